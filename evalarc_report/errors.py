@@ -1,0 +1,26 @@
+"""The exceptions this package raises on purpose."""
+
+
+class ReportError(Exception):
+    """Base class. The message is written for the person who ran the command."""
+
+
+class InputError(ReportError):
+    """An input cannot be used. Names the place, what was found and what to do."""
+
+    def __init__(self, where: str, found: str, fix: str) -> None:
+        super().__init__(where, found, fix)
+        self.where = where
+        self.found = found
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.found}. {self.fix}"
+
+
+class LimitError(InputError):
+    """An input is past one of the limits in `limits.py`."""
+
+
+class OutputError(ReportError):
+    """The output cannot be written. What was there before is untouched."""

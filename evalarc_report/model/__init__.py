@@ -1,0 +1,1 @@
+"""The types that pass between readers, analysis and rendering."""

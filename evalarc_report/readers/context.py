@@ -1,0 +1,43 @@
+"""What a reader is given besides its files, and where it leaves what is not a judgment."""
+
+from typing import Literal
+
+from evalarc_report.model.base import Notice, Progress, no_progress
+from evalarc_report.model.judgment import hidden_id
+from evalarc_report.model.options import Options
+from evalarc_report.model.recording import Recording
+
+
+class Context:
+    """One reading of a report's inputs."""
+
+    def __init__(
+        self, options: Options, *, split_panels: bool = False, progress: Progress = no_progress
+    ) -> None:
+        self.options = options
+        self.split_panels = split_panels
+        """Yield each seat's vote in place of a tool's combined panel verdict."""
+        self.progress = progress
+        self.notices: list[Notice] = []
+        self.provenance: set[Literal["synthetic", "recorded"]] = set()
+        self.recording: Recording | None = None
+
+    def warn(self, code: str, message: str) -> None:
+        """Add a warning, once.
+
+        It goes into the report, so it names files by `Source.name` and quotes no judged text.
+        """
+        notice = Notice(code=code, message=message)
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    def id_from_text(self, text: str) -> str:
+        """An id for something that the tool identifies only by its text, such as a question.
+
+        The text itself, on one line; a long one is cut and ends in a digest of the whole.
+        Under `--omit-text` only a digest is left.
+        """
+        name = " ".join(text.split())
+        if len(name) > 100 or name != text.replace("\r\n", "\n").strip():
+            name = f"{name[:90]}… {hidden_id(text.replace(chr(13), '').strip())[-8:]}"
+        return hidden_id(name) if self.options.omit_text else name

@@ -1,0 +1,130 @@
+"""The table of formats, and the choice among them."""
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from itertools import chain
+from typing import NamedTuple, Protocol, cast
+
+from evalarc_report.errors import InputError, LimitError
+from evalarc_report.model.judgment import Judgment
+from evalarc_report.phrases import counted, listed, quoted
+from evalarc_report.readers import jsondata, table
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import records
+
+
+class Reader(Protocol):
+    """What each format's module has."""
+
+    def recognizes(self, source: Source, context: Context) -> bool:
+        """Whether the content is of this format. Cheap, and true of a damaged file too."""
+
+    def read(self, sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+        """The judgments of all the files of this format."""
+
+
+class Format(NamedTuple):
+    """A format, whose module is imported only when it is asked."""
+
+    title: str
+    module: str
+    embedded: bool = False
+    """Put in the page by default. Tools' logs are not: they hold tracebacks and local paths."""
+
+    @property
+    def reader(self) -> Reader:
+        """The format's module."""
+        return cast("Reader", import_module(f"evalarc_report.readers.{self.module}"))
+
+
+# In the order in which they are asked. The judgment table is last, since it asks the least.
+FORMATS = {
+    "trace": Format("EvalArc trace input", "trace", embedded=True),
+    "table": Format("judgment table", "table", embedded=True),
+}
+
+
+def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, str]]:
+    """Each source that holds results, with its format. The rest of a folder is named and left."""
+    forced = context.options.format
+    if forced is not None and forced not in FORMATS:
+        raise InputError("--format", f"there is no format {quoted(forced)}", _choices())
+    found: list[tuple[Source, str]] = []
+    skipped = []
+    for source in sources:
+        if source.in_folder:
+            name = _format_in_folder(source, context)
+            name = name if forced in (None, name) else None
+        else:
+            name = forced or _format_of_file(source, context)
+        if name is None:
+            skipped.append(source.name)
+        else:
+            source.index = len(found)
+            found.append((source, name))
+    if not found:
+        raise InputError(listed(skipped), "none of these files holds judgments", _choices())
+    if skipped:
+        message = f"Skipped {counted(len(skipped), 'file')} with no results: {listed(skipped, 50)}."
+        context.warn("files_skipped", message)
+    return found
+
+
+def read(found: Sequence[tuple[Source, str]], context: Context) -> Iterator[Judgment]:
+    """The judgments of all the sources."""
+    by_format: dict[str, list[Source]] = {}
+    for source, name in found:
+        by_format.setdefault(name, []).append(source)
+    if "trace" in by_format and len(by_format) > 1:
+        other = next(source for source, name in found if name != "trace")
+        found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
+        raise other.error("", found_text, "Trace inputs share one recording; report on them alone.")
+    readers = (FORMATS[name].reader.read(group, context) for name, group in by_format.items())
+    return chain.from_iterable(readers)
+
+
+def _recognized(source: Source, context: Context) -> str | None:
+    return next((n for n, f in FORMATS.items() if f.reader.recognizes(source, context)), None)
+
+
+def _format_in_folder(source: Source, context: Context) -> str | None:
+    """A damaged results file is an error here too: skipping it would silently drop a run."""
+    name = _recognized(source, context)
+    suffix = source.name.removesuffix(".gz").rpartition(".")[2].lower()
+    if name is None and suffix in ("json", "jsonl", "ndjson") and records.is_json(source):
+        _refuse_broken_json(source)
+    return name
+
+
+def _format_of_file(source: Source, context: Context) -> str:
+    if not source.head_text.strip() and len(source.head) == source.survey.size:
+        raise source.error("", "the file is empty", "Give a file of saved judgments.")
+    if name := _recognized(source, context):
+        return name
+    if records.is_json(source):
+        _refuse_broken_json(source)
+    if table.resembles(source, context):
+        return "table"
+    raise source.error("", "the format is not recognised", _choices())
+
+
+def _refuse_broken_json(source: Source) -> None:
+    try:
+        if jsondata.is_lines(source):
+            next(jsondata.line_batches(source), None)
+        else:
+            jsondata.load(source)
+    except LimitError:
+        raise
+    except InputError as error:
+        if not source.in_folder or "cut short" in error.found:
+            raise
+
+
+def _choices() -> str:
+    names = ", ".join(f"{name} ({entry.title})" for name, entry in FORMATS.items())
+    return (
+        f"The formats are {names}. --format NAME overrides detection; a table with other "
+        "headers needs --column case_id=HEADER and --column score=HEADER."
+    )

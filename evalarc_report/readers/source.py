@@ -1,0 +1,255 @@
+"""An input file: found, named, measured against the limits and opened."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from evalarc_report import limits
+from evalarc_report.errors import InputError, LimitError
+from evalarc_report.model.judgment import Position, place
+from evalarc_report.phrases import natural_key, printable
+
+HEAD_BYTES = 256 * 1024
+_CHUNK = 1024**2
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_MULTIBYTE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+
+
+class Survey(NamedTuple):
+    """What one pass over the unpacked bytes shows."""
+
+    size: int
+    longest_line: int
+    not_utf8_at_line: int | None
+    has_multibyte: bool
+    """There is UTF-8 beyond ASCII before any byte that is not UTF-8."""
+
+
+class Source:
+    """One input, as a file or as bytes in memory. A `.gz` is unpacked as it is read.
+
+    `name` goes into the report and so holds no more of the path than tells the inputs apart.
+    `shown` is the path as the user gave it, for errors.
+    """
+
+    def __init__(self, content: Path | bytes, name: str, shown: str | None = None) -> None:
+        self.content = content
+        self.name = name
+        self.shown = shown or name
+        self.index = 0
+        self.in_folder = False
+        """Found by listing a folder, so skipped rather than refused if it holds no results."""
+        self.keys: frozenset[str] | None = None
+        """Kept here by `jsondata.top_keys`, since every JSON format asks for them."""
+        self.stamp = self.current_stamp()
+        self.size = self.stamp[0]
+        if self.size > limits.FILE_BYTES:
+            found = f"the file has {self.size:,} bytes, and the limit is 2 GiB a file"
+            raise LimitError(self.shown, found, "Split it, or compress it with gzip.")
+
+    def current_stamp(self) -> tuple[int, int]:
+        """Size and modification time now, to tell whether the file changed while it was read."""
+        if isinstance(self.content, bytes):
+            return len(self.content), 0
+        stat = self.content.stat()
+        return stat.st_size, stat.st_mtime_ns
+
+    def error(self, position: Position, found: str, fix: str) -> InputError:
+        """An error at a row number or JSON path of this file; "" is the file as a whole."""
+        return InputError(place(self.shown, position), found, fix)
+
+    def open_raw(self) -> IO[bytes]:
+        """The bytes as stored."""
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        try:
+            return self.content.open("rb")
+        except OSError as error:
+            raise _unreadable(self.shown, error) from error
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The unpacked bytes."""
+        with self.open_raw() as raw:
+            packed = raw.read(2) == b"\x1f\x8b"
+            raw.seek(0)
+            try:
+                yield cast("IO[bytes]", gzip.GzipFile(fileobj=raw)) if packed else raw
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                found = f"the compressed data is damaged or cut short ({error})"
+                raise self.error("", found, "Copy or compress the file again.") from error
+
+    @cached_property
+    def sha256(self) -> str:
+        """The digest of the bytes as stored."""
+        with self.open_raw() as raw:
+            return hashlib.file_digest(cast("io.BytesIO", raw), "sha256").hexdigest()
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first unpacked bytes, for recognising the format."""
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def head_text(self) -> str:
+        """`head` as text, with anything undecodable replaced."""
+        return self.head.decode(self._marked_encoding() or "utf-8", "replace")
+
+    @cached_property
+    def survey(self) -> Survey:
+        """Measure the unpacked bytes without holding them, refusing a file that unpacks too far."""
+        size = longest = line = 0
+        bad_at: int | None = None
+        multibyte = False
+        decoder = codecs.getincrementaldecoder("utf-8")()
+        with self.open() as stream:
+            while chunk := stream.read(_CHUNK):
+                if bad_at is None and (decoder.getstate()[0] or not chunk.isascii()):
+                    try:
+                        decoder.decode(chunk)
+                        multibyte = multibyte or bool(_MULTIBYTE.search(chunk))
+                    except UnicodeDecodeError as error:
+                        bad_at = size + error.start
+                        multibyte = multibyte or bool(_MULTIBYTE.search(chunk, 0, error.start))
+                size += len(chunk)
+                if size > limits.UNPACKED_BYTES:
+                    found = "it unpacks to more than the limit of 8 GiB"
+                    raise LimitError(self.shown, found, "Split it into smaller files.")
+                last = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+                line = line + len(chunk) if last < 0 else len(chunk) - last
+                longest = max(longest, line)
+        if bad_at is None and decoder.getstate()[0]:
+            bad_at = size - 1
+        return Survey(size, longest, None if bad_at is None else self._line_of(bad_at), multibyte)
+
+    @cached_property
+    def encoding(self) -> str:
+        """By the byte order mark; else UTF-8; else Windows-1252, which callers must mention."""
+        survey = self.survey
+        marked = self._marked_encoding()
+        if marked and marked != "utf-8-sig":
+            return marked
+        if survey.not_utf8_at_line is None:
+            return marked or "utf-8"
+        if marked or survey.has_multibyte:
+            found = f"line {survey.not_utf8_at_line} has bytes that are not UTF-8, unlike the rest"
+            raise self.error("", found, "The file is damaged or mixes encodings; save it as UTF-8.")
+        return "cp1252"
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        """The text, with line endings as they are."""
+        with self.open() as stream:
+            try:
+                yield io.TextIOWrapper(stream, self.encoding, newline="")
+            except UnicodeError as error:
+                found = f"the text is neither UTF-8 nor valid {self.encoding}"
+                raise self.error("", found, "Save it as UTF-8.") from error
+
+    def _marked_encoding(self) -> str | None:
+        for mark, encoding in _BOMS:
+            if self.head.startswith(mark):
+                return encoding
+        nuls = [byte == 0 for byte in self.head[:4]]
+        if nuls == [False, True, False, True]:
+            return "utf-16-le"
+        return "utf-16-be" if nuls == [True, False, True, False] else None
+
+    def _line_of(self, offset: int) -> int:
+        line = 1
+        with self.open() as stream:
+            while offset > 0 and (chunk := stream.read(min(offset, _CHUNK))):
+                line += chunk.count(b"\n")
+                offset -= len(chunk)
+        return line
+
+
+def find_sources(paths: Sequence[Path]) -> list[Source]:
+    """The files at these paths; a folder gives its files at any depth, in natural order."""
+    found: list[tuple[Path, bool]] = []
+    for path in paths:
+        if path.is_dir():
+            files = _files_in(path)
+            if not files:
+                raise InputError(str(path), "the folder holds no files", "Give the saved results.")
+            found += [(file, True) for file in files]
+        else:
+            found.append((path, False))
+    _refuse_repeats([path for path, _ in found])
+    sources = []
+    for (path, in_folder), name in zip(found, _names([p for p, _ in found]), strict=True):
+        source = open_source(path, name)
+        source.in_folder = in_folder
+        sources.append(source)
+    return sources
+
+
+def open_source(path: Path, name: str | None = None) -> Source:
+    """One file. A pipe is read whole, since it cannot be read twice."""
+    try:
+        if path.is_file():
+            return Source(path, printable(name or path.name), str(path))
+        with path.open("rb") as pipe:
+            data = bytearray()
+            while len(data) <= limits.FILE_BYTES and (chunk := pipe.read(_CHUNK)):
+                data += chunk
+        return Source(bytes(data), printable(name or path.name), str(path))
+    except OSError as error:
+        raise _unreadable(str(path), error) from error
+
+
+def _unreadable(shown: str, error: OSError) -> InputError:
+    return InputError(shown, f"cannot be read ({error.strerror or error})", "Check the path.")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = []
+    for root, folders, names in os.walk(folder):
+        # A report written into the folder holds copies of the inputs, which are not more runs.
+        if {"manifest.json", "index.html"} <= set(names) and Path(root) != folder:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(root, name) for name in names if not name.startswith((".", "~$"))]
+    return sorted(filter(Path.is_file, files), key=lambda file: natural_key(file.as_posix()))
+
+
+def _refuse_repeats(paths: Sequence[Path]) -> None:
+    seen: dict[str, Path] = {}
+    for path in paths:
+        real = os.path.realpath(path)
+        if real in seen:
+            found = f"the same file is given twice (also as {seen[real]})"
+            raise InputError(str(path), found, "A copy is not a repeat; give each run once.")
+        seen[real] = path
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name, with as many parent folders as it takes to tell equal names apart."""
+    parts = [path.absolute().parts for path in paths]
+    depths = [1] * len(paths)
+    while True:
+        names = ["/".join(p[-depth:]) for p, depth in zip(parts, depths, strict=True)]
+        counts = Counter(names)
+        clashes = [i for i, n in enumerate(names) if counts[n] > 1 and depths[i] < len(parts[i])]
+        if not clashes:
+            return names
+        for index in clashes:
+            depths[index] += 1

@@ -1,0 +1,183 @@
+"""The judgment table: one judgment a row, or with `--run-columns` one run a column."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, repeat
+
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Judge, Judgment, Reading, Subject
+from evalarc_report.model.words import NOT_AVAILABLE
+from evalarc_report.phrases import quoted
+from evalarc_report.readers import tabular
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import Block, cells, header_key
+from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
+
+LAYOUT = Layout(
+    {
+        "case_id": CASE_ID_NAMES,
+        "evaluator": EVALUATOR_NAMES,
+        "judge": ("judge_name", "judge_id", "grader", "seat"),
+        "judge_model": ("grader_model",),
+        "judge_version": ("grader_version",),
+        "run_id": (
+            "run", "runid", "trial", "trial_id", "repeat", "repetition", "rep", "epoch",
+            "attempt", "iteration",
+        ),
+        "score": ("value", "rating", "judge_score"),
+        "label": ("verdict", "grade", "judgment", "judgement", "vote"),
+        "passed": ("pass", "success", "accepted", "is_pass"),
+        "threshold": ("pass_threshold",),
+        "explanation": ("reason", "reasoning", "rationale", "justification", "comment"),
+        "error": ("error_message", "judge_error"),
+        "input": ("question", "prompt", "query"),
+        "output": ("response", "answer", "completion", "actual_output"),
+        "claim": (), "lines": (), "address": (), "finder": (), "has_counterexample": (),
+        "trace_id": (), "span_id": (), "provenance": (),
+    },
+    required=("case_id",),
+)  # fmt: skip
+_VALUES = ("score", "label", "passed")
+_NO_ERROR = frozenset({"false", "0", "no"})
+
+# The constructor of a NamedTuple is a Python function; this one is not, and runs a million times.
+_judgment = partial(tuple.__new__, Judgment)
+
+
+def recognizes(source: Source, context: Context) -> bool:
+    """Whether the file is a table with a case column and a column of verdicts."""
+    chosen = context.options.columns
+    header = set(tabular.peek_header(source, _known(context)))
+
+    def has(field: str) -> bool:
+        names = {field, *LAYOUT.fields[field], header_key(chosen.get(field, field))}
+        return not header.isdisjoint(names)
+
+    wide = not header.isdisjoint(map(header_key, context.options.run_columns))
+    # A failed judgment may be the first row of a JSON file, with an error and no verdict.
+    return has("case_id") and (wide or any(map(has, (*_VALUES, "error"))))
+
+
+def resembles(source: Source, context: Context) -> bool:
+    """Whether the file is a table with any known column, so that `read` can say what it lacks."""
+    known = _known(context)
+    return not known.isdisjoint(tabular.peek_header(source, known))
+
+
+def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """Every row of every table."""
+    return chain.from_iterable(chain.from_iterable(_batches(s, context) for s in sources))
+
+
+def _known(context: Context) -> frozenset[str]:
+    options = context.options
+    return LAYOUT.known(options.columns).union(map(header_key, options.run_columns))
+
+
+def _batches(source: Source, context: Context) -> Iterator[Iterator[Judgment]]:
+    header: Sequence[str] = ()
+    at: dict[str, int] = {}
+    for block in tabular.read_blocks(source, _known(context), context):
+        if block.header != header:
+            header, at = block.header, LAYOUT.locate(block, context.options.columns, context)
+        context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
+        kinds = {kind.casefold() for kind in set(block.texts(at.get("provenance"))) if kind}
+        context.provenance.update(kind for kind in ("synthetic", "recorded") if kind in kinds)
+        for name in context.options.run_columns:
+            column = LAYOUT.locate(block, {**context.options.columns, "score": name}, context)
+            wide = {field: index for field, index in column.items() if field not in _VALUES[1:]}
+            yield _judgments(block, wide, [name] * len(block.rows))
+        if not context.options.run_columns:
+            runs = block.required_texts(at["run_id"]) if "run_id" in at else block.texts(None)
+            yield _judgments(block, at, runs)
+    if not context.options.run_columns and at.keys().isdisjoint((*_VALUES, "error")):
+        error = LAYOUT.missing(block, "score", "score, label or passed")
+        raise source.error("", error.found, error.fix + " For a column per run, use --run-columns.")
+
+
+def _judgments(block: Block, at: dict[str, int], runs: Sequence[str | None]) -> Iterator[Judgment]:
+    errors = block.texts(at.get("error"))
+    if any(errors):
+        errors = [
+            None if cells.is_blank(e) or str(e).casefold() in _NO_ERROR else e for e in errors
+        ]
+    evaluators = block.required_texts(at["evaluator"]) if "evaluator" in at else None
+    columns = zip(
+        repeat(block.source.index),
+        block.rows,
+        block.required_texts(at["case_id"]),
+        evaluators or repeat(DEFAULT_EVALUATOR),
+        _judges(block, at),
+        runs,
+        _readings(block, at, errors),
+        block.texts(at.get("explanation")),
+        errors,
+        _subjects(block, at),
+        block.texts(at.get("trace_id")),
+        block.texts(at.get("span_id")),
+        strict=False,
+    )
+    return map(_judgment, columns)
+
+
+def _judges(block: Block, at: dict[str, int]) -> Iterator[Judge]:
+    names, models = block.texts(at.get("judge")), block.texts(at.get("judge_model"))
+    keys = list(zip(names, models, block.texts(at.get("judge_version")), strict=True))
+    return map({key: Judge(*key) for key in set(keys)}.__getitem__, keys)
+
+
+def _readings(block: Block, at: dict[str, int], errors: Sequence[str | None]) -> Iterator[Reading]:
+    """Each row's reading. Equal cells are read once, since most tables repeat a few values."""
+    score, label, passed, threshold = (block.texts(at.get(f)) for f in (*_VALUES, "threshold"))
+    keys = list(zip(score, label, passed, threshold, map(bool, errors), strict=True))
+    readings = {}
+    for key in dict.fromkeys(keys):
+        try:
+            readings[key] = reading_of(*key, decimal_comma=block.decimal_comma)
+        except cells.CellError as error:
+            raise block.error(keys.index(key), error.found, error.fix) from None
+    return map(readings.__getitem__, keys)
+
+
+def reading_of(
+    score: str | None,
+    label: str | None,
+    passed: str | None,
+    threshold: str | None,
+    failed: bool,
+    decimal_comma: bool,
+) -> Reading:
+    """The reading that a row's cells spell. A row with an error is not assessed."""
+    if failed:
+        rejected = not cells.is_blank(passed) and str(passed).casefold() in ("false", "fail", "0")
+        return Reading("error", counted_as_reject=rejected)
+    name = cells.label(label)
+    value = limit = None
+    word_as_score = False
+    if score is not None and not cells.is_blank(score):
+        value = cells.number(score, decimal_comma)
+        if value is None:
+            name, word_as_score = cells.label(score), True
+    elif name is None and cells.label(score) == NOT_AVAILABLE:
+        name = NOT_AVAILABLE
+    if threshold is not None and not cells.is_blank(threshold):
+        limit = cells.number(threshold, decimal_comma)
+        if limit is None:
+            raise cells.CellError(f"threshold is {quoted(threshold)}", "Write a number.")
+    flag = cells.flag(passed, "passed")
+    if value is None and name is None and flag is None:
+        return Reading("unassessed", threshold=limit)
+    return Reading("assessed", value, name, flag, limit, word_as_score=word_as_score)
+
+
+def _subjects(block: Block, at: dict[str, int]) -> Sequence[Subject | None]:
+    if at.keys().isdisjoint(Subject._fields):
+        return [None] * len(block.rows)
+    flags: list[bool | None] = []
+    for offset, text in enumerate(block.texts(at.get("has_counterexample"))):
+        try:
+            flags.append(None if text is None else cells.flag(text, "has_counterexample"))
+        except cells.CellError as error:
+            raise block.error(offset, error.found, error.fix) from None
+    texts = [block.texts(at.get(field)) for field in Subject._fields[:-1]]
+    return list(map(Subject._make, zip(*texts, flags, strict=True)))

@@ -1,0 +1,72 @@
+"""Some rows of a table, held by column."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, cast
+
+from evalarc_report.errors import InputError
+from evalarc_report.readers.jsondata import as_text
+from evalarc_report.readers.source import Source
+
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z])(?=ID$)|[\s_-]+")
+
+
+def header_key(name: str) -> str:
+    """`Case ID`, `case-id` and `caseId` are all `case_id`."""
+    return _WORD_BREAK.sub("_", name.strip(" \t\r\n\ufeff\u200b\xa0")).casefold()
+
+
+class Block(NamedTuple):
+    """Consecutive rows. Cells are text in a delimited file, and any JSON value elsewhere."""
+
+    source: Source
+    header: Sequence[str]
+    """As written. In JSON, every key seen so far, since rows may leave keys out."""
+    rows: Sequence[int]
+    """Each row's number, counted as a spreadsheet or an editor does."""
+    column: Callable[[int], Sequence[object]]
+    """The cells under the header at this index."""
+    decimal_comma: bool = False
+    """Semicolons separate the cells, so a comma inside a number is its decimal point."""
+    read: float = 0
+    """The share of the file that has been read, where that is known."""
+
+    def texts(self, index: int | None) -> Sequence[str | None]:
+        """A column as text without the spaces around it; None where empty or not there."""
+        if index is None:
+            return [None] * len(self.rows)
+        cells = self.column(index)
+        try:
+            texts: Sequence[str | None] = list(map(str.strip, cast("Sequence[str]", cells)))
+        except TypeError:
+            texts = list(map(cell_text, cells))
+        return texts if all(texts) else [text or None for text in texts]
+
+    def required_texts(self, index: int) -> Sequence[str]:
+        """As `texts`, where an empty cell is an error."""
+        texts = self.texts(index)
+        if not all(texts):
+            found = f"{self.header[index].strip()} is empty"
+            raise self.error(texts.index(None), found, "Fill it in, or remove the row.")
+        return cast("Sequence[str]", texts)
+
+    def records(self) -> Iterator[tuple[int, dict[str, object]]]:
+        """Each row's number, and its cells by header as written."""
+        columns = [self.column(index) for index in range(len(self.header))]
+        for row, *cells in zip(self.rows, *columns, strict=True):
+            yield row, dict(zip(self.header, cells, strict=True))
+
+    def error(self, offset: int, found: str, fix: str) -> InputError:
+        """An error at the block's row with this offset."""
+        return self.source.error(self.rows[offset], found, fix)
+
+
+def cell_text(cell: object) -> str | None:
+    """Any cell as text. A whole number has no `.0`, which data frames add to ids."""
+    if isinstance(cell, float):
+        if math.isnan(cell):
+            return None
+        return str(int(cell)) if cell.is_integer() else repr(cell)
+    text = as_text(cell)
+    return (text.strip() or None) if text else None

@@ -1,0 +1,69 @@
+"""What a cell says: a number, a yes or no, a word, or nothing."""
+
+import math
+import re
+
+from evalarc_report.model.base import Number
+from evalarc_report.model.words import NOT_AVAILABLE, VERDICT_WORDS
+from evalarc_report.phrases import quoted
+
+_NOTHING = frozenset({"", "null", "nan", "#n/a", "<na>"})
+# Nothing where a number or a flag belongs, but possibly a label of a scale.
+_BLANK_NUMBER = frozenset({"none", "na", "n/a", "-", "\u2013", "\u2014"})
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+class CellError(ValueError):
+    """A cell cannot be read. The caller knows the row and makes it an `InputError`."""
+
+    def __init__(self, found: str, fix: str) -> None:
+        super().__init__(found)
+        self.found = found
+        self.fix = fix
+
+
+def is_blank(text: str | None) -> bool:
+    """Whether this is one of the ways to write "no value" where a number or flag belongs."""
+    return text is None or text.casefold() in _NOTHING or text.casefold() in _BLANK_NUMBER
+
+
+def number(text: str, decimal_comma: bool = False) -> Number | None:
+    """The number that the text spells, or None if it is a word. Whole numbers become `int`."""
+    spelled = text.replace("\u2212", "-")
+    if spelled.casefold().lstrip("+-") in ("inf", "infinity"):
+        spelled = "1e999"
+    if not _NUMBER.fullmatch(spelled):
+        return None
+    if not decimal_comma and _THOUSANDS.fullmatch(spelled):
+        found = f"{quoted(text)} could have a decimal comma or a thousands separator"
+        raise CellError(found, "Write it with a decimal point and no separator.")
+    value = float(spelled.replace(",", "."))
+    if not math.isfinite(value):
+        raise CellError(f"{quoted(text)} is not a finite number", "Leave it empty if unknown.")
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def flag(text: str | None, column: str) -> bool | None:
+    """A yes-or-no cell; None if it is blank."""
+    if text is None or is_blank(text):
+        return None
+    word = text.casefold()
+    if word in VERDICT_WORDS:
+        return VERDICT_WORDS[word]
+    if word in ("y", "n", "t", "f"):
+        return word in ("y", "t")
+    value = number(text)
+    if value in (0, 1):
+        return value == 1
+    raise CellError(f"{column} is {quoted(text)}", "Write true or false, or leave it empty.")
+
+
+def label(text: str | None) -> str | None:
+    """A label; None if it is empty. Words such as `PASS` and `n/a` get one spelling."""
+    word = (text or "").casefold()
+    if word in _NOTHING:
+        return None
+    if word == NOT_AVAILABLE.casefold():
+        return NOT_AVAILABLE
+    return word if word in VERDICT_WORDS else text

@@ -1,0 +1,162 @@
+"""Tables that are rows of cells under a header: CSV, TSV and workbooks."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from typing import IO
+
+from evalarc_report import limits
+from evalarc_report.errors import InputError, LimitError
+from evalarc_report.model.judgment import place
+from evalarc_report.phrases import counted, listed, quoted
+from evalarc_report.readers import jsondata
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import workbook
+from evalarc_report.readers.tabular.block import Block, header_key
+
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
+_TITLE_ROWS = 30
+_ROWS_AT_ONCE = 2048
+
+
+def peek_header(source: Source, known: Collection[str]) -> list[str]:
+    """The header row, or nothing if the file is not a table."""
+    if workbook.recognizes(source):
+        with closing(workbook.rows(source, known)) as rows:
+            top = list(islice(rows, _TITLE_ROWS))
+    elif "\0" in source.head_text[:200]:
+        return []
+    else:
+        top = _sniff(source, known)[1]
+    return top[_header_index(top, known)] if top else []
+
+
+def blocks(source: Source, known: Collection[str], context: Context) -> Iterator[Block]:
+    """The rows under the header, less the empty ones."""
+    if workbook.recognizes(source):
+        yield from _blocks(workbook.rows(source, known), source, known, context, False, None)
+        return
+    jsondata.refuse_long_lines(source)
+    delimiter = _sniff(source, known)[0]
+    if source.encoding == "cp1252":
+        context.warn("encoding_assumed", f"{source.name} is not UTF-8; read it as Windows-1252.")
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
+    with source.open_text() as text:
+        lines: Iterable[str] = text
+        if _SEP_LINE.match(source.head_text):
+            lines = chain(["\n"], islice(text, 1, None))
+        rows = _reader(lines, delimiter, strict=True)
+        yield from _blocks(rows, source, known, context, delimiter == ";", text)
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[list[str]]]:
+    """The delimiter that shows the most known headers, and the first rows as it splits them."""
+    head = source.head_text[:65536]
+    declared = _SEP_LINE.match(head)
+    delimiters = ",;\t|"
+    if declared and declared.group(1) not in '" ':
+        head, delimiters = head[declared.end() :], declared.group(1)
+    options = []
+    for delimiter in delimiters:
+        lines = io.StringIO(head, newline="")
+        top = list(islice(_reader(lines, delimiter, strict=False), _TITLE_ROWS))
+        header = top[_header_index(top, known)] if top else []
+        options.append(((workbook.known_cells(header, known), len(header)), delimiter, top))
+    return max(options, key=lambda option: option[0])[1:]
+
+
+def _header_index(top: Sequence[Sequence[str]], known: Collection[str]) -> int:
+    """The first row with the most known names; with none, the first of the fullest rows."""
+    scores = [workbook.known_cells(row, known) for row in top]
+    if not any(scores):
+        scores = [sum(1 for cell in row if cell.strip()) for row in top]
+    return scores.index(max(scores))
+
+
+def _blocks(
+    rows: Iterator[list[str]],
+    source: Source,
+    known: Collection[str],
+    context: Context,
+    decimal_comma: bool,
+    text: IO[str] | None,
+) -> Iterator[Block]:
+    top = _take(rows, _TITLE_ROWS, 1, source)
+    if not top:
+        return
+    start = _header_index(top, known)
+    header, batch, first = top[start], top[start + 1 :], start + 2
+    short: list[int] = []
+    while True:
+        numbers, kept = _tidied(batch, first, header, source, short)
+        if kept:
+            read = (
+                text.buffer.tell() / source.survey.size if isinstance(text, io.TextIOWrapper) else 0
+            )
+            columns = list(zip(*kept, strict=True))
+            yield Block(source, header, numbers, columns.__getitem__, decimal_comma, read)
+        first += len(batch)
+        batch = _take(rows, _ROWS_AT_ONCE, first, source)
+        if not batch:
+            break
+    if short and text is not None:
+        message = (
+            f"{source.name} has {counted(len(short), 'row')} with fewer cells than its header "
+            f"(row {listed(map(str, short))}). The cells left off were read as empty."
+        )
+        context.warn("short_rows", message)
+
+
+def _take(rows: Iterator[list[str]], count: int, first: int, source: Source) -> list[list[str]]:
+    batch: list[list[str]] = []
+    try:
+        batch.extend(islice(rows, count))
+    except csv.Error as error:
+        raise _unsplittable(place(source.shown, first + len(batch)), str(error)) from None
+    return batch
+
+
+def _unsplittable(where: str, reason: str) -> InputError:
+    if "field limit" in reason:
+        found = "a cell is longer than the limit of 10 MB in one text field"
+        return LimitError(where, found, "Shorten it, or close its quotation marks.")
+    if "end of data" in reason:
+        found = "a quoted cell never ends"
+        return InputError(where, found, "The file is truncated, or a quotation mark is missing.")
+    fix = 'Put quotation marks around the whole cell, and double those inside it ("").'
+    return InputError(where, f"text follows a cell's closing quotation mark ({reason})", fix)
+
+
+def _tidied(
+    batch: list[list[str]], first: int, header: list[str], source: Source, short: list[int]
+) -> tuple[Sequence[int], list[list[str]]]:
+    """The rows that hold data, each as wide as the header, with their numbers."""
+    width = len(header)
+    if set(map(len, batch)) == {width}:
+        leading = {row[0].strip("\ufeff \t\xa0") for row in batch}
+        if "" not in leading and header[0].strip() not in leading:
+            return range(first, first + len(batch)), batch
+    keys = [header_key(name) for name in header]
+    named = max((index + 1 for index, key in enumerate(keys) if key), default=0)
+    numbers, kept = [], []
+    for number, row in enumerate(batch, first):
+        # Files joined end to end repeat the header.
+        repeats_header = row and header_key(row[0][:99]) == keys[0] and row[1:] == header[1:]
+        if repeats_header or not "".join(row).strip():
+            continue
+        if extra := "".join(row[width:]).strip():
+            found = f"the row has {len(row)} cells under {width} headers (extra: {quoted(extra)})"
+            raise source.error(number, found, "Quote any cell that holds the separator.")
+        if len(row) < named:
+            short.append(number)
+        numbers.append(number)
+        kept.append(row[:width] + [""] * (width - len(row)))
+    return numbers, kept

@@ -1,0 +1,5 @@
+"""The program's version, and the version of the report folder's format."""
+
+__version__ = "0.1.0"
+
+FORMAT_VERSION = 1
