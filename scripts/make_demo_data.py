@@ -189,7 +189,7 @@ def draw_scores(judge: Judge, target: Target, random: Random) -> list[float]:
 def explain(judge: Judge, target: Target, score: float, random: Random) -> str:
     """An explanation that fits the score: a judge that passes a faulty reply missed the fault."""
     finding = target.finding
-    unnoticed = judge.terse or not target.borderline
+    unnoticed = judge.terse or not target.borderline or score >= 0.8
     if score >= THRESHOLD and not target.deserves_pass and unnoticed:
         finding = random.choice(OVERSIGHTS[target.evaluator]).format(topic=target.topic)
     conclusion = random.choice(next(texts for floor, texts in CONCLUSIONS if score >= floor))
