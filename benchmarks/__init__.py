@@ -1,0 +1,1 @@
+"""Benchmarks of the command line and the page. Run them with `python -m benchmarks.run`."""

@@ -1,0 +1,91 @@
+"""Judgment tables. They carry scores only, so the gate has to be given by option."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+from random import Random
+
+from benchmarks.scores import ERROR, GATE, draw_quality, draw_score
+from benchmarks.texts import Writer
+
+EVALUATORS = ("accuracy", "relevance", "safety", "tone")
+RUNS = 5
+RULED_CASES = 4423
+JUDGES = 33
+
+Row = dict[str, str | float | None]
+
+
+def write_repeats(folder: Path, judgments: int, seed: int) -> None:
+    """The same explained judgments as `judgments.jsonl` and `judgments.csv`."""
+    rows = _repeats(judgments, Random(seed), explained=True)
+    _write(rows, folder / "judgments.csv", folder / "judgments.jsonl")
+
+
+def write_bare_repeats(folder: Path, judgments: int, seed: int) -> None:
+    """Judgments without explanations, as `judgments.csv`."""
+    _write(_repeats(judgments, Random(seed), explained=False), folder / "judgments.csv")
+
+
+def write_calibration(folder: Path, seed: int) -> None:
+    """`judges.csv`, its `rulings.csv`, and `repeats.csv`: a third of the judges, run thrice."""
+    random = Random(seed)
+    qualities = {f"case-{number:04}": draw_quality(random) for number in range(RULED_CASES)}
+    rulings: list[Row] = [
+        {"case_id": case_id, "label": "pass" if quality >= GATE else "reject"}
+        for case_id, quality in qualities.items()
+    ]
+    _write(rulings, folder / "rulings.csv")
+    _write(_judges(qualities, JUDGES, 1, random), folder / "judges.csv")
+    _write(_judges(qualities, JUDGES // 3, 3, random), folder / "repeats.csv")
+
+
+def _repeats(judgments: int, random: Random, explained: bool) -> Iterator[Row]:
+    """Run after run, as when results are appended: no target is complete until the last one."""
+    writer = Writer(random) if explained else None
+    qualities = [draw_quality(random) for _ in range(judgments // RUNS)]
+    for run in range(1, RUNS + 1):
+        for target, quality in enumerate(qualities):
+            case, evaluator = divmod(target, len(EVALUATORS))
+            yield {
+                "case_id": f"case-{case:06}",
+                "evaluator": EVALUATORS[evaluator],
+                "run_id": f"run-{run}",
+                **_outcome(draw_score(random, quality), writer),
+            }
+
+
+def _judges(qualities: dict[str, float], judges: int, runs: int, random: Random) -> Iterator[Row]:
+    """Judges that range from close to the rulings to far from them."""
+    writer = Writer(random)
+    for judge, run in product(range(judges), range(1, runs + 1)):
+        noise = 0.03 + 0.25 * judge / judges
+        for case_id, quality in qualities.items():
+            yield {
+                "case_id": case_id,
+                "judge": f"judge-{judge:02}",
+                "run_id": f"run-{run}",
+                **_outcome(draw_score(random, quality, noise), writer),
+            }
+
+
+def _outcome(score: float | None, writer: Writer | None) -> Row:
+    row: Row = {"score": score, "error": ERROR if score is None else None}
+    if writer:
+        row["explanation"] = None if score is None else writer.explanation()
+    return row
+
+
+def _write(rows: Iterable[Row], csv_path: Path, jsonl_path: Path | None = None) -> None:
+    with ExitStack() as stack:
+        table = csv.writer(stack.enter_context(csv_path.open("w", encoding="utf-8", newline="")))
+        lines = stack.enter_context(jsonl_path.open("w", encoding="utf-8")) if jsonl_path else None
+        for number, row in enumerate(rows):
+            if number == 0:
+                table.writerow(row)
+            table.writerow(row.values())
+            if lines:
+                lines.write(json.dumps(row, separators=(",", ":")) + "\n")
