@@ -1,0 +1,204 @@
+"""The cases to judge: from a table, a SARIF file, or the frozen outputs in a tool's log."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from evalarc_report.errors import InputError
+from evalarc_report.model.case import SHOWN_TO_SEATS, Case, CaseKey, Counterexample
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject, comparable, place
+from evalarc_report.phrases import counted, listed, quoted
+from evalarc_report.readers import formats, jsondata, sarif, tabular
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import Block, cells, header_key
+from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
+
+LAYOUT = Layout(
+    {
+        "case_id": CASE_ID_NAMES,
+        "evaluator": EVALUATOR_NAMES,
+        "input": ("question", "prompt", "query"),
+        "output": ("response", "answer", "completion", "actual_output"),
+        "claim": (), "lines": (), "address": (), "finder": (), "counterexample": (),
+        "has_counterexample": (), "trace_id": (), "span_id": (),
+    },
+    required=("case_id",),
+)  # fmt: skip
+_COUNTEREXAMPLE = TypeAdapter(dict[str, Counterexample])
+
+
+class _Found(NamedTuple):
+    case: Case
+    source: Source
+    position: Position
+    from_results: bool
+    """It came with a judgment, so the case may recur, and a failed run may have no output."""
+
+    @property
+    def where(self) -> str:
+        return place(self.source.shown, self.position)
+
+
+def read_cases(sources: Sequence[Source], source_root: Path, context: Context) -> list[Case]:
+    """Each case once, in the order found. One whose text differs between runs is refused."""
+    kept: dict[CaseKey, _Found] = {}
+    seen: dict[CaseKey, None] = {}
+    wanted = context.options.evaluators
+    for found in _everything(sources, source_root, context):
+        key = found.case.key
+        seen[key] = None
+        if wanted and key.evaluator not in wanted:
+            continue
+        if found.case.subject.digest() is not None:
+            kept[key] = _merged(kept[key], found) if key in kept else found
+        elif not found.from_results:
+            fix = "Give it one, or remove the row."
+            raise InputError(found.where, "this case has neither an output nor a claim", fix)
+    evaluators = dict.fromkeys(key.evaluator for key in seen)
+    if unknown := [name for name in wanted if name not in evaluators]:
+        fix = f"The evaluators are {listed(evaluators)}."
+        raise InputError("--evaluator", f"there is no evaluator {quoted(unknown[0])}", fix)
+    if not kept:
+        fix = "Give a table of case_id with input and output, or with claim, lines and address."
+        raise InputError(listed(s.shown for s in sources), "no judged output is recorded", fix)
+    cases = [found.case for found in kept.values()]
+    lost = [key for key in seen if key not in kept and (not wanted or key.evaluator in wanted)]
+    _warn_about(cases, lost, context)
+    return cases
+
+
+def _everything(sources: Sequence[Source], root: Path, context: Context) -> Iterator[_Found]:
+    logs: list[tuple[Source, str]] = []
+    skipped = []
+    for source in sources:
+        kind = _kind(source, context)
+        if kind == "sarif":
+            yield from (_Found(c, source, at, False) for at, c in sarif.read(source, root, context))
+        elif kind == "table":
+            yield from _table(source, context)
+        elif kind is None:
+            skipped.append(source.name)
+        else:
+            source.index = len(logs)
+            logs.append((source, kind))
+    if skipped:
+        message = f"Skipped {counted(len(skipped), 'file')} with no cases: {listed(skipped, 50)}."
+        context.warn("files_skipped", message)
+    for judgment in formats.read(logs, context):
+        key = CaseKey(judgment.case_id, judgment.evaluator, judgment.trace_id, judgment.span_id)
+        case = Case(key, judgment.subject or Subject())
+        yield _Found(case, logs[judgment.source][0], judgment.position, True)
+
+
+def _kind(source: Source, context: Context) -> str | None:
+    """A name in `formats.FORMATS`, or `sarif`; None for a file in a folder that holds no cases."""
+    known = {name: entry for name, entry in formats.FORMATS.items() if name != "table"}
+    forced = context.options.format
+    if forced not in (None, "sarif", *formats.FORMATS):
+        fix = f"The formats are {listed(['table', 'sarif', *known], 20)}."
+        raise InputError("--format", f"there is no format {quoted(forced)}", fix)
+    if forced and not source.in_folder:
+        return forced
+    tools = (name for name, entry in known.items() if entry.reader.recognizes(source, context))
+    kind = "sarif" if sarif.recognizes(source) else next(tools, None)
+    if kind is None and (not source.in_folder or _is_table(source, context)):
+        kind = "table"
+    return kind if forced in (None, kind) else None
+
+
+def _is_table(source: Source, context: Context) -> bool:
+    chosen = context.options.columns
+    header = set(tabular.peek_header(source, LAYOUT.known(chosen)))
+    ids = {"case_id", *CASE_ID_NAMES, header_key(chosen.get("case_id", "case_id"))}
+    texts = {"output", "claim", *LAYOUT.fields["output"], *map(header_key, chosen.values())}
+    return bool(header & ids and header & (texts - ids))
+
+
+def _table(source: Source, context: Context) -> Iterator[_Found]:
+    chosen = context.options.columns
+    from_results = formats.FORMATS["table"].reader.recognizes(source, context)
+    for block in tabular.read_blocks(source, LAYOUT.known(chosen), context):
+        at = LAYOUT.locate(block, chosen, context)
+        if not from_results and at.keys().isdisjoint(("output", "claim")):
+            raise LAYOUT.missing(block, "output", "output or claim")
+        for row, case in zip(block.rows, _cases(block, at), strict=True):
+            yield _Found(case, source, row, from_results)
+
+
+def _cases(block: Block, at: dict[str, int]) -> Iterator[Case]:
+    ids = block.required_texts(at["case_id"])
+    evaluators = block.required_texts(at["evaluator"]) if "evaluator" in at else None
+    plain = ("trace_id", "span_id", "finder", "counterexample", "has_counterexample")
+    columns = {field: block.texts(at.get(field)) for field in plain}
+    # What is judged keeps its spaces: indentation is part of code.
+    exact = {field: block.column(at[field]) for field in SHOWN_TO_SEATS if field in at}
+    for offset, row in enumerate(block.rows):
+        cell = {field: column[offset] for field, column in columns.items()}
+        texts = {field: jsondata.as_text(column[offset]) for field, column in exact.items()}
+        example = _counterexample(cell["counterexample"], block.source, row)
+        try:
+            declared = cells.flag(cell["has_counterexample"], "has_counterexample")
+        except cells.CellError as error:
+            raise block.error(offset, error.found, error.fix) from None
+        subject = _subject(texts, cell["finder"], True if example else declared)
+        evaluator = evaluators[offset] if evaluators else DEFAULT_EVALUATOR
+        key = CaseKey(ids[offset], evaluator, cell["trace_id"], cell["span_id"])
+        yield Case(key, subject, example)
+
+
+def _subject(texts: dict[str, str | None], finder: str | None, vetoable: bool | None) -> Subject:
+    """An empty output is still an answer to judge, unless the row is a claim."""
+    filled = {field: text for field, text in texts.items() if text and not text.isspace()}
+    if "claim" in filled:
+        vetoable = bool(vetoable)
+    elif (output := texts.get("output")) is not None and (output or "claim" not in texts):
+        filled["output"] = output
+    return Subject(**filled, finder=finder, has_counterexample=vetoable)
+
+
+def _counterexample(text: str | None, source: Source, row: int) -> Counterexample | None:
+    if text is None or cells.is_blank(text):
+        return None
+    if not text.startswith("{"):
+        fix = 'Write it as JSON: {"command": ["python3", "check.py"], "files": {...}}.'
+        raise source.error(row, f"the counterexample is {quoted(text)}", fix)
+    named = {"counterexample": jsondata.parse(text.encode(), source, row)}
+    return jsondata.validated(_COUNTEREXAMPLE, named, source, row)["counterexample"]
+
+
+def _merged(first: _Found, again: _Found) -> _Found:
+    """The one case that two rows describe; a field that one of them lacks is the other's."""
+    name = quoted(first.case.key.case_id)
+    if not (first.from_results and again.from_results):
+        found = f"the case {name} is also at {first.where}"
+        raise InputError(again.where, found, "Give each case once; --repeats repeats the judge.")
+    pairs = list(zip(first.case.subject, again.case.subject, strict=True))
+    for field, (old, new) in zip(Subject._fields, pairs, strict=True):
+        judged = field in SHOWN_TO_SEATS and isinstance(old, str) and isinstance(new, str)
+        if judged and comparable(str(old)) != comparable(str(new)):
+            found = f"the {field} of the case {name} differs from that at {first.where}"
+            fix = "These are reruns of the agent, not one frozen output. Give a single run."
+            raise InputError(again.where, found, fix)
+    subject = Subject._make(new if old is None else old for old, new in pairs)
+    example = first.case.counterexample or again.case.counterexample
+    return first._replace(case=Case(first.case.key, subject, example))
+
+
+def _warn_about(cases: Sequence[Case], lost: Sequence[CaseKey], context: Context) -> None:
+    if lost:
+        names = listed(dict.fromkeys(key.case_id for key in lost))
+        message = f"Left out {counted(len(lost), 'case')} with no recorded output: {names}."
+        context.warn("cases_without_output", message)
+    if bare := [c.key.case_id for c in cases if c.subject.claim and c.subject.lines is None]:
+        message = f"The seats get no lines with {counted(len(bare), 'claim')}: {listed(bare)}."
+        context.warn("claims_without_lines", message)
+    evaluators = dict.fromkeys(case.key.evaluator for case in cases)
+    if len(evaluators) > 1 and not context.options.evaluators:
+        message = (
+            f"A case is judged once under each of its evaluators ({listed(evaluators)}), whose "
+            "name the seats receive. If they apply only one, choose it with --evaluator."
+        )
+        context.warn("several_evaluators", message)

@@ -1,0 +1,1 @@
+"""Calling seats and running counterexamples: the only subprocesses and connections."""

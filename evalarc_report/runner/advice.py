@@ -1,0 +1,93 @@
+"""What to tell the user about the rows that were collected."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evalarc_report.model.base import Notice
+from evalarc_report.model.case import Case
+from evalarc_report.model.words import GRADES, VERDICT_WORDS
+from evalarc_report.phrases import clipped, counted, listed, quoted
+from evalarc_report.runner.ledger import Ledger
+from evalarc_report.runner.rows import AttemptRow, JudgmentRow
+
+_RETRY = "--retry-errors tries them again."
+
+
+def next_command(
+    cases: Sequence[Case], seats: int, repeats: int, judgments: Path, counterexamples: Path | None
+) -> str:
+    """The report command that suits what was collected."""
+    has_claims = any(case.subject.claim is not None for case in cases)
+    if counterexamples is not None:
+        words = ["panel", str(judgments), "--counterexamples", str(counterexamples)]
+    elif has_claims or (seats > 1 and repeats == 1):
+        words = ["panel", str(judgments)]
+    elif repeats > 1:
+        words = ["trace-stability", str(judgments)]
+    else:
+        words = ["calibrate", str(judgments), "--labels", "RULINGS.csv"]
+    return shlex.join(["evalarc-report", *words])
+
+
+def notices(
+    cases: Sequence[Case], judgments: Ledger[JudgmentRow], attempts: Ledger[AttemptRow]
+) -> list[Notice]:
+    """The warnings about everything that the folder now holds."""
+    return [*_judgment_notices(judgments.rows), *_attempt_notices(cases, attempts.rows)]
+
+
+def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:
+    """Failed calls, a model that changed under a seat, and verdicts that need a gate."""
+    by_seat: defaultdict[str, list[JudgmentRow]] = defaultdict(list)
+    for row in rows:
+        by_seat[row.judge].append(row)
+    for name, own in by_seat.items():
+        if errors := [row.error for row in own if row.error]:
+            message = (
+                f"Seat {quoted(name)} gave no judgment in {len(errors):,} of "
+                f"{counted(len(own), 'call')}; these are errors, not rejects. {_RETRY} "
+                f"The first: {_one_line(errors[0])}"
+            )
+            yield Notice(code="calls_failed", message=message)
+        if len(models := sorted({row.judge_model for row in own if row.judge_model})) > 1:
+            message = (
+                f"Seat {quoted(name)} was answered by several models ({listed(models)}). "
+                "Reports count each as another judge."
+            )
+            yield Notice(code="model_changed", message=message)
+    if ungated := [name for name, own in by_seat.items() if any(map(_needs_gate, own))]:
+        message = (
+            f"The report command needs a gate, since {listed(ungated)} gave scores or labels "
+            "without `passed`: add --pass-at-least X, --pass-at-most X or --pass-label L."
+        )
+        yield Notice(code="gate_needed", message=message)
+
+
+def _attempt_notices(cases: Sequence[Case], rows: Sequence[AttemptRow]) -> Iterator[Notice]:
+    """Counterexamples that ended in an error or were not run."""
+    if errors := [row for row in rows if row.is_error]:
+        message = (
+            f"{counted(len(errors), 'counterexample run')} ended in an error, which vetoes "
+            f"nothing. {_RETRY} The first, of {quoted(errors[0].case_id)}: "
+            f"{_one_line(errors[0].output[-300:])}"
+        )
+        yield Notice(code="counterexample_errors", message=message)
+    tried = {row.case for row in rows}
+    if waiting := sum(bool(case.counterexample) and case.key not in tried for case in cases):
+        message = (
+            f"Did not run {counted(waiting, 'counterexample')}, and a claim that has one cannot "
+            "be upheld until it runs. Add --run-counterexamples; no judge is called again."
+        )
+        yield Notice(code="counterexamples_not_run", message=message)
+
+
+def _needs_gate(row: JudgmentRow) -> bool:
+    if row.is_error or row.passed is not None:
+        return False
+    return row.label is None or not (row.label.casefold() in VERDICT_WORDS or row.label in GRADES)
+
+
+def _one_line(text: str) -> str:
+    return clipped(" ".join(text.split()), 300)

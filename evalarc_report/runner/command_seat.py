@@ -1,0 +1,80 @@
+"""A seat that is a program: the case on standard input, the verdict on standard output."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from threading import Event
+
+from evalarc_report.errors import InputError
+from evalarc_report.model.case import Shown
+from evalarc_report.model.seats import Seat
+from evalarc_report.phrases import quoted
+from evalarc_report.runner import process
+from evalarc_report.runner.redaction import Redactor
+from evalarc_report.runner.reply import EXCERPT, REPLY_BYTES, Reply, read_reply
+
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+
+
+class CommandSeat:
+    """Calls the program afresh, in a new empty folder, for each case."""
+
+    def __init__(self, seat: Seat, config: Path, redact: Redactor) -> None:
+        self.seat = seat
+        self._redact = redact
+        base = config.absolute().parent
+        program, *arguments = seat.command or []
+        found = shutil.which(base / program if "/" in program else program)
+        found = found or shutil.which(base / program)
+        if found is None:
+            raise InputError(
+                f"{config}, seat {quoted(seat.name)}",
+                f"there is no executable program {quoted(redact(program))}",
+                "Name one on PATH, or give its path from the config file's folder.",
+            )
+        self._command = [str(Path(found).absolute()), *(_anchored(a, base) for a in arguments)]
+        self._own_program = Path(found) == base / program and not Path(program).is_absolute()
+
+    def script_digests(self) -> list[str]:
+        """The SHA-256 of each script in the command, since an edited script is another judge."""
+        program, *arguments = self._command
+        names = [program] * self._own_program + [a for a in arguments if a.endswith(_SCRIPTS)]
+        return [hashlib.sha256(Path(n).read_bytes()).hexdigest() for n in names if _is_file(n)]
+
+    def ask(self, case: Shown, stop: Event) -> Reply:
+        """One call. A non-zero exit is an error, whatever was printed before it."""
+        environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
+        with tempfile.TemporaryDirectory(prefix="seat-", ignore_cleanup_errors=True) as folder:
+            finished = process.run(
+                self._command,
+                process.Bounds(self.seat.timeout, 8 * REPLY_BYTES, stop),
+                stdin=json.dumps(case).encode() + b"\n",
+                folder=Path(folder),
+                environment={**environment, "PWD": folder},
+            )
+        code = finished.exit_code
+        if code == 0:
+            return read_reply(finished.stdout, self._redact)
+        if code is None:
+            how = finished.problem
+        else:
+            how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
+        said = self._redact(finished.stderr).strip()[-EXCERPT:]
+        return Reply(error=f"the command {how}" + (f": {said}" if said else ""))
+
+
+def _anchored(argument: str, base: Path) -> str:
+    """The argument, or the value of `--flag=value`, made absolute if it is a path from `base`."""
+    flag, equals, value = argument.partition("=") if argument[:2] == "--" else ("", "", argument)
+    if value.startswith(("./", "../")) or _is_file(base / value):
+        return f"{flag}{equals}{base / value}"
+    is_folder = "/" in value and os.access(base / value, os.F_OK) and not value.startswith("/")
+    return f"{flag}{equals}{base / value}" if is_folder else argument
+
+
+def _is_file(path: Path | str) -> bool:
+    # `Path.is_file` raises for an argument too long to be a name, such as an inline program.
+    return os.access(path, os.R_OK) and Path(path).is_file()

@@ -1,0 +1,81 @@
+"""Choosing an engine for each counterexample, and running it twice."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from evalarc_report.errors import InputError
+from evalarc_report.model.base import Progress
+from evalarc_report.model.case import Case, CaseKey, Counterexample
+from evalarc_report.model.seats import Sandbox
+from evalarc_report.phrases import quoted
+from evalarc_report.runner.containers import bubblewrap, image
+from evalarc_report.runner.ledger import Ledger
+from evalarc_report.runner.rows import AttemptRow
+
+ATTEMPTS = (1, 2)
+_STAGE = "Running counterexamples"
+
+
+class Due(NamedTuple):
+    """An attempt that has no row yet."""
+
+    case: CaseKey
+    counterexample: Counterexample
+    attempt: int
+
+
+def missing_attempts(cases: Sequence[Case], ledger: Ledger[AttemptRow]) -> list[Due]:
+    """Both attempts of every counterexample, less those that are recorded."""
+    return [
+        Due(case.key, case.counterexample, attempt)
+        for case in cases
+        for attempt in ATTEMPTS
+        if case.counterexample and not ledger.has(case.key, (attempt, ""))
+    ]
+
+
+class Engines:
+    """The engines that these attempts need. Making one refuses if any is not installed."""
+
+    def __init__(self, attempts: Sequence[Due], sandbox: Sandbox) -> None:
+        self._attempts = attempts
+        self._sandbox = sandbox
+        plain = next((due for due in attempts if not due.counterexample.image), None)
+        imaged = next((due for due in attempts if due.counterexample.image), None)
+        self._bubblewrap = self._image_engine = ""
+        if plain:
+            advice = "bubblewrap 0.8 or later (`apt install bubblewrap`; Linux only)"
+            self._bubblewrap = _installed(["bwrap"], plain, advice)[0]
+        if imaged:
+            names = [sandbox.engine] if sandbox.engine else ["docker", "podman"]
+            programs = _installed(names, imaged, " or ".join(map(str.capitalize, names)))
+            self._image_engine = next(filter(image.answers, programs), programs[0])
+
+    def run(self, ledger: Ledger[AttemptRow], progress: Progress) -> None:
+        """Make the attempts one at a time, so that none slows another into its time limit."""
+        for done, due in enumerate(self._attempts):
+            progress(_STAGE, done, len(self._attempts))
+            ledger.append([self._attempt(due)])
+            progress(_STAGE, done + 1, len(self._attempts))
+
+    def _attempt(self, due: Due) -> AttemptRow:
+        if due.counterexample.image:
+            engine = Path(self._image_engine).name
+            result = image.run(self._image_engine, due.counterexample, self._sandbox)
+        else:
+            engine = "bubblewrap"
+            result = bubblewrap.run(self._bubblewrap, due.counterexample, self._sandbox)
+        fields = {**due.case._asdict(), **result._asdict()}
+        return AttemptRow(attempt=due.attempt, engine=engine, **fields)
+
+
+def _installed(names: Sequence[str], due: Due, advice: str) -> list[str]:
+    if programs := [path for path in map(shutil.which, names) if path]:
+        return programs
+    raise InputError(
+        f"the counterexample of {quoted(due.case.case_id)}",
+        "no container engine for it is installed, and it never runs on the host",
+        f"Install {advice}, or leave out --run-counterexamples.",
+    )

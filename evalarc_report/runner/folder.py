@@ -1,0 +1,89 @@
+"""The output folder: who is writing to it, and whether its run can be resumed."""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from evalarc_report.errors import InputError, OutputError, ReportError
+from evalarc_report.model.base import Frozen
+from evalarc_report.model.case import Case
+from evalarc_report.runner.ledger import replace_file
+
+JUDGMENTS = "judgments.jsonl"
+COUNTEREXAMPLES = "counterexamples.jsonl"
+STATE = ".judge-state.json"
+"""Hidden, so that a report on the whole folder does not take it for an input."""
+
+_NEW_FOLDER = "choose a new folder with --output."
+
+
+class State(Frozen):
+    """What the rows in a folder were made from."""
+
+    cases_sha256: str
+    config_sha256: str
+    repeats: int
+
+
+def cases_digest(cases: Sequence[Case]) -> str:
+    """SHA-256 of the cases as read, so their file's name, format and order do not count."""
+    lines = []
+    for key, subject, counterexample in cases:
+        fields = [key, subject, counterexample and counterexample.model_dump()]
+        lines.append(hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).digest())
+    return hashlib.sha256(b"".join(sorted(lines))).hexdigest()
+
+
+def check_resumable(folder: Path, state: State) -> None:
+    """Refuse a folder whose rows came from other cases or judges. More repeats may be added."""
+    files = [folder / JUDGMENTS, folder / COUNTEREXAMPLES]
+    if not any(file.exists() and file.stat().st_size for file in files):
+        return
+    try:
+        before = State.model_validate_json((folder / STATE).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        found = f"it holds results, but no readable {STATE} to say what they were made from"
+        raise InputError(str(folder), found, f"Move them away, or {_NEW_FOLDER}") from None
+    if before.cases_sha256 != state.cases_sha256:
+        found, fix = "the cases changed", "Restore them"
+    elif before.config_sha256 != state.config_sha256:
+        found, fix = "the config, or a script that it names, changed", "Restore it"
+    elif before.repeats > state.repeats:
+        found, fix = "--repeats was lowered", f"Give --repeats {before.repeats} or more"
+    else:
+        return
+    raise InputError(str(folder), f"{found} since this run began", f"{fix}, or {_NEW_FOLDER}")
+
+
+def save_state(folder: Path, state: State) -> None:
+    """Record what the rows that follow are made from."""
+    replace_file(folder / STATE, [state.model_dump_json(indent=2).encode(), b"\n"])
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Create the folder and hold it against a second run. A kill releases it."""
+    if sys.platform == "win32":
+        raise ReportError("`judge` needs process groups, which Windows lacks. Run it in WSL.")
+    import fcntl
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder / ".judge-lock", os.O_WRONLY | os.O_CREAT, 0o644)
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written ({error.strerror}).") from error
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = f"{folder}: another `judge` is writing here. Wait for it, or {_NEW_FOLDER}"
+            raise OutputError(message) from None
+        yield
+    finally:
+        os.close(lock)
