@@ -41,6 +41,14 @@ class Format(NamedTuple):
 # In the order in which they are asked. The judgment table is last, since it asks the least.
 FORMATS = {
     "trace": Format("EvalArc trace input", "trace", embedded=True),
+    "inspect": Format("Inspect AI log", "tools.inspect"),
+    "promptfoo": Format("promptfoo results", "tools.promptfoo"),
+    "deepeval": Format("DeepEval test run", "tools.deepeval"),
+    "pydantic-evals": Format("pydantic-evals report", "tools.pydantic_evals"),
+    "strands-evals": Format("Strands Evals report", "tools.strands"),
+    "ragas": Format("Ragas table", "tools.ragas"),
+    "mlflow": Format("MLflow result table", "tools.mlflow"),
+    "agentcore": Format("AgentCore Evaluate response", "tools.agentcore"),
     "table": Format("judgment table", "table", embedded=True),
 }
 

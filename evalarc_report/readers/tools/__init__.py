@@ -1,0 +1,1 @@
+"""One reader for each evaluation tool's own result files, and what those readers share."""

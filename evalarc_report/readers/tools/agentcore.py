@@ -1,0 +1,145 @@
+"""AWS Bedrock AgentCore: saved responses of the `Evaluate` call."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from evalarc_report.model.judgment import Judge, Judgment, Position, Reading
+from evalarc_report.phrases import counted
+from evalarc_report.readers import jsondata
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import cells
+from evalarc_report.readers.tools.identity import target_of
+from evalarc_report.readers.tools.shapes import (
+    CamelShape,
+    Score,
+    checked,
+    documents,
+    inside,
+    no_judgments,
+)
+from evalarc_report.readers.tools.verdicts import failure_text
+
+
+class _Span(CamelShape):
+    session_id: Annotated[str, Field(min_length=1)]
+    trace_id: str | None = None
+    span_id: str | None = None
+
+
+class _Where(CamelShape):
+    span_context: _Span
+
+
+class _Result(CamelShape):
+    evaluator_id: Annotated[str, Field(min_length=1)]
+    evaluation_dimension_name: str | None = None
+    context: _Where
+    value: Score = None
+    label: str | None = None
+    explanation: str | None = None
+    error_code: str | None = None
+    error_message: str | None = None
+
+
+class _Response(CamelShape):
+    evaluation_results: list[_Result]
+
+
+def recognizes(source: Source, context: Context) -> bool:
+    """Whether the file is a response, or an array or JSON Lines of responses."""
+    return "evaluationResults" in jsondata.top_keys(source)
+
+
+def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """Every result. One request covers one evaluator, so a run may take several responses."""
+    saved = [(source, at, results) for source in sources for at, results in _responses(source)]
+    dimensions: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in (result for _, _, results in saved for result in results):
+        if result.evaluation_dimension_name:
+            dimensions[result.evaluator_id][result.evaluation_dimension_name] = None
+    responses = [
+        [
+            _judgment(result, evaluator, source, inside(at, f"evaluationResults[{index}]"))
+            for index, result in enumerate(results)
+            for evaluator in _evaluators(result, list(dimensions[result.evaluator_id]))
+        ]
+        for source, at, results in saved
+    ]
+    for response, run in zip(responses, _runs(responses, context), strict=True):
+        yield from (judgment._replace(run=run) for judgment in response)
+
+
+def _responses(source: Source) -> Iterator[tuple[Position, list[_Result]]]:
+    empty = True
+    for at, document in documents(source):
+        results = checked(_Response, document, source, at).evaluation_results
+        if not results:
+            fix = "Repeat the request, or leave this response out."
+            raise source.error(at, "the response has no evaluation results", fix)
+        empty = False
+        yield at, results
+    if empty:
+        raise no_judgments(source, "Save the response of an Evaluate call.")
+
+
+def _evaluators(result: _Result, dimensions: list[str]) -> list[str]:
+    """Each dimension of a scale is an evaluator. A failure names none, and stands for them all."""
+    if result.evaluation_dimension_name:
+        dimensions = [result.evaluation_dimension_name]
+    elif not (result.error_code or result.error_message):
+        dimensions = []
+    return [f"{result.evaluator_id}/{name}" for name in dimensions] or [result.evaluator_id]
+
+
+def _judgment(result: _Result, evaluator: str, source: Source, at: Position) -> Judgment:
+    failure = ": ".join(filter(None, (result.error_code, result.error_message)))
+    label = cells.label((result.label or "").strip())
+    if failure:
+        reading = Reading("error")
+    elif result.value is None and label is None:
+        reading = Reading("unassessed")
+    else:
+        reading = Reading(score=result.value, label=label)
+    span = result.context.span_context
+    return Judgment(
+        source.index,
+        at,
+        span.session_id,
+        evaluator,
+        Judge(),
+        1,
+        reading,
+        result.explanation or None,
+        failure_text(failure) if failure else None,
+        trace_id=span.trace_id or None,
+        span_id=span.span_id or None,
+    )
+
+
+def _runs(responses: Sequence[Sequence[Judgment]], context: Context) -> Sequence[int | str]:
+    """Each response's run: the one after the latest in which any of its targets was judged."""
+    latest: dict[Hashable, int] = {}
+    runs = []
+    files: dict[int, set[int]] = defaultdict(set)
+    for response in responses:
+        targets = set(map(target_of, response))
+        run = 1 + max(latest.get(target, 0) for target in targets)
+        latest.update(dict.fromkeys(targets, run))
+        runs.append(run)
+        files[run].add(response[0].source)
+    if len(files) < len(responses):
+        message = (
+            f"Read {counted(len(responses), 'response')} as {counted(len(files), 'run')}: "
+            "responses that share no target belong to one run, in the order given."
+        )
+        context.warn("responses_grouped", message)
+    if any(len(sharing) > 1 for sharing in files.values()):
+        return [f"run-{run}" for run in runs]
+    first: dict[int, int] = {}
+    for run, (file,) in sorted(files.items()):
+        first.setdefault(file, run)
+    return [run - first[each[0].source] + 1 for run, each in zip(runs, responses, strict=True)]

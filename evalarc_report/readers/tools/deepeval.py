@@ -1,0 +1,200 @@
+"""DeepEval: a saved test run, from `evaluate` or `deepeval test run`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
+from evalarc_report.phrases import counted
+from evalarc_report.readers import jsondata
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tools import identity
+from evalarc_report.readers.tools.shapes import CamelShape, Score, checked, no_judgments
+from evalarc_report.readers.tools.verdicts import CODE, failure_text
+
+_WRAPPER = "testRunData"
+_POSITIONAL = re.compile(r"(conversational_)?test_case_\d+")
+_PYTEST_ID = re.compile(r"(?:\S+::)?test\w*\[.*\]", re.DOTALL)
+_PYTEST_REPETITION = re.compile(r"(?<=[\[-])\d+-\d+\]$")
+_CODE_CHECKS = frozenset({"Exact Match", "Pattern Match"})
+# Releases differ on whether these pass below their threshold or above it.
+_ONCE_CEILINGS = frozenset({"Bias", "Toxicity", "Hallucination", "Misuse"})
+
+
+class _Metric(CamelShape):
+    """A metric's result, or a classifier's, which has a label in place of a score."""
+
+    name: str
+    score: Score = None
+    label: str | None = None
+    success: bool | None = None
+    threshold: Score = None
+    reason: str | None = None
+    error: str | None = None
+    evaluation_model: str | None = None
+    input_token_count: Score = None
+
+
+class _Turn(CamelShape):
+    role: str = ""
+    content: str | None = None
+
+
+class _Case(CamelShape):
+    name: str | None = None
+    input: object = None
+    actual_output: object = None
+    expected_output: object = None
+    context: object = None
+    scenario: str | None = None
+    turns: list[_Turn] | None = None
+    metrics_data: list[_Metric] | None = None
+    classifications: list[_Metric] | None = None
+    run_duration: Score = None
+
+
+class _Run(CamelShape):
+    test_cases: list[_Case]
+    conversational_test_cases: list[_Case] | None = None
+    run_duration: Score = None
+
+
+class _File(NamedTuple):
+    source: Source
+    wrapped: bool
+    run: _Run
+
+    def cases(self) -> list[tuple[str, _Case]]:
+        prefix = f"{_WRAPPER}." if self.wrapped else ""
+        lists = {
+            "testCases": self.run.test_cases,
+            "conversationalTestCases": self.run.conversational_test_cases or [],
+        }
+        return [
+            (f"{prefix}{key}[{index}]", case)
+            for key, cases in lists.items()
+            for index, case in enumerate(cases)
+        ]
+
+
+def recognizes(source: Source, context: Context) -> bool:
+    """Whether the file is a test run, bare or wrapped as in `.latest_test_run.json`."""
+    keys = jsondata.top_keys(source)
+    others = {"conversationalTestCases", "metricsScores", "testPassed"}
+    return _WRAPPER in keys or ("testCases" in keys and not keys.isdisjoint(others))
+
+
+def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """Every metric of every test case. A case that recurs in a file is a repetition."""
+    files = _without_latest_copy([_file(source) for source in sources], context)
+    clues = [[_clues(case, context) for _, case in file.cases()] for file in files]
+    metrics = [m for file in files for _, case in file.cases() for m in case.metrics_data or ()]
+    ceilings = _ceilings(metrics)
+    counting_tokens = {m.evaluation_model for m in metrics if m.input_token_count is not None}
+    for file, case_ids in zip(files, identity.case_ids(clues, context), strict=True):
+        judgments = []
+        replays = 0
+        for (at, case), case_id in zip(file.cases(), case_ids, strict=True):
+            subject = _subject(case)
+            for path, metric in _results(case):
+                replay = _looks_replayed(case, metric)
+                replays += replay
+                cached = replay and metric.evaluation_model in counting_tokens
+                reading = _reading(metric, metric.name in ceilings)._replace(cached=cached)
+                judgment = _judgment(metric, reading, file.source, f"{at}.{path}", case_id)
+                judgments.append(judgment._replace(subject=subject))
+        if not judgments:
+            raise no_judgments(file.source, "Give the test cases metrics, and let the run finish.")
+        _warn_of_replays(replays, file.source, context)
+        yield from identity.in_row_order(judgments)
+
+
+def _file(source: Source) -> _File:
+    value = jsondata.load(source)
+    if isinstance(value, dict) and _WRAPPER in value:
+        return _File(source, True, checked(_Run, value[_WRAPPER], source, _WRAPPER))
+    return _File(source, False, checked(_Run, value, source))
+
+
+def _without_latest_copy(files: list[_File], context: Context) -> list[_File]:
+    """DeepEval saves its latest run a second time, wrapped. That copy is not another run."""
+    kept = []
+    for file in files:
+        twins = (f for f in files if file.wrapped and not f.wrapped and f.run == file.run)
+        if twin := next(twins, None):
+            message = f"{file.source.name} is a copy of {twin.source.name}; counted that run once."
+            context.warn("counted_once", message)
+        else:
+            kept.append(file)
+    return kept
+
+
+def _results(case: _Case) -> Iterator[tuple[str, _Metric]]:
+    yield from ((f"metricsData[{i}]", m) for i, m in enumerate(case.metrics_data or ()))
+    yield from ((f"classifications[{i}]", m) for i, m in enumerate(case.classifications or ()))
+
+
+def _subject(case: _Case) -> Subject:
+    if not case.turns:
+        return Subject(jsondata.as_text(case.input), jsondata.as_text(case.actual_output))
+    asked = "\n".join(turn.content or "" for turn in case.turns if turn.role == "user")
+    transcript = "\n".join(f"{turn.role}: {turn.content or ''}" for turn in case.turns)
+    return Subject(case.scenario or asked, transcript)
+
+
+def _clues(case: _Case, context: Context) -> identity.Clues:
+    """A name that DeepEval or pytest made up depends on the order of the data, so is no id."""
+    subject = _subject(case)
+    name = case.name or ""
+    from_pytest = _PYTEST_ID.fullmatch(name)
+    if name and not from_pytest and not _POSITIONAL.fullmatch(name):
+        return identity.Clues(name, (subject.input,))
+    by_input = identity.text_id(subject.input, context)
+    reference = jsondata.as_text([case.expected_output, case.context])
+    if from_pytest and _PYTEST_REPETITION.search(name):
+        return identity.Clues(by_input, (reference, _PYTEST_REPETITION.sub("", name)))
+    return identity.Clues(by_input, (reference,), subject.output)
+
+
+def _ceilings(metrics: Sequence[_Metric]) -> set[str]:
+    """The metrics whose own pass flags show that lower scores are better."""
+    directions: dict[str, set[bool]] = defaultdict(set)
+    for metric in metrics:
+        score, threshold = metric.score, metric.threshold
+        if metric.name not in _ONCE_CEILINGS or metric.error or metric.success is None:
+            continue
+        if score is not None and threshold is not None and score != threshold:
+            directions[metric.name].add(metric.success == (score < threshold))
+    return {name for name, seen in directions.items() if seen == {True}}
+
+
+def _reading(metric: _Metric, at_most: bool) -> Reading:
+    if metric.error or (metric.score is None and not metric.label):
+        rejected = metric.success is False
+        return Reading("error" if metric.error else "unassessed", counted_as_reject=rejected)
+    return Reading(
+        "assessed", metric.score, metric.label or None, metric.success, metric.threshold, at_most
+    )
+
+
+def _judgment(metric: _Metric, reading: Reading, source: Source, at: str, case_id: str) -> Judgment:
+    model = metric.evaluation_model or None
+    judge = CODE if model is None and metric.name in _CODE_CHECKS else Judge(model=model)
+    error = failure_text(metric.error) if metric.error else None
+    return Judgment(source.index, at, case_id, metric.name, judge, 1, reading, metric.reason, error)
+
+
+def _looks_replayed(case: _Case, metric: _Metric) -> bool:
+    judged = bool(metric.evaluation_model) and metric.score is not None and not metric.error
+    return judged and case.run_duration == 0 and metric.input_token_count is None
+
+
+def _warn_of_replays(count: int, source: Source, context: Context) -> None:
+    if count:
+        message = (
+            f"{source.name} has {counted(count, 'judgment')} with no token count and a duration of "
+            "zero, which is how DeepEval's cache replays look. Run without use_cache or -c."
+        )
+        context.warn("cache_suspected", message)

@@ -1,0 +1,75 @@
+"""Data frames that a tool's user saved: one case a row, one evaluator a column."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from evalarc_report.model.judgment import Reading
+from evalarc_report.phrases import quoted
+from evalarc_report.readers import tabular
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import cells, header_key, records
+from evalarc_report.readers.tabular.block import cell_text
+
+# Columns that only these frames have, so that looking for them cannot upset a judgment table.
+_SIGNS = ("user_input", "contexts", "assessments")
+_HINTS = ("user", "contexts", "assessments", "/value")
+
+_headers: WeakKeyDictionary[Source, frozenset[str]] = WeakKeyDictionary()
+
+
+class Row(NamedTuple):
+    """One row. `cells` is keyed by `header_key`, and `names` gives each key as written."""
+
+    source: Source
+    number: int
+    cells: dict[str, object]
+    names: dict[str, str]
+    decimal_comma: bool
+
+    def text(self, key: str) -> str | None:
+        """The cell as text; None if it is empty or there is no such column."""
+        return cell_text(self.cells.get(key))
+
+    def reading(self, key: str) -> Reading:
+        """The verdict in a cell. An empty one is not assessed."""
+        text = self.text(key)
+        if text is None or text.casefold() == "none":
+            return Reading("unassessed")
+        if text.casefold() in ("true", "false"):
+            return Reading(passed=text.casefold() == "true")
+        try:
+            score = cells.number(text, self.decimal_comma)
+        except cells.CellError as error:
+            raise self.source.error(self.number, error.found, error.fix) from None
+        if score is not None:
+            return Reading(score=score)
+        label = cells.label(text)
+        return Reading("unassessed") if label is None else Reading(label=label)
+
+
+def header(source: Source) -> frozenset[str]:
+    """The column keys, or nothing where a glance shows that the file is no such frame."""
+    if source not in _headers:
+        opaque = source.head.startswith((b"PK", b"PAR1")) or records.is_json(source)
+        start = source.head_text[:65536].casefold()
+        worth_a_look = opaque or any(hint in start for hint in _HINTS)
+        _headers[source] = frozenset(tabular.peek_header(source, _SIGNS) if worth_a_look else ())
+    return _headers[source]
+
+
+def rows(source: Source, known: Collection[str], context: Context) -> Iterator[Row]:
+    """Every row. Two columns under one name are an error."""
+    for block in tabular.read_blocks(source, known, context):
+        context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
+        keys = [header_key(name) for name in block.header]
+        names: dict[str, str] = {}
+        for key, name in zip(keys, block.header, strict=True):
+            if key and key in names:
+                raise source.error("", f"there are two columns {quoted(name)}", "Rename one.")
+            names[key] = name.strip()
+        columns = map(block.column, range(len(keys)))
+        for number, *values in zip(block.rows, *columns, strict=True):
+            by_key = dict(zip(keys, values, strict=True))
+            yield Row(source, number, by_key, names, block.decimal_comma)

@@ -1,0 +1,26 @@
+"""Inspect AI: `.json` and `.eval` logs."""
+
+from collections.abc import Iterator, Sequence
+
+from evalarc_report.model.judgment import Judgment
+from evalarc_report.readers import archive, jsondata
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+
+HEADER_MEMBERS = ("header.json", "_journal/start.json")
+"""Where an `.eval` log describes itself. An interrupted run has only the second."""
+
+
+def recognizes(source: Source, context: Context) -> bool:
+    """Whether the file is a log in either format."""
+    if not archive.member_names(source).isdisjoint(HEADER_MEMBERS):
+        return True
+    return {"version", "status", "eval"} <= jsondata.top_keys(source)
+
+
+def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """Every score of every sample. Epochs and appended scorings are repetitions."""
+    # Imported here because every input passes through `recognizes`, and few get this far.
+    from evalarc_report.readers.tools.inspect.scores import judgments
+
+    return judgments(sources, context)

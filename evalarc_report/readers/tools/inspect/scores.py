@@ -1,0 +1,210 @@
+"""From Inspect's scores to judgments."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from evalarc_report import limits
+from evalarc_report.errors import LimitError
+from evalarc_report.model.judgment import Judge, Judgment, Reading
+from evalarc_report.phrases import counted, listed, quoted
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tools.inspect import votes
+from evalarc_report.readers.tools.inspect.log import Log, Sample, Scalar, Score, Value, read_log
+from evalarc_report.readers.tools.inspect.scorers import Scorer, scorers_of
+from evalarc_report.readers.tools.shapes import no_judgments
+from evalarc_report.readers.tools.verdicts import failure_text, reading_of
+
+_FAILURE_REASONS = (votes.GRADER_FAILED, "scoring_failed")
+_WHOLE = ""
+"""The part name of a value that is not a dict or a list."""
+
+_Parts = Mapping[str, Mapping[str, str]]
+"""For each scorer's evaluator name, the name under which each part of its value is reported."""
+
+
+class _Verdict(NamedTuple):
+    reading: Reading
+    explanation: str | None = None
+    error: str | None = None
+
+
+def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """The judgments of all the logs."""
+    logs = [read_log(source, context) for source in sources]
+    scorers = scorers_of(logs, context)
+    parts = _parts(logs, scorers)
+    copied = _copied_scores(logs, context)
+    tasks = sorted({log.spec.task for log in logs})
+    if len(tasks) > 1:
+        message = f"The logs are of several tasks ({listed(tasks)}), whose samples were kept apart."
+        context.warn("several_tasks", message)
+    for log, own, copies in zip(logs, scorers, copied, strict=True):
+        if not log.samples or not own:
+            fix = "Run `inspect score` on it, or leave it out; it needs samples with scores."
+            raise no_judgments(log.source, fix)
+        fresh = [scorer for scorer in own if not _only_copies(scorer, log, copies)]
+        prefix = f"{log.spec.task}/" if len(tasks) > 1 else ""
+        if fresh:
+            for judgment in _log_judgments(log, fresh, parts, copies, context):
+                yield judgment._replace(case_id=prefix + judgment.case_id)
+
+
+def _log_judgments(
+    log: Log, scorers: Sequence[Scorer], parts: _Parts, copies: set[str], context: Context
+) -> Iterator[Judgment]:
+    samples = [*log.samples, *_never_run(log, context)]
+    epochs = {epoch: rank for rank, epoch in enumerate(sorted({s.epoch for s in samples}))}
+    per_epoch = max(Counter(scorer.settings for scorer in scorers).values())
+    seen: Counter[str] = Counter()
+    for scorer in scorers:
+        seen[scorer.settings] += 1
+        split = _splits(scorer, log, context)
+        for sample in samples:
+            if sample.stamps.get(scorer.key) in copies:
+                continue
+            run = epochs[sample.epoch] * per_epoch + seen[scorer.settings]
+            cached = any(call.cached for call in sample.calls.get(scorer.key, ()))
+            at = f"{sample.at}.scores.{scorer.key}" if scorer.key in sample.scores else sample.at
+            for judge, score in _scores(scorer, sample, split):
+                for name, verdict in _verdicts(score, sample, parts[scorer.evaluator]):
+                    said = verdict._replace(reading=verdict.reading._replace(cached=cached))
+                    yield Judgment(
+                        log.source.index, at, sample.id, name, judge, run, *said, sample.subject
+                    )
+
+
+def _splits(scorer: Scorer, log: Log, context: Context) -> bool:
+    if not (context.split_panels and scorer.seats):
+        return False
+    if votes.recorded(scorer, log):
+        return True
+    message = (
+        f"{log.source.name} does not record the votes behind {quoted(scorer.key)}, so its "
+        "combined verdict was read as one seat."
+    )
+    context.warn("votes_not_recorded", message)
+    return False
+
+
+def _scores(scorer: Scorer, sample: Sample, split: bool) -> list[tuple[Judge, Score | None]]:
+    score = sample.scores.get(scorer.key)
+    if not split:
+        return [(scorer.judge, score)]
+    judges = [seat.judge for seat in scorer.seats]
+    if score is None:
+        return [(judge, None) for judge in judges]
+    return list(zip(judges, votes.votes(scorer, sample), strict=True))
+
+
+def _verdicts(
+    score: Score | None, sample: Sample, names: Mapping[str, str]
+) -> list[tuple[str, _Verdict]]:
+    """A verdict for each part of the value. A score that failed as a whole fails all its parts."""
+    if score is None:
+        verdict = _Verdict(Reading("error" if sample.error else "missing"), error=sample.error)
+        return [(name, verdict) for name in names.values()]
+    values = _split(score.value)
+    if not values:
+        values = dict.fromkeys(names, None if isinstance(score.value, dict | list) else score.value)
+    return [(names[p], _verdict(value, score)) for p, value in values.items() if p in names]
+
+
+def _verdict(value: Scalar, score: Score) -> _Verdict:
+    reading, explanation = reading_of(value), score.explanation
+    rejected = value in ("I", 0)
+    # Before it had `reason`, Inspect stored an unreadable reply as the grade I.
+    if (explanation or "").startswith(votes.NO_GRADE) and (
+        rejected or reading.status != "assessed"
+    ):
+        reply = (explanation or "").removeprefix(votes.NO_GRADE).lstrip(": ")
+        return _Verdict(Reading("error", counted_as_reject=rejected), reply or None, votes.NO_GRADE)
+    if score.reason in _FAILURE_REASONS and (reading.status != "assessed" or value is score.value):
+        error = failure_text(explanation or score.reason)
+        return _Verdict(Reading("error", counted_as_reject=rejected), error=error)
+    if reading.status == "assessed":
+        return _Verdict(reading, explanation)
+    if score.reason == "excluded":
+        return _Verdict(Reading("skipped"), explanation)
+    cause = "The panel reached no majority." if score.panel else "The scorer gave no value."
+    return _Verdict(reading, explanation, failure_text(score.reason or cause))
+
+
+def _split(value: Value) -> Mapping[str, Scalar]:
+    """A value's parts by name. Empty for a bare NaN, which does not show what parts it lacks."""
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, list):
+        return {f"[{index}]": item for index, item in enumerate(value)}
+    return {_WHOLE: value} if reading_of(value).status == "assessed" else {}
+
+
+def _parts(logs: Sequence[Log], scorers: Sequence[Sequence[Scorer]]) -> _Parts:
+    """Each key of a dict value is an evaluator, named with its scorer only if two would clash."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for log, own in zip(logs, scorers, strict=True):
+        for scorer in own:
+            parts = found[scorer.evaluator]
+            for score in filter(None, (sample.scores.get(scorer.key) for sample in log.samples)):
+                for value in (score.value, *(score.panel.votes if score.panel else ())):
+                    parts.update(dict.fromkeys(_split(value)))
+    uses = Counter(part or name for name, parts in found.items() for part in parts or [_WHOLE])
+
+    def name_of(evaluator: str, part: str) -> str:
+        if part == _WHOLE or part.startswith("["):
+            return evaluator + part
+        return part if uses[part] == 1 else f"{evaluator}/{part}"
+
+    return {name: {p: name_of(name, p) for p in parts or [_WHOLE]} for name, parts in found.items()}
+
+
+def _never_run(log: Log, context: Context) -> list[Sample]:
+    """The samples that an unfinished run planned and did not write."""
+    if log.status == "success":
+        return []
+    ids = dict.fromkeys(map(str, log.spec.dataset.sample_ids or (s.id for s in log.samples)))
+    epochs = range(1, (log.spec.config.epochs or 1) + 1)
+    if len(ids) * len(epochs) > limits.EXPECTED_JUDGMENTS:
+        found = "it plans more than the limit of 20 million expected judgments"
+        raise LimitError(log.source.shown, found, "Split the task.")
+    written = {(sample.id, sample.epoch) for sample in log.samples}
+    absent = [
+        Sample("eval.dataset.sample_ids", id_, epoch, None, {}, {}, {}, None)
+        for epoch in epochs
+        for id_ in ids
+        if (id_, epoch) not in written
+    ]
+    message = (
+        f"{log.source.name} is the log of a run that did not finish (status {quoted(log.status)}) "
+        f"and lacks {counted(len(absent), 'sample')}."
+    )
+    context.warn("run_unfinished", message)
+    return absent
+
+
+def _copied_scores(logs: Sequence[Log], context: Context) -> list[set[str]]:
+    """For each log, the stamps of the scores that a fuller log holds too.
+
+    Appending, retrying and converting all carry scores over into a new file. A plain copy of a
+    file is left alone, since the check for identical runs reports it.
+    """
+    stamps = [frozenset(s for each in log.samples for s in each.stamps.values()) for log in logs]
+    copied: list[set[str]] = [set() for _ in logs]
+    holders: dict[str, int] = {}
+    for index in sorted(range(len(logs)), key=lambda index: -len(stamps[index])):
+        log, own = logs[index], stamps[index]
+        others = sorted({holders.setdefault(stamp, index) for stamp in own} - {index})
+        if others and not any(stamps[i] == own and logs[i].zipped == log.zipped for i in others):
+            copied[index] = {stamp for stamp in own if holders[stamp] != index}
+            message = (
+                f"{log.source.name} shares {counted(len(copied[index]), 'score')} with "
+                f"{listed(logs[i].source.name for i in others)}; counted each once."
+            )
+            context.warn("counted_once", message)
+    return copied
+
+
+def _only_copies(scorer: Scorer, log: Log, copies: set[str]) -> bool:
+    stamps = [s.stamps.get(scorer.key) for s in log.samples if scorer.key in s.scores]
+    return bool(copies) and all(stamp in copies for stamp in stamps)

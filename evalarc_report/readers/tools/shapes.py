@@ -1,0 +1,101 @@
+"""The tools' JSON, checked against models that name only the fields a reader uses."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter
+from pydantic.alias_generators import to_camel
+
+from evalarc_report.errors import InputError
+from evalarc_report.model.base import Number
+from evalarc_report.model.judgment import Position
+from evalarc_report.readers import jsondata
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import cells
+
+
+class Shape(BaseModel):
+    """An object in a tool's file. Unknown fields are ignored; known ones must have their type."""
+
+    model_config = ConfigDict(strict=True, frozen=True, defer_build=True, protected_namespaces=())
+
+
+class CamelShape(Shape):
+    """A `Shape` whose keys are written in camel case."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+S = TypeVar("S", bound=Shape)
+
+_adapters: dict[type[Shape], TypeAdapter[Any]] = {}
+
+
+def finite(value: Number) -> Number | None:
+    """The number, or None for NaN, infinity and integers too large for a float."""
+    try:
+        return value if math.isfinite(value) else None
+    except OverflowError:
+        return None
+
+
+def _score(value: object) -> Number | None:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return finite(value)
+    if value is None or (isinstance(value, str) and cells.is_blank(value.strip())):
+        return None
+    if isinstance(value, str) and (number := cells.number(value.strip())) is not None:
+        return number
+    raise ValueError("It should be a number")
+
+
+Score: TypeAlias = Annotated[Number | None, PlainValidator(_score)]
+"""A finite number, also when written as text. NaN and infinity are None."""
+
+
+def checked(shape: type[S], value: object, source: Source, at: Position = "") -> S:
+    """The value as this shape, or an error that names the place of the first fault."""
+    if shape not in _adapters:
+        _adapters[shape] = TypeAdapter(shape)
+    try:
+        result: S = jsondata.validated(_adapters[shape], value, source, at)
+    except InputError as error:
+        fix = re.sub(r"a valid dictionary( or instance of \w+)?", "an object", error.fix)
+        raise InputError(error.where, error.found, fix) from None
+    return result
+
+
+def documents(source: Source) -> Iterator[tuple[Position, object]]:
+    """The file's one value, the items of its array, or its lines; each with its position."""
+    if jsondata.is_lines(source) and _has_second_line(source):
+        for numbers, values, _ in jsondata.line_batches(source):
+            yield from zip(numbers, values, strict=True)
+    elif isinstance(value := jsondata.load(source), list):
+        yield from ((f"[{index}]", item) for index, item in enumerate(value))
+    else:
+        yield "", value
+
+
+def inside(at: Position, path: str) -> Position:
+    """The position of something within a document. In JSON Lines it stays the line."""
+    if isinstance(at, int):
+        return at
+    return f"{at}.{path}" if at else path
+
+
+def no_judgments(source: Source, fix: str) -> InputError:
+    """The error for a result file in which nothing was judged. Skipping it would drop a run."""
+    return source.error("", "the file holds no judgments", fix)
+
+
+def _has_second_line(source: Source) -> bool:
+    with source.open_text() as text:
+        started = ended = False
+        while piece := text.readline(1024**2):
+            if ended and not piece.isspace():
+                return True
+            started = started or not piece.isspace()
+            ended = started and (ended or piece.endswith(("\n", "\r")))
+    return False
