@@ -1,5 +1,6 @@
 """What a reader is given besides its files, and where it leaves what is not a judgment."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from evalarc_report.model.base import Notice, Progress, no_progress
@@ -30,6 +31,11 @@ class Context:
         notice = Notice(code=code, message=message)
         if notice not in self.notices:
             self.notices.append(notice)
+
+    def declare_provenance(self, cells: Iterable[str | None]) -> None:
+        """Take note of a table's `provenance` column."""
+        kinds = {kind.casefold() for kind in set(cells) if kind}
+        self.provenance.update(kind for kind in ("synthetic", "recorded") if kind in kinds)
 
     def id_from_text(self, text: str) -> str:
         """An id for something that the tool identifies only by its text, such as a question.

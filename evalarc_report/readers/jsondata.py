@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import jiter
@@ -27,39 +28,34 @@ class _Repeated(dict[str, object]):
     key = ""
 
 
-def parse(
-    data: bytes, source: Source, at: Position = "", *, strict: bool = False, clean: bool = True
-) -> object:
+def parse(data: bytes, source: Source, at: Position = "") -> object:
     """One UTF-8 JSON value. `at` is its row, or the archive member that holds it.
 
-    NaN and infinity are let through, since several tools write them, unless `strict`.
-    A lone surrogate becomes the text of its escape, unless `clean` is off.
+    NaN and infinity are let through, since several tools write them. A lone surrogate becomes
+    the text of its escape.
     """
     try:
-        return jiter.from_json(
-            data, allow_inf_nan=not strict, catch_duplicate_keys=True, cache_mode="keys"
-        )
+        return jiter.from_json(data, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError:
-        # The fast parser refuses lone surrogates, and cannot name the path of what it refuses.
-        value = _parse_slowly(data.decode("utf-8", "replace"), source, at)
-    _refuse_oddities(value, (), source, at, strict)
-    return cleaned(value) if clean else value
+        return cleaned(_parse_slowly(data, source, at, strict=False))
 
 
-def load(source: Source, *, strict: bool = False, clean: bool = True) -> object:
+def load(source: Source) -> object:
     """The whole file as one JSON value, in any encoding that `Source` detects."""
-    try:
-        if source.encoding == "utf-8":
-            with source.open() as stream:
-                data = stream.read()
-        else:
-            with source.open_text() as text:
-                data = text.read().encode()
-        return parse(data, source, strict=strict, clean=clean)
-    except MemoryError:
-        found = f"its {source.survey.size:,} bytes of JSON do not fit in the memory available"
-        fix = "Split it, or save it as JSON Lines, which is read a line at a time."
-        raise LimitError(source.shown, found, fix) from None
+    with _within_memory(source):
+        return parse(_utf8(source), source)
+
+
+def load_exact(source: Source) -> tuple[object, object]:
+    """As `load`, but NaN is an error. Gives the value as written, and the value as cleaned."""
+    with _within_memory(source):
+        data = _utf8(source)
+        try:
+            value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
+        except ValueError:
+            value = _parse_slowly(data, source, "", strict=True)
+            return value, cleaned(value)
+        return value, value
 
 
 def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], float]]:
@@ -182,7 +178,32 @@ def _whole_first_value(source: Source) -> str:
         return text.read(limits.LINE_BYTES)
 
 
-def _parse_slowly(text: str, source: Source, at: Position) -> object:
+@contextmanager
+def _within_memory(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        found = f"its {source.survey.size:,} bytes of JSON do not fit in the memory available"
+        fix = "Split it, or save it as JSON Lines, which is read a line at a time."
+        raise LimitError(source.shown, found, fix) from None
+
+
+def _utf8(source: Source) -> bytes:
+    if source.encoding == "utf-8":
+        with source.open() as stream:
+            return stream.read()
+    with source.open_text() as text:
+        return text.read().encode()
+
+
+def _parse_slowly(data: bytes, source: Source, at: Position, strict: bool) -> object:
+    """The fast parser refuses lone surrogates, and cannot name the path of what it refuses."""
+    value = _decoded(data.decode("utf-8", "replace"), source, at)
+    _refuse_oddities(value, (), source, at, strict)
+    return value
+
+
+def _decoded(text: str, source: Source, at: Position) -> object:
     depth = 0
     for token in _STRING_OR_BRACKET.finditer(text):
         depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(text[token.start()], 0)
@@ -235,10 +256,10 @@ def _real_steps(value: object, loc: Sequence[str | int], missing: bool) -> list[
     """pydantic's location, less the names of union members, which are not part of the data."""
     steps: list[str | int] = []
     for index, step in enumerate(loc):
-        if (isinstance(value, dict) and step in value) or (
-            isinstance(value, list) and isinstance(step, int)
-        ):
+        if isinstance(value, list) and isinstance(step, int):
             value = value[step]
+        elif isinstance(value, dict) and step in value:
+            value = value.get(step)
         elif not (missing and index == len(loc) - 1):
             continue
         steps.append(step)

@@ -57,14 +57,17 @@ class Source:
         """Found by listing a folder, so skipped rather than refused if it holds no results."""
         self.keys: frozenset[str] | None = None
         """Kept here by `jsondata.top_keys`, since every JSON format asks for them."""
-        self.stamp = self.current_stamp()
-        self.size = self.stamp[0]
+        self._first_stamp = self._stamp()
+        self.size = self._first_stamp[0]
         if self.size > limits.FILE_BYTES:
             found = f"the file has {self.size:,} bytes, and the limit is 2 GiB a file"
             raise LimitError(self.shown, found, "Split it, or compress it with gzip.")
 
-    def current_stamp(self) -> tuple[int, int]:
-        """Size and modification time now, to tell whether the file changed while it was read."""
+    def changed(self) -> bool:
+        """Whether the file's size or modification time is no longer what it first was."""
+        return self._stamp() != self._first_stamp
+
+    def _stamp(self) -> tuple[int, int]:
         if isinstance(self.content, bytes):
             return len(self.content), 0
         stat = self.content.stat()

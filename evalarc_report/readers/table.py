@@ -81,8 +81,7 @@ def _batches(source: Source, context: Context) -> Iterator[Iterator[Judgment]]:
         if block.header != header:
             header, at = block.header, LAYOUT.locate(block, context.options.columns, context)
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
-        kinds = {kind.casefold() for kind in set(block.texts(at.get("provenance"))) if kind}
-        context.provenance.update(kind for kind in ("synthetic", "recorded") if kind in kinds)
+        context.declare_provenance(block.texts(at.get("provenance")))
         for name in context.options.run_columns:
             column = LAYOUT.locate(block, {**context.options.columns, "score": name}, context)
             wide = {field: index for field, index in column.items() if field not in _VALUES[1:]}

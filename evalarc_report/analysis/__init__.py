@@ -1,0 +1,1 @@
+"""Pure functions from the model to the model: no files, clock or network."""

@@ -1,0 +1,79 @@
+"""Agreement statistics, from counts. Each is None where it is undefined."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import TypeVar
+
+from evalarc_report.model.base import Interval
+
+H = TypeVar("H", bound=Hashable)
+
+_Z = 1.959963984540054
+
+
+def wilson(share: float, n: int) -> Interval:
+    """The Wilson 95% interval for a share of n."""
+    centre = share + _Z**2 / (2 * n)
+    margin = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n * n))
+    scale = 1 + _Z**2 / n
+    low, high = (centre - margin) / scale, (centre + margin) / scale
+    return 0.0 if share == 0 else low, 1.0 if share == 1 else high
+
+
+def kappa(tp: int, fn: int, fp: int, tn: int) -> Fraction | None:
+    """Cohen's kappa for a 2x2 table, exactly."""
+    below = (tp + fn) * (fn + tn) + (tp + fp) * (fp + tn)
+    return Fraction(2 * (tp * tn - fn * fp), below) if below else None
+
+
+def kappa_of_pairs(pairs: Mapping[tuple[H, H], int]) -> Fraction | None:
+    """Unweighted Cohen's kappa for any number of categories, from how often each pair occurs."""
+    first: Counter[H] = Counter()
+    second: Counter[H] = Counter()
+    for (one, other), times in pairs.items():
+        first[one] += times
+        second[other] += times
+    n = first.total()
+    agreed = sum(times for (one, other), times in pairs.items() if one == other)
+    chance = sum(times * second[value] for value, times in first.items())
+    return Fraction(n * agreed - chance, n * n - chance) if n * n != chance else None
+
+
+def nominal_alpha(units: Iterable[tuple[Sequence[H], int]]) -> float | None:
+    """Krippendorff's alpha on names. Takes each unit's values, and how many units have them."""
+    pooled: Counter[H] = Counter()
+    unlike: Counter[int] = Counter()
+    for values, times in units:
+        if len(values) > 1:
+            counts = Counter(values)
+            unlike[len(values)] += times * (len(values) ** 2 - sum(c * c for c in counts.values()))
+            pooled.update({value: times * count for value, count in counts.items()})
+    n = pooled.total()
+    expected = n * n - sum(count * count for count in pooled.values())
+    observed = sum(Fraction(pairs, size - 1) for size, pairs in unlike.items())
+    return float(1 - Fraction(n - 1) * observed / expected) if expected else None
+
+
+def interval_alpha(units: Iterable[tuple[Sequence[float], int]]) -> float | None:
+    """Krippendorff's alpha on amounts, in linear time. Takes what `nominal_alpha` does."""
+    sizes, means, spreads = [], [], []
+    try:
+        for values, times in units:
+            if (size := len(values)) > 1:
+                mean = values[0] if min(values) == max(values) else math.fsum(values) / size
+                sizes.append((size, times))
+                means.append(mean)
+                spreads.append(math.dist(sorted(values), (mean,) * size) ** 2 * times)
+        if not sizes or (not any(spreads) and min(means) == max(means)):
+            return None
+        weights = [size * times for size, times in sizes]
+        n = sum(weights)
+        centre = math.fsum(w * mean for w, mean in zip(weights, means, strict=True)) / n
+        between = math.fsum(w * (m - centre) ** 2 for w, m in zip(weights, means, strict=True))
+        within = math.fsum(s * k / (k - 1) for s, (k, _) in zip(spreads, sizes, strict=True))
+        alpha = 1 - (n - 1) / n * within / (math.fsum(spreads) + between)
+    except (OverflowError, ZeroDivisionError, ValueError):
+        return None
+    return round(alpha, 14) if math.isfinite(alpha) else None

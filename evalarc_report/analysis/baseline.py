@@ -1,0 +1,101 @@
+"""Pairing this report's targets with a baseline's, and what changed in their stability."""
+
+from collections.abc import Sequence
+
+from evalarc_report.model.base import Notice
+from evalarc_report.model.baseline import Baseline
+from evalarc_report.model.grid import Grid, Unit
+from evalarc_report.model.judgment import id_aliases
+from evalarc_report.model.recording import Recording
+from evalarc_report.model.stability import Change, Shift, Tally, TargetName
+from evalarc_report.phrases import counted, listed
+
+
+class Pairing:
+    """Which of the baseline's judges, cases and evaluators each of this report's stands for.
+
+    A judge is paired with the one of its name; else with the only other version of itself;
+    else, if the baseline has a single judge, with that. `one_to_one` uses each at most once.
+    """
+
+    def __init__(
+        self,
+        baseline: Baseline,
+        grid: Grid,
+        judges: Sequence[str],
+        notices: list[Notice],
+        one_to_one: bool,
+    ) -> None:
+        earlier = list(dict.fromkeys(name.judge for name in baseline.targets))
+        self.judges = {judge: judge for judge in judges if judge in earlier}
+        new = [judge for judge in judges if judge not in earlier]
+        free = [judge for judge in earlier if not (one_to_one and judge in self.judges)]
+        for judge in new:
+            kin, rivals = _versions_of(judge, free), _versions_of(judge, new)
+            if not kin and len(earlier) == 1:
+                kin, rivals = free, new
+            if len(kin) == 1 and not (one_to_one and len(rivals) > 1):
+                self.judges[judge] = kin[0]
+        if renamed := [f"{now} with {was}" for now, was in self.judges.items() if now != was]:
+            message = f"Compared with another judge of the baseline: {listed(renamed)}."
+            notices.append(Notice(code="baseline_judges_paired", message=message))
+        if alone := [judge for judge in judges if judge not in self.judges]:
+            message = f"The baseline has no judge to compare with {listed(alone)}."
+            notices.append(Notice(code="baseline_judge_missing", message=message))
+        names = baseline.targets
+        self._cases = id_aliases({n.case_id for n in names}, {t.case_id for t in grid.targets})
+        evaluators = {series.evaluator for series in grid.series}
+        self._evaluators = id_aliases({name.evaluator for name in names}, evaluators)
+
+    def name_of(self, unit: Unit, judge: str) -> TargetName | None:
+        """The name that this target would have in the baseline."""
+        case_id, evaluator = self._cases.get(unit.case_id), self._evaluators.get(unit.evaluator)
+        if case_id is None or evaluator is None or judge not in self.judges:
+            return None
+        return TargetName(case_id, evaluator, self.judges[judge], unit.trace_id, unit.span_id)
+
+
+def stability_change(
+    grid: Grid,
+    tallies: Sequence[Tally],
+    recording: Recording | None,
+    baseline: Baseline,
+    notices: list[Notice],
+) -> Change:
+    """What newly flips, settled, was added and was removed.
+
+    A target has settled only if all its judgments are there: a missing one could hide the flip.
+    """
+    judges = list(dict.fromkeys(series.judge for series in grid.series))
+    pairing = Pairing(baseline, grid, judges, notices, one_to_one=True)
+    left = dict(baseline.targets)
+    shifts: dict[int, Shift] = {}
+    other_runs = other_outputs = 0
+    for index, (target, tally) in enumerate(zip(grid.targets, tallies, strict=True)):
+        name = pairing.name_of(target.unit, target.series.judge)
+        earlier = left.pop(name, None) if name else None
+        if earlier is None:
+            shifts[index] = "added"
+            continue
+        if tally.flipped and not earlier.flipped:
+            shifts[index] = "newly_flipped"
+        elif earlier.flipped and tally.state == "same_gate":
+            shifts[index] = "settled"
+        other_runs += earlier.runs != tally.expected
+        other_outputs += len({grid.digest_of(target), earlier.digest} - {None}) > 1
+    compared = len(baseline.targets) - len(left)
+    caution = "so the counts of flips are not comparable."
+    if other_runs:
+        message = f"The baseline has another number of runs for {counted(other_runs, 'target')}, "
+        notices.append(Notice(code="baseline_runs_differ", message=message + caution))
+    if recording and baseline.recording_sha256 not in (None, recording.sha256):
+        message = "The baseline judged another recording or rubric, "
+        notices.append(Notice(code="baseline_outputs_differ", message=message + caution))
+    elif other_outputs:
+        message = f"The baseline judged another output for {counted(other_outputs, 'target')}, "
+        notices.append(Notice(code="baseline_outputs_differ", message=message + caution))
+    return Change(shifts, list(left), compared)
+
+
+def _versions_of(judge: str, others: Sequence[str]) -> list[str]:
+    return [other for other in others if other.partition("@")[0] == judge.partition("@")[0]]

@@ -1,0 +1,143 @@
+"""Calibration: each judge's one verdict on a target, scored against the owner's ruling."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from evalarc_report.analysis.calibration import change, scores
+from evalarc_report.analysis.calibration.truth import Truths
+from evalarc_report.analysis.verdicts import ACCEPTED, NOT_APPLICABLE, Verdict, run_scored
+from evalarc_report.errors import InputError
+from evalarc_report.model.base import Notice
+from evalarc_report.model.baseline import Baseline
+from evalarc_report.model.calibration import (
+    PANEL,
+    Calibration,
+    JudgeChange,
+    JudgeScore,
+    Score,
+    Scored,
+    Tier,
+    Truth,
+)
+from evalarc_report.model.grid import Grid, Series, Unit
+from evalarc_report.model.judgment import Judge
+from evalarc_report.model.options import Options
+from evalarc_report.model.panel import Panel
+from evalarc_report.model.ruling import Ruling
+from evalarc_report.phrases import natural_key
+
+_PANEL_VERDICT = {"upheld": True, "not_upheld": False, "vetoed": False, "undecided": None}
+
+
+def analyse(
+    grid: Grid,
+    verdicts: Sequence[Verdict],
+    rulings: Sequence[Ruling],
+    panel: Panel | None,
+    baseline: Baseline | None,
+    options: Options,
+    notices: list[Notice],
+) -> Calibration:
+    """The calibration section. A panel that is passed in is calibrated beside its seats."""
+    units = grid.targets_by_unit()
+    truths = Truths(grid, units, rulings, options)
+    scored = list(_scored(grid, units, verdicts, truths))
+    judged: dict[tuple[str, str], Counter[bool | None]] = defaultdict(Counter)
+    votes = zip((t.series for t in grid.targets), (v.vote for v in verdicts), strict=True)
+    for (series, vote), times in Counter(votes).items():
+        judged[series.judge, series.evaluator][ACCEPTED.get(vote)] += times
+    by_judge: dict[str, list[Scored]] = {series.judge: [] for series in grid.series}
+    if panel is not None:
+        if PANEL in by_judge:
+            found = f"a seat is named {PANEL!r}, which is the panel's own name"
+            raise InputError("--labels", found, "Rename the seat.")
+        by_judge = {PANEL: [], **by_judge}
+        scored += list(_panel_scored(panel, scored))
+        for claim in panel.claims:
+            judged[PANEL, claim.unit.evaluator][_PANEL_VERDICT[claim.outcome]] += 1
+    for each in scored:
+        by_judge[each.judge].append(each)
+    notices.extend(truths.notices())
+    changes, shifts = change.compare(scored, grid, baseline, notices) if baseline else ({}, {})
+    judges = {
+        name: _judge_score(name, own, grid, judged, changes.get(name), options)
+        for name, own in by_judge.items()
+    }
+    return Calibration(judges, [PANEL] if panel else list(judges), truths.counts(), scored, shifts)
+
+
+def _scored(
+    grid: Grid, units: Mapping[Unit, Sequence[int]], verdicts: Sequence[Verdict], truths: Truths
+) -> Iterator[Scored]:
+    """A judge with no row at all for a ruled case has missed it, like one whose row is empty."""
+    peers: dict[str, list[Series]] = {}
+    for series in grid.series:
+        peers.setdefault(series.evaluator, []).append(series)
+    for unit in truths.by_unit:
+        own = {grid.targets[index].series: index for index in units[unit]}
+        for series in peers[unit.evaluator]:
+            index = own.get(series)
+            shown = grid.targets[units[unit][0] if index is None else index]
+            vote, value, _ = ("", None, None) if index is None else verdicts[index]
+            if vote == NOT_APPLICABLE:
+                continue
+            truth = truths.of(unit, series, shown, grid.digest_of(shown))
+            if truth is not None:
+                accepted = ACCEPTED.get(vote)
+                cell = scores.CELL_OF[truth.accepted, accepted]
+                yield Scored(series.judge, unit, index, truth, accepted, value, cell)
+
+
+def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
+    """A claim counts where its ruling means the same on every seat's scale."""
+    truths: dict[Unit, dict[bool, Truth]] = {}
+    for each in seats:
+        truths.setdefault(each.unit, {}).setdefault(each.truth.accepted, each.truth)
+    for claim in panel.claims:
+        if len(found := truths.get(claim.unit, {})) == 1:
+            (truth,) = found.values()
+            accepted = _PANEL_VERDICT[claim.outcome]
+            cell = scores.CELL_OF[truth.accepted, accepted]
+            yield Scored(PANEL, claim.unit, None, truth, accepted, None, cell)
+
+
+def _judge_score(
+    name: str,
+    scored: Sequence[Scored],
+    grid: Grid,
+    judged: Mapping[tuple[str, str], Counter[bool | None]],
+    baseline: JudgeChange | None,
+    options: Options,
+) -> JudgeScore:
+    series = [each for each in grid.series if each.judge == name]
+    groups: dict[str, list[Scored]] = {}
+    for each in scored:
+        groups.setdefault(each.unit.evaluator, []).append(each)
+
+    def score(own: Sequence[Scored], evaluators: Sequence[str]) -> Score:
+        verdicts = sum((judged[name, evaluator] for evaluator in evaluators), Counter())
+        ruled = [each for each in series if each.evaluator in evaluators]
+        return scores.score(own, ruled, grid, verdicts, options)
+
+    by_evaluator = {e: score(groups[e], [e]) for e in sorted(groups, key=natural_key)}
+    pooled = next(iter(by_evaluator.values())) if len(groups) == 1 else score(scored, list(groups))
+    identity = series[0].identity if series else Judge()
+    return JudgeScore(
+        **dict(pooled),
+        model=identity.model,
+        version=identity.version,
+        verdict=(run_scored(series[0], options) or "majority") if series else PANEL,
+        decision=_decision(list(by_evaluator.values())),
+        by_evaluator=by_evaluator,
+        baseline=baseline,
+    )
+
+
+def _decision(evaluators: Sequence[Score]) -> Tier:
+    """What `--require` would allow. Pooling hides a bad evaluator, so the lowest one decides."""
+    if any(score.tier == "blocked" for score in evaluators):
+        return "blocked"
+    worst = {score.worst_case_tier for score in evaluators}
+    if not worst or worst & {"undetermined", "blocked"}:
+        return "undetermined"
+    return "ships" if "ships" in worst else "unsupervised"

@@ -1,0 +1,66 @@
+"""A judge change, scored on the targets that are ruled and assessed in both reports."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+from typing import Literal
+
+from evalarc_report.analysis import agreement
+from evalarc_report.analysis.baseline import Pairing
+from evalarc_report.analysis.calibration import intervals
+from evalarc_report.analysis.calibration.scores import as_float
+from evalarc_report.model.base import Notice
+from evalarc_report.model.baseline import Baseline
+from evalarc_report.model.calibration import JudgeChange, Scored
+from evalarc_report.model.grid import Grid
+from evalarc_report.phrases import counted
+
+
+def compare(
+    scored: Sequence[Scored], grid: Grid, baseline: Baseline, notices: list[Notice]
+) -> tuple[dict[str, JudgeChange], dict[int, Literal["fixed", "broken"]]]:
+    """Each judge's change, and the targets fixed and broken. Today's rulings score both sides."""
+    judges = list(dict.fromkeys(each.judge for each in scored))
+    pairing = Pairing(baseline, grid, judges, notices, one_to_one=False)
+    joint: dict[str, Counter[tuple[bool, bool, bool]]] = {j: Counter() for j in pairing.judges}
+    shifts: dict[int, Literal["fixed", "broken"]] = {}
+    changed = 0
+    for index, each in enumerate(scored):
+        name = pairing.name_of(each.unit, each.judge)
+        earlier = baseline.targets.get(name) if name else None
+        if earlier is None or earlier.accepted is None or each.accepted is None:
+            continue
+        digest = None if each.target is None else grid.digest_of(grid.targets[each.target])
+        if digest and earlier.digest not in (None, digest):
+            changed += 1
+            continue
+        joint[each.judge][each.truth.accepted, earlier.accepted, each.accepted] += 1
+        if earlier.accepted != each.accepted:
+            shifts[index] = "fixed" if each.accepted == each.truth.accepted else "broken"
+    if changed:
+        message = (
+            f"The judged output of {counted(changed, 'target')} differs from the baseline's; "
+            "they are left out of the comparison."
+        )
+        notices.append(Notice(code="baseline_outputs_differ", message=message))
+    return {j: _change(pairing.judges[j], counts) for j, counts in joint.items()}, shifts
+
+
+def _change(baseline_judge: str, joint: Counter[tuple[bool, bool, bool]]) -> JudgeChange:
+    both = (True, False)
+    old = agreement.kappa(*(joint[t, v, True] + joint[t, v, False] for t in both for v in both))
+    new = agreement.kappa(*(joint[t, True, v] + joint[t, False, v] for t in both for v in both))
+    difference = None if old is None or new is None else float(new - old)
+    cells = [joint[truth, before, now] for truth, before, now in product(both, repeat=3)]
+    return JudgeChange(
+        baseline_judge=baseline_judge,
+        n=joint.total(),
+        fixed=sum(joint[truth, not truth, truth] for truth in both),
+        broken=sum(joint[truth, truth, not truth] for truth in both),
+        kappa=as_float(new),
+        baseline_kappa=as_float(old),
+        difference=difference,
+        difference_interval=None
+        if difference is None
+        else intervals.difference_interval(cells, difference),
+    )

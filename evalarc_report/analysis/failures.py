@@ -1,0 +1,44 @@
+"""Failure classes: count the decisions in each, so that the next fix targets a class."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from evalarc_report.model.calibration import Scored
+from evalarc_report.model.failures import NO_FAILURE, Decision, FailureClass, Failures
+from evalarc_report.phrases import natural_key
+
+
+def analyse(decisions: Sequence[Decision], declared: Sequence[str]) -> Failures:
+    """The failures section. A declared class is kept even with no decision."""
+    ids: dict[str, list[str]] = {name: [] for name in (*declared, NO_FAILURE)}
+    for decision in decisions:
+        ids.setdefault(decision.failure_class or NO_FAILURE, []).append(decision.decision_id)
+    order = sorted(ids, key=lambda name: (name == NO_FAILURE, -len(ids[name]), natural_key(name)))
+    classes = [
+        FailureClass(name=name, count=len(ids[name]), decisions=sorted(ids[name], key=natural_key))
+        for name in order
+    ]
+    largest = [c.name for c in classes[:-1] if 0 < c.count == classes[0].count]
+    return Failures(
+        decisions=len(decisions),
+        classes=classes,
+        next_fix=largest[0] if largest else None,
+        tied_with=largest[1:],
+        titles={d.decision_id: d.title for d in decisions if d.title},
+    )
+
+
+def decisions_in(scored: Sequence[Scored]) -> list[Decision]:
+    """Each ruling that was used, as a decision; none if no ruling has a class."""
+    groups = {id(each.truth): each.truth.rulings for each in scored}.values()
+    rulings = {(r.file, r.row): r for group in groups for r in group}.values()
+    if not any(ruling.failure_class for ruling in rulings):
+        return []
+    names = [
+        " / ".join(filter(None, (r.case_id, r.evaluator, r.trace_id, r.span_id))) for r in rulings
+    ]
+    times = Counter(names)
+    return [
+        Decision(name if times[name] == 1 else f"{name} ({r.annotator})", r.failure_class, r.note)
+        for name, r in zip(names, rulings, strict=True)
+    ]

@@ -1,0 +1,199 @@
+"""Each section's answer in a sentence. It never reads better than the gates would."""
+
+from collections.abc import Iterator, Sequence
+
+from evalarc_report.model.calibration import PANEL, Calibration, JudgeScore, Score, Tier
+from evalarc_report.model.failures import Failures
+from evalarc_report.model.options import Options
+from evalarc_report.model.panel import Panel
+from evalarc_report.model.report import Finding, GateResult, Tone
+from evalarc_report.model.stability import Stability
+from evalarc_report.phrases import counted, decimal, listed, percent, value_text
+
+_TONE: dict[Tier, Tone] = {
+    "unsupervised": "good",
+    "ships": "good",
+    "undetermined": "warn",
+    "blocked": "bad",
+}
+
+
+def of_stability(stability: Stability, suspect: str | None, outputs_checked: bool) -> Finding:
+    """Did a verdict change, and is there enough to say that none did?"""
+    s = stability.summary
+    targets = counted(s.required_targets, "target")
+    when = "when only the judge was rerun" if outputs_checked else "between runs of the judge"
+    notes = list(_stability_notes(stability, suspect))
+    if suspect:
+        flips = f" Even so, {s.gate_disagreements:,} of {targets} changed verdict."
+        headline = f"These runs say nothing about stability: {suspect}."
+        return Finding("warn", headline + flips * bool(s.gate_disagreements), notes)
+    if s.gate_disagreements:
+        return Finding(
+            "bad", f"{s.gate_disagreements:,} of {targets} changed verdict {when}.", notes
+        )
+    if not s.required_targets:
+        return Finding("warn", "No target applies, so there is nothing to compare.", notes)
+    if s.incomplete_targets:
+        headline = f"a judgment is missing for {s.incomplete_targets:,} of {targets}"
+        return Finding("warn", f"Stability is not established: {headline}.", notes)
+    if once := [name for name, own in stability.by_judge.items() if own.repetitions < 2]:
+        return Finding(
+            "warn", f"Stability is not established: {listed(once)} ran only once.", notes
+        )
+    rejected = f", and {s.all_rejected_targets:,} of them failed every time" * bool(
+        s.all_rejected_targets
+    )
+    tone: Tone = "warn" if s.all_rejected_targets == s.required_targets else "good"
+    return Finding(tone, f"0 of {targets} changed verdict {when}{rejected}.", notes)
+
+
+def of_calibration(calibration: Calibration, options: Options) -> Finding:
+    """Does the judge ship, and why?"""
+    deciding = {name: calibration.judges[name] for name in calibration.deciding}
+    if len(deciding) == 1:
+        ((name, judge),) = deciding.items()
+        notes = [*_best_seat(calibration, options), *change_notes(name, judge)]
+        return Finding(_TONE[judge.decision], decision_of(judge, options), notes)
+    shipping = [name for name, judge in deciding.items() if _TONE[judge.decision] == "good"]
+    decisions = [judge.decision for judge in deciding.values()]
+    parts = [f"{len(shipping)} of {len(deciding)} judges ship{'s' * (len(shipping) == 1)}"]
+    parts[0] += f" ({listed(shipping, 3)})" * bool(shipping)
+    if blocked := decisions.count("blocked"):
+        parts.append(f"{blocked} blocked by a kappa below {value_text(options.ship_at)}")
+    if undetermined := decisions.count("undetermined"):
+        parts.append(f"{undetermined} undetermined")
+    tone: Tone = "bad" if blocked else "warn" if undetermined else "good"
+    ranked = sorted(deciding.items(), key=lambda item: -(item[1].kappa or 0))[:6]
+    notes = [f"{name}. {decision_of(judge, options)}" for name, judge in ranked]
+    notes += [note for name, judge in ranked for note in change_notes(name, judge)]
+    return Finding(tone, "; ".join(parts) + ".", notes)
+
+
+def decision_of(judge: JudgeScore, options: Options) -> str:
+    """One judge's decision and its reasons, by the rule of `--require`."""
+    bars = options.ship_at, options.unsupervised_at
+    scores, pooled = judge.by_evaluator, _kappa_phrase(judge, bars)
+
+    def on(tiers: Sequence[Tier], worst: bool = False) -> str:
+        return listed(
+            f"{name} ({decimal((s.kappa_worst_case if worst else s.kappa) or 0, bars)})"
+            for name, s in scores.items()
+            if (s.worst_case_tier if worst else s.tier) in tiers
+        )
+
+    if judge.decision == "blocked":
+        where = f" on {on(['blocked'])}" * (len(scores) > 1)
+        return f"Does not ship: {pooled}; below {value_text(bars[0])}{where}."
+    if lacking := {n: s.undefined["tier"] for n, s in scores.items() if s.tier == "undetermined"}:
+        wanted = [f"on {name}, " * (len(scores) > 1) + what for name, what in lacking.items()]
+        more = f"; likewise on {len(wanted) - 3} more" * (len(wanted) > 3)
+        return f"Undetermined: {'; '.join(wanted[:3])}{more}."
+    if not scores:
+        return "Undetermined: no ruling applies to this judge's targets; add some."
+    unassessed = f"counting the {judge.missing:,} not assessed as wrong leaves"
+    if judge.decision == "undetermined":
+        return f"Undetermined: {pooled}, but {unassessed} {on(['blocked'], True)} below {value_text(bars[0])}."
+    wanted_tiers = {"unsupervised", judge.decision}
+    confirmed = all(score.confirmed_tier in wanted_tiers for score in scores.values())
+    sentence = f"{pooled}; {'confirmed' if confirmed else 'not yet confirmed'}."
+    if judge.decision == "unsupervised":
+        return f"Runs unsupervised: {sentence}"
+    if judge.tier == "unsupervised":
+        worst = all(score.tier == "unsupervised" for score in scores.values())
+        reason = f"{unassessed} {on(['ships'], True)}" if worst else f"kappa on {on(['ships'])} is"
+        sentence += f" It needs supervision: {reason} below {value_text(bars[1])}."
+    return f"Ships: {sentence}"
+
+
+def change_notes(name: str, judge: JudgeScore) -> Iterator[str]:
+    """How the judge compares with the baseline's."""
+    if (change := judge.baseline) is None:
+        return
+    sentence = (
+        f"{name} against the baseline's {change.baseline_judge}: {change.fixed:,} fixed and "
+        f"{change.broken:,} broken of {counted(change.n, 'target')}"
+    )
+    if change.difference is not None and change.difference_interval is not None:
+        low, high = change.difference_interval
+        sentence += (
+            f"; kappa changes by {'+' * (change.difference > 0)}{decimal(change.difference)}, "
+            f"interval {decimal(low)} to {decimal(high)}"
+            + ", which may be chance"
+            * (low <= 0 <= high)
+        )
+    yield sentence + "."
+
+
+def of_panel(panel: Panel) -> Finding:
+    """How many claims stand?"""
+    c = panel.counts
+    rest = (f"{c.not_upheld:,} not upheld", f"{c.undecided:,} undecided", f"{c.vetoed:,} vetoed")
+    headline = f"The panel upholds {c.upheld:,} of {counted(c.claims, 'claim')}: {', '.join(rest)}."
+    notes = ["A claim needs a strict majority of all its seats; a silent seat still counts as one."]
+    if c.flaky_counterexamples:
+        flaky = counted(c.flaky_counterexamples, "counterexample")
+        notes.append(f"{flaky} failed once and passed once, which vetoes nothing.")
+    return Finding("warn" if c.undecided else "good", headline, notes)
+
+
+def of_failures(failures: Failures) -> Finding:
+    """Which class comes next?"""
+    decisions = counted(failures.decisions, "decision")
+    if failures.next_fix is None:
+        return Finding("good", f"No failure is recorded in {decisions}.")
+    headline = (
+        f"Fix {failures.next_fix} next: it is behind {failures.classes[0].count:,} of {decisions}."
+    )
+    tie = [f"It ties with {listed(failures.tied_with)}."] if failures.tied_with else []
+    return Finding("warn", headline, tie)
+
+
+def held_to(finding: Finding, gates: Sequence[GateResult]) -> Finding:
+    """The opening finding, which cannot sound well while a gate that was asked for is not met."""
+    unmet = [gate for gate in gates if gate.exit_code]
+    if not unmet or finding.tone != "good":
+        return finding
+    tone: Tone = "bad" if any(gate.exit_code == 1 for gate in unmet) else "warn"
+    headline = f"Does not meet {listed(gate.name for gate in unmet)}. {finding.headline}"
+    return Finding(tone, headline, finding.notes)
+
+
+def _kappa_phrase(score: Score, bars: Sequence[float]) -> str:
+    if score.kappa is None or score.kappa_interval is None:
+        return "kappa is undefined"
+    low, high = (decimal(end, bars) for end in score.kappa_interval)
+    return f"kappa {decimal(score.kappa, bars)} on {counted(score.n, 'ruling')}, interval {low} to {high}"
+
+
+def _best_seat(calibration: Calibration, options: Options) -> Iterator[str]:
+    panel = calibration.judges.get(PANEL)
+    seats = [
+        (j.kappa, n) for n, j in calibration.judges.items() if n != PANEL and j.kappa is not None
+    ]
+    if panel is not None and panel.kappa is not None and seats:
+        kappa, name = max(seats)
+        bars = options.ship_at, options.unsupervised_at, panel.kappa
+        verdict = "better than" if kappa > panel.kappa else "no better than"
+        yield (
+            f"That is the panel as one judge. Its best seat, {name}, is {verdict} the panel: "
+            f"kappa {decimal(kappa, bars)} on {counted(calibration.judges[name].n, 'ruling')}."
+        )
+
+
+def _stability_notes(stability: Stability, suspect: str | None) -> Iterator[str]:
+    s = stability.summary
+    if stability.change is not None:
+        c = stability.change.counts()
+        yield (
+            f"Since the baseline: {c['newly_flipped']:,} newly flipping, {c['settled']:,} settled, "
+            f"{c['added']:,} added, {c['removed']:,} removed."
+        )
+    if s.flip_chance is not None and s.flip_chance_interval is not None and not suspect:
+        low, high = map(percent, s.flip_chance_interval)
+        yield (
+            f"Two runs disagree on a target {percent(s.flip_chance)} of the time (95% interval "
+            f"{low} to {high}, over {counted(s.comparable_targets, 'target')})."
+        )
+    if s.excluded_cases:
+        yield f"Left out: {counted(s.excluded_cases, 'case')} whose output changed between runs."

@@ -1,0 +1,210 @@
+"""Warnings about the judgments themselves: replays, failures stored as rejects, odd scores."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from evalarc_report.analysis.grid.gates import label_passes, passes
+from evalarc_report.analysis.grid.rows import File, Rows
+from evalarc_report.model.base import Notice
+from evalarc_report.model.grid import PASS, REJECT, Grid, Series, Target
+from evalarc_report.model.judgment import Reading
+from evalarc_report.phrases import counted, listed, quoted
+
+LONG_EXPLANATION = 40
+"""Characters from which a model is not expected to repeat itself word for word."""
+_ENOUGH_FOR_OUTLIERS = 20
+
+
+class Doubts:
+    """Looks over each series' distinct readings, and finds rows only for what it warns of."""
+
+    def __init__(
+        self, rows: Rows, series: Mapping[int, Series], counts: Mapping[int, Counter[int]]
+    ) -> None:
+        self._rows = rows
+        self._series = series
+        self._counts = counts
+        self._readings = list(rows.readings)
+
+    def notices(self) -> Iterator[Notice]:
+        """Every warning that applies."""
+        yield from self._each(
+            "cached",
+            lambda _, reading: reading.cached,
+            "{count} came from the tool's cache ({where}). A replay always agrees with its "
+            "original; rerun the judge with the cache off.",
+        )
+        yield from self._each(
+            "errors_counted_as_rejects",
+            lambda _, reading: reading.counted_as_reject,
+            "The source counted {count} as rejected where the judge had failed ({where}). "
+            "Here a failure is not assessed.",
+        )
+        yield from self._each(
+            "gate_conflict",
+            lambda _, reading: _conflicts(reading),
+            "In {count} the pass flag contradicts the score and threshold ({where}). The flag "
+            "decides, unless an option gives the gate.",
+        )
+        yield from self._each(
+            "reject_without_score",
+            self._bare_reject(),
+            "In {count} the pass flag is false with no score, unlike the rest ({where}). They "
+            "count as rejects; if the judge failed there, say so in the error column.",
+        )
+        yield from self._each(
+            "score_outlier",
+            self._outlier(),
+            "The score of {count} is far outside the rest of its scale ({where}: {score}).",
+        )
+        yield from self._gates()
+
+    def _each(
+        self, code: str, applies: Callable[[int, Reading], bool], message: str
+    ) -> Iterator[Notice]:
+        found = {
+            (series, number): count
+            for series, counts in self._counts.items()
+            for number, count in counts.items()
+            if applies(series, self._readings[number])
+        }
+        if found:
+            pairs = enumerate(zip(self._rows.series, self._rows.reading, strict=True))
+            row = next(row for row, pair in pairs if pair in found)
+            total = sum(found.values())
+            text = message.format(
+                count=counted(total, "judgment"),
+                where=("first: " if total > 1 else "") + self._rows.where(row, for_report=True),
+                score=self._readings[self._rows.reading[row]].score,
+            )
+            yield Notice(code=code, message=text)
+
+    def _scores(self, series: int) -> list[tuple[float, int]]:
+        pairs = ((self._readings[n].score, count) for n, count in self._counts[series].items())
+        return sorted((score, count) for score, count in pairs if score is not None)
+
+    def _bare_reject(self) -> Callable[[int, Reading], bool]:
+        scored = {
+            number
+            for number, series in self._series.items()
+            if "passed" in series.gate.sources and series.span is not None
+        }
+        return lambda series, r: (
+            r.passed is False and r.score is None and r.label is None and series in scored
+        ) and r.status == "assessed"  # fmt: skip
+
+    def _outlier(self) -> Callable[[int, Reading], bool]:
+        """Beyond the middle 96% of scores by twice its width, or by twice its distance from 0."""
+        usual = {}
+        for number, series in self._series.items():
+            scores = self._scores(number) if "trace" not in series.gate.sources else []
+            ends = list(accumulate(count for _, count in scores))
+            if series.gate.amounts and ends and ends[-1] >= _ENOUGH_FOR_OUTLIERS:
+                trimmed = max(1, ends[-1] // 50)
+                low = scores[bisect_left(ends, trimmed + 1)][0]
+                high = scores[bisect_left(ends, ends[-1] - trimmed)][0]
+                margin = 2 * max(high - low, abs(high), abs(low), 0.5)
+                usual[number] = low - margin, high + margin
+        return lambda series, r: (
+            r.score is not None and series in usual
+            and not usual[series][0] <= r.score <= usual[series][1]
+        )  # fmt: skip
+
+    def _gates(self) -> Iterator[Notice]:
+        series = self._series.values()
+        if assumed := sorted({s.evaluator for s in series if "zero_one" in s.gate.sources}):
+            message = (
+                f"The scores of {listed(assumed)} are 0 and 1 only, and 1 was taken as the pass. "
+                "--pass-at-least 1 confirms that; --pass-at-most 0 reverses it."
+            )
+            yield Notice(code="gate_assumed", message=message)
+        by_label = [s for s in series if s.gate.pass_labels and "option" in s.gate.sources]
+        used = {
+            s.evaluator
+            for s in by_label
+            if not s.labels or any(label_passes(label, s.gate.pass_labels) for label in s.labels)
+        }
+        if unused := sorted({s.evaluator for s in by_label} - used):
+            message = f"No label of {listed(unused)} is a --pass-label, so all of them reject."
+            yield Notice(code="pass_label_unused", message=message)
+
+
+def identical_runs(grid: Grid, files: Sequence[File]) -> Iterator[Notice]:
+    """Files with the same bytes, or else runs that repeat long explanations word for word."""
+    first: dict[str, str] = {}
+    copies = [
+        f"{first[file.sha256]} and {file.name} have the same bytes"
+        for file in files
+        if first.setdefault(file.sha256, file.name) != file.name
+    ]
+    by_judge: dict[str, list[Target]] = {}
+    if not copies and any(grid.explanations):
+        for target in grid.targets:
+            if not target.series.identity.deterministic:
+                by_judge.setdefault(target.series.judge, []).append(target)
+    for judge, targets in by_judge.items():
+        if pair := _replayed_pair(grid, targets):
+            copies.append(
+                f"{judge} gave the same verdicts and long explanations, word for word, in runs "
+                f"{quoted(pair[0])} and {quoted(pair[1])}"
+            )
+    if copies:
+        message = (
+            f"{'; '.join(copies[:3])}. That looks like a copy or a cache, not a repeat. If the "
+            "judge really is deterministic, add --allow-identical-runs."
+        )
+        yield Notice(code="identical_runs", message=message)
+
+
+def unchecked_outputs(grid: Grid) -> Iterator[Notice]:
+    """Say so where repeated targets record no output that could be compared."""
+    repeated = [t.subject for t in grid.targets if t.stop - t.start > 1]
+    blank = sum(n for subject, n in Counter(repeated).items() if not grid.subjects[subject].digest)
+    if blank:
+        which = "" if blank == len(repeated) else f" for {blank:,} of {len(repeated):,} targets"
+        message = (
+            f"The inputs do not record the judged output{which}, so it could not be checked "
+            "that every run judged the same one."
+        )
+        yield Notice(code="outputs_not_recorded", message=message)
+
+
+def _conflicts(reading: Reading) -> bool:
+    if reading.passed is None or reading.score is None or reading.threshold is None:
+        return False
+    return reading.passed != passes(reading.score, reading.threshold, reading.at_most)
+
+
+def _replayed_pair(grid: Grid, targets: Sequence[Target]) -> tuple[str, str] | None:
+    runs = targets[0].series.runs
+    # Two runs can only be replays of each other if each has a long explanation somewhere.
+    wordy = [run for run in range(len(runs)) if len(runs) > 1 and _has_long(grid, targets, run)]
+    for index, later in enumerate(wordy):
+        for earlier in wordy[:index]:
+            if _same_words(grid, targets, earlier, later):
+                return runs[earlier], runs[later]
+    return None
+
+
+def _has_long(grid: Grid, targets: Sequence[Target], run: int) -> bool:
+    for start in range(0, len(targets), 256):
+        numbers = [grid.explanations[t.start + run] for t in targets[start : start + 256]]
+        if any(len(text) >= LONG_EXPLANATION for text in filter(None, grid.texts.get(numbers))):
+            return True
+    return False
+
+
+def _same_words(grid: Grid, targets: Sequence[Target], one: int, other: int) -> bool:
+    """Compares only what both runs assessed: a cache keeps no failures, so those are retried."""
+    any_long = False
+    for target in targets:
+        a, b = target.start + one, target.start + other
+        if grid.votes[a] in (PASS, REJECT) and grid.votes[b] in (PASS, REJECT):
+            left, right = grid.texts.get((grid.explanations[a], grid.explanations[b]))
+            long = max(len(left or ""), len(right or "")) >= LONG_EXPLANATION
+            if grid.outcomes[a] != grid.outcomes[b] or (long and left != right):
+                return False
+            any_long = any_long or long
+    return any_long

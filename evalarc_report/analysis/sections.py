@@ -1,0 +1,117 @@
+"""The one pipeline: the leading section, and every other that the data supports."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from evalarc_report.analysis import failures, findings, panels, requirements, stability, verdicts
+from evalarc_report.analysis.baseline import stability_change
+from evalarc_report.errors import InputError
+from evalarc_report.model.base import Notice
+from evalarc_report.model.baseline import Baseline
+from evalarc_report.model.failures import Decision
+from evalarc_report.model.grid import Grid
+from evalarc_report.model.panel import Attempt
+from evalarc_report.model.report import Finding, GateResult, Report, Section
+from evalarc_report.model.ruling import Ruling
+from evalarc_report.phrases import listed
+
+
+class Evidence(NamedTuple):
+    """What was read besides the judgments. None means that no such file was given."""
+
+    rulings: Sequence[Ruling] | None = None
+    attempts: Sequence[Attempt] | None = None
+    baseline: Baseline | None = None
+
+
+def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
+    """The report with its sections, gates and findings filled in."""
+    notices = list(report.warnings)
+    options = report.options
+    report = _with_agreement(replace(report, grid=grid), grid, evidence, notices)
+    repeated = any(len(series.runs) > 1 for series in grid.series)
+    asked = options.require_consistent_gates or {options.max_flip_chance, options.max_missing} != {
+        None
+    }
+    if report.lead == "stability" and not repeated:
+        raise _one_run(report, grid)
+    suspect = requirements.suspicion(notices, options, report.recording is not None)
+    gates: list[GateResult] = []
+    if repeated or asked:
+        section = stability.analyse(grid, report.recording)
+        if evidence.baseline is not None and report.lead == "stability":
+            change = stability_change(
+                grid, section.tallies, report.recording, evidence.baseline, notices
+            )
+            section = replace(section, change=change)
+        gates += requirements.stability_gates(section, suspect, options)
+        report = replace(report, stability=section if repeated else None)
+    once = [series.judge for series in grid.series if len(series.runs) == 1]
+    if repeated and once:
+        message = (
+            f"There is one run only of {listed(dict.fromkeys(once))}, so no verdict could change."
+        )
+        notices.append(Notice(code="single_run", message=message))
+    gates += requirements.calibration_gate(report.calibration, options)
+    return _with_findings(replace(report, warnings=notices, gates=gates), suspect)
+
+
+def of_decisions(report: Report, decisions: Sequence[Decision]) -> Report:
+    """The report of the `failures` command."""
+    section = failures.analyse(decisions, report.options.classes)
+    return _with_findings(replace(report, failures=section), None)
+
+
+def _with_agreement(
+    report: Report, grid: Grid, evidence: Evidence, notices: list[Notice]
+) -> Report:
+    """Add the sections that take one verdict a target: panel, calibration and its failures."""
+    options = report.options
+    convened = report.lead == "panel" or bool(options.seats) or evidence.attempts is not None
+    seated = convened or panels.has_panel(grid)
+    if not seated and evidence.rulings is None:
+        return report
+    chosen = verdicts.choose(grid, options)
+    if seated:
+        panel = panels.analyse(grid, chosen, options.seats, evidence.attempts or (), notices)
+        report = replace(report, panel=panel)
+    if evidence.rulings is None:
+        return report
+    # Imported here because it loads numpy, which takes longer than a small report does.
+    from evalarc_report.analysis import calibration
+
+    baseline = None if report.lead == "stability" else evidence.baseline
+    scored_panel = report.panel if convened else None
+    section = calibration.analyse(
+        grid, chosen, evidence.rulings, scored_panel, baseline, options, notices
+    )
+    decisions = failures.decisions_in(section.scored)
+    classes = failures.analyse(decisions, options.classes) if decisions else None
+    return replace(report, calibration=section, failures=classes)
+
+
+def _with_findings(report: Report, suspect: str | None) -> Report:
+    found: dict[Section, Finding] = {}
+    if report.stability:
+        checked = all(notice.code != "outputs_not_recorded" for notice in report.warnings)
+        found["stability"] = findings.of_stability(report.stability, suspect, checked)
+    if report.calibration:
+        found["calibration"] = findings.of_calibration(report.calibration, report.options)
+    if report.panel:
+        found["panel"] = findings.of_panel(report.panel)
+    if report.failures:
+        found["failures"] = findings.of_failures(report.failures)
+    found[report.lead] = findings.held_to(found[report.lead], report.gates)
+    return replace(report, findings=found)
+
+
+def _one_run(report: Report, grid: Grid) -> InputError:
+    names = listed(each.name for each in report.inputs if each.role == "judgments")
+    judges = list(dict.fromkeys(series.judge for series in grid.series))
+    whose = f" of each judge ({listed(judges)})" * (len(judges) > 1)
+    fix = (
+        "Stability needs two or more: rerun only the judge on the same outputs and give every "
+        "run. `calibrate` and `panel` work on one."
+    )
+    return InputError(names, f"there is only one run{whose}", fix)

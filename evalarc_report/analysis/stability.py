@@ -1,0 +1,210 @@
+"""Stability: each target's tally, and the figures over sets of targets."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import cast
+
+from evalarc_report.analysis import agreement
+from evalarc_report.model.base import Value
+from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, Series
+from evalarc_report.model.recording import RecordedCall, RecordedCase, Recording, SkillState
+from evalarc_report.model.stability import CaseGate, RunRate, Stability, State, Summary, Tally
+
+_NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
+
+
+class _Counts:
+    """What one series' targets look like, each look with how often it occurs."""
+
+    def __init__(self, series: Series) -> None:
+        self.series = series
+        self.patterns: Counter[tuple[str, bool]] = Counter()
+        self.values: Counter[tuple[Value, ...]] = Counter()
+
+    @cached_property
+    def score_alpha(self) -> float | None:
+        return _score_alpha([self])
+
+
+def analyse(grid: Grid, recording: Recording | None) -> Stability:
+    """The stability section."""
+    counts = {series: _Counts(series) for series in grid.series}
+    known: dict[tuple[str, bool], Tally] = {}
+    tallies = []
+    votes, values = grid.votes, grid.values
+    for _, series, _, _, start, stop, _ in grid.targets:
+        seen = values[start:stop]
+        if None in seen:
+            seen = [value for value in seen if value is not None]
+        pattern = votes[start:stop], len(set(seen)) > 1
+        own = counts[series]
+        own.patterns[pattern] += 1
+        own.values[cast("tuple[Value, ...]", tuple(seen))] += 1
+        tallies.append(known.get(pattern) or known.setdefault(pattern, tally_of(*pattern)))
+    excluded = len(grid.excluded_cases)
+    judges = _grouped(counts, lambda series: series.judge)
+    evaluators = _grouped(counts, lambda series: series.evaluator)
+    return Stability(
+        _summary(list(counts.values()), known, excluded),
+        {name: _summary(group, known, excluded) for name, group in judges.items()},
+        {name: _summary(group, known, excluded) for name, group in evaluators.items()},
+        {series: _summary([own], known, excluded) for series, own in counts.items()},
+        {name: list(_run_rates(group)) for name, group in judges.items()},
+        tallies,
+        _case_gates(grid, recording) if recording else {},
+    )
+
+
+def tally_of(votes: str, varied: bool) -> Tally:
+    """A target's counts and state, from its votes and whether its values differ."""
+    passed, rejected = votes.count(PASS), votes.count(REJECT)
+    expected = len(votes) - votes.count(_NOT_APPLICABLE)
+    flipped = passed > 0 and rejected > 0
+    state: State = "disagreement" if flipped else "same_gate"
+    if not expected:
+        state = "not_applicable"
+    elif passed + rejected < expected:
+        state = "incomplete"
+    always_rejected = 0 < expected == rejected
+    return Tally(
+        state, expected, passed + rejected, passed, rejected, flipped, varied, always_rejected
+    )
+
+
+def _grouped(
+    counts: Mapping[Series, _Counts], key: Callable[[Series], str]
+) -> dict[str, list[_Counts]]:
+    groups: dict[str, list[_Counts]] = {}
+    for series, own in counts.items():
+        groups.setdefault(key(series), []).append(own)
+    return groups
+
+
+def _summary(
+    group: Sequence[_Counts], known: Mapping[tuple[str, bool], Tally], excluded: int
+) -> Summary:
+    tallies: Counter[Tally] = Counter()
+    for own in group:
+        for pattern, times in own.patterns.items():
+            tallies[known[pattern]] += times
+
+    def total(measure: Callable[[Tally], int]) -> int:
+        return sum(measure(tally) * times for tally, times in tallies.items())
+
+    expected, assessed = total(lambda t: t.expected), total(lambda t: t.assessed)
+    n = total(lambda t: t.assessed > 1)
+    flips = sum(
+        Fraction(2 * t.passed * t.rejected * times, t.assessed * (t.assessed - 1))
+        for t, times in tallies.items()
+        if t.flipped
+    )
+    units = ((PASS * t.passed + REJECT * t.rejected, times) for t, times in tallies.items())
+    alpha = agreement.nominal_alpha(units)
+    one_scale = len({(own.series.evaluator, own.series.gate) for own in group}) == 1
+    score_alpha = None
+    if one_scale:
+        score_alpha = group[0].score_alpha if len(group) == 1 else _score_alpha(group)
+    return Summary(
+        repetitions=max(len(own.series.runs) for own in group),
+        required_targets=total(lambda t: t.state != "not_applicable"),
+        complete_targets=total(lambda t: t.state in ("same_gate", "disagreement")),
+        incomplete_targets=total(lambda t: t.state == "incomplete"),
+        not_applicable_targets=total(lambda t: t.state == "not_applicable"),
+        gate_disagreements=total(lambda t: t.flipped),
+        score_disagreements=total(lambda t: t.varied),
+        all_rejected_targets=total(lambda t: t.always_rejected),
+        all_passed_targets=total(lambda t: 0 < t.expected == t.passed),
+        expected_judgments=expected,
+        assessed_judgments=assessed,
+        passed_judgments=total(lambda t: t.passed),
+        missing_share=(expected - assessed) / expected if expected else None,
+        comparable_targets=n,
+        flip_chance=float(flips / n) if n else None,
+        flip_chance_interval=agreement.wilson(float(flips / n), n) if n else None,
+        judge_noise=math.sqrt(flips / 2) / n if n else None,
+        alpha=alpha,
+        score_alpha=score_alpha,
+        excluded_cases=excluded,
+        undefined=_reasons(n, alpha, score_alpha, one_scale),
+    )
+
+
+def _reasons(
+    n: int, alpha: float | None, score_alpha: float | None, one_scale: bool
+) -> dict[str, str]:
+    if not n:
+        figures = ("flip_chance", "judge_noise", "alpha", "score_alpha")
+        return dict.fromkeys(figures, "no target has two assessed judgments")
+    reasons = {}
+    if alpha is None:
+        reasons["alpha"] = "every verdict is the same"
+    if score_alpha is None:
+        same = "the scores show no measurable spread"
+        reasons["score_alpha"] = same if one_scale else "it would mix different scales"
+    return reasons
+
+
+def _score_alpha(group: Sequence[_Counts]) -> float | None:
+    units = (item for own in group for item in own.values.items())
+    if group[0].series.gate.amounts:
+        return agreement.interval_alpha(cast("Iterator[tuple[Sequence[float], int]]", units))
+    return agreement.nominal_alpha(units)
+
+
+def _run_rates(group: Sequence[_Counts]) -> Iterator[RunRate]:
+    runs = group[0].series.runs
+    by_run: list[Counter[str]] = [Counter() for _ in runs]
+    for own in group:
+        for (votes, _), times in own.patterns.items():
+            for counts, vote in zip(by_run, votes, strict=True):
+                counts[vote] += times
+    for run, counts in zip(runs, by_run, strict=True):
+        passed, rejected = counts[PASS], counts[REJECT]
+        expected = counts.total() - counts[_NOT_APPLICABLE]
+        rate = passed / (passed + rejected) if passed + rejected else None
+        ends = (passed / expected, (expected - rejected) / expected) if expected else (None, None)
+        yield RunRate(run, passed, rejected, expected - passed - rejected, rate, *ends)
+
+
+def _case_gates(grid: Grid, recording: Recording) -> dict[str, list[CaseGate]]:
+    votes: dict[str, list[str]] = {case_id: [] for case_id in recording.cases}
+    for target in grid.targets:
+        votes[target.case_id].append(grid.votes[target.start : target.stop])
+    skill_level = any(rubric.level == "skill" for rubric in recording.rubrics.values())
+    gates = {}
+    for case_id, case in recording.cases.items():
+        skills = _skill_gate(case, skill_level)
+        by_run = ({each[run] for each in votes[case_id]} for run in range(len(recording.runs)))
+        gates[case_id] = [_case_gate(seen, skills) for seen in by_run]
+    return gates
+
+
+def _case_gate(votes: set[str], skills: CaseGate) -> CaseGate:
+    if skills == "incomplete" or votes - {PASS, REJECT, _NOT_APPLICABLE}:
+        return "incomplete"
+    return "rejected" if REJECT in votes else skills
+
+
+def _skill_gate(case: RecordedCase, skill_level: bool) -> CaseGate:
+    expected = {_skill_state(name, case) for name in case.expected_skills}
+    unobserved = not case.observation_complete and (skill_level or bool(case.expected_skills))
+    if unobserved or "unknown" in expected:
+        return "incomplete"
+    changed = any(_call_state(call) == "changed" for call in case.calls)
+    return "rejected" if changed or "not_called" in expected else "accepted"
+
+
+def _skill_state(name: str, case: RecordedCase) -> SkillState:
+    states = {_call_state(call) for call in case.calls if call.name == name}
+    if not states:
+        return "not_called" if case.observation_complete else "unknown"
+    return "changed" if "changed" in states else "unknown" if "unknown" in states else "matched"
+
+
+def _call_state(call: RecordedCall) -> SkillState:
+    if not call.pinned or not call.loaded:
+        return "unknown"
+    return "matched" if call.pinned == call.loaded else "changed"

@@ -1,0 +1,65 @@
+"""The one verdict of each target that calibration scores and a panel counts as a vote."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+from evalarc_report.analysis.grid.judges import require_known
+from evalarc_report.model.base import Value
+from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, Series, Target
+from evalarc_report.model.options import Options
+from evalarc_report.phrases import natural_key
+
+H = TypeVar("H", bound=Hashable)
+
+ACCEPTED = {PASS: True, REJECT: False}
+SILENT = VOTE_OF_STATUS["missing"]
+NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
+
+
+class Verdict(NamedTuple):
+    """A target's one verdict."""
+
+    vote: str
+    value: Value | None = None
+    cell: int | None = None
+    """A cell that holds it, whose reasoning can be shown."""
+
+
+def strict_majority(values: Sequence[H | None]) -> H | None:
+    """The value held by more than half. A None holds no value, and still counts in the whole."""
+    if len(values) == 1:
+        return values[0]
+    return next((v for v, times in Counter(values).items() if 2 * times > len(values)), None)
+
+
+def run_scored(series: Series, options: Options) -> str | None:
+    """The run whose verdict counts; None under `--verdict majority`."""
+    if options.verdict == "majority":
+        return None
+    return options.run or min(series.runs, key=natural_key)
+
+
+def choose(grid: Grid, options: Options) -> list[Verdict]:
+    """One verdict for each of the grid's targets, so that repeats never count as extra labels."""
+    if options.verdict == "majority":
+        return [_majority(grid, target) for target in grid.targets]
+    if options.run is not None:
+        require_known("--run", [options.run], {run for s in grid.series for run in s.runs})
+    slots = {
+        series: series.runs.index(run)
+        for series in grid.series
+        if (run := run_scored(series, options)) in series.runs
+    }
+    cells = (t.start + slots[t.series] if t.series in slots else None for t in grid.targets)
+    silent = Verdict(SILENT)
+    return [silent if c is None else Verdict(grid.votes[c], grid.values[c], c) for c in cells]
+
+
+def _majority(grid: Grid, target: Target) -> Verdict:
+    votes = grid.votes[target.start : target.stop]
+    vote = strict_majority(votes)
+    if vote is None:
+        return Verdict(VOTE_OF_STATUS["unassessed"])
+    value = strict_majority(grid.values[target.start : target.stop])
+    return Verdict(vote, value, target.start + votes.index(vote))

@@ -1,0 +1,1 @@
+"""Wiring: what the commands do, as functions. The public ones are re-exported at the top."""

@@ -1,0 +1,112 @@
+"""From a `Report` to files."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from evalarc_report import resources
+from evalarc_report.api.pipeline import without_cycle_collection
+from evalarc_report.api.reports import StrPath
+from evalarc_report.bundle import folder, staging
+from evalarc_report.model.base import Notice, Progress, no_progress
+from evalarc_report.model.manifest import InputEntry, PageLayout, Recipe
+from evalarc_report.model.report import Report
+from evalarc_report.render import jsonfiles, markdown, page
+from evalarc_report.version import FORMAT_VERSION, __version__
+
+READING_WARNINGS = frozenset({"files_skipped"})
+
+
+def to_dict(report: Report) -> dict[str, object]:
+    """The figures, as the JSON object that the commands print, less the page's path."""
+    return jsonfiles.headline(report)
+
+
+def write_report(
+    report: Report,
+    output: StrPath = "report",
+    *,
+    overwrite: bool = False,
+    junit: StrPath | None = None,
+    progress: Progress = no_progress,
+) -> Path:
+    """Write the report folder, whole or not at all, and give the page's path.
+
+    `output` is new or empty; `overwrite` replaces only a folder that this program wrote.
+    """
+    with staging.staged(Path(output), lambda place: check_output(place, overwrite, junit)) as new:
+        writer = folder.FolderWriter(new)
+        with without_cycle_collection():
+            if not report.options.omit_text:
+                for each in report.inputs:
+                    writer.preserve(each)
+            files = dict(derived_files(report))
+            for done, (name, pieces) in enumerate(files.items()):
+                progress(f"Writing {name}", done, len(files) + 1)
+                writer.write(name, pieces)
+            progress("Writing the page", len(files), len(files) + 1)
+            recipe, pieces = page.render(report, recipe_of(report))
+            writer.write(folder.PAGE, pieces)
+        writer.finish(recipe)
+    if junit is not None:
+        from evalarc_report.render.junit import junit_xml
+
+        staging.write_file(Path(junit), junit_xml(report))
+    return Path(output) / folder.PAGE
+
+
+def check_output(output: Path, overwrite: bool, junit: StrPath | None = None) -> None:
+    """Refuse an output folder that cannot be used, before any work is done."""
+    folder.require_replaceable(
+        output.resolve(), overwrite, [Path(junit).resolve()] if junit else []
+    )
+
+
+def page_warnings(path: Path) -> Iterator[Notice]:
+    """What the page at this path had to leave out to fit its budget, or that it does not fit."""
+    manifest = folder.read_manifest(path.parent)
+    if message := page.budget_note(manifest.page, manifest.options):
+        yield Notice(code="page_budget", message=message)
+
+
+def derived_files(report: Report) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """Every file of the folder but the page, the inputs and the manifest."""
+    for section in report.sections:
+        yield f"{section}.json", jsonfiles.section_file(report, section)
+    yield "summary.md", iter([markdown.summary(report).encode()])
+    if report.options.external_css:
+        yield page.STYLESHEET, iter([page.stylesheet().encode()])
+
+
+def recipe_of(report: Report) -> Recipe:
+    """How the report was made. Rendering the page fills in its layout."""
+    inputs = [
+        InputEntry(
+            file=i.file, name=i.name, role=i.role, format=i.format, bytes=i.size, sha256=i.sha256
+        )
+        for i in report.inputs
+    ]
+    return Recipe(
+        program="evalarc-report",
+        format_version=FORMAT_VERSION,
+        program_version=__version__,
+        renderer=renderer(),
+        command=report.lead,
+        options=report.options,
+        inputs=inputs,
+        reading_warnings=[notice for notice in report.warnings if notice.code in READING_WARNINGS],
+        page=PageLayout(),
+    )
+
+
+@cache
+def renderer() -> str:
+    """A digest of all the code that shapes a report's bytes, the libraries' versions included."""
+    digest = hashlib.sha256(page.library_versions().encode())
+    roots = resources.folder("templates"), resources.folder("static")
+    sources = [p for p in resources.PACKAGE.rglob("*.py") if "_bundled" not in p.parts[-5:]]
+    for path in (*sorted(sources), *(p for root in roots for p in sorted(root.rglob("*.*")))):
+        if not path.name.startswith("."):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()

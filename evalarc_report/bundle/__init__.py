@@ -1,0 +1,1 @@
+"""The report folder: written whole, read back without trust, and compared."""

@@ -1,0 +1,141 @@
+"""Writing a report folder, and reading one back. A folder that is read is not trusted."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from evalarc_report.bundle.staging import is_clutter, is_vacant
+from evalarc_report.errors import InputError, OutputError
+from evalarc_report.model.manifest import PROGRAM, Manifest, Recipe
+from evalarc_report.model.report import Input
+from evalarc_report.phrases import listed, quoted
+from evalarc_report.version import FORMAT_VERSION
+
+R = TypeVar("R", bound=Recipe)
+
+MANIFEST = "manifest.json"
+PAGE = "index.html"
+_MANIFEST_BYTES = 16 * 1024**2
+_PLAIN_PATH = re.compile(r"(inputs/)?[A-Za-z0-9][A-Za-z0-9._-]*")
+
+
+class FolderWriter:
+    """Writes files into a folder, and keeps their digests for the manifest."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.digests: dict[str, str] = {}
+
+    def write(self, name: str, pieces: Iterable[bytes]) -> None:
+        """Write one file."""
+        digest = hashlib.sha256()
+        with (self.folder / name).open("wb") as file:
+            for piece in pieces:
+                digest.update(piece)
+                file.write(piece)
+        self.digests[name] = digest.hexdigest()
+
+    def preserve(self, each: Input) -> None:
+        """Copy an input byte for byte, unless it has changed since it was read."""
+        path = self.folder / each.file
+        path.parent.mkdir(exist_ok=True)
+        if isinstance(each.original.content, bytes):
+            path.write_bytes(each.original.content)
+        else:
+            shutil.copyfile(each.original.content, path)
+        if each.original.changed():
+            found = "the file changed while it was being read"
+            raise InputError(each.name, found, "Wait until its writer has finished.")
+        self.digests[each.file] = each.sha256
+
+    def finish(self, recipe: Recipe) -> None:
+        """Write the manifest."""
+        data = {**recipe.model_dump(mode="json"), "files": dict(sorted(self.digests.items()))}
+        (self.folder / MANIFEST).write_bytes(json.dumps(data, indent=2).encode() + b"\n")
+
+
+def require_replaceable(folder: Path, overwrite: bool, disposable: Collection[Path] = ()) -> None:
+    """Refuse a place that holds anything but a report of ours, and that too without `overwrite`."""
+    if is_vacant(folder):
+        return
+    if not folder.is_dir():
+        raise OutputError(f"{folder}: this is a file. Give --output a new or empty folder.")
+    try:
+        manifest = read_manifest(folder)
+    except InputError:
+        raise OutputError(
+            f"{folder}: the folder is not empty, and this program did not write it, so even "
+            "--overwrite leaves it alone. Give --output a new or empty folder."
+        ) from None
+    if not overwrite:
+        raise OutputError(
+            f"{folder}: it holds a report. Add --overwrite, or choose another --output."
+        )
+    own = {MANIFEST, *manifest.files}
+    if added := [n for n in files_in(folder) if n not in own and folder / n not in disposable]:
+        raise OutputError(
+            f"{folder}: replacing the report would delete {listed(added)}, which this program "
+            "did not write. Move that away, or choose another --output."
+        )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The folder's manifest, in which every path stays inside the folder."""
+    path = regular_file(folder, MANIFEST)
+    if path is None or path.stat().st_size > _MANIFEST_BYTES:
+        found = f"this is not a report: it has no {MANIFEST}"
+        raise InputError(str(folder), found, f"Give a folder that {PROGRAM} wrote.")
+    manifest = parse_recipe(Manifest, path.read_bytes(), str(path))
+    for name in manifest.files:
+        if not _PLAIN_PATH.fullmatch(name):
+            found = f"the path {quoted(name)} is not a plain name inside the folder"
+            raise InputError(str(path), found, "The manifest was edited; build the report again.")
+    return manifest
+
+
+def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
+    """A manifest, or the page's part of it, of this format version or an earlier one."""
+    try:
+        value = json.loads(data)
+        version = value.get("format_version") if isinstance(value, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            found = f"the report has format version {version}; this program reads {FORMAT_VERSION}"
+            raise InputError(where, found, f"Upgrade {PROGRAM}.")
+        return kind.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (ValueError, RecursionError):
+        reason = "it is not valid JSON"
+    raise InputError(where, f"not a manifest of {PROGRAM} ({reason})", "Give an unedited report.")
+
+
+def regular_file(folder: Path, name: str) -> Path | None:
+    """The file of this name, if it is an ordinary one inside the folder and reached by no link."""
+    path = folder / name
+    plain = _PLAIN_PATH.fullmatch(name) and not path.is_symlink()
+    linked_parent = path.parent != folder and path.parent.is_symlink()
+    return path if plain and not linked_parent and path.is_file() else None
+
+
+def files_in(folder: Path) -> Iterator[str]:
+    """Every file under the folder, by its relative path, less clutter. Links are not followed."""
+    for root, folders, names in os.walk(folder):
+        links = [name for name in folders if Path(root, name).is_symlink()]
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        for name in sorted([*names, *links]):
+            if not is_clutter(name):
+                yield Path(root, name).relative_to(folder).as_posix()
+
+
+def sha256_of(path: Path) -> str:
+    """A file's digest."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,73 @@
+"""The command line. This is the only package that prints."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Annotated
+
+# Neither is needed here, and both cost more at start-up than a small report does: pydantic's
+# search for plugins, and a BLAS thread for each core.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import typer
+
+from evalarc_report.cli import console
+from evalarc_report.errors import ReportError
+from evalarc_report.version import __version__
+
+COMMANDS = {
+    "demo": ("demo", "demo"),
+    "trace-stability": ("reports", "trace_stability"),
+    "calibrate": ("reports", "calibrate"),
+    "panel": ("reports", "panel"),
+    "failures": ("reports", "failures"),
+    "verify": ("verify", "verify"),
+    "trace-stability-verify": ("verify", "verify"),
+    "judge": ("judge", "judge_command"),
+    "site": ("site", "site_command"),
+}
+"""Each command's module and function."""
+
+
+def application(only: str | None = None) -> typer.Typer:
+    """The Typer application. Naming the command that will run spares building the others."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name, (module, function) in COMMANDS.items():
+        if only not in COMMANDS or only == name:
+            command: Callable[..., None] = getattr(import_module(f"{__name__}.{module}"), function)
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    """Run the command line. Bad input exits with 2 and a message, never a traceback."""
+    try:
+        application(next(iter(sys.argv[1:]), None))(prog_name="evalarc-report")
+    except (ReportError, OSError) as error:
+        console.note(f"error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        console.note("error: out of memory. Report on part of the input, or allow more memory.")
+        sys.exit(2)
+    finally:
+        # The process is ending, and one last collection would walk everything it has loaded.
+        gc.freeze()
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"evalarc-report {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Can I trust my LLM judge? Saved judgments in, one self-contained HTML page out."""

@@ -1,0 +1,82 @@
+"""Everything that is printed. Imported text reaches the terminal with its controls spelled out."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TextIO
+
+from evalarc_report.model.base import Progress, no_progress
+from evalarc_report.phrases import printable
+
+_QUIET_SECONDS = 0.7
+
+
+def emit(data: Mapping[str, object], lines: Sequence[str], force_json: bool) -> None:
+    """The result: lines for a person on a terminal, otherwise one JSON object."""
+    if prints_json(force_json):
+        print(json.dumps(data, indent=2, allow_nan=False))
+    else:
+        _write(sys.stdout, "\n".join(lines))
+
+
+def prints_json(force_json: bool) -> bool:
+    """Whether `emit` gives JSON."""
+    return force_json or not sys.stdout.isatty()
+
+
+def warn(message: str) -> None:
+    """A warning, on standard error."""
+    note(f"warning: {message}")
+
+
+def note(message: str) -> None:
+    """A line on standard error."""
+    _write(sys.stderr, message)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on standard error, if that is a terminal and the work turns out to be long."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    started = time.monotonic()
+    shown: list[Progress] = []
+    with ExitStack() as stack:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if not shown and time.monotonic() - started > _QUIET_SECONDS:
+                shown.append(stack.enter_context(_bar()))
+            if shown:
+                shown[0](stage, done, total)
+
+        yield advance
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("")
+
+        def update(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=printable(stage), completed=done, total=total)
+
+        yield update
+
+
+def _write(stream: TextIO, text: str) -> None:
+    encoding = stream.encoding or "utf-8"
+    # A CI runner obeys a line that starts with `::`, and an id may hold a line break.
+    safe = printable(text).replace("\n::", "\n\\::").replace("##[", "##\\[")
+    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream)

@@ -1,0 +1,102 @@
+"""The commands that build a report. They differ only in which section leads."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import evalarc_report as api
+from evalarc_report.cli import console
+from evalarc_report.cli.options import options_of, with_flags
+from evalarc_report.errors import InputError
+from evalarc_report.model.base import Progress
+
+if TYPE_CHECKING:
+    from evalarc_report.model.options import Options
+    from evalarc_report.model.report import Report
+
+Inputs = Annotated[
+    list[Path], typer.Argument(metavar="INPUT...", help="Saved judgments: files, .gz or folders.")
+]
+_JUDGMENT_FLAGS = ("Pass or reject", "Gates for CI", "Output", "Reading", "Table", "Rulings and panels", "Failure classes")  # fmt: skip
+
+
+@with_flags(*_JUDGMENT_FLAGS)
+def trace_stability(inputs: Inputs, **flags: Any) -> None:
+    """Does the verdict hold when only the judge is rerun?"""
+    files = _files(flags, "labels", "baseline", "notes")
+    run(flags, lambda options, bar: api.trace_stability(inputs, options, progress=bar, **files))
+
+
+@with_flags(*_JUDGMENT_FLAGS)
+def calibrate(inputs: Inputs, **flags: Any) -> None:
+    """Does the judge agree with the owner's rulings? Needs --labels."""
+    if not flags["labels"]:
+        raise InputError("calibrate", "there are no rulings", "Add --labels FILE.")
+    files = _files(flags, "labels", "baseline", "notes")
+    run(flags, lambda options, bar: api.calibrate(inputs, options=options, progress=bar, **files))
+
+
+@with_flags("Counterexamples", *_JUDGMENT_FLAGS)
+def panel(inputs: Inputs, **flags: Any) -> None:
+    """Which claims do the seats uphold?"""
+    files = _files(flags, "labels", "counterexamples", "baseline", "notes")
+    run(flags, lambda options, bar: api.panel(inputs, options, progress=bar, **files))
+
+
+@with_flags("Failure classes", "Table", "Output")
+def failures(
+    file: Annotated[Path, typer.Argument(help="A table of decision_id and failure_class.")],
+    **flags: Any,
+) -> None:
+    """Which class of failure should be fixed next?"""
+    run(flags, lambda options, _: api.failures(file, options, notes=flags["notes"]))
+
+
+def run(flags: Mapping[str, Any], build: Callable[["Options", Progress], "Report"]) -> None:
+    """Build, write and announce a report, then exit with its gates' code."""
+    from evalarc_report.api.output import check_output, page_warnings
+
+    options, output = options_of(flags), flags["output"] or Path("report")
+    check_output(output, flags["overwrite"], flags["junit"])
+    with console.progress_bar() as bar:
+        report = build(options, bar)
+        page = api.write_report(
+            report, output, overwrite=flags["overwrite"], junit=flags["junit"], progress=bar
+        )
+    data = {"report": str(page), **api.to_dict(report)}
+    warnings = [notice.model_dump() for notice in (*report.warnings, *page_warnings(page))]
+    for warning in warnings:
+        console.warn(f"{warning['message']} [{warning['code']}]")
+    console.emit({**data, "warnings": warnings}, list(_lines(report, page)), flags["json"])
+    for gate in report.gates:
+        if gate.exit_code:
+            console.note(f"not met: {gate.name}: {gate.reason}")
+    if flags["open"]:
+        import webbrowser
+
+        webbrowser.open(page.resolve().as_uri())
+    raise typer.Exit(report.exit_code)
+
+
+def _files(flags: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: flags[name] or None for name in names}
+
+
+def _lines(report: "Report", page: Path) -> Iterator[str]:
+    if report.provenance == "synthetic":
+        yield "SYNTHETIC data"
+    for section in report.sections:
+        finding = report.findings[section]
+        yield f"{section.capitalize()}: {finding.headline}"
+        yield from (f"  {note}" for note in finding.notes if section == report.lead)
+        if section == "stability" and report.stability:
+            s = report.stability.summary
+            yield (
+                f"  {s.repetitions} runs; {s.complete_targets:,}/{s.required_targets:,} complete, "
+                f"{s.score_disagreements:,} with score variation, "
+                f"{s.all_rejected_targets:,} rejected every time."
+            )
+    yield from (f"Met: {gate.name}: {gate.reason}" for gate in report.gates if not gate.exit_code)
+    yield f"Open {page.resolve().as_uri()}"

@@ -1,0 +1,57 @@
+"""How a report was made: what `verify` needs to make it again."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from evalarc_report.model.base import Frozen, Notice
+from evalarc_report.model.options import Options
+from evalarc_report.model.report import Role, Section
+
+PROGRAM = "evalarc-report"
+
+
+class InputEntry(Frozen):
+    """One input. Its `file` can only be a plain name under `inputs/`."""
+
+    file: Annotated[str, Field(pattern=r"^inputs/[0-9]{4,}(\.[A-Za-z0-9]{1,8}){0,2}$")]
+    name: str
+    role: Role
+    format: str | None
+    bytes: int
+    sha256: str
+
+
+class PageLayout(Frozen):
+    """What the page budget let in. It depends on the compressor, so it is recorded, not redone."""
+
+    rows: dict[str, int] = Field(default_factory=dict)
+    rows_with_text: dict[str, int] = Field(default_factory=dict)
+    """By section. The rows are worst first, and these many of them have their text."""
+    static_text: bool = True
+    """The rows that are readable without scripts have their text too."""
+    embedded_inputs: bool = False
+    over_budget: bool = False
+
+
+class Recipe(Frozen):
+    """The part of the manifest that the page holds too."""
+
+    program: Literal["evalarc-report"]
+    format_version: int
+    program_version: str
+    renderer: str
+    """A digest of the code that wrote the report. Bytes are compared only under the same one."""
+    command: Section
+    options: Options
+    inputs: list[InputEntry]
+    reading_warnings: list[Notice]
+    """Warnings about files that were not preserved, which recomputing cannot give again."""
+    page: PageLayout
+
+
+class Manifest(Recipe):
+    """`manifest.json`."""
+
+    files: dict[str, str]
+    """The SHA-256 of every other file of the folder."""

@@ -1,0 +1,36 @@
+"""The table of classified decisions."""
+
+from evalarc_report.model.failures import Decision
+from evalarc_report.phrases import quoted
+from evalarc_report.readers import tabular
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular.columns import Layout
+
+LAYOUT = Layout(
+    {
+        "decision_id": ("id", "decision", "case_id"),
+        "failure_class": ("class", "category", "failure", "failure_mode"),
+        "title": ("summary", "name"),
+        "provenance": (),
+    },
+    required=("decision_id", "failure_class"),
+)
+
+
+def read(source: Source, context: Context) -> list[Decision]:
+    """Every decision. A repeated id is an error."""
+    chosen = context.options.columns
+    decisions: list[Decision] = []
+    rows: dict[str, int] = {}
+    for block in tabular.read_blocks(source, LAYOUT.known(chosen), context):
+        at = LAYOUT.locate(block, chosen, context)
+        context.declare_provenance(block.texts(at.get("provenance")))
+        ids = block.required_texts(at["decision_id"])
+        for row, name in zip(block.rows, ids, strict=True):
+            if rows.setdefault(name, row) != row:
+                found = f"the decision {quoted(name)} is also in row {rows[name]}"
+                raise source.error(row, found, "Give each decision one row and one class.")
+        titles = block.texts(None if context.options.omit_text else at.get("title"))
+        decisions.extend(map(Decision, ids, block.texts(at["failure_class"]), titles))
+    return decisions

@@ -1,0 +1,1 @@
+"""From a `Report` to bytes. Nothing here decides a state, a majority or a gate."""
