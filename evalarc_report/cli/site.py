@@ -1,0 +1,41 @@
+"""`site`: an index of many reports, for static hosting."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalarc_report.cli import console
+from evalarc_report.phrases import counted
+
+
+def site_command(
+    reports: Annotated[
+        list[Path], typer.Argument(metavar="REPORT...", help="Report folders, oldest first.")
+    ],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="DIR", help="A new folder, or a site to add to."),
+    ] = Path("site"),
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The index's title. Kept for later runs.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--label", metavar="TEXT", help="A commit or date to show; one for each REPORT."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON even on a terminal.")] = False,
+) -> None:
+    """Collect reports under one index with charts, for static hosting."""
+    from evalarc_report.api.site import build_site
+
+    site = build_site(reports, output, title=title, labels=labels or ())
+    for warning in site.warnings:
+        console.warn(f"{warning.message} [{warning.code}]")
+    lines = [
+        f"Added {counted(len(site.added), 'report')}; the site holds {len(site.reports):,}.",
+        f"Open {site.index.resolve().as_uri()}",
+    ]
+    console.emit(site.model_dump(mode="json"), lines, as_json)
