@@ -71,7 +71,7 @@ def _attempt_notices(cases: Sequence[Case], rows: Sequence[AttemptRow]) -> Itera
         message = (
             f"{counted(len(errors), 'counterexample run')} ended in an error, which vetoes "
             f"nothing. {_RETRY} The first, of {quoted(errors[0].case_id)}: "
-            f"{_one_line(errors[0].output[-300:])}"
+            f"{_one_line(' '.join(errors[0].output.splitlines()[-2:]))}"
         )
         yield Notice(code="counterexample_errors", message=message)
     tried = {row.case for row in rows}
@@ -90,4 +90,4 @@ def _needs_gate(row: JudgmentRow) -> bool:
 
 
 def _one_line(text: str) -> str:
-    return clipped(" ".join(text.split()), 300)
+    return clipped(" ".join(text.split()), 400)

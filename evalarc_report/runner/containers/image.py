@@ -19,6 +19,7 @@ from evalarc_report.runner.containers.outcome import (
     errored,
     exited,
 )
+from evalarc_report.runner.containers.usage import UsageWatch
 
 _ENGINE_SECONDS = 60
 _ISOLATION = (
@@ -30,6 +31,8 @@ _ISOLATION = (
 # Both engines hand the user's proxy settings, passwords included, to every container.
 _PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
 _STATE = "{{.State.Status}} {{.State.ExitCode}} {{.State.OOMKilled}}"
+# Rootless Podman on cgroups v1, or Docker on a kernel without the controller, only warns.
+_LIMITS_IGNORED = re.compile("limits are not supported|does not support memory limit")
 _EXITED = re.compile(r"(?:exited|stopped) ([0-9]+) (true|false)")
 # The runtime reports a missing interpreter or a wrong architecture as the container's own exit.
 _EXEC_FAILED = re.compile(r"exec .*: (no such file or directory|exec format error)\s*", re.I)
@@ -54,6 +57,8 @@ def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> Attem
             created = _engine(program, "create", f"--name={name}", *options)
             if created.exit_code != 0:
                 return errored("the container was not created", created.problem or created.stderr)
+            if _LIMITS_IGNORED.search(created.stderr):
+                return _start_watched(program, name, sandbox)
             return _start(program, name, sandbox)
         finally:
             _engine(program, "kill", name)
@@ -76,9 +81,18 @@ def _options(program: str, example: Counterexample, sandbox: Sandbox, work: Path
     ]
 
 
-def _start(program: str, name: str, sandbox: Sandbox) -> Attempt:
+def _start_watched(program: str, name: str, sandbox: Sandbox) -> Attempt:
+    """Podman's `init` makes the first process without running it, so that it can be watched."""
+    said = _engine(program, "init", name).stderr
+    pid = _engine(program, "inspect", "--format", "{{.State.Pid}}", name).stdout.strip()
+    if not pid.isdecimal() or int(pid) == 0:
+        return errored("the command could not be started under a memory limit", said)
+    return _start(program, name, sandbox, UsageWatch(sandbox.memory_mb, int(pid)))
+
+
+def _start(program: str, name: str, sandbox: Sandbox, watch: UsageWatch | None = None) -> Attempt:
     """The exit code comes from the container's state: the client's may be the engine's own."""
-    bounds = process.Bounds(sandbox.timeout, OUTPUT_BYTES, Event())
+    bounds = process.Bounds(sandbox.timeout, OUTPUT_BYTES, Event(), watch)
     finished = process.run([program, "start", "--attach", name], bounds, merge_output=True)
     if finished.problem:
         return errored(finished.problem, finished.stdout)

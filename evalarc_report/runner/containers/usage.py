@@ -1,4 +1,4 @@
-"""Watching the memory and the processes of a sandbox, which has no control group to do it.
+"""Watching the memory and the processes of a container that has no control group to do it.
 
 A resource limit would not do: under one an allocation fails, the command exits 1, and running
 out of memory would read as a failure that vetoes the claim.
@@ -15,16 +15,20 @@ _INTERVAL = 0.04
 
 
 class UsageWatch:
-    """Names the limit that a process and its descendants have passed, if any."""
+    """Names the limit that a process and its descendants have passed, if any.
 
-    def __init__(self, memory_mb: int) -> None:
+    `root` names that process where it is not the one that was started.
+    """
+
+    def __init__(self, memory_mb: int, root: int | None = None) -> None:
+        self._root = root
         self._memory_mb = memory_mb
         self._next_look = 0.0
 
     def __call__(self, pid: int) -> str | None:
         if time.monotonic() < self._next_look:
             return None
-        pages = _resident_pages(pid)
+        pages = _resident_pages(self._root or pid)
         self._next_look = time.monotonic() + _INTERVAL
         if len(pages) > MOST_PROCESSES:
             return f"ran more than {MOST_PROCESSES} processes"
@@ -34,19 +38,21 @@ class UsageWatch:
 
 
 def _resident_pages(root: int) -> list[int]:
-    """The resident size of each descendant of `root`."""
-    children: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    """The resident size of `root` and of each of its descendants."""
+    sizes = {}
+    children: defaultdict[int, list[int]] = defaultdict(list)
     for entry in Path("/proc").iterdir():
         if entry.name.isdigit():
             try:
                 # proc_pid_stat(5): after the name come the state, the parent and, 22nd, the size.
                 fields = (entry / "stat").read_bytes().rpartition(b")")[2].split()
-                children[int(fields[1])].append((int(entry.name), int(fields[21])))
+                sizes[int(entry.name)] = int(fields[21])
+                children[int(fields[1])].append(int(entry.name))
             except (OSError, IndexError):
                 continue
-    pages, parents = [], [root]
-    while parents:
-        for pid, size in children.pop(parents.pop(), ()):
-            parents.append(pid)
-            pages.append(size)
+    pages, waiting = [], [root]
+    while waiting:
+        pid = waiting.pop()
+        pages.append(sizes.get(pid, 0))
+        waiting += children.pop(pid, ())
     return pages
