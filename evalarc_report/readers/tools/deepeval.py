@@ -82,8 +82,9 @@ class _File(NamedTuple):
 def recognizes(source: Source, context: Context) -> bool:
     """Whether the file is a test run, bare or wrapped as in `.latest_test_run.json`."""
     keys = jsondata.top_keys(source)
-    others = {"conversationalTestCases", "metricsScores", "testPassed"}
-    return _WRAPPER in keys or ("testCases" in keys and not keys.isdisjoint(others))
+    whole = not keys.isdisjoint(("conversationalTestCases", "metricsScores", "testPassed"))
+    started = "testCases" in keys and (whole or '"metricsData"' in source.head_text)
+    return started or _WRAPPER in keys
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:

@@ -106,11 +106,10 @@ class _Row(NamedTuple):
 
 
 def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file has a report's `cases` and `failures`."""
+    """Whether the file has a report's `cases`. One that is cut short lacks the keys after them."""
     keys = jsondata.top_keys(source)
-    return {"cases", "failures"} <= keys and not keys.isdisjoint(
-        ("name", "report_evaluator_failures")
-    )
+    whole = {"name", "failures"} <= keys or "report_evaluator_failures" in keys
+    return "cases" in keys and (whole or '"task_duration"' in source.head_text)
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:

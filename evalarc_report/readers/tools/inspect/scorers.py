@@ -19,8 +19,11 @@ _GRADERS = ("model_graded_qa", "model_graded_fact")
 _CODE_CHECKS = ("includes", "match", "pattern", "answer", "choice", "exact", "f1", "math")
 # The header has the options as they were passed, so a default may be there or not.
 _DEFAULTS = {
-    "partial_credit": False, "include_history": False, "model_role": "grader", "reducer": "majority",
-}  # fmt: skip
+    "partial_credit": False,
+    "include_history": False,
+    "model_role": "grader",
+    "reducer": "majority",
+}
 
 
 class Seat(NamedTuple):
