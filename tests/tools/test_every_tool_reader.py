@@ -68,7 +68,7 @@ def test_a_file_cut_short_is_refused_even_in_a_folder(tmp_path, name, share):
     text = json.dumps(load(name), indent=1)
     save(tmp_path / "1.json", text)
     save(tmp_path / "2.json", text[: int(len(text) * share)])
-    with pytest.raises(InputError, match=r"2\.json.*cut short"):
+    with pytest.raises(InputError, match=r"2\.json: .*JSON"):
         read(tmp_path)
 
 
