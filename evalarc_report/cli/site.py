@@ -20,18 +20,21 @@ def site_command(
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The index's title. Kept for later runs.")
     ] = None,
-    labels: Annotated[
+    names: Annotated[
         list[str] | None,
         typer.Option(
-            "--label", metavar="TEXT", help="A commit or date to show; one for each REPORT."
+            "--name", metavar="NAME", help="Publish at reports/NAME/. One for each REPORT."
         ),
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the site's report of the same name.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON even on a terminal.")] = False,
 ) -> None:
     """Collect reports under one index with charts, for static hosting."""
     from evalarc_report.api.site import build_site
 
-    site = build_site(reports, output, title=title, labels=labels or ())
+    site = build_site(reports, output, title=title, names=names or (), overwrite=overwrite)
     for warning in site.warnings:
         console.warn(f"{warning.message} [{warning.code}]")
     lines = [

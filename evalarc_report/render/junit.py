@@ -151,8 +151,6 @@ def _element(case: _Case) -> str:
     message = _text(case.message)
     if case.result == "passed":
         return f"{start}><system-out>{message}</system-out></testcase>\n"
-    if case.result == "skipped":
-        return f'{start}><skipped message="{message}"/></testcase>\n'
     # GitLab shows the element's text and not its message.
     body = f"{message}\n{_text(case.details())}".rstrip()
     return f'{start}><{case.result} message="{message}">{body}</{case.result}></testcase>\n'

@@ -23,6 +23,16 @@ _TONE_MARKS: dict[Tone, str] = {"good": "✅", "warn": "⚠️", "bad": "❌"}
 _GATE_WORDS = {0: "✅ Met", 1: "❌ Failed", 2: "⚠️ Too little evidence"}
 _SHIFT_WORDS = {"newly_flipped": "Newly flipping", "settled": "Settled", "added": "Added"}
 _TARGET_COLUMNS = ("Case", "Evaluator", "Judge")
+_STABILITY_COLUMNS = (
+    "Judge",
+    "Runs",
+    "Gate disagreement",
+    "Incomplete",
+    "Score variation",
+    "Always rejected",
+    "Judgments not assessed",
+    "Flip chance",
+)
 _LEGEND = ", ".join(f"`{letter}` {word}" for letter, word in naming.VOTE_WORDS.items())
 
 
@@ -102,7 +112,8 @@ def _figures(report: Report, section: Section) -> Iterator[Block]:
     elif section == "panel" and report.panel and report.grid:
         seats = report.panel.counts.seats
         identities = _identities(report.grid)
-        yield bullets([f"Seat {_judge(seat, identities.get(seat))}" for seat in seats], "seat")
+        rows = [(_judge(seat, identities.get(seat)),) for seat in seats]
+        yield table(("Seat",), rows, len(rows), "seat")
     elif section == "failures" and report.failures:
         yield _failure_classes(report.failures)
 
@@ -112,7 +123,7 @@ def _worst(report: Report, section: Section) -> Iterator[Block]:
         yield from _unstable_targets(report, report.stability, report.grid)
     elif section == "calibration" and report.calibration:
         yield from _disagreements(report, report.calibration)
-    elif section == "panel" and report.panel:
+    elif section == report.lead == "panel" and report.panel:
         yield _claims(report, report.panel)
 
 
@@ -130,8 +141,6 @@ def _stability_changes(report: Report, grid: Grid, change: Change) -> Iterator[B
 
 
 def _stability_figures(stability: Stability, grid: Grid) -> Iterator[Block]:
-    columns = ("Judge", "Runs", "Gate disagreement", "Incomplete", "Score variation")
-    columns_after = ("Always rejected", "Judgments not assessed", "Flip chance")
     identities = _identities(grid)
     rows = [
         (_judge(name, identities.get(name)), *_counts(own))
@@ -139,16 +148,20 @@ def _stability_figures(stability: Stability, grid: Grid) -> Iterator[Block]:
     ]
     if len(rows) > 1:
         rows.insert(0, ("**All judges**", *_counts(stability.summary)))
-    yield table((*columns, *columns_after), rows, len(rows), "row")
+    yield table(_STABILITY_COLUMNS, rows, len(rows), "row")
     if left_out := stability.summary.not_applicable_targets:
         yield Block(f"Not applicable, and in none of these counts: {counted(left_out, 'target')}.")
 
 
 def _counts(s: Summary) -> Iterator[str]:
     yield f"{s.repetitions:,}"
-    for count in s.gate_disagreements, s.incomplete_targets, s.score_disagreements:
-        yield f"{count:,} of {s.required_targets:,}"
-    yield f"{s.all_rejected_targets:,} of {s.required_targets:,}"
+    targets = (
+        s.gate_disagreements,
+        s.incomplete_targets,
+        s.score_disagreements,
+        s.all_rejected_targets,
+    )
+    yield from (f"{count:,} of {s.required_targets:,}" for count in targets)
     yield f"{s.expected_judgments - s.assessed_judgments:,} of {s.expected_judgments:,}"
     over = counted(s.comparable_targets, "target")
     yield "undefined" if s.flip_chance is None else f"{percent(s.flip_chance)} over {over}"

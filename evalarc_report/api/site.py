@@ -1,0 +1,190 @@
+"""Many reports under one index, for static hosting."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from evalarc_report.analysis.requirements import suspicion
+from evalarc_report.bundle import folder, heads
+from evalarc_report.bundle import site as stored
+from evalarc_report.errors import InputError, OutputError
+from evalarc_report.model.base import Notice
+from evalarc_report.model.manifest import Manifest
+from evalarc_report.model.site import (
+    NAME_PATTERN,
+    REPORTS,
+    SITE_VERSION,
+    Site,
+    SiteEntry,
+    SiteResult,
+)
+from evalarc_report.phrases import counted, listed, quoted
+from evalarc_report.render import site as index
+
+_DEFAULT_TITLE = "Judge reports"
+
+
+class _Given(NamedTuple):
+    source: Path
+    manifest: Manifest
+    entry: SiteEntry
+    named: bool
+
+
+def build_site(
+    reports: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    output: str | os.PathLike[str] = "site",
+    *,
+    title: str | None = None,
+    names: Sequence[str] = (),
+    overwrite: bool = False,
+) -> SiteResult:
+    """Add report folders, in order, to a new or existing site: all of them or none.
+
+    `names` has one name for each report, which is then at `reports/NAME/`. Without it a report is
+    named after its folder and digest, and is not added if the site has it already. `overwrite`
+    lets a report replace another of its name. A report whose folder was deleted leaves the index.
+    """
+    paths = [reports] if isinstance(reports, str | os.PathLike) else list(reports)
+    _check_names(names, len(paths))
+    place, warnings = Path(output), list[Notice]()
+    given = [_examine(Path(path), name, place) for path, name in zip_longest(paths, names)]
+    with stored.updating(place) as (earlier, writer):
+        entries = _surviving(earlier, place, warnings)
+        added = [each for each in given if _admit(each, entries, place, overwrite, warnings)]
+        _require_unchanged(entries.values(), added, place)
+        site = Site(
+            program="evalarc-report",
+            site_version=SITE_VERSION,
+            title=title or (earlier.title if earlier else _DEFAULT_TITLE),
+            reports=list(entries.values()),
+        )
+        # In this order, running the command again repairs what a killed run left.
+        writer.write_catalog(site)
+        for source, manifest, entry, _ in added:
+            writer.copy_report(entry.name, source, manifest, entry.manifest_sha256)
+        writer.write(index.STYLESHEET, index.stylesheet().encode())
+        writer.write(folder.PAGE, index.render(site).encode(errors="backslashreplace"))
+    return SiteResult(
+        index=place / folder.PAGE,
+        reports=[entry.name for entry in site.reports],
+        added=[each.entry.name for each in added],
+        warnings=[*warnings, *_files_left(added), *_exposure(site.reports)],
+    )
+
+
+def _check_names(names: Sequence[str], reports: int) -> None:
+    if not reports:
+        raise InputError("site", "no report was given", "Give at least one report folder.")
+    if names and len(names) != reports:
+        found = f"found {counted(len(names), 'name')} for {counted(reports, 'report')}"
+        raise InputError("--name", found, "Give one for each report, or none.")
+    seen = set()
+    for name in names:
+        if not re.fullmatch(NAME_PATTERN, name):
+            fix = "Use up to 100 letters and digits, with `.`, `_` or `-` between them."
+            raise InputError("--name", f"found {quoted(name)}", fix)
+        if name.lower() in seen:
+            raise InputError("--name", f"{quoted(name)} is given twice", "Give each its own.")
+        seen.add(name.lower())
+
+
+def _examine(path: Path, name: str | None, place: Path) -> _Given:
+    source = path.parent if path.name == folder.PAGE and path.is_file() else path
+    manifest = folder.read_manifest(source)
+    if place.resolve().is_relative_to(source.resolve()):
+        raise OutputError(f"{place}: this is in the report {source}. Choose another --output.")
+    heads.require_intact(source, manifest)
+    head = heads.read_head(source, manifest)
+    digest = folder.sha256_of(source / folder.MANIFEST)
+    words = re.findall("[a-z0-9]+", source.resolve().name.lower()[:40])
+    declared_runs = head.fixed_record_sha256 is not None
+    entry = SiteEntry(
+        name=name or "-".join([*words, digest[:8]]),
+        manifest_sha256=digest,
+        command=manifest.command,
+        title=head.title,
+        finding=head.finding,
+        provenance_kind=head.provenance_kind,
+        gates=head.gates,
+        warning_codes=list(dict.fromkeys(notice.code for notice in head.warnings)),
+        suspect=suspicion(head.warnings, manifest.options, declared_runs) is not None,
+        stability=head.by_judge,
+        calibration=head.judges,
+        bars=head.bars,
+        preserved_inputs=sum(file.startswith("inputs/") for file in manifest.files),
+        embedded_inputs=manifest.page.embedded_inputs,
+    )
+    return _Given(source, manifest, entry, name is not None)
+
+
+def _surviving(earlier: Site | None, place: Path, warnings: list[Notice]) -> dict[str, SiteEntry]:
+    """By name in lower case, since some file systems do not tell the cases apart."""
+    entries = earlier.reports if earlier else []
+    if gone := [e.name for e in entries if not os.path.lexists(place / REPORTS / e.name)]:
+        message = f"Taken off the index, since the folder is gone: {listed(gone)}."
+        warnings.append(Notice(code="report_removed", message=message))
+    return {entry.name.lower(): entry for entry in entries if entry.name not in gone}
+
+
+def _admit(
+    given: _Given,
+    entries: dict[str, SiteEntry],
+    place: Path,
+    overwrite: bool,
+    warnings: list[Notice],
+) -> bool:
+    """Enter the report in `entries`, unless it is there already."""
+    entry = given.entry
+    namesake = entries.get(entry.name.lower())
+    target = place / REPORTS / entry.name
+    twins = [e for e in entries.values() if e.manifest_sha256 == entry.manifest_sha256]
+    if given.named:
+        twins = [e for e in twins if e is namesake and not overwrite]
+    if twins:
+        message = f"{given.source} is in the site already, as {twins[0].name}."
+        warnings.append(Notice(code="report_already_in_site", message=message))
+        return False
+    if namesake and not (overwrite and namesake.name == entry.name):
+        found = f"{place / REPORTS / namesake.name}: it holds another report"
+        raise OutputError(f"{found}. Choose another --name, or that very one with --overwrite.")
+    if target.is_symlink() or (namesake is None and target.exists()):
+        raise OutputError(f"{target}: `site` did not write this. Choose another --name.")
+    folder.require_replaceable(target, overwrite)
+    entries[entry.name.lower()] = entry
+    return True
+
+
+def _require_unchanged(entries: Iterable[SiteEntry], added: Sequence[_Given], place: Path) -> None:
+    new = {each.entry.name for each in added}
+    for entry in entries:
+        if (
+            entry.name not in new
+            and stored.stored_digest(place, entry.name) != entry.manifest_sha256
+        ):
+            found = f"this is not the report that {stored.CATALOG} describes"
+            fix = "Restore it, or delete the folder to take it off the index."
+            raise InputError(str(place / REPORTS / entry.name), found, fix)
+
+
+def _files_left(added: Iterable[_Given]) -> Iterator[Notice]:
+    for source, manifest, _, _ in added:
+        own = {folder.MANIFEST, *manifest.files}
+        if others := [name for name in folder.files_in(source) if name not in own]:
+            message = (
+                f"Not copied, since they are no part of the report {source}: {listed(others)}."
+            )
+            yield Notice(code="files_skipped", message=message)
+
+
+def _exposure(entries: Sequence[SiteEntry]) -> Iterator[Notice]:
+    advice = "Anyone who can open the site can read them whole; --omit-text leaves them out."
+    if names := [entry.name for entry in entries if entry.preserved_inputs]:
+        message = f"The site publishes the preserved inputs of {listed(names)}. {advice}"
+        yield Notice(code="inputs_published", message=message)
+    if names := [entry.name for entry in entries if entry.embedded_inputs]:
+        message = f"The inputs are embedded in the page of {listed(names)}. {advice}"
+        yield Notice(code="inputs_embedded", message=message)

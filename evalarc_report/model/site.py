@@ -1,0 +1,106 @@
+"""A site: many reports under one index. `site.json` is stored, and later releases must read it."""
+
+from pathlib import Path
+from typing import Annotated, Final, Literal
+
+from pydantic import Field
+
+from evalarc_report.model.base import Frozen, Notice
+from evalarc_report.model.calibration import Tier
+from evalarc_report.model.report import Section
+
+SITE_VERSION: Final = 1
+NAME_PATTERN = r"^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?$"
+REPORTS = "reports"
+"""The site's folder that holds a folder for each report."""
+
+Count = Annotated[int, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Kappa = Annotated[float, Field(ge=-1, le=1)]
+
+
+class StabilityFigures(Frozen):
+    """What the index shows of a judge's `Summary`, under the same names."""
+
+    repetitions: Count
+    flip_chance: Share | None
+    flip_chance_interval: tuple[Share, Share] | None
+    comparable_targets: Count
+    missing_share: Share | None
+    expected_judgments: Count
+    assessed_judgments: Count
+
+
+class CalibrationFigures(Frozen):
+    """What the index shows of a `JudgeScore`, under the same names."""
+
+    kappa: Kappa | None
+    kappa_interval: tuple[Kappa, Kappa] | None
+    n: Count
+    missing: Count
+    decision: Tier
+
+
+class GateFigures(Frozen):
+    """What the index shows of a `GateResult`."""
+
+    name: str
+    exit_code: Literal[0, 1, 2]
+
+
+class ReportHead(Frozen):
+    """What is read from the top of a report's JSON files."""
+
+    title: str
+    finding: str
+    provenance_kind: Literal["synthetic", "recorded"] | None
+    fixed_record_sha256: str | None
+    gates: list[GateFigures]
+    warnings: list[Notice]
+    by_judge: dict[str, StabilityFigures] = Field(default_factory=dict)
+    judges: dict[str, CalibrationFigures] = Field(default_factory=dict)
+    bars: dict[str, Share] = Field(default_factory=dict)
+
+
+class SiteEntry(Frozen):
+    """One report of a site, with all that the index says of it."""
+
+    name: Annotated[str, Field(pattern=NAME_PATTERN)]
+    manifest_sha256: str
+    command: Section
+    title: str
+    finding: str
+    provenance_kind: Literal["synthetic", "recorded"] | None
+    gates: list[GateFigures]
+    warning_codes: list[str]
+    suspect: bool
+    """The runs may be copies or replays, so that their flip chance says nothing."""
+    stability: dict[str, StabilityFigures]
+    calibration: dict[str, CalibrationFigures]
+    bars: dict[str, Share]
+    preserved_inputs: Count
+    embedded_inputs: bool
+
+    @property
+    def page(self) -> str:
+        """The report's page, relative to the index."""
+        return f"{REPORTS}/{self.name}/index.html"
+
+
+class Site(Frozen):
+    """`site.json`."""
+
+    program: Literal["evalarc-report"]
+    site_version: int
+    title: str
+    reports: list[SiteEntry]
+    """Oldest first."""
+
+
+class SiteResult(Frozen):
+    """What `build_site` did. Reports are given by name: each is at `reports/NAME/`."""
+
+    index: Path
+    reports: list[str]
+    added: list[str]
+    warnings: list[Notice]
