@@ -104,3 +104,15 @@ def test_mlflow_assessments_that_are_no_literal_are_never_run(tmp_path, cell):
     result = read(save_csv(tmp_path / "a.csv", rows))
     assert result.values() == read("mlflow/run-1.csv").values()
     assert "assessments_unreadable" in result.warnings
+
+
+def test_a_total_row_is_named_and_left_out(tmp_path):
+    result = read(save(tmp_path / "a.csv", "user_input,response,f\n,,0-1\nQ,A,1\nTotal,,1\n"))
+    assert result.values() == {("Q", "f"): [1]}
+    assert "row 2, 4" in result.warnings["rows_skipped"]
+
+
+def test_a_metric_is_one_evaluator_in_any_letter_case(tmp_path):
+    save(tmp_path / "1.csv", "user_input,response,tone\nQ,A,1\n")
+    save(tmp_path / "2.csv", "USER_INPUT,RESPONSE,TONE\nQ,A,0\n")
+    assert read(tmp_path).values() == {("Q", "tone"): [1, 0]}

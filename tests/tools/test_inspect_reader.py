@@ -293,3 +293,11 @@ def test_a_sample_of_millions_of_empty_objects_is_refused_unparsed(tmp_path):
     path = save_zip(tmp_path / "a.eval", [*eval_members(log_of([])), ("samples/1.json", sample)])
     with pytest.raises(LimitError, match=r"samples/1\.json.*400 MiB"):
         read(path)
+
+
+def test_a_small_zip_of_many_huge_outputs_is_refused_before_they_add_up(tmp_path):
+    log = log_of([(QA, {})], *[{QA: "C"}] * 7)
+    for sample in log["samples"]:
+        sample["output"]["completion"] = "x" * 9_000_000
+    with pytest.raises(LimitError, match=r"epoch_6\.json.*50 times"):
+        read(save_zip(tmp_path / "a.eval", eval_members(log)))

@@ -155,3 +155,9 @@ def test_a_grader_failure_without_its_flag_is_known_by_its_message(tmp_path, rea
 def test_a_threshold_that_is_not_on_the_score_is_dropped(tmp_path, kind):
     row = row_of(component(1, type=kind, threshold=2000))
     assert read_rows(tmp_path, row).judgments[0].reading.threshold is None
+
+
+def test_numbers_that_went_through_a_data_frame_are_read(tmp_path):
+    row = row_of(component(1) | {"score": "0.75"}, repeatIndex=2.0, testIdx="4")
+    (judgment,) = read_rows(tmp_path, row).judgments
+    assert (judgment.run, judgment.reading.score) == (3, 0.75)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import StringConstraints
 
 from evalarc_report.model.judgment import Judge, Judgment, Position, Reading
 from evalarc_report.phrases import counted
@@ -23,9 +23,11 @@ from evalarc_report.readers.tools.shapes import (
 )
 from evalarc_report.readers.tools.verdicts import failure_text
 
+_Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
 
 class _Span(CamelShape):
-    session_id: Annotated[str, Field(min_length=1)]
+    session_id: _Id
     trace_id: str | None = None
     span_id: str | None = None
 
@@ -35,7 +37,7 @@ class _Where(CamelShape):
 
 
 class _Result(CamelShape):
-    evaluator_id: Annotated[str, Field(min_length=1)]
+    evaluator_id: _Id
     evaluation_dimension_name: str | None = None
     context: _Where
     value: Score = None

@@ -1,11 +1,11 @@
 """Data frames that a tool's user saved: one case a row, one evaluator a column."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from evalarc_report.model.judgment import Reading
-from evalarc_report.phrases import quoted
+from evalarc_report.phrases import counted, listed, quoted
 from evalarc_report.readers import tabular
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
@@ -15,6 +15,7 @@ from evalarc_report.readers.tabular.block import cell_text
 # Columns that only these frames have, so that looking for them cannot upset a judgment table.
 _SIGNS = ("user_input", "contexts", "assessments")
 _HINTS = ("user", "contexts", "assessments", "/value")
+_NO_CASE = ("", "total", "grand total", "sum", "mean", "average")
 
 _headers: WeakKeyDictionary[Source, frozenset[str]] = WeakKeyDictionary()
 
@@ -59,8 +60,21 @@ def header(source: Source) -> frozenset[str]:
     return _headers[source]
 
 
-def rows(source: Source, known: Collection[str], context: Context) -> Iterator[Row]:
-    """Every row. Two columns under one name are an error."""
+def files(
+    sources: Sequence[Source], known: Collection[str], judged: Sequence[str], context: Context
+) -> Iterator[Iterator[Row]]:
+    """Each file's rows. A column keeps one spelling, the first, across the files.
+
+    `judged` are the columns that hold the input and output. A row with nothing in them but a
+    word such as `Total` was added by hand, and is named and left out.
+    """
+    spellings: dict[str, str] = {}
+    return (_cases(_rows(s, known, spellings, context), judged, context) for s in sources)
+
+
+def _rows(
+    source: Source, known: Collection[str], spellings: dict[str, str], context: Context
+) -> Iterator[Row]:
     for block in tabular.read_blocks(source, known, context):
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
         keys = [header_key(name) for name in block.header]
@@ -68,8 +82,24 @@ def rows(source: Source, known: Collection[str], context: Context) -> Iterator[R
         for key, name in zip(keys, block.header, strict=True):
             if key and key in names:
                 raise source.error("", f"there are two columns {quoted(name)}", "Rename one.")
-            names[key] = name.strip()
+            names[key] = spellings.setdefault(key, name.strip())
         columns = map(block.column, range(len(keys)))
         for number, *values in zip(block.rows, *columns, strict=True):
             by_key = dict(zip(keys, values, strict=True))
             yield Row(source, number, by_key, names, block.decimal_comma)
+
+
+def _cases(rows: Iterator[Row], judged: Sequence[str], context: Context) -> Iterator[Row]:
+    skipped = []
+    for row in rows:
+        texts = [row.text(key) or "" for key in judged if key in row.cells]
+        if texts and "".join(texts).casefold().rstrip(":") in _NO_CASE:
+            skipped.append(str(row.number))
+        else:
+            yield row
+    if skipped:
+        message = (
+            f"Left out {counted(len(skipped), 'row')} of {row.source.name} with a total, or with "
+            f"no input and no output (row {listed(skipped)})."
+        )
+        context.warn("rows_skipped", message)

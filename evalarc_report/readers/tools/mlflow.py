@@ -66,7 +66,8 @@ def recognizes(source: Source, context: Context) -> bool:
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Each scorer's value in each row. Expectations have such columns too, and are left out."""
-    files = [[_row(row, context) for row in frames.rows(s, _KNOWN, context)] for s in sources]
+    tables = frames.files(sources, _KNOWN, ("request", "response"), context)
+    files = [[_row(row, context) for row in rows] for rows in tables]
     ids = identity.case_ids([[row.clues for row in rows] for rows in files], context)
     expectations = _expectations(files)
     overall = _only_judges(row for rows in files for row in rows)

@@ -51,10 +51,8 @@ def recognizes(source: Source, context: Context) -> bool:
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Each metric cell of each row. An empty cell is a judge that failed."""
     ignored: set[str] = set()
-    files = [
-        [_row(row, ignored, context) for row in frames.rows(source, _DATA, context)]
-        for source in sources
-    ]
+    tables = frames.files(sources, _DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
+    files = [[_row(row, ignored, context) for row in rows] for rows in tables]
     ignored |= _text_columns(files)
     if ignored:
         message = f"Did not read as metrics the columns {listed(map(quoted, sorted(ignored)))}."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter
+from pydantic import BaseModel, ConfigDict, PlainValidator, Strict, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from evalarc_report.errors import InputError
@@ -53,6 +53,9 @@ def _score(value: object) -> Number | None:
 
 Score: TypeAlias = Annotated[Number | None, PlainValidator(_score)]
 """A finite number, also when written as text. NaN and infinity are None."""
+
+Whole: TypeAlias = Annotated[int, Strict(False)]
+"""An integer, also as `3.0` or `"3"`, which a round trip through a data frame leaves."""
 
 
 def checked(shape: type[S], value: object, source: Source, at: Position = "") -> S:

@@ -7,18 +7,22 @@ from typing import NamedTuple, TypeAlias
 from pydantic import Field
 
 from evalarc_report import limits
-from evalarc_report.model.judgment import Subject
+from evalarc_report.errors import LimitError
+from evalarc_report.model.judgment import Subject, place
 from evalarc_report.readers import archive, jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tools.inspect.members import header_and_samples
-from evalarc_report.readers.tools.shapes import Shape, checked
+from evalarc_report.readers.tools.inspect.members import AS_JSON, header_and_samples
+from evalarc_report.readers.tools.shapes import Shape, Whole, checked
 from evalarc_report.readers.tools.verdicts import failure_text
 
 Scalar: TypeAlias = str | bool | int | float | None
 Value: TypeAlias = Scalar | list[Scalar] | dict[str, Scalar]
 
 _ATTACHMENT = "attachment://"
+# Judged text compresses by a factor of a few. Past this length, a factor of fifty is filler.
+_ANY_RATIO_LENGTH = 50_000_000
+_TEXT_RATIO = 50
 _ESCAPE = re.compile(r"\\([n'\"\\])")
 
 
@@ -34,7 +38,7 @@ class _Dataset(Shape):
 
 
 class _Config(Shape):
-    epochs: int | None = Field(default=None, ge=1, le=limits.RUNS)
+    epochs: Whole | None = Field(default=None, ge=1, le=limits.RUNS)
 
 
 class Spec(Shape):
@@ -75,7 +79,7 @@ class _Output(Shape):
 class SeatFailure(Shape):
     """Why a seat of a panel cast no vote."""
 
-    index: int
+    index: Whole
     reason: str | None = None
     explanation: str | None = None
 
@@ -100,7 +104,7 @@ class _Error(Shape):
 
 class _Sample(Shape):
     id: str | int
-    epoch: int = Field(1, ge=1)
+    epoch: Whole = Field(1, ge=1)
     input: str | list[_Message] | None = None
     output: _Output | None = None
     scores: dict[str, _Score] | None = None
@@ -176,10 +180,23 @@ def read_log(source: Source, context: Context) -> Log:
     name, value, _ = next(members)
     header = checked(_Header, value, source, name)
     samples = []
+    room = max(_ANY_RATIO_LENGTH, _TEXT_RATIO * source.size)
     for name, value, share in members:
         context.progress(f"Reading {source.name}", int(share * 1000), 1000)
         samples.append(_sample(value, source, name))
+        room -= _text_length(samples[-1])
+        if room < 0:
+            found = f"the text so far passes the limit of {_TEXT_RATIO} times the file's size"
+            raise LimitError(place(source.shown, name), found, AS_JSON)
     return Log(source, True, header.status, header.eval, samples)
+
+
+def _text_length(sample: Sample) -> int:
+    """How much text the sample keeps in memory."""
+    kept: list[object] = [sample.id, *(sample.subject or ()), *sample.stamps.values()]
+    kept += [field for score in sample.scores.values() for field in score]
+    kept += [field for calls in sample.calls.values() for call in calls for field in call]
+    return sum(len(str(field)) for field in kept if field is not None)
 
 
 def _sample(value: object, source: Source, at: str) -> Sample:

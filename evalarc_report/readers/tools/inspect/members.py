@@ -26,7 +26,7 @@ _DAMAGE = (
     zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error, EOFError, OSError,
     OverflowError, RuntimeError, ValueError,
 )  # fmt: skip
-_AS_JSON = "If the log is sound, convert it with `inspect log convert --to json`."
+AS_JSON = "If the log is sound, convert it with `inspect log convert --to json`."
 
 
 def header_and_samples(source: Source) -> Iterator[tuple[str, object, float]]:
@@ -81,11 +81,11 @@ def _refuse_oversized(members: list[zipfile.ZipInfo], source: Source) -> None:
         size = max(member.file_size, member.compress_size)
         if size > _MEMBER_BYTES:
             found = f"it unpacks to {size:,} bytes, and the limit is 128 MiB for one sample"
-            raise LimitError(place(source.shown, printable(member.filename)), found, _AS_JSON)
+            raise LimitError(place(source.shown, printable(member.filename)), found, AS_JSON)
     total = sum(member.file_size for member in members)
     if total > max(_ANY_RATIO_BYTES, _RATIO * source.size):
         found = f"it unpacks to {total:,} bytes, past the limit of {_RATIO} times its own size"
-        raise LimitError(source.shown, found, _AS_JSON)
+        raise LimitError(source.shown, found, AS_JSON)
 
 
 def _refuse_dense(data: bytes, source: Source, name: str) -> None:
@@ -94,7 +94,7 @@ def _refuse_dense(data: bytes, source: Source, name: str) -> None:
         estimate = 200 * data.count(b"{") + 100 * data.count(b"[") + 60 * data.count(b",")
         if estimate > _PARSED_BYTES:
             found = "its values would pass the limit of 400 MiB of memory for one sample"
-            raise LimitError(place(source.shown, name), found, _AS_JSON)
+            raise LimitError(place(source.shown, name), found, AS_JSON)
 
 
 def _damaged(source: Source, member: str, error: Exception) -> InputError:

@@ -14,7 +14,14 @@ from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
 from evalarc_report.readers.tools.promptfoo import assertions
 from evalarc_report.readers.tools.promptfoo.assertions import Assertion, Component, Outcome
-from evalarc_report.readers.tools.shapes import CamelShape, checked, documents, inside, no_judgments
+from evalarc_report.readers.tools.shapes import (
+    CamelShape,
+    Whole,
+    checked,
+    documents,
+    inside,
+    no_judgments,
+)
 from evalarc_report.readers.tools.verdicts import failure_text
 
 _RUNTIME_VARS = ("__", "_conversation")
@@ -50,10 +57,10 @@ class _Result(CamelShape):
     id: str | None = None
     test_case: _Test
     vars: dict[str, object] | None = None
-    test_idx: int = 0
-    prompt_idx: int = 0
+    test_idx: Whole = 0
+    prompt_idx: Whole = 0
     prompt_id: str | None = None
-    repeat_index: int | None = Field(None, ge=0)
+    repeat_index: Whole | None = Field(None, ge=0)
     repeat_group_id: str | None = None
     prompt: _Prompt | None = None
     provider: _Provider | None = None

@@ -1,4 +1,4 @@
-"""pydantic-evals: an `EvaluationReport` dumped as JSON.
+"""pydantic-evals' cases and the results of their evaluators.
 
 The keys of a case's results shift when an evaluator fails, so results are matched through their
 `source`, which is the evaluator's class and arguments.
@@ -105,15 +105,8 @@ class _Row(NamedTuple):
     task_failed: bool
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file has a report's `cases`. One that is cut short lacks the keys after them."""
-    keys = jsondata.top_keys(source)
-    whole = {"name", "failures"} <= keys or "report_evaluator_failures" in keys
-    return "cases" in keys and (whole or '"task_duration"' in source.head_text)
-
-
-def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Every result and evaluator failure. A failed task leaves its evaluators not assessed."""
+def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """The judgments of all the files, with ids that hold across them."""
     files = [list(_rows(source)) for source in sources]
     rows = [row for rows in files for row in rows]
     _add_evaluator_failures(rows)

@@ -1,4 +1,4 @@
-"""DeepEval: a saved test run, from `evaluate` or `deepeval test run`."""
+"""DeepEval's test cases and the results of their metrics."""
 
 import re
 from collections import defaultdict
@@ -11,10 +11,10 @@ from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
+from evalarc_report.readers.tools.deepeval import WRAPPER
 from evalarc_report.readers.tools.shapes import CamelShape, Score, checked, no_judgments
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
 
-_WRAPPER = "testRunData"
 _POSITIONAL = re.compile(r"(conversational_)?test_case_\d+")
 _PYTEST_ID = re.compile(r"(?:\S+::)?test\w*\[.*\]", re.DOTALL)
 _PYTEST_REPETITION = re.compile(r"(?<=[\[-])\d+-\d+\]$")
@@ -67,7 +67,7 @@ class _File(NamedTuple):
     run: _Run
 
     def cases(self) -> list[tuple[str, _Case]]:
-        prefix = f"{_WRAPPER}." if self.wrapped else ""
+        prefix = f"{WRAPPER}." if self.wrapped else ""
         lists = {
             "testCases": self.run.test_cases,
             "conversationalTestCases": self.run.conversational_test_cases or [],
@@ -79,16 +79,8 @@ class _File(NamedTuple):
         ]
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file is a test run, bare or wrapped as in `.latest_test_run.json`."""
-    keys = jsondata.top_keys(source)
-    whole = not keys.isdisjoint(("conversationalTestCases", "metricsScores", "testPassed"))
-    started = "testCases" in keys and (whole or '"metricsData"' in source.head_text)
-    return started or _WRAPPER in keys
-
-
-def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Every metric of every test case. A case that recurs in a file is a repetition."""
+def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """The judgments of all the files, with ids that hold across them."""
     files = _without_latest_copy([_file(source) for source in sources], context)
     clues = [[_clues(case, context) for _, case in file.cases()] for file in files]
     metrics = [m for file in files for _, case in file.cases() for m in case.metrics_data or ()]
@@ -114,8 +106,8 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
 
 def _file(source: Source) -> _File:
     value = jsondata.load(source)
-    if isinstance(value, dict) and _WRAPPER in value:
-        return _File(source, True, checked(_Run, value[_WRAPPER], source, _WRAPPER))
+    if isinstance(value, dict) and WRAPPER in value:
+        return _File(source, True, checked(_Run, value[WRAPPER], source, WRAPPER))
     return _File(source, False, checked(_Run, value, source))
 
 
