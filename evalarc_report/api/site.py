@@ -112,6 +112,7 @@ def _examine(path: Path, name: str | None, place: Path) -> _Given:
         gates=head.gates,
         warning_codes=list(dict.fromkeys(notice.code for notice in head.warnings)),
         suspect=suspicion(head.warnings, manifest.options, declared_runs) is not None,
+        identities=list(dict.fromkeys(head.by_judge_and_evaluator)),
         stability=head.by_judge,
         calibration=head.judges,
         bars=head.bars,

@@ -15,7 +15,10 @@ from evalarc_report.model.site import ReportHead
 _HEAD_BYTES = 64 * 1024**2
 _TOP_LEVEL_KEY = re.compile(rb'  "([a-z0-9_]+)": ')
 _COMMON = ("title", "finding", "provenance_kind", "fixed_record_sha256", "gates", "warnings")
-_FIGURES = {"stability.json": ("by_judge",), "calibration.json": ("judges", "bars")}
+_FIGURES = {
+    "stability.json": ("by_judge", "by_judge_and_evaluator"),
+    "calibration.json": ("judges", "bars"),
+}
 _REBUILD = "Build the report again."
 
 

@@ -39,6 +39,16 @@ class CalibrationFigures(Frozen):
     n: Count
     missing: Count
     decision: Tier
+    model: str | None = None
+    version: str | None = None
+
+
+class SeriesIdentity(Frozen):
+    """Who judged, from an entry of `by_judge_and_evaluator`."""
+
+    judge: str
+    judge_model: str | None
+    judge_version: str | None
 
 
 class GateFigures(Frozen):
@@ -58,6 +68,7 @@ class ReportHead(Frozen):
     gates: list[GateFigures]
     warnings: list[Notice]
     by_judge: dict[str, StabilityFigures] = Field(default_factory=dict)
+    by_judge_and_evaluator: list[SeriesIdentity] = Field(default_factory=list)
     judges: dict[str, CalibrationFigures] = Field(default_factory=dict)
     bars: dict[str, Share] = Field(default_factory=dict)
 
@@ -75,6 +86,8 @@ class SiteEntry(Frozen):
     warning_codes: list[str]
     suspect: bool
     """The runs may be copies or replays, so that their flip chance says nothing."""
+    identities: list[SeriesIdentity]
+    """One for each judge of `stability`."""
     stability: dict[str, StabilityFigures]
     calibration: dict[str, CalibrationFigures]
     bars: dict[str, Share]

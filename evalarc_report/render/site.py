@@ -64,6 +64,7 @@ def render(site: Site) -> str:
         styles=styles,
         uncharted=len(recent) - len(styles),
         badges=_badges,
+        model_of=_model_of,
         counted=counted,
     )
 
@@ -71,6 +72,13 @@ def render(site: Site) -> str:
 def stylesheet() -> str:
     """The index's styles. They are a file of their own, since Jenkins blocks inline ones."""
     return (resources.folder("static") / STYLESHEET).read_text("utf-8")
+
+
+def _model_of(entry: SiteEntry, judge: str) -> str:
+    """The judge's model and version, as far as they are recorded."""
+    known = [(i.judge_model, i.judge_version) for i in entry.identities if i.judge == judge]
+    known += [(c.model, c.version) for name, c in entry.calibration.items() if name == judge]
+    return ", ".join(filter(None, known[0])) if known else ""
 
 
 def _badges(entry: SiteEntry) -> Iterator[tuple[str, str]]:
@@ -119,19 +127,19 @@ def _kappa(entry: SiteEntry, judge: str) -> _Figure:
 _METRICS = (
     _Metric(
         "Flip chance",
-        "How often two runs disagree on a target. Lower is better.",
+        "How often two runs disagree on a target",
         "No report has repeated runs to compare.",
         _flip_chance,
     ),
     _Metric(
         "Missing share",
-        "Expected judgments that were not assessed. Lower is better.",
+        "Expected judgments that were not assessed",
         "No report has a stability section.",
         _missing_share,
     ),
     _Metric(
         "Kappa",
-        "Agreement with the rulings, beyond chance. Higher is better.",
+        "Agreement with the rulings, beyond chance",
         "No report has a kappa. It takes rulings, given with --labels.",
         _kappa,
     ),
@@ -170,4 +178,4 @@ def _shared_bars(entries: Sequence[SiteEntry]) -> Mapping[str, float]:
     bars = [entry.bars for entry in entries if entry.bars]
     if not bars or any(each != bars[0] for each in bars):
         return {}
-    return {f"{name} from {value_text(kappa)}": kappa for name, kappa in bars[0].items()}
+    return {f"{name} {value_text(kappa)}": kappa for name, kappa in bars[0].items()}

@@ -16,7 +16,7 @@ _STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25)
 _MOST_STEPS = 4
 _MOST_NUMBERS = 8
 _ROOMY_REPORTS = 20
-_ASIDE_PERCENT = 2.2
+_ASIDE_PERCENT = 3.5
 """Between the points of two judges in one report."""
 
 
