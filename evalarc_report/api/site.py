@@ -182,7 +182,7 @@ def _files_left(added: Iterable[_Given]) -> Iterator[Notice]:
 
 
 def _exposure(entries: Sequence[SiteEntry]) -> Iterator[Notice]:
-    advice = "Anyone who can open the site can read them whole; --omit-text leaves them out."
+    advice = "Whoever can open the site can read them. A report built with --omit-text has none."
     if names := [entry.name for entry in entries if entry.preserved_inputs]:
         message = f"The site publishes the preserved inputs of {listed(names)}. {advice}"
         yield Notice(code="inputs_published", message=message)

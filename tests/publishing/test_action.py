@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support import ROOT, lacking
 
 from evalarc_report.render.markdown import marker
 
-ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
 EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}")
@@ -181,8 +181,7 @@ def test_inputs_and_the_checkout_are_never_run(runner):
 
 def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
     if not shutil.which("actionlint"):
-        assert os.environ.get("CI") != "true", "CI must install actionlint"
-        pytest.skip("actionlint is not on PATH")
+        lacking("actionlint is not on PATH")
     workflows = tmp_path / ".github/workflows"
     workflows.mkdir(parents=True)
     (tmp_path / ".git").mkdir()

@@ -1,13 +1,12 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 import yaml
-from support import cli
+from support import ROOT, cli
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 COMMAND = re.compile(r"^ *(?:- |sh ')?evalarc-report ([^'\n]+)", re.MULTILINE)
 BLOCKS = re.findall(r"```\w+\n(.*?)```", (DOCS / "ci.md").read_text("utf-8"), re.DOTALL)
 RECIPES = {f"ci.md-{number}": block for number, block in enumerate(BLOCKS, 1)} | {
@@ -26,6 +25,6 @@ def test_the_recipes_commands_run(name, support_data, tmp_path):
 
 
 def test_the_page_lists_the_actions_inputs():
-    inputs = yaml.safe_load((DOCS.parent / "action.yml").read_text())["inputs"]
+    inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
     section = (DOCS / "ci.md").read_text("utf-8").partition("| Input |")[2].partition("\n\n")[0]
     assert re.findall(r"^\| `([\w-]+)`", section, re.MULTILINE) == list(inputs)

@@ -46,7 +46,9 @@ def test_reports_are_added_in_order_and_still_verify(written, site):
     assert second.json["reports"] == first.json["added"] + second.json["added"]
     assert titles(site) == ["one", "two", "three"]
     assert index_of(site).css_first("h1").text() == "Nightly"
-    assert all(api.verify(site / "reports" / name).verified for name in second.json["reports"])
+    for name in second.json["reports"]:
+        result = api.verify(site / "reports" / name)
+        assert result.verified, result.differences
 
 
 def test_the_same_report_is_not_added_twice(written, site, tmp_path):
@@ -222,11 +224,11 @@ def test_figures_are_read_without_the_long_list(written):
     assert head.by_judge["judge"].flip_chance == 0.5
 
 
-def test_a_figure_that_is_lacking_or_suspect_is_a_gap_not_a_zero(written, rows, site, tmp_path):
+def test_a_figure_that_is_lacking_or_suspect_is_a_gap_not_a_zero(written, site, tmp_path):
     classes = api.failures([{"decision_id": "1", "failure_class": "slow"}])
-    copies = api.trace_stability(
-        rows({f"c{n}": "PP" for n in range(30)}, explanation="the very same long reasoning")
-    )
+    for name in "first.csv", "copy.csv":
+        (tmp_path / name).write_text("case_id,passed\na,true\n")
+    copies = api.trace_stability(sorted(tmp_path.glob("*.csv")))
     between = [api.write_report(r, tmp_path / r.lead) for r in (classes, copies)]
     build_site([written("one"), *between, written("two"), written("three")], site)
     flips, missing, kappa = index_of(site).css("figure")
