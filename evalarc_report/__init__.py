@@ -10,23 +10,28 @@ from evalarc_report.errors import InputError, LimitError, OutputError, ReportErr
 from evalarc_report.version import __version__
 
 if TYPE_CHECKING:
+    from evalarc_report.api.judging import JudgeResult, judge
     from evalarc_report.api.output import to_dict, write_report
     from evalarc_report.api.reports import calibrate, failures, panel, trace_stability
     from evalarc_report.api.verification import Verification, verify
     from evalarc_report.model.options import Options
     from evalarc_report.model.report import Report
+    from evalarc_report.model.seats import Sandbox
 
 __all__ = [
     "InputError",
+    "JudgeResult",
     "LimitError",
     "Options",
     "OutputError",
     "Report",
     "ReportError",
+    "Sandbox",
     "Verification",
     "__version__",
     "calibrate",
     "failures",
+    "judge",
     "panel",
     "to_dict",
     "trace_stability",
@@ -36,11 +41,13 @@ __all__ = [
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
+    "api.judging": ("JudgeResult", "judge"),
     "api.output": ("to_dict", "write_report"),
     "api.reports": ("calibrate", "failures", "panel", "trace_stability"),
     "api.verification": ("Verification", "verify"),
     "model.options": ("Options",),
     "model.report": ("Report",),
+    "model.seats": ("Sandbox",),
 }
 
 if not TYPE_CHECKING:

@@ -1,7 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from support import lacking
 
 
 @pytest.fixture(scope="session")
@@ -10,4 +12,23 @@ def corpus():
     folder = os.environ.get("EVALARC_REPORT_CORPUS")
     if not folder or not Path(folder).is_dir():
         pytest.skip("EVALARC_REPORT_CORPUS does not name the reference corpus")
-    return Path(folder)
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """The Chromium on PATH."""
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if program is None:
+        lacking("there is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A page of 1280x800 in a browser profile of its own."""
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        yield context.new_page()

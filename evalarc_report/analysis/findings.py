@@ -93,7 +93,8 @@ def decision_of(judge: JudgeScore, options: Options) -> str:
         return "Undetermined: no ruling applies to this judge's targets; add some."
     unassessed = f"counting the {judge.missing:,} not assessed as wrong leaves"
     if judge.decision == "undetermined":
-        return f"Undetermined: {pooled}, but {unassessed} {on(['blocked'], True)} below {value_text(bars[0])}."
+        short = f"{on(['blocked'], True)} below {value_text(bars[0])}"
+        return f"Undetermined: {pooled}, but {unassessed} {short}."
     wanted_tiers = {"unsupervised", judge.decision}
     confirmed = all(score.confirmed_tier in wanted_tiers for score in scores.values())
     sentence = f"{pooled}; {'confirmed' if confirmed else 'not yet confirmed'}."
@@ -163,7 +164,8 @@ def _kappa_phrase(score: Score, bars: Sequence[float]) -> str:
     if score.kappa is None or score.kappa_interval is None:
         return "kappa is undefined"
     low, high = (decimal(end, bars) for end in score.kappa_interval)
-    return f"kappa {decimal(score.kappa, bars)} on {counted(score.n, 'ruling')}, interval {low} to {high}"
+    rulings = counted(score.n, "ruling")
+    return f"kappa {decimal(score.kappa, bars)} on {rulings}, interval {low} to {high}"
 
 
 def _best_seat(calibration: Calibration, options: Options) -> Iterator[str]:

@@ -106,7 +106,8 @@ def _flip_chance(groups: dict[str, Summary], most: float, suspect: str | None) -
         return 2, f"Flip chance is undefined for {listed(undefined)}: no target has two judgments."
     ranked = sorted(groups.items(), key=lambda item: -(item[1].flip_chance or 0))
     texts = [
-        f"{name} ({percent(s.flip_chance or 0, [most])} over {counted(s.comparable_targets, 'target')})"
+        f"{name} ({percent(s.flip_chance or 0, [most])} "
+        f"over {counted(s.comparable_targets, 'target')})"
         for name, s in ranked
     ]
     if above := sum((summary.flip_chance or 0) > most for _, summary in ranked):

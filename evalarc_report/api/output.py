@@ -46,8 +46,8 @@ def write_report(
                 progress(f"Writing {name}", done, len(files) + 1)
                 writer.write(name, pieces)
             progress("Writing the page", len(files), len(files) + 1)
-            recipe, pieces = page.render(report, recipe_of(report))
-            writer.write(folder.PAGE, pieces)
+            recipe, html = page.render(report, recipe_of(report))
+            writer.write(folder.PAGE, html)
         writer.finish(recipe)
     if junit is not None:
         from evalarc_report.render.junit import junit_xml

@@ -139,3 +139,18 @@ def sha256_of(path: Path) -> str:
     """A file's digest."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def unless_equal(path: Path, pieces: Iterator[bytes]) -> bytes | None:
+    """The pieces joined, or None if they are the file's bytes, which takes no memory to find."""
+    equal, differing = 0, b""
+    with path.open("rb") as file:
+        for piece in pieces:
+            if file.read(len(piece)) != piece:
+                differing = piece
+                break
+            equal += len(piece)
+        if not differing and not file.read(1):
+            return None
+        file.seek(0)
+        return b"".join([file.read(equal), differing, *pieces])

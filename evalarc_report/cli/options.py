@@ -1,5 +1,7 @@
 """The flags of the report commands, each declared once, and their meaning as `Options`."""
 
+# ruff: noqa: E501 - the table of flags reads best with one flag a line
+
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

@@ -19,7 +19,15 @@ if TYPE_CHECKING:
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT...", help="Saved judgments: files, .gz or folders.")
 ]
-_JUDGMENT_FLAGS = ("Pass or reject", "Gates for CI", "Output", "Reading", "Table", "Rulings and panels", "Failure classes")  # fmt: skip
+_JUDGMENT_FLAGS = (
+    "Pass or reject",
+    "Gates for CI",
+    "Output",
+    "Reading",
+    "Table",
+    "Rulings and panels",
+    "Failure classes",
+)
 
 
 @with_flags(*_JUDGMENT_FLAGS)

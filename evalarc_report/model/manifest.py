@@ -9,6 +9,8 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import Role, Section
 
 PROGRAM = "evalarc-report"
+SEAL = "<!-- sha256 %s -->\n"
+"""The last line of a page: the digest of all the bytes before it."""
 
 
 class InputEntry(Frozen):

@@ -7,6 +7,7 @@ from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.judgment import hidden_id
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
+from evalarc_report.readers.source import Source
 
 
 class Context:
@@ -31,6 +32,11 @@ class Context:
         notice = Notice(code=code, message=message)
         if notice not in self.notices:
             self.notices.append(notice)
+
+    def mention_encoding(self, source: Source) -> None:
+        """Warn if the file's encoding had to be assumed."""
+        if source.encoding == "cp1252":
+            self.warn("encoding_assumed", f"{source.name} is not UTF-8; read it as Windows-1252.")
 
     def declare_provenance(self, cells: Iterable[str | None]) -> None:
         """Take note of a table's `provenance` column."""

@@ -84,6 +84,8 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Iterator[Judg
     by_format: dict[str, list[Source]] = {}
     for source, name in found:
         by_format.setdefault(name, []).append(source)
+        if records.is_json(source):
+            context.mention_encoding(source)
     if "trace" in by_format and len(by_format) > 1:
         other = next(source for source, name in found if name != "trace")
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
@@ -114,7 +116,8 @@ def _format_of_file(source: Source, context: Context) -> str:
         _refuse_broken_json(source)
     if table.resembles(source, context):
         return "table"
-    raise source.error("", "the format is not recognised", _choices())
+    binary = " (it holds NUL bytes, so it is binary or damaged)" * ("\0" in source.head_text)
+    raise source.error("", f"the format is not recognised{binary}", _choices())
 
 
 def _refuse_broken_json(source: Source) -> None:

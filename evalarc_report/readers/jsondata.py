@@ -19,6 +19,8 @@ from evalarc_report.readers.source import Source
 T = TypeVar("T")
 
 _STRING_OR_BRACKET = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]', re.DOTALL)
+_UNFINISHED = re.compile(r"[\w.+\\-]{0,9}\s*")
+"""What is left of a file that ends in the middle of a literal, a number or an escape."""
 _LINES_AT_ONCE = 1024**2
 
 
@@ -76,7 +78,7 @@ def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], 
 
 def is_lines(source: Source) -> bool:
     """Whether the file is JSON Lines: its first line is a whole object."""
-    text = source.head_text.lstrip()
+    text = source.head_text.lstrip().replace("\r", "\n")
     if not text.startswith("{"):
         return False
     line, newline, rest = text.partition("\n")
@@ -154,8 +156,8 @@ def _first_object(source: Source) -> dict[str, object]:
     start = source.head_text.lstrip()
     if not start.startswith(("{", "[")):
         return {}
-    if is_lines(source) and "\n" in start:
-        text = start.partition("\n")[0]
+    if is_lines(source) and (end := re.search("[\r\n]", start)):
+        text = start[: end.start()]
     elif start.startswith("[") or len(source.head) == source.survey.size:
         text = start
     else:
@@ -217,7 +219,7 @@ def _decoded(text: str, source: Source, at: Position) -> object:
     except json.JSONDecodeError as error:
         spot = f"column {error.colno}"
         spot = spot if isinstance(at, int) else f"line {error.lineno}, {spot}"
-        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+        if _UNFINISHED.fullmatch(text, error.pos) or error.msg.startswith("Unterminated"):
             fix = "The file is truncated; let the tool finish writing it, or copy it again."
             raise source.error(at, f"the JSON is cut short ({spot})", fix) from None
         found = f"not valid JSON at {spot} ({error.msg.removesuffix(' at')})"

@@ -74,6 +74,8 @@ def score(
         needed = intervals.rulings_to_clear(cases, float(kappa), bar)
     one_scale = len({each.gate for each in series}) == 1
     pairs, left_out = _raw_pairs(scored) if one_scale else (Counter(), 0)
+    if not pairs:
+        undefined["score_kappa"] = "the rulings are not on one scale with the judge"
     by_run = _kappa_by_run(scored, series, grid)
     return Score(
         n=n, missing=len(scored) - n, tp=tp, fp=fp, fn=fn, tn=tn,
@@ -92,7 +94,7 @@ def score(
         rulings_to_confirm=needed,
         kappa_by_run={run: as_float(value) for run, value in by_run.items()},
         runs_straddle_bar=len({tier_of(k, options) for k in by_run.values() if k is not None}) > 1,
-        undefined=undefined if pairs else {**undefined, "score_kappa": "the rulings are not on one scale with the judge"},
+        undefined=undefined,
         threshold_sweep=list(_sweep(scored, series[0])) if len(series) == 1 else [],
         corrected_pass_rate=_corrected(scored, judged),
     )  # fmt: skip

@@ -85,8 +85,10 @@ class Truths:
         general = [ruling for ruling in self._rulings if ruling.evaluator is None]
         for code, rulings, message in (
             ("rulings_unmatched", self._unmatched, "Left out {} that match nothing judged: {}."),
-            ("rulings_outdated", self._outdated, "Set aside {} made on an output that has since changed: {}."),
-            ("rulings_replaced", self._replaced, "A later file overrules {} by the same annotator: {}."),
+            ("rulings_outdated", self._outdated,
+             "Set aside {} made on an output that has since changed: {}."),
+            ("rulings_replaced", self._replaced,
+             "A later file overrules {} by the same annotator: {}."),
             ("rulings_for_every_evaluator", general if len(self._numbers) > 1 else [],
              "With no evaluator named, {} stand for every evaluator of the case: {}."),
         ):  # fmt: skip
@@ -143,7 +145,8 @@ class Truths:
             if earlier.file != ruling.file:
                 self._replaced.add(earlier)
             elif was != accepted:
-                found = f"{ruling.annotator} rules both ways on {quoted(unit.case_id)}, here and in row {earlier.row}"
+                found = f"{ruling.annotator} rules both ways on {quoted(unit.case_id)}"
+                found += f", here and in row {earlier.row}"
                 raise InputError(place(ruling.shown, ruling.row), found, "Keep one of the two.")
             standing[ruling.annotator] = ruling, accepted
         if not standing:

@@ -42,8 +42,7 @@ def blocks(source: Source, known: Collection[str], context: Context) -> Iterator
         return
     jsondata.refuse_long_lines(source)
     delimiter = _sniff(source, known)[0]
-    if source.encoding == "cp1252":
-        context.warn("encoding_assumed", f"{source.name} is not UTF-8; read it as Windows-1252.")
+    context.mention_encoding(source)
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
     with source.open_text() as text:
         lines: Iterable[str] = text

@@ -27,8 +27,7 @@ def is_parquet(source: Source) -> bool:
 
 def json_blocks(source: Source, context: Context) -> Iterator[Block]:
     """The objects of a JSON Lines file or of an array, which are numbered from 1."""
-    if source.encoding == "cp1252":
-        context.warn("encoding_assumed", f"{source.name} is not UTF-8; read it as Windows-1252.")
+    context.mention_encoding(source)
     batches: Iterator[tuple[Sequence[int], list[object], float]]
     if jsondata.is_lines(source):
         batches = jsondata.line_batches(source)

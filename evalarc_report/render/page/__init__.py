@@ -1,0 +1,213 @@
+"""`index.html`: the whole report in one file, within a budget.
+
+In order it holds the readable page, the headline figures, the index of rows, the script, and
+only then the bulk: the rows' texts and the inputs. So it is usable before it has all arrived.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from itertools import chain, islice
+from pathlib import Path
+
+import jinja2
+import orjson
+from markupsafe import Markup
+
+from evalarc_report.model.manifest import SEAL, PageLayout, Recipe
+from evalarc_report.model.options import Options
+from evalarc_report.model.report import SCOPE, Report
+from evalarc_report.phrases import value_text
+from evalarc_report.render import jsonfiles
+from evalarc_report.render.page import listing, packing, sections, text, views
+from evalarc_report.render.page.environment import csp_hash, environment, script, stylesheet
+from evalarc_report.render.page.listing import Detail, Listing
+
+__all__ = ["STYLESHEET", "budget_note", "library_versions", "render", "stylesheet"]
+
+STYLESHEET = "report.css"
+STATIC_ROWS = 200
+_STATIC_ROWS_ELSEWHERE = 25
+_END = b"</body>\n</html>\n"
+_ROOM_FOR_NOTES = 4096
+_POLICY = (
+    "default-src 'none'; script-src {script}; style-src {styles}; img-src data:; "
+    "base-uri 'none'; form-action 'none'"
+)
+
+
+class _Page:
+    """The parts that do not depend on the budget."""
+
+    def __init__(self, report: Report, recipe: Recipe) -> None:
+        self.report, self.recipe = report, recipe
+        self.listings = list(sections.listings(report))
+        self.first: dict[str, list[Detail]] = {}
+        self.chunks: dict[str, Iterator[packing.Chunk]] = {}
+        self.index = b""
+        if (grid := report.grid) is None:
+            return
+        for each in self.listings:
+            details = listing.details(each, report, grid)
+            leads = each.section in (report.lead, "stability")
+            first = list(islice(details, STATIC_ROWS if leads else _STATIC_ROWS_ELSEWHERE))
+            self.first[each.section] = first
+            self.chunks[each.section] = packing.chunks(each.section, chain(first, details))
+        lists = [listing.index_of(each, grid) for each in self.listings]
+        index = {"lists": lists, "recorded": listing.recorded_cases(report)}
+        self.index = packing.element('id="index"', jsonfiles.encode(index))
+
+    def shell(self, layout: PageLayout) -> bytes:
+        """Everything before the bulk data."""
+        report, recipe = self.report, self.recipe.model_copy(update={"page": layout})
+        facts = {"recipe": recipe.model_dump(mode="json"), "figures": jsonfiles.headline(report)}
+        styles = csp_hash(stylesheet()) + " 'self'" * report.options.external_css
+        html = environment().get_template("page.html.j2").render(
+            report=report,
+            recipe=recipe,
+            report_id=self._identity(),
+            scope=SCOPE,
+            options=_options_given(report.options),
+            notes=text.notes_html(report.notes) if report.notes else None,
+            budget_note=budget_note(layout, report.options),
+            lists={each.section: self._static(each, layout) for each in self.listings},
+            policy=Markup(_POLICY.format(script=csp_hash(script()), styles=styles)),
+            style=Markup(stylesheet()),
+            stylesheet=STYLESHEET,
+            facts=Markup(jsonfiles.encode(facts).decode().replace("<", "\\u003c")),
+        )  # fmt: skip
+        code = f"<script>{script()}</script>\n".encode()
+        return b"".join((html.encode(), b"\n", self.index, code))
+
+    def _identity(self) -> str:
+        """Keeps one report's rulings apart from another's in the browser's storage."""
+        made = self.recipe.model_dump(mode="json", include={"command", "options", "inputs"})
+        return hashlib.sha256(jsonfiles.encode(made)).hexdigest()[:24]
+
+    def _static(self, each: Listing, layout: PageLayout) -> dict[str, object]:
+        words, grid, rows = listing.vocabulary(each), self.report.grid, []
+        for row, detail in zip(each.rows, self.first[each.section], strict=False):
+            if grid is not None:
+                shown = detail if layout.static_text else None
+                opened = views.detail_view(row, shown, each, words, self.report, grid)
+                rows.append((views.row_view(row, each, words, grid), opened))
+        return {
+            "listing": each,
+            "counts": each.counts(),
+            "rows": rows,
+            "evaluators": list(dict.fromkeys(group.evaluator for group in each.groups)),
+            "judges": list(dict.fromkeys(group.judge for group in each.groups)),
+        }
+
+
+def render(
+    report: Report, recipe: Recipe, layout: PageLayout | None = None
+) -> tuple[Recipe, list[bytes]]:
+    """The page in pieces, and the recipe with its layout. A given `layout` replaces the budget."""
+    page = _Page(report, recipe)
+    if layout is None:
+        layout, shell, bulk = _within_budget(page)
+    else:
+        shell, bulk = page.shell(layout), _as_laid_out(page, layout)
+    pieces = [shell, *bulk, _END]
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    pieces.append((SEAL % digest.hexdigest()).encode())
+    return recipe.model_copy(update={"page": layout}), pieces
+
+
+def budget_note(layout: PageLayout, options: Options) -> str | None:
+    """What the page leaves out to fit its budget, and where to find it."""
+    budget = f"{value_text(options.max_page_mb)} MB (--max-page-mb)"
+    cut = [
+        f"the last {rows - layout.rows_with_text[section]:,} of {rows:,} rows "
+        f"under {section.capitalize()}"
+        for section, rows in layout.rows.items()
+        if layout.rows_with_text.get(section, rows) < rows
+    ]
+    notes = []
+    if cut:
+        where = "the folder's inputs/" + " and stability.json" * ("stability" in layout.rows)
+        notes.append(
+            f"To stay within {budget}, the page leaves out the text of {' and '.join(cut)}, which "
+            "are the least interesting. Their votes and scores are here and in every total, but "
+            "search cannot see their text." + f" It is in {where}." * (not options.omit_text)
+        )
+    if layout.over_budget:
+        what = "rows, votes and inputs" if layout.embedded_inputs else "rows and votes"
+        notes.append(f"The page is larger than {budget}, since its {what} alone exceed that.")
+    return " ".join(notes) or None
+
+
+def library_versions() -> str:
+    """The versions of the libraries whose output stands in the page."""
+    # markdown-it's version is in its first file, and reading that is quicker than importing it.
+    spec = find_spec("markdown_it")
+    markdown = Path(spec.origin).read_text("utf-8") if spec and spec.origin else ""
+    return f"{jinja2.__version__} {orjson.__version__} {markdown}"
+
+
+def _options_given(options: Options) -> dict[str, object]:
+    defaults = Options().model_dump(mode="json")
+    return {k: v for k, v in options.model_dump(mode="json").items() if v != defaults[k]}
+
+
+def _within_budget(page: _Page) -> tuple[PageLayout, bytes, list[bytes]]:
+    """Most pages fit whole, so the shell is first made on that assumption."""
+    options = page.report.options
+    budget = options.max_page_mb * 1e6 - _ROOM_FOR_NOTES
+    rows: dict[str, int] = {each.section: len(each.rows) for each in page.listings}
+    inputs = _inputs_to_embed(page.report, budget - len(page.index))
+    hoped = layout = PageLayout(rows=rows, rows_with_text=rows, embedded_inputs=bool(inputs))
+    shell = page.shell(layout)
+    if len(shell) - len(page.index) > (budget - len(page.index)) / 2:
+        hoped = layout = layout.model_copy(update={"static_text": False})
+        shell = page.shell(layout)
+    if len(shell) + sum(map(len, inputs)) > budget and not options.embed_inputs:
+        inputs = []
+    room = budget - len(shell) - sum(map(len, inputs))
+    kept, texts = _take_turns(page, room)
+    changes = {"rows_with_text": kept, "over_budget": room < -_ROOM_FOR_NOTES / 2}
+    layout = layout.model_copy(update={**changes, "embedded_inputs": bool(inputs)})
+    return layout, shell if layout == hoped else page.shell(layout), [*texts, *inputs]
+
+
+def _inputs_to_embed(report: Report, room: float) -> list[bytes]:
+    options = report.options
+    if options.embed_inputs:
+        return packing.embedded_inputs(report.inputs, math.inf) or []
+    if options.embed_inputs is False or options.omit_text:
+        return []
+    if not all(each.embeddable for each in report.inputs):
+        return []
+    return packing.embedded_inputs(report.inputs, min(packing.EMBEDDED_BY_DEFAULT, room / 4)) or []
+
+
+def _take_turns(page: _Page, room: float) -> tuple[dict[str, int], list[bytes]]:
+    """The lists add a chunk each in turn, so that every one keeps the text of its worst rows."""
+    kept = dict.fromkeys(page.chunks, 0)
+    taken: dict[str, list[bytes]] = {section: [] for section in page.chunks}
+    waiting = dict(page.chunks)
+    while waiting:
+        for section, chunks in list(waiting.items()):
+            chunk = next(chunks, None)
+            if chunk is None or len(chunk.html) > room:
+                del waiting[section]
+            else:
+                room -= len(chunk.html)
+                kept[section] += chunk.rows
+                taken[section].append(chunk.html)
+    return kept, list(chain.from_iterable(taken.values()))
+
+
+def _as_laid_out(page: _Page, layout: PageLayout) -> list[bytes]:
+    pieces = []
+    for section, chunks in page.chunks.items():
+        left = layout.rows_with_text.get(section, 0)
+        while left > 0 and (chunk := next(chunks, None)):
+            pieces.append(chunk.html)
+            left -= chunk.rows
+    inputs = packing.embedded_inputs(page.report.inputs, math.inf) if layout.embedded_inputs else []
+    return [*pieces, *(inputs or [])]

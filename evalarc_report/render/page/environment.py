@@ -1,0 +1,123 @@
+"""The Jinja environment, and the static files that are inlined."""
+
+import base64
+import hashlib
+import pickle
+from contextlib import suppress
+from functools import cache, partial
+
+import jinja2
+from markupsafe import Markup
+
+from evalarc_report import phrases, resources
+from evalarc_report.model.grid import Series
+from evalarc_report.render import naming
+from evalarc_report.render.jsonfiles import encode
+from evalarc_report.render.page import views
+from evalarc_report.version import __version__
+
+STYLES = ("report.css", "rows.css", "sections.css")
+SCRIPTS = (
+    "query.js", "csv.js", "queue.js", "template.js", "store.js", "views.js",
+    "saving.js", "list.js", "ruling.js", "main.js",
+)  # fmt: skip
+
+
+@cache
+def stylesheet() -> str:
+    """All the page's CSS."""
+    return _joined(STYLES)
+
+
+@cache
+def script() -> str:
+    """All the page's JavaScript, in one scope of its own."""
+    return f'(() => {{\n"use strict";\n{_joined(SCRIPTS)}}})();'
+
+
+def csp_hash(text: str) -> str:
+    """The Content-Security-Policy source that allows exactly this inline text."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def gate_words(series: Series) -> str:
+    """A gate, and where it came from."""
+    gate = series.gate
+    rules = {
+        "option": "given as an option",
+        "trace": "the trace input's rating",
+        "passed": "each row's own pass flag",
+        "threshold": "each row's threshold",
+        "words": "values that speak for themselves",
+        "zero_one": "scores of 0 and 1, with 1 taken as the pass",
+    }
+    source = " and ".join(rules[name] for name in gate.sources) or "none needed: nothing assessed"
+    if gate.pass_labels:
+        return f"{phrases.listed(gate.pass_labels)} passes ({source})"
+    if gate.threshold is None:
+        return source
+    return f"{'at most' if gate.at_most else 'at least'} {gate.threshold} passes ({source})"
+
+
+@cache
+def environment() -> jinja2.Environment:
+    """Autoescaping and strict. Compiled templates are kept in Jinja's own per-user cache."""
+    env = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(resources.folder("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        bytecode_cache=_bytecode_cache(),
+    )
+    env.filters.update(
+        n="{:,}".format,
+        counted=phrases.counted,
+        decimal=phrases.decimal,
+        percent=phrases.percent,
+        clipped=phrases.clipped,
+        listed=phrases.listed,
+        value=phrases.value_text,
+        judge_words=naming.judge_words,
+        gate_words=gate_words,
+        pretty=lambda value: phrases.clipped(encode(value, indent=True).decode(), 50_000),
+        share=lambda part: f"{100 * part:.2f}%",
+    )
+    env.tests["markup"] = lambda value: isinstance(value, Markup)
+    env.tests["placeholder"] = lambda value: isinstance(value, views.Placeholder)
+    env.globals.update(
+        each=partial(views.directive, "each"),
+        when=partial(views.directive, "if"),
+        filled=partial(views.directive, "text"),
+        geometry=views.geometry,
+        Placeholder=views.Placeholder,
+        TIER_WORDS=naming.TIER_WORDS,
+        CELL_WORDS=naming.CELL_WORDS,
+    )
+    return env
+
+
+class _OptionalCache(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than a small report, but a cache must never fail one."""
+
+    def load_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        try:
+            super().load_bytecode(bucket)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            bucket.reset()
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _bytecode_cache() -> jinja2.BytecodeCache | None:
+    try:
+        return _OptionalCache(pattern=f"evalarc-report-{__version__}-{jinja2.__version__}-%s")
+    except (OSError, RuntimeError):
+        return None
+
+
+def _joined(names: tuple[str, ...]) -> str:
+    return "".join((resources.folder("static") / name).read_text("utf-8") for name in names)

@@ -1,0 +1,104 @@
+"""Imported text for the page: Markdown with raw HTML and images off, and http(s) links only."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from markupsafe import Markup, escape
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+Text: TypeAlias = str | tuple[str, str] | None
+"""Plain text; or the source, which search reads, with its HTML."""
+
+LONGEST_TEXT = 200_000
+LONGEST_MARKDOWN = 20_000
+MARKDOWN_BUDGET = 400_000
+"""Markup characters rendered for one list, worst rows first. This is what bounds the time that
+any input can take; text past it is shown as it was written."""
+_MOST_MARKUP = 2_000
+_SIGNS = re.compile(r"[*_`\[\]\n#>|~\\<&!]")
+_MARKUP = re.compile(
+    r"[*`\\]|~~|(?<!\w)_|\]\(|\]:|<https?:|&#?\w+;|\|.*\n|^ {0,3}(?:[-+=>#]|\d{1,9}[.)] )",
+    re.MULTILINE,
+)
+
+
+class Prose:
+    """Prepares one list's texts, within the budget."""
+
+    def __init__(self) -> None:
+        self._budget = MARKDOWN_BUDGET
+        self._done: dict[str, Text] = {}
+
+    def markdown(self, texts: Sequence[str | None]) -> list[Text]:
+        """Each text, with its HTML if it has any markup. Most have none, and skip the parser."""
+        return [text and (self._one(text) if _may_be_marked(text) else text) for text in texts]
+
+    def _one(self, text: str) -> Text:
+        if len(text) > LONGEST_MARKDOWN:
+            return plain(text)
+        if text not in self._done:
+            if self._budget <= 0 or not _MARKUP.search(text):
+                return text
+            signs = len(_SIGNS.findall(text))
+            if signs > _MOST_MARKUP:
+                return text
+            self._budget -= signs + 4 + len(text) // 200
+            html = _parser().render(text)
+            # References and tables can make much output from little text.
+            self._done[text] = (text, html) if 0 < len(html) < 12 * len(text) + 500 else text
+        return self._done[text]
+
+
+def plain(text: str | None, longest: int = LONGEST_TEXT) -> str | None:
+    """The text, cut with a note if it is longer than a page can usefully show."""
+    if text is None or len(text) <= longest:
+        return text
+    return f"{text[:longest]}\n[… {len(text) - longest:,} more characters are not shown here]"
+
+
+def notes_html(notes: str) -> Markup:
+    """The report's own notes. A long file is rendered a paragraph at a time, within the budget."""
+    parts = [notes] if len(notes) <= LONGEST_MARKDOWN else notes.split("\n\n")
+    return Markup().join(
+        Markup(text[1])
+        if isinstance(text, tuple)
+        else Markup('<p class="plain">{}</p>').format(text)
+        for text in Prose().markdown(parts)
+        if text
+    )
+
+
+def _may_be_marked(text: str) -> bool:
+    # Several scans for one character each are far quicker than one regular expression.
+    return (
+        "*" in text or "`" in text or "\n" in text or "_" in text or "]" in text
+        or "~" in text or "\\" in text or "<" in text or "&" in text
+        or text[0] in "#>-+0123456789 " or len(text) > LONGEST_TEXT
+    )  # fmt: skip
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 12})
+    parser.disable("image")
+    parser.validateLink = lambda url: url.lower().startswith(("http://", "https://"))  # type: ignore[method-assign]
+    # A heading in an explanation is not a heading of the page, and alignment is inline style.
+    for rule, html in {
+        "heading_open": '<p class="heading">',
+        "heading_close": "</p>",
+        "th_open": "<th>",
+        "td_open": "<td>",
+    }.items():
+        parser.add_render_rule(rule, lambda *_, html=html: html)
+    parser.add_render_rule("link_open", _link_open)
+    return parser
+
+
+def _link_open(renderer: Any, tokens: Sequence[Any], index: int, *_: object) -> str:
+    return f'<a href="{escape(tokens[index].attrGet("href"))}" rel="noopener noreferrer nofollow">'

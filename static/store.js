@@ -1,0 +1,69 @@
+// The compressed data at the end of the page, unpacked a piece at a time.
+
+const CHUNKS_KEPT = 8;
+
+/** The bulk follows the script, so it is there only once the whole page has been parsed. */
+const parsed = new Promise((resolve) => {
+  if (document.readyState === "loading") addEventListener("DOMContentLoaded", resolve);
+  else resolve(undefined);
+});
+
+/** @param {Element} element */
+function unpack(element) {
+  const binary = atob(element.textContent ?? "");
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
+  const packed = /** @type {ReadableStream} */ (new Response(bytes).body);
+  return new Response(packed.pipeThrough(new DecompressionStream("gzip")));
+}
+
+/** Lets the browser paint and handle input. A timer would be slowed in a background tab. */
+function breathe() {
+  return new Promise((resolve) => {
+    const channel = new MessageChannel();
+    channel.port1.onmessage = resolve;
+    channel.port2.postMessage(null);
+  });
+}
+
+/** One list's texts. Only the last few pieces are kept unpacked. */
+class TextStore {
+  /** @param {string} section */
+  constructor(section) {
+    /** @type {Map<Element, Promise<Detail[]>>} */
+    this.kept = new Map();
+    this.chunks = parsed.then(() =>
+      findAll(document, `[data-chunk="${section}"]`).map((element) => ({
+        element,
+        first: Number(element.dataset.first),
+        rows: Number(element.dataset.rows),
+      })),
+    );
+  }
+
+  /**
+   * Null for a row whose text the page budget left out.
+   * @param {number} row
+   */
+  async detailOf(row) {
+    const chunk = (await this.chunks).find(({ first, rows }) => first <= row && row < first + rows);
+    return chunk ? (await this.details(chunk.element))[row - chunk.first] : null;
+  }
+
+  /** Every piece in order, as its first row and its rows' texts. */
+  async *all() {
+    for (const { element, first } of await this.chunks) {
+      yield { first, details: await this.details(element) };
+      await breathe();
+    }
+  }
+
+  /** @param {Element} element */
+  details(element) {
+    const details = this.kept.get(element) ?? unpack(element).json();
+    this.kept.delete(element);
+    this.kept.set(element, details);
+    if (this.kept.size > CHUNKS_KEPT) this.kept.delete([...this.kept.keys()][0]);
+    return /** @type {Promise<Detail[]>} */ (details);
+  }
+}
