@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from evalarc_report.api.judging import JudgeResult, judge
     from evalarc_report.api.output import to_dict, write_report
     from evalarc_report.api.reports import calibrate, failures, panel, trace_stability
+    from evalarc_report.api.site import build_site
     from evalarc_report.api.verification import Verification, verify
     from evalarc_report.model.options import Options
     from evalarc_report.model.report import Report
     from evalarc_report.model.seats import Sandbox
+    from evalarc_report.model.site import SiteResult
 
 __all__ = [
     "InputError",
@@ -27,8 +29,10 @@ __all__ = [
     "Report",
     "ReportError",
     "Sandbox",
+    "SiteResult",
     "Verification",
     "__version__",
+    "build_site",
     "calibrate",
     "failures",
     "judge",
@@ -44,10 +48,12 @@ _HOMES = {
     "api.judging": ("JudgeResult", "judge"),
     "api.output": ("to_dict", "write_report"),
     "api.reports": ("calibrate", "failures", "panel", "trace_stability"),
+    "api.site": ("build_site",),
     "api.verification": ("Verification", "verify"),
     "model.options": ("Options",),
     "model.report": ("Report",),
     "model.seats": ("Sandbox",),
+    "model.site": ("SiteResult",),
 }
 
 if not TYPE_CHECKING:

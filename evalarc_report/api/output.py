@@ -1,6 +1,7 @@
 """From a `Report` to files."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -104,9 +105,11 @@ def recipe_of(report: Report) -> Recipe:
 def renderer() -> str:
     """A digest of all the code that shapes a report's bytes, the libraries' versions included."""
     digest = hashlib.sha256(page.library_versions().encode())
-    roots = resources.folder("templates"), resources.folder("static")
-    sources = [p for p in resources.PACKAGE.rglob("*.py") if "_bundled" not in p.parts[-5:]]
-    for path in (*sorted(sources), *(p for root in roots for p in sorted(root.rglob("*.*")))):
-        if not path.name.startswith("."):
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    for root in (resources.PACKAGE, resources.folder("templates"), resources.folder("static")):
+        for parent, folders, names in os.walk(root):
+            folders[:] = sorted(set(folders) - {"__pycache__", "_bundled"})
+            for name in sorted(names):
+                if name.endswith((".py", ".j2", ".js", ".css")):
+                    with open(f"{parent}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                        digest.update(file.read().replace(b"\r\n", b"\n"))
     return digest.hexdigest()

@@ -87,8 +87,8 @@ def updating(folder: Path) -> Iterator[tuple[Site | None, SiteWriter]]:
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 stack.callback(_remove_if_empty, folder)
-            writer = SiteWriter(folder, stack.enter_context(staging._workspace(folder)))
-            stack.enter_context(staging._locked(folder, wait=True))
+            writer = SiteWriter(folder, stack.enter_context(staging.workspace_in(folder)))
+            stack.enter_context(staging.locked(folder, wait=True))
             yield _read_site(folder), writer
             writer.commit()
     except OSError as error:

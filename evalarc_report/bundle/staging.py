@@ -43,11 +43,11 @@ def staged(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
         place.parent.mkdir(parents=True, exist_ok=True)
         # A mount point cannot be renamed, and renaming the working directory strands the shell.
         fixed = place.is_dir() and (os.path.ismount(place) or place == Path.cwd())
-        with _workspace(place if fixed else place.parent) as workspace:
+        with workspace_in(place if fixed else place.parent) as workspace:
             staging = workspace / "new"
             staging.mkdir()
             yield staging
-            with _locked(place if fixed else place.parent, wait=True):
+            with locked(place if fixed else place.parent, wait=True):
                 check(place)
                 (_move_in if fixed else _swap)(staging, place)
     except OSError as error:
@@ -61,7 +61,7 @@ def write_file(path: Path, pieces: Iterator[bytes]) -> None:
     """One file, whole or not at all."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _workspace(path.parent) as workspace:
+        with workspace_in(path.parent) as workspace:
             with (workspace / "new").open("wb") as file:
                 file.writelines(pieces)
             (workspace / "new").replace(path)
@@ -70,23 +70,23 @@ def write_file(path: Path, pieces: Iterator[bytes]) -> None:
 
 
 @contextmanager
-def _workspace(parent: Path) -> Iterator[Path]:
+def workspace_in(parent: Path) -> Iterator[Path]:
     """A hidden folder, locked while in use. Those that killed builds left are cleared away."""
     path = parent / f"{_PREFIX}{secrets.token_hex(6)}"
     with ExitStack() as stack:
-        with _locked(parent, wait=True):
+        with locked(parent, wait=True):
             for other in parent.glob(f"{_PREFIX}*"):
-                with suppress(OSError), _locked(other, wait=False) as abandoned:
+                with suppress(OSError), locked(other, wait=False) as abandoned:
                     if abandoned and not (other / "old").exists():
                         shutil.rmtree(other)
             path.mkdir()
-            stack.enter_context(_locked(path, wait=False))
+            stack.enter_context(locked(path, wait=False))
         stack.callback(shutil.rmtree, path, ignore_errors=True)
         yield path
 
 
 @contextmanager
-def _locked(folder: Path, wait: bool) -> Iterator[bool]:
+def locked(folder: Path, wait: bool) -> Iterator[bool]:
     """Whether the folder's lock is held. Not every system or file system has locks."""
     if sys.platform == "win32":
         yield False

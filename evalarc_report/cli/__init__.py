@@ -11,6 +11,8 @@ from typing import Annotated
 # search for plugins, and a BLAS thread for each core.
 os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Nothing that start-up makes is garbage, and collecting would walk all of it several times.
+gc.set_threshold(100_000)
 
 import typer
 

@@ -1,7 +1,8 @@
 """What every result reader yields."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.model.base import Number
@@ -84,6 +85,44 @@ class Judgment(NamedTuple):
     subject: Subject | None = None
     trace_id: str | None = None
     span_id: str | None = None
+
+
+class Batch(NamedTuple):
+    """Some judgments by column: the fields of `Judgment`, as sequences of one length."""
+
+    source: Sequence[int]
+    position: Sequence[Position]
+    case_id: Sequence[str]
+    evaluator: Sequence[str]
+    judge: Sequence[Judge]
+    run: Sequence[str | int | None]
+    reading: Sequence[Reading]
+    explanation: Sequence[str | None]
+    error: Sequence[str | None]
+    subject: Sequence[Subject | None]
+    trace_id: Sequence[str | None]
+    span_id: Sequence[str | None]
+
+
+class Columnar:
+    """Judgments that their reader already holds by column. Iterating gives them one by one."""
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self.batches = batches
+
+    def __iter__(self) -> Iterator[Judgment]:
+        for batch in self.batches:
+            yield from map(Judgment._make, zip(*batch, strict=True))
+
+
+def in_batches(judgments: Iterable[Judgment]) -> Iterator[Batch]:
+    """Any reader's judgments by column."""
+    if isinstance(judgments, Columnar):
+        yield from judgments.batches
+        return
+    stream = iter(judgments)
+    while rows := list(islice(stream, 2048)):
+        yield Batch._make(zip(*rows, strict=True))
 
 
 def comparable(text: str) -> str:

@@ -1,12 +1,12 @@
 """The table of formats, and the choice among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from itertools import chain
 from typing import NamedTuple, Protocol, cast
 
 from evalarc_report.errors import InputError, LimitError
-from evalarc_report.model.judgment import Judgment
+from evalarc_report.model.judgment import Columnar, Judgment, in_batches
 from evalarc_report.phrases import counted, listed, quoted
 from evalarc_report.readers import jsondata, table
 from evalarc_report.readers.context import Context
@@ -20,7 +20,7 @@ class Reader(Protocol):
     def recognizes(self, source: Source, context: Context) -> bool:
         """Whether the content is of this format. Cheap, and true of a damaged file too."""
 
-    def read(self, sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    def read(self, sources: Sequence[Source], context: Context) -> Iterable[Judgment]:
         """The judgments of all the files of this format."""
 
 
@@ -79,7 +79,7 @@ def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, st
     return found
 
 
-def read(found: Sequence[tuple[Source, str]], context: Context) -> Iterator[Judgment]:
+def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
     """The judgments of all the sources."""
     by_format: dict[str, list[Source]] = {}
     for source, name in found:
@@ -91,7 +91,7 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Iterator[Judg
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
         raise other.error("", found_text, "Trace inputs share one recording; report on them alone.")
     readers = (FORMATS[name].reader.read(group, context) for name, group in by_format.items())
-    return chain.from_iterable(readers)
+    return Columnar(chain.from_iterable(map(in_batches, readers)))
 
 
 def _recognized(source: Source, context: Context) -> str | None:

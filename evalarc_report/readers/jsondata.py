@@ -21,7 +21,11 @@ T = TypeVar("T")
 _STRING_OR_BRACKET = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]', re.DOTALL)
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,9}\s*")
 """What is left of a file that ends in the middle of a literal, a number or an escape."""
-_LINES_AT_ONCE = 1024**2
+_LINES_AT_ONCE = 256 * 1024
+
+
+def _parse_quickly(data: bytes) -> object:
+    return jiter.from_json(data, catch_duplicate_keys=True, cache_mode="keys")
 
 
 class _Repeated(dict[str, object]):
@@ -37,7 +41,7 @@ def parse(data: bytes, source: Source, at: Position = "") -> object:
     the text of its escape.
     """
     try:
-        return jiter.from_json(data, catch_duplicate_keys=True, cache_mode="keys")
+        return _parse_quickly(data)
     except ValueError:
         return cleaned(_parse_slowly(data, source, at, strict=False))
 
@@ -72,7 +76,10 @@ def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], 
             numbers = [n for n, line in zip(numbers, lines, strict=True) if not line.isspace()]
             lines = [line for line in lines if not line.isspace()]
         if lines:
-            values = [parse(line, source, n) for n, line in zip(numbers, lines, strict=True)]
+            try:
+                values = list(map(_parse_quickly, lines))
+            except ValueError:
+                values = [parse(line, source, n) for n, line in zip(numbers, lines, strict=True)]
             yield numbers, values, read / source.survey.size
 
 

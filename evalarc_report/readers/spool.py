@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 from typing import IO
 
 _IN_MEMORY = 32 * 1024**2
-_READS_BETWEEN_RELEASES = 20_000
+_READS_BETWEEN_RELEASES = 4_000
 
 
 class Spool:
@@ -25,7 +25,8 @@ class Spool:
 
     def extend(self, texts: Sequence[str | None]) -> range:
         """Keep these, and give their numbers."""
-        encoded = [text.encode() if text and not self._blank else b"" for text in texts]
+        encoded = [text.encode() if text else b"" for text in texts]
+        encoded = [b""] * len(texts) if self._blank else encoded
         first = len(self._ends) - 1
         self._ends.extend(islice(accumulate(map(len, encoded), initial=self._ends[-1]), 1, None))
         if self._file is not None:

@@ -1,17 +1,27 @@
 """The judgment table: one judgment a row, or with `--run-columns` one run a column."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import chain, repeat
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import TypeVar
 
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Judge, Judgment, Reading, Subject
+from evalarc_report.model.judgment import (
+    DEFAULT_EVALUATOR,
+    Batch,
+    Columnar,
+    Judge,
+    Reading,
+    Subject,
+)
 from evalarc_report.model.words import NOT_AVAILABLE
 from evalarc_report.phrases import quoted
 from evalarc_report.readers import tabular
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import Block, cells, header_key
+from evalarc_report.readers.tabular.block import cell_text
 from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
+
+T = TypeVar("T")
 
 LAYOUT = Layout(
     {
@@ -38,10 +48,8 @@ LAYOUT = Layout(
     required=("case_id",),
 )  # fmt: skip
 _VALUES = ("score", "label", "passed")
+_JUDGE = ("judge", "judge_model", "judge_version")
 _NO_ERROR = frozenset({"false", "0", "no"})
-
-# The constructor of a NamedTuple is a Python function; this one is not, and runs a million times.
-_judgment = partial(tuple.__new__, Judgment)
 
 
 def recognizes(source: Source, context: Context) -> bool:
@@ -64,9 +72,9 @@ def resembles(source: Source, context: Context) -> bool:
     return not known.isdisjoint(tabular.peek_header(source, known))
 
 
-def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+def read(sources: Sequence[Source], context: Context) -> Columnar:
     """Every row of every table."""
-    return chain.from_iterable(chain.from_iterable(_batches(s, context) for s in sources))
+    return Columnar(batch for source in sources for batch in _batches(source, context))
 
 
 def _known(context: Context) -> frozenset[str]:
@@ -74,70 +82,99 @@ def _known(context: Context) -> frozenset[str]:
     return LAYOUT.known(options.columns).union(map(header_key, options.run_columns))
 
 
-def _batches(source: Source, context: Context) -> Iterator[Iterator[Judgment]]:
+def _batches(source: Source, context: Context) -> Iterator[Batch]:
     header: Sequence[str] = ()
     at: dict[str, int] = {}
     for block in tabular.read_blocks(source, _known(context), context):
         if block.header != header:
             header, at = block.header, LAYOUT.locate(block, context.options.columns, context)
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
-        context.declare_provenance(block.texts(at.get("provenance")))
+        if "provenance" in at:
+            context.declare_provenance(block.texts(at["provenance"]))
         for name in context.options.run_columns:
             column = LAYOUT.locate(block, {**context.options.columns, "score": name}, context)
             wide = {field: index for field, index in column.items() if field not in _VALUES[1:]}
-            yield _judgments(block, wide, [name] * len(block.rows))
+            yield _batch(block, wide, [name] * len(block.rows))
         if not context.options.run_columns:
             runs = block.required_texts(at["run_id"]) if "run_id" in at else block.texts(None)
-            yield _judgments(block, at, runs)
+            yield _batch(block, at, runs)
     if not context.options.run_columns and at.keys().isdisjoint((*_VALUES, "error")):
         error = LAYOUT.missing(block, "score", "score, label or passed")
         raise source.error("", error.found, error.fix + " For a column per run, use --run-columns.")
 
 
-def _judgments(block: Block, at: dict[str, int], runs: Sequence[str | None]) -> Iterator[Judgment]:
-    errors = block.texts(at.get("error"))
-    if any(errors):
-        errors = [
-            None if cells.is_blank(e) or str(e).casefold() in _NO_ERROR else e for e in errors
-        ]
-    evaluators = block.required_texts(at["evaluator"]) if "evaluator" in at else None
-    columns = zip(
-        repeat(block.source.index),
+def _batch(block: Block, at: dict[str, int], runs: Sequence[str | None]) -> Batch:
+    size = len(block.rows)
+    errors = _errors(block, at.get("error"))
+    return Batch(
+        [block.source.index] * size,
         block.rows,
         block.required_texts(at["case_id"]),
-        evaluators or repeat(DEFAULT_EVALUATOR),
+        block.required_texts(at["evaluator"]) if "evaluator" in at else [DEFAULT_EVALUATOR] * size,
         _judges(block, at),
         runs,
         _readings(block, at, errors),
-        block.texts(at.get("explanation")),
+        _sparse_texts(block, at.get("explanation")),
         errors,
         _subjects(block, at),
         block.texts(at.get("trace_id")),
         block.texts(at.get("span_id")),
-        strict=False,
     )
-    return map(_judgment, columns)
 
 
-def _judges(block: Block, at: dict[str, int]) -> Iterator[Judge]:
-    names, models = block.texts(at.get("judge")), block.texts(at.get("judge_model"))
-    keys = list(zip(names, models, block.texts(at.get("judge_version")), strict=True))
-    return map({key: Judge(*key) for key in set(keys)}.__getitem__, keys)
+def _sparse_texts(block: Block, index: int | None) -> Sequence[str | None]:
+    """As `Block.texts`, but quick on JSON in which some rows leave the text out."""
+    if index is None:
+        return block.texts(None)
+    return [
+        c.strip() or None if type(c) is str else c if c is None else cell_text(c)
+        for c in block.column(index)
+    ]
 
 
-def _readings(block: Block, at: dict[str, int], errors: Sequence[str | None]) -> Iterator[Reading]:
-    """Each row's reading. Equal cells are read once, since most tables repeat a few values."""
-    score, label, passed, threshold = (block.texts(at.get(f)) for f in (*_VALUES, "threshold"))
-    keys = list(zip(score, label, passed, threshold, map(bool, errors), strict=True))
-    readings = {}
+def _errors(block: Block, index: int | None) -> Sequence[str | None]:
+    texts = _sparse_texts(block, index)
+    none = {e for e in set(texts) if e and (cells.is_blank(e) or e.casefold() in _NO_ERROR)}
+    return [None if text in none else text for text in texts] if none else texts
+
+
+def _judges(block: Block, at: dict[str, int]) -> list[Judge]:
+    return _each_distinct(block, [at.get(field) for field in _JUDGE], Judge)
+
+
+def _readings(block: Block, at: dict[str, int], errors: Sequence[str | None]) -> list[Reading]:
+    indexes = [at.get(field) for field in (*_VALUES, "threshold")]
+    read = partial(reading_of, decimal_comma=block.decimal_comma)
+    return _each_distinct(block, indexes, read, list(map(bool, errors)))
+
+
+def _each_distinct(
+    block: Block, indexes: Sequence[int | None], read: Callable[..., T], *more: Sequence[object]
+) -> list[T]:
+    """`read` of each row's cells as text. Equal cells are read once, since tables repeat values."""
+    present = [index for index in indexes if index is not None]
+    columns = [_comparable(block, index) for index in present]
+    keys = list(zip(*columns, *more, strict=True)) or [()] * len(block.rows)
+    values = {}
     for key in dict.fromkeys(keys):
+        texts = dict(zip(present, map(cell_text, key), strict=False))
         try:
-            readings[key] = reading_of(*key, decimal_comma=block.decimal_comma)
+            values[key] = read(
+                *(None if i is None else texts[i] for i in indexes), *key[len(present) :]
+            )
         except cells.CellError as error:
             raise block.error(keys.index(key), error.found, error.fix) from None
-    return map(readings.__getitem__, keys)
+    return list(map(values.__getitem__, keys))
 
 
+def _comparable(block: Block, index: int) -> Sequence[object]:
+    """The cells, as text unless they are of kinds that tell themselves apart: `True == 1`."""
+    column = block.column(index)
+    kinds = set(map(type, column)) - {str, type(None)}
+    return column if kinds <= {int, float} or kinds == {bool} else block.texts(index)
+
+
+@lru_cache(maxsize=4096)
 def reading_of(
     score: str | None,
     label: str | None,

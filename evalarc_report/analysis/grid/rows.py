@@ -1,28 +1,30 @@
 """Judgments gathered into compact columns, a few thousand at a time."""
 
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import compress, count, islice
+from itertools import compress, count
 from typing import NamedTuple, TypeVar
 
 from evalarc_report import limits
 from evalarc_report.errors import LimitError
 from evalarc_report.model.grid import StoredSubject, Texts
 from evalarc_report.model.judgment import (
+    Batch,
     Judge,
     Judgment,
     Position,
     Reading,
     Subject,
     comparable,
+    in_batches,
     place,
 )
 
 K = TypeVar("K", bound=Hashable)
+V = TypeVar("V", bound=Hashable)
 
 COMPARED_FIELDS = Subject._fields[:5]
-_BATCH = 2048
 _COLUMNS = (
     "source", "position", "series", "target", "run", "reading", "explanation", "error", "subject",
 )  # fmt: skip
@@ -65,9 +67,8 @@ class Rows:
         return len(self.target)
 
     def gather(self, judgments: Iterable[Judgment]) -> None:
-        """Add all the judgments."""
-        stream = iter(judgments)
-        while batch := list(islice(stream, _BATCH)):
+        """Add one reader's judgments."""
+        for batch in in_batches(judgments):
             self._add(batch)
 
     def keep(self, wanted: Sequence[bool]) -> None:
@@ -83,25 +84,21 @@ class Rows:
             position if position >= 0 else self._paths[~position],
         )
 
-    def _add(self, batch: list[Judgment]) -> None:
-        source, position, case, evaluator, judge, run, reading, *rest = zip(*batch, strict=True)
-        explanation, error, subject, trace, span = rest
-        series = list(map(self.series_keys.__getitem__, zip(evaluator, judge, strict=True)))
-        targets = zip(case, series, trace, span, strict=True)
-        self.source.extend(source)
-        self.position.extend(self._positions(position))
-        self.series.extend(series)
-        self.target.extend(map(self.target_keys.__getitem__, targets))
-        self.run.extend(map(self.run_keys.__getitem__, zip(source, run, strict=True)))
-        self.reading.extend(map(self.readings.__getitem__, reading))
-        self._refuse_long(case, self._row_in(batch))
-        self.explanation.extend(self._kept(explanation, self._row_in(batch)))
-        self.error.extend(self._kept(error, self._row_in(batch)))
-        self.subject.extend(self._subjects(subject, self._row_in(batch)))
+    def _add(self, batch: Batch) -> None:
+        row_of = len(self).__add__
+        series = _numbers(self.series_keys, batch.evaluator, batch.judge)
+        targets = zip(batch.case_id, series, batch.trace_id, batch.span_id, strict=True)
+        self.source.fromlist(list(batch.source))
+        self.position.extend(self._positions(batch.position))
+        self.series.fromlist(series)
+        self.target.fromlist(list(map(self.target_keys.__getitem__, targets)))
+        self.run.fromlist(_numbers(self.run_keys, batch.source, batch.run))
+        self.reading.fromlist(list(map(self.readings.__getitem__, batch.reading)))
+        self._refuse_long(batch.case_id, row_of)
+        self.explanation.fromlist(self._kept(batch.explanation, row_of))
+        self.error.fromlist(self._kept(batch.error, row_of))
+        self.subject.fromlist(self._subjects(batch.subject, row_of))
         self._refuse_too_many()
-
-    def _row_in(self, batch: list[Judgment]) -> Callable[[int], int]:
-        return (len(self) - len(batch)).__add__
 
     def _positions(self, positions: Sequence[Position]) -> Iterable[int]:
         """Row numbers as they are; a JSON path as the complement of its index in `_paths`."""
@@ -112,18 +109,19 @@ class Rows:
             self._paths.extend(map(str, positions))
             return [p if isinstance(p, int) else ~n for n, p in enumerate(positions, first)]
 
-    def _kept(self, texts: Sequence[str | None], row_of: Callable[[int], int]) -> Iterable[int]:
-        if not any(texts):
-            return [0] * len(texts)
-        self._refuse_long(texts, row_of)
-        if all(texts):
-            return self.texts.extend(texts)
-        numbers = iter(self.texts.extend(list(filter(None, texts))))
-        return [next(numbers) if text else 0 for text in texts]
+    def _kept(self, texts: Sequence[str | None], row_of: Callable[[int], int]) -> list[int]:
+        present = list(filter(None, texts))
+        self._refuse_long(texts if present else (), row_of)
+        numbers = self.texts.extend(present)
+        if len(present) == len(texts):
+            return list(numbers)
+        spread = [0] * len(texts)
+        deque(map(spread.__setitem__, compress(count(), texts), numbers), maxlen=0)
+        return spread
 
     def _subjects(
         self, subjects: Sequence[Subject | None], row_of: Callable[[int], int]
-    ) -> Iterable[int]:
+    ) -> list[int]:
         if not any(subjects):
             return [0] * len(subjects)
         hashes = list(map(hash, subjects))
@@ -131,7 +129,7 @@ class Rows:
             if subject is not None and key not in self._subject_numbers:
                 self._subject_numbers[key] = len(self.subjects)
                 self._store(subject, row_of(offset))
-        return map(self._subject_numbers.__getitem__, hashes)
+        return list(map(self._subject_numbers.__getitem__, hashes))
 
     def _store(self, subject: Subject, row: int) -> None:
         self._refuse_long(subject[:6], lambda _: row)
@@ -142,7 +140,7 @@ class Rows:
         self.fingerprints.append(tuple(f if f is None else hash(comparable(f)) for f in fields))
 
     def _refuse_long(self, texts: Sequence[str | None], row_of: Callable[[int], int]) -> None:
-        if max(map(len, filter(None, texts)), default=0) * 4 <= limits.TEXT_BYTES:
+        if sum(map(len, filter(None, texts))) * 4 <= limits.TEXT_BYTES:
             return
         for offset, text in enumerate(texts):
             if text and len(text.encode()) > limits.TEXT_BYTES:
@@ -157,6 +155,10 @@ class Rows:
             runs = {key[1] if isinstance(key[1], str) else key for key in self.run_keys}
             if len(runs) > limits.RUNS:
                 raise too_many_runs(self.files[self.source[-1]].shown)
+
+
+def _numbers(keys: dict[tuple[K, V], int], left: Sequence[K], right: Sequence[V]) -> list[int]:
+    return list(map(keys.__getitem__, zip(left, right, strict=True)))
 
 
 def too_many_runs(where: str) -> LimitError:

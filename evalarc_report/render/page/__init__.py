@@ -6,7 +6,7 @@ only then the bulk: the rows' texts and the inputs. So it is usable before it ha
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path

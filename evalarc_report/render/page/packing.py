@@ -1,16 +1,18 @@
 """Bulk data for the page: compressed in pieces that scripts unpack on demand."""
 
 import base64
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from zlib_ng import zlib_ng as zlib
 
 from evalarc_report.model.report import Input
 from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page.listing import Detail
 
 EMBEDDED_BY_DEFAULT = 2 * 1024**2
-_LEVEL = 1
+# On explanations this is smaller than zlib's quickest level, in 60% of its time.
+_LEVEL = 2
 _GZIP = 31
 _FIRST_CHUNK = 16 * 1024
 _LARGEST_CHUNK = 512 * 1024

@@ -20,6 +20,9 @@ MARKDOWN_BUDGET = 400_000
 any input can take; text past it is shown as it was written."""
 _MOST_MARKUP = 2_000
 _SIGNS = re.compile(r"[*_`\[\]\n#>|~\\<&!]")
+_WORD = "Q"
+"""A letter that is in no tag. Every ASCII letter of a text is part of a run of words."""
+_WORDS = re.compile(r"([A-Za-z](?:[A-Za-z0-9 ,.;:'?()/%$-]*[A-Za-z0-9])?)")
 _MARKUP = re.compile(
     r"[*`\\]|~~|(?<!\w)_|\]\(|\]:|<https?:|&#?\w+;|\|.*\n|^ {0,3}(?:[-+=>#]|\d{1,9}[.)] )",
     re.MULTILINE,
@@ -27,11 +30,16 @@ _MARKUP = re.compile(
 
 
 class Prose:
-    """Prepares one list's texts, within the budget."""
+    """Prepares one list's texts, within the budget.
+
+    Judges write in few shapes: a bold phrase here, a list there. So each run of ordinary words
+    is swapped for one letter, markdown-it renders each distinct shape once, and the words go back
+    in. A test holds that to what markdown-it gives for the whole text.
+    """
 
     def __init__(self) -> None:
         self._budget = MARKDOWN_BUDGET
-        self._done: dict[str, Text] = {}
+        self._rendered: dict[str, str | None] = {}
 
     def markdown(self, texts: Sequence[str | None]) -> list[Text]:
         """Each text, with its HTML if it has any markup. Most have none, and skip the parser."""
@@ -40,17 +48,33 @@ class Prose:
     def _one(self, text: str) -> Text:
         if len(text) > LONGEST_MARKDOWN:
             return plain(text)
-        if text not in self._done:
+        if "]" in text or "<" in text or "&" in text or "```" in text or "~~~" in text:
+            # In links, entities and a fence's language the words themselves matter.
+            html = self._html(text)
+            return (text, html) if html else text
+        parts = _WORDS.split(text)
+        html = self._html(_WORD.join(parts[::2]))
+        if not html:
+            return text
+        pieces = html.split(_WORD)
+        if len(pieces) != len(parts[::2]):
+            html = self._html(text)
+            return (text, html) if html else text
+        parts[::2] = pieces
+        return text, "".join(parts)
+
+    def _html(self, text: str) -> str | None:
+        if text not in self._rendered:
             if self._budget <= 0 or not _MARKUP.search(text):
-                return text
+                return None
             signs = len(_SIGNS.findall(text))
             if signs > _MOST_MARKUP:
-                return text
+                return None
             self._budget -= signs + 4 + len(text) // 200
             html = _parser().render(text)
             # References and tables can make much output from little text.
-            self._done[text] = (text, html) if 0 < len(html) < 12 * len(text) + 500 else text
-        return self._done[text]
+            self._rendered[text] = html if len(html) < 12 * len(text) + 2000 else None
+        return self._rendered[text]
 
 
 def plain(text: str | None, longest: int = LONGEST_TEXT) -> str | None:
