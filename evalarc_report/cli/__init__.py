@@ -1,5 +1,7 @@
 """The command line. This is the only package that prints."""
 
+# ruff: noqa: E402 - the settings below must come before the imports that read them
+
 import gc
 import os
 import sys

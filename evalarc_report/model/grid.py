@@ -29,6 +29,9 @@ class Texts(Protocol):
     def get(self, numbers: Sequence[int]) -> list[str | None]:
         """The texts with these numbers. An empty text comes back as None."""
 
+    def private(self, numbers: Sequence[int]) -> list[str | None]:
+        """As `get`, but also under `--omit-text`. For comparing texts, never for showing them."""
+
 
 class Outcome(NamedTuple):
     """A judgment after its gate."""

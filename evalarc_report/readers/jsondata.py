@@ -64,6 +64,11 @@ def load_exact(source: Source) -> tuple[object, object]:
         return value, value
 
 
+def refuse_infinite(value: object, source: Source) -> None:
+    """Refuse a number such as 1e999, which parses as infinity, naming its path."""
+    _refuse_oddities(value, (), source, "", strict=True)
+
+
 def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], float]]:
     """JSON Lines in batches: line numbers, values and the share read. Blank lines are left out."""
     refuse_long_lines(source)

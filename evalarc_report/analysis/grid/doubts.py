@@ -191,7 +191,7 @@ def _replayed_pair(grid: Grid, targets: Sequence[Target]) -> tuple[str, str] | N
 def _has_long(grid: Grid, targets: Sequence[Target], run: int) -> bool:
     for start in range(0, len(targets), 256):
         numbers = [grid.explanations[t.start + run] for t in targets[start : start + 256]]
-        if any(len(text) >= LONG_EXPLANATION for text in filter(None, grid.texts.get(numbers))):
+        if any(len(text) >= LONG_EXPLANATION for text in filter(None, grid.texts.private(numbers))):
             return True
     return False
 
@@ -202,7 +202,7 @@ def _same_words(grid: Grid, targets: Sequence[Target], one: int, other: int) -> 
     for target in targets:
         a, b = target.start + one, target.start + other
         if grid.votes[a] in (PASS, REJECT) and grid.votes[b] in (PASS, REJECT):
-            left, right = grid.texts.get((grid.explanations[a], grid.explanations[b]))
+            left, right = grid.texts.private((grid.explanations[a], grid.explanations[b]))
             long = max(len(left or ""), len(right or "")) >= LONG_EXPLANATION
             if grid.outcomes[a] != grid.outcomes[b] or (long and left != right):
                 return False

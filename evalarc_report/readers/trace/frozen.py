@@ -29,7 +29,7 @@ def record_of(document: dict[str, Any], case_order: Sequence[str]) -> dict[str, 
 
 def sha256_of(record: dict[str, Any]) -> str:
     """`fixed_record_sha256`: over JSON with sorted keys, ASCII escapes and no spaces."""
-    text = json.dumps(record, sort_keys=True, separators=(",", ":"), check_circular=False)
+    text = json.dumps(record, sort_keys=True, separators=(",", ":"), allow_nan=False)
     return hashlib.sha256(text.encode()).hexdigest()
 
 

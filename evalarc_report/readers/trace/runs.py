@@ -30,8 +30,13 @@ class _First:
         self.fingerprint = frozen.fingerprint(self.record)
         self.cases = {case["case_id"]: case for case in checked["cases"]}
         self.targets = {key: results.targets_of(case, rubrics) for key, case in self.cases.items()}
+        try:
+            digest = frozen.sha256_of(self.record)
+        except ValueError:
+            jsondata.refuse_infinite(raw, source)
+            raise
         self.recording = Recording(
-            frozen.sha256_of(self.record),
+            digest,
             f"{checked['dataset']['id']} {checked['dataset']['version']}",
             document["dataset"],
             document["configuration"],

@@ -122,17 +122,17 @@ def budget_note(layout: PageLayout, options: Options) -> str | None:
     """What the page leaves out to fit its budget, and where to find it."""
     budget = f"{value_text(options.max_page_mb)} MB (--max-page-mb)"
     cut = [
-        f"the last {rows - layout.rows_with_text[section]:,} of {rows:,} rows "
-        f"under {section.capitalize()}"
+        (f"the last {rows - kept:,} of " if kept else "all ")
+        + f"{rows:,} rows under {section.capitalize()}"
         for section, rows in layout.rows.items()
-        if layout.rows_with_text.get(section, rows) < rows
+        if (kept := layout.rows_with_text.get(section, rows)) < rows
     ]
     notes = []
     if cut:
         where = "the folder's inputs/" + " and stability.json" * ("stability" in layout.rows)
         notes.append(
-            f"To stay within {budget}, the page leaves out the text of {' and '.join(cut)}, which "
-            "are the least interesting. Their votes and scores are here and in every total, but "
+            f"To stay within {budget}, the page leaves out the text of {' and '.join(cut)} "
+            "(rows are worst first). Their votes and scores are here and in every total, but "
             "search cannot see their text." + f" It is in {where}." * (not options.omit_text)
         )
     if layout.over_budget:

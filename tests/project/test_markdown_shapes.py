@@ -1,0 +1,30 @@
+"""Rendering a text by its shape gives what markdown-it gives for the text itself."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalarc_report.render.page import text
+
+PIECES = [
+    *"*_`~\\|#>-+=.,:'\"()!$%/ \n\tQaé1", "**", "__", "~~", "\n\n", "\n- ", "\n1. ", "    ",
+    "two words", "snake_case", "it's 5%", "a - b", "x1.", "|a|b|\n|-|:-:|\n", "\n---\n", "```",
+    "[a](http://e.org)", "&amp;", "<b>",
+]  # fmt: skip
+
+
+@settings(max_examples=2000, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=14).map("".join))
+def test_a_shape_renders_as_the_whole_text_does(source):
+    (shown,) = text.Prose().markdown([source])
+    if isinstance(shown, tuple):
+        assert shown == (source, text._parser().render(source))
+    else:
+        assert shown == source
+
+
+def test_texts_of_one_shape_keep_their_own_words():
+    shown = text.Prose().markdown(["The fee is **not stated**.", "It was **polite, brief**."])
+    assert [html for _, html in shown] == [
+        "<p>The fee is <strong>not stated</strong>.</p>\n",
+        "<p>It was <strong>polite, brief</strong>.</p>\n",
+    ]
