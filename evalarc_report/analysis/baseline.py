@@ -14,8 +14,9 @@ from evalarc_report.phrases import counted, listed
 class Pairing:
     """Which of the baseline's judges, cases and evaluators each of this report's stands for.
 
-    A judge is paired with the one of its name; else with the only other version of itself;
-    else, if the baseline has a single judge, with that. `one_to_one` uses each at most once.
+    A judge is paired with the one of its name, with or without its version; else with the only
+    other version of itself; else, if the baseline has a single judge, with that. `one_to_one`
+    uses each at most once.
     """
 
     def __init__(
@@ -27,9 +28,15 @@ class Pairing:
         one_to_one: bool,
     ) -> None:
         earlier = list(dict.fromkeys(name.judge for name in baseline.targets))
-        self.judges = {judge: judge for judge in judges if judge in earlier}
-        new = [judge for judge in judges if judge not in earlier]
-        free = [judge for judge in earlier if not (one_to_one and judge in self.judges)]
+        versioned = {s.judge: f"{s.judge}@{s.identity.version}" for s in grid.series}
+        self.judges = {
+            judge: name
+            for judge in judges
+            for name in (versioned.get(judge, judge), judge)
+            if name in earlier
+        }
+        new = [judge for judge in judges if judge not in self.judges]
+        free = [judge for judge in earlier if not (one_to_one and judge in self.judges.values())]
         for judge in new:
             kin, rivals = _versions_of(judge, free), _versions_of(judge, new)
             if not kin and len(earlier) == 1:
@@ -84,6 +91,9 @@ def stability_change(
         other_runs += earlier.runs != tally.expected
         other_outputs += len({grid.digest_of(target), earlier.digest} - {None}) > 1
     compared = len(baseline.targets) - len(left)
+    if not compared:
+        message = "No target is in both reports, so the baseline shows no change in any."
+        notices.append(Notice(code="baseline_nothing_shared", message=message))
     caution = "so the counts of flips are not comparable."
     if other_runs:
         message = f"The baseline has another number of runs for {counted(other_runs, 'target')}, "

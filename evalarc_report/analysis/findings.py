@@ -1,6 +1,6 @@
 """Each section's answer in a sentence. It never reads better than the gates would."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from evalarc_report.model.calibration import PANEL, Calibration, JudgeScore, Score, Tier
 from evalarc_report.model.failures import Failures
@@ -48,12 +48,13 @@ def of_stability(stability: Stability, suspect: str | None, outputs_checked: boo
     return Finding(tone, f"0 of {targets} changed verdict {when}{rejected}.", notes)
 
 
-def of_calibration(calibration: Calibration, options: Options) -> Finding:
+def of_calibration(calibration: Calibration, seats: Collection[str], options: Options) -> Finding:
     """Does the judge ship, and why?"""
     deciding = {name: calibration.judges[name] for name in calibration.deciding}
+    limits = list(_limits(calibration))
     if len(deciding) == 1:
         ((name, judge),) = deciding.items()
-        notes = [*_best_seat(calibration, options), *change_notes(name, judge)]
+        notes = [*_best_seat(calibration, seats, options), *change_notes(name, judge), *limits]
         return Finding(_TONE[judge.decision], decision_of(judge, options), notes)
     shipping = [name for name, judge in deciding.items() if _TONE[judge.decision] == "good"]
     decisions = [judge.decision for judge in deciding.values()]
@@ -64,10 +65,12 @@ def of_calibration(calibration: Calibration, options: Options) -> Finding:
     if undetermined := decisions.count("undetermined"):
         parts.append(f"{undetermined} undetermined")
     tone: Tone = "bad" if blocked else "warn" if undetermined else "good"
-    ranked = sorted(deciding.items(), key=lambda item: -(item[1].kappa or 0))[:6]
+    ranked = sorted(deciding.items(), key=lambda item: -_or_lowest(item[1].kappa))[:6]
     notes = [f"{name}. {decision_of(judge, options)}" for name, judge in ranked]
+    if rest := len(deciding) - len(ranked):
+        notes.append(f"Not listed here: {counted(rest, 'judge')} with no higher kappa.")
     notes += [note for name, judge in ranked for note in change_notes(name, judge)]
-    return Finding(tone, "; ".join(parts) + ".", notes)
+    return Finding(tone, "; ".join(parts) + ".", notes + limits)
 
 
 def decision_of(judge: JudgeScore, options: Options) -> str:
@@ -75,15 +78,18 @@ def decision_of(judge: JudgeScore, options: Options) -> str:
     bars = options.ship_at, options.unsupervised_at
     scores, pooled = judge.by_evaluator, _kappa_phrase(judge, bars)
 
-    def on(tiers: Sequence[Tier], worst: bool = False) -> str:
-        return listed(
-            f"{name} ({decimal((s.kappa_worst_case if worst else s.kappa) or 0, bars)})"
+    def on(tier: Tier, worst: bool = False) -> str:
+        kappas = {
+            name: decimal((s.kappa_worst_case if worst else s.kappa) or 0, bars)
             for name, s in scores.items()
-            if (s.worst_case_tier if worst else s.tier) in tiers
-        )
+            if (s.worst_case_tier if worst else s.tier) == tier
+        }
+        if len(scores) == 1:
+            return f"a kappa of {listed(kappas.values())},"
+        return listed(f"{name} ({kappa})" for name, kappa in kappas.items())
 
     if judge.decision == "blocked":
-        where = f" on {on(['blocked'])}" * (len(scores) > 1)
+        where = f" on {on('blocked')}" * (len(scores) > 1)
         return f"Does not ship: {pooled}; below {value_text(bars[0])}{where}."
     if lacking := {n: s.undefined["tier"] for n, s in scores.items() if s.tier == "undetermined"}:
         wanted = [f"on {name}, " * (len(scores) > 1) + what for name, what in lacking.items()]
@@ -93,7 +99,7 @@ def decision_of(judge: JudgeScore, options: Options) -> str:
         return "Undetermined: no ruling applies to this judge's targets; add some."
     unassessed = f"counting the {judge.missing:,} not assessed as wrong leaves"
     if judge.decision == "undetermined":
-        short = f"{on(['blocked'], True)} below {value_text(bars[0])}"
+        short = f"{on('blocked', True)} below {value_text(bars[0])}"
         return f"Undetermined: {pooled}, but {unassessed} {short}."
     wanted_tiers = {"unsupervised", judge.decision}
     confirmed = all(score.confirmed_tier in wanted_tiers for score in scores.values())
@@ -102,7 +108,7 @@ def decision_of(judge: JudgeScore, options: Options) -> str:
         return f"Runs unsupervised: {sentence}"
     if judge.tier == "unsupervised":
         worst = all(score.tier == "unsupervised" for score in scores.values())
-        reason = f"{unassessed} {on(['ships'], True)}" if worst else f"kappa on {on(['ships'])} is"
+        reason = f"{unassessed} {on('ships', True)}" if worst else f"kappa on {on('ships')} is"
         sentence += f" It needs supervision: {reason} below {value_text(bars[1])}."
     return f"Ships: {sentence}"
 
@@ -111,8 +117,9 @@ def change_notes(name: str, judge: JudgeScore) -> Iterator[str]:
     """How the judge compares with the baseline's."""
     if (change := judge.baseline) is None:
         return
+    whose = f"'s {change.baseline_judge}" * (change.baseline_judge != name)
     sentence = (
-        f"{name} against the baseline's {change.baseline_judge}: {change.fixed:,} fixed and "
+        f"{name} against the baseline{whose}: {change.fixed:,} fixed and "
         f"{change.broken:,} broken of {counted(change.n, 'target')}"
     )
     if change.difference is not None and change.difference_interval is not None:
@@ -135,12 +142,15 @@ def of_panel(panel: Panel) -> Finding:
     if c.flaky_counterexamples:
         flaky = counted(c.flaky_counterexamples, "counterexample")
         notes.append(f"{flaky} failed once and passed once, which vetoes nothing.")
-    return Finding("warn" if c.undecided else "good", headline, notes)
+    if alone := [evaluator for evaluator, seats in panel.seats.items() if len(seats) == 1]:
+        where = f" on {listed(alone)}" * (len(panel.seats) > 1)
+        notes.append(f"There is only one seat{where}, so its vote alone decides.")
+    return Finding("warn" if c.undecided or not c.claims else "good", headline, notes)
 
 
-def of_failures(failures: Failures) -> Finding:
-    """Which class comes next?"""
-    decisions = counted(failures.decisions, "decision")
+def of_failures(failures: Failures, noun: str) -> Finding:
+    """Which class comes next? `noun` is what was classified: a decision or a ruling."""
+    decisions = counted(failures.decisions, noun)
     if failures.next_fix is None:
         return Finding("good", f"No failure is recorded in {decisions}.")
     headline = (
@@ -150,14 +160,37 @@ def of_failures(failures: Failures) -> Finding:
     return Finding("warn", headline, tie)
 
 
-def held_to(finding: Finding, gates: Sequence[GateResult]) -> Finding:
-    """The opening finding, which cannot sound well while a gate that was asked for is not met."""
+def held_to(finding: Finding, gates: Sequence[GateResult], own: Collection[GateResult]) -> Finding:
+    """The opening finding, which cannot sound better than a gate that was asked for.
+
+    `own` are the gates of the finding's section, whose lack of evidence a warning already states.
+    """
     unmet = [gate for gate in gates if gate.exit_code]
-    if not unmet or finding.tone != "good":
+    said = finding.tone == "bad" or (
+        finding.tone == "warn" and all(gate.exit_code == 2 and gate in own for gate in unmet)
+    )
+    if not unmet or said:
         return finding
     tone: Tone = "bad" if any(gate.exit_code == 1 for gate in unmet) else "warn"
     headline = f"Does not meet {listed(gate.name for gate in unmet)}. {finding.headline}"
     return Finding(tone, headline, finding.notes)
+
+
+def _or_lowest(kappa: float | None) -> float:
+    return -2 if kappa is None else kappa
+
+
+def _limits(calibration: Calibration) -> Iterator[str]:
+    """What the decision leaves open."""
+    if unruled := calibration.rulings.unruled_evaluators:
+        yield f"The decision does not cover {listed(unruled)}, on which there are no rulings."
+    straddling = [
+        name
+        for name in calibration.deciding
+        if any(score.runs_straddle_bar for score in calibration.judges[name].by_evaluator.values())
+    ]
+    if straddling:
+        yield f"The runs of {listed(straddling)} fall on both sides of a bar."
 
 
 def _kappa_phrase(score: Score, bars: Sequence[float]) -> str:
@@ -168,12 +201,12 @@ def _kappa_phrase(score: Score, bars: Sequence[float]) -> str:
     return f"kappa {decimal(score.kappa, bars)} on {rulings}, interval {low} to {high}"
 
 
-def _best_seat(calibration: Calibration, options: Options) -> Iterator[str]:
+def _best_seat(calibration: Calibration, names: Collection[str], options: Options) -> Iterator[str]:
     panel = calibration.judges.get(PANEL)
     seats = [
-        (j.kappa, n) for n, j in calibration.judges.items() if n != PANEL and j.kappa is not None
+        (j.kappa, n) for n, j in calibration.judges.items() if n in names and j.kappa is not None
     ]
-    if panel is not None and panel.kappa is not None and seats:
+    if panel is not None and panel.verdict == PANEL and panel.kappa is not None and seats:
         kappa, name = max(seats)
         bars = options.ship_at, options.unsupervised_at, panel.kappa
         verdict = "better than" if kappa > panel.kappa else "no better than"

@@ -1,7 +1,7 @@
 """Panels: a strict majority of the seats upholds a claim, and a counterexample can veto it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from evalarc_report.analysis import agreement
@@ -42,8 +42,8 @@ def outcome_of(
 
 def state_of(attempts: Sequence[Attempt], declared: bool) -> CounterexampleState:
     """What a counterexample's runs come to. One that ended in an error is not a finished run."""
-    finished = {a.attempt: a.outcome for a in attempts if a.outcome != "error"}
-    outcomes = set(finished.values())
+    finished = {a.attempt for a in attempts if a.outcome != "error"}
+    outcomes = {a.outcome for a in attempts}
     if "passed" in outcomes:
         return "flaky" if "failed" in outcomes else "passed"
     if len(finished) == 2:
@@ -61,7 +61,7 @@ def analyse(
     """The panel section."""
     seats = _seats(grid, declared, notices)
     units = grid.targets_by_unit()
-    runs = _attempts_by_case(attempts, {unit.case_id for unit in units}, notices)
+    runs = _attempts_by_case(attempts, units, notices)
     claims = [
         _claim(grid, unit, targets, seats[unit.evaluator], verdicts, runs.get(unit.case_id, ()))
         for unit, targets in units.items()
@@ -100,19 +100,23 @@ def _seats(grid: Grid, declared: Sequence[str], notices: list[Notice]) -> dict[s
 
 
 def _attempts_by_case(
-    attempts: Sequence[Attempt], cases: set[str], notices: list[Notice]
+    attempts: Sequence[Attempt], units: Collection[Unit], notices: list[Notice]
 ) -> dict[str, list[Attempt]]:
-    named = {attempt.case_id for attempt in attempts}
-    aliases = id_aliases(cases, named)
-    if stray := sorted(named - aliases.keys(), key=natural_key):
-        message = f"Counterexample runs of {counted(len(stray), 'case')} match no claim: "
-        notices.append(
-            Notice(code="counterexamples_unmatched", message=f"{message}{listed(stray)}.")
-        )
+    if not attempts:
+        return {}
+    cases = id_aliases({unit.case_id for unit in units}, {a.case_id for a in attempts})
+    claims = {(unit.case_id, evaluator) for unit in units for evaluator in (None, unit.evaluator)}
     found: dict[str, list[Attempt]] = {}
+    stray = set()
     for attempt in sorted(attempts, key=lambda attempt: attempt.attempt):
-        if attempt.case_id in aliases:
-            found.setdefault(aliases[attempt.case_id], []).append(attempt)
+        if (cases.get(attempt.case_id), attempt.evaluator) in claims:
+            found.setdefault(cases[attempt.case_id], []).append(attempt)
+        else:
+            stray.add(" on ".join(filter(None, attempt[:2])))
+    if stray:
+        names = listed(sorted(stray, key=natural_key))
+        message = f"No claim matches the counterexample runs of {names}, so they veto nothing."
+        notices.append(Notice(code="counterexamples_unmatched", message=message))
     return found
 
 

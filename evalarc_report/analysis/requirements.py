@@ -65,7 +65,8 @@ def calibration_gate(calibration: Calibration | None, options: Options) -> Itera
         more = f"; and {len(results) - 6} more" * (len(results) > 6)
         yield GateResult(name, results[0][0], "; ".join(r for _, r in results[:6]) + more + ".")
     else:
-        yield GateResult(name, 0, f"Kappa reaches {value_text(bar)} on every ruled evaluator.")
+        what = "The interval's lower end" if options.require_confirmed else "Kappa"
+        yield GateResult(name, 0, f"{what} reaches {value_text(bar)} on every ruled evaluator.")
 
 
 def _shortfall(score: Score, rank: int, bar: float, options: Options) -> Iterator[tuple[int, str]]:
@@ -102,7 +103,9 @@ def _flip_chance(groups: dict[str, Summary], most: float, suspect: str | None) -
     if suspect:
         return 2, f"The runs are suspect: {suspect}."
     undefined = [name for name, summary in groups.items() if summary.flip_chance is None]
-    if undefined or not groups:
+    if not groups:
+        return 2, "No target applies."
+    if undefined:
         return 2, f"Flip chance is undefined for {listed(undefined)}: no target has two judgments."
     ranked = sorted(groups.items(), key=lambda item: -(item[1].flip_chance or 0))
     texts = [

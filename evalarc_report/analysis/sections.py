@@ -53,14 +53,15 @@ def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
             f"There is one run only of {listed(dict.fromkeys(once))}, so no verdict could change."
         )
         notices.append(Notice(code="single_run", message=message))
-    gates += requirements.calibration_gate(report.calibration, options)
-    return _with_findings(replace(report, warnings=notices, gates=gates), suspect)
+    required = list(requirements.calibration_gate(report.calibration, options))
+    own = {"stability": gates, "calibration": required}.get(report.lead, [])
+    return _with_findings(replace(report, warnings=notices, gates=gates + required), suspect, own)
 
 
 def of_decisions(report: Report, decisions: Sequence[Decision]) -> Report:
     """The report of the `failures` command."""
     section = failures.analyse(decisions, report.options.classes)
-    return _with_findings(replace(report, failures=section), None)
+    return _with_findings(replace(report, failures=section), None, [])
 
 
 def _with_agreement(
@@ -91,18 +92,20 @@ def _with_agreement(
     return replace(report, calibration=section, failures=classes)
 
 
-def _with_findings(report: Report, suspect: str | None) -> Report:
+def _with_findings(report: Report, suspect: str | None, own: Sequence[GateResult]) -> Report:
     found: dict[Section, Finding] = {}
     if report.stability:
         checked = all(notice.code != "outputs_not_recorded" for notice in report.warnings)
         found["stability"] = findings.of_stability(report.stability, suspect, checked)
     if report.calibration:
-        found["calibration"] = findings.of_calibration(report.calibration, report.options)
+        seats = report.panel.counts.seats if report.panel else ()
+        found["calibration"] = findings.of_calibration(report.calibration, seats, report.options)
     if report.panel:
         found["panel"] = findings.of_panel(report.panel)
     if report.failures:
-        found["failures"] = findings.of_failures(report.failures)
-    found[report.lead] = findings.held_to(found[report.lead], report.gates)
+        noun = "decision" if report.lead == "failures" else "ruling"
+        found["failures"] = findings.of_failures(report.failures, noun)
+    found[report.lead] = findings.held_to(found[report.lead], report.gates, own)
     return replace(report, findings=found)
 
 

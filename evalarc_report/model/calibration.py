@@ -123,6 +123,8 @@ class RulingCounts(Frozen):
     outdated: int
     unmatched: int
     unmatched_cases: list[str]
+    unruled_evaluators: list[str]
+    """Judged but never ruled on, so that no decision covers them."""
 
 
 @dataclass(frozen=True, eq=False)

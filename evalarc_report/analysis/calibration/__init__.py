@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from evalarc_report.analysis.calibration import change, scores
 from evalarc_report.analysis.calibration.truth import Truths
@@ -46,24 +47,34 @@ def analyse(
     votes = zip((t.series for t in grid.targets), (v.vote for v in verdicts), strict=True)
     for (series, vote), times in Counter(votes).items():
         judged[series.judge, series.evaluator][ACCEPTED.get(vote)] += times
-    by_judge: dict[str, list[Scored]] = {series.judge: [] for series in grid.series}
     if panel is not None:
-        if PANEL in by_judge:
+        if any(series.judge == PANEL for series in grid.series):
             found = f"a seat is named {PANEL!r}, which is the panel's own name"
             raise InputError("--labels", found, "Rename the seat.")
-        by_judge = {PANEL: [], **by_judge}
         scored += list(_panel_scored(panel, scored))
         for claim in panel.claims:
             judged[PANEL, claim.unit.evaluator][_PANEL_VERDICT[claim.outcome]] += 1
-    for each in scored:
-        by_judge[each.judge].append(each)
     notices.extend(truths.notices())
     changes, shifts = change.compare(scored, grid, baseline, notices) if baseline else ({}, {})
     judges = {
-        name: _judge_score(name, own, grid, judged, changes.get(name), options)
-        for name, own in by_judge.items()
+        name: _judge_score(name, groups, grid, judged, changes.get(name), options)
+        for name, groups in _grouped(grid, scored, truths, panel is not None).items()
     }
     return Calibration(judges, [PANEL] if panel else list(judges), truths.counts(), scored, shifts)
+
+
+def _grouped(
+    grid: Grid, scored: Sequence[Scored], truths: Truths, with_panel: bool
+) -> dict[str, dict[str, list[Scored]]]:
+    """By judge and evaluator. One whose rulings all tie or are outdated stays, with nothing."""
+    names = [PANEL] * with_panel + [series.judge for series in grid.series]
+    groups: dict[str, dict[str, list[Scored]]] = {name: defaultdict(list) for name in names}
+    for each in scored:
+        groups[each.judge][each.unit.evaluator].append(each)
+    for judge, evaluator in sorted(truths.unsettled):
+        for name in (judge, PANEL) if with_panel else (judge,):
+            groups[name].setdefault(evaluator, [])
+    return groups
 
 
 def _scored(
@@ -103,16 +114,13 @@ def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
 
 def _judge_score(
     name: str,
-    scored: Sequence[Scored],
+    groups: Mapping[str, Sequence[Scored]],
     grid: Grid,
     judged: Mapping[tuple[str, str], Counter[bool | None]],
     baseline: JudgeChange | None,
     options: Options,
 ) -> JudgeScore:
     series = [each for each in grid.series if each.judge == name]
-    groups: dict[str, list[Scored]] = {}
-    for each in scored:
-        groups.setdefault(each.unit.evaluator, []).append(each)
 
     def score(own: Sequence[Scored], evaluators: Sequence[str]) -> Score:
         verdicts = sum((judged[name, evaluator] for evaluator in evaluators), Counter())
@@ -120,7 +128,12 @@ def _judge_score(
         return scores.score(own, ruled, grid, verdicts, options)
 
     by_evaluator = {e: score(groups[e], [e]) for e in sorted(groups, key=natural_key)}
-    pooled = next(iter(by_evaluator.values())) if len(groups) == 1 else score(scored, list(groups))
+    if len(groups) == 1:
+        (pooled,) = by_evaluator.values()
+    else:
+        pooled = score(list(chain.from_iterable(groups.values())), list(groups))
+        if not all(each.corrected_pass_rate for each in by_evaluator.values()):
+            pooled = pooled.model_copy(update={"corrected_pass_rate": None})
     identity = series[0].identity if series else Judge()
     return JudgeScore(
         **dict(pooled),

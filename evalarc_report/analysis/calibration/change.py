@@ -11,9 +11,9 @@ from evalarc_report.analysis.calibration import intervals
 from evalarc_report.analysis.calibration.scores import as_float
 from evalarc_report.model.base import Notice
 from evalarc_report.model.baseline import Baseline
-from evalarc_report.model.calibration import JudgeChange, Scored
-from evalarc_report.model.grid import Grid
-from evalarc_report.phrases import counted
+from evalarc_report.model.calibration import PANEL, JudgeChange, Scored
+from evalarc_report.model.grid import Grid, Unit
+from evalarc_report.phrases import counted, listed
 
 
 def compare(
@@ -24,25 +24,31 @@ def compare(
     pairing = Pairing(baseline, grid, judges, notices, one_to_one=False)
     joint: dict[str, Counter[tuple[bool, bool, bool]]] = {j: Counter() for j in pairing.judges}
     shifts: dict[int, Literal["fixed", "broken"]] = {}
-    changed = 0
+    changed, changed_units = 0, set[Unit]()
     for index, each in enumerate(scored):
         name = pairing.name_of(each.unit, each.judge)
         earlier = baseline.targets.get(name) if name else None
-        if earlier is None or earlier.accepted is None or each.accepted is None:
+        if earlier is None:
             continue
         digest = None if each.target is None else grid.digest_of(grid.targets[each.target])
         if digest and earlier.digest not in (None, digest):
             changed += 1
+            changed_units.add(each.unit)
+            continue
+        # A panel has no digest of its own. It comes after its seats, and follows theirs.
+        if each.judge == PANEL and each.target is None and each.unit in changed_units:
+            continue
+        if earlier.accepted is None or each.accepted is None:
             continue
         joint[each.judge][each.truth.accepted, earlier.accepted, each.accepted] += 1
         if earlier.accepted != each.accepted:
             shifts[index] = "fixed" if each.accepted == each.truth.accepted else "broken"
     if changed:
-        message = (
-            f"The judged output of {counted(changed, 'target')} differs from the baseline's; "
-            "they are left out of the comparison."
-        )
+        message = f"The comparison leaves out {counted(changed, 'target')} whose output changed."
         notices.append(Notice(code="baseline_outputs_differ", message=message))
+    if apart := [judge for judge, counts in joint.items() if not counts]:
+        message = f"No target of {listed(apart)} is ruled and assessed in both reports."
+        notices.append(Notice(code="baseline_nothing_shared", message=message))
     return {j: _change(pairing.judges[j], counts) for j, counts in joint.items()}, shifts
 
 

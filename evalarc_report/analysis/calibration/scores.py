@@ -4,15 +4,17 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from evalarc_report.analysis import agreement
 from evalarc_report.analysis.calibration import intervals
 from evalarc_report.analysis.verdicts import ACCEPTED
-from evalarc_report.model.base import Number, Value
+from evalarc_report.model.base import Interval, Number, Value
 from evalarc_report.model.calibration import Cell, CorrectedRate, Score, Scored, SweepPoint, Tier
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.words import VERDICT_WORDS
+from evalarc_report.phrases import counted
 
 CELLS: tuple[Cell, ...] = ("tp", "fn", "fp", "tn")
 CELL_OF: dict[tuple[bool, bool | None], Cell] = {
@@ -24,6 +26,7 @@ CELL_OF: dict[tuple[bool, bool | None], Cell] = {
     (False, None): "missing",
 }
 """By the ruling and the judge's verdict."""
+_CLEARED = ("ships", "unsupervised")
 _SWEEP_POINTS = 41
 
 
@@ -55,67 +58,105 @@ def score(
 ) -> Score:
     """The figures for these scored targets. `judged` counts the verdicts on all, ruled or not."""
     tp, fn, fp, tn = table = table_of(scored)
-    n = sum(table)
     unassessed = Counter(each.truth.accepted for each in scored if each.accepted is None)
     kappa = agreement.kappa(*table)
     worst = agreement.kappa(tp, fn + unassessed[True], fp + unassessed[False], tn)
-    cases = _cases(scored)
-    interval = None if kappa is None else intervals.kappa_interval(cases, float(kappa))
-    undefined = _undefined(table, kappa, options)
-    tier = worst_tier = confirmed = tier_of(kappa, options) if kappa is not None else "undetermined"
-    if "tier" in undefined or worst is None or interval is None:
-        tier = worst_tier = confirmed = "undetermined"
-    else:
-        worst_tier = tier_of(min(worst, kappa or 0), options)
-        confirmed = tier_of(interval[0], options)
-    needed = None
-    if kappa is not None and tier in ("ships", "unsupervised") and confirmed != tier:
-        bar = options.ship_at if tier == "ships" else options.unsupervised_at
-        needed = intervals.rulings_to_clear(cases, float(kappa), bar)
-    one_scale = len({each.gate for each in series}) == 1
-    pairs, left_out = _raw_pairs(scored) if one_scale else (Counter(), 0)
-    if not pairs:
-        undefined["score_kappa"] = "the rulings are not on one scale with the judge"
+    lacking = _lacking(table, unassessed, options)
+    standing = _standing(scored, kappa, None if lacking else worst, options)
+    pairs, left_out = _raw_pairs(scored, series)
+    raw = agreement.kappa_of_pairs(pairs)
     by_run = _kappa_by_run(scored, series, grid)
     return Score(
-        n=n, missing=len(scored) - n, tp=tp, fp=fp, fn=fn, tn=tn,
+        n=sum(table), missing=unassessed.total(), tp=tp, fp=fp, fn=fn, tn=tn,
         true_pass_rate=tp / (tp + fn) if tp + fn else None,
         true_reject_rate=tn / (tn + fp) if tn + fp else None,
         kappa=as_float(kappa),
-        kappa_interval=interval,
         kappa_worst_case=as_float(worst),
-        score_kappa=as_float(agreement.kappa_of_pairs(pairs)),
+        score_kappa=as_float(raw),
         score_kappa_n=pairs.total(),
         score_kappa_left_out=left_out,
-        tier=tier,
-        tier_confirmed=tier in ("ships", "unsupervised") and confirmed == tier,
-        worst_case_tier=worst_tier,
-        confirmed_tier=confirmed,
-        rulings_to_confirm=needed,
+        tier_confirmed=standing.tier in _CLEARED and standing.confirmed_tier == standing.tier,
         kappa_by_run={run: as_float(value) for run, value in by_run.items()},
         runs_straddle_bar=len({tier_of(k, options) for k in by_run.values() if k is not None}) > 1,
-        undefined=undefined,
+        undefined=_undefined(table, (kappa, worst, raw), bool(pairs), lacking),
         threshold_sweep=list(_sweep(scored, series[0])) if len(series) == 1 else [],
         corrected_pass_rate=_corrected(scored, judged),
+        **standing._asdict(),
     )  # fmt: skip
 
 
-def _undefined(table: Sequence[int], kappa: Fraction | None, options: Options) -> dict[str, str]:
-    tp, fn, fp, tn = table
-    n, reasons = sum(table), {}
+class _Standing(NamedTuple):
+    kappa_interval: Interval | None
+    tier: Tier = "undetermined"
+    worst_case_tier: Tier = "undetermined"
+    confirmed_tier: Tier = "undetermined"
+    rulings_to_confirm: int | None = None
+
+
+def _standing(
+    scored: Sequence[Scored], kappa: Fraction | None, worst: Fraction | None, options: Options
+) -> _Standing:
+    """The interval and the tiers. With no `worst`, the rulings are too few for a tier."""
     if kappa is None:
-        reasons["kappa"] = "judge and rulings use one class only" if n else "no target is scored"
-    wanted = []
+        return _Standing(None)
+    cases = _cases(scored)
+    interval = intervals.kappa_interval(cases, float(kappa))
+    if worst is None:
+        return _Standing(interval)
+    tier, confirmed, needed = tier_of(kappa, options), tier_of(interval[0], options), None
+    if tier in _CLEARED and confirmed != tier:
+        bar = options.ship_at if tier == "ships" else options.unsupervised_at
+        needed = intervals.rulings_to_clear(cases, float(kappa), bar)
+    return _Standing(interval, tier, tier_of(min(worst, kappa), options), confirmed, needed)
+
+
+def _lacking(table: Sequence[int], unassessed: Counter[bool], options: Options) -> str | None:
+    """What to add before there is a tier, if anything."""
+    tp, fn, fp, tn = table
+    n, wanted = sum(table), []
     if n < options.min_labels:
-        wanted.append(
-            f"{options.min_labels - n} more rulings ({n} scored, {options.min_labels} needed)"
-        )
+        more = counted(options.min_labels - n, "more ruling")
+        wanted.append(f"{more} ({n:,} scored, {options.min_labels:,} needed)")
     if n and not (tp + fn and fp + tn):
-        lacking, only = ("reject", "pass") if tp + fn else ("pass", "reject")
-        wanted.append(f"rulings that {lacking} (all {n} are {only})")
-    if wanted:
-        reasons["tier"] = "add " + " and ".join(wanted)
-    return reasons
+        absent, only = ("reject", "pass") if tp + fn else ("pass", "reject")
+        wanted.append(f"rulings that {absent} (every scored ruling is a {only})")
+    if not wanted:
+        return None
+    skipped = counted(unassessed.total(), "ruled target")
+    return (
+        "add "
+        + " and ".join(wanted)
+        + f", or rerun the judge on the {skipped} it missed"
+        * (
+            n + unassessed.total() >= options.min_labels
+            and tp + fn + unassessed[True] > 0
+            and fp + tn + unassessed[False] > 0
+        )
+    )
+
+
+def _undefined(
+    table: Sequence[int], kappas: Sequence[Fraction | None], one_scale: bool, lacking: str | None
+) -> dict[str, str]:
+    """The reason for each figure that is None. `kappas` are the plain, worst and raw ones."""
+    tp, fn, fp, tn = table
+    kappa, worst, raw = kappas
+    why = "judge and rulings use one class only" if sum(table) else "no target is scored"
+    why_raw = (
+        "judge and rulings use one value only"
+        if one_scale
+        else "the rulings are not on one scale with the judge"
+    )
+    reasons = {
+        "kappa": kappa is None and why,
+        "kappa_interval": kappa is None and why,
+        "kappa_worst_case": worst is None and why,
+        "true_pass_rate": not tp + fn and "no scored ruling is a pass",
+        "true_reject_rate": not fp + tn and "no scored ruling is a reject",
+        "score_kappa": raw is None and why_raw,
+        "tier": lacking,
+    }
+    return {figure: reason for figure, reason in reasons.items() if reason}
 
 
 def _cases(scored: Sequence[Scored]) -> Counter[tuple[int, ...]]:
@@ -129,16 +170,25 @@ def _cases(scored: Sequence[Scored]) -> Counter[tuple[int, ...]]:
     return cases
 
 
-def _raw_pairs(scored: Sequence[Scored]) -> tuple[Counter[tuple[Value, Value]], int]:
+def _raw_pairs(
+    scored: Sequence[Scored], series: Sequence[Series]
+) -> tuple[Counter[tuple[Value, Value]], int]:
     """Ruling and judgment as values of one scale, and how many targets have no such pair."""
-    raw = Counter((each.truth.value, each.value) for each in scored if each.accepted is not None)
-    used = {value.casefold() for _, value in raw if isinstance(value, str)}
     pairs: Counter[tuple[Value, Value]] = Counter()
+    if len({each.gate for each in series}) != 1:
+        return pairs, 0
+    raw = Counter((each.truth.value, each.value) for each in scored if each.accepted is not None)
+    used = {value.casefold() if isinstance(value, str) else value for _, value in raw} - {None}
+    # Against a judge's pass and fail, keeping `pass` while dropping `reject` would leave one class.
+    words = {ruled for ruled, _ in raw if ruled in VERDICT_WORDS} <= used
+    # Where the rows' own flags are the gate, a ruling of 0 or 1 is a verdict and not a score.
+    gate = series[0].gate
+    numbers = gate.sources != ("passed",) or gate.threshold is not None or used <= {0, 1}
     for (ruled, given), times in raw.items():
         if isinstance(ruled, str) and isinstance(given, str):
-            if ruled not in VERDICT_WORDS or ruled in used:
+            if words or ruled not in VERDICT_WORDS:
                 pairs[ruled.casefold(), given.casefold()] += times
-        elif isinstance(ruled, int | float) and isinstance(given, int | float):
+        elif numbers and isinstance(ruled, int | float) and isinstance(given, int | float):
             pairs[ruled, given] += times
     return pairs, raw.total() - pairs.total() if pairs else 0
 

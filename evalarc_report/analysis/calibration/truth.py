@@ -44,12 +44,15 @@ class Truths:
             numbers = (ruling.number for ruling in group if ruling.number is not None)
             self._numbers.setdefault(unit.evaluator, set()).update(numbers)
         self._known: dict[tuple[Unit, str | None, tuple[bool, ...]], Truth | None] = {}
-        self._cuts: dict[tuple[Series, str, Number | None], bool] = {}
+        self._cuts: dict[tuple[Series, str, Number | None, bool], bool] = {}
         self._votes: dict[Unit, tuple[bool, ...]] = {}
         self._ties: set[Unit] = set()
         self._outdated: set[Ruling] = set()
         self._replaced: set[Ruling] = set()
         self._zero_one: set[str] = set()
+        self._beyond: dict[str, set[Number]] = {}
+        self.unsettled: set[tuple[str, str]] = set()
+        """Each judge and evaluator with a ruled target on which no ruling stands."""
 
     def of(
         self, unit: Unit, series: Series, target: Target | None, digest: str | None
@@ -65,7 +68,10 @@ class Truths:
         key = unit, digest, gated
         if key not in self._known:
             self._known[key] = self._truth(unit, list(zip(rulings, gated, strict=True)), digest)
-        return self._known[key]
+        truth = self._known[key]
+        if truth is None:
+            self.unsettled.add((series.judge, unit.evaluator))
+        return truth
 
     def counts(self) -> RulingCounts:
         """What became of the rulings, once every target has been asked for."""
@@ -78,19 +84,22 @@ class Truths:
             outdated=len(self._outdated),
             unmatched=len(self._unmatched),
             unmatched_cases=sorted({r.case_id for r in self._unmatched}, key=natural_key),
+            unruled_evaluators=sorted(
+                {s.evaluator for s in self._grid.series} - self._numbers.keys(), key=natural_key
+            ),
         )
 
     def notices(self) -> Iterator[Notice]:
         """What the reader must know about the rulings."""
         general = [ruling for ruling in self._rulings if ruling.evaluator is None]
         for code, rulings, message in (
-            ("rulings_unmatched", self._unmatched, "Left out {} that match nothing judged: {}."),
+            ("rulings_unmatched", self._unmatched, "Nothing judged matches {}, left out: {}."),
             ("rulings_outdated", self._outdated,
              "Set aside {} made on an output that has since changed: {}."),
             ("rulings_replaced", self._replaced,
              "A later file overrules {} by the same annotator: {}."),
             ("rulings_for_every_evaluator", general if len(self._numbers) > 1 else [],
-             "With no evaluator named, {} stand for every evaluator of the case: {}."),
+             "Applied {} with no evaluator to every evaluator of the case: {}."),
         ):  # fmt: skip
             if rulings:
                 cases = listed(sorted({ruling.case_id for ruling in rulings}, key=natural_key))
@@ -108,6 +117,13 @@ class Truths:
                 f"The rulings on {listed(sorted(self._zero_one))} are 0 or 1; 1 was taken as pass."
             )
             yield Notice(code="ruling_gate_assumed", message=message)
+        if self._beyond:
+            found = listed(
+                f"{name} ({listed(map(str, sorted(numbers)), 4)})"
+                for name, numbers in sorted(self._beyond.items())
+            )
+            message = f"Some rulings lie beyond every score seen; check the scale of {found}."
+            yield Notice(code="rulings_beyond_scores", message=message)
 
     def _match(self, units: Mapping[Unit, Sequence[int]]) -> dict[Unit, list[Ruling]]:
         by_case: dict[str, list[Unit]] = {}
@@ -137,6 +153,8 @@ class Truths:
         self, unit: Unit, gated: Sequence[tuple[Ruling, bool]], digest: str | None
     ) -> Truth | None:
         standing: dict[str, tuple[Ruling, bool]] = {}
+        # Correcting a ruling in a later file does not change how its target was drawn.
+        queues = set()
         for ruling, accepted in gated:
             if digest and ruling.output_sha256 not in (None, digest):
                 self._outdated.add(ruling)
@@ -149,6 +167,7 @@ class Truths:
                 found += f", here and in row {earlier.row}"
                 raise InputError(place(ruling.shown, ruling.row), found, "Keep one of the two.")
             standing[ruling.annotator] = ruling, accepted
+            queues.add(ruling.queue)
         if not standing:
             return None
         rulings, votes = zip(*standing.values(), strict=True)
@@ -157,13 +176,12 @@ class Truths:
         if majority is None:
             self._ties.add(unit)
             return None
-        queues = {ruling.queue for ruling in rulings}
         sampled = self._options.labels_sampled == "random" and "contested" not in queues
         values: list[Value] = [r.label if r.number is None else r.number for r in rulings]
         return Truth(majority, strict_majority(values), sampled or "random" in queues, rulings)
 
     def _cut(self, ruling: Ruling, series: Series, threshold: Number | None, at_most: bool) -> bool:
-        key = series, ruling.label, threshold
+        key = series, ruling.label, threshold, at_most
         if key not in self._cuts:
             accepted = self._gate(ruling, series, threshold, at_most)
             if accepted is None:
@@ -190,28 +208,31 @@ class Truths:
         numbers = self._numbers[series.evaluator]
         if threshold is not None:
             # Rulings of 0 and 1 that the gate cannot tell apart are not on the judge's scale.
-            blind = numbers == {0, 1} and passes(0, threshold, at_most) == passes(
-                1, threshold, at_most
-            )
-            fits = _within(ruling.number, peers) and not blind
-            return passes(ruling.number, threshold, at_most) if fits else None
+            blind = numbers == {0, 1} and len({passes(x, threshold, at_most) for x in (0, 1)}) == 1
+            if blind or not _within(ruling.number, peers):
+                return None
+            low, high = _ends(peers) or (threshold, threshold)
+            if not min(low, 0) <= ruling.number <= max(high, 1):
+                self._beyond.setdefault(series.evaluator, set()).add(ruling.number)
+            return passes(ruling.number, threshold, at_most)
         if numbers <= {0, 1}:
             self._zero_one.add(series.evaluator)
             return ruling.number == 1
         return None
 
 
+def _ends(peers: Sequence[Series]) -> tuple[Number, Number] | None:
+    """The lowest and the highest of these judges' scores and thresholds."""
+    known = (end for peer in peers for end in (*(peer.span or ()), peer.gate.threshold))
+    ends = [end for end in known if end is not None]
+    return (min(ends), max(ends)) if ends else None
+
+
 def _within(number: Number | None, peers: Sequence[Series]) -> bool:
     """On a declared scale; or, where only the scores seen are known, not far beyond them."""
-    ends = [
-        end
-        for peer in peers
-        for end in (*(peer.span or ()), peer.gate.threshold)
-        if end is not None
-    ]
-    if number is None or not ends:
+    if number is None or (ends := _ends(peers)) is None:
         return False
-    low, high = min(ends), max(ends)
+    low, high = ends
     margin = 0 if "trace" in peers[0].gate.sources else max(high - low, abs(high), abs(low))
     return min(low - margin, 0) <= number <= high + margin if margin else low <= number <= high
 
