@@ -4,12 +4,14 @@ Exits with 0 if every bar is met, 1 if one is missed and 2 if a benchmark could 
 """
 
 import argparse
+import compileall
 import os
 import platform
 import shutil
 import sys
 from pathlib import Path
 
+import evalarc_report
 from benchmarks.figures import HEADER, lines
 from benchmarks.processes import PEER, BenchmarkError
 from benchmarks.suite import BENCHMARKS, Settings
@@ -43,6 +45,8 @@ def _arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = _arguments()
     settings = Settings(arguments.repeats, arguments.peer)
+    # pip compiles the peer as it installs it. A checkout may not be allowed to compile itself.
+    compileall.compile_dir(Path(evalarc_report.__file__).parent, quiet=1)
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     print(f"{machine}, Python {platform.python_version()}, median of {settings.repeats}.\n")
     print(HEADER, flush=True)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache
 from typing import cast
 
 from evalarc_report.analysis import agreement
@@ -23,10 +23,6 @@ class _Counts:
         self.series = series
         self.patterns: Counter[tuple[str, bool]] = Counter()
         self.values: Counter[tuple[Value, ...]] = Counter()
-
-    @cached_property
-    def score_alpha(self) -> float | None:
-        return _score_alpha([self])
 
 
 def analyse(grid: Grid, recording: Recording | None) -> Stability:
@@ -47,11 +43,16 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
     excluded = len(grid.excluded_cases)
     judges = _grouped(counts, lambda series: series.judge)
     evaluators = _grouped(counts, lambda series: series.evaluator)
+
+    @cache
+    def summary(*group: _Counts) -> Summary:
+        return _summary(group, known, excluded)
+
     return Stability(
-        _summary(list(counts.values()), known, excluded),
-        {name: _summary(group, known, excluded) for name, group in judges.items()},
-        {name: _summary(group, known, excluded) for name, group in evaluators.items()},
-        {series: _summary([own], known, excluded) for series, own in counts.items()},
+        summary(*counts.values()),
+        {name: summary(*group) for name, group in judges.items()},
+        {name: summary(*group) for name, group in evaluators.items()},
+        {series: summary(own) for series, own in counts.items()},
         {name: list(_run_rates(group)) for name, group in judges.items()},
         tallies,
         _case_gates(grid, recording) if recording else {},
@@ -104,9 +105,7 @@ def _summary(
     units = ((PASS * t.passed + REJECT * t.rejected, times) for t, times in tallies.items())
     alpha = agreement.nominal_alpha(units)
     one_scale = len({(own.series.evaluator, own.series.gate) for own in group}) == 1
-    score_alpha = None
-    if one_scale:
-        score_alpha = group[0].score_alpha if len(group) == 1 else _score_alpha(group)
+    score_alpha = _score_alpha(group) if one_scale else None
     return Summary(
         repetitions=max(len(own.series.runs) for own in group),
         required_targets=total(lambda t: t.state != "not_applicable"),

@@ -57,7 +57,9 @@ def load_exact(source: Source) -> tuple[object, object]:
     with _within_memory(source):
         data = _utf8(source)
         try:
-            value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
+            value = jiter.from_json(
+                data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
+            )
         except ValueError:
             value = _parse_slowly(data, source, "", strict=True)
             return value, cleaned(value)

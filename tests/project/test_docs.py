@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from support import ROOT, cli
+from support import ROOT, cli, lacking
 
 from evalarc_report.cli import COMMANDS
 from evalarc_report.cli.options import GROUPS
@@ -36,8 +36,8 @@ def test_the_commands_run(page, clone):
     for block in runnable_blocks(page):
         for line in block.replace("\\\n", " ").splitlines():
             words = shlex.split(line, comments=True)
-            # Counterexamples need a container engine, and have tests of their own.
-            words = [word for word in words if word != "--run-counterexamples"]
+            if "--run-counterexamples" in words and not shutil.which("bwrap"):
+                lacking("bubblewrap is not installed")
             if words[:1] != ["evalarc-report"]:
                 continue
             arguments = [

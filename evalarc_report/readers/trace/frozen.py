@@ -34,9 +34,12 @@ def sha256_of(record: dict[str, Any]) -> str:
 
 
 def fingerprint(record: dict[str, Any]) -> bytes | None:
-    """Equal for two records only if they are the same; None where it cannot be made quickly."""
+    """Equal for two records only if they are the same, which spares comparing them field by field.
+
+    None where it cannot be made quickly.
+    """
     try:
-        return orjson.dumps(record, option=orjson.OPT_SORT_KEYS)
+        return orjson.dumps(record)
     except TypeError:
         return None
 

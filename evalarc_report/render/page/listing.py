@@ -172,21 +172,28 @@ def details(listing: Listing, report: Report, grid: Grid) -> Iterator[Detail]:
     """Each row's texts in turn, read and rendered only as far as they are asked for."""
     prose = Prose()
     explanations, errors, texts = grid.explanations, grid.errors, grid.texts.get
+    goals = {
+        case_id: [Block("Goal", prose.markdown([case.goal])[0])] if case.goal else []
+        for case_id, case in (report.recording.cases.items() if report.recording else ())
+    }
     for target, _, _, _, cells, notes in listing.rows:
-        failures = [errors[cell] if cell != NO_CELL else 0 for cell in cells]
+        failures = _at(errors, cells)
         yield Detail(
             grid.subjects[target.subject].digest,
-            _judged(target, report, grid, prose) if target.subject or report.recording else (),
-            prose.markdown(texts([explanations[c] if c != NO_CELL else 0 for c in cells])),
+            _judged(target, grid) if target.subject else goals.get(target.case_id, ()),
+            prose.markdown(texts(_at(explanations, cells))),
             list(map(text.plain, texts(failures))) if any(failures) else (),
             notes,
         )
 
 
-def _judged(target: Target, report: Report, grid: Grid, prose: Prose) -> list[Block]:
-    if report.recording:
-        goal = report.recording.cases[target.case_id].goal
-        return [Block("Goal", prose.markdown([goal])[0])] if goal else []
+def _at(numbers: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
+    if isinstance(cells, range):
+        return numbers[cells.start : cells.stop]
+    return [0 if cell == NO_CELL else numbers[cell] for cell in cells]
+
+
+def _judged(target: Target, grid: Grid) -> list[Block]:
     subject = grid.subject_of(target)
     blocks = (
         Block("Input", text.plain(subject.input)),

@@ -22,7 +22,11 @@ _MOST_MARKUP = 2_000
 _SIGNS = re.compile(r"[*_`\[\]\n#>|~\\<&!]")
 _WORD = "Q"
 """A letter that is in no tag. Every ASCII letter of a text is part of a run of words."""
-_WORDS = re.compile(r"([A-Za-z](?:[A-Za-z0-9 ,.;:'?()/%$-]*[A-Za-z0-9])?)")
+# From a letter to a letter or digit, so that a marker beside the run sees the same kind of
+# neighbour. The punctuation that ends a sentence goes with it, where no marker follows.
+_WORDS = re.compile(
+    r"((?:[0-9]+ )?[A-Za-z](?:[^*_`~\\|>\x00-\x1f]*[A-Za-z0-9])?(?:[.,;:!?)'\"]+(?=[ \n]|$))?)"
+)
 _MARKUP = re.compile(
     r"[*`\\]|~~|(?<!\w)_|\]\(|\]:|<https?:|&#?\w+;|\|.*\n|^ {0,3}(?:[-+=>#]|\d{1,9}[.)] )",
     re.MULTILINE,
@@ -61,6 +65,8 @@ class Prose:
             html = self._html(text)
             return (text, html) if html else text
         parts[::2] = pieces
+        if '"' in text:
+            parts[1::2] = [words.replace('"', "&quot;") for words in parts[1::2]]
         return text, "".join(parts)
 
     def _html(self, text: str) -> str | None:
