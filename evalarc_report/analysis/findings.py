@@ -138,7 +138,7 @@ def of_panel(panel: Panel) -> Finding:
     c = panel.counts
     rest = (f"{c.not_upheld:,} not upheld", f"{c.undecided:,} undecided", f"{c.vetoed:,} vetoed")
     headline = f"The panel upholds {c.upheld:,} of {counted(c.claims, 'claim')}: {', '.join(rest)}."
-    notes = ["A claim needs a strict majority of all its seats; a silent seat still counts as one."]
+    notes = ["A claim needs a strict majority of all its seats, the silent ones included."]
     if c.flaky_counterexamples:
         flaky = counted(c.flaky_counterexamples, "counterexample")
         notes.append(f"{flaky} failed once and passed once, which vetoes nothing.")
@@ -158,6 +158,14 @@ def of_failures(failures: Failures, noun: str) -> Finding:
     )
     tie = [f"It ties with {listed(failures.tied_with)}."] if failures.tied_with else []
     return Finding("warn", headline, tie)
+
+
+def beside_rulings(finding: Finding, calibration: Finding) -> Finding:
+    """Steady runs or agreeing seats are not good news while the rulings say otherwise."""
+    if finding.tone != "good" or calibration.tone == "good":
+        return finding
+    note = f"Against the rulings: {calibration.headline[0].lower()}{calibration.headline[1:]}"
+    return Finding("warn", finding.headline, [*finding.notes, note])
 
 
 def held_to(finding: Finding, gates: Sequence[GateResult], own: Collection[GateResult]) -> Finding:
@@ -190,7 +198,7 @@ def _limits(calibration: Calibration) -> Iterator[str]:
         if any(score.runs_straddle_bar for score in calibration.judges[name].by_evaluator.values())
     ]
     if straddling:
-        yield f"The runs of {listed(straddling)} fall on both sides of a bar."
+        yield f"From run to run, kappa falls on both sides of a bar for {listed(straddling)}."
 
 
 def _kappa_phrase(score: Score, bars: Sequence[float]) -> str:

@@ -105,6 +105,8 @@ def _with_findings(report: Report, suspect: str | None, own: Sequence[GateResult
     if report.failures:
         noun = "decision" if report.lead == "failures" else "ruling"
         found["failures"] = findings.of_failures(report.failures, noun)
+    if report.calibration:
+        found[report.lead] = findings.beside_rulings(found[report.lead], found["calibration"])
     found[report.lead] = findings.held_to(found[report.lead], report.gates, own)
     return replace(report, findings=found)
 

@@ -1,0 +1,192 @@
+"""The gates, and the sentences that must never read better than they do."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sections.section_support import (
+    calibrate,
+    confusion,
+    judged,
+    only_judge,
+    repeated,
+    rulings,
+    seated,
+    together,
+)
+
+import evalarc_report as api
+from evalarc_report import Options
+
+GOOD, FAIR, POOR, FEW = (50, 0, 0, 50), (17, 3, 3, 17), (10, 10, 10, 10), (2, 0, 0, 2)
+
+
+def evaluators(*tables):
+    return together(*(confusion(*t, evaluator=e) for e, t in zip("abc", tables, strict=False)))
+
+
+@pytest.mark.parametrize(
+    ("tables", "opening", "ending"),
+    [
+        ([GOOD], "Runs unsupervised: kappa 1.00 on 100 rulings, interval 0.9", "; confirmed."),
+        ([(40, 5, 5, 50)], "Ships: kappa 0.798 on 100 rulings", "; confirmed."),
+        ([FAIR], "Ships: kappa 0.70 on 40 rulings", "; not yet confirmed."),
+        ([POOR], "Does not ship: kappa 0.00 on 40 rulings", "; below 0.6."),
+        ([GOOD, POOR], "Does not ship: kappa 0.71 on 140", "; below 0.6 on b (0.00)."),
+        ([GOOD, FAIR], "Ships: kappa 0.91", "supervision: kappa on b (0.70) is below 0.8."),
+        ([(10, 0, 0, 9)], "Undetermined: add 1 more ruling (19 scored", ", 20 needed)."),
+        ([(30, 0, 0, 0)], "Undetermined: add rulings that reject", "scored ruling is a pass)."),
+        ([(0, 0, 3, 27)], "Undetermined: add rulings that pass", "scored ruling is a reject)."),
+        ([GOOD, FEW], "Undetermined: on b, add 16 more rulings", "(4 scored, 20 needed)."),
+        (
+            [(30, 0, 0, 0, 0, 9)],
+            "Undetermined: add rulings that reject",
+            ", or rerun the judge on the 9 ruled targets it missed.",
+        ),
+        (
+            [(70, 0, 0, 10, 0, 20)],
+            "Undetermined: kappa 1.00 on 80 rulings",
+            "but counting the 20 not assessed as wrong leaves a kappa of 0.41, below 0.6.",
+        ),
+        (
+            [(20, 0, 0, 20, 3, 3)],
+            "Ships: kappa 1.00 on 40 rulings",
+            "supervision: counting the 6 not assessed as wrong leaves a kappa of 0.74, below 0.8.",
+        ),
+    ],
+)
+def test_the_decision_in_a_sentence(tables, opening, ending):
+    finding = calibrate(*evaluators(*tables)).finding
+    assert finding.startswith(opening)
+    assert finding.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("tables", "options", "code", "reason"),
+    [
+        ([FAIR], {}, 0, "Kappa reaches 0.6"),
+        ([GOOD], {"require_confirmed": True}, 0, "lower end reaches 0.6"),
+        ([FAIR], {"require_confirmed": True}, 2, "lower end 0.4"),
+        ([POOR], {"require_confirmed": True}, 1, "kappa 0.00 on 40 rulings is below 0.6"),
+        ([FAIR], {"require": "unsupervised"}, 1, "is below 0.8"),
+        ([GOOD, POOR], {}, 1, "on b: kappa 0.00"),
+        ([POOR, FEW], {}, 2, "on b: undetermined"),
+        ([(70, 0, 0, 10, 0, 20)], {}, 2, "the worst case 0.41"),
+    ],
+)
+def test_require(tables, options, code, reason):
+    (gate,) = calibrate(*evaluators(*tables), **{"require": "ships", **options}).gates
+    assert gate.exit_code == code
+    assert reason in gate.reason
+
+
+def test_the_tier_is_pooled_and_the_decision_is_the_lowest():
+    judge = only_judge(calibrate(*evaluators(GOOD, POOR)))
+    assert (judge.tier, judge.decision) == ("ships", "blocked")
+
+
+def test_require_without_rulings_is_not_met():
+    report = api.trace_stability(repeated("PP", "RR"), Options(require="ships"))
+    assert report.exit_code == 2
+    assert report.finding.startswith("Does not meet --require ships. 0 of 2 targets")
+
+
+def test_a_judge_on_no_ruled_evaluator_does_not_pass():
+    judgments, labels = confusion(*GOOD, evaluator="a", judge="x")
+    report = calibrate(judgments + judged("PR", evaluator="b", judge="y"), labels, require="ships")
+    assert (report.exit_code, report.finding) == (2, "1 of 2 judges ships (x); 1 undetermined.")
+
+
+def test_the_finding_names_an_evaluator_without_rulings():
+    judgments, labels = confusion(*GOOD, evaluator="a")
+    report = calibrate(judgments + judged("PR", evaluator="b"), labels)
+    assert report.calibration.rulings.unruled_evaluators == ["b"]
+    assert report.findings["calibration"].notes == [
+        "The decision does not cover b, on which there are no rulings."
+    ]
+
+
+def test_the_finding_says_when_runs_fall_on_both_sides_of_a_bar():
+    judgments = repeated(*["PP", "RP"] * 10, judge="j")
+    notes = calibrate(judgments, rulings("PR" * 10)).findings["calibration"].notes
+    assert notes == ["From run to run, kappa falls on both sides of a bar for j."]
+
+
+def test_require_applies_to_each_selected_judge():
+    ruled = "PR" * 10
+    judgments = judged(ruled, judge="good")
+    judgments += [row for name in "abcdefg" for row in judged("P" * 20, judge=name)]
+    report = calibrate(judgments, rulings(ruled), require="ships")
+    assert report.exit_code == 1
+    assert report.finding == "1 of 8 judges ships (good); 7 blocked by a kappa below 0.6."
+    assert report.findings["calibration"].notes[-1].startswith("Not listed here: 2 judges")
+    assert report.gates[0].reason.endswith("; and 1 more.")
+    assert calibrate(judgments, rulings(ruled), require="ships", judges=["good"]).exit_code == 0
+
+
+COUNTS = st.tuples(*(st.integers(*r) for r in ((1, 30), (0, 4), (0, 4), (0, 30), (0, 3), (0, 3))))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.lists(COUNTS, min_size=1, max_size=2), st.sampled_from(["ships", "unsupervised"]))
+def test_the_opening_words_are_good_exactly_when_the_gate_is_met(tables, require):
+    report = calibrate(*evaluators(*tables), require=require)
+    good = ("Runs unsupervised", "Ships") if require == "ships" else ("Runs unsupervised",)
+    assert report.finding.startswith(good) == (report.exit_code == 0)
+    assert (report.findings["calibration"].tone == "good") == (report.exit_code == 0)
+    assert (only_judge(report).decision in (require, "unsupervised")) == (report.exit_code == 0)
+
+
+def test_a_finding_that_only_warns_still_names_a_failed_gate():
+    claims, labels = seated(*["PPP"] * 20, "P-R"), rulings("PR" * 10)
+    report = api.panel(claims, Options(require="ships"), labels=labels)
+    assert report.finding.startswith("Does not meet --require ships. The panel upholds 20 of 21")
+    assert (report.findings["panel"].tone, report.exit_code) == ("bad", 1)
+
+
+def test_a_judge_that_is_stably_wrong_does_not_open_well():
+    labels = rulings("PR" * 10)
+    for report in (
+        api.trace_stability(repeated(*["PP"] * 20), labels=labels),
+        api.panel(seated(*["PPP"] * 20), labels=labels),
+    ):
+        finding = report.findings[report.lead]
+        assert (finding.tone, report.exit_code) == ("warn", 0)
+        assert finding.notes[-1].startswith("Against the rulings: does not ship: kappa 0.00")
+
+
+def test_a_shipping_judge_that_flips_does_not_open_well_under_a_stability_gate():
+    judgments = repeated(*["PP", "RR"] * 10, "PR")
+    report = calibrate(judgments, rulings("PR" * 10), require_consistent_gates=True)
+    assert report.finding.startswith("Does not meet --require-consistent-gates. Runs unsupervised")
+
+
+@pytest.mark.parametrize(
+    ("targets", "tone", "sentence", "code"),
+    [
+        (["PP", "RR"], "good", "0 of 2 targets changed verdict between runs of the judge, and 1 "
+         "of them failed every time.", 0),
+        (["RR"], "warn", "0 of 1 target changed verdict between runs of the judge, and 1 of them "
+         "failed every time.", 0),
+        (["PR", "PP"], "bad", "1 of 2 targets changed verdict between runs of the judge.", 1),
+        (["P-", "PP"], "warn", "Stability is not established: a judgment is missing for 1 of 2 "
+         "targets.", 2),
+    ],
+)  # fmt: skip
+def test_the_stability_sentence(targets, tone, sentence, code):
+    report = api.trace_stability(repeated(*targets), Options(require_consistent_gates=True))
+    assert (*report.findings["stability"][:2], report.exit_code) == (tone, sentence, code)
+
+
+@pytest.mark.parametrize(
+    ("targets", "options", "code"),
+    [
+        (["PR"] * 3 + ["PP"] * 7, {"max_flip_chance": 0.3}, 0),
+        (["PR"] * 3 + ["PP"] * 7, {"max_flip_chance": 0.299}, 1),
+        (["PPPPR"] * 3 + ["PPPPP"] * 9, {"max_flip_chance": 0.1}, 0),
+        (["P-", "R-"], {"max_flip_chance": 1}, 2),
+        (["P-"] * 3 + ["PP"] * 2, {"max_missing": 0.3}, 0),
+        (["P-"] * 3 + ["PP"] * 2, {"max_missing": 0.299}, 2),
+    ],
+)
+def test_a_stability_limit_is_met_on_the_limit_itself(targets, options, code):
+    assert api.trace_stability(repeated(*targets), Options(**options)).exit_code == code

@@ -1,0 +1,142 @@
+"""`--omit-text`: a marker in every text field reaches no file."""
+
+import base64
+import csv
+import gzip
+import json
+import re
+
+import pytest
+from sections.section_support import attempts, repeated, rulings
+from support import CONTROLS, ROOT, write_csv
+
+MARKER = "zqmarkerzq"
+TOOLS = ROOT / "tests" / "fixtures" / "tools"
+TEXT_KEYS = re.compile(
+    r"(.*/)?(goal|explanation|rationale|reasons?|comment|error_?(message)?|message"
+    r"|(user_|actual_?|expected_?)?(inputs?|output)|response|request|raw|content|text|answer"
+    r"|completion|target|question|traceback|vars)",
+    re.IGNORECASE,
+)
+NAMES = {"role", "type", "source", "id", "model", "stop_reason"}
+
+
+def text(field):
+    return f"The {field} says {MARKER}"
+
+
+def marked(value, inside=False):
+    """The JSON value with the marker before every text, leaving names and ids alone."""
+    if isinstance(value, dict):
+        return {key: marked(item, is_text(key, inside)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [marked(item, inside) for item in value]
+    return f"{MARKER} {value}" if inside and value and isinstance(value, str) else value
+
+
+def is_text(key, inside):
+    return key not in NAMES and bool(inside or TEXT_KEYS.fullmatch(key))
+
+
+def marked_copy(path, folder):
+    copy = folder / path.name
+    if path.suffix == ".csv":
+        with path.open(encoding="utf-8", newline="") as file:
+            return write_csv(copy, marked(list(csv.DictReader(file))))
+    copy.write_text(json.dumps(marked(json.loads(path.read_bytes()))))
+    return copy
+
+
+def leaks(*paths):
+    """The files that hold the marker, plainly or in a compressed part of the page."""
+    found = []
+    for file in (f for path in paths for f in (path, *path.rglob("*")) if f.is_file()):
+        data = file.read_bytes()
+        packed = re.findall(rb'<script type="application/gzip"[^>]*>([^<]*)<', data)
+        parts = [data, *(gzip.decompress(base64.b64decode(part)) for part in packed)]
+        if any(MARKER.encode() in part.lower() for part in parts):
+            found.append(file.name)
+    return found
+
+
+def check(desk, *command):
+    """The marker reaches the page as a rule, and no file under --omit-text."""
+    shown = desk.run(*command, "--no-embed-inputs", to="shown")
+    assert leaks(desk.folder / "shown" / "index.html"), shown.stderr
+    hidden = desk.run(*command, "--omit-text", "--junit", "junit.xml", "--external-css")
+    assert leaks(desk.folder / "report", desk.folder / "junit.xml") == []
+    assert MARKER not in hidden.stdout
+    assert (desk.folder / "junit.xml").is_file()
+    assert not (desk.folder / "report" / "inputs").exists()
+    for key in ("summary", "calibration", "panel"):
+        assert hidden.json.get(key) == shown.json.get(key)
+
+
+@pytest.mark.parametrize("command", ["trace-stability", "calibrate", "panel"])
+def test_tables_rulings_counterexamples_notes_and_a_baseline(desk, command):
+    fields = ("explanation", "input", "output", "claim", "lines", "address", "finder", "extra")
+    judgments = [
+        row | {f: text(f) for f in fields} | {"error": text("error") * (row["passed"] is None)}
+        for judge in "ab"
+        for row in repeated("PR", "-P", "RR", judge=judge)
+    ]
+    labels = rulings("RPP", note=text("note"), failure_class="lenient")
+    (desk.folder / "notes.md").write_text(text("notes"))
+    desk.run(command, judgments, "--labels", labels, to="old")
+    extra = ["--notes", "notes.md", "--baseline", "old", "--require", "ships"]
+    if command == "panel":
+        extra += ["--counterexamples", attempts("failed", "error", output=text("output"))]
+    check(desk, command, judgments, "--labels", labels, *extra)
+
+
+def test_decisions(desk):
+    check(desk, "failures", [{"decision_id": 1, "failure_class": "a", "title": text("title")}])
+
+
+def test_trace_inputs(desk):
+    copies = [marked_copy(path, desk.folder) for path in CONTROLS]
+    for copy in copies:
+        data = json.loads(copy.read_bytes())
+        data["provenance"]["description"] = text("description")
+        data["configuration"]["model_parameters"] = {"system": text("parameter")}
+        for case in data["cases"]:
+            case["spans"][0]["attributes"]["gen_ai.prompt"] = text("span")
+        copy.write_text(json.dumps(data))
+    check(desk, "trace-stability", *copies)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "agentcore/session-*.json",
+        "deepeval/repeat.json",
+        "inspect/epochs.json",
+        "inspect/panel.json",
+        "inspect/two-graders.json",
+        "mlflow/*.csv",
+        "promptfoo/repeat.json",
+        "promptfoo/legacy.json",
+        "pydantic-evals/repeat.json",
+        "ragas/*.csv",
+        "strands-evals/*.json",
+    ],
+)
+def test_the_logs_of_other_tools(desk, pattern):
+    copies = [marked_copy(path, desk.folder) for path in sorted(TOOLS.glob(pattern))]
+    gate = [] if pattern.startswith("inspect") else ["--pass-at-least", 0.5]
+    check(desk, "panel", *copies, *gate, "--changed-outputs", "exclude")
+
+
+def test_ids_that_promptfoo_makes_from_variables_and_rubrics(desk):
+    copy = marked_copy(TOOLS / "promptfoo" / "repeat.json", desk.folder)
+
+    def unnamed(value):
+        rubric = {"value": text(value["value"])} if value.get("type") == "llm-rubric" else {}
+        return {k: v for k, v in value.items() if k not in ("description", "metric")} | rubric
+
+    copy.write_text(json.dumps(json.loads(copy.read_bytes(), object_hook=unnamed)))
+    shown = desk.run("trace-stability", copy, to="shown")
+    assert all(MARKER in case["case_id"] for case in desk.section("stability", "shown")["cases"])
+    hidden = desk.run("trace-stability", copy, "--omit-text", "--junit", "junit.xml")
+    assert leaks(desk.folder / "report", desk.folder / "junit.xml") == []
+    assert hidden.json["summary"] == shown.json["summary"]
