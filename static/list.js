@@ -27,6 +27,9 @@ class ListView {
     this.drawn = new Map();
     /** @type {{needle: string, hits: Uint8Array, done: boolean} | null} */
     this.search = null;
+    this.searched = Promise.resolve();
+    /** The row that a link names, until it has been shown; otherwise -1. */
+    this.wanted = -1;
     this.body.replaceChildren();
     this.listen();
   }
@@ -45,11 +48,30 @@ class ListView {
     const actions = {
       previous: () => this.turnPage(-1),
       next: () => this.turnPage(1),
-      csv: () => saveRows(this.rows, this.matching),
+      clear: () => this.clear(),
+      csv: async () => {
+        await this.searched;
+        saveRows(this.rows, this.matching);
+      },
     };
     for (const [name, action] of Object.entries(actions)) {
       find(this.root, `[data-action=${name}]`, HTMLElement).addEventListener("click", action);
     }
+  }
+
+  clear() {
+    const filter = this.filters[0].dataset.filter === "all" ? "" : "all";
+    this.navigate({ filter, q: "", evaluator: "", judge: "", page: "", target: "" });
+    this.move(1);
+  }
+
+  /**
+   * Changes the address to match what is already drawn.
+   * @param {Partial<Query>} change
+   */
+  remember(change) {
+    this.query = { ...this.query, ...change };
+    this.navigate(change, false);
   }
 
   controls() {
@@ -67,8 +89,10 @@ class ListView {
       if (control.value !== value) control.value = value;
     }
     const needle = fold(query.q.trim());
-    if (needle !== (this.search?.needle ?? "")) this.startSearch(needle);
+    if (needle !== (this.search?.needle ?? "")) this.searched = this.startSearch(needle);
     this.wanted = reveal && query.target ? this.rows.find(query.target) : -1;
+    find(this.root, ".unlinked", HTMLElement).hidden =
+      !(reveal && query.target) || this.wanted >= 0;
     this.draw();
   }
 
@@ -108,14 +132,12 @@ class ListView {
   draw() {
     const pressed =
       this.filters.find((b) => b.dataset.filter === this.query.filter) ?? this.filters[0];
-    const { rows, counts } = this.rows.select(this.query, String(pressed.dataset.filter));
-    const hits = this.search?.hits;
-    this.matching = hits ? rows.filter((row) => hits[row]) : rows;
-    const wanted = this.wanted ?? -1;
-    const place = wanted < 0 ? -1 : this.matching.indexOf(wanted);
-    if (wanted >= 0 && place < 0 && !hits && pressed.dataset.filter !== "all") {
-      this.navigate({ filter: "all" }, false);
-      this.query = { ...this.query, filter: "all" };
+    const filter = String(pressed.dataset.filter);
+    const { rows, counts } = this.rows.select(this.query, filter, this.search?.hits);
+    this.matching = rows;
+    const place = this.wanted < 0 ? -1 : rows.indexOf(this.wanted);
+    if (this.wanted >= 0 && place < 0 && !this.search && filter !== "all") {
+      this.remember({ filter: "all" });
       this.draw();
       return;
     }
@@ -130,12 +152,19 @@ class ListView {
     this.page = Math.max(0, Math.min(asked, pages - 1));
     this.drawRows(this.matching.slice(this.page * PAGE_ROWS, (this.page + 1) * PAGE_ROWS));
     this.drawStatus(pages);
-    const element = this.drawn.get(wanted);
-    if (element && !element.open) {
-      element.open = true;
-      find(element, "summary", HTMLElement).focus({ preventScroll: true });
-      element.scrollIntoView({ block: "center" });
-    }
+    if (place >= 0) this.reveal();
+  }
+
+  /** Opens the linked row. A search may yet move it to a later page, so it is followed till then. */
+  reveal() {
+    const element = /** @type {HTMLDetailsElement} */ (this.drawn.get(this.wanted));
+    const settled = !this.search || this.search.done;
+    this.remember({ page: this.page ? String(this.page + 1) : "" });
+    if (settled) this.wanted = -1;
+    else if (element.open) return;
+    element.open = true;
+    find(element, "summary", HTMLElement).focus({ preventScroll: true });
+    find(element, "summary", HTMLElement).scrollIntoView({ block: "center" });
   }
 
   /**
@@ -163,7 +192,7 @@ class ListView {
     const ending = `${pages > 1 ? `, ${range} on this page` : ""}${busy ? "; still searching…" : ""}`;
     this.status.textContent = `Showing ${formatCount(length)} of ${total}${ending}`;
     this.status.setAttribute("aria-busy", String(busy));
-    this.root.classList.toggle("empty", !length && !busy);
+    find(this.root, ".nothing", HTMLElement).hidden = length > 0 || busy;
     this.pager.hidden = pages === 1;
     find(this.pager, "span", HTMLElement).textContent =
       `Page ${formatCount(this.page + 1)} of ${formatCount(pages)}`;
@@ -189,17 +218,15 @@ class ListView {
    */
   async toggled(row, element) {
     const id = this.rows.idOf(row);
-    if (!element.open && this.wanted === row) this.wanted = -1;
-    if (element.open || this.query.target === id) {
-      this.query = { ...this.query, target: element.open ? id : "" };
-      this.navigate({ target: this.query.target }, false);
-    }
+    if (element.open !== (this.wanted === row)) this.wanted = -1;
+    if (element.open || this.query.target === id) this.remember({ target: element.open ? id : "" });
     if (!element.open) return;
     const detail = detailView(this.rows, row, await this.texts.detailOf(row), this.recorded);
-    if (element.querySelector(".detail")) return;
+    if (!element.open || element.querySelector(".detail")) return;
     element.append(
       fillTemplate(find(document, "#detail-template", HTMLTemplateElement), { detail }),
     );
+    foldLongTexts(element);
     const copy = find(element, "[data-action=copy]", HTMLElement);
     copy.addEventListener("click", () => copyText(copy, find(element, ".frozen pre", HTMLElement)));
   }
@@ -208,6 +235,7 @@ class ListView {
   turnPage(step) {
     this.navigate({ page: this.page + step ? String(this.page + step + 1) : "", target: "" });
     this.root.scrollIntoView();
+    this.body.querySelector("summary")?.focus({ preventScroll: true });
   }
 
   /**

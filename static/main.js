@@ -33,11 +33,16 @@ class Page {
       }
     };
     on("[data-action=rule]", () => this.navigate({ rule: "1" }));
-    on("[data-action=json]", () => saveData(this.lists));
+    on("[data-action=json]", async (button) => {
+      if (button.getAttribute("aria-busy") === "true") return;
+      button.setAttribute("aria-busy", "true");
+      await saveData(this.lists).finally(() => button.removeAttribute("aria-busy"));
+    });
     on("[data-save-input]", saveInput);
     on("[data-cell]", ({ dataset: { cell, judge, evaluator } }) => {
       this.navigate({ filter: cell, judge, evaluator, q: "", page: "", target: "" });
       this.list?.root.scrollIntoView();
+      this.list?.body.querySelector("summary")?.focus({ preventScroll: true });
     });
     for (const link of findAll(document, "nav [data-section]")) {
       link.setAttribute("href", `#section=${link.dataset.section}`);
@@ -86,7 +91,8 @@ class Page {
   pressed(event) {
     const typing =
       event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-    if (!this.list || this.query.rule || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!this.list || this.query.rule || event.isComposing) return;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (typing && event.key === "Escape") /** @type {HTMLElement} */ (event.target).blur();
     else if (typing && event.key === "Enter" && event.target instanceof HTMLInputElement)
       this.list.move(1);

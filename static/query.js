@@ -126,12 +126,12 @@ class Rows {
   }
 
   /**
-   * The rows in order, the count of each tag among those that the menus leave, and which rows
-   * the search matches by name. Search itself is left to the caller, since text comes later.
+   * The rows in order, and the count of each tag among those that the menus and the search leave.
    * @param {Query} query
    * @param {string} filter
+   * @param {Uint8Array} [hits] For each row, 1 if the search matches it.
    */
-  select(query, filter) {
+  select(query, filter, hits) {
     const { groups, states, group, state } = this.index;
     const inMenus = groups.map(
       (each) =>
@@ -144,7 +144,7 @@ class Rows {
     const rows = [];
     for (let place = 0; place < this.length; place++) {
       const row = order ? order[place] : place;
-      if (!inMenus[group[row]]) continue;
+      if (!inMenus[group[row]] || (hits && !hits[row])) continue;
       used[state[row]]++;
       if (wanted[state[row]]) rows.push(row);
     }
@@ -158,7 +158,7 @@ class Rows {
   }
 
   /**
-   * For each row, 1 if its case, evaluator or judge holds the needle.
+   * For each row, 1 if its case, trace, span, evaluator or judge holds the needle.
    * @param {string} needle Already folded.
    */
   nameHits(needle) {
@@ -167,6 +167,9 @@ class Rows {
     const hits = new Uint8Array(this.length);
     for (let row = 0; row < this.length; row++) {
       if (inGroup[this.index.group[row]] || this.folded[row].includes(needle)) hits[row] = 1;
+    }
+    for (const [row, ids] of this.spans) {
+      if (ids.some((id) => id && fold(id).includes(needle))) hits[row] = 1;
     }
     return hits;
   }

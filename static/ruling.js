@@ -17,7 +17,8 @@ class RulingDialog {
     this.field("seed").value = this.progress.seed;
     this.field("annotator").value = this.progress.annotator;
     this.listen();
-    this.dialog.addEventListener("close", closed);
+    // The event comes late, and the dialog may have been opened again by then.
+    this.dialog.addEventListener("close", () => this.dialog.open || closed());
     this.store();
   }
 
@@ -60,10 +61,11 @@ class RulingDialog {
       on(button, () => this.rule(String(button.dataset.verdict)));
     }
     on(this.part("undo"), () => this.undo());
+    on(this.part("revisit"), () => this.revisit());
     on(this.part("queues"), () => this.choose(""));
     on(this.part("save"), () => this.save());
     on(this.part("close"), () => this.dialog.close());
-    this.dialog.addEventListener("keydown", (event) => this.pressed(event));
+    addEventListener("keydown", (event) => this.dialog.open && this.pressed(event));
     // Another tab of the same report has ruled; without this, one would overwrite the other.
     addEventListener("storage", (event) => {
       if (event.key !== this.storageKey) return;
@@ -85,7 +87,7 @@ class RulingDialog {
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || !this.progress.queue)
       return;
     if (event.target instanceof HTMLInputElement) {
-      if (event.key === "Enter") this.part("item").focus();
+      if (event.key === "Enter" && !event.isComposing) this.part("item").focus();
       return;
     }
     const button = findAll(this.dialog, "[aria-keyshortcuts]").find(
@@ -162,6 +164,12 @@ class RulingDialog {
       );
   }
 
+  revisit() {
+    this.progress.log = this.progress.log.filter((ruling) => ruling.verdict !== "skip");
+    this.store();
+    return this.moveOn("The skipped cases are back in their queues.", "", "");
+  }
+
   /**
    * @param {string} message
    * @param {string} note
@@ -179,10 +187,9 @@ class RulingDialog {
     const places = item.places.filter(([list]) => list === item.places[0][0]).slice(0, 6);
     const said = places.map(([list, row]) => {
       const { rows } = this.lists[list];
-      const votes = rows
-        .votesOf(row)
-        .slice(0, MOST_MARKS)
-        .map((vote) => rows.index.vocabulary[vote].word);
+      const marks = markViews(rows, row);
+      const counted = marks.length < rows.votesOf(row).length;
+      const votes = marks.map((mark) => (counted ? mark.title : mark.word));
       return `${rows.groupOf(row).judge || "The seats"} said ${votes.join(", ")}.`;
     });
     return said.join(" ");
@@ -207,6 +214,7 @@ class RulingDialog {
     this.part("start").hidden = Boolean(queue);
     this.part("work").hidden = !queue;
     this.part("fields").hidden = !item;
+    this.part("revisit").hidden = Boolean(item) || ruled === log.length;
     this.part("save").toggleAttribute("disabled", !ruled);
     this.part("undo").toggleAttribute("disabled", !log.length);
     for (const button of findAll(this.dialog, "[data-verdict]"))
@@ -221,6 +229,12 @@ class RulingDialog {
     this.part("judged").replaceChildren(
       judged.length ? fillTemplate(template, { detail: { judged } }) : absent,
     );
-    if (queue) this.part("item").focus();
+    this.dialog.scrollTop = 0;
+    if (queue) this.part("item").focus({ preventScroll: true });
+    else if (
+      !this.dialog.contains(document.activeElement) ||
+      this.part("work").contains(document.activeElement)
+    )
+      this.field("seed").focus();
   }
 }

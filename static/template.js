@@ -1,6 +1,6 @@
 // Finding elements, and filling the templates that the row macro wrote.
 
-const FOLD_FROM = 700;
+const FOLD_FROM_PIXELS = 170;
 
 /**
  * @template {Element} T
@@ -91,8 +91,19 @@ function showProse(element, text) {
   } else {
     element.textContent = text;
   }
-  const source = sourceOf(text) ?? "";
-  if (source.length < FOLD_FROM && source.split("\n").length < 12) return;
+}
+
+/**
+ * Goes by height, since a text that is long in one column of three is short across the page.
+ * @param {Element} root Already in the document.
+ */
+function foldLongTexts(root) {
+  const long = findAll(root, ".text").filter((text) => text.offsetHeight > FOLD_FROM_PIXELS);
+  for (const text of long) addFold(text);
+}
+
+/** @param {Element} element */
+function addFold(element) {
   const toggle = document.createElement("button");
   const flip = () => {
     const folded = element.classList.toggle("folded");

@@ -2,16 +2,71 @@
 // does for the static rows. Every state and verdict comes from the data. No DOM access.
 
 const MOST_MARKS = 10;
+const CASE_END = 12;
 
 /** @param {number} count */
 function formatCount(count) {
   return count.toLocaleString("en-US");
 }
 
-/** @param {Value[]} values */
+/**
+ * A score or label as Python writes it, which turns to exponents sooner than JavaScript does.
+ * @param {Value} value
+ */
+function valueText(value) {
+  if (typeof value !== "number") return String(value ?? "");
+  const size = Math.abs(value);
+  if (size === 0 || (size >= 1e-4 && size < 1e16)) return String(value);
+  return value.toExponential().replace(/(e[+-])(\d)$/, (_, sign, digit) => `${sign}0${digit}`);
+}
+
+/**
+ * Numbers in order, then labels.
+ * @param {Value[]} values
+ */
 function distinctValues(values) {
   const distinct = [...new Set(values)].filter((value) => value !== null);
-  return distinct.sort((a, b) => (a < b ? -1 : a > b ? 1 : 0));
+  /** @param {Value} value */
+  const kind = (value) => Number(typeof value === "string");
+  return distinct.sort((a, b) => kind(a) - kind(b) || (a < b ? -1 : a > b ? 1 : 0));
+}
+
+/**
+ * Long fractions are cut, never rounded, since rounding could carry one across the gate.
+ * @param {Value[]} values
+ * @param {Scale | null} scale
+ */
+function rangeText(values, scale) {
+  const texts = distinctValues(values).map((value) =>
+    typeof value === "number"
+      ? valueText(value).replace(/^(-?(?:0\.0*|\d+\.)\d\d)\d{3,}$/, "$1…")
+      : valueText(value),
+  );
+  if (scale && texts.length > 1) return `${texts[0]} to ${texts.at(-1)}`;
+  const letters = [...texts.join(", ")];
+  return letters.length > 60 ? `${letters.slice(0, 59).join("")}…` : letters.join("");
+}
+
+/**
+ * A mark for each vote; or, of too many, one for each kind, so that no dissent is cut off.
+ * @param {Rows} rows
+ * @param {number} row
+ */
+function markViews(rows, row) {
+  const { vocabulary } = rows.index;
+  const [votes, values] = [rows.votesOf(row), rows.valuesOf(row)];
+  if (votes.length > MOST_MARKS) {
+    return Object.entries(vocabulary).flatMap(([vote, mark]) => {
+      const count = votes.filter((each) => each === vote).length;
+      const [letter, title] = [`${mark.letter} ${count}`, `${mark.word}: ${count}`];
+      return count ? [{ ...mark, letter, title }] : [];
+    });
+  }
+  const { voters } = rows.groupOf(row);
+  return votes.map((vote, at) => ({
+    ...vocabulary[vote],
+    title: `${voters[at]}: ${vocabulary[vote].word} ${valueText(values[at])}`.trim(),
+  }));
 }
 
 /**
@@ -20,7 +75,8 @@ function distinctValues(values) {
  */
 function along(value, scale) {
   const width = scale.high / 2 - scale.low / 2;
-  return `${(5 + 90 * (width ? (value / 2 - scale.low / 2) / width : 0.5)).toFixed(1)}%`;
+  const share = width ? (value / 2 - scale.low / 2) / width : 0.5;
+  return `${Math.trunc(50.5 + 900 * share) / 10}%`;
 }
 
 /**
@@ -28,34 +84,30 @@ function along(value, scale) {
  * @param {number} row
  */
 function rowView(rows, row) {
-  const { evaluator, judge, voters, scale } = rows.groupOf(row);
+  const { evaluator, judge, scale } = rows.groupOf(row);
   const [caseId, , ...ids] = rows.unitOf(row);
   const votes = rows.votesOf(row).map((vote) => rows.index.vocabulary[vote]);
   const values = rows.valuesOf(row);
-  const marks = votes.slice(0, MOST_MARKS).map((vote, at) => ({
-    ...vote,
-    title: `${voters[at]}: ${vote.word} ${values[at] ?? ""}`.trim(),
-  }));
-  const distinct = distinctValues(values);
+  const marks = markViews(rows, row);
   const scores = [...new Set(values)].filter((value) => typeof value === "number").slice(0, 40);
-  const joined = distinct.join(", ");
-  const listed = joined.length > 60 ? `${joined.slice(0, 59)}…` : joined;
+  const letters = [...caseId];
+  const cut = letters.length > 2 * CASE_END ? -CASE_END : letters.length;
   return {
     id: rows.idOf(row),
-    case: caseId,
+    case: letters.slice(0, cut).join(""),
+    case_end: letters.slice(cut).join(""),
     span: ids.filter(Boolean).join(" / "),
     evaluator,
     judge,
     ...rows.stateOf(row),
     marks,
     votes: marks.map((mark) => mark.title).join("; "),
-    more: votes.length > MOST_MARKS ? `+${votes.length - MOST_MARKS}` : "",
     dots: scale
       ? scores.map((v) => ({ x: along(v, scale), tone: votes[values.lastIndexOf(v)].tone }))
       : [],
     strip: Boolean(scale && scores.length),
     gate: scale && scale.gate !== null ? along(scale.gate, scale) : "",
-    range: scale && distinct.length > 1 ? `${distinct[0]} to ${distinct.at(-1)}` : listed,
+    range: rangeText(values, scale),
   };
 }
 
@@ -95,8 +147,8 @@ function detailView(rows, row, detail, recorded) {
   const values = rows.valuesOf(row);
   const judgments = rows.votesOf(row).map((vote, at) => ({
     column: rows.index.vocabulary[vote].column,
-    voter: voters[at],
-    value: values[at] ?? rows.index.vocabulary[vote].word,
+    voter: rows.index.section === "stability" ? voters[at].replace(/^\d+$/, "run $&") : voters[at],
+    value: valueText(values[at]) || rows.index.vocabulary[vote].word,
     model: models[at],
     explanation: detail?.[2][at],
     error: detail?.[3][at],
@@ -109,7 +161,7 @@ function detailView(rows, row, detail, recorded) {
     judged: blockViews(detail?.[1] ?? []),
     notes: blockViews(detail?.[4] ?? []),
     columns: columns.filter((column) => column.entries.length),
-    observed: distinctValues(values).join(", ") || "none",
+    observed: distinctValues(values).map(valueText).join(", ") || "none",
     caveat: detail
       ? ""
       : "This row's text was left out to fit the page budget; it is in the report's folder.",

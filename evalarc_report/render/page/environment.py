@@ -16,7 +16,7 @@ from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page import views
 from evalarc_report.version import __version__
 
-STYLES = ("report.css", "rows.css", "sections.css")
+STYLES = ("report.css", "rows.css", "sections.css", "ruling.css", "narrow.css", "print.css")
 SCRIPTS = (
     "query.js", "csv.js", "queue.js", "template.js", "store.js", "views.js",
     "saving.js", "list.js", "ruling.js", "main.js",

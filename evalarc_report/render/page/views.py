@@ -5,8 +5,9 @@ The macro in `templates/rows.html.j2` is the only copy of a row's markup. Called
 `static/views.js` joins from the same compact data as `row_view` and `detail_view` do here.
 """
 
-import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice, zip_longest
 from typing import TypeAlias
 
 from markupsafe import Markup
@@ -14,7 +15,7 @@ from markupsafe import Markup
 from evalarc_report.model.base import Value
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.report import Report
-from evalarc_report.phrases import clipped, value_text
+from evalarc_report.phrases import clipped, counted, value_text
 from evalarc_report.render import jsonfiles, naming
 from evalarc_report.render.page.listing import NO_CELL, Block, Detail, Listing, Row, Scale
 from evalarc_report.render.page.text import Text, plain
@@ -23,6 +24,9 @@ View: TypeAlias = dict[str, object]
 Vocabulary: TypeAlias = Mapping[str, Mapping[str, str | int]]
 
 MOST_MARKS = 10
+_CASE_END = 12
+_COLUMN_TONES = ("pass", "reject", "gap")
+_LONG_FRACTION = re.compile(r"^(-?(?:0\.0*|\d+\.)\d\d)\d{3,}$")
 _STATIC_TEXT = 1_500
 _STATIC_JUDGMENTS = 12
 
@@ -60,25 +64,22 @@ def row_view(row: Row, listing: Listing, words: Vocabulary, grid: Grid) -> View:
     """A closed row."""
     group, state, target = listing.groups[row.group], listing.states[row.state], row.target
     values = _values(row, grid)
-    shown = list(zip(group.voters, row.votes, values, strict=True))[:MOST_MARKS]
-    marks = [
-        {**words[vote], "title": f"{voter}: {words[vote]['word']} {value_text(value)}".strip()}
-        for voter, vote, value in shown
-    ]
+    marks = _marks(group.voters, row.votes, values, words)
+    cut = -_CASE_END if len(target.case_id) > 2 * _CASE_END else len(target.case_id)
     dots = {
         v: words[vote]["tone"] for vote, v in zip(row.votes, values, strict=True) if _is_number(v)
     }
     scale = group.scale
     return {
         "id": naming.row_id(target.unit, group.judge),
-        "case": target.case_id,
+        "case": target.case_id[:cut],
+        "case_end": target.case_id[cut:],
         "span": " / ".join(filter(None, (target.trace_id, target.span_id))),
         "evaluator": group.evaluator,
         "judge": group.judge,
         **state._asdict(),
         "marks": marks,
         "votes": "; ".join(str(mark["title"]) for mark in marks),
-        "more": f"+{len(row.votes) - MOST_MARKS}" if len(row.votes) > MOST_MARKS else "",
         "dots": [{"x": _along(v, scale), "tone": t} for v, t in list(dots.items())[:40]]
         if scale
         else [],
@@ -93,35 +94,74 @@ def detail_view(
 ) -> View:
     """An opened row, cut to what a page without scripts can afford to hold for 200 of them."""
     group, values = listing.groups[row.group], _values(row, grid)
-    entries: list[list[View]] = [[], [], []]
-    for index, vote in enumerate(row.votes[:_STATIC_JUDGMENTS]):
-        entries[int(words[vote]["column"])].append(
-            {
-                "voter": group.voters[index],
-                "value": value_text(values[index]) or words[vote]["word"],
-                "model": group.models[index],
-                "explanation": _short(detail.explanations[index]) if detail else None,
-                "error": _short(detail.errors[index]) if detail and detail.errors else None,
-            }
-        )
-    titled = zip(listing.columns, ("pass", "reject", "gap"), entries, strict=True)
-    left_out = len(row.votes) - _STATIC_JUDGMENTS
-    caveat = f"{left_out:,} more judgments are shown when scripts are on." if left_out > 0 else ""
+    places: list[list[int]] = [[], [], []]
+    for index, vote in enumerate(row.votes):
+        places[int(words[vote]["column"])].append(index)
+    # The columns take turns, so that the one dissenting judgment of thirty is among those shown.
+    turns = (index for index in chain.from_iterable(zip_longest(*places)) if index is not None)
+    entries = {
+        index: {
+            "voter": _voter(group.voters[index], listing),
+            "value": value_text(values[index]) or words[row.votes[index]]["word"],
+            "model": group.models[index],
+            "explanation": _short(detail.explanations[index]) if detail else None,
+            "error": _short(detail.errors[index]) if detail and detail.errors else None,
+        }
+        for index in islice(turns, _STATIC_JUDGMENTS)
+    }
+    gates = jsonfiles.case_gates_of(row.target.case_id, report)
+    facts = _facts(row, detail, listing, report)
+    facts["case_gates"] = gates and gates[:_STATIC_JUDGMENTS]
     return {
         "judged": _blocks(detail.judged) if detail else [],
         "notes": _blocks(detail.notes) if detail else [],
         "columns": [
-            {"title": f"{t} ({len(e)})", "tone": tone, "entries": e} for t, tone, e in titled if e
+            {
+                "title": f"{title} ({len(own)})",
+                "tone": tone,
+                "entries": [entries[index] for index in own if index in entries],
+            }
+            for title, tone, own in zip(listing.columns, _COLUMN_TONES, places, strict=True)
+            if own
         ],
         "observed": ", ".join(map(value_text, _distinct(values))) or "none",
-        "caveat": caveat if detail else "This row's text is not shown without scripts.",
-        "facts": json.dumps(_facts(row, detail, listing, report), ensure_ascii=False),
+        "caveat": _caveat(detail, len(row.votes), len(gates or ())),
+        "facts": jsonfiles.encode(facts, indent=True).decode().rstrip(),
     }
+
+
+def _marks(
+    voters: Sequence[str], votes: str, values: Sequence[Value | None], words: Vocabulary
+) -> list[View]:
+    """A mark for each vote; or, of too many, one for each kind, so that no dissent is cut off."""
+    if len(votes) > MOST_MARKS:
+        counts = [(words[vote], votes.count(vote)) for vote in words if vote in votes]
+        return [
+            {**word, "letter": f"{word['letter']} {n}", "title": f"{word['word']}: {n}"}
+            for word, n in counts
+        ]
+    return [
+        {**words[vote], "title": f"{voter}: {words[vote]['word']} {value_text(value)}".strip()}
+        for voter, vote, value in zip(voters, votes, values, strict=True)
+    ]
+
+
+def _voter(name: str, listing: Listing) -> str:
+    """A bare run number would read as a score beside the real one."""
+    numbered = listing.section == "stability" and name.isascii() and name.isdigit()
+    return f"run {name}" if numbered else name
+
+
+def _caveat(detail: Detail | None, judgments: int, gates: int) -> str:
+    left_out = [] if detail else ["this row's text"]
+    for count, noun in ((judgments, "more judgment"), (gates, "more case gate")):
+        if count > _STATIC_JUDGMENTS:
+            left_out.append(counted(count - _STATIC_JUDGMENTS, noun))
+    return f"Not shown without scripts: {', '.join(left_out)}." if left_out else ""
 
 
 def _facts(row: Row, detail: Detail | None, listing: Listing, report: Report) -> View:
     group, target = listing.groups[row.group], row.target
-    gates = jsonfiles.case_gates_of(target.case_id, report)
     return {
         "session_id": report.recording.cases[target.case_id].session_id
         if report.recording
@@ -131,7 +171,6 @@ def _facts(row: Row, detail: Detail | None, listing: Listing, report: Report) ->
         "output_sha256": detail.digest if detail else None,
         "revision": group.revision,
         "rating": group.rating,
-        "case_gates": gates and gates[:_STATIC_JUDGMENTS],
     }
 
 
@@ -148,7 +187,11 @@ def _distinct(values: Sequence[Value | None]) -> list[Value]:
 
 
 def _range(values: Sequence[Value | None], scale: Scale | None) -> str:
-    texts = [value_text(value) for value in _distinct(values)]
+    """Long fractions are cut, never rounded, since rounding could carry one across the gate."""
+    texts = [
+        _LONG_FRACTION.sub(r"\1…", value_text(v)) if isinstance(v, float) else value_text(v)
+        for v in _distinct(values)
+    ]
     return (
         f"{texts[0]} to {texts[-1]}" if scale and len(texts) > 1 else clipped(", ".join(texts), 60)
     )
@@ -157,7 +200,7 @@ def _range(values: Sequence[Value | None], scale: Scale | None) -> str:
 def _along(value: Value | None, scale: Scale) -> str:
     width = scale.high / 2 - scale.low / 2
     share = (value / 2 - scale.low / 2) / width if isinstance(value, int | float) and width else 0.5
-    return f"{5 + 90 * share:.1f}%"
+    return f"{int(50.5 + 900 * share) / 10:g}%"
 
 
 def _blocks(blocks: Sequence[Block]) -> list[View]:
