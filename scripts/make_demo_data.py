@@ -259,7 +259,9 @@ def tables(seed: int = SEED) -> dict[str, list[Row]]:
     return {
         **judged,
         "rulings.csv": list(rulings(targets, every_row, seed)),
-        "decisions.csv": [dict(zip(columns, row, strict=True)) for row in DECISIONS],
+        "decisions.csv": [
+            dict(zip(columns, row, strict=True), provenance="synthetic") for row in DECISIONS
+        ],
     }
 
 

@@ -74,11 +74,15 @@ def refuse_infinite(value: object, source: Source) -> None:
 def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], float]]:
     """JSON Lines in batches: line numbers, values and the share read. Blank lines are left out."""
     refuse_long_lines(source)
-    first, read = 1, 0
+    first, read, blank = 1, 0, 0
     for lines in _raw_lines(source):
         numbers: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
         read += sum(map(len, lines))
+        blank = blank + len(lines) if all(map(bytes.isspace, lines)) else 0
+        if blank > limits.EMPTY_ROWS:
+            found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
+            raise LimitError(place(source.shown, first - blank), found, "Remove them.")
         if any(map(bytes.isspace, lines)):
             numbers = [n for n, line in zip(numbers, lines, strict=True) if not line.isspace()]
             lines = [line for line in lines if not line.isspace()]

@@ -7,7 +7,8 @@ from evalarc_report.render.page import text
 
 PIECES = [
     *"*_`~\\|#>-+=.,:'\"()!$%/ \n\tQaé1", "**", "__", "~~", "\n\n", "\n- ", "\n1. ", "    ",
-    "two words", "snake_case", "it's 5%", "a - b", "x1.", "12 items", "|a|b|\n|-|:-:|\n", "\n---\n", "```",
+    "two words", "snake_case", "it's 5%", "a - b", "x1.",
+    "12 items", "|a|b|\n|-|:-:|\n", "\n---\n", "```",
     'say "no" # é\u00a0x', "end.\"", "[a](http://e.org)", "&amp;", "<b>",
 ]  # fmt: skip
 
