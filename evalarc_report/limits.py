@@ -8,3 +8,5 @@ NESTING = 200
 TEXT_BYTES = 10_000_000
 # A table is read a line at a time, so a line must fit in memory. Room for six full text fields.
 LINE_BYTES = 64 * 1024**2
+# Empty rows count towards no other limit. A spreadsheet saves at most 1,048,576 of them.
+EMPTY_ROWS = 1_100_000

@@ -6,31 +6,38 @@ from typing import Any
 
 from evalarc_report.analysis.stability import tally_of
 from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS
+from evalarc_report.phrases import quoted
 
 
 def totals_that_differ(section: str, recorded: Any) -> Iterator[str]:
     """Each total of a section's JSON that its own list of targets or claims does not give."""
     try:
         recount = {"stability": _stability, "calibration": _calibration, "panel": _panel}
-        totals = list(recount[section](recorded)) if section in recount else []
+        totals = recount[section](recorded) if section in recount else ()
+        for name, stated, counted in totals:
+            if stated != counted:
+                yield f"{name} is {quoted(stated)}, and the rows listed give {quoted(counted)}"
     except (KeyError, TypeError, AttributeError):
         yield "it lacks fields that such a file has"
-        return
-    for name, stated, counted in totals:
-        if stated != counted:
-            yield f"{name} is {stated}, and the rows listed give {counted}"
 
 
-def _stability(recorded: Any) -> Iterator[tuple[str, object, int]]:
+def _stability(recorded: Any) -> Iterator[tuple[str, object, object]]:
     def vote(observation: Any) -> str:
         verdict = PASS if observation["accepted"] else REJECT
         return VOTE_OF_STATUS.get(observation["status"], verdict)
 
-    tallies = [
-        tally_of("".join(map(vote, target["observations"])), len(target["observed_values"]) > 1)
-        for case in recorded["cases"]
-        for target in case["targets"]
-    ]
+    tallies = []
+    for i, case in enumerate(recorded["cases"]):
+        for j, target in enumerate(case["targets"]):
+            votes = "".join(map(vote, target["observations"]))
+            tallies.append(tally := tally_of(votes, len(target["observed_values"]) > 1))
+            for name, value in {
+                "state": tally.state,
+                "passed": votes.count(PASS),
+                "rejected": votes.count(REJECT),
+                "observed_gate_disagreement": tally.flipped,
+            }.items():
+                yield f"cases[{i}].targets[{j}].{name}", target[name], value
     for name, count in {
         "required_targets": sum(tally.expected > 0 for tally in tallies),
         "complete_targets": sum(0 < tally.expected == tally.assessed for tally in tallies),

@@ -111,6 +111,9 @@ def _single(inputs: Inputs, role: Role) -> Given:
 
 
 def _sources(inputs: Inputs, role: Role) -> list[Source]:
+    if isinstance(inputs, Mapping) or hasattr(inputs, "columns"):
+        fix = 'Give a list of rows, such as a data frame\'s to_dict("records").'
+        raise InputError(role, f"found a {type(inputs).__name__}", fix)
     items = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not items:
         raise InputError(role, "nothing was given", "Give at least one file or row.")

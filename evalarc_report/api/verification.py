@@ -16,6 +16,7 @@ from evalarc_report.model.base import Frozen
 from evalarc_report.model.manifest import Manifest, Recipe
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import SECTIONS, Report
+from evalarc_report.phrases import clipped, quoted
 from evalarc_report.readers import formats, jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source, open_source
@@ -32,7 +33,7 @@ _SCOPES = {
     "evalarc": "EvalArc's stability.json was recomputed from the inputs. Its page was not checked.",
     "omitted": (
         "The report was made with --omit-text and has no inputs, so verify could not recompute "
-        "it. Its digests were checked, and that its totals follow from its rows."
+        "it. Its digests were checked, and that its counts follow from its rows and are the page's."
     ),
     "failed": "The report could not be recomputed.",
 }
@@ -69,7 +70,8 @@ def _page_alone(path: Path) -> Verification:
         saved = PageFile(stream.read(), str(path))
     if not saved.recipe.page.embedded_inputs and saved.is_sealed:
         found = "the page does not carry its inputs, so it cannot be recomputed alone"
-        raise InputError(str(path), found, "Verify its folder, or build it with --embed-inputs.")
+        other_way = ", or build it with --embed-inputs" * (not saved.recipe.options.omit_text)
+        raise InputError(str(path), found, f"Verify its folder{other_way}.")
     found_wrong: list[str] = []
     report = _recomputed(saved.recipe, saved.embedded(), found_wrong)
     found_wrong += _page_differences(saved, report, path.name)
@@ -78,30 +80,33 @@ def _page_alone(path: Path) -> Verification:
 
 def _folder(place: Path, manifest: Manifest) -> Verification:
     wrong = list(_file_differences(place, manifest))
-    report = None
+    saved = _page_of(place, manifest, wrong)
     if manifest.options.omit_text:
-        wrong += _totals_differences(place)
-    else:
-        files = {e.file: p for e in manifest.inputs if (p := folder.regular_file(place, e.file))}
-        report = _recomputed(manifest, files, wrong)
-    for name, pieces in output.derived_files(report) if report else ():
-        wrong += _derived_differences(place, name, pieces, _depth(manifest) == "same")
-    if path := folder.regular_file(place, folder.PAGE):
-        try:
-            saved = PageFile(path.read_bytes(), folder.PAGE)
-            if dict(saved.recipe) != {
-                name: getattr(manifest, name) for name in Recipe.model_fields
-            }:
-                wrong.append(
-                    f"{folder.PAGE} and {folder.MANIFEST} record different options or inputs"
-                )
-            wrong += _page_differences(saved, report, folder.PAGE)
-        except InputError as error:
-            wrong.append(f"{error.where}: {error.found}")
-        else:
-            if manifest.options.omit_text and isinstance(saved.figures, dict):
-                return _result(wrong, None, "omitted", saved.figures)
+        stated = saved.figures if saved else {}
+        wrong += _totals_differences(place, stated)
+        wrong += _page_differences(saved, None, folder.PAGE) if saved else ()
+        return _result(wrong, None, "omitted", stated)
+    files = {e.file: p for e in manifest.inputs if (p := folder.regular_file(place, e.file))}
+    if report := _recomputed(manifest, files, wrong):
+        derived = dict(output.derived_files(report))
+        for name, pieces in derived.items():
+            wrong += _derived_differences(place, name, pieces, _depth(manifest) == "same")
+        wrong += _extra_files(place, [*derived, *files])
+    wrong += _page_differences(saved, report, folder.PAGE) if saved else ()
     return _result(wrong, report, _depth(manifest))
+
+
+def _page_of(place: Path, manifest: Manifest, wrong: list[str]) -> PageFile | None:
+    """The folder's page, if it can be read. What is amiss with it is added to `wrong`."""
+    path = folder.regular_file(place, folder.PAGE)
+    try:
+        saved = PageFile(path.read_bytes(), folder.PAGE) if path else None
+    except InputError as error:
+        wrong.append(f"{error.where}: {error.found}")
+        return None
+    if saved and any(getattr(manifest, name) != value for name, value in saved.recipe):
+        wrong.append(f"{folder.PAGE} and {folder.MANIFEST} record different options or inputs")
+    return saved
 
 
 def _evalarc_folder(place: Path) -> Verification:
@@ -164,6 +169,8 @@ def _recomputed(
         source = Source(contents[entry.file], entry.name, entry.file)
         if source.sha256 != entry.sha256:
             wrong.append(f"{entry.file} was changed: its SHA-256 is not the recorded one")
+        elif source.size != entry.bytes:
+            wrong.append(f"{entry.file} has {source.size:,} bytes, not the recorded number")
         given.append(Given(source, entry.role, entry.format))
     known = {entry.file for entry in recipe.inputs}
     wrong += [f"{name} is an extra input" for name in contents if name not in known]
@@ -215,13 +222,27 @@ def _load(place: Path, name: str) -> object:
     return jsondata.load(Source(path, name))
 
 
-def _totals_differences(place: Path) -> Iterator[str]:
+def _totals_differences(place: Path, figures: Mapping[str, object]) -> Iterator[str]:
+    """Without inputs, each section is checked against its own rows and the page's figures."""
     for section in SECTIONS:
-        if folder.regular_file(place, name := f"{section}.json"):
-            try:
-                yield from (f"{name}: {x}" for x in totals_that_differ(section, _load(place, name)))
-            except InputError as error:
-                yield f"{error.where}: {error.found}"
+        name = f"{section}.json"
+        stated = figures.get(section)
+        if section == "stability" and figures.get("summary"):
+            stated = {key: value for key, value in figures.items() if key != "finding"}
+        if not folder.regular_file(place, name):
+            yield from [f"{name} is missing"] if stated else ()
+            continue
+        try:
+            recorded = _load(place, name)
+        except InputError as error:
+            yield f"{error.where}: {error.found}"
+            continue
+        found = list(islice(totals_that_differ(section, recorded), _MOST_DIFFERENCES))
+        if isinstance(stated, dict) and isinstance(recorded, dict):
+            found += islice(comparing.disagreements(recorded, stated), _MOST_DIFFERENCES)
+        elif figures:
+            found.append("the page has no such section")
+        yield from (f"{name}: {difference}" for difference in found)
 
 
 def _derived_differences(
@@ -251,18 +272,23 @@ def _page_differences(saved: PageFile, report: Report | None, name: str) -> Iter
     if not saved.is_sealed:
         yield f"{name} was changed: the digest on its last line is not that of its content"
     if report is None:
+        yield from _shown_differences(saved, saved.figures, name, "its data has")
         return
     same_code = _depth(saved.recipe) == "same"
     figures = json.loads(jsonfiles.encode(jsonfiles.headline(report)))
     found = comparing.differences(saved.figures, figures, same_code)
     yield from (f"{name}: {difference}" for difference in islice(found, _MOST_DIFFERENCES))
+    yield from _shown_differences(saved, figures, name, "the inputs give")
+    if same_code:
+        again = b"".join(page.render(report, saved.recipe, saved.recipe.page)[1])
+        if again != saved.data and content_of(again) != content_of(saved.data):
+            yield f"{name} is not the page that the inputs give"
+
+
+def _shown_differences(saved: PageFile, figures: object, name: str, basis: str) -> Iterator[str]:
     for path, shown in saved.shown_figures():
         value = figures
         for step in path.split("."):
             value = value.get(step) if isinstance(value, dict) else None
         if shown.replace(",", "") != str(value):
-            yield f"{name} shows {shown} for {path}, and the inputs give {value}"
-    if same_code:
-        again = b"".join(page.render(report, saved.recipe, saved.recipe.page)[1])
-        if again != saved.data and content_of(again) != content_of(saved.data):
-            yield f"{name} is not the page that the inputs give"
+            yield f"{name} shows {clipped(shown)} for {path}, and {basis} {quoted(value)}"

@@ -26,8 +26,19 @@ _ALWAYS_RECORDED = frozenset(
 def differences(recorded: object, recomputed: object, same_code: bool) -> Iterator[str]:
     """Each place that differs. Prose and added keys count only if the same code wrote both."""
     for steps, was, now in _walk(recorded, recomputed, (), same_code):
-        path = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).lstrip(".")
-        yield f"{path or 'the whole'} is {was}, and the inputs give {now}"
+        yield f"{_path(steps)} is {was}, and the inputs give {now}"
+
+
+def disagreements(section: dict[str, object], page: dict[str, object]) -> Iterator[str]:
+    """Each place where a section's file and the page's figures differ, in the keys both have."""
+    for key in filter(page.__contains__, section):
+        for steps, in_file, on_page in _walk(section[key], page[key], (key,), True):
+            yield f"{_path(steps)} is {in_file}, and the page has {on_page}"
+
+
+def _path(steps: _Steps) -> str:
+    path = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps)
+    return path.lstrip(".") or "the whole"
 
 
 def _walk(
@@ -68,7 +79,11 @@ def _same(was: object, now: object, steps: _Steps) -> bool:
     if isinstance(was, float) and isinstance(now, int | float):
         # Intervals are drawn and then rounded, and the last digit may differ between machines.
         drawn = len(steps) > 1 and str(steps[-2]).endswith("interval")
-        return was == now or math.isclose(was, now, abs_tol=2e-6 if drawn else 1e-12)
+        return (
+            was == now
+            or (abs(now) < 1e300
+            and math.isclose(was, now, abs_tol=2e-6 if drawn else 1e-12))
+        )
     return was == now or (was == "" and now is None)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+import jiter
 from pydantic import ValidationError
 
 from evalarc_report.bundle.staging import is_clutter, is_vacant
@@ -103,7 +104,7 @@ def read_manifest(folder: Path) -> Manifest:
 def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
     """A manifest, or the page's part of it, of this format version or an earlier one."""
     try:
-        value = json.loads(data)
+        value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
         version = value.get("format_version") if isinstance(value, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             found = f"the report has format version {version}; this program reads {FORMAT_VERSION}"
@@ -112,7 +113,7 @@ def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
     except ValidationError as error:
         first = error.errors()[0]
         reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except (ValueError, RecursionError):
+    except ValueError:
         reason = "it is not valid JSON"
     raise InputError(where, f"not a manifest of {PROGRAM} ({reason})", "Give an unedited report.")
 

@@ -9,6 +9,8 @@ import zlib
 from collections.abc import Iterator
 from functools import cached_property
 
+import jiter
+
 from evalarc_report import limits
 from evalarc_report.bundle.folder import parse_recipe
 from evalarc_report.errors import InputError
@@ -28,15 +30,13 @@ class PageFile:
         self.data, self.where = data, where
         match = _FACTS.search(data)
         try:
-            facts = json.loads(match.group(1)) if match else None
-            recipe = json.dumps(facts["recipe"]).encode() if facts else None
-        except (ValueError, RecursionError, KeyError, TypeError):
-            facts = recipe = None
-        if facts is None or recipe is None:
+            facts = jiter.from_json(match.group(1) if match else b"", allow_inf_nan=False)
+            recipe = json.dumps(facts["recipe"]).encode()
+            self.figures: dict[str, object] = {**facts["figures"]}
+        except (ValueError, KeyError, TypeError):
             found = f"this is not a page of {PROGRAM}, or its data was damaged"
-            raise InputError(where, found, "Give a report's folder or its index.html.")
+            raise InputError(where, found, "Give a report's folder or its index.html.") from None
         self.recipe = parse_recipe(Recipe, recipe, where)
-        self.figures: object = facts.get("figures")
 
     @cached_property
     def is_sealed(self) -> bool:

@@ -5,22 +5,21 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from evalarc_report.errors import OutputError
 
 _PREFIX = ".evalarc-report-"
-_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx"})
+_CLUTTER = frozenset({".ds_store", "thumbs.db", "desktop.ini", "__macosx"})
+_MARKERS = (".gitkeep", ".nojekyll")
 
 
 def is_clutter(name: str) -> bool:
     """Whether a file is one that systems and editors leave in folders, such as `.DS_Store`."""
-    own = (
-        name == ".DS_Store" or name.startswith(("._", _PREFIX)) or name in (".gitkeep", ".nojekyll")
-    )
-    return own or name.lower() in _CLUTTER or name.endswith(":Zone.Identifier")
+    hidden = name.startswith(("._", _PREFIX)) or name in _MARKERS
+    return hidden or name.lower() in _CLUTTER or name.endswith(":Zone.Identifier")
 
 
 def is_vacant(folder: Path) -> bool:
@@ -105,25 +104,30 @@ def locked(folder: Path, wait: bool) -> Iterator[bool]:
 
 
 def _swap(staging: Path, place: Path) -> None:
+    for name in _MARKERS:
+        if (place / name).exists():
+            (staging / name).touch()
     if not place.exists():
         staging.rename(place)
     elif not _exchange(staging, place):
-        old = place.rename(staging.with_name("old"))
-        try:
-            staging.rename(place)
-        except BaseException:
-            old.rename(place)
-            raise
+        _rename_all([(place, staging.with_name("old")), (staging, place)])
 
 
 def _move_in(staging: Path, place: Path) -> None:
     old = staging.with_name("old")
     old.mkdir()
-    for entry in list(place.iterdir()):
-        if not is_clutter(entry.name):
-            entry.rename(old / entry.name)
-    for entry in list(staging.iterdir()):
-        entry.replace(place / entry.name)
+    moves_in = [(entry, place / entry.name) for entry in staging.iterdir()]
+    replaced = [e for e in place.iterdir() if not is_clutter(e.name) or (staging / e.name).exists()]
+    _rename_all([*((entry, old / entry.name) for entry in replaced), *moves_in])
+
+
+def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Make every move, or undo those that were made."""
+    with ExitStack() as undo:
+        for origin, target in moves:
+            origin.rename(target)
+            undo.callback(target.rename, origin)
+        undo.pop_all()
 
 
 def _exchange(one: Path, other: Path) -> bool:

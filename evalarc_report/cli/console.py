@@ -1,6 +1,7 @@
 """Everything that is printed. Imported text reaches the terminal with its controls spelled out."""
 
 import json
+import re
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -78,5 +79,5 @@ def _bar() -> Iterator[Progress]:
 def _write(stream: TextIO, text: str) -> None:
     encoding = stream.encoding or "utf-8"
     # A CI runner obeys a line that starts with `::`, and an id may hold a line break.
-    safe = printable(text).replace("\n::", "\n\\::").replace("##[", "##\\[")
+    safe = re.sub(r"(\n\s*)::", r"\1\\::", printable(text)).replace("##[", "##\\[")
     print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream)

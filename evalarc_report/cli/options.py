@@ -112,7 +112,9 @@ def options_of(flags: Mapping[str, Any]) -> "Options":
 
     from evalarc_report.model.options import Options
 
-    given = {n: v for n, v in flags.items() if v not in (None, []) and n not in _NOT_OPTIONS}
+    given = {
+        n: _valid(v) for n, v in flags.items() if v not in (None, []) and n not in _NOT_OPTIONS
+    }
     for name, value in given.items():
         if name in ("run_columns", "classes"):
             given[name] = [part.strip() for part in value.split(",") if part.strip()]
@@ -145,6 +147,13 @@ def _parameter(flag: Flag, group: str) -> inspect.Parameter:
     )
     kind = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(flag.name, kind, default=option, annotation=flag.kind)
+
+
+def _valid(value: Any) -> Any:
+    """Python passes an argument's stray bytes as lone surrogates, which no file can hold."""
+    if isinstance(value, list):
+        return list(map(_valid, value))
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
 
 
 def _spelling(name: str) -> str:

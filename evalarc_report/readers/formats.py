@@ -1,5 +1,6 @@
 """The table of formats, and the choice among them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from itertools import chain
@@ -11,7 +12,10 @@ from evalarc_report.phrases import counted, listed, quoted
 from evalarc_report.readers import jsondata, table
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import records
+from evalarc_report.readers.tabular import header_key, records
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_BEFORE_JSON = re.compile(r"\s*+((?:```|//|#).*\n)\s*+[\[{]")
 
 
 class Reader(Protocol):
@@ -58,6 +62,9 @@ def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, st
     forced = context.options.format
     if forced is not None and forced not in FORMATS:
         raise InputError("--format", f"there is no format {quoted(forced)}", _choices())
+    columns = context.options.run_columns
+    if len(set(map(header_key, columns))) < len(columns):
+        raise InputError("--run-columns", "a column is given twice", "Give each run once.")
     found: list[tuple[Source, str]] = []
     skipped = []
     for source in sources:
@@ -116,6 +123,12 @@ def _format_of_file(source: Source, context: Context) -> str:
         _refuse_broken_json(source)
     if table.resembles(source, context):
         return "table"
+    if source.head.startswith(_OLD_OFFICE):
+        found = "this is an old Excel workbook (.xls), or one with a password"
+        raise source.error("", found, "Save it as .xlsx with no password, or as CSV.")
+    if wrapped := _BEFORE_JSON.match(source.head_text):
+        found = f"{quoted(wrapped.group(1).strip())} stands before the JSON"
+        raise source.error("", found, "Remove comments and Markdown fences; JSON has neither.")
     binary = " (it holds NUL bytes, so it is binary or damaged)" * ("\0" in source.head_text)
     raise source.error("", f"the format is not recognised{binary}", _choices())
 

@@ -25,6 +25,9 @@ def source_of_rows(rows: Sequence[object], name: str) -> Source:
 
 
 def _plain(value: object) -> object:
-    if hasattr(value, "tolist"):
+    # Widened to a Python float, a float32's 0.7 would fall just short of a gate of 0.7.
+    if type(value).__name__ in ("float16", "float32"):
+        value = float(str(value))
+    elif hasattr(value, "tolist"):
         value = value.tolist()
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -28,6 +28,7 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_ONE_PIECE = re.compile(r"[\s\ufeff]*[\[{]|PK[\3\5]|PAR1")
 _MULTIBYTE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
@@ -76,6 +77,11 @@ class Source:
     def error(self, position: Position, found: str, fix: str) -> InputError:
         """An error at a row number or JSON path of this file; "" is the file as a whole."""
         return InputError(place(self.shown, position), found, fix)
+
+    def long_line(self) -> LimitError:
+        """The refusal of a table whose single line would fill the memory."""
+        found = "one line is longer than 64 MiB, and the limit for one text field is 10 MB"
+        return LimitError(self.shown, found, "Shorten the text, or put each row on its own line.")
 
     def open_raw(self) -> IO[bytes]:
         """The bytes as stored."""
@@ -138,6 +144,9 @@ class Source:
                 last = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
                 line = line + len(chunk) if last < 0 else len(chunk) - last
                 longest = max(longest, line)
+                # Only a JSON document or a binary file may rightly have so long a line.
+                if line > limits.LINE_BYTES and not _ONE_PIECE.match(self.head_text):
+                    raise self.long_line()
         if bad_at is None and decoder.getstate()[0]:
             bad_at = size - 1
         return Survey(size, longest, None if bad_at is None else self._line_of(bad_at), multibyte)

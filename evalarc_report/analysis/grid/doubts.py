@@ -1,15 +1,17 @@
 """Warnings about the judgments themselves: replays, failures stored as rejects, odd scores."""
 
+import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from evalarc_report.analysis.grid.gates import label_passes, passes
+from evalarc_report.analysis.grid.gates import label_passes, numbered, passes
 from evalarc_report.analysis.grid.rows import File, Rows
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import PASS, REJECT, Grid, Series, Target
 from evalarc_report.model.judgment import Reading
+from evalarc_report.model.words import NOT_AVAILABLE
 from evalarc_report.phrases import counted, listed, quoted
 
 LONG_EXPLANATION = 40
@@ -55,11 +57,18 @@ class Doubts:
             "count as rejects; if the judge failed there, say so in the error column.",
         )
         yield from self._each(
+            "verdict_without_score",
+            self._ungated,
+            "In {count} there is a label or pass flag but no score, and the gate is on scores "
+            "({where}). They count as not assessed.",
+        )
+        yield from self._each(
             "score_outlier",
             self._outlier(),
             "The score of {count} is far outside the rest of its scale ({where}: {score}).",
         )
         yield from self._gates()
+        yield from self._similar_names()
 
     def _each(
         self, code: str, applies: Callable[[int, Reading], bool], message: str
@@ -94,6 +103,29 @@ class Doubts:
         return lambda series, r: (
             r.passed is False and r.score is None and r.label is None and series in scored
         ) and r.status == "assessed"  # fmt: skip
+
+    def _ungated(self, series: int, reading: Reading) -> bool:
+        gate = self._series[series].gate
+        if reading.score is not None or gate.threshold is None or "option" not in gate.sources:
+            return False
+        spoke = reading.passed is not None or reading.label not in (None, NOT_AVAILABLE)
+        return spoke and reading.status == "assessed" and numbered(reading).score is None
+
+    def _similar_names(self) -> Iterator[Notice]:
+        series = self._series.values()
+        groups = [
+            ("evaluators", {s.evaluator for s in series}),
+            ("judges", {s.judge for s in series}),
+            *(("runs", set(runs)) for runs in {s.judge: s.runs for s in series}.values()),
+            *(("labels", set(s.labels)) for s in series if not s.gate.numeric),
+        ]
+        pairs = sorted({f"the {kind} {pair}" for kind, names in groups for pair in _alike(names)})
+        if pairs:
+            message = (
+                f"Counted as different, though they are spelled nearly alike: {listed(pairs, 4)}. "
+                "If they are the same, spell them one way."
+            )
+            yield Notice(code="similar_names", message=message)
 
     def _outlier(self) -> Callable[[int, Reading], bool]:
         """Beyond the middle 96% of scores by twice its width, or by twice its distance from 0."""
@@ -169,6 +201,16 @@ def unchecked_outputs(grid: Grid) -> Iterator[Notice]:
             "that every run judged the same one."
         )
         yield Notice(code="outputs_not_recorded", message=message)
+
+
+def _alike(names: Collection[str]) -> Iterator[str]:
+    """Pairs that differ only in letter case, spacing, Unicode form or a final `.` or `.0`."""
+    first: dict[str, str] = {}
+    for name in sorted(names):
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        other = first.setdefault(key.removesuffix(".0").removesuffix("."), name)
+        if other != name:
+            yield f"{quoted(other)} and {quoted(name)}"
 
 
 def _conflicts(reading: Reading) -> bool:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import compress
 
+from evalarc_report import limits
 from evalarc_report.analysis.grid.rows import Rows, numbering
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, LimitError
 from evalarc_report.model.judgment import UNNAMED_JUDGE, Judge
 from evalarc_report.model.options import Options
 from evalarc_report.phrases import listed, natural_key, quoted
@@ -18,6 +19,7 @@ def settle(rows: Rows, options: Options) -> None:
     A failed call often records no model. Where only one judge of that evaluator fits what the
     row does record, the failure is that judge's, and not a judge of its own that never answers.
     """
+    _refuse_long_names(rows)
     keys = [(evaluator, _filled(judge, options)) for evaluator, judge in rows.series_keys]
     answering = _answering(rows)
     for index, (evaluator, judge) in enumerate(rows.series_keys):
@@ -82,6 +84,19 @@ def require_known(option: str, asked: Sequence[str], known: Collection[str]) -> 
             raise InputError(
                 option, f"{quoted(name)} occurs nowhere", f"The inputs have {choices}."
             )
+
+
+def _refuse_long_names(rows: Rows) -> None:
+    """Names and labels are kept once each, so they are measured here rather than in every row."""
+    for column, names in (
+        (rows.series, ((evaluator, *judge) for evaluator, judge in rows.series_keys)),
+        (rows.run, rows.run_keys),
+        (rows.reading, ((reading.label,) for reading in rows.readings)),
+    ):
+        for number, parts in enumerate(names):
+            if any(isinstance(p, str) and len(p.encode()) > limits.TEXT_BYTES for p in parts):
+                found = "a name or label is longer than the limit of 10 MB in one field"
+                raise LimitError(rows.where(column.index(number)), found, "Shorten it.")
 
 
 def _version(judge: Judge) -> str | None:

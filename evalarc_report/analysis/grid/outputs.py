@@ -51,13 +51,20 @@ def _differing_field(rows: Rows, one: int, other: int) -> str | None:
 
 
 def _merged(rows: Rows, one: int, other: int) -> int:
-    """Of two subjects that agree, the fuller. A failed call often records less."""
-    fuller = min(one, other, key=lambda number: rows.fingerprints[number].count(None))
-    flagged = rows.subjects[one].has_counterexample or rows.subjects[other].has_counterexample
-    if flagged == rows.subjects[fuller].has_counterexample:
+    """Two subjects that agree, as one with all that either has. A failed call records less."""
+    fuller, rest = sorted((one, other), key=lambda number: rows.fingerprints[number].count(None))
+    kept, added = rows.subjects[fuller], rows.subjects[rest]
+    prints, texts = list(rows.fingerprints[fuller]), list(kept.texts)
+    digest = kept.digest or added.digest
+    for index, fingerprint in enumerate(rows.fingerprints[rest]):
+        if prints[index] is None and fingerprint is not None:
+            prints[index], texts[index] = fingerprint, added.texts[index]
+            digest = added.digest if COMPARED_FIELDS[index] == "output" else digest
+    flagged = kept.has_counterexample or added.has_counterexample
+    if (tuple(prints), flagged) == (rows.fingerprints[fuller], kept.has_counterexample):
         return fuller
-    rows.subjects.append(rows.subjects[fuller]._replace(has_counterexample=True))
-    rows.fingerprints.append(rows.fingerprints[fuller])
+    rows.subjects.append(kept._replace(texts=texts, digest=digest, has_counterexample=flagged))
+    rows.fingerprints.append(tuple(prints))
     return len(rows.subjects) - 1
 
 

@@ -1,14 +1,22 @@
 """Tables as people save them. Judgments, rulings, decisions and cases all come through here."""
 
-from collections.abc import Collection, Iterator
+import csv
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
 
+from evalarc_report import limits
+from evalarc_report.errors import LimitError
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import delimited, records
+from evalarc_report.readers.tabular import delimited, records, workbook
 from evalarc_report.readers.tabular.block import Block, header_key
 
 __all__ = ["Block", "header_key", "peek_header", "read_blocks"]
+
+T = TypeVar("T")
 
 
 def peek_header(source: Source, known: Collection[str]) -> list[str]:
@@ -29,6 +37,9 @@ def read_blocks(source: Source, known: Collection[str], context: Context) -> Ite
     """The rows, a few thousand at a time. A table with no rows is an error."""
     if not source.head_text.strip():
         raise source.error("", "the file is empty", "Give a file with a header and rows.")
+    if _has_too_many_rows(source, known):
+        found = "it has more rows than the limit of 20 million"
+        raise LimitError(source.shown, found, "Split it, and report on the parts.")
     if records.is_json(source):
         blocks = records.json_blocks(source, context)
     elif records.is_parquet(source):
@@ -41,3 +52,31 @@ def read_blocks(source: Source, known: Collection[str], context: Context) -> Ite
         yield block
     if empty:
         raise source.error("", "the table has no rows", "Add at least one row under the header.")
+
+
+def _has_too_many_rows(source: Source, known: Collection[str]) -> bool:
+    """Counting keeps nothing in memory, and is done only if the file's start suggests as many."""
+    most = limits.EXPECTED_JUDGMENTS
+    if records.is_parquet(source):
+        return records.parquet_rows(source) > most
+    lines = source.head.count(b"\n") * source.survey.size / len(source.head)
+    if lines < 0.8 * most or workbook.recognizes(source):
+        return False
+    if records.is_json(source) and not jsondata.is_lines(source):
+        return False
+    jsondata.refuse_long_lines(source)
+    with source.open_text() as text:
+        if records.is_json(source):
+            return _has_more(text, most, str.strip)
+        return _has_more(
+            delimited.loose_rows(text, source, known), most + delimited.TITLE_ROWS, any
+        )
+
+
+def _has_more(rows: Iterable[T], most: int, filled: Callable[[T], object]) -> bool:
+    """Gives up where reading will stop anyway: at a damaged row, or in a run of empty ones."""
+    stream = iter(rows)
+    with suppress(csv.Error):
+        while most >= 0 and (count := len(list(filter(filled, islice(stream, 2048))))):
+            most -= count
+    return most < 0

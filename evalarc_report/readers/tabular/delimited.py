@@ -19,7 +19,7 @@ from evalarc_report.readers.tabular import workbook
 from evalarc_report.readers.tabular.block import Block, header_key
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
-_TITLE_ROWS = 30
+TITLE_ROWS = 30
 _ROWS_AT_ONCE = 2048
 
 
@@ -27,8 +27,8 @@ def peek_header(source: Source, known: Collection[str]) -> list[str]:
     """The header row, or nothing if the file is not a table."""
     if workbook.recognizes(source):
         with closing(workbook.rows(source, known)) as rows:
-            top = list(islice(rows, _TITLE_ROWS))
-    elif "\0" in source.head_text[:200]:
+            top = list(islice(rows, TITLE_ROWS))
+    elif "\0" in source.head_text[:200].partition("\n")[0]:
         return []
     else:
         top = _sniff(source, known)[1]
@@ -52,6 +52,11 @@ def blocks(source: Source, known: Collection[str], context: Context) -> Iterator
         yield from _blocks(rows, source, known, context, delimiter == ";", text)
 
 
+def loose_rows(text: IO[str], source: Source, known: Collection[str]) -> Iterator[list[str]]:
+    """Every row of a delimited file, unchecked, for counting."""
+    return _reader(text, _sniff(source, known)[0], strict=False)
+
+
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -66,18 +71,23 @@ def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[list[str]]
     options = []
     for delimiter in delimiters:
         lines = io.StringIO(head, newline="")
-        top = list(islice(_reader(lines, delimiter, strict=False), _TITLE_ROWS))
+        top = list(islice(_reader(lines, delimiter, strict=False), TITLE_ROWS))
         header = top[_header_index(top, known)] if top else []
         options.append(((workbook.known_cells(header, known), len(header)), delimiter, top))
     return max(options, key=lambda option: option[0])[1:]
 
 
 def _header_index(top: Sequence[Sequence[str]], known: Collection[str]) -> int:
-    """The first row with the most known names; with none, the first of the fullest rows."""
+    """The first row with the most known names; with none, the first of the fullest rows.
+
+    Data may hold such words too, so an earlier row wins if it has two and is as full.
+    """
     scores = [workbook.known_cells(row, known) for row in top]
+    filled = [sum(1 for cell in row if cell.strip()) for row in top]
     if not any(scores):
-        scores = [sum(1 for cell in row if cell.strip()) for row in top]
-    return scores.index(max(scores))
+        return filled.index(max(filled))
+    best = scores.index(max(scores))
+    return next((i for i in range(best) if scores[i] > 1 and filled[i] >= filled[best]), best)
 
 
 def _blocks(
@@ -88,14 +98,20 @@ def _blocks(
     decimal_comma: bool,
     text: IO[str] | None,
 ) -> Iterator[Block]:
-    top = _take(rows, _TITLE_ROWS, 1, source)
+    top = _take(rows, TITLE_ROWS, 1, source)
     if not top:
         return
     start = _header_index(top, known)
     header, batch, first = top[start], top[start + 1 :], start + 2
     short: list[int] = []
+    empty, longest = 0, source.survey.longest_line if text else 0
+    at_once = min(_ROWS_AT_ONCE, limits.LINE_BYTES // (longest + 1) + 1)
     while True:
         numbers, kept = _tidied(batch, first, header, source, short)
+        empty = 0 if kept else empty + len(batch)
+        if empty > limits.EMPTY_ROWS:
+            found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
+            raise LimitError(place(source.shown, first), found, "Remove them.")
         if kept:
             read = (
                 text.buffer.tell() / source.survey.size if isinstance(text, io.TextIOWrapper) else 0
@@ -103,7 +119,7 @@ def _blocks(
             columns = list(zip(*kept, strict=True))
             yield Block(source, header, numbers, columns.__getitem__, decimal_comma, read)
         first += len(batch)
-        batch = _take(rows, _ROWS_AT_ONCE, first, source)
+        batch = _take(rows, at_once, first, source)
         if not batch:
             break
     if short and text is not None:
@@ -120,6 +136,10 @@ def _take(rows: Iterator[list[str]], count: int, first: int, source: Source) -> 
         batch.extend(islice(rows, count))
     except csv.Error as error:
         raise _unsplittable(place(source.shown, first + len(batch)), str(error)) from None
+    except MemoryError:
+        where = place(source.shown, first + len(batch))
+        found = "the rows up to this one do not fit in the memory available"
+        raise LimitError(where, found, "Remove the columns that are not needed.") from None
     return batch
 
 
@@ -149,7 +169,7 @@ def _tidied(
     for number, row in enumerate(batch, first):
         # Files joined end to end repeat the header.
         repeats_header = row and header_key(row[0][:99]) == keys[0] and row[1:] == header[1:]
-        if repeats_header or not "".join(row).strip():
+        if repeats_header or "".join(row).strip() in ("", "```"):
             continue
         if extra := "".join(row[width:]).strip():
             found = f"the row has {len(row)} cells under {width} headers (extra: {quoted(extra)})"

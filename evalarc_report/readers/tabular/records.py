@@ -66,6 +66,12 @@ def parquet_header(source: Source) -> list[str]:
         return list(file.schema_arrow.names)
 
 
+def parquet_rows(source: Source) -> int:
+    """How many rows a Parquet file declares."""
+    with _parquet(source) as file:
+        return int(file.metadata.num_rows)
+
+
 def parquet_blocks(source: Source) -> Iterator[Block]:
     """The rows of a Parquet file, numbered from 1."""
     with _parquet(source) as file:
@@ -75,11 +81,18 @@ def parquet_blocks(source: Source) -> Iterator[Block]:
             raise LimitError(source.shown, found, "Split it into smaller files.")
         done = 0
         for batch in file.iter_batches(batch_size=2048):
-            columns = [column.to_pylist() for column in batch.columns]
+            columns = list(map(_cells, batch.columns))
             numbers = range(done + 1, done + batch.num_rows + 1)
             done += batch.num_rows
             read = done / file.metadata.num_rows
             yield Block(source, batch.schema.names, numbers, columns.__getitem__, read=read)
+
+
+def _cells(column: Any) -> list[object]:
+    # Widened directly, a float32's 0.7 would fall just short of a gate of 0.7.
+    if column.type == "float32":
+        column = column.cast("string").cast("float64")
+    return list(column.to_pylist())
 
 
 @contextmanager
@@ -93,6 +106,6 @@ def _parquet(source: Source) -> Iterator[Any]:
     with source.open() as stream:
         try:
             yield pyarrow.parquet.ParquetFile(stream)
-        except (pyarrow.ArrowException, OSError, ValueError) as error:
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             found = f"the Parquet file cannot be read ({error})"
             raise source.error("", found, "Save it again.") from error

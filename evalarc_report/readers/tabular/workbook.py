@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from evalarc_report.errors import ReportError
+from evalarc_report.errors import LimitError, ReportError
 from evalarc_report.phrases import listed, quoted
 from evalarc_report.readers import archive
 from evalarc_report.readers.source import Source
@@ -35,8 +35,11 @@ def rows(source: Source, known: Collection[str]) -> Generator[list[str], None, N
                 book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
                 title = _sheet_with_table(book, source, known)
             yield from _sheet_rows(book, title)
-        except (ReportError, MemoryError):
+        except ReportError:
             raise
+        except MemoryError:
+            found = "the workbook unpacks to more than fits in the memory available"
+            raise LimitError(source.shown, found, "Export it as CSV.") from None
         except Exception as error:  # openpyxl lets through whatever its parsers raise
             found = f"the workbook cannot be read ({type(error).__name__})"
             raise source.error("", found, "Save it again, or export it as CSV.") from error
