@@ -1,0 +1,97 @@
+"""Screens, paper and accessibility."""
+
+import pytest
+from playwright.sync_api import expect
+from support import axe_violations
+
+PHONE = {"width": 390, "height": 844}
+A4 = {"width": 718, "height": 1040}
+
+
+def test_the_first_screen_has_the_finding_counts_filters_and_rows(reader, demos):
+    page = reader.open(demos["support"]).page
+    for part in (".finding", ".stats", ".toolbar"):
+        expect(page.locator(f"#stability {part}")).to_be_in_viewport(ratio=1)
+    expect(reader.rows.nth(4)).to_be_in_viewport(ratio=1)
+
+
+def test_a_phone_never_scrolls_sideways(reader, demos, awkward):
+    reader.page.set_viewport_size(PHONE)
+    for path in (*demos.values(), awkward):
+        for section in reader.open(path).sections():
+            reader.open_everything(rows=2)
+            assert reader.overflow() == 0, (path, section)
+        reader.button("Rule on cases").click()
+        reader.button("Start random sample").click()
+        expect(reader.button("Pass")).to_be_in_viewport(ratio=1)
+        assert reader.dialog.evaluate("dialog => dialog.scrollWidth - dialog.clientWidth") == 0
+
+
+@pytest.mark.parametrize("section", ["calibration", "failures"])
+def test_a_sections_main_table_fits_a_phone(reader, demos, section):
+    reader.page.set_viewport_size(PHONE)
+    table = reader.open(demos["support"], section=section).page.locator(f"#{section} > .scroll")
+    assert table.evaluate("table => table.scrollWidth - table.clientWidth") == 0
+
+
+def test_the_end_of_a_long_id_stays_in_sight(reader, awkward):
+    case = reader.open(awkward, q="late-dissent").rows.locator(".case")
+    right = """cell => {
+      const range = new Range();
+      range.selectNode(cell.querySelector("b").lastChild);
+      return [range.toString(), range.getBoundingClientRect().right <= cell.getBoundingClientRect().right + 1];
+    }"""  # noqa: E501
+    assert case.evaluate(right) == ["late-dissent", True]
+
+
+def test_print_has_every_section_within_the_paper(reader, demos, awkward):
+    page = reader.page
+    page.set_viewport_size(A4)
+    page.emulate_media(media="print", color_scheme="dark")
+    for path, lists in ((awkward, 1), (demos["support"], 3)):
+        reader.open(path)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        expect(page.locator(".rows:has(.row):visible")).to_have_count(lists)
+        expect(page.get_by_role("searchbox")).to_have_count(0)
+        expect(page.get_by_role("columnheader", name="SHA-256")).to_be_visible()
+        expect(page.locator("body")).to_have_css("color", "rgb(26, 31, 41)")
+        assert reader.overflow() == 0
+        page.evaluate("dispatchEvent(new Event('afterprint'))")
+        expect(page.locator(".rows:has(.row)")).to_have_count(1)
+
+
+def test_colours_follow_the_system(reader, small):
+    body = reader.open(small).page.locator("body")
+    expect(body).to_have_css("background-color", "rgb(247, 248, 250)")
+    reader.page.emulate_media(color_scheme="dark")
+    expect(body).to_have_css("background-color", "rgb(16, 19, 24)")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_nothing_in_any_section(reader, demos, small, scheme):
+    reader.page.emulate_media(color_scheme=scheme)
+    for path, fragment in (
+        (small, {"target": "gone"}),
+        (demos["panel"], {}),
+        (demos["support"], {"section": "calibration", "q": "refund-003"}),
+        (demos["support"], {"section": "failures"}),
+    ):
+        reader.open(path, **fragment).open_everything()
+        assert axe_violations(reader.page) == [], fragment
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_nothing_in_the_ruling_dialog(reader, small, scheme):
+    reader.page.emulate_media(color_scheme=scheme)
+    expect(reader.open(small, rule=1).dialog).to_be_visible()
+    assert axe_violations(reader.page) == []
+    reader.button("Start random sample").click()
+    reader.button("Pass").click()
+    expect(reader.dialog).to_contain_text("1 ruled")
+    assert axe_violations(reader.page) == []
+
+
+def test_axe_finds_nothing_on_a_phone(reader, awkward):
+    reader.page.set_viewport_size(PHONE)
+    reader.open(awkward).open_everything(rows=2)
+    assert axe_violations(reader.page) == []
