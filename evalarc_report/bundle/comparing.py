@@ -79,10 +79,8 @@ def _same(was: object, now: object, steps: _Steps) -> bool:
     if isinstance(was, float) and isinstance(now, int | float):
         # Intervals are drawn and then rounded, and the last digit may differ between machines.
         drawn = len(steps) > 1 and str(steps[-2]).endswith("interval")
-        return (
-            was == now
-            or (abs(now) < 1e300
-            and math.isclose(was, now, abs_tol=2e-6 if drawn else 1e-12))
+        return was == now or (
+            abs(now) < 1e300 and math.isclose(was, now, abs_tol=2e-6 if drawn else 1e-12)
         )
     return was == now or (was == "" and now is None)
 

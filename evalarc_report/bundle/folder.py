@@ -24,7 +24,7 @@ R = TypeVar("R", bound=Recipe)
 MANIFEST = "manifest.json"
 PAGE = "index.html"
 _MANIFEST_BYTES = 16 * 1024**2
-_PLAIN_PATH = re.compile(r"(inputs/)?[A-Za-z0-9][A-Za-z0-9._-]*")
+_PLAIN_PATH = re.compile(r"(inputs/)?[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
 class FolderWriter:

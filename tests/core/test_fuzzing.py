@@ -22,6 +22,7 @@ from core.test_untidy_tables import CLEAN, FORMS, LINES
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from support import CONTROLS, ROOT
+from tools.tool_files import eval_members, load
 
 import evalarc_report as api
 
@@ -78,16 +79,25 @@ def change_bytes(data, rng):
     return data[:start] + middle + data[end:]
 
 
+def zipped(members):
+    """A zip with no time in it, so that a seed gives the same bytes every day."""
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return saved.getvalue()
+
+
+def unzipped(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 def change_member(data, rng):
     """A zip that is sound, with one member that is not."""
-    saved = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(saved, "w") as new:
-        chosen = rng.choice(old.namelist())
-        for name in old.namelist():
-            new.writestr(
-                name, mutated(name, old.read(name), rng) if name == chosen else old.read(name)
-            )
-    return saved.getvalue()
+    members = unzipped(data)
+    name = rng.choice(list(members))
+    return zipped({**members, name: mutated(name, members[name], rng)})
 
 
 def mutated(name, data, rng):
@@ -103,7 +113,7 @@ def mutated(name, data, rng):
         saved = io.StringIO()
         csv.writer(saved).writerows(row if isinstance(row, list) else [row] for row in rows)
         return saved.getvalue().encode("utf-8", "replace")
-    return change_member(data, rng) if name.endswith(".xlsx") else change_bytes(data, rng)
+    return (change_member if name in ("t.xlsx", "t.eval") else change_bytes)(data, rng)
 
 
 def tool_runs():
@@ -112,6 +122,9 @@ def tool_runs():
     for path in sorted(TOOLS.glob("*/*")):
         name = f"{path.parent.name}/{re.sub(r'-[0-9]$', '', path.stem)}"
         groups.setdefault(name, {})[path.name] = path.read_bytes()
+    for files in groups.values():
+        if len(files) == 1:
+            files |= {f"again-{name}": data for name, data in files.items()}
     return groups
 
 
@@ -120,8 +133,9 @@ JUDGMENTS = {
     "jsonl": {"t.jsonl": LINES.encode()},
     "json": {"t.json": FORMS["json array"]},
     "gz": {"t.gz": gzip.compress(CLEAN.encode(), mtime=0)},
-    "xlsx": {"t.xlsx": FORMS["workbook"]},
+    "xlsx": {"t.xlsx": zipped({**unzipped(FORMS["workbook"]), "docProps/core.xml": b"<a/>"})},
     "parquet": {"t.parquet": FORMS["parquet"]},
+    "eval": {"t.eval": zipped(dict(eval_members(load("inspect/epochs.json"))))},
     "trace": {f"{run}.json": json.dumps(trace(run)).encode() for run in "ab"},
     **tool_runs(),
 }
@@ -142,26 +156,32 @@ def attempt(build, folder):
     assert api.verify(folder / "report").differences == []
 
 
+def report_of(kind, files, folder):
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    gate = {} if kind == "trace" else {"pass_at_least": 0.5}
+    options = api.Options(changed_outputs="exclude", **gate)
+    return api.trace_stability([folder / name for name in files], options)
+
+
+@pytest.mark.parametrize("kind", JUDGMENTS)
+def test_the_files_are_valid_before_they_are_mutated(kind, tmp_path):
+    assert api.to_dict(report_of(kind, JUDGMENTS[kind], tmp_path))["summary"]["assessed_judgments"]
+
+
 @pytest.mark.parametrize("kind", JUDGMENTS)
 @fuzzing
 @given(rng=seeds)
 def test_mutated_judgments(kind, rng):
     files = dict(JUDGMENTS[kind])
-    if len(files) == 1 and "/" in kind:
-        files |= {f"again-{name}": data for name, data in files.items()}
     # The same change to every file gets past the checks that compare them.
     state, everywhere = rng.getstate(), rng.random() < 0.5
     for name in files if everywhere else [rng.choice(list(files))]:
         rng.setstate(state)
         rng.random()
         files[name] = mutated(name, files[name], rng)
-    gate = {} if kind == "trace" else {"pass_at_least": 0.5}
-    options = api.Options(changed_outputs="exclude", **gate)
     with tempfile.TemporaryDirectory() as place:
-        folder = Path(place)
-        for name, data in files.items():
-            (folder / name).write_bytes(data)
-        attempt(lambda: api.trace_stability([folder / name for name in files], options), folder)
+        attempt(lambda: report_of(kind, files, Path(place)), Path(place))
 
 
 SIDE_TABLES = {

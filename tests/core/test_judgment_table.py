@@ -51,6 +51,12 @@ def test_the_gate_is_the_first_that_exists(desk, field, values, shared, options,
     assert desk.targets[0]["rating"]["gate_from"] == [source]
 
 
+@pytest.mark.parametrize("nothing", [None, "", "None", "-", False, [], {}])
+def test_an_error_cell_that_says_nothing_is_no_error(desk, nothing):
+    table = desk.save("table.jsonl", rows_of({"a": [1, 0]}, error=nothing))
+    assert desk.votes(table) == {"a": "PR"}
+
+
 def test_each_evaluator_may_have_its_own_gate(desk):
     rows = [
         *rows_of({"a": [2, 4]}, evaluator="help"),
@@ -82,6 +88,7 @@ def test_taking_one_as_the_pass_is_said(desk):
         ([1, 1], "", ["no gate", "--pass-at-least"]),
         (["good", "bad"], "", ["'bad', 'good'", "--pass-label"]),
         ([3, "high", 4], "--pass-at-least 3", ["table.csv, row 3", "'high' is not a number"]),
+        (["85%", "40%"], "--pass-at-least 50", ["'85%'", "plain numbers"]),
         ([3, "inf"], "--pass-at-least 3", ["table.csv, row 3", "not a finite number"]),
         ([3, "1,000"], "--pass-at-least 3", ["table.csv, row 3", "thousands"]),
         (["good", "bad"], "--pass-label god", ["'god' occurs nowhere", "'bad', 'good'"]),

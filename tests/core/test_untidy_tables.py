@@ -176,7 +176,9 @@ def test_row_numbers_count_title_and_empty_rows_far_into_a_file(desk):
 WIDE = [["id", "Run 1", "Run 2", "Run 3"], ["a", "pass", "FAIL", None], ["b", *["pass"] * 3]]
 
 
-@pytest.mark.parametrize("content", [delimited(header=WIDE[0], rows=WIDE[1:]), workbook(S=WIDE)])
+@pytest.mark.parametrize(
+    "content", [delimited(header=WIDE[0], rows=WIDE[1:]), workbook(S=WIDE)], ids=["csv", "xlsx"]
+)
 def test_a_wide_table_has_a_column_for_each_run(desk, content):
     table = desk.save("wide", content)
     assert desk.votes(table, "--run-columns", "Run 1, run 2,Run 3") == {"a": "PR-", "b": "PPP"}

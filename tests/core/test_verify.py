@@ -306,7 +306,9 @@ def test_an_edit_to_evalarcs_folder_is_found(evalarcs, edit):
     assert "differs:" in evalarcs.differences()
 
 
-@pytest.mark.parametrize("name", ["../outside.json", "inputs/../../outside.json", "/outside.json"])
+@pytest.mark.parametrize(
+    "name", ["../outside.json", "inputs/../../outside.json", "/outside.json", "x" * 300]
+)
 @pytest.mark.parametrize("where", ["files", "inputs"])
 def test_no_path_in_a_manifest_leads_outside(saved, name, where):
     shutil.copy(CONTROLS[0], saved.folder.parent / "outside.json")

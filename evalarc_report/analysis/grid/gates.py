@@ -219,6 +219,8 @@ def _values_seen(readings: Collection[Reading]) -> str:
 
 
 def _how_to_gate(reading: Reading) -> str:
+    if reading.word_as_score and any(map(str.isdecimal, reading.label or "")):
+        return "Write scores as plain numbers, with no unit; if these are labels, add --pass-label."
     if reading.score is None:
         return "Add --pass-label LABEL for each label that passes, or EVALUATOR=LABEL."
     return "Add --pass-at-least X (or --pass-at-most X), or EVALUATOR=X for one evaluator."
