@@ -58,7 +58,9 @@ def write_report(
 
 
 def check_output(output: Path, overwrite: bool, junit: StrPath | None = None) -> None:
-    """Refuse an output folder that cannot be used, before any work is done."""
+    """Refuse an output folder or JUnit file that cannot be used, before any work is done."""
+    if junit is not None:
+        folder.require_junit_place(Path(junit), output)
     folder.require_replaceable(
         output.resolve(), overwrite, [Path(junit).resolve()] if junit else []
     )

@@ -87,6 +87,20 @@ def require_replaceable(folder: Path, overwrite: bool, disposable: Collection[Pa
         )
 
 
+def require_junit_place(path: Path, report: Path) -> None:
+    """Refuse a JUnit path that would replace anything but an earlier JUnit file."""
+    place, folder = path.resolve(), report.resolve()
+    usable = not place.is_relative_to(folder) or (place.parent == folder and path.suffix == ".xml")
+    if usable and place.exists():
+        usable = place.is_file()
+        if usable:
+            with place.open("rb") as file:
+                start = file.read(1024)
+            usable = not start or b"<testsuite" in start
+    if not usable:
+        raise OutputError(f"{path}: --junit would replace something else. Give a new .xml file.")
+
+
 def read_manifest(folder: Path) -> Manifest:
     """The folder's manifest, in which every path stays inside the folder."""
     path = regular_file(folder, MANIFEST)

@@ -155,8 +155,7 @@ def as_text(value: object) -> str | None:
 def refuse_long_lines(source: Source) -> None:
     """Refuse a table whose single line would fill the memory."""
     if source.survey.longest_line > limits.LINE_BYTES:
-        found = "one line is longer than 64 MiB, and the limit for one text field is 10 MB"
-        raise LimitError(source.shown, found, "Shorten the text, or put each row on its own line.")
+        raise source.long_line()
 
 
 def _raw_lines(source: Source) -> Iterator[list[bytes]]:

@@ -1,18 +1,18 @@
 """An input file: found, named, measured against the limits and opened."""
 
 import codecs
-import gzip
 import hashlib
 import io
 import os
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, cast
+
+from zlib_ng import gzip_ng, zlib_ng
 
 from evalarc_report import limits
 from evalarc_report.errors import InputError, LimitError
@@ -99,8 +99,8 @@ class Source:
             packed = raw.read(2) == b"\x1f\x8b"
             raw.seek(0)
             try:
-                yield cast("IO[bytes]", gzip.GzipFile(fileobj=raw)) if packed else raw
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                yield cast("IO[bytes]", gzip_ng.GzipNGFile(fileobj=raw)) if packed else raw
+            except (EOFError, zlib_ng.error, gzip_ng.BadGzipFile) as error:
                 found = f"the compressed data is damaged or cut short ({error})"
                 raise self.error("", found, "Copy or compress the file again.") from error
 

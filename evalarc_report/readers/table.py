@@ -49,7 +49,7 @@ LAYOUT = Layout(
 )  # fmt: skip
 _VALUES = ("score", "label", "passed")
 _JUDGE = ("judge", "judge_model", "judge_version")
-_NO_ERROR = frozenset({"false", "0", "no"})
+_NO_ERROR = frozenset({"false", "0", "no", "[]", "{}"})
 
 
 def recognizes(source: Source, context: Context) -> bool:

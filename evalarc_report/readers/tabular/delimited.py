@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from typing import IO
 
@@ -48,7 +48,10 @@ def blocks(source: Source, known: Collection[str], context: Context) -> Iterator
         lines: Iterable[str] = text
         if _SEP_LINE.match(source.head_text):
             lines = chain(["\n"], islice(text, 1, None))
-        rows = _reader(lines, delimiter, strict=True)
+        if delimiter == "\t" and _has_a_row_a_line(source):
+            rows: Iterator[list[str]] = map(_tab_separated, lines)
+        else:
+            rows = _reader(lines, delimiter, strict=True)
         yield from _blocks(rows, source, known, context, delimiter == ";", text)
 
 
@@ -59,6 +62,22 @@ def loose_rows(text: IO[str], source: Source, known: Collection[str]) -> Iterato
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _has_a_row_a_line(source: Source) -> bool:
+    """Whether every line has the same number of tabs, so that no cell can span two."""
+    with source.open_text() as text:
+        counts = (line.count("\t") for line in text if not line.isspace())
+        first = next(counts, 0)
+        return first > 0 and all(count == first for count in counts)
+
+
+def _tab_separated(line: str) -> list[str]:
+    """Much TSV is not quoted at all, and then a quotation mark is just part of the text."""
+    if '"' in line:
+        with suppress(csv.Error):
+            return next(_reader([line], "\t", strict=True))
+    return line.rstrip("\r\n").split("\t")
 
 
 def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[list[str]]]:

@@ -19,6 +19,7 @@ MARKDOWN_BUDGET = 400_000
 """Markup characters rendered for one list, worst rows first. This is what bounds the time that
 any input can take; text past it is shown as it was written."""
 _MOST_MARKUP = 2_000
+_NESTING = 12
 _SIGNS = re.compile(r"[*_`\[\]\n#>|~\\<&!]")
 _WORD = "Q"
 """A letter that is in no tag. Every ASCII letter of a text is part of a run of words."""
@@ -77,9 +78,7 @@ class Prose:
             if signs > _MOST_MARKUP:
                 return None
             self._budget -= signs + 4 + len(text) // 200
-            html = _parser().render(text)
-            # References and tables can make much output from little text.
-            self._rendered[text] = html if len(html) < 12 * len(text) + 2000 else None
+            self._rendered[text] = _render(text)
         return self._rendered[text]
 
 
@@ -111,11 +110,21 @@ def _may_be_marked(text: str) -> bool:
     )  # fmt: skip
 
 
+def _render(text: str) -> str | None:
+    """None where the parser drops what is nested too deep, or references blow the text up."""
+    parser = _parser()
+    tokens = parser.parse(text)
+    if any(token.level >= _NESTING - 1 for token in tokens):
+        return None
+    html: str = parser.renderer.render(tokens, parser.options, {})
+    return html if len(html) < 12 * len(text) + 2000 else None
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 12})
+    parser = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": _NESTING})
     parser.disable("image")
     parser.validateLink = lambda url: url.lower().startswith(("http://", "https://"))  # type: ignore[method-assign]
     # A heading in an explanation is not a heading of the page, and alignment is inline style.
