@@ -18,6 +18,7 @@ class ListView {
     this.body = find(this.root, ".rows", HTMLElement);
     this.status = find(this.root, "[role=status]", HTMLElement);
     this.pager = find(this.root, ".pager", HTMLElement);
+    this.template = find(this.root, "[data-template=row]", HTMLTemplateElement);
     this.filters = findAll(this.root, "[data-filter]");
     this.query = parseQuery("");
     /** @type {number[]} */
@@ -202,9 +203,8 @@ class ListView {
 
   /** @param {number} row */
   makeRow(row) {
-    const template = find(this.root, "[data-template=row]", HTMLTemplateElement);
     const element = find(
-      fillTemplate(template, { row: rowView(this.rows, row) }),
+      fillTemplate(this.template, { row: rowView(this.rows, row) }),
       ".row",
       HTMLDetailsElement,
     );

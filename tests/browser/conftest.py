@@ -2,10 +2,32 @@ import pytest
 from browser.driving import Reader, build, judgments
 from support import write_csv
 
+DESKTOP = {"width": 1280, "height": 800}
+
+
+@pytest.fixture(scope="session")
+def shared_tab(browser):
+    """Starting a tab takes longer than most tests do."""
+    with browser.new_context(viewport=DESKTOP) as context:
+        yield Reader(context.new_page())
+
 
 @pytest.fixture
-def reader(page):
+def reader(shared_tab):
     """A tab in which any error, dialog or request fails the test."""
+    shared_tab.trouble.clear()
+    yield shared_tab
+    page = shared_tab.page
+    page.evaluate("location.protocol === 'file:' && localStorage.clear()")
+    page.goto("about:blank")
+    page.set_viewport_size(DESKTOP)
+    page.emulate_media(media="screen", color_scheme="light")
+    assert shared_tab.trouble == []
+
+
+@pytest.fixture
+def newcomer(page):
+    """A reader in a profile of its own, for a test that alters the browser."""
     reader = Reader(page)
     yield reader
     assert reader.trouble == []

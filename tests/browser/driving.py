@@ -56,7 +56,8 @@ class Reader:
             self.trouble.append(request.url)
 
     def open(self, path, **fragment):
-        self.page.goto("about:blank")
+        if self.page.url.startswith(path.as_uri()):
+            self.page.goto("about:blank")  # A new fragment alone would not load the page afresh.
         self.page.goto(f"{path.as_uri()}#{urlencode(fragment)}")
         return self.settle()
 

@@ -53,6 +53,7 @@ def test_print_has_every_section_within_the_paper(reader, demos, awkward):
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         expect(page.locator(".rows:has(.row):visible")).to_have_count(lists)
         expect(page.get_by_role("searchbox")).to_have_count(0)
+        expect(page.locator("[data-filter]:visible")).to_have_count(lists)
         expect(page.get_by_role("columnheader", name="SHA-256")).to_be_visible()
         expect(page.locator("body")).to_have_css("color", "rgb(26, 31, 41)")
         assert reader.overflow() == 0

@@ -118,12 +118,12 @@ def test_an_opened_row_has_every_judgment_with_its_judge(reader, small):
     expect(row.locator(".observed")).to_have_text("Observed values: 0.2, 0.9")
 
 
-def test_the_frozen_target_can_be_copied(reader, demos):
-    reader.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    reader.open(demos["controls"]).open_row().get_by_text("Frozen target").click()
-    reader.button("Copy").click()
-    expect(reader.button("Copied")).to_be_visible()
-    frozen = json.loads(reader.page.evaluate("navigator.clipboard.readText()"))
+def test_the_frozen_target_can_be_copied(newcomer, demos):
+    newcomer.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    newcomer.open(demos["controls"]).open_row().get_by_text("Frozen target").click()
+    newcomer.button("Copy").click()
+    expect(newcomer.button("Copied")).to_be_visible()
+    frozen = json.loads(newcomer.page.evaluate("navigator.clipboard.readText()"))
     assert (frozen["session_id"], frozen["trace_id"], frozen["span_id"]) == (
         "session-2",
         None,

@@ -147,15 +147,15 @@ def test_keys_work_after_a_click_outside_and_stop_once_closed(reader, report):
     expect(reader.dialog).to_contain_text("1 ruled")
 
 
-def test_progress_is_kept_apart_per_report_and_shared_between_tabs(reader, report, small):
-    start(reader, report)
-    key(reader, "p")
-    other = Reader(reader.page.context.new_page())
+def test_progress_is_kept_apart_per_report_and_shared_between_tabs(newcomer, report, small):
+    start(newcomer, report)
+    key(newcomer, "p")
+    other = Reader(newcomer.page.context.new_page())
     expect(other.open(small, rule=1).dialog).to_contain_text("0 ruled")
     expect(other.open(report, rule=1).dialog).to_contain_text("1 ruled")
     key(other, "r")
-    expect(reader.dialog).to_contain_text("2 ruled")
-    expect(reader.dialog.get_by_text("storage is unavailable")).to_be_hidden()
+    expect(newcomer.dialog).to_contain_text("2 ruled")
+    expect(newcomer.dialog.get_by_text("storage is unavailable")).to_be_hidden()
 
 
 @pytest.mark.parametrize(
@@ -165,12 +165,12 @@ def test_progress_is_kept_apart_per_report_and_shared_between_tabs(reader, repor
         "Storage.prototype.setItem = () => { throw new Error('full') }",
     ],
 )
-def test_without_storage_it_says_so_and_still_saves(reader, report, refusal):
-    reader.page.add_init_script(refusal)
-    start(reader, report)
-    expect(reader.dialog.get_by_text("storage is unavailable")).to_be_visible()
-    key(reader, "p")
-    assert len(reader.save_csv("Save rulings.csv")) == 1
+def test_without_storage_it_says_so_and_still_saves(newcomer, report, refusal):
+    newcomer.page.add_init_script(refusal)
+    start(newcomer, report)
+    expect(newcomer.dialog.get_by_text("storage is unavailable")).to_be_visible()
+    key(newcomer, "p")
+    assert len(newcomer.save_csv("Save rulings.csv")) == 1
 
 
 def test_without_the_judged_text_it_says_so(reader, stability, rows):

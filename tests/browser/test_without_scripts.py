@@ -63,11 +63,11 @@ def test_static_and_scripted_rows_agree_on_awkward_names_and_numbers(scriptless,
     assert reader.open(awkward).rows.locator("> summary").evaluate_all(SHAPE) == static
 
 
-def test_a_browser_that_cannot_unpack_keeps_the_static_rows(reader, small):
-    reader.page.add_init_script("delete window.DecompressionStream")
-    reader.page.goto(small.as_uri())
-    expect(reader.open_row()).to_contain_text("Zebra")
-    expect(reader.page.get_by_role("searchbox")).to_have_count(0)
+def test_a_browser_that_cannot_unpack_keeps_the_static_rows(newcomer, small):
+    newcomer.page.add_init_script("delete window.DecompressionStream")
+    newcomer.page.goto(small.as_uri())
+    expect(newcomer.open_row()).to_contain_text("Zebra")
+    expect(newcomer.page.get_by_role("searchbox")).to_have_count(0)
 
 
 @pytest.mark.parametrize(("options", "display"), [((), "block"), (("--external-css",), "grid")])
