@@ -1,6 +1,6 @@
 // One section's list: it draws a page of rows for a query, and reports what the reader changes.
 
-const PAGE_ROWS = 100;
+const PAGE_ROWS = 50;
 const REDRAW_MS = 150;
 
 class ListView {

@@ -24,59 +24,96 @@ function findAll(root, selector) {
 }
 
 /**
+ * @typedef {Record<string, any>} Scope
+ * @typedef {(parent: Node, scope: Scope) => void} Builder
+ */
+
+/** @type {Map<HTMLTemplateElement, Builder[]>} */
+const builders = new Map();
+
+/**
+ * A template is read once, into functions that build it; a filter draws a page of rows at a time.
  * @param {HTMLTemplateElement} template
- * @param {Record<string, unknown>} scope
+ * @param {Scope} scope
  */
 function fillTemplate(template, scope) {
-  const copy = document.importNode(template.content, true);
-  for (const child of [...copy.children]) fillElement(child, scope);
-  return copy;
+  const parts = builders.get(template) ?? [...template.content.children].map(builderOf);
+  builders.set(template, parts);
+  const fragment = document.createDocumentFragment();
+  for (const build of parts) build(fragment, scope);
+  return fragment;
 }
 
 /**
- * @param {Record<string, unknown>} scope
  * @param {string} path
- * @returns {unknown}
+ * @returns {(scope: Scope) => any}
  */
-function lookUp(scope, path) {
+function getterOf(path) {
   const [name, field] = path.split(".");
-  return /** @type {Record<string, unknown>} */ (scope[name])[field];
+  return (scope) => scope[name][field];
+}
+
+/**
+ * @param {string} text With `${path}` placeholders.
+ * @returns {(scope: Scope) => string}
+ */
+function fillerOf(text) {
+  const parts = text
+    .split(/\$\{([\w.]+)\}/)
+    .map((part, at) => (at % 2 ? getterOf(part) : () => part));
+  return (scope) => parts.reduce((filled, part) => filled + part(scope), "");
 }
 
 /**
  * Values enter only as text nodes and attribute values, and are never scanned for placeholders.
- * @param {Element} element
- * @param {Record<string, unknown>} scope
+ * @param {Node} node
+ * @returns {Builder}
  */
-function fillElement(element, scope) {
-  const loop = element.getAttribute("data-each");
-  if (loop) {
-    element.removeAttribute("data-each");
-    for (const item of /** @type {unknown[]} */ (lookUp(scope, loop))) {
-      const copy = /** @type {Element} */ (element.cloneNode(true));
-      element.before(copy);
-      fillElement(copy, { ...scope, [loop.split(".")[1]]: item });
-    }
-    element.remove();
-    return;
+function builderOf(node) {
+  if (!(node instanceof Element)) {
+    const fill = fillerOf(node.nodeValue ?? "");
+    return (parent, scope) => parent.appendChild(document.createTextNode(fill(scope)));
   }
-  const needed = element.getAttribute("data-if") ?? element.getAttribute("data-text");
-  const value = needed ? lookUp(scope, needed) : true;
-  if (!value || (Array.isArray(value) && !value.length)) {
-    element.remove();
-    return;
+  const build = elementBuilder(node);
+  const { each, if: needed, text } = /** @type {HTMLElement} */ (node).dataset;
+  if (each) {
+    const [items, name] = [getterOf(each), each.split(".")[1]];
+    return (parent, scope) => {
+      for (const item of items(scope)) build(parent, { ...scope, [name]: item });
+    };
   }
-  /** @param {string} text */
-  const filled = (text) =>
-    text.replace(/\$\{([\w.]+)\}/g, (_, path) => String(lookUp(scope, path)));
-  for (const { name, value: text } of [...element.attributes]) {
-    if (text.includes("${")) element.setAttribute(name.replace(/^data-bind-/, ""), filled(text));
+  const path = needed ?? text;
+  if (!path) return build;
+  const get = getterOf(path);
+  return (parent, scope) => {
+    const value = get(scope);
+    if (!value || value.length === 0) return;
+    const element = build(parent, scope);
+    if (text) showProse(element, value);
+  };
+}
+
+/**
+ * @param {Element} model
+ * @returns {(parent: Node, scope: Scope) => Element}
+ */
+function elementBuilder(model) {
+  const bare = document.importNode(model, false);
+  const bound = [...model.attributes].filter(({ value }) => value.includes("${"));
+  for (const name of ["data-each", "data-if", "data-text", ...bound.map((each) => each.name)]) {
+    bare.removeAttribute(name);
   }
-  for (const child of [...element.childNodes]) {
-    if (child instanceof Element) fillElement(child, scope);
-    else if (child.nodeValue?.includes("${")) child.nodeValue = filled(child.nodeValue);
-  }
-  if (element.hasAttribute("data-text")) showProse(element, /** @type {Prose} */ (value));
+  const attributes = bound.map(({ name, value }) => ({
+    name: name.replace(/^data-bind-/, ""),
+    fill: fillerOf(value),
+  }));
+  const children = [...model.childNodes].map(builderOf);
+  return (parent, scope) => {
+    const element = /** @type {Element} */ (bare.cloneNode());
+    for (const { name, fill } of attributes) element.setAttribute(name, fill(scope));
+    for (const build of children) build(element, scope);
+    return parent.appendChild(element);
+  };
 }
 
 /**

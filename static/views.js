@@ -6,7 +6,8 @@ const CASE_END = 12;
 
 /** @param {number} count */
 function formatCount(count) {
-  return count.toLocaleString("en-US");
+  // toLocaleString would load the locale data, which takes longer than drawing the rows.
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 /**

@@ -71,5 +71,5 @@ def axe_violations(page):
     if not script.is_file():
         lacking("axe-core is not installed (npm install)")
     page.evaluate(script.read_text("utf-8") + ";0")
-    found = page.evaluate("axe.run({preload: false})")["violations"]
+    found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
     return [f"{v['id']}: {[node['html'][:160] for node in v['nodes'][:3]]}" for v in found]

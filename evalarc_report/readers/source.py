@@ -28,6 +28,7 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_DAMAGED = (EOFError, gzip_ng.BadGzipFile, cast("type[Exception]", zlib_ng.error))
 _ONE_PIECE = re.compile(r"[\s\ufeff]*[\[{]|PK[\3\5]|PAR1")
 _MULTIBYTE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
@@ -99,8 +100,8 @@ class Source:
             packed = raw.read(2) == b"\x1f\x8b"
             raw.seek(0)
             try:
-                yield cast("IO[bytes]", gzip_ng.GzipNGFile(fileobj=raw)) if packed else raw
-            except (EOFError, zlib_ng.error, gzip_ng.BadGzipFile) as error:
+                yield gzip_ng.open(raw) if packed else raw  # type: ignore[no-untyped-call]
+            except _DAMAGED as error:
                 found = f"the compressed data is damaged or cut short ({error})"
                 raise self.error("", found, "Copy or compress the file again.") from error
 

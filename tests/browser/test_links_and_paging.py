@@ -68,7 +68,7 @@ def test_a_link_to_a_later_page_shows_the_row_and_stays_there(reader, large):
     reader.press("Escape")
     expect(reader.dialog).to_be_hidden()
     assert reader.cases == cases
-    assert reader.fragment["page"] == "91"
+    assert reader.fragment["page"] == "181"
 
 
 def test_a_link_is_followed_while_its_search_fills_the_pages_before_it(reader, large):
@@ -80,13 +80,13 @@ def test_a_link_is_followed_while_its_search_fills_the_pages_before_it(reader, l
 def test_ten_thousand_targets_are_paged_in_a_bounded_dom(reader, large):
     reader.open(large)
     expect(reader.status).to_have_text(
-        "Showing 10,000 of 10,000 targets, rows 1 to 100 on this page"
+        "Showing 10,000 of 10,000 targets, rows 1 to 50 on this page"
     )
     elements = reader.page.locator("*").count()
     assert elements < 3000
     reader.filter("Gate disagreement").click()
     seen = reader.cases
-    for _ in range(2):
+    for _ in range(4):
         reader.button("Next").click()
         seen += reader.cases
     assert seen == [f"case-{n:05}" for n in range(0, 10_000, 40)]
@@ -97,10 +97,10 @@ def test_ten_thousand_targets_are_paged_in_a_bounded_dom(reader, large):
 
 def test_j_and_k_cross_pages(reader, large):
     reader.open(large, page=2).press("j", "k")
-    expect(reader.status).to_contain_text("rows 1 to 100")
+    expect(reader.status).to_contain_text("rows 1 to 50")
     expect(reader.rows.last.locator("> summary")).to_be_focused()
     reader.press("j")
-    expect(reader.status).to_contain_text("rows 101 to 200")
+    expect(reader.status).to_contain_text("rows 51 to 100")
     expect(reader.rows.first.locator("> summary")).to_be_focused()
 
 

@@ -31,7 +31,8 @@ def test_every_cell_of_a_calibration_table_filters_to_its_count(reader, demos):
             expect(button).to_have_text(str(score[cell]))
             words = button.get_attribute("aria-label").partition(":")[0]
             button.click()
-            expect(reader.rows.locator(".state")).to_have_text([words] * score[cell])
+            expect(reader.rows.locator(".state")).to_have_text([words] * min(score[cell], 50))
+            expect(reader.status).to_contain_text(f"Showing {score[cell]} of")
             expect(reader.rows.first).to_be_in_viewport()
 
 

@@ -168,10 +168,8 @@ PATHOLOGICAL = [
 
 
 def test_pathological_markdown_reaches_the_parser_only_within_a_budget(desk, monkeypatch):
-    parsed, render = [], text._parser().render
-    monkeypatch.setattr(
-        text._parser(), "render", lambda source: parsed.append(source) or render(source)
-    )
+    parsed, render = [], text._render
+    monkeypatch.setattr(text, "_render", lambda source: parsed.append(source) or render(source))
     monkeypatch.setattr(text, "MARKDOWN_BUDGET", 10_000)
     rows = [
         {"case_id": f"{n}-{kind}", "passed": True, "explanation": f"*{n} {run}*\n\n{source}"}

@@ -49,7 +49,7 @@ def test_every_part_is_in_the_table():
     assert parts == MAY_IMPORT.keys()
 
 
-@pytest.mark.parametrize("part", MAY_IMPORT)
+@pytest.mark.parametrize("part", sorted(MAY_IMPORT))
 def test_a_part_imports_only_what_it_may(part):
     allowed = {part, *MAY_IMPORT[part], *OPEN_TO_ALL}
     wrong = []

@@ -22,6 +22,8 @@ SCRIPTS = (
     "saving.js", "list.js", "ruling.js", "main.js",
 )  # fmt: skip
 
+_DICT_METHODS = frozenset(dir(dict))
+
 
 @cache
 def stylesheet() -> str:
@@ -62,7 +64,7 @@ def gate_words(series: Series) -> str:
 @cache
 def environment() -> jinja2.Environment:
     """Autoescaping and strict. Compiled templates are kept in Jinja's own per-user cache."""
-    env = jinja2.Environment(
+    env = _Environment(
         loader=jinja2.FileSystemLoader(resources.folder("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -96,6 +98,15 @@ def environment() -> jinja2.Environment:
         CELL_WORDS=naming.CELL_WORDS,
     )
     return env
+
+
+class _Environment(jinja2.Environment):
+    """Finds `view.key` as Jinja does, less the exception that it raises and catches for each."""
+
+    def getattr(self, obj: object, attribute: str) -> object:
+        if type(obj) is dict and attribute in obj and attribute not in _DICT_METHODS:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
 
 
 class _OptionalCache(jinja2.FileSystemBytecodeCache):

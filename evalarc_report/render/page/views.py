@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import TypeAlias
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from evalarc_report.model.base import Value
 from evalarc_report.model.grid import Grid
@@ -29,6 +29,7 @@ _COLUMN_TONES = ("pass", "reject", "gap")
 _LONG_FRACTION = re.compile(r"^(-?(?:0\.0*|\d+\.)\d\d)\d{3,}$")
 _STATIC_TEXT = 1_500
 _STATIC_JUDGMENTS = 12
+_NOTHING = Markup()
 
 
 class Placeholder:
@@ -51,13 +52,13 @@ def directive(name: str, value: object) -> Markup:
     """`data-each`, `data-if` or `data-text` for a placeholder; nothing for a real value."""
     if isinstance(value, Placeholder):
         return Markup(' data-{}="{}"').format(name, value.path)
-    return Markup()
+    return _NOTHING
 
 
 def geometry(name: str, value: object) -> Markup:
     """An SVG attribute. A placeholder is no valid length, so it waits under another name."""
     prefix = "data-bind-" if isinstance(value, Placeholder) else ""
-    return Markup('{}{}="{}"').format(prefix, name, value)
+    return Markup(f'{prefix}{name}="{escape(value)}"')
 
 
 def row_view(row: Row, listing: Listing, words: Vocabulary, grid: Grid) -> View:
