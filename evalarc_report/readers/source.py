@@ -20,7 +20,7 @@ from evalarc_report.model.judgment import Position, place
 from evalarc_report.phrases import natural_key, printable
 
 HEAD_BYTES = 256 * 1024
-_CHUNK = 1024**2
+_CHUNK = 64 * 1024
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

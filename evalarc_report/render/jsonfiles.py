@@ -17,7 +17,7 @@ from evalarc_report.model.stability import Stability, Tally
 
 Json: TypeAlias = dict[str, object]
 
-_BUFFER = 1024**2
+_BUFFER = 128 * 1024
 _VOTE = {"P": True, "R": False}
 
 

@@ -20,7 +20,7 @@ from evalarc_report.readers.tabular.block import Block, header_key
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
 TITLE_ROWS = 30
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 512
 
 
 def peek_header(source: Source, known: Collection[str]) -> list[str]:
