@@ -82,8 +82,8 @@ def require_replaceable(folder: Path, overwrite: bool, disposable: Collection[Pa
     own = {MANIFEST, *manifest.files}
     if added := [n for n in files_in(folder) if n not in own and folder / n not in disposable]:
         raise OutputError(
-            f"{folder}: replacing the report would delete {listed(added)}, which this program "
-            "did not write. Move that away, or choose another --output."
+            f"{folder}: replacing the report would delete {listed(added)}, which is not "
+            "part of it. Move that away, or choose another --output."
         )
 
 

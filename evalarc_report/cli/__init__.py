@@ -4,6 +4,7 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -38,12 +39,18 @@ COMMANDS = {
 
 def application(only: str | None = None) -> typer.Typer:
     """The Typer application. Naming the command that will run spares building the others."""
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    # Rich's help tables cut long flags short on an 80-column terminal.
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
     app.callback()(_root)
     for name, (module, function) in COMMANDS.items():
         if only not in COMMANDS or only == name:
             command: Callable[..., None] = getattr(import_module(f"{__name__}.{module}"), function)
-            app.command(name)(command)
+            app.command(name, short_help=_first_sentence(command))(command)
     return app
 
 
@@ -60,6 +67,10 @@ def main() -> None:
     finally:
         # The process is ending, and one last collection would walk everything it has loaded.
         gc.freeze()
+
+
+def _first_sentence(command: Callable[..., None]) -> str:
+    return re.split(r"(?<=[.?])\s", (command.__doc__ or "").strip())[0]
 
 
 def _show_version(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from evalarc_report.cli.reports import run
 @with_flags("Output")
 def demo(
     name: Annotated[
-        str, typer.Argument(metavar="[support|controls|panel]", help="Which data set.")
+        str, typer.Argument(metavar="SET", help="support, controls or panel.")
     ] = "support",
     **flags: Any,
 ) -> None:

@@ -99,7 +99,7 @@ def with_flags(*groups: str) -> Callable[[Callable[..., None]], Callable[..., No
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = list(inspect.signature(command).parameters.values())[:-1]
-        added = [_parameter(flag, group) for group in groups for flag in GROUPS[group]]
+        added = [_parameter(flag) for group in groups for flag in GROUPS[group]]
         command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         return command
 
@@ -135,14 +135,13 @@ def options_of(flags: Mapping[str, Any]) -> "Options":
         raise InputError(flag, f"found {quoted(fault['input'])}", f"{reason}.") from None
 
 
-def _parameter(flag: Flag, group: str) -> inspect.Parameter:
+def _parameter(flag: Flag) -> inspect.Parameter:
     repeatable = " Repeatable." * ("list" in str(flag.kind))
     option = typer.Option(
         False if flag.kind is bool else None,
         *flag.spellings.split(),
         metavar=flag.metavar,
         help=flag.help + repeatable,
-        rich_help_panel=group,
         show_default=False,
     )
     kind = inspect.Parameter.KEYWORD_ONLY

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from evalarc_report.model.report import Report
 
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="INPUT...", help="Saved judgments: files, .gz or folders.")
+    list[Path], typer.Argument(metavar="INPUT", help="Saved judgments: files, .gz or folders.")
 ]
 _JUDGMENT_FLAGS = (
     "Pass or reject",

@@ -11,7 +11,7 @@ from evalarc_report.phrases import counted
 
 def site_command(
     reports: Annotated[
-        list[Path], typer.Argument(metavar="REPORT...", help="Report folders, oldest first.")
+        list[Path], typer.Argument(metavar="REPORT", help="Report folders, oldest first.")
     ],
     output: Annotated[
         Path,

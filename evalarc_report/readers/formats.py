@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, cast
 from evalarc_report.errors import InputError, LimitError
 from evalarc_report.model.judgment import Columnar, Judgment, in_batches
 from evalarc_report.phrases import counted, listed, quoted
-from evalarc_report.readers import jsondata, table
+from evalarc_report.readers import jsondata, lookalikes, table
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import header_key, records
@@ -82,7 +82,9 @@ def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, st
         raise InputError(listed(skipped), "none of these files holds judgments", _choices())
     if skipped:
         message = f"Skipped {counted(len(skipped), 'file')} with no results: {listed(skipped, 50)}."
-        context.warn("files_skipped", message)
+        hint = " Rulings are given with --labels, and counterexample runs with --counterexamples."
+        hinted = any(word in name for name in skipped for word in ("ruling", "label", "counterex"))
+        context.warn("files_skipped", message + hint * hinted)
     return found
 
 
@@ -93,6 +95,8 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
         by_format.setdefault(name, []).append(source)
         if records.is_json(source):
             context.mention_encoding(source)
+        if name == "table":
+            lookalikes.mention_unused_columns(source, context)
     if "trace" in by_format and len(by_format) > 1:
         other = next(source for source, name in found if name != "trace")
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
@@ -108,6 +112,8 @@ def _recognized(source: Source, context: Context) -> str | None:
 def _format_in_folder(source: Source, context: Context) -> str | None:
     """A damaged results file is an error here too: skipping it would silently drop a run."""
     name = _recognized(source, context)
+    if name == "table" and lookalikes.is_rulings(source):
+        return None
     suffix = source.name.removesuffix(".gz").rpartition(".")[2].lower()
     if name is None and suffix in ("json", "jsonl", "ndjson") and records.is_json(source):
         _refuse_broken_json(source)

@@ -68,6 +68,7 @@ def lay_out(
     notices.extend(doubts.identical_runs(grid, rows.files))
     if recording is None:
         notices.extend(doubts.unchecked_outputs(grid))
+        notices.extend(doubts.changed_thresholds(grid))
     return grid
 
 
@@ -176,7 +177,10 @@ def _place(
             f"case {quoted(keys[rows.target[row]][0])} is judged twice in run "
             f"{quoted(run_names[rows.run[row]])}, here and in {rows.where(row)}"
         )
-        fix = "Remove one, or tell them apart by run_id, evaluator or judge."
+        fix = (
+            "Give each repeat its own run_id (for `judge`, raise --repeats in one folder). If a "
+            "column tells the rows apart, name it with --column judge=HEADER or evaluator=HEADER."
+        )
         raise InputError(rows.where(cells[placed[row]]), found, fix)
     return targets, cells
 

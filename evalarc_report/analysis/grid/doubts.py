@@ -1,5 +1,6 @@
 """Warnings about the judgments themselves: replays, failures stored as rejects, odd scores."""
 
+import re
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
@@ -17,6 +18,11 @@ from evalarc_report.phrases import counted, listed, quoted
 LONG_EXPLANATION = 40
 """Characters from which a model is not expected to repeat itself word for word."""
 _ENOUGH_FOR_OUTLIERS = 20
+_FAILURE = re.compile(
+    r"(\w+[ _-]?)?(error|errored|exception)\b.*|time[ d_-]*out|skip(ped)?|unpars\w+|missing"
+    r"|rate[ _-]?limit(ed)?|none|na|-",
+    re.IGNORECASE,
+)
 
 
 class Doubts:
@@ -61,6 +67,12 @@ class Doubts:
             self._ungated,
             "In {count} there is a label or pass flag but no score, and the gate is on scores "
             "({where}). They count as not assessed.",
+        )
+        yield from self._each(
+            "failure_as_label",
+            self._failure_as_label,
+            "The label of {count} looks like a failure of the judge, and counts as a verdict "
+            "({where}). If it is one, move it to the error column.",
         )
         yield from self._each(
             "score_outlier",
@@ -110,6 +122,11 @@ class Doubts:
             return False
         spoke = reading.passed is not None or reading.label not in (None, NOT_AVAILABLE)
         return spoke and reading.status == "assessed" and numbered(reading).score is None
+
+    def _failure_as_label(self, series: int, reading: Reading) -> bool:
+        if reading.status != "assessed" or "trace" in self._series[series].gate.sources:
+            return False
+        return bool(_FAILURE.fullmatch(reading.label or ""))
 
     def _similar_names(self) -> Iterator[Notice]:
         series = self._series.values()
@@ -211,6 +228,24 @@ def _alike(names: Collection[str]) -> Iterator[str]:
         other = first.setdefault(key.removesuffix(".0").removesuffix("."), name)
         if other != name:
             yield f"{quoted(other)} and {quoted(name)}"
+
+
+def changed_thresholds(grid: Grid) -> Iterator[Notice]:
+    """Say so where a target's own threshold differs between runs, which flips it with no judge."""
+    varying = {series for series in grid.series if series.span and series.gate.threshold is None}
+    cases = [
+        target.case_id
+        for target in (grid.targets if varying else ())
+        if target.series in varying
+        and len({o.threshold for o in grid.outcomes[target.start : target.stop]} - {None}) > 1
+    ]
+    if cases:
+        message = (
+            f"The threshold of {counted(len(cases), 'target')} differs between runs "
+            f"({listed(dict.fromkeys(cases))}), so a flip there may not be the judge's. "
+            "--pass-at-least gives them one gate."
+        )
+        yield Notice(code="threshold_changed", message=message)
 
 
 def _conflicts(reading: Reading) -> bool:

@@ -84,7 +84,9 @@ def _count_repeats(
     if repeating:
         files = listed(rows.files[source].name for source in sorted(repeating))
         message = (
-            f"No run ids in {files}: a target's first row is run 1, its second run 2, and so on."
+            f"No run ids in {files}: a target's first row is run 1, its second run 2, and so on. "
+            "If a column tells those rows apart, name it with --column judge=HEADER or "
+            "evaluator=HEADER."
         )
         notices.append(Notice(code="runs_inferred", message=message))
     return list(counted)

@@ -1,0 +1,62 @@
+"""Tables that would otherwise give a false flip without a word."""
+
+import pytest
+from support import cli
+
+
+def report(tmp_path, text, *options):
+    (tmp_path / "t.csv").write_text(text)
+    return cli("trace-stability", "t.csv", "--overwrite", *options, cwd=tmp_path)
+
+
+def test_rulings_in_a_folder_are_not_a_run(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, flag in (("run-1", "true"), ("run-2", "yes")):
+        (tmp_path / "in" / f"{name}.csv").write_text(f"case_id,passed\na,{flag}\n")
+    (tmp_path / "in" / "rulings.csv").write_text(
+        "case_id,label,annotator,queue\na,reject,,random\n"
+    )
+    result = cli("trace-stability", "in", cwd=tmp_path)
+    summary = result.json["summary"]
+    assert (summary["repetitions"], summary["gate_disagreements"]) == (2, 0)
+    assert "rulings.csv" in result.stderr
+    assert "--labels" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("label", "warns"),
+    [("ERROR", True), ("timeout", True), ("skipped", True), ("parse_error", True), ("poor", False)],
+)
+def test_a_failure_written_as_a_label_is_pointed_out(tmp_path, label, warns):
+    result = report(
+        tmp_path, f"case_id,run_id,label\na,1,good\na,2,{label}\n", "--pass-label", "good"
+    )
+    assert ("failure_as_label" in result.warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("column", "advice"), [("model", "judge=model"), ("status", "named error")]
+)
+def test_an_unread_column_that_may_matter_is_named(tmp_path, column, advice):
+    result = report(tmp_path, f"case_id,{column},passed\na,x,true\na,y,false\n")
+    assert "columns_unused" in result.warnings
+    assert advice in result.stderr
+
+
+def test_a_column_that_is_read_or_not_needed_is_not_named(tmp_path):
+    rows = "a,x,true\na,x,false\n"
+    mapped = report(tmp_path, "case_id,model,passed\n" + rows, "--column", "judge=model")
+    beside = report(tmp_path, "case_id,model,passed,judge\n" + rows.replace("\n", ",j\n"))
+    assert "columns_unused" not in mapped.warnings + beside.warnings
+
+
+@pytest.mark.parametrize(("second", "warns"), [(0.7, True), (0.5, False)])
+def test_a_threshold_that_moves_between_runs_is_pointed_out(tmp_path, second, warns):
+    rows = f"a,1,0.6,0.5\na,2,0.6,{second}\nb,1,0.6,0.9\nb,2,0.6,0.9\n"
+    result = report(tmp_path, "case_id,run_id,score,threshold\n" + rows)
+    assert ("threshold_changed" in result.warnings) == warns
+
+
+def test_help_shows_long_flags_whole(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "--require-consistent-gates" in cli("trace-stability", "--help").stdout
