@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from evalarc_report.model.base import Notice
 from evalarc_report.model.baseline import Baseline
 from evalarc_report.model.grid import Grid, Unit
-from evalarc_report.model.judgment import id_aliases
 from evalarc_report.model.recording import Recording
 from evalarc_report.model.stability import Change, Shift, Tally, TargetName
 from evalarc_report.phrases import counted, listed
 
 
 class Pairing:
-    """Which of the baseline's judges, cases and evaluators each of this report's stands for.
+    """Which of the baseline's judges each of this report's stands for.
 
     A judge is paired with the one of its name, with or without its version; else with the only
-    other version of itself; else, if the baseline has a single judge, with that. `one_to_one`
-    uses each at most once.
+    other version of itself; else, if the baseline has a single judge and they share an evaluator,
+    with that. `one_to_one` uses each at most once.
     """
 
     def __init__(
@@ -37,10 +36,12 @@ class Pairing:
         }
         new = [judge for judge in judges if judge not in self.judges]
         free = [judge for judge in earlier if not (one_to_one and judge in self.judges.values())]
+        evaluators = {name.evaluator for name in baseline.targets}
+        apart = versioned.keys() - {s.judge for s in grid.series if s.evaluator in evaluators}
         for judge in new:
             kin, rivals = _versions_of(judge, free), _versions_of(judge, new)
-            if not kin and len(earlier) == 1:
-                kin, rivals = free, new
+            if not kin and len(earlier) == 1 and judge not in apart:
+                kin, rivals = free, [rival for rival in new if rival not in apart]
             if len(kin) == 1 and not (one_to_one and len(rivals) > 1):
                 self.judges[judge] = kin[0]
         if renamed := [f"{now} with {was}" for now, was in self.judges.items() if now != was]:
@@ -49,17 +50,13 @@ class Pairing:
         if alone := [judge for judge in judges if judge not in self.judges]:
             message = f"The baseline has no judge to compare with {listed(alone)}."
             notices.append(Notice(code="baseline_judge_missing", message=message))
-        names = baseline.targets
-        self._cases = id_aliases({n.case_id for n in names}, {t.case_id for t in grid.targets})
-        evaluators = {series.evaluator for series in grid.series}
-        self._evaluators = id_aliases({name.evaluator for name in names}, evaluators)
 
     def name_of(self, unit: Unit, judge: str) -> TargetName | None:
         """The name that this target would have in the baseline."""
-        case_id, evaluator = self._cases.get(unit.case_id), self._evaluators.get(unit.evaluator)
-        if case_id is None or evaluator is None or judge not in self.judges:
+        if judge not in self.judges:
             return None
-        return TargetName(case_id, evaluator, self.judges[judge], unit.trace_id, unit.span_id)
+        case_id, evaluator, trace_id, span_id = unit
+        return TargetName(case_id, evaluator, self.judges[judge], trace_id, span_id)
 
 
 def stability_change(

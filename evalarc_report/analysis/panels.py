@@ -10,7 +10,6 @@ from evalarc_report.analysis.verdicts import NOT_APPLICABLE, SILENT, Verdict
 from evalarc_report.errors import InputError
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import PASS, REJECT, Grid, Unit
-from evalarc_report.model.judgment import id_aliases
 from evalarc_report.model.panel import (
     Attempt,
     Claim,
@@ -104,13 +103,12 @@ def _attempts_by_case(
 ) -> dict[str, list[Attempt]]:
     if not attempts:
         return {}
-    cases = id_aliases({unit.case_id for unit in units}, {a.case_id for a in attempts})
     claims = {(unit.case_id, evaluator) for unit in units for evaluator in (None, unit.evaluator)}
     found: dict[str, list[Attempt]] = {}
     stray = set()
     for attempt in sorted(attempts, key=lambda attempt: attempt.attempt):
-        if (cases.get(attempt.case_id), attempt.evaluator) in claims:
-            found.setdefault(cases[attempt.case_id], []).append(attempt)
+        if (attempt.case_id, attempt.evaluator) in claims:
+            found.setdefault(attempt.case_id, []).append(attempt)
         else:
             stray.add(" on ".join(filter(None, attempt[:2])))
     if stray:

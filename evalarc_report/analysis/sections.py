@@ -2,33 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from evalarc_report.analysis import failures, findings, panels, requirements, stability, verdicts
 from evalarc_report.analysis.baseline import stability_change
+from evalarc_report.analysis.evidence import Evidence, aligned
 from evalarc_report.errors import InputError
 from evalarc_report.model.base import Notice
-from evalarc_report.model.baseline import Baseline
 from evalarc_report.model.failures import Decision
 from evalarc_report.model.grid import Grid
-from evalarc_report.model.panel import Attempt
 from evalarc_report.model.report import Finding, GateResult, Report, Section
-from evalarc_report.model.ruling import Ruling
 from evalarc_report.phrases import listed
-
-
-class Evidence(NamedTuple):
-    """What was read besides the judgments. None means that no such file was given."""
-
-    rulings: Sequence[Ruling] | None = None
-    attempts: Sequence[Attempt] | None = None
-    baseline: Baseline | None = None
 
 
 def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
     """The report with its sections, gates and findings filled in."""
     notices = list(report.warnings)
     options = report.options
+    evidence = aligned(evidence, grid, options.omit_text)
     report = _with_agreement(replace(report, grid=grid), grid, evidence, notices)
     repeated = any(len(series.runs) > 1 for series in grid.series)
     asked = options.require_consistent_gates or {options.max_flip_chance, options.max_missing} != {

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from evalarc_report.analysis import sections
+from evalarc_report.analysis.evidence import Evidence
 from evalarc_report.analysis.grid import File, Rows, lay_out
 from evalarc_report.errors import InputError
+from evalarc_report.model.options import with_evaluators_renamed
 from evalarc_report.model.report import Input, Report, Role, Section
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
@@ -43,6 +45,8 @@ def build(lead: Section, given: Sequence[Given], context: Context) -> Report:
         files = [File(source.name, source.shown, source.sha256) for source, _ in found]
         rows = Rows(files, Spool(blank=context.options.omit_text))
         rows.gather(formats.read(found, context))
+        if context.options.omit_text:
+            context.options = with_evaluators_renamed(context.options, context.text_ids.hidden)
         context.progress("Analysing", 0, 1)
         grid = lay_out(rows, context.options, context.recording, context.notices)
         del rows
@@ -65,8 +69,8 @@ def _sources(given: Sequence[Given], role: Role) -> list[Source]:
     return [each.source for each in given if each.role == role]
 
 
-def _evidence(lead: Section, given: Sequence[Given], context: Context) -> sections.Evidence:
-    evidence = sections.Evidence()
+def _evidence(lead: Section, given: Sequence[Given], context: Context) -> Evidence:
+    evidence = Evidence()
     if labels := _sources(given, "labels"):
         from evalarc_report.readers import rulings
 

@@ -55,6 +55,8 @@ class Case(NamedTuple):
     key: CaseKey
     subject: Subject
     counterexample: Counterexample | None = None
+    text_ids: str | None = None
+    """Which of `case_id` and `evaluator` were made from imported text."""
 
     def shown_to_seats(self) -> "Shown":
         """Everything that a seat receives. Fields that the case lacks are left out."""

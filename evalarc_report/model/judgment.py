@@ -1,7 +1,7 @@
 """What every result reader yields."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -128,27 +128,6 @@ def in_batches(judgments: Iterable[Judgment]) -> Iterator[Batch]:
 def comparable(text: str) -> str:
     """The text less what saving a table changes: line endings and the spaces around it."""
     return text.replace("\r\n", "\n").strip()
-
-
-def hidden_id(text: str) -> str:
-    """What stands for an id made from imported text in a report that must hold no such text."""
-    return "sha256-" + hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def id_aliases(ids: Collection[str], others: Collection[str]) -> dict[str, str]:
-    """Each of `others` that is one of `ids`, to that id.
-
-    Either side may come from a report made with `--omit-text`, and a table loses the spaces
-    around an id.
-    """
-    aliases = {other: other for other in others if other in ids}
-    if len(aliases) < len(others):
-        known = {name.strip(): name for name in ids} | {hidden_id(name): name for name in ids}
-        for other in others:
-            match = other if other in ids else known.get(other) or known.get(hidden_id(other))
-            if match is not None:
-                aliases[other] = match
-    return aliases
 
 
 def place(file: str, position: Position) -> str:

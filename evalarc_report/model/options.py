@@ -1,6 +1,6 @@
 """Everything that shapes a report besides its inputs. Recorded in the manifest for `verify`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -75,3 +75,15 @@ class Options(Frozen):
         if self.require_confirmed and self.require is None:
             raise ValueError("--require-confirmed needs --require ships or --require unsupervised")
         return self
+
+
+def with_evaluators_renamed(options: Options, rename: Callable[[str], str]) -> Options:
+    """The options, with another name for each evaluator that they mention."""
+    changes: dict[str, object] = {
+        field: {rename(name): value for name, value in given.items()}
+        for field in ("pass_at_least", "pass_at_most", "pass_labels", "scale")
+        if isinstance(given := getattr(options, field), dict)
+    }
+    if options.evaluators:
+        changes["evaluators"] = list(map(rename, options.evaluators))
+    return options.model_copy(update=changes)

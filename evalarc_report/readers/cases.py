@@ -10,7 +10,7 @@ from evalarc_report.errors import InputError
 from evalarc_report.model.case import SHOWN_TO_SEATS, Case, CaseKey, Counterexample
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject, comparable, place
 from evalarc_report.phrases import counted, listed, quoted
-from evalarc_report.readers import formats, jsondata, sarif, tabular
+from evalarc_report.readers import formats, jsondata, sarif, table, tabular
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import Block, cells, header_key
@@ -23,7 +23,7 @@ LAYOUT = Layout(
         "input": ("question", "prompt", "query"),
         "output": ("response", "answer", "completion", "actual_output"),
         "claim": (), "lines": (), "address": (), "finder": (), "counterexample": (),
-        "has_counterexample": (), "trace_id": (), "span_id": (),
+        "has_counterexample": (), "trace_id": (), "span_id": (), "text_ids": (),
     },
     required=("case_id",),
 )  # fmt: skip
@@ -64,7 +64,7 @@ def read_cases(sources: Sequence[Source], source_root: Path, context: Context) -
     if not kept:
         fix = "Give a table of case_id with input and output, or with claim, lines and address."
         raise InputError(listed(s.shown for s in sources), "no judged output is recorded", fix)
-    cases = [found.case for found in kept.values()]
+    cases = [_with_text_ids(found.case, context) for found in kept.values()]
     lost = [key for key in seen if key not in kept and (not wanted or key.evaluator in wanted)]
     _warn_about(cases, lost, context)
     return cases
@@ -119,11 +119,12 @@ def _is_table(source: Source, context: Context) -> bool:
 
 def _table(source: Source, context: Context) -> Iterator[_Found]:
     chosen = context.options.columns
-    from_results = formats.FORMATS["table"].reader.recognizes(source, context)
+    from_results = table.recognizes(source, context)
     for block in tabular.read_blocks(source, LAYOUT.known(chosen), context):
         at = LAYOUT.locate(block, chosen, context)
         if not from_results and at.keys().isdisjoint(("output", "claim")):
             raise LAYOUT.missing(block, "output", "output or claim")
+        table.note_text_ids(block, at, context)
         for row, case in zip(block.rows, _cases(block, at), strict=True):
             yield _Found(case, source, row, from_results)
 
@@ -185,6 +186,12 @@ def _merged(first: _Found, again: _Found) -> _Found:
     subject = Subject._make(new if old is None else old for old, new in pairs)
     example = first.case.counterexample or again.case.counterexample
     return first._replace(case=Case(first.case.key, subject, example))
+
+
+def _with_text_ids(case: Case, context: Context) -> Case:
+    ids = {"case_id": case.key.case_id, "evaluator": case.key.evaluator}
+    fields = " ".join(field for field, name in ids.items() if name in context.text_ids)
+    return case._replace(text_ids=fields or None)
 
 
 def _warn_about(cases: Sequence[Case], lost: Sequence[CaseKey], context: Context) -> None:

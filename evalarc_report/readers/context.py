@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from typing import Literal
 
 from evalarc_report.model.base import Notice, Progress, no_progress
-from evalarc_report.model.judgment import hidden_id
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.text_ids import TextIds
 
 
 class Context:
@@ -23,6 +23,7 @@ class Context:
         self.notices: list[Notice] = []
         self.provenance: set[Literal["synthetic", "recorded"]] = set()
         self.recording: Recording | None = None
+        self.text_ids = TextIds()
 
     def warn(self, code: str, message: str) -> None:
         """Add a warning, once.
@@ -42,14 +43,3 @@ class Context:
         """Take note of a table's `provenance` column."""
         kinds = {kind.casefold() for kind in set(cells) if kind}
         self.provenance.update(kind for kind in ("synthetic", "recorded") if kind in kinds)
-
-    def id_from_text(self, text: str) -> str:
-        """An id for something that the tool identifies only by its text, such as a question.
-
-        The text itself, on one line; a long one is cut and ends in a digest of the whole.
-        Under `--omit-text` only a digest is left.
-        """
-        name = " ".join(text.split())
-        if len(name) > 100 or name != text.replace("\r\n", "\n").strip():
-            name = f"{name[:90]}… {hidden_id(text.replace(chr(13), '').strip())[-8:]}"
-        return hidden_id(name) if self.options.omit_text else name

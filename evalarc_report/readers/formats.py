@@ -102,7 +102,8 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
         raise other.error("", found_text, "Trace inputs share one recording; report on them alone.")
     readers = (FORMATS[name].reader.read(group, context) for name, group in by_format.items())
-    return Columnar(chain.from_iterable(map(in_batches, readers)))
+    batches = chain.from_iterable(map(in_batches, readers))
+    return Columnar(map(context.text_ids.hide, batches) if context.options.omit_text else batches)
 
 
 def _recognized(source: Source, context: Context) -> str | None:

@@ -43,7 +43,7 @@ LAYOUT = Layout(
         "input": ("question", "prompt", "query"),
         "output": ("response", "answer", "completion", "actual_output"),
         "claim": (), "lines": (), "address": (), "finder": (), "has_counterexample": (),
-        "trace_id": (), "span_id": (), "provenance": (),
+        "trace_id": (), "span_id": (), "provenance": (), "text_ids": (),
     },
     required=("case_id",),
 )  # fmt: skip
@@ -77,6 +77,19 @@ def read(sources: Sequence[Source], context: Context) -> Columnar:
     return Columnar(batch for source in sources for batch in _batches(source, context))
 
 
+def note_text_ids(block: Block, at: dict[str, int], context: Context) -> None:
+    """Take note of the ids that `text_ids` calls text, or that repeat what was judged."""
+    declared = block.texts(at.get("text_ids"))
+    for field in at.keys() & ("case_id", "evaluator"):
+        for name, fields in zip(block.texts(at[field]), declared, strict=True):
+            if name and fields and field in fields:
+                context.text_ids.add(name)
+    for field in at.keys() & ("input", "output", "claim"):
+        for name, text in zip(block.texts(at["case_id"]), block.texts(at[field]), strict=True):
+            if name and name == text:
+                context.text_ids.add(name)
+
+
 def _known(context: Context) -> frozenset[str]:
     options = context.options
     return LAYOUT.known(options.columns).union(map(header_key, options.run_columns))
@@ -91,6 +104,8 @@ def _batches(source: Source, context: Context) -> Iterator[Batch]:
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
         if "provenance" in at:
             context.declare_provenance(block.texts(at["provenance"]))
+        if context.options.omit_text:
+            note_text_ids(block, at, context)
         for name in context.options.run_columns:
             column = LAYOUT.locate(block, {**context.options.columns, "score": name}, context)
             wide = {field: index for field, index in column.items() if field not in _VALUES[1:]}

@@ -34,7 +34,7 @@ class State(Frozen):
 def cases_digest(cases: Sequence[Case]) -> str:
     """SHA-256 of the cases as read, so their file's name, format and order do not count."""
     lines = []
-    for key, subject, counterexample in cases:
+    for key, subject, counterexample, _ in cases:
         fields = [key, subject, counterexample and counterexample.model_dump()]
         lines.append(hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).digest())
     return hashlib.sha256(b"".join(sorted(lines))).hexdigest()

@@ -56,6 +56,7 @@ class JudgmentRow(Row):
     finder: str | None = None
     has_counterexample: bool | None = None
     provenance: str | None = None
+    text_ids: str | None = None
 
     @classmethod
     def of(cls, case: Case, seat: Seat, run: int, reply: Reply, provenance: str | None) -> Self:
@@ -71,6 +72,7 @@ class JudgmentRow(Row):
             model_source=None if unknown else "server" if served else "config",
             run_id=run,
             provenance=provenance,
+            text_ids=case.text_ids,
             **case.key._asdict(),
             **verdict,
             **case.subject._asdict(),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evalarc_report import resources
+from evalarc_report import Options, panel, resources
 from evalarc_report.api.judging import judge
 from evalarc_report.errors import InputError
 
@@ -43,3 +43,11 @@ def test_a_log_whose_output_changed_between_runs_is_refused(project):
 def test_a_log_that_records_no_outputs_is_refused(project):
     with pytest.raises(InputError, match="no judged output is recorded"):
         judge(resources.folder("demo_data") / "controls", project.config, project.output)
+
+
+def test_ids_made_from_text_can_still_be_hidden_after_judging(project):
+    judge(LOGS / "ragas", project.config, project.output)
+    assert {row["text_ids"] for row in project.judgments} == {"case_id"}
+    rows = [row | {"input": None} for row in project.judgments]
+    report = panel(rows, Options(omit_text=True))
+    assert {target.case_id[:7] for target in report.grid.targets} == {"sha256-"}

@@ -140,3 +140,74 @@ def test_ids_that_promptfoo_makes_from_variables_and_rubrics(desk):
     hidden = desk.run("trace-stability", copy, "--omit-text", "--junit", "junit.xml")
     assert leaks(desk.folder / "report", desk.folder / "junit.xml") == []
     assert hidden.json["summary"] == shown.json["summary"]
+
+
+def unnamed_promptfoo_log(folder):
+    """Tests known by their variables, with two rubrics under one metric and one under none."""
+    log = json.loads((TOOLS / "promptfoo" / "repeat.json").read_bytes())
+    for row in log["results"]["results"]:
+        question = text(row["testCase"].pop("description"))
+        row["vars"] = row["testCase"]["vars"] = {"question": question}
+        parts = row["gradingResult"]["componentResults"]
+        for part in parts:
+            part["assertion"] |= {"value": text(part["assertion"]["metric"]), "metric": "quality"}
+        parts.append(parts[0] | {"assertion": {"type": "llm-rubric", "value": text("rubric")}})
+    (folder / "log.json").write_text(json.dumps(log))
+    return folder / "log.json"
+
+
+RUBRIC = f"llm-rubric: {text('rubric')}"
+
+
+def test_options_rulings_and_a_baseline_may_name_hidden_ids_in_plain(desk):
+    log = unnamed_promptfoo_log(desk.folder)
+    labels = [
+        {"case_id": text(case), "evaluator": RUBRIC, "label": "reject", "failure_class": "lenient"}
+        for case in ("refund-window", "gift-card", "unknown")
+    ]
+    chosen = "--evaluator", RUBRIC, "--pass-at-least", f"{RUBRIC}=0.95", "--labels", labels
+    desk.run("trace-stability", log, to="old")
+    shown = desk.run("trace-stability", log, *chosen, "--baseline", "old", to="shown").json
+    hidden = desk.run("trace-stability", log, *chosen, "--baseline", "old", "--omit-text")
+    assert leaks(desk.folder / "report") == []
+    assert MARKER not in hidden.stdout
+    assert hidden.json["summary"] == shown["summary"]
+    assert hidden.json["baseline"] == shown["baseline"]
+    assert (shown["baseline"]["added"], shown["baseline"]["removed"]) == (0, 4)
+    (judge,) = hidden.json["calibration"]["judges"].values()
+    assert (judge["tn"], hidden.json["calibration"]["rulings"]["unmatched"]) == (2, 1)
+    assert next(iter(judge["by_evaluator"])).startswith("llm-rubric: sha256-")
+
+
+def test_a_baseline_with_hidden_ids_serves_a_report_that_shows_them(desk):
+    log = unnamed_promptfoo_log(desk.folder)
+    desk.run("trace-stability", log, "--omit-text", to="old")
+    change = desk.run("trace-stability", log, "--baseline", "old").json["baseline"]
+    assert (change["compared"], change["added"], change["removed"]) == (6, 0, 0)
+
+
+def test_a_case_id_that_repeats_the_input_is_hidden_wherever_it_is_named(desk):
+    def asked(rows):
+        return [row | {"case_id": text(row["case_id"])} for row in rows]
+
+    votes = [row for judge in "ab" for row in asked(repeated("PR", "RR", judge=judge))]
+    votes = [row | {"input": row["case_id"], "output": "An answer"} for row in votes]
+    first, second = asked(rulings("PPP", output_sha256="0" * 64)), asked(rulings("RR"))
+    labels = "--labels", first, "--labels", second, "--labels", asked(rulings("P"))
+    runs = asked(attempts("failed", "failed") + attempts("failed", case_id="c9"))
+    result = desk.run("panel", votes, *labels, "--counterexamples", runs, "--omit-text")
+    assert {notice["code"] for notice in result.json["warnings"]} >= {
+        "rulings_unmatched",
+        "rulings_outdated",
+        "rulings_replaced",
+        "counterexamples_unmatched",
+    }
+    assert result.json["panel"]["vetoed"] == 1
+    assert leaks(desk.folder / "report") == []
+
+
+def test_an_unmatched_id_stays_readable_where_it_cannot_be_text(desk):
+    labels = [*rulings("PPP"), {"case_id": text("question"), "label": "pass"}]
+    result = desk.run("calibrate", repeated("P", "R"), "--labels", labels, "--omit-text")
+    plain, hidden = result.json["calibration"]["rulings"]["unmatched_cases"]
+    assert (plain, hidden[:7]) == ("c2", "sha256-")

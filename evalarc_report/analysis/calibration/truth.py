@@ -10,7 +10,7 @@ from evalarc_report.errors import InputError
 from evalarc_report.model.base import Notice, Number, Value
 from evalarc_report.model.calibration import RulingCounts, Truth
 from evalarc_report.model.grid import Grid, Series, Target, Unit
-from evalarc_report.model.judgment import id_aliases, place
+from evalarc_report.model.judgment import place
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.words import GRADES, VERDICT_WORDS
@@ -129,15 +129,12 @@ class Truths:
         by_case: dict[str, list[Unit]] = {}
         for unit in units:
             by_case.setdefault(unit.case_id, []).append(unit)
-        cases = id_aliases(by_case, {ruling.case_id for ruling in self._rulings})
-        named = {ruling.evaluator for ruling in self._rulings if ruling.evaluator}
-        evaluators = id_aliases({unit.evaluator for unit in units}, named)
         found: dict[Unit, list[Ruling]] = {}
         for ruling in self._rulings:
             fitting = [
                 unit
-                for unit in by_case.get(cases.get(ruling.case_id, ""), ())
-                if (ruling.evaluator is None or evaluators.get(ruling.evaluator) == unit.evaluator)
+                for unit in by_case.get(ruling.case_id, ())
+                if ruling.evaluator in (None, unit.evaluator)
                 and ruling.trace_id in (None, unit.trace_id)
                 and ruling.span_id in (None, unit.span_id)
             ]

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from evalarc_report.model.judgment import Judgment, comparable, hidden_id
+from evalarc_report.model.ids import hidden_id
+from evalarc_report.model.judgment import Judgment, comparable
 from evalarc_report.phrases import counted
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_text
@@ -30,7 +31,7 @@ def text_id(value: object, context: Context) -> str:
         (only,) = value.values()
         value = only if isinstance(only, str) else value
     text = as_text(value) or ""
-    return context.id_from_text(text if text.strip() else "(no input)")
+    return context.text_ids.of(text if text.strip() else "(no input)")
 
 
 def tagged(name: str, detail: str | None) -> str:

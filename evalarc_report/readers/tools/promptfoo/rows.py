@@ -160,11 +160,11 @@ def _case_ids(files: Sequence[Sequence[_Row]], context: Context) -> list[list[st
         described = "" if test.description is None else str(test.description).strip()
         parts = [described or identity.text_id(variables or test.provider_output, context)]
         if several_prompts:
-            parts.append(context.id_from_text(row.prompt()))
+            parts += " / ", context.text_ids.of(row.prompt())
         if several_providers:
-            parts.append(row.provider())
+            parts += " / ", row.provider()
         details = (as_text(variables), as_text(test.provider_output), str(row.result.prompt_idx))
-        return identity.Clues(" / ".join(parts), details)
+        return identity.Clues(context.text_ids.joined(*parts), details)
 
     return identity.case_ids([list(map(clues, rows)) for rows in files], context)
 
@@ -210,12 +210,13 @@ def _outcomes(result: _Result, source: Source, context: Context) -> list[Outcome
 
 def _evaluator_names(checks: Sequence[tuple[Assertion, Judge]], context: Context) -> list[str]:
     """The metric, else the type and value; more of the assertion where a test has two alike."""
+    joined = context.text_ids.joined
     names = [check.metric or _rubric_name(check, context) for check, _ in checks]
     rubrics = Counter(
         name for name, _ in set(zip(names, (c.rubric() for c, _ in checks), strict=True))
     )
     names = [
-        f"{name} ({_rubric_name(check, context)})" if rubrics[name] > 1 else name
+        joined(name, " (", _rubric_name(check, context), ")") if rubrics[name] > 1 else name
         for name, (check, _) in zip(names, checks, strict=True)
     ]
     alike = Counter(zip(names, (judge for _, judge in checks), strict=True))
@@ -230,8 +231,8 @@ def _evaluator_names(checks: Sequence[tuple[Assertion, Judge]], context: Context
 
 
 def _rubric_name(assertion: Assertion, context: Context) -> str:
-    value = as_text(assertion.value)
-    return f"{assertion.type}: {context.id_from_text(value)}" if value else assertion.type
+    value, ids = as_text(assertion.value), context.text_ids
+    return ids.joined(assertion.type, ": ", ids.of(value)) if value else assertion.type
 
 
 def _subject(row: _Row) -> Subject:

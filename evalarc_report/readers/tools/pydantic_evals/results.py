@@ -216,7 +216,7 @@ def _add_task_failures(rows: Sequence[_Row], case_ids: Sequence[str], context: C
 
 def _evaluator_names(rows: Sequence[_Row], context: Context) -> dict[tuple[str, str], str]:
     """Longer names for the evaluators whose name another shares in the same case."""
-    names = {}
+    names, ids = {}, context.text_ids
     for row in rows:
         namesakes: dict[str, dict[str, str | None]] = defaultdict(dict)
         for result in row.results:
@@ -224,7 +224,7 @@ def _evaluator_names(rows: Sequence[_Row], context: Context) -> dict[tuple[str, 
         for name, rubrics in namesakes.items():
             for criterion, rubric in rubrics.items() if len(rubrics) > 1 else ():
                 if rubric and list(rubrics.values()).count(rubric) == 1:
-                    names[name, criterion] = f"{name}: {context.id_from_text(rubric)}"
+                    names[name, criterion] = ids.joined(name, ": ", ids.of(rubric))
                 else:
                     names[name, criterion] = identity.tagged(name, criterion)
     return names

@@ -1,0 +1,63 @@
+"""What is read besides the judgments, under the ids that the judgments go by."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from evalarc_report.model.baseline import Baseline
+from evalarc_report.model.grid import Grid
+from evalarc_report.model.ids import hidden_id, id_aliases, is_hidden
+from evalarc_report.model.panel import Attempt
+from evalarc_report.model.ruling import Ruling
+from evalarc_report.model.stability import TargetName
+
+Named = TypeVar("Named", Ruling, Attempt, TargetName)
+
+_ONE_WORD = re.compile(r"[A-Za-z0-9_.:/#@-]{1,100}")
+
+
+class Evidence(NamedTuple):
+    """None means that no such file was given."""
+
+    rulings: Sequence[Ruling] | None = None
+    attempts: Sequence[Attempt] | None = None
+    baseline: Baseline | None = None
+
+
+def aligned(evidence: Evidence, grid: Grid, omit_text: bool) -> Evidence:
+    """The evidence with each case and evaluator named as the grid names it."""
+    rulings, attempts, baseline = evidence
+    if baseline:
+        names = _renamed(list(baseline.targets), grid, omit_text)
+        targets = dict(zip(names, baseline.targets.values(), strict=True))
+        baseline = baseline._replace(targets=targets)
+    return Evidence(
+        rulings and _renamed(rulings, grid, omit_text),
+        attempts and _renamed(attempts, grid, omit_text),
+        baseline,
+    )
+
+
+def _renamed(rows: Sequence[Named], grid: Grid, omit_text: bool) -> Sequence[Named]:
+    cases = _changes({t.case_id for t in grid.targets}, {r.case_id for r in rows}, omit_text)
+    named = {row.evaluator for row in rows if row.evaluator}
+    evaluators = _changes({series.evaluator for series in grid.series}, named, omit_text)
+    if not cases and not evaluators:
+        return rows
+    rows = [row._replace(case_id=cases.get(row.case_id, row.case_id)) for row in rows]
+    return [
+        row._replace(evaluator=name) if (name := evaluators.get(row.evaluator or "")) else row
+        for row in rows
+    ]
+
+
+def _changes(ids: set[str], others: Collection[str], omit_text: bool) -> Mapping[str, str]:
+    """Nothing says whether an id that matches none is text, so it is hidden if it could be."""
+    aliases = id_aliases(ids, others)
+    if omit_text and len(aliases) < len(others):
+        from_text = any(map(is_hidden, ids))
+        for other in others:
+            doubtful = from_text or not _ONE_WORD.fullmatch(other)
+            if doubtful and other not in aliases and not is_hidden(other):
+                aliases[other] = hidden_id(other.strip())
+    return {other: name for other, name in aliases.items() if other != name}

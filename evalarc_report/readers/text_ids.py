@@ -1,0 +1,70 @@
+"""Which of the ids read were made from imported text, so that `--omit-text` can hide them."""
+
+from collections.abc import Sequence
+
+from evalarc_report.model.ids import hidden_id
+from evalarc_report.model.judgment import Batch, comparable
+
+_TEXT = "\0"
+_LONGEST = 100
+
+
+class TextIds:
+    """Readers make the same ids with and without `--omit-text`; they are hidden afterwards."""
+
+    def __init__(self) -> None:
+        self._shapes: dict[str, str] = {}
+        """Each id that holds text, with `_TEXT` in the place of that text."""
+
+    def __contains__(self, name: str) -> bool:
+        return self._shape(name) is not None
+
+    def of(self, text: str) -> str:
+        """An id for something that the tool identifies only by its text, such as a question.
+
+        The text itself, on one line; a long one is cut and ends in a digest of the whole.
+        """
+        name = " ".join(text.split())
+        if len(name) > _LONGEST or name != comparable(text):
+            digest = hidden_id(text.replace("\r", "").strip())
+            name = f"{name[: _LONGEST - 10]}… {digest[-8:]}"
+        self.add(name)
+        return name
+
+    def add(self, name: str) -> None:
+        """Take note that the whole of this id is text."""
+        self._shapes[name] = _TEXT
+
+    def joined(self, *parts: str) -> str:
+        """The parts as one id, which holds text if any of them does."""
+        name = "".join(parts)
+        shape = "".join(self._shapes.get(part, part) for part in parts)
+        if shape != name:
+            self._shapes[name] = shape
+        return name
+
+    def hidden(self, name: str) -> str:
+        """The id with a digest in the place of its text, if it holds any."""
+        shape = self._shape(name)
+        return name if shape is None else shape.replace(_TEXT, hidden_id(name.strip()))
+
+    def hide(self, batch: Batch) -> Batch:
+        """The judgments with their case ids and evaluators hidden."""
+        if not self._shapes:
+            return batch
+        return batch._replace(
+            case_id=self._each(batch.case_id), evaluator=self._each(batch.evaluator)
+        )
+
+    def _each(self, names: Sequence[str]) -> list[str]:
+        shown = {name: self.hidden(name) for name in set(names)}
+        return list(map(shown.__getitem__, names))
+
+    def _shape(self, name: str) -> str | None:
+        """Namesakes are told apart by endings such as ` #2`, which hold no text."""
+        stem = name
+        while stem not in self._shapes:
+            stem, mark, _ = stem.rpartition(" #")
+            if not mark:
+                return None
+        return self._shapes[stem]
