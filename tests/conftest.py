@@ -3,7 +3,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 from support import lacking
+
+settings.register_profile(
+    "seeded", derandomize=not os.environ.get("EVALARC_REPORT_FUZZ"), deadline=None, database=None
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from evalarc_report.phrases import clipped, counted, printable
 _LINE_BREAKS = str.maketrans({"\n": r"\n", "\t": r"\t", "\u2028": r"\u2028", "\u2029": r"\u2029"})
 _ORDINARY = re.compile(r"([+-](?=\d))?[^\W_]+([.,'/_-][^\W_]+)*%?")
 # Ordinary in shape, but linked all the same: a web address, a tracker's key, a commit.
-_LINKED = re.compile(r"(?i:www\.|\bgh-\d|\b[0-9a-f]{7,}\b)|\b[A-Z][A-Z0-9_]+-\d")
+_LINKED = re.compile(r"(?i:www\.|gh-\d|\b[0-9a-f]{7,}\b)|\b[A-Z][A-Z0-9_]+-\d")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _BLOCK_OVERHEAD = 200
 """Room for a block's fold and for the line that counts its dropped rows."""
