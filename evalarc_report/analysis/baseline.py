@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from evalarc_report.model.base import Notice
-from evalarc_report.model.baseline import Baseline
-from evalarc_report.model.grid import Grid, Unit
+from evalarc_report.model.baseline import Baseline, GateRule
+from evalarc_report.model.grid import Gate, Grid, Series, Unit
 from evalarc_report.model.recording import Recording
 from evalarc_report.model.stability import Change, Shift, Tally, TargetName
 from evalarc_report.phrases import counted, listed
@@ -75,6 +75,7 @@ def stability_change(
     left = dict(baseline.targets)
     shifts: dict[int, Shift] = {}
     other_runs = other_outputs = 0
+    rules: set[tuple[Series, GateRule | None]] = set()
     for index, (target, tally) in enumerate(zip(grid.targets, tallies, strict=True)):
         name = pairing.name_of(target.unit, target.series.judge)
         earlier = left.pop(name, None) if name else None
@@ -85,6 +86,7 @@ def stability_change(
             shifts[index] = "newly_flipped"
         elif earlier.flipped and tally.state == "same_gate":
             shifts[index] = "settled"
+        rules.add((target.series, earlier.gate))
         other_runs += earlier.runs != tally.expected
         other_outputs += len({grid.digest_of(target), earlier.digest} - {None}) > 1
     compared = len(baseline.targets) - len(left)
@@ -95,6 +97,9 @@ def stability_change(
     if other_runs:
         message = f"The baseline has another number of runs for {counted(other_runs, 'target')}, "
         notices.append(Notice(code="baseline_runs_differ", message=message + caution))
+    if moved := {series.evaluator for series, rule in rules if _gate_moved(series.gate, rule)}:
+        message = f"The baseline has another gate for {listed(sorted(moved))}, "
+        notices.append(Notice(code="baseline_gate_differs", message=message + caution))
     if recording and baseline.recording_sha256 not in (None, recording.sha256):
         message = "The baseline judged another recording or rubric, "
         notices.append(Notice(code="baseline_outputs_differ", message=message + caution))
@@ -102,6 +107,14 @@ def stability_change(
         message = f"The baseline judged another output for {counted(other_outputs, 'target')}, "
         notices.append(Notice(code="baseline_outputs_differ", message=message + caution))
     return Change(shifts, list(left), compared)
+
+
+def _gate_moved(gate: Gate, earlier: GateRule | None) -> bool:
+    """Known only where both reports have one rule for all of an evaluator's rows."""
+    threshold = gate.threshold if gate.numeric and not gate.pass_labels else None
+    floor, ceiling = (None, threshold) if gate.at_most else (threshold, None)
+    rules = {earlier, GateRule(floor, ceiling, tuple(sorted(gate.pass_labels)))}
+    return len(rules - {None, GateRule(None, None, ())}) > 1
 
 
 def _versions_of(judge: str, others: Sequence[str]) -> list[str]:

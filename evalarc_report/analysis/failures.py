@@ -3,16 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from evalarc_report.analysis.spelling import similar_names
+from evalarc_report.model.base import Notice
 from evalarc_report.model.calibration import Scored
 from evalarc_report.model.failures import NO_FAILURE, Decision, FailureClass, Failures
 from evalarc_report.phrases import natural_key
 
 
-def analyse(decisions: Sequence[Decision], declared: Sequence[str]) -> Failures:
+def analyse(
+    decisions: Sequence[Decision], declared: Sequence[str], notices: list[Notice]
+) -> Failures:
     """The failures section. A declared class is kept even with no decision."""
     ids: dict[str, list[str]] = {name: [] for name in (*declared, NO_FAILURE)}
     for decision in decisions:
         ids.setdefault(decision.failure_class or NO_FAILURE, []).append(decision.decision_id)
+    notices.extend(similar_names([("failure classes", ids)]))
     order = sorted(ids, key=lambda name: (name == NO_FAILURE, -len(ids[name]), natural_key(name)))
     classes = [
         FailureClass(name=name, count=len(ids[name]), decisions=sorted(ids[name], key=natural_key))

@@ -59,7 +59,8 @@ def calibration_gate(calibration: Calibration | None, options: Options) -> Itera
             for code, reason in _shortfall(score, _RANK[options.require], bar, options)
         ]
         if not scores:
-            results.append((2, f"{judge}: no ruling applies to its targets"))
+            hint = " (--judge chooses which judges count)" * (len(calibration.deciding) > 1)
+            results.append((2, f"{judge}: no ruling applies to its targets{hint}"))
     results.sort(key=lambda result: -result[0])
     if results:
         more = f"; and {len(results) - 6} more" * (len(results) > 6)

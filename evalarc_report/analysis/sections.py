@@ -50,8 +50,9 @@ def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
 
 def of_decisions(report: Report, decisions: Sequence[Decision]) -> Report:
     """The report of the `failures` command."""
-    section = failures.analyse(decisions, report.options.classes)
-    return _with_findings(replace(report, failures=section), None, [])
+    notices = list(report.warnings)
+    section = failures.analyse(decisions, report.options.classes, notices)
+    return _with_findings(replace(report, failures=section, warnings=notices), None, [])
 
 
 def _with_agreement(
@@ -78,7 +79,7 @@ def _with_agreement(
         grid, chosen, evidence.rulings, scored_panel, baseline, options, notices
     )
     decisions = failures.decisions_in(section.scored)
-    classes = failures.analyse(decisions, options.classes) if decisions else None
+    classes = failures.analyse(decisions, options.classes, notices) if decisions else None
     return replace(report, calibration=section, failures=classes)
 
 

@@ -74,7 +74,8 @@ def _evidence(lead: Section, given: Sequence[Given], context: Context) -> Eviden
     if labels := _sources(given, "labels"):
         from evalarc_report.readers import rulings
 
-        evidence = evidence._replace(rulings=rulings.read(labels, context))
+        tables = [each.source for each in given if each.format == "table"]
+        evidence = evidence._replace(rulings=rulings.read(labels, tables, context))
     for source in _sources(given, "counterexamples"):
         from evalarc_report.readers import counterexamples
 

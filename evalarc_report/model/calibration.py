@@ -85,6 +85,13 @@ class Score(Frozen):
     threshold_sweep: list[SweepPoint]
     corrected_pass_rate: CorrectedRate | None
 
+    @property
+    def allowed(self) -> Tier:
+        """The tier that holds whatever the missing judgments would have been."""
+        if self.tier == "blocked":
+            return "blocked"
+        return "undetermined" if self.worst_case_tier == "blocked" else self.worst_case_tier
+
 
 class JudgeChange(Frozen):
     """A judge against the baseline's, on the targets ruled and assessed in both."""

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from evalarc_report.errors import InputError
-from evalarc_report.model.baseline import Baseline, EarlierTarget
+from evalarc_report.model.baseline import Baseline, EarlierTarget, GateRule
 from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.stability import TargetName
 from evalarc_report.readers import jsondata
@@ -22,7 +22,14 @@ class _Target(TypedDict):
     output_sha256: NotRequired[str | None]
 
 
+class _Rating(TypedDict, total=False):
+    pass_at_least: float | None
+    pass_at_most: float | None
+    pass_labels: list[str] | None
+
+
 class _Repeated(_Target):
+    rating: NotRequired[_Rating]
     expected: int
     observed_gate_disagreement: bool
 
@@ -78,11 +85,21 @@ def _name(case_id: str, target: _Target) -> TargetName:
     return TargetName(case_id, target["evaluator"], judge, target["trace_id"], target["span_id"])
 
 
+def _rule(rating: _Rating) -> GateRule:
+    labels = tuple(sorted(rating.get("pass_labels") or ()))
+    return GateRule(rating.get("pass_at_least"), rating.get("pass_at_most"), labels)
+
+
 def _stability(value: object, source: Source) -> Baseline:
     report = jsondata.validated(TypeAdapter(_Stability), value, source)
     targets = {
         _name(case["case_id"], t): EarlierTarget(
-            t["observed_gate_disagreement"], t["expected"], None, None, t.get("output_sha256")
+            t["observed_gate_disagreement"],
+            t["expected"],
+            None,
+            None,
+            t.get("output_sha256"),
+            _rule(t.get("rating", {})),
         )
         for case in report["cases"]
         for t in case["targets"]

@@ -5,6 +5,7 @@ from evalarc_report.phrases import quoted
 from evalarc_report.readers import tabular
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.tabular import cells
 from evalarc_report.readers.tabular.columns import Layout
 
 LAYOUT = Layout(
@@ -32,5 +33,6 @@ def read(source: Source, context: Context) -> list[Decision]:
                 found = f"the decision {quoted(name)} is also in row {rows[name]}"
                 raise source.error(row, found, "Give each decision one row and one class.")
         titles = block.texts(None if context.options.omit_text else at.get("title"))
-        decisions.extend(map(Decision, ids, block.texts(at["failure_class"]), titles))
+        classes = map(cells.name, block.texts(at["failure_class"]))
+        decisions.extend(map(Decision, ids, classes, titles))
     return decisions

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.phrases import counted, quoted
-from evalarc_report.readers import tabular
+from evalarc_report.readers import table, tabular
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import Block, cells
+from evalarc_report.readers.tabular import Block, cells, header_key
 from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
 
 LAYOUT = Layout(
@@ -27,18 +27,24 @@ LAYOUT = Layout(
     option="--label-column",
 )  # fmt: skip
 OWNER = "owner"
+_OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
 # The page puts an apostrophe before any cell that a spreadsheet would take for a formula.
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 
 
-def read(sources: Sequence[Source], context: Context) -> list[Ruling]:
-    """Every ruling, in the order of the files. A row with no label is counted and left out."""
+def read(sources: Sequence[Source], judged: Sequence[Source], context: Context) -> list[Ruling]:
+    """Every ruling, in the order of the files. A row with no label is counted and left out.
+
+    `judged` are the judgment tables, since one file may hold both.
+    """
     rulings: list[Ruling] = []
     for number, source in enumerate(sources):
         known, rows = LAYOUT.known(context.options.label_columns), 0
-        before = len(rulings)
+        before, shared = len(rulings), any(map(source.is_same_file, judged))
         for block in tabular.read_blocks(source, known, context):
-            rulings.extend(_rulings(block, number, context))
+            at = LAYOUT.locate(block, context.options.label_columns, context)
+            _refuse_the_judges_column(block, at["label"], shared, context)
+            rulings.extend(_rulings(block, at, number, context))
             rows += len(block.rows)
         if blank := rows - (len(rulings) - before):
             message = f"{source.name} has {counted(blank, 'row')} with no label, left out."
@@ -46,8 +52,26 @@ def read(sources: Sequence[Source], context: Context) -> list[Ruling]:
     return rulings
 
 
-def _rulings(block: Block, file: int, context: Context) -> Iterator[Ruling]:
-    at = LAYOUT.locate(block, context.options.label_columns, context)
+def _refuse_the_judges_column(block: Block, index: int, judged: bool, context: Context) -> None:
+    """A judge that is scored against its own verdicts has a kappa of 1."""
+    name, options = quoted(block.header[index]), context.options
+    others = [h for i, h in enumerate(block.header) if i != index and header_key(h) in _OF_PEOPLE]
+    if others and "label" not in options.label_columns:
+        found = f"the columns {name} and {quoted(others[0])} could each be the ruling"
+        raise block.source.error("", found, "Choose with --label-column label=HEADER.")
+    if judged:
+        at = table.LAYOUT.locate(block, options.columns, Context(options))
+        for field in table.VALUES:
+            if at.get(field) == index:
+                found = f"the column {name} is read both as the judge's verdict and as the ruling"
+                fix = (
+                    "If it is the judge's, name the rulings with --label-column label=HEADER; "
+                    f"if it holds the rulings, add --column {field}= to keep it from the judge."
+                )
+                raise block.source.error("", found, fix)
+
+
+def _rulings(block: Block, at: dict[str, int], file: int, context: Context) -> Iterator[Ruling]:
     block.required_texts(at["case_id"])
     columns = {field: block.texts(at.get(field)) for field in LAYOUT.fields}
     context.declare_provenance(columns["provenance"])
@@ -69,7 +93,7 @@ def _rulings(block: Block, file: int, context: Context) -> Iterator[Ruling]:
         yield Ruling(
             file, block.source.shown, row, cell["case_id"] or "", cell["evaluator"],
             cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
-            cell["failure_class"], None if context.options.omit_text else cell["note"],
+            cells.name(cell["failure_class"]), None if context.options.omit_text else cell["note"],
             "random" if queue == "random" else "contested" if queue else None,
             cell["output_sha256"] and cell["output_sha256"].lower(),
         )  # fmt: skip

@@ -69,6 +69,12 @@ class Source:
         """Whether the file's size or modification time is no longer what it first was."""
         return self._stamp() != self._first_stamp
 
+    def is_same_file(self, other: "Source") -> bool:
+        """Whether the two are one file on disk, which a copy is not."""
+        if isinstance(self.content, bytes) or isinstance(other.content, bytes):
+            return False
+        return self.content.samefile(other.content)
+
     def _stamp(self) -> tuple[int, int]:
         if isinstance(self.content, bytes):
             return len(self.content), 0

@@ -47,7 +47,7 @@ LAYOUT = Layout(
     },
     required=("case_id",),
 )  # fmt: skip
-_VALUES = ("score", "label", "passed")
+VALUES = ("score", "label", "passed")
 _JUDGE = ("judge", "judge_model", "judge_version")
 _NO_ERROR = frozenset({"false", "0", "no", "[]", "{}"})
 
@@ -63,7 +63,7 @@ def recognizes(source: Source, context: Context) -> bool:
 
     wide = not header.isdisjoint(map(header_key, context.options.run_columns))
     # A failed judgment may be the first row of a JSON file, with an error and no verdict.
-    return has("case_id") and (wide or any(map(has, (*_VALUES, "error"))))
+    return has("case_id") and (wide or any(map(has, (*VALUES, "error"))))
 
 
 def resembles(source: Source, context: Context) -> bool:
@@ -108,12 +108,12 @@ def _batches(source: Source, context: Context) -> Iterator[Batch]:
             note_text_ids(block, at, context)
         for name in context.options.run_columns:
             column = LAYOUT.locate(block, {**context.options.columns, "score": name}, context)
-            wide = {field: index for field, index in column.items() if field not in _VALUES[1:]}
+            wide = {field: index for field, index in column.items() if field not in VALUES[1:]}
             yield _batch(block, wide, [name] * len(block.rows))
         if not context.options.run_columns:
             runs = block.required_texts(at["run_id"]) if "run_id" in at else block.texts(None)
             yield _batch(block, at, runs)
-    if not context.options.run_columns and at.keys().isdisjoint((*_VALUES, "error")):
+    if not context.options.run_columns and at.keys().isdisjoint((*VALUES, "error")):
         error = LAYOUT.missing(block, "score", "score, label or passed")
         raise source.error("", error.found, error.fix + " For a column per run, use --run-columns.")
 
@@ -158,7 +158,7 @@ def _judges(block: Block, at: dict[str, int]) -> list[Judge]:
 
 
 def _readings(block: Block, at: dict[str, int], errors: Sequence[str | None]) -> list[Reading]:
-    indexes = [at.get(field) for field in (*_VALUES, "threshold")]
+    indexes = [at.get(field) for field in (*VALUES, "threshold")]
     read = partial(reading_of, decimal_comma=block.decimal_comma)
     return _each_distinct(block, indexes, read, list(map(bool, errors)))
 

@@ -1,12 +1,13 @@
 """`summary.md`: the report as a pull request comment."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from evalarc_report.model.calibration import Calibration, JudgeScore
 from evalarc_report.model.failures import Failures
-from evalarc_report.model.grid import Grid, Unit
+from evalarc_report.model.grid import PASS, REJECT, Grid, Unit
 from evalarc_report.model.judgment import Judge
 from evalarc_report.model.panel import Claim, Panel
 from evalarc_report.model.report import Report, Section, Tone
@@ -110,10 +111,7 @@ def _figures(report: Report, section: Section) -> Iterator[Block]:
     elif section == "calibration" and report.calibration:
         yield _calibration_figures(report.calibration, report)
     elif section == "panel" and report.panel and report.grid:
-        seats = report.panel.counts.seats
-        identities = _identities(report.grid)
-        rows = [(_judge(seat, identities.get(seat)),) for seat in seats]
-        yield table(("Seat",), rows, len(rows), "seat")
+        yield _seat_figures(report.panel, report.grid)
     elif section == "failures" and report.failures:
         yield _failure_classes(report.failures)
 
@@ -221,6 +219,23 @@ def _disagreements(report: Report, calibration: Calibration) -> Iterator[Block]:
     share = f"{len(wrong):,} of {counted(len(calibration.scored), 'ruled target')}"
     yield Block(f"**Against the ruling, or not assessed: {share}**")
     yield table((*_TARGET_COLUMNS, "Verdict"), rows, len(wrong), "target")
+
+
+def _seat_figures(panel: Panel, grid: Grid) -> Block:
+    votes: dict[str, Counter[str]] = {seat: Counter() for seat in panel.counts.seats}
+    patterns = Counter((claim.unit.evaluator, claim.votes) for claim in panel.claims)
+    for (evaluator, letters), times in patterns.items():
+        for seat, vote in zip(panel.seats[evaluator], letters, strict=True):
+            votes[seat][vote if vote in (PASS, REJECT) else ""] += times
+    identities = _identities(grid)
+    rows = [
+        (
+            _judge(seat, identities.get(seat)),
+            *(f"{own[vote]:,} of {own.total():,}" for vote in (PASS, REJECT, "")),
+        )
+        for seat, own in votes.items()
+    ]
+    return table(("Seat", "Upholds", "Rejects", "No vote"), rows, len(rows), "seat")
 
 
 def _claims(report: Report, panel: Panel) -> Block:

@@ -4,6 +4,7 @@ import json
 
 from browser.driving import build, judgments
 from playwright.sync_api import expect
+from sections.section_support import confusion, together
 from support import SUPPORT, write_csv
 
 
@@ -96,3 +97,16 @@ def test_failure_classes_name_the_next_fix_and_fold_long_lists(reader, tmp_path)
     page.get_by_text("and 31 more").click()
     expect(page.get_by_text("38, 39")).to_be_visible()
     assert "rows" in json.loads(reader.save("Save data as JSON"))
+
+
+def test_missing_judgments_hold_back_an_evaluators_badge_and_the_list_opens_whole(reader, tmp_path):
+    rows, labels = together(
+        confusion(15, 0, 0, 15, evaluator="whole"), confusion(15, 0, 0, 15, 9, 9, evaluator="gaps")
+    )
+    table, ruled = write_csv(tmp_path / "a.csv", rows), write_csv(tmp_path / "b.csv", labels)
+    page = reader.open(build(tmp_path / "report", "calibrate", table, "--labels", ruled)).page
+    for badges in (".kappas .part .tier", ".card .tier"):
+        expect(page.locator(badges)).to_contain_text(
+            ["Undetermined", "unsupervised"], ignore_case=True
+        )
+    assert (reader.counts["Disagreements"], len(reader.cases)) == (0, 50)

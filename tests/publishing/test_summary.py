@@ -3,8 +3,9 @@ import re
 import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options as Cmark
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from sections.section_support import seated
 from selectolax.lexbor import LexborHTMLParser
 
 import evalarc_report as api
@@ -117,6 +118,7 @@ def test_imported_text_is_inert_in_findings_reasons_and_warnings(rows):
 
 @settings(deadline=None, max_examples=300)
 @given(markup)
+@example("aGH-1")
 def test_any_text_stays_text_in_a_paragraph_and_in_cells(text):
     cells = gfm.table(("a", "b", "c"), [(gfm.code(text), gfm.prose(text), "end")], 1, "row")
     document = gfm.document([gfm.Block(gfm.prose(text)), cells], 60_000)
@@ -159,3 +161,11 @@ def test_a_silent_seat_is_shown_and_counted(rows):
     table = [row for seat, vote in seats.items() for row in rows({"claim": vote}, judge=seat)]
     claim = table_rows(summary(api.panel(table)))[-1]
     assert claim == ["claim", "default", "P R e", "1 of 3 seats", "none", "Undecided"]
+
+
+def test_a_panels_seats_come_with_their_votes():
+    rows = table_rows(summary(api.panel(seated("PR", "P-", "RR"))))
+    assert [row[1:] for row in rows[:2]] == [
+        ["2 of 3", "1 of 3", "0 of 3"],
+        ["0 of 3", "2 of 3", "1 of 3"],
+    ]

@@ -150,3 +150,27 @@ def test_a_calibration_with_nothing_in_common_says_so(desk):
     labels = rulings("PR")[1:]
     result = desk.run("calibrate", judged("PR"), "--labels", labels, "--baseline", "old")
     assert result.warnings == ["baseline_nothing_shared"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "warned"),
+    [
+        (("--pass-at-least", 3), False),
+        (("--pass-at-least", 2), True),
+        (("--pass-at-most", 3), True),
+    ],
+)
+def test_a_moved_gate_is_not_taken_for_a_steadier_judge(desk, gate, warned):
+    scores = [{"case_id": "a", "run_id": run, "score": run} for run in (2, 3)]
+    desk.run("trace-stability", scores, "--pass-at-least", 3, to="old")
+    result = desk.run("trace-stability", scores, *gate, "--baseline", "old")
+    assert ("baseline_gate_differs" in {n["code"] for n in result.json["warnings"]}) == warned
+
+
+def test_a_new_judge_of_another_evaluator_is_not_paired_with_the_baselines(desk):
+    old, other = (judged("PR", judge=name, evaluator=name) for name in ("old", "other"))
+    labels = rulings("PR", "old") + rulings("PR", "other")
+    desk.run("calibrate", old, "--labels", labels, to="old")
+    result = desk.run("calibrate", old + other, "--labels", labels, "--baseline", "old")
+    judges = result.json["calibration"]["judges"]
+    assert (judges["old"]["baseline"]["n"], judges["other"]["baseline"]) == (2, None)

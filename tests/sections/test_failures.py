@@ -74,3 +74,20 @@ def test_rulings_with_a_class_feed_the_section_once_however_many_judges():
 def test_each_annotators_ruling_is_its_own_decision():
     labels = rulings("R", failure_class="a") + rulings("R", failure_class="a", annotator="x")
     assert calibrate(judged("P"), labels).failures.classes[0].decisions == ["c0 (owner)", "c0 (x)"]
+
+
+def test_the_usual_ways_to_write_nothing_are_no_class():
+    blanks = ["-", "N/A", "None", "none", "null"]
+    labels = [row | {"failure_class": "-"} for row in rulings("PR")]
+    classes = api.failures(decisions(*blanks, "real")).failures.classes
+    assert [(each.name, each.count) for each in classes] == [
+        ("real", 1),
+        ("no_failure_recorded", 5),
+    ]
+    assert calibrate(judged("PP"), labels).failures is None
+
+
+def test_classes_spelled_nearly_alike_stay_apart_with_a_warning():
+    report = api.failures(decisions("Stale data", "stale  data", "other"))
+    assert len(report.failures.classes) == 4
+    assert [notice.code for notice in report.warnings] == ["similar_names"]

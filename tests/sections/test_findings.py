@@ -13,6 +13,7 @@ from sections.section_support import (
     seated,
     together,
 )
+from tools.tool_files import load, save_lines
 
 import evalarc_report as api
 from evalarc_report import Options
@@ -190,3 +191,23 @@ def test_the_stability_sentence(targets, tone, sentence, code):
 )
 def test_a_stability_limit_is_met_on_the_limit_itself(targets, options, code):
     assert api.trace_stability(repeated(*targets), Options(**options)).exit_code == code
+
+
+@pytest.mark.parametrize(("kind", "code"), [("contains", 0), ("llm-rubric", 2)])
+def test_only_a_check_written_in_code_may_go_without_rulings(tmp_path, kind, code):
+    def part(passed, **assertion):
+        return {"pass": passed, "score": int(passed), "reason": "Why", "assertion": assertion}
+
+    row = load("promptfoo/single.json")["results"]["results"][0]
+    rows = []
+    for number, passed in enumerate([True, False] * 15):
+        ruled = part(passed, type="llm-rubric", value="Polite", metric="tone", provider="first")
+        other = part(True, type=kind, value="x", metric="other", provider="second")
+        test = {"description": f"tone{number}"}
+        grading = row["gradingResult"] | {"componentResults": [ruled, other]}
+        rows.append(row | {"id": str(number), "testCase": test, "gradingResult": grading})
+    log = save_lines(tmp_path / "log.jsonl", rows)
+    report = calibrate(log, rulings("PR" * 15, "tone"), require="ships")
+    assert len(report.calibration.judges) == 2
+    assert (report.exit_code, "--judge" in report.gates[0].reason) == (code, code == 2)
+    assert report.finding.startswith("Runs unsupervised") == (code == 0)

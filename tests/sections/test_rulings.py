@@ -50,7 +50,7 @@ def test_a_value_on_the_judges_scale_is_cut_by_the_same_gate(judgments, labels, 
     [
         (valued("label", [5, "maybe"]), ["row 3", "'maybe'", "from 1 to 5"]),
         (valued("label", [5, 80]), ["row 3", "'80'"]),
-        (valued("label", [1, 0]), ["row 2", "'1'"]),
+        (valued("label", [1, 0]), ["row 2", "are 0 and 1"]),
         ([{"case_id": "other", "label": "pass"}], ["row 2", "'other'", "'c0'"]),
         (rulings("P", "tone"), ["no ruling matches", "'tone'"]),
         (rulings("PR") + rulings("R"), ["row 4", "row 2", "both ways"]),
@@ -191,3 +191,39 @@ def test_with_no_ruling_left_the_report_is_written_and_undetermined(desk, comman
     assert result.code == 2
     assert desk.section("calibration")["finding"].startswith("Undetermined: ")
     assert desk.verify().code == 0
+
+
+def both(judge, owner):
+    votes = ["pass", "pass", "reject"], ["pass", "reject", "reject"]
+    return [{"case_id": n, judge: a, owner: b} for n, (a, b) in enumerate(zip(*votes, strict=True))]
+
+
+@pytest.mark.parametrize(
+    ("judge", "owner", "choice"),
+    [
+        ("label", "human_label", ("--label-column", "label=human_label")),
+        ("label", "Gold", ("--label-column", "label=Gold")),
+        ("verdict", "mine", ("--label-column", "label=mine")),
+        ("passed", "label", ("--column", "label=")),
+    ],
+)
+def test_a_judge_is_never_scored_against_its_own_column(desk, judge, owner, choice):
+    table = desk.table(both(judge, owner))
+    refused = desk.run("calibrate", table, "--labels", table)
+    assert (refused.code, choice[0] in refused.stderr) == (2, True)
+    chosen = desk.run("calibrate", table, "--labels", table, *choice)
+    score = chosen.json["calibration"]["judges"]["judge"]
+    assert [score[cell] for cell in ("tp", "fn", "fp", "tn")] == [1, 0, 1, 1]
+
+
+def test_rulings_exported_beside_the_judges_verdicts_need_a_choice():
+    with pytest.raises(InputError, match="'label' and 'gold' could each be the ruling"):
+        calibrate(judged("PPR"), both("label", "gold"))
+
+
+def test_a_number_that_cannot_be_cut_says_why():
+    with pytest.raises(InputError, match=r"0 and 1, and the gate .* \(3\) gives both the same"):
+        calibrate(valued("score", [1, 5]), valued("label", [0, 1]), pass_at_least=3)
+    flagged = [row | {"passed": row["score"] > 3} for row in valued("score", [1, 5])]
+    with pytest.raises(InputError, match=r"'2' is a number, and .* has no threshold"):
+        calibrate(flagged, valued("label", [2, 4]))

@@ -60,7 +60,15 @@ def analyse(
         name: _judge_score(name, groups, grid, judged, changes.get(name), options)
         for name, groups in _grouped(grid, scored, truths, panel is not None).items()
     }
-    return Calibration(judges, [PANEL] if panel else list(judges), truths.counts(), scored, shifts)
+    deciding = [PANEL] if panel else _deciding(judges, grid)
+    return Calibration(judges, deciding, truths.counts(), scored, shifts)
+
+
+def _deciding(judges: Mapping[str, JudgeScore], grid: Grid) -> list[str]:
+    """A check written in code needs no rulings, so it decides only if it has some."""
+    checks = {series.judge for series in grid.series if series.identity.deterministic}
+    checks -= {series.judge for series in grid.series if not series.identity.deterministic}
+    return [n for n, judge in judges.items() if judge.by_evaluator or n not in checks] or [*judges]
 
 
 def _grouped(
@@ -148,9 +156,5 @@ def _judge_score(
 
 def _decision(evaluators: Sequence[Score]) -> Tier:
     """What `--require` would allow. Pooling hides a bad evaluator, so the lowest one decides."""
-    if any(score.tier == "blocked" for score in evaluators):
-        return "blocked"
-    worst = {score.worst_case_tier for score in evaluators}
-    if not worst or worst & {"undetermined", "blocked"}:
-        return "undetermined"
-    return "ships" if "ships" in worst else "unsupervised"
+    order = "blocked", "undetermined", "ships", "unsupervised"
+    return min((score.allowed for score in evaluators), key=order.index, default="undetermined")

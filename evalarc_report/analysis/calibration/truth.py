@@ -18,7 +18,6 @@ from evalarc_report.phrases import counted, listed, natural_key, quoted
 
 # On a scale such as "is it toxic?" these are answers, which the gate cuts, and not verdicts.
 _ANSWERS = frozenset({"yes", "no", "true", "false"})
-_FIX = "Write pass or reject, or a value on the judge's own scale."
 
 
 class Truths:
@@ -182,10 +181,30 @@ class Truths:
         if key not in self._cuts:
             accepted = self._gate(ruling, series, threshold, at_most)
             if accepted is None:
-                found = f"the label {quoted(ruling.label)} does not fit {_scale_of(series)}"
-                raise InputError(place(ruling.shown, ruling.row), found, _FIX)
+                raise self._misfit(ruling, series, threshold, at_most)
             self._cuts[key] = accepted
         return self._cuts[key]
+
+    def _misfit(
+        self, ruling: Ruling, series: Series, threshold: Number | None, at_most: bool
+    ) -> InputError:
+        label, whose = quoted(ruling.label), f"{series.judge} on {quoted(series.evaluator)}"
+        found = f"the label {label} does not fit the scale of {whose}, {_scale_of(series)}"
+        fix = "Write pass or reject, or a value on the judge's own scale."
+        if ruling.number is not None and series.span is not None:
+            if threshold is None and not series.gate.pass_labels:
+                found = f"the label {label} is a number, and {whose} has no threshold to cut it at"
+                fix = "Write pass or reject, or add --pass-at-least X."
+            elif threshold is not None and self._gate_is_blind(series, threshold, at_most):
+                found = f"the rulings are 0 and 1, and the gate of {whose} ({threshold}) "
+                found += "gives both the same verdict"
+                fix = "If they mean reject and pass, write those words."
+        return InputError(place(ruling.shown, ruling.row), found, fix)
+
+    def _gate_is_blind(self, series: Series, threshold: Number, at_most: bool) -> bool:
+        """Rulings of 0 and 1 that the gate cannot tell apart are not on the judge's scale."""
+        alike = passes(0, threshold, at_most) == passes(1, threshold, at_most)
+        return alike and self._numbers[series.evaluator] == {0, 1}
 
     def _gate(
         self, ruling: Ruling, series: Series, threshold: Number | None, at_most: bool
@@ -202,17 +221,14 @@ class Truths:
             return GRADES[label]
         if ruling.number is None:
             return None
-        numbers = self._numbers[series.evaluator]
         if threshold is not None:
-            # Rulings of 0 and 1 that the gate cannot tell apart are not on the judge's scale.
-            blind = numbers == {0, 1} and len({passes(x, threshold, at_most) for x in (0, 1)}) == 1
-            if blind or not _within(ruling.number, peers):
+            if self._gate_is_blind(series, threshold, at_most) or not _within(ruling.number, peers):
                 return None
             low, high = _ends(peers) or (threshold, threshold)
             if not min(low, 0) <= ruling.number <= max(high, 1):
                 self._beyond.setdefault(series.evaluator, set()).add(ruling.number)
             return passes(ruling.number, threshold, at_most)
-        if numbers <= {0, 1}:
+        if self._numbers[series.evaluator] <= {0, 1}:
             self._zero_one.add(series.evaluator)
             return ruling.number == 1
         return None
@@ -235,10 +251,9 @@ def _within(number: Number | None, peers: Sequence[Series]) -> bool:
 
 
 def _scale_of(series: Series) -> str:
-    whose = f"{series.judge} on {quoted(series.evaluator)}"
     if series.span is not None:
-        return f"the scale of {whose}, which scores from {series.span[0]} to {series.span[1]}"
-    return f"the scale of {whose}, whose labels are {listed(series.labels or ('pass', 'reject'))}"
+        return f"which scores from {series.span[0]} to {series.span[1]}"
+    return f"whose labels are {listed(series.labels or ('pass', 'reject'))}"
 
 
 def _nothing_matches(rulings: Sequence[Ruling], units: Sequence[Unit]) -> InputError:

@@ -1,14 +1,14 @@
 """Warnings about the judgments themselves: replays, failures stored as rejects, odd scores."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from evalarc_report.analysis.grid.gates import label_passes, numbered, passes
 from evalarc_report.analysis.grid.rows import File, Rows
+from evalarc_report.analysis.spelling import similar_names
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import PASS, REJECT, Grid, Series, Target
 from evalarc_report.model.judgment import Reading
@@ -136,13 +136,7 @@ class Doubts:
             *(("runs", set(runs)) for runs in {s.judge: s.runs for s in series}.values()),
             *(("labels", set(s.labels)) for s in series if not s.gate.numeric),
         ]
-        pairs = sorted({f"the {kind} {pair}" for kind, names in groups for pair in _alike(names)})
-        if pairs:
-            message = (
-                f"Counted as different, though they are spelled nearly alike: {listed(pairs, 4)}. "
-                "If they are the same, spell them one way."
-            )
-            yield Notice(code="similar_names", message=message)
+        return similar_names(groups)
 
     def _outlier(self) -> Callable[[int, Reading], bool]:
         """Beyond the middle 96% of scores by twice its width, or by twice its distance from 0."""
@@ -218,16 +212,6 @@ def unchecked_outputs(grid: Grid) -> Iterator[Notice]:
             "that every run judged the same one."
         )
         yield Notice(code="outputs_not_recorded", message=message)
-
-
-def _alike(names: Collection[str]) -> Iterator[str]:
-    """Pairs that differ only in letter case, spacing, Unicode form or a final `.` or `.0`."""
-    first: dict[str, str] = {}
-    for name in sorted(names):
-        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-        other = first.setdefault(key.removesuffix(".0").removesuffix("."), name)
-        if other != name:
-            yield f"{quoted(other)} and {quoted(name)}"
 
 
 def changed_thresholds(grid: Grid) -> Iterator[Notice]:

@@ -28,6 +28,11 @@ def is_blank(text: str | None) -> bool:
     return text is None or text.casefold() in _NOTHING or text.casefold() in _BLANK_NUMBER
 
 
+def name(text: str | None) -> str | None:
+    """The name of a class or the like; None for `-`, `none`, `N/A` and other ways to give none."""
+    return None if is_blank(text) else text
+
+
 def number(text: str, decimal_comma: bool = False) -> Number | None:
     """The number that the text spells, or None if it is a word. Whole numbers become `int`."""
     spelled = text.replace("\u2212", "-")

@@ -257,5 +257,7 @@ def _calibration(report: Report, grid: Grid, calibration: Calibration) -> Listin
         Filter("unruled", "Not ruled"),
         Filter("all", "All"),
     ]
+    if not any(each.cell in ("fp", "fn") for each in scored):
+        filters.insert(0, filters.pop())
     groups, states = make.groups.values, make.states.values
     return Listing("calibration", "target", filters, _COLUMNS, groups, states, rows)
