@@ -1,16 +1,17 @@
 """The report as JSON: the headline figures, and one file for each section."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import groupby
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from operator import attrgetter
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import orjson
 
 from evalarc_report.model.base import Frozen, Value
 from evalarc_report.model.calibration import Calibration
-from evalarc_report.model.grid import Grid, Series, Target
+from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.panel import Panel
 from evalarc_report.model.report import SCOPE, Report, Section
 from evalarc_report.model.stability import Stability, Tally
@@ -18,6 +19,7 @@ from evalarc_report.model.stability import Stability, Tally
 Json: TypeAlias = dict[str, object]
 
 _BUFFER = 128 * 1024
+_CELLS_AT_ONCE = 32
 _VOTE = {"P": True, "R": False}
 
 
@@ -187,49 +189,44 @@ def _sources(report: Report) -> Iterator[Json]:
 
 
 def _cases(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
-    describe = _target_describer(report, stability, grid)
-    first = 0
-    for case_id, group in groupby(grid.targets, attrgetter("case_id")):
-        targets = [describe(index, target) for index, target in enumerate(group, first)]
-        first += len(targets)
+    described = _targets(report, stability, grid)
+    for case_id, size in Counter(map(attrgetter("case_id"), grid.targets)).items():
         recorded = report.recording.cases[case_id] if report.recording else None
         yield {
             "case_id": case_id,
             "goal": recorded.goal if recorded else None,
             "session_id": recorded.session_id if recorded else None,
             "case_gates": case_gates_of(case_id, report) if recorded else None,
-            "targets": targets,
+            "targets": list(islice(described, size)),
         }
 
 
-def _target_describer(
-    report: Report, stability: Stability, grid: Grid
-) -> Callable[[int, Target], Json]:
+def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
     """What targets share is worked out once, since there may be millions."""
     shared: dict[tuple[Series, Tally], Json] = {}
     shifts = stability.change.shifts if stability.change else {}
-    texts, outcomes, tallies = grid.texts.get, grid.outcomes, stability.tallies
-
-    def describe(index: int, target: Target) -> Json:
+    observations, values = chain.from_iterable(_observations(grid)), grid.values
+    for index, (target, tally) in enumerate(zip(grid.targets, stability.tallies, strict=True)):
         _, series, trace_id, span_id, start, stop, subject = target
-        key = series, tallies[index]
+        key = series, tally
         data = (shared.get(key) or shared.setdefault(key, _shared(*key, report))).copy()
-        errors = grid.errors[start:stop]
-        cells = zip(
-            series.runs,
-            outcomes[start:stop],
-            texts(grid.explanations[start:stop]),
-            texts(errors) if any(errors) else [None] * len(errors),
-            strict=True,
-        )
-        if trace_id or subject or shifts:
+        if trace_id or span_id or subject or shifts:
             data["trace_id"], data["span_id"] = trace_id, span_id
             data["output_sha256"] = grid.subjects[subject].digest
             data["since_baseline"] = shifts.get(index)
-        elif span_id:
-            data["span_id"] = span_id
-        data["observed_values"] = _distinct(grid.values[start:stop])
-        data["observations"] = [
+        data["observed_values"] = _distinct(values[start:stop])
+        data["observations"] = list(islice(observations, stop - start))
+        yield data
+
+
+def _observations(grid: Grid) -> Iterator[list[Json]]:
+    """Every cell in order, a few dozen at a time: fewer cost time, and a text may be 10 MB."""
+    runs = chain.from_iterable(map(attrgetter("series.runs"), grid.targets))
+    for start in range(0, len(grid.outcomes), _CELLS_AT_ONCE):
+        part = slice(start, start + _CELLS_AT_ONCE)
+        explanations, errors = map(grid.texts.get, (grid.explanations[part], grid.errors[part]))
+        cells = zip(grid.outcomes[part], explanations, errors, runs, strict=False)
+        yield [
             {
                 "run_id": run,
                 "status": status,
@@ -239,11 +236,8 @@ def _target_describer(
                 "explanation": explanation,
                 "error": error,
             }
-            for run, (status, accepted, _, score, label, _, _), explanation, error in cells
+            for (status, accepted, _, score, label, _, _), explanation, error, run in cells
         ]
-        return data
-
-    return describe
 
 
 def _shared(series: Series, tally: Tally, report: Report) -> Json:
@@ -264,11 +258,13 @@ def _shared(series: Series, tally: Tally, report: Report) -> Json:
         "unassessed": tally.expected - tally.assessed,
         "observed_gate_disagreement": tally.flipped,
         "observed_score_disagreement": tally.varied,
+        "observed_values": None,
+        "observations": None,
     }
 
 
 def _distinct(values: Iterable[Value | None]) -> list[Value]:
-    distinct = {value for value in values if value is not None}
+    distinct = cast("set[Value]", set(values) - {None})
     try:
         return sorted(distinct)
     except TypeError:
