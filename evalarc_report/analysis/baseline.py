@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evalarc_report.model.base import Notice
 from evalarc_report.model.baseline import Baseline, GateRule
 from evalarc_report.model.grid import Gate, Grid, Series, Unit
+from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
 from evalarc_report.model.stability import Change, Shift, Tally, TargetName
 from evalarc_report.phrases import counted, listed
@@ -64,6 +65,7 @@ def stability_change(
     tallies: Sequence[Tally],
     recording: Recording | None,
     baseline: Baseline,
+    options: Options,
     notices: list[Notice],
 ) -> Change:
     """What newly flips, settled, was added and was removed.
@@ -106,7 +108,13 @@ def stability_change(
     elif other_outputs:
         message = f"The baseline judged another output for {counted(other_outputs, 'target')}, "
         notices.append(Notice(code="baseline_outputs_differ", message=message + caution))
-    return Change(shifts, list(left), compared)
+    removed = [
+        name
+        for name in left
+        if (not options.evaluators or name.evaluator in options.evaluators)
+        and (not options.judges or name.judge in pairing.judges.values())
+    ]
+    return Change(shifts, removed, compared)
 
 
 def _gate_moved(gate: Gate, earlier: GateRule | None) -> bool:

@@ -59,12 +59,13 @@ def calibration_gate(calibration: Calibration | None, options: Options) -> Itera
             for code, reason in _shortfall(score, _RANK[options.require], bar, options)
         ]
         if not scores:
-            hint = " (--judge chooses which judges count)" * (len(calibration.deciding) > 1)
-            results.append((2, f"{judge}: no ruling applies to its targets{hint}"))
+            results.append((2, f"{judge}: no ruling applies to its targets"))
     results.sort(key=lambda result: -result[0])
     if results:
         more = f"; and {len(results) - 6} more" * (len(results) > 6)
-        yield GateResult(name, results[0][0], "; ".join(r for _, r in results[:6]) + more + ".")
+        hint = " --judge chooses which judges count." * (len(calibration.deciding) > 1)
+        reasons = "; ".join(reason for _, reason in results[:6])
+        yield GateResult(name, results[0][0], f"{reasons}{more}.{hint}")
     else:
         what = "The interval's lower end" if options.require_confirmed else "Kappa"
         yield GateResult(name, 0, f"{what} reaches {value_text(bar)} on every ruled evaluator.")

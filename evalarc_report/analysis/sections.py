@@ -6,6 +6,7 @@ from dataclasses import replace
 from evalarc_report.analysis import failures, findings, panels, requirements, stability, verdicts
 from evalarc_report.analysis.baseline import stability_change
 from evalarc_report.analysis.evidence import Evidence, aligned
+from evalarc_report.analysis.privacy import ids_like_text
 from evalarc_report.errors import InputError
 from evalarc_report.model.base import Notice
 from evalarc_report.model.failures import Decision
@@ -18,6 +19,8 @@ def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
     """The report with its sections, gates and findings filled in."""
     notices = list(report.warnings)
     options = report.options
+    if options.omit_text:
+        notices.extend(ids_like_text(target.case_id for target in grid.targets))
     evidence = aligned(evidence, grid, options.omit_text)
     report = _with_agreement(replace(report, grid=grid), grid, evidence, notices)
     repeated = any(len(series.runs) > 1 for series in grid.series)
@@ -32,7 +35,7 @@ def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
         section = stability.analyse(grid, report.recording)
         if evidence.baseline is not None and report.lead == "stability":
             change = stability_change(
-                grid, section.tallies, report.recording, evidence.baseline, notices
+                grid, section.tallies, report.recording, evidence.baseline, options, notices
             )
             section = replace(section, change=change)
         gates += requirements.stability_gates(section, suspect, options)
@@ -51,6 +54,8 @@ def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
 def of_decisions(report: Report, decisions: Sequence[Decision]) -> Report:
     """The report of the `failures` command."""
     notices = list(report.warnings)
+    if report.options.omit_text:
+        notices.extend(ids_like_text(decision.decision_id for decision in decisions))
     section = failures.analyse(decisions, report.options.classes, notices)
     return _with_findings(replace(report, failures=section, warnings=notices), None, [])
 

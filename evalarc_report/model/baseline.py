@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from evalarc_report.model.base import Value
 from evalarc_report.model.stability import TargetName
 
 
@@ -15,7 +16,7 @@ class GateRule(NamedTuple):
 
 
 class EarlierTarget(NamedTuple):
-    """A target of the earlier report. Only calibration sets `accepted` and `ruling`."""
+    """A target of the earlier report. Only calibration sets `accepted` and the ruling."""
 
     flipped: bool
     runs: int
@@ -23,6 +24,8 @@ class EarlierTarget(NamedTuple):
     ruling: bool | None
     digest: str | None
     gate: GateRule | None = None
+    ruling_value: Value | None = None
+    """The ruling as it was written, before the gate cut it."""
 
 
 class Baseline(NamedTuple):

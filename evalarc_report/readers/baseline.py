@@ -49,6 +49,7 @@ class _Ruled(_Target):
     case_id: str
     accepted: bool | None
     ruling: bool
+    ruling_value: NotRequired[float | str | None]
 
 
 class _Calibration(TypedDict):
@@ -111,7 +112,13 @@ def _calibration(value: object, source: Source) -> Baseline:
     report = jsondata.validated(TypeAdapter(_Calibration), value, source)
     targets = {
         _name(t["case_id"], t): EarlierTarget(
-            False, 1, t["accepted"], t["ruling"], t.get("output_sha256")
+            False,
+            1,
+            t["accepted"],
+            t["ruling"],
+            t.get("output_sha256"),
+            None,
+            t.get("ruling_value"),
         )
         for t in report["targets"]
     }

@@ -33,6 +33,6 @@ def read(source: Source, context: Context) -> list[Decision]:
                 found = f"the decision {quoted(name)} is also in row {rows[name]}"
                 raise source.error(row, found, "Give each decision one row and one class.")
         titles = block.texts(None if context.options.omit_text else at.get("title"))
-        classes = map(cells.name, block.texts(at["failure_class"]))
+        classes = map(cells.failure_class, block.texts(at["failure_class"]))
         decisions.extend(map(Decision, ids, classes, titles))
     return decisions

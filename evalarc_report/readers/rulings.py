@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evalarc_report.model.ruling import Ruling
+from evalarc_report.model.words import VERDICT_WORDS
 from evalarc_report.phrases import counted, quoted
 from evalarc_report.readers import table, tabular
 from evalarc_report.readers.context import Context
@@ -40,10 +41,13 @@ def read(sources: Sequence[Source], judged: Sequence[Source], context: Context) 
     rulings: list[Ruling] = []
     for number, source in enumerate(sources):
         known, rows = LAYOUT.known(context.options.label_columns), 0
-        before, shared = len(rulings), any(map(source.is_same_file, judged))
+        before = len(rulings)
+        twins = [each for each in judged if each.sha256 == source.sha256]
         for block in tabular.read_blocks(source, known, context):
             at = LAYOUT.locate(block, context.options.label_columns, context)
-            _refuse_the_judges_column(block, at["label"], shared, context)
+            _refuse_a_rival(block, at["label"], context)
+            for twin in twins:
+                at = _apart_from_the_judges(block, at, twin, context)
             rulings.extend(_rulings(block, at, number, context))
             rows += len(block.rows)
         if blank := rows - (len(rulings) - before):
@@ -52,23 +56,48 @@ def read(sources: Sequence[Source], judged: Sequence[Source], context: Context) 
     return rulings
 
 
-def _refuse_the_judges_column(block: Block, index: int, judged: bool, context: Context) -> None:
-    """A judge that is scored against its own verdicts has a kappa of 1."""
-    name, options = quoted(block.header[index]), context.options
-    others = [h for i, h in enumerate(block.header) if i != index and header_key(h) in _OF_PEOPLE]
-    if others and "label" not in options.label_columns:
-        found = f"the columns {name} and {quoted(others[0])} could each be the ruling"
-        raise block.source.error("", found, "Choose with --label-column label=HEADER.")
-    if judged:
-        at = table.LAYOUT.locate(block, options.columns, Context(options))
-        for field in table.VALUES:
-            if at.get(field) == index:
-                found = f"the column {name} is read both as the judge's verdict and as the ruling"
-                fix = (
-                    "If it is the judge's, name the rulings with --label-column label=HEADER; "
-                    f"if it holds the rulings, add --column {field}= to keep it from the judge."
-                )
+def _refuse_a_rival(block: Block, index: int, context: Context) -> None:
+    """Beside a column that is plainly the people's, `label` may well be the judge's."""
+    if "label" in context.options.label_columns:
+        return
+    for other, name in enumerate(block.header):
+        key = header_key(name)
+        # Just as often, ground_truth is the reference answer.
+        rival = key in _OF_PEOPLE or (key == "ground_truth" and _share_values(block, index, other))
+        if rival and other != index:
+            found = f"the columns {quoted(block.header[index])} and {quoted(name)} could each be "
+            fix = "Choose with --label-column label=HEADER."
+            raise block.source.error("", found + "the ruling", fix)
+
+
+def _share_values(block: Block, first: int, second: int) -> bool:
+    ours, theirs = ({cells.label(t) for t in block.texts(i)} - {None} for i in (first, second))
+    return bool(ours & theirs or (theirs and theirs <= {*VERDICT_WORDS, "0", "1"}))
+
+
+def _apart_from_the_judges(
+    block: Block, at: dict[str, int], judged: Source, context: Context
+) -> dict[str, int]:
+    """The columns of a table that is also given as judgments, less the judge's explanation.
+
+    A judge that is scored against its own verdicts has a kappa of 1. Only a copy may be innocent:
+    a judge that is always right can write the very bytes that its owner does.
+    """
+    theirs = table.LAYOUT.locate(block, context.options.columns, Context(context.options))
+    for field in table.VALUES:
+        if theirs.get(field) == at["label"]:
+            name = quoted(block.header[at["label"]])
+            found = f"the column {name} is read both as the judge's verdict and as the ruling"
+            fix = (
+                "If it is the judge's, name the rulings with --label-column label=HEADER; "
+                f"if it holds the rulings, add --column {field}= to keep it from the judge."
+            )
+            if block.source.is_same_file(judged):
                 raise block.source.error("", found, fix)
+            message = f"{block.source.name} has the same bytes as the judgments, so {found}. {fix}"
+            context.warn("rulings_copy_judgments", message)
+    borrowed = at.get("note") == theirs.get("explanation")
+    return {field: index for field, index in at.items() if not (borrowed and field == "note")}
 
 
 def _rulings(block: Block, at: dict[str, int], file: int, context: Context) -> Iterator[Ruling]:
@@ -93,7 +122,8 @@ def _rulings(block: Block, at: dict[str, int], file: int, context: Context) -> I
         yield Ruling(
             file, block.source.shown, row, cell["case_id"] or "", cell["evaluator"],
             cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
-            cells.name(cell["failure_class"]), None if context.options.omit_text else cell["note"],
+            cells.failure_class(cell["failure_class"]),
+            None if context.options.omit_text else cell["note"],
             "random" if queue == "random" else "contested" if queue else None,
             cell["output_sha256"] and cell["output_sha256"].lower(),
         )  # fmt: skip

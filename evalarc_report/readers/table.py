@@ -49,6 +49,10 @@ LAYOUT = Layout(
 )  # fmt: skip
 VALUES = ("score", "label", "passed")
 _JUDGE = ("judge", "judge_model", "judge_version")
+_JUDGED = ("input", "output", "claim")
+_TEXT_HEADERS = frozenset(
+    [*_JUDGED, *LAYOUT.fields["input"], *LAYOUT.fields["output"], "user_input", "request", "text"]
+)
 _NO_ERROR = frozenset({"false", "0", "no", "[]", "{}"})
 
 
@@ -78,13 +82,15 @@ def read(sources: Sequence[Source], context: Context) -> Columnar:
 
 
 def note_text_ids(block: Block, at: dict[str, int], context: Context) -> None:
-    """Take note of the ids that `text_ids` calls text, or that repeat what was judged."""
+    """Take note of the ids that `text_ids` calls text, or that are what was judged."""
     declared = block.texts(at.get("text_ids"))
+    if header_key(block.header[at["case_id"]]) in _TEXT_HEADERS:
+        declared = [f"case_id {fields or ''}" for fields in declared]
     for field in at.keys() & ("case_id", "evaluator"):
         for name, fields in zip(block.texts(at[field]), declared, strict=True):
             if name and fields and field in fields:
                 context.text_ids.add(name)
-    for field in at.keys() & ("input", "output", "claim"):
+    for field in at.keys() & _JUDGED:
         for name, text in zip(block.texts(at["case_id"]), block.texts(at[field]), strict=True):
             if name and name == text:
                 context.text_ids.add(name)

@@ -284,6 +284,7 @@ def _ruled(calibration: Calibration, grid: Grid) -> Iterator[Json]:
             if each.target is None
             else grid.digest_of(grid.targets[each.target]),
             "ruling": each.truth.accepted,
+            "ruling_value": each.truth.value,
             "accepted": each.accepted,
             "value": each.value,
             "cell": each.cell,

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sections.section_support import judged, repeated, rulings, seated
+from sections.section_support import judged, repeated, rulings, seated, valued
 from support import CONTROLS
 
 BEFORE = repeated("PP", "PR", "PR", "PR", "PP", output="text")
@@ -174,3 +174,21 @@ def test_a_new_judge_of_another_evaluator_is_not_paired_with_the_baselines(desk)
     result = desk.run("calibrate", old + other, "--labels", labels, "--baseline", "old")
     judges = result.json["calibration"]["judges"]
     assert (judges["old"]["baseline"]["n"], judges["other"]["baseline"]) == (2, None)
+
+
+def test_a_moved_gate_that_cuts_the_rulings_too_fixes_nothing(desk):
+    command = "calibrate", valued("score", range(1, 6)), "--labels", valued("label", range(1, 6))
+    desk.run(*command, "--pass-at-least", 3, to="old")
+    result = desk.run(*command, "--pass-at-least", 4, "--baseline", "old")
+    change = result.json["calibration"]["judges"]["judge"]["baseline"]
+    assert (change["n"], change["fixed"], change["difference"]) == (4, 0, 0)
+    assert "baseline_gate_differs" in {notice["code"] for notice in result.json["warnings"]}
+
+
+@pytest.mark.parametrize("option", ["judge", "evaluator"])
+def test_what_an_option_leaves_out_was_not_removed(desk, option):
+    first, second = (repeated("PP", "PR", **{option: name}) for name in "ab")
+    desk.run("trace-stability", first + second, to="old")
+    chosen = f"--{option}", "a", "--baseline", "old"
+    result = desk.run("trace-stability", first[2:] + second, *chosen)
+    assert shifts(result) == UNCHANGED | {"removed": 1}

@@ -77,7 +77,7 @@ def test_each_annotators_ruling_is_its_own_decision():
 
 
 def test_the_usual_ways_to_write_nothing_are_no_class():
-    blanks = ["-", "N/A", "None", "none", "null"]
+    blanks = ["-", "N/A", "None", "No failure recorded", "null"]
     labels = [row | {"failure_class": "-"} for row in rulings("PR")]
     classes = api.failures(decisions(*blanks, "real")).failures.classes
     assert [(each.name, each.count) for each in classes] == [

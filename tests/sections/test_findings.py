@@ -120,7 +120,7 @@ def test_require_applies_to_each_selected_judge():
     assert report.exit_code == 1
     assert report.finding == "1 of 8 judges ships (good); 7 blocked by a kappa below 0.6."
     assert report.findings["calibration"].notes[-1].startswith("Not listed here: 2 judges")
-    assert report.gates[0].reason.endswith("; and 1 more.")
+    assert report.gates[0].reason.endswith("; and 1 more. --judge chooses which judges count.")
     assert calibrate(judgments, rulings(ruled), require="ships", judges=["good"]).exit_code == 0
 
 

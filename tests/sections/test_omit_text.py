@@ -173,7 +173,7 @@ def test_options_rulings_and_a_baseline_may_name_hidden_ids_in_plain(desk):
     assert MARKER not in hidden.stdout
     assert hidden.json["summary"] == shown["summary"]
     assert hidden.json["baseline"] == shown["baseline"]
-    assert (shown["baseline"]["added"], shown["baseline"]["removed"]) == (0, 4)
+    assert (shown["baseline"]["added"], shown["baseline"]["removed"]) == (0, 0)
     (judge,) = hidden.json["calibration"]["judges"].values()
     assert (judge["tn"], hidden.json["calibration"]["rulings"]["unmatched"]) == (2, 1)
     assert next(iter(judge["by_evaluator"])).startswith("llm-rubric: sha256-")
@@ -211,3 +211,19 @@ def test_an_unmatched_id_stays_readable_where_it_cannot_be_text(desk):
     result = desk.run("calibrate", repeated("P", "R"), "--labels", labels, "--omit-text")
     plain, hidden = result.json["calibration"]["rulings"]["unmatched_cases"]
     assert (plain, hidden[:7]) == ("c2", "sha256-")
+
+
+def test_a_question_column_that_serves_as_the_id_is_hidden(desk):
+    rows = [{"question": text("question"), "run_id": run, "passed": True} for run in (1, 2)]
+    result = desk.run("trace-stability", rows, "--column", "case_id=question", "--omit-text")
+    assert (result.code, leaks(desk.folder / "report")) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "warned"), [("Where is it?", True), ("I want my money back", True), ("1 and 5", False)]
+)
+@pytest.mark.parametrize("command", ["trace-stability", "failures"])
+def test_a_kept_id_that_reads_as_text_is_pointed_out(desk, command, name, warned):
+    rows = [row | {"case_id": name, "failure_class": "a"} for row in repeated("PR")]
+    result = desk.run(command, rows[:1] if command == "failures" else rows, "--omit-text")
+    assert ("ids_like_text" in {notice["code"] for notice in result.json["warnings"]}) == warned

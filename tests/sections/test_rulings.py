@@ -42,7 +42,7 @@ def test_the_words_for_a_verdict(labels):
 def test_a_value_on_the_judges_scale_is_cut_by_the_same_gate(judgments, labels, gate):
     report = calibrate(judgments, valued("label", labels), **gate)
     assert cells(only_judge(report)) == (1, 0, 0, 1)
-    assert not warnings(report)
+    assert warnings(report).keys() <= {"rulings_copy_judgments"}
 
 
 @pytest.mark.parametrize(
@@ -216,9 +216,27 @@ def test_a_judge_is_never_scored_against_its_own_column(desk, judge, owner, choi
     assert [score[cell] for cell in ("tp", "fn", "fp", "tn")] == [1, 0, 1, 1]
 
 
-def test_rulings_exported_beside_the_judges_verdicts_need_a_choice():
-    with pytest.raises(InputError, match="'label' and 'gold' could each be the ruling"):
-        calibrate(judged("PPR"), both("label", "gold"))
+@pytest.mark.parametrize("owner", ["gold", "ground_truth"])
+def test_rulings_exported_beside_the_judges_verdicts_need_a_choice(owner):
+    with pytest.raises(InputError, match=f"'label' and '{owner}' could each be the ruling"):
+        calibrate(judged("PPR"), both("label", owner))
+
+
+def test_a_reference_answer_is_no_rival_to_the_ruling():
+    report = calibrate(judged("PR"), rulings("PR", ground_truth="Paris"))
+    assert cells(only_judge(report)) == (1, 0, 0, 1)
+
+
+def test_rulings_that_are_a_copy_of_the_judgments_are_pointed_out(desk):
+    result = desk.run("calibrate", both("label", "mine"), "--labels", both("label", "mine"))
+    assert "rulings_copy_judgments" in {notice["code"] for notice in result.json["warnings"]}
+    assert desk.verify().json["verified"]
+
+
+def test_the_judges_reason_in_a_shared_table_is_not_the_owners_note(desk):
+    table = desk.table([row | {"reason": "The judge's"} for row in both("grade", "ruling")])
+    scored = calibrate(table, table).calibration.scored
+    assert [ruling.note for each in scored for ruling in each.truth.rulings] == [None] * 3
 
 
 def test_a_number_that_cannot_be_cut_says_why():

@@ -24,7 +24,7 @@ def compare(
     pairing = Pairing(baseline, grid, judges, notices, one_to_one=False)
     joint: dict[str, Counter[tuple[bool, bool, bool]]] = {j: Counter() for j in pairing.judges}
     shifts: dict[int, Literal["fixed", "broken"]] = {}
-    changed, changed_units = 0, set[Unit]()
+    changed, recut, changed_units = 0, 0, set[Unit]()
     for index, each in enumerate(scored):
         name = pairing.name_of(each.unit, each.judge)
         earlier = baseline.targets.get(name) if name else None
@@ -40,12 +40,22 @@ def compare(
             continue
         if earlier.accepted is None or each.accepted is None:
             continue
+        # The same ruling now falls on the other side of the gate, so the two share no truth.
+        if earlier.ruling != each.truth.accepted and earlier.ruling_value == each.truth.value:
+            recut += 1
+            continue
         joint[each.judge][each.truth.accepted, earlier.accepted, each.accepted] += 1
         if earlier.accepted != each.accepted:
             shifts[index] = "fixed" if each.accepted == each.truth.accepted else "broken"
     if changed:
         message = f"The comparison leaves out {counted(changed, 'target')} whose output changed."
         notices.append(Notice(code="baseline_outputs_differ", message=message))
+    if recut:
+        message = (
+            f"The comparison leaves out {counted(recut, 'target')} whose ruling the baseline's "
+            "gate cut the other way. To compare gates, write the rulings as pass or reject."
+        )
+        notices.append(Notice(code="baseline_gate_differs", message=message))
     if apart := [judge for judge, counts in joint.items() if not counts]:
         message = f"No target of {listed(apart)} is ruled and assessed in both reports."
         notices.append(Notice(code="baseline_nothing_shared", message=message))

@@ -11,6 +11,7 @@ _NOTHING = frozenset({"", "null", "nan", "#n/a", "<na>"})
 # Nothing where a number or a flag belongs, but possibly a label of a scale.
 _BLANK_NUMBER = frozenset({"none", "na", "n/a", "-", "\u2013", "\u2014"})
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_NO_FAILURE = re.compile(r"no[ _-]failure([ _-]recorded)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -28,9 +29,9 @@ def is_blank(text: str | None) -> bool:
     return text is None or text.casefold() in _NOTHING or text.casefold() in _BLANK_NUMBER
 
 
-def name(text: str | None) -> str | None:
-    """The name of a class or the like; None for `-`, `none`, `N/A` and other ways to give none."""
-    return None if is_blank(text) else text
+def failure_class(text: str | None) -> str | None:
+    """A failure class; None for `-`, `N/A`, `No failure` and other ways to give none."""
+    return None if is_blank(text) or _NO_FAILURE.fullmatch(text or "") else text
 
 
 def number(text: str, decimal_comma: bool = False) -> Number | None:
