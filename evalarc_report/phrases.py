@@ -63,3 +63,8 @@ def percent(share: float, bars: Iterable[float] = ()) -> str:
     """A share as a percentage that never rounds onto 0%, 100% or a bar."""
     scaled = [round(bar * 100, 12) for bar in (1, *bars)]
     return decimal(round(share * 100, 12), scaled, places=1).removesuffix(".0") + "%"
+
+
+def advice(message: str) -> str:
+    """A validator's message as what to do, with no full stop."""
+    return message.removeprefix("Value error, ").replace("Input should", "It should")

@@ -24,9 +24,8 @@ def of_judgments(report: Report, grid: Grid, evidence: Evidence) -> Report:
     evidence = aligned(evidence, grid, options.omit_text)
     report = _with_agreement(replace(report, grid=grid), grid, evidence, notices)
     repeated = any(len(series.runs) > 1 for series in grid.series)
-    asked = options.require_consistent_gates or {options.max_flip_chance, options.max_missing} != {
-        None
-    }
+    limited = options.max_flip_chance is not None or options.max_missing is not None
+    asked = options.require_consistent_gates or limited
     if report.lead == "stability" and not repeated:
         raise _one_run(report, grid)
     suspect = requirements.suspicion(notices, options, report.recording is not None)

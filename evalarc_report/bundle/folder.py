@@ -125,11 +125,16 @@ def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
             raise InputError(where, found, f"Upgrade {PROGRAM}.")
         return kind.model_validate(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        reason = first_fault(error)
     except ValueError:
         reason = "it is not valid JSON"
     raise InputError(where, f"not a manifest of {PROGRAM} ({reason})", "Give an unedited report.")
+
+
+def first_fault(error: ValidationError) -> str:
+    """Where a stored file first fails its model, and how."""
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
 
 
 def regular_file(folder: Path, name: str) -> Path | None:

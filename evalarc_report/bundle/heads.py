@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from evalarc_report.bundle.folder import MANIFEST, PAGE, regular_file, sha256_of
+from evalarc_report.bundle.folder import MANIFEST, PAGE, first_fault, regular_file, sha256_of
 from evalarc_report.errors import InputError
 from evalarc_report.model.manifest import Manifest
 from evalarc_report.model.site import ReportHead
@@ -44,8 +44,7 @@ def read_head(folder: Path, manifest: Manifest) -> ReportHead:
     try:
         return ReportHead.model_validate(members)
     except ValidationError as error:
-        first = error.errors()[0]
-        found = f"its figures cannot be read ({'.'.join(map(str, first['loc']))}: {first['msg']})"
+        found = f"its figures cannot be read ({first_fault(error)})"
         raise InputError(str(folder), found, _REBUILD) from None
 
 

@@ -14,7 +14,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from evalarc_report.bundle import staging
-from evalarc_report.bundle.folder import MANIFEST, FolderWriter, regular_file, sha256_of
+from evalarc_report.bundle.folder import (
+    MANIFEST,
+    FolderWriter,
+    first_fault,
+    regular_file,
+    sha256_of,
+)
 from evalarc_report.errors import InputError, OutputError
 from evalarc_report.model.manifest import PROGRAM, Manifest
 from evalarc_report.model.site import REPORTS, SITE_VERSION, Site
@@ -92,10 +98,7 @@ def updating(folder: Path) -> Iterator[tuple[Site | None, SiteWriter]]:
             yield _read_site(folder), writer
             writer.commit()
     except OSError as error:
-        reason = error.strerror or str(error)
-        raise OutputError(
-            f"{folder}: cannot be written ({reason}). Nothing was changed."
-        ) from error
+        raise staging.unwritable(folder, error) from error
 
 
 def _read_site(folder: Path) -> Site | None:
@@ -158,8 +161,7 @@ def _parse(path: Path) -> Site:
             return site
         reason = "two reports have one name"
     except ValidationError as error:
-        first = error.errors()[0]
-        reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        reason = first_fault(error)
     except (ValueError, RecursionError):
         reason = "it is not valid JSON"
     found = f"not a site of {PROGRAM} ({reason})"

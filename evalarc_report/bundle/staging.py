@@ -50,10 +50,13 @@ def staged(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
                 check(place)
                 (_move_in if fixed else _swap)(staging, place)
     except OSError as error:
-        reason = error.strerror or str(error)
-        raise OutputError(
-            f"{folder}: cannot be written ({reason}). Nothing was changed."
-        ) from error
+        raise unwritable(folder, error) from error
+
+
+def unwritable(folder: Path, error: OSError) -> OutputError:
+    """The error for a folder that was left as it was."""
+    reason = error.strerror or error
+    return OutputError(f"{folder}: cannot be written ({reason}). Nothing was changed.")
 
 
 def write_file(path: Path, pieces: Iterator[bytes]) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import typer
 
 from evalarc_report.errors import InputError
-from evalarc_report.phrases import quoted
+from evalarc_report.phrases import advice, quoted
 
 if TYPE_CHECKING:
     from evalarc_report.model.options import Options
@@ -128,7 +128,7 @@ def options_of(flags: Mapping[str, Any]) -> "Options":
         return Options(**given)
     except ValidationError as error:
         fault = error.errors()[-1]
-        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+        reason = advice(fault["msg"])
         if not fault["loc"]:
             raise InputError("options", reason, "See --help.") from None
         flag = _spelling(str(fault["loc"][0]))

@@ -16,14 +16,14 @@ class GateRule(NamedTuple):
 
 
 class EarlierTarget(NamedTuple):
-    """A target of the earlier report. Only calibration sets `accepted` and the ruling."""
+    """A target of the earlier report. Stability sets up to `gate`, calibration the rest."""
 
-    flipped: bool
-    runs: int
-    accepted: bool | None
-    ruling: bool | None
     digest: str | None
+    flipped: bool = False
+    runs: int = 1
     gate: GateRule | None = None
+    accepted: bool | None = None
+    ruling: bool | None = None
     ruling_value: Value | None = None
     """The ruling as it was written, before the gate cut it."""
 

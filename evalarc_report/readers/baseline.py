@@ -95,12 +95,10 @@ def _stability(value: object, source: Source) -> Baseline:
     report = jsondata.validated(TypeAdapter(_Stability), value, source)
     targets = {
         _name(case["case_id"], t): EarlierTarget(
-            t["observed_gate_disagreement"],
-            t["expected"],
-            None,
-            None,
             t.get("output_sha256"),
-            _rule(t.get("rating", {})),
+            flipped=t["observed_gate_disagreement"],
+            runs=t["expected"],
+            gate=_rule(t.get("rating", {})),
         )
         for case in report["cases"]
         for t in case["targets"]
@@ -112,13 +110,10 @@ def _calibration(value: object, source: Source) -> Baseline:
     report = jsondata.validated(TypeAdapter(_Calibration), value, source)
     targets = {
         _name(t["case_id"], t): EarlierTarget(
-            False,
-            1,
-            t["accepted"],
-            t["ruling"],
             t.get("output_sha256"),
-            None,
-            t.get("ruling_value"),
+            accepted=t["accepted"],
+            ruling=t["ruling"],
+            ruling_value=t.get("ruling_value"),
         )
         for t in report["targets"]
     }

@@ -20,8 +20,8 @@ LAYOUT = Layout(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,
-        "input": ("question", "prompt", "query"),
-        "output": ("response", "answer", "completion", "actual_output"),
+        "input": table.LAYOUT.fields["input"],
+        "output": table.LAYOUT.fields["output"],
         "claim": (), "lines": (), "address": (), "finder": (), "counterexample": (),
         "has_counterexample": (), "trace_id": (), "span_id": (), "text_ids": (),
     },

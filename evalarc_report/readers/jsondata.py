@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from evalarc_report import limits
 from evalarc_report.errors import InputError, LimitError
 from evalarc_report.model.judgment import Position, place
-from evalarc_report.phrases import quoted
+from evalarc_report.phrases import advice, quoted
 from evalarc_report.readers.source import Source
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ def validated(adapter: TypeAdapter[T], value: object, source: Source, at: Positi
         steps = _real_steps(value, first["loc"], first["type"] == "missing")
         if first["type"] == "missing":
             raise _error(source, at, steps, "this field is missing", "Add it.") from None
-        fix = first["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+        fix = advice(first["msg"])
         raise _error(source, at, steps, f"found {quoted(first['input'])}", fix + ".") from None
 
 

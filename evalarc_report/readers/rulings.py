@@ -12,14 +12,12 @@ from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import Block, cells, header_key
 from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
 
+_OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
 LAYOUT = Layout(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,
-        "label": (
-            "ruling", "verdict", "human_label", "human_score", "gold", "gold_label", "truth",
-            "ground_truth", "passed", "score", "value",
-        ),
+        "label": (*_OF_PEOPLE, "ground_truth", "verdict", "passed", "score", "value"),
         "annotator": ("rater", "reviewer", "labeller", "labeler"),
         "failure_class": (), "note": ("notes", "comment", "reason"),
         "trace_id": (), "span_id": (), "queue": (), "output_sha256": (), "provenance": (),
@@ -28,7 +26,6 @@ LAYOUT = Layout(
     option="--label-column",
 )  # fmt: skip
 OWNER = "owner"
-_OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
 # The page puts an apostrophe before any cell that a spreadsheet would take for a formula.
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 

@@ -83,17 +83,16 @@ def read(sources: Sequence[Source], context: Context) -> Columnar:
 
 def note_text_ids(block: Block, at: dict[str, int], context: Context) -> None:
     """Take note of the ids that `text_ids` calls text, or that are what was judged."""
-    declared = block.texts(at.get("text_ids"))
-    if header_key(block.header[at["case_id"]]) in _TEXT_HEADERS:
-        declared = [f"case_id {fields or ''}" for fields in declared]
-    for field in at.keys() & ("case_id", "evaluator"):
-        for name, fields in zip(block.texts(at[field]), declared, strict=True):
-            if name and fields and field in fields:
-                context.text_ids.add(name)
+    cases = block.texts(at["case_id"])
+    found = list(cases) if header_key(block.header[at["case_id"]]) in _TEXT_HEADERS else []
     for field in at.keys() & _JUDGED:
-        for name, text in zip(block.texts(at["case_id"]), block.texts(at[field]), strict=True):
-            if name and name == text:
-                context.text_ids.add(name)
+        pairs = zip(cases, block.texts(at[field]), strict=True)
+        found += [name for name, text in pairs if name == text]
+    for field in ("case_id", "evaluator") if "text_ids" in at else ():
+        pairs = zip(block.texts(at.get(field)), block.texts(at["text_ids"]), strict=True)
+        found += [name for name, declared in pairs if declared and field in declared]
+    for name in filter(None, found):
+        context.text_ids.add(name)
 
 
 def _known(context: Context) -> frozenset[str]:

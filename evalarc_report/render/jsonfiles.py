@@ -214,7 +214,7 @@ def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]
             data["trace_id"], data["span_id"] = trace_id, span_id
             data["output_sha256"] = grid.subjects[subject].digest
             data["since_baseline"] = shifts.get(index)
-        data["observed_values"] = _distinct(values[start:stop])
+        data["observed_values"] = observed_values(values[start:stop])
         data["observations"] = list(islice(observations, stop - start))
         yield data
 
@@ -263,7 +263,8 @@ def _shared(series: Series, tally: Tally, report: Report) -> Json:
     }
 
 
-def _distinct(values: Iterable[Value | None]) -> list[Value]:
+def observed_values(values: Iterable[Value | None]) -> list[Value]:
+    """The distinct values in order, numbers before labels."""
     distinct = cast("set[Value]", set(values) - {None})
     try:
         return sorted(distinct)

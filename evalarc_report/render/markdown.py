@@ -22,7 +22,6 @@ BUDGET_BYTES = 62_000
 _MOST_VOTES = 30
 _TONE_MARKS: dict[Tone, str] = {"good": "✅", "warn": "⚠️", "bad": "❌"}
 _GATE_WORDS = {0: "✅ Met", 1: "❌ Failed", 2: "⚠️ Too little evidence"}
-_SHIFT_WORDS = {"newly_flipped": "Newly flipping", "settled": "Settled", "added": "Added"}
 _TARGET_COLUMNS = ("Case", "Evaluator", "Judge")
 _STABILITY_COLUMNS = (
     "Judge",
@@ -128,7 +127,7 @@ def _worst(report: Report, section: Section) -> Iterator[Block]:
 def _stability_changes(report: Report, grid: Grid, change: Change) -> Iterator[Block]:
     shifted = (
         (words, *_target_with_votes(report, grid, index))
-        for shift, words in _SHIFT_WORDS.items()
+        for shift, words in naming.SHIFT_WORDS.items()
         for index, own in change.shifts.items()
         if own == shift
     )

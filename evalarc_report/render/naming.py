@@ -19,6 +19,7 @@ VOTE_WORDS = {
     "n": "not applicable",
 }
 """By the letters of `Grid.votes`."""
+SHIFT_WORDS = {"newly_flipped": "Newly flipping", "settled": "Settled", "added": "Added"}
 TIER_WORDS: dict[Tier, str] = {
     "unsupervised": "Runs unsupervised",
     "ships": "Ships",

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from evalarc_report.errors import InputError
 from evalarc_report.model.seats import JudgeConfig, Seat
-from evalarc_report.phrases import listed
+from evalarc_report.phrases import advice, listed
 
 
 def load_config(path: Path) -> JudgeConfig:
@@ -42,7 +42,7 @@ def _explained(path: Path, fault: ErrorDetails) -> InputError:
         return InputError(where, "there is no such setting", f"The settings here are {known}.")
     if fault["type"] == "missing":
         return InputError(where, "this setting is missing", "Add it.")
-    fix = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+    fix = advice(fault["msg"])
     if steps[-1:] == ["api_key_env"]:
         fix = "Give the name of an environment variable, never the key itself"
     elif steps[-1:] == ["command"]:

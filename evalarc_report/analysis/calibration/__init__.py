@@ -67,7 +67,6 @@ def analyse(
 def _deciding(judges: Mapping[str, JudgeScore], grid: Grid) -> list[str]:
     """A check written in code needs no rulings, so it decides only if it has some."""
     checks = {series.judge for series in grid.series if series.identity.deterministic}
-    checks -= {series.judge for series in grid.series if not series.identity.deterministic}
     return [n for n, judge in judges.items() if judge.by_evaluator or n not in checks] or [*judges]
 
 

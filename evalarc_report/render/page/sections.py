@@ -25,7 +25,6 @@ from evalarc_report.render.page.listing import (
 )
 
 _COLUMNS = ("Passed", "Rejected", "Not assessed")
-_SHIFTS = {"newly_flipped": "Newly flipping", "settled": "Settled", "added": "Added"}
 _OUTCOME_TONES = {"upheld": "pass", "not_upheld": "reject", "vetoed": "flip", "undecided": "gap"}
 _CELL_TONES = {"fp": "flip", "fn": "flip", "missing": "gap", "tp": "pass", "tn": "pass"}
 
@@ -72,6 +71,9 @@ def _searchable(evaluator: str, series: Sequence[Series]) -> str:
 
 
 def _threshold(target: Target, grid: Grid) -> Number | None:
+    """The series' threshold, or where its rows differ, this target's own."""
+    if target.series.gate.threshold is not None:
+        return target.series.gate.threshold
     own = (outcome.threshold for outcome in grid.outcomes[target.start : target.stop])
     return next((threshold for threshold in own if threshold is not None), None)
 
@@ -84,8 +86,7 @@ def _stability(report: Report, grid: Grid, stability: Stability) -> Listing:
     make, rows = partial(tuple.__new__, Row), []
     for index in naming.worst_first(stability):
         _, series, _, _, start, stop, _ = target = grid.targets[index]
-        threshold = series.gate.threshold
-        group = groups((series, _threshold(target, grid) if threshold is None else threshold))
+        group = groups((series, _threshold(target, grid)))
         state = states((stability.tallies[index], shifts.get(index)))
         rows.append(make((target, group, state, grid.votes[start:stop], range(start, stop), ())))
     filters = [
@@ -93,7 +94,7 @@ def _stability(report: Report, grid: Grid, stability: Stability) -> Listing:
         Filter("disagreement", "Gate disagreement"),
         Filter("incomplete", "Incomplete"),
         Filter("same_gate", "Same gate"),
-        *(Filter(*shift) for shift in _SHIFTS.items() if stability.change),
+        *(Filter(*shift) for shift in naming.SHIFT_WORDS.items() if stability.change),
     ]
     return Listing("stability", "target", filters, _COLUMNS, groups.values, states.values, rows)
 
@@ -103,7 +104,7 @@ def _target_state(tally: Tally, shift: Shift | None) -> State:
     tone = "reject" if tally.always_rejected else "pass"
     if tally.state != "same_gate":
         tone = "flip" if tally.flipped else "gap"
-    label = naming.state_words(tally) + (f" ({_SHIFTS[shift].lower()})" if shift else "")
+    label = naming.state_words(tally) + (f" ({naming.SHIFT_WORDS[shift].lower()})" if shift else "")
     count = f"{tally.assessed}/{tally.expected}"
     return State(label, tone, count, tuple(sorted(filter(None, tags))))
 
@@ -201,9 +202,7 @@ class _CalibrationRows:
 
     def _of_target(self, target: Target, state: int, notes: Sequence[Block]) -> Row:
         series, grid = target.series, self._grid
-        threshold = series.gate.threshold
-        threshold = _threshold(target, grid) if threshold is None else threshold
-        group = self.groups((series.judge, series.evaluator, threshold))
+        group = self.groups((series.judge, series.evaluator, _threshold(target, grid)))
         runs = self.groups.values[group].voters
         cells = [target.start + series.runs.index(r) if r in series.runs else NO_CELL for r in runs]
         votes = "".join([grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])

@@ -125,7 +125,7 @@ def detail_view(
             for title, tone, own in zip(listing.columns, _COLUMN_TONES, places, strict=True)
             if own
         ],
-        "observed": ", ".join(map(value_text, _distinct(values))) or "none",
+        "observed": ", ".join(map(value_text, jsonfiles.observed_values(values))) or "none",
         "caveat": _caveat(detail, len(row.votes), len(gates or ())),
         "facts": jsonfiles.encode(facts, indent=True).decode().rstrip(),
     }
@@ -183,15 +183,11 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _distinct(values: Sequence[Value | None]) -> list[Value]:
-    return sorted({v for v in values if v is not None}, key=lambda v: (isinstance(v, str), v))
-
-
 def _range(values: Sequence[Value | None], scale: Scale | None) -> str:
     """Long fractions are cut, never rounded, since rounding could carry one across the gate."""
     texts = [
         _LONG_FRACTION.sub(r"\1…", value_text(v)) if isinstance(v, float) else value_text(v)
-        for v in _distinct(values)
+        for v in jsonfiles.observed_values(values)
     ]
     return (
         f"{texts[0]} to {texts[-1]}" if scale and len(texts) > 1 else clipped(", ".join(texts), 60)
