@@ -181,3 +181,13 @@ def test_pathological_markdown_reaches_the_parser_only_within_a_budget(desk, mon
     assert 0 < sum(source.count("[") + source.count("*") for source in parsed) < 15_000
     assert len(desk.page) < 4_000_000
     assert desk.targets[0]["observations"][0]["explanation"] == rows[0]["explanation"]
+
+
+def test_the_notes_of_rulings_share_one_markdown_budget(tmp_path, monkeypatch):
+    parsed, render = [], text._render
+    monkeypatch.setattr(text, "_render", lambda source: parsed.append(source) or render(source))
+    monkeypatch.setattr(text, "MARKDOWN_BUDGET", 10_000)
+    rows = [{"case_id": n, "passed": True} for n in range(30)]
+    labels = [{"case_id": n, "label": "pass", "note": f"*{n}* " + "[" * 1_900} for n in range(30)]
+    api.write_report(api.calibrate(rows, labels), tmp_path / "report")
+    assert 0 < sum(source.count("[") for source in parsed) < 15_000

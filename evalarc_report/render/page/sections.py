@@ -180,13 +180,14 @@ class _CalibrationRows:
         self._claims = {claim.unit: claim for claim in report.panel.claims} if report.panel else {}
         self._first = {target.unit: target for target in reversed(grid.targets)}
         self._notes: dict[int, list[Block]] = {}
+        self._prose = text.Prose()
         self.groups: Interned[tuple[str, str, Number | None], Group] = Interned(self._group)
         self.states: Interned[tuple[Cell | None, str | None, bool], State] = Interned(_ruled_state)
 
     def ruled(self, each: Scored, shift: str | None) -> Row:
         state = self.states((each.cell, shift, each.truth.random))
         notes = self._notes.get(id(each.truth)) or self._notes.setdefault(
-            id(each.truth), _rulings(each)
+            id(each.truth), _rulings(each, self._prose)
         )
         if each.target is not None:
             return self._of_target(self._grid.targets[each.target], state, notes)
@@ -219,12 +220,12 @@ class _CalibrationRows:
         return _series_group(series, runs, threshold, self._report)
 
 
-def _rulings(each: Scored) -> list[Block]:
+def _rulings(each: Scored, prose: text.Prose) -> list[Block]:
     return [
         Block(
             f"Ruling by {r.annotator}: {r.label}"
             + (f" ({r.failure_class})" if r.failure_class else ""),
-            text.Prose().markdown([r.note])[0],
+            prose.markdown([r.note])[0],
         )
         for r in each.truth.rulings
     ]
