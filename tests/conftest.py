@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from samples import Desk
 from support import lacking
 
 settings.register_profile(
@@ -38,3 +39,8 @@ def page(browser):
     """A page of 1280x800 in a browser profile of its own."""
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from readers.tools.tool_files import load, save_lines
 from sections.section_support import (
     calibrate,
     confusion,
@@ -13,7 +14,6 @@ from sections.section_support import (
     seated,
     together,
 )
-from tools.tool_files import load, save_lines
 
 import evalarc_report as api
 from evalarc_report import Options
