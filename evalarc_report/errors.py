@@ -1,15 +1,30 @@
 """The exceptions this package raises on purpose."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Choice(NamedTuple):
+    """One way in which an input could be meant, and the arguments that say so."""
+
+    meaning: str
+    flags: tuple[str, ...]
+
 
 class ReportError(Exception):
     """Base class. The message is written for the person who ran the command."""
 
 
 class InputError(ReportError):
-    """An input cannot be used. Names the place, what was found and what to do."""
+    """An input cannot be used. Names the place, what was found and what to do.
 
-    def __init__(self, where: str, found: str, fix: str) -> None:
+    Where the input could be meant in several ways, `fix` is a question and `choices` has its
+    answers, the likeliest first.
+    """
+
+    def __init__(self, where: str, found: str, fix: str, choices: Sequence[Choice] = ()) -> None:
         super().__init__(where, found, fix)
+        self.choices = list(choices)
         self.where = where
         self.found = found
         self.fix = fix

@@ -140,6 +140,11 @@ class Judgment(NamedTuple):
     """The judge's prompt before a case is filled in, where it was saved."""
     released_digest: str | None = None
     """The subject's digest in the first release, where the reader now gives a fuller subject."""
+    agent: str | None = None
+    """What wrote the judged output: a model, a prompt or a version."""
+    agent_a: str | None = None
+    agent_b: str | None = None
+    """For a preference, what wrote output A and what wrote output B."""
 
 
 Batch: TypeAlias = Mapping[str, Sequence[Any]]

@@ -49,3 +49,8 @@ class Ruling(NamedTuple):
     marks: JudgeMarks = JudgeMarks()
     respelled: bool = False
     """Its evaluator was typed in another letter case or spacing."""
+    agent: str | None = None
+    """Whose output was ruled on, where several agents answered the case."""
+    agent_a: str | None = None
+    agent_b: str | None = None
+    """For a preference, what wrote output A and what wrote output B."""

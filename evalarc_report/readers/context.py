@@ -7,6 +7,7 @@ from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
 
@@ -40,6 +41,10 @@ class Context:
         """The unread columns and metadata fields that are worth suggesting for `--by`."""
         self.existing_fields: dict[str, None] = {}
         """Every name that `--by` could take, for the refusal of one that is not there."""
+        self.rulings: list[Ruling] = []
+        """The rulings that stood beside the judgments, in a person's column or rows."""
+        self.read_as: list[str] = []
+        """Sentences that say how each table was read, for the report to show."""
         self.corrections: dict[str, None] = {}
         """The ways in which these inputs read otherwise than they did in 0.1."""
 
