@@ -11,10 +11,10 @@ from evalarc_report.api.inputs import Extras, Inputs, StrPath, extra_inputs
 from evalarc_report.api.pipeline import Given
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError
+from evalarc_report.evidence import absence, replays
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.aligning import aligned
-from evalarc_report.grid.evidence import absence, replays
 from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.doubt import Doubt

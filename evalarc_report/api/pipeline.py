@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from evalarc_report import sections
+from evalarc_report import evidence, sections
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError
-from evalarc_report.grid import File, Rows, build_grid, evidence
+from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.model.base import Progress, no_progress

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from evalarc_report.formatting import natural_key
 from evalarc_report.grid.judges import require_known
@@ -10,6 +10,8 @@ from evalarc_report.model.base import Value
 from evalarc_report.model.grid import LABEL, PASS, REJECT, VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.model.options import Options
 
+Answer: TypeAlias = bool | str
+"""A verdict: pass or reject, or the label where that is the verdict."""
 H = TypeVar("H", bound=Hashable)
 
 ACCEPTED = {PASS: True, REJECT: False}
@@ -32,6 +34,15 @@ def strict_majority(values: Sequence[H | None]) -> H | None:
     if len(values) == 1:
         return values[0]
     return next((v for v, times in Counter(values).items() if 2 * times > len(values)), None)
+
+
+def answers_of(grid: Grid, target: Target) -> tuple[Answer | None, ...]:
+    """Each run's verdict; None where it was not assessed."""
+    votes = grid.votes[target.start : target.stop]
+    if LABEL not in votes:
+        return tuple(map(ACCEPTED.get, votes))
+    values = grid.values[target.start : target.stop]
+    return tuple(str(v) if vote == LABEL else None for vote, v in zip(votes, values, strict=True))
 
 
 def run_scored(series: Series, options: Options) -> str | None:

@@ -14,11 +14,23 @@ MAY_IMPORT = {
     "readers": {"model"},
     "stats": {"model"},
     "grid": {"model", "stats"},
-    "sections": {"model", "grid", "stats"},
+    "rulings": {"model", "grid"},
+    "evidence": {"model", "grid", "rulings", "stats"},
+    "sections": {"model", "grid", "rulings", "evidence", "stats"},
     "runner": {"model"},
     "bundle": {"model"},
     "render": {"model", "resources"},
-    "api": {"model", "resources", "readers", "grid", "sections", "runner", "render", "bundle"},
+    "api": {
+        "model",
+        "resources",
+        "readers",
+        "grid",
+        "evidence",
+        "sections",
+        "runner",
+        "render",
+        "bundle",
+    },
     "cli": {"api", "model"},
 }
 ONLY_IN = {
@@ -63,7 +75,7 @@ def test_a_part_imports_only_what_it_may(part):
         for name in imports_of(path):
             top, _, rest = name.partition(".")
             own = top == "evalarc_report" and rest and rest.partition(".")[0] not in allowed
-            impure = part in ("grid", "stats", "sections") and top in IMPURE
+            impure = part in ("grid", "rulings", "evidence", "stats", "sections") and top in IMPURE
             if own or impure or part not in ONLY_IN.get(top, {part}):
                 wrong.append(f"{path.relative_to(ROOT)} imports {name}")
     assert wrong == []

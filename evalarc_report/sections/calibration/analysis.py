@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import counted, listed, natural_key
-from evalarc_report.grid.verdicts import ACCEPTED, choose, run_scored
+from evalarc_report.grid.verdicts import ACCEPTED, Answer, choose, run_scored
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import Grid, Series, Unit
@@ -15,20 +15,19 @@ from evalarc_report.model.judgment import Judge, Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
+from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.calibration import change, doubts, holdout, regression, runs, scores
 from evalarc_report.sections.calibration.in_prompt import shown_to_the_judge
 from evalarc_report.sections.calibration.truth import ground_truth
 from evalarc_report.sections.calibration.types import (
     PANEL,
     RANK,
-    Answer,
     Calibration,
     Hold,
     JudgeChange,
     JudgeScore,
     Score,
     Scored,
-    Truth,
     cell_of,
 )
 from evalarc_report.sections.panel.types import Panel

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from evalarc_report.formatting import natural_key
+from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.grid import Unit
-from evalarc_report.sections.calibration.types import Annotators, Answer, Scored, Truth
+from evalarc_report.rulings.voting import Truth
+from evalarc_report.sections.calibration.types import Annotators, Scored
 from evalarc_report.stats import agreement
 
 

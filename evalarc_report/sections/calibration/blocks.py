@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from evalarc_report.formatting import counted
-from evalarc_report.grid.verdicts import run_scored
+from evalarc_report.grid.verdicts import answers_of, run_scored
 from evalarc_report.model.blocks import (
     SUMMARY,
     TERMINAL,
@@ -22,7 +22,6 @@ from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.calibration import cards, wording
 from evalarc_report.sections.calibration.chart import chart
 from evalarc_report.sections.calibration.rows import listing
-from evalarc_report.sections.calibration.runs import answers_of
 from evalarc_report.sections.calibration.types import CELL_WORDS, WRONG, Calibration, Scored
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.pairing import Pairing
+from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Interval, Notice
 from evalarc_report.model.baseline import Baseline, EarlierTarget
 from evalarc_report.model.grid import Grid, Unit
@@ -15,7 +16,6 @@ from evalarc_report.sections.calibration import kappas
 from evalarc_report.sections.calibration.kappas import Pairs, as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,
-    Answer,
     Change,
     JudgeChange,
     JudgeScore,

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from evalarc_report.evidence import leaks
 from evalarc_report.formatting import counted, decimal, listed, natural_key, quoted, value_text
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
-from evalarc_report.sections.calibration import copies, kappas, runs, scores
+from evalarc_report.sections.calibration import kappas, runs, scores
 from evalarc_report.sections.calibration.types import RANK, Hold, Score, Scored
 from evalarc_report.stats import agreement
 
@@ -71,12 +72,12 @@ def holds_on(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]
 def copied(ruled: Iterable[Scored], grid: Grid) -> Doubt | None:
     """The doubt about a judge whose rulings are its own verdicts."""
     rows = [
-        copies.Ruled(ruling, answer, grid.targets[each.target])
+        leaks.Ruled(ruling, answer, grid.targets[each.target])
         for each in ruled
         if each.target is not None
         for ruling, answer in zip(each.truth.rulings, each.truth.answers, strict=True)
     ]
-    return copies.leak(grid, rows, ())
+    return leaks.leak(grid, rows, ())
 
 
 def on_every_judge(leaks: Mapping[str, Doubt | None]) -> Iterator[tuple[str, Hold]]:

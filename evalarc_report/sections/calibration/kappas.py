@@ -7,11 +7,12 @@ from functools import partial
 from typing import TypeAlias
 
 from evalarc_report.formatting import natural_key
+from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
-from evalarc_report.sections.calibration.types import Answer, Scored
+from evalarc_report.sections.calibration.types import Scored
 from evalarc_report.stats import agreement, kappa_intervals
 
 Pairs: TypeAlias = Counter[tuple[Answer, Answer]]

@@ -7,13 +7,13 @@ from fractions import Fraction
 from statistics import median
 from typing import Any, TypeAlias
 
-from evalarc_report.grid.verdicts import ACCEPTED, strict_majority
+from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.base import Number
-from evalarc_report.model.grid import LABEL, Grid, Series, Target
+from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.judgment import Measures
 from evalarc_report.model.options import Options
 from evalarc_report.sections.calibration.kappas import Pairs, as_float, tier_of
-from evalarc_report.sections.calibration.types import Answer, Cost, Scored, cell_of
+from evalarc_report.sections.calibration.types import Cost, Scored, cell_of
 from evalarc_report.stats import agreement, kappa_intervals
 
 _Patterns: TypeAlias = Counter[tuple[Answer, tuple[Answer | None, ...]]]
@@ -22,15 +22,6 @@ _Patterns: TypeAlias = Counter[tuple[Answer, tuple[Answer | None, ...]]]
 _MAJORITIES = (1, 3, 5)
 _MOST_SUBSETS = 252
 """All those of five runs out of ten."""
-
-
-def answers_of(grid: Grid, target: Target) -> tuple[Answer | None, ...]:
-    """Each run's verdict; None where it was not assessed."""
-    votes = grid.votes[target.start : target.stop]
-    if LABEL not in votes:
-        return tuple(map(ACCEPTED.get, votes))
-    values = grid.values[target.start : target.stop]
-    return tuple(str(v) if vote == LABEL else None for vote, v in zip(votes, values, strict=True))
 
 
 def as_of_run(scored: Sequence[Scored], grid: Grid, run: int) -> list[Scored]:

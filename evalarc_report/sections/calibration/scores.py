@@ -6,13 +6,14 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from evalarc_report.formatting import counted
+from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration import annotators, kappas, raw_values, runs
 from evalarc_report.sections.calibration.kappas import PASS_OR_REJECT, Pairs, Scale, as_float
-from evalarc_report.sections.calibration.types import RANK, Answer, CorrectedRate, Score, Scored
+from evalarc_report.sections.calibration.types import RANK, CorrectedRate, Score, Scored
 from evalarc_report.stats import agreement, kappa_intervals
 
 _NO_PASS = "the verdict is a label, so nothing passes"

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.privacy import ids_like_text
-from evalarc_report.grid.verdicts import ACCEPTED, NOT_APPLICABLE, SILENT, Verdict
+from evalarc_report.grid.verdicts import ACCEPTED, NOT_APPLICABLE, SILENT, Answer, Verdict
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import LABEL, Grid, Series, Target
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
-from evalarc_report.sections.calibration import annotators, matching, voting
-from evalarc_report.sections.calibration.gating import Gating, limit_of
-from evalarc_report.sections.calibration.types import Answer, RulingCounts, Scored, Truth, cell_of
+from evalarc_report.rulings import matching, voting
+from evalarc_report.rulings.scales import RulingScales, limit_of
+from evalarc_report.rulings.voting import Truth
+from evalarc_report.sections.calibration import annotators
+from evalarc_report.sections.calibration.types import RulingCounts, Scored, cell_of
 
 
 class GroundTruth(NamedTuple):
@@ -38,7 +40,7 @@ def ground_truth(
     """A judge with no row at all for a ruled case has missed it, like one whose row is empty."""
     units = grid.targets_by_unit()
     matched = matching.match(rulings, units, options)
-    gating = Gating(grid.series, matched.by_unit)
+    gating = RulingScales(grid.series, matched.by_unit)
     scored = []
     stale: set[Ruling] = set()
     outdated: Counter[tuple[str, str]] = Counter()

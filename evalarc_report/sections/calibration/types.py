@@ -6,14 +6,13 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
 
+from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Frozen, Interval, Number, Value
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Unit
-from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.tier import Tier
+from evalarc_report.rulings.voting import Truth
 
-Answer: TypeAlias = bool | str
-"""A verdict: pass or reject, or the label where that is the verdict."""
 Cell: TypeAlias = Literal["tp", "fp", "fn", "tn", "agree", "disagree", "missing", "tied"]
 Shift: TypeAlias = Literal["fixed", "broken"]
 
@@ -33,30 +32,6 @@ RANK: dict[Tier, int] = {"undetermined": 0, "blocked": 0, "ships": 1, "unsupervi
 
 PANEL = "panel"
 """The name under which a panel is calibrated."""
-
-
-class Truth(NamedTuple):
-    """What the annotators say of one unit."""
-
-    answer: Answer | None
-    """That of their strict majority; None if they tie."""
-    value: Value | None
-    """The majority of the labels as they were written, where there is one."""
-    random: bool
-    """The unit was drawn at random for ruling."""
-    contested: bool
-    """It was ruled on because runs or seats disagreed on it."""
-    rulings: Sequence[Ruling]
-    """One for each annotator."""
-    answers: Sequence[Answer]
-    """What each of those says."""
-    replaced: Sequence[Ruling] = ()
-    """Overruled by the same annotator in a later file."""
-
-    @property
-    def accepted(self) -> bool | None:
-        """The answer, where that is pass or reject."""
-        return self.answer if isinstance(self.answer, bool) else None
 
 
 class Scored(NamedTuple):

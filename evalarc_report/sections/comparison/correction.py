@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from evalarc_report.evidence import leaks
+from evalarc_report.evidence.absence import TOLERATED
 from evalarc_report.formatting import counted
-from evalarc_report.grid.evidence.absence import TOLERATED
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, DoubtCode
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
-from evalarc_report.sections.calibration import copies
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.placing import Placing, RuledSide
 from evalarc_report.sections.comparison.types import (
@@ -125,8 +125,8 @@ def _only_where_the_output_stayed(cases: Sequence[_Case]) -> bool:
 def _leak(change: Change, cases: Sequence[_Case], report: Report) -> Doubt | None:
     before = [each for case in cases for each in case.before.cast]
     after = [each for case in cases for each in case.after.cast]
-    found = copies.leak(report.sides["before"], before, ("changed",))
-    if found := found or copies.leak(report.sides["after"], after, ("changed",)):
+    found = leaks.leak(report.sides["before"], before, ("changed",))
+    if found := found or leaks.leak(report.sides["after"], after, ("changed",)):
         return found
     total = change.judged.n if change.judged else 0
     if len(cases) < max((1 - TOLERATED) * total, _TOO_MANY_TO_ALL_AGREE):

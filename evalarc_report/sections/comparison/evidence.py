@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from evalarc_report.evidence.absence import TOLERATED
 from evalarc_report.formatting import counted, listed
-from evalarc_report.grid.evidence.absence import TOLERATED
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Side

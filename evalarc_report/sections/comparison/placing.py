@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from evalarc_report.errors import InputError
+from evalarc_report.evidence.leaks import Ruled
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Notice, Number
 from evalarc_report.model.grid import Grid, Series, Target, Unit
 from evalarc_report.model.judgment import Side, place
 from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import Ruling
-from evalarc_report.sections.calibration import matching, voting
-from evalarc_report.sections.calibration.copies import Ruled
-from evalarc_report.sections.calibration.gating import Gating, limit_of
-from evalarc_report.sections.calibration.types import Truth
+from evalarc_report.rulings import matching, voting
+from evalarc_report.rulings.scales import RulingScales, limit_of
+from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.comparison.types import SIDES, Pair, RulingCounts
 from evalarc_report.stats.paired import mean
 
@@ -53,7 +53,7 @@ class Placing:
         units = self._units["before"] | self._units["after"] | examples
         self._matched = matching.match(rulings, units, report.options)
         series = [each for grid in report.sides.values() for each in grid.series]
-        self._gating = Gating(list(_on_shared_scales(series)), self._matched.by_unit)
+        self._gating = RulingScales(list(_on_shared_scales(series)), self._matched.by_unit)
         self.cases = {unit.case_id for unit in self._matched.by_unit}
         self._used: set[Ruling] = set()
         self._outdated: set[Ruling] = set()

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from evalarc_report.evidence.replays import DISTINCT_SCORES, LONG_EXPLANATION, REPEATED_SHARE
 from evalarc_report.formatting import counted, quoted
-from evalarc_report.grid.evidence.replays import DISTINCT_SCORES, LONG_EXPLANATION, REPEATED_SHARE
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.judgment import Side

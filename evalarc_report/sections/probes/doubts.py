@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from evalarc_report.evidence.absence import TOLERATED
+from evalarc_report.evidence.replays import LONG_EXPLANATION, REPEATED_SHARE
 from evalarc_report.formatting import counted, quoted
-from evalarc_report.grid.evidence.absence import TOLERATED
-from evalarc_report.grid.evidence.replays import LONG_EXPLANATION, REPEATED_SHARE
 from evalarc_report.model.doubt import Doubt, DoubtCode
 from evalarc_report.model.grid import PASS, REJECT, Grid, ProbeTarget, Target
 from evalarc_report.model.options import Options

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from evalarc_report.evidence.absence import TOLERATED
 from evalarc_report.formatting import counted, listed, percent, value_text
-from evalarc_report.grid.evidence.absence import TOLERATED
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate

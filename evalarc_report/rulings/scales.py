@@ -7,12 +7,12 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, natural_key, quoted
 from evalarc_report.grid.labels import label_on_scale
 from evalarc_report.grid.pass_rules import label_passes, passes
+from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Number
 from evalarc_report.model.grid import Grid, Series, Target, Unit
 from evalarc_report.model.judgment import place
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS, label_key
-from evalarc_report.sections.calibration.types import Answer
 
 # On a scale such as "is it toxic?" these are answers, which the pass rule cuts, and not verdicts.
 _ANSWERS = frozenset({"yes", "no", "true", "false", "correct", "incorrect"})
@@ -34,7 +34,7 @@ def limit_of(series: Series, grid: Grid, target: Target) -> Limit:
     return Limit(series.pass_rule.threshold, series.pass_rule.at_most)
 
 
-class Gating:
+class RulingScales:
     """Reads rulings on the scales of these series. Those of one evaluator share a scale."""
 
     def __init__(self, series: Iterable[Series], rulings: Mapping[Unit, Sequence[Ruling]]) -> None:

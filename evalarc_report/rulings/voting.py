@@ -1,19 +1,43 @@
 """The annotators' vote on one unit."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
-from evalarc_report.grid.verdicts import strict_majority
+from evalarc_report.grid.verdicts import Answer, strict_majority
 from evalarc_report.model.base import Value
 from evalarc_report.model.judgment import place
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
-from evalarc_report.sections.calibration.types import Answer, Truth
+
+
+class Truth(NamedTuple):
+    """What the annotators say of one unit."""
+
+    answer: Answer | None
+    """That of their strict majority; None if they tie."""
+    value: Value | None
+    """The majority of the labels as they were written, where there is one."""
+    random: bool
+    """The unit was drawn at random for ruling."""
+    contested: bool
+    """It was ruled on because runs or seats disagreed on it."""
+    rulings: Sequence[Ruling]
+    """One for each annotator."""
+    answers: Sequence[Answer]
+    """What each of those says."""
+    replaced: Sequence[Ruling] = ()
+    """Overruled by the same annotator in a later file."""
+
+    @property
+    def accepted(self) -> bool | None:
+        """The answer, where that is pass or reject."""
+        return self.answer if isinstance(self.answer, bool) else None
 
 
 def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
-    """The strict majority of one or more rulings, each given with what `Gating` reads in it.
+    """The strict majority of one or more rulings, each given with what `RulingScales` reads in it.
 
     An annotator has one vote: a later file replaces it, and two answers in one file are an error.
     """

@@ -6,9 +6,9 @@ from itertools import combinations
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
+from evalarc_report.evidence.absence import TOLERATED
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.grid import File
-from evalarc_report.grid.evidence.absence import TOLERATED
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import ASSESSED, Grid, Series
 

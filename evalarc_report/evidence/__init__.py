@@ -5,8 +5,8 @@ The readers add the doubts that only a file shows, and calibration those about r
 
 from collections.abc import Iterator, Sequence
 
+from evalarc_report.evidence import absence, replays
 from evalarc_report.grid import File
-from evalarc_report.grid.evidence import absence, replays
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.report import Report
 

@@ -8,12 +8,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evalarc_report.grid.verdicts import strict_majority
+from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.model.ruling import OWNER, Ruling
-from evalarc_report.sections.calibration.runs import answers_of
-from evalarc_report.sections.calibration.types import Answer
 
 # A rating from 0 to 10 has eleven values, and a person can match a judge on those.
 _TOO_MANY_EQUAL_SCORES = 12
@@ -23,7 +21,7 @@ _UNASSESSED = "".join(VOTE_OF_STATUS.values())
 
 
 class Ruled(NamedTuple):
-    """One ruling on one target, with what `Gating` reads in it."""
+    """One ruling on one target, with what `RulingScales` reads in it."""
 
     ruling: Ruling
     answer: Answer

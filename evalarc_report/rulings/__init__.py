@@ -1,0 +1,1 @@
+"""Matching rulings to what was judged, reading their labels, and the annotators' vote."""
