@@ -12,7 +12,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Supplements
 
-TOLERATED = 0.2
+_TOLERATED = 0.2
 _NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 _BUT_COMPLETE: tuple[Question, ...] = ("repeatable", "accurate", "unbiased", "changed")
 _KINDS = {
@@ -39,9 +39,17 @@ class _Held:
     """The cases with an assessed judgment, or to which the evaluator does not apply."""
 
 
+def too_many(count: int, total: int, max_missing: float | None = None) -> bool:
+    """Whether so many of the total are too many to do without.
+
+    That is more than a fifth, or more than `--max-missing` where that allows a larger share.
+    """
+    return total > 0 and count / total > max(_TOLERATED, max_missing or 0)
+
+
 def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
     """For each judge and evaluator, and then for whole ones that the baseline had."""
-    limit = max(TOLERATED, options.max_missing or 0)
+    limit = options.max_missing
     shared = len({series.evaluator for series in grid.series}) < len(grid.series)
     compared = shared or bool(grid.filtered_out or given.baselines or given.rulings)
     held = _held(grid, with_ids=compared)
@@ -71,22 +79,22 @@ def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
 
 
 def _of_series(
-    series: Series, own: _Held, absent: Mapping[str, int], ruled: set[str], limit: float
+    series: Series, own: _Held, absent: Mapping[str, int], ruled: set[str], limit: float | None
 ) -> Iterator[Doubt]:
     """Failed calls are what `complete` measures, and a lone verdict lacks only a repeat."""
     total = own.required + sum(absent.values())
-    if sum(absent.values()) > limit * total:
+    if too_many(sum(absent.values()), total, limit):
         yield _doubt(series, EVERY_QUESTION, absent, total, "target")
         return
     some = {"silent": own.silent, **absent}
     unjudged = own.silent == own.required and len(series.runs) == 1
-    if sum(some.values()) > limit * total and not unjudged:
+    if too_many(sum(some.values()), total, limit) and not unjudged:
         yield _doubt(series, _BUT_COMPLETE, some, total, "target")
         return
-    if own.thin + sum(some.values()) > limit * total and not unjudged:
+    if too_many(own.thin + sum(some.values()), total, limit) and not unjudged:
         yield _doubt(series, ("repeatable",), {"thin": own.thin, **some}, total, "target")
     unanswered = ruled - own.answered
-    if len(unanswered) > limit * len(ruled):
+    if too_many(len(unanswered), len(ruled), limit):
         unassessed = len(unanswered & {place[0] for place in own.places})
         kinds = {"unjudged": len(unanswered) - unassessed, "unassessed": unassessed}
         yield _doubt(series, ("accurate",), kinds, len(ruled), "ruled case")
@@ -158,11 +166,11 @@ def _ruled_cases(
     return cases & present if series.identity.deterministic else cases
 
 
-def _wholly_excluded(grid: Grid, limit: float) -> Iterator[Doubt]:
+def _wholly_excluded(grid: Grid, limit: float | None) -> Iterator[Doubt]:
     """A judge and evaluator of which no target is left, so that no figure speaks of it."""
     left = {(series.judge, series.evaluator) for series in grid.series}
     for (judge, evaluator), count in grid.excluded.items():
-        if count and limit < 1 and (judge, evaluator) not in left:
+        if too_many(count, count, limit) and (judge, evaluator) not in left:
             targets = f"{counted(count, 'target')} of {judge} on {evaluator}"
             yield Doubt(
                 code="evidence_absent",
@@ -175,7 +183,9 @@ def _wholly_excluded(grid: Grid, limit: float) -> Iterator[Doubt]:
             )
 
 
-def _wholly_lost(grid: Grid, given: Supplements, options: Options, limit: float) -> Iterator[Doubt]:
+def _wholly_lost(
+    grid: Grid, given: Supplements, options: Options, limit: float | None
+) -> Iterator[Doubt]:
     """An evaluator or a judge that the baseline had. One that has a successor is not lost."""
     earlier: dict[str, Counter[str]] = {}
     for baseline in given.baselines.values():
@@ -184,15 +194,15 @@ def _wholly_lost(grid: Grid, given: Supplements, options: Options, limit: float)
             if judge != "panel":
                 judges = earlier.setdefault(evaluator, Counter())
                 judges[judge] = max(judges[judge], count)
-    for evaluator in sorted(earlier, key=natural_key) if limit < 1 else ():
+    for evaluator in sorted(earlier, key=natural_key):
         now = {s.judge.partition("@")[0] for s in grid.series if s.evaluator == evaluator}
         chosen = not options.evaluators or evaluator in options.evaluators
         gone = [judge for judge in earlier[evaluator] if judge not in now]
         if options.judges:
             kept = {name.partition("@")[0] for name in options.judges}
             gone = [] if now else [judge for judge in gone if judge in kept]
-        if chosen and gone and len(now) < len(earlier[evaluator]):
-            count = sum(earlier[evaluator][judge] for judge in gone)
+        count = sum(earlier[evaluator][judge] for judge in gone)
+        if chosen and too_many(count, count, limit) and len(now) < len(earlier[evaluator]):
             lost = f"{counted(count, 'target')} of {listed(gone, 3)} on {evaluator}"
             yield Doubt(
                 code="evidence_absent",

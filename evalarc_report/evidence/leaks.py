@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target
@@ -17,6 +18,8 @@ from evalarc_report.model.ruling import OWNER, Ruling
 _TOO_MANY_EQUAL_SCORES = 12
 _FEW_ENOUGH_TO_AGREE = 10
 _NEARLY_ALL = 0.95
+_TOO_MANY_TO_ALL_AGREE = 50
+_FIX = "Give --labels rulings that a person made without seeing the verdicts."
 _UNASSESSED = "".join(VOTE_OF_STATUS.values())
 
 
@@ -46,10 +49,38 @@ def leak(grid: Grid, ruled: Sequence[Ruled], bears_on: tuple[Question, ...]) -> 
                 total=len(ruled),
                 found=f"{equal:,} of {len(ruled):,} rulings look like a copy of the judgments: "
                 + (sign if is_table else f"they equal the judge's verdicts, and {sign}"),
-                fix="Give --labels rulings that a person made without seeing the verdicts.",
+                fix=_FIX,
                 warning_code="rulings_copy_judgments" if is_table else None,
             )
     return None
+
+
+def leak_on_both_sides(
+    series: Series,
+    ruled: Sequence[tuple[float | None, float | None]],
+    judged: Sequence[tuple[float | None, float | None]],
+    total: int,
+) -> Doubt | None:
+    """Return a doubt if rulings on most of a comparison's `total` cases equal every verdict.
+
+    `ruled` and `judged` hold each ruled case's pass share before and after. People rule on a
+    sample of a comparison, so covering nearly all of it is the second sign here.
+    """
+    if len(ruled) < _TOO_MANY_TO_ALL_AGREE or too_many(total - len(ruled), total):
+        return None
+    if ruled != judged or len({share for shares in ruled for share in shares}) == 1:
+        return None
+    return Doubt(
+        code="leaked",
+        judge=series.judge,
+        evaluator=series.evaluator,
+        bears_on=("changed",),
+        count=len(ruled),
+        total=total,
+        found=f"the rulings cover {len(ruled):,} of {total:,} cases and equal every verdict, as "
+        "a copy would",
+        fix=_FIX,
+    )
 
 
 def _parts(ruled: Sequence[Ruled]) -> Iterator[Sequence[Ruled]]:

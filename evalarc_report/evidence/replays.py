@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
-from evalarc_report.evidence.absence import TOLERATED
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.grid import File
 from evalarc_report.model.doubt import Doubt
@@ -66,7 +66,7 @@ def cached_since_baseline(grid: Grid) -> Iterator[Doubt]:
     sizes = Counter(t.series for t in grid.targets) if any(s.cached for s in grid.series) else {}
     for series, size in sizes.items():
         total = size * len(series.runs)
-        if series.cached > TOLERATED * total:
+        if too_many(series.cached, total):
             found = f"{series.cached:,} of {counted(total, 'judgment')} came from the tool's cache"
             replay = _Replay(f"{found}, and may be the baseline's own", series.cached, total)
             doubt = _doubt(series, replay, _CACHE_FIX, "cached")

@@ -1,6 +1,5 @@
 """Scores and labels that stand where a verdict belongs, and are or may be a judge's failure."""
 
-import re
 from array import array
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 from evalarc_report.formatting import counted, listed, natural_key, quoted, value_text
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import label_passes, missing_value_flag, numbered
+from evalarc_report.model import failure_words
 from evalarc_report.model.base import Number, Value
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.grid import Series
@@ -20,31 +20,6 @@ from evalarc_report.model.verdict_labels import (
     verdict_of,
 )
 
-_CALL = (
-    r"judge|judging|grader|grading|eval|evaluation|evaluator|scorer|scoring|llm|model|api|parse"
-    r"|parser|parsing|json|http|network|server|request|connection|timeout|rate[ _-]?limit"
-)
-_PLAIN_FAILURE = re.compile(
-    r"__(invalid|error|failed|failure|unparsed|missing|none)\w*__"
-    r"|[<\[$](error|exception|invalid)[>\]$].*"
-    r"|(error|exception)( code)?(\s*:|\s+-\s|\s+[45][0-9][0-9]\b).*|traceback \(.*"
-    r"|(?-i:[\w.]+(Error|Exception))[:(].*"
-    rf"|({_CALL})[ _-]?(error|exception|fail|failed|failure|timed?[ _-]?out)(\.|\s*[:(].*)?"
-    r"|(failed[ _-]to|could[ _-]not|couldn't)[ _-](parse|evaluate|grade|judge|score)\b.*"
-    r"|(unparse?able|unparsed|not[ _-]parse?able|unable[ _-]to[ _-]parse)\b.*"
-    r"|invalid[ _-]json|rate[ _-]?limit(ed|[ _-]exceeded)?",
-    re.IGNORECASE | re.DOTALL,
-)
-_BARE_FAILURE = re.compile(r"err|error|errored|exception|timed?[ _-]?out", re.IGNORECASE)
-_ABOUT_ERRORS = re.compile(r"error|warn", re.IGNORECASE)
-_NO_ANSWER = re.compile(
-    r"unknown|unk|unsure|undetermined|undecided|undefined|indeterminate|inconclusive|abstain(ed)?"
-    r"|\?+|(no|invalid|empty)[ _-]?(verdict|score|judge?ment|response)"
-    r"|(cannot|can't|unable[ _-]to)[ _-](determine|judge|tell)",
-    re.IGNORECASE,
-)
-# Each of these is also a label of some scale, as `none` is beside `partial` and `full`.
-_NO_ANSWER_AMONG_VERDICTS = re.compile(r"none|na|-|missing|skip(ped)?|invalid", re.IGNORECASE)
 _HIGH_MARKS = (99, 999, 9999)
 _TOP_OF_A_RATING = 10
 
@@ -130,10 +105,12 @@ def _screened(readings: Mapping[int, Reading], pass_labels: Collection[str]) -> 
 def _odd_labels(labels: set[str], pass_labels: Collection[str]) -> tuple[set[str], set[str]]:
     """The labels that plainly mark a failure, and those that may. A pass label is a verdict."""
     suspects = {label for label in labels if not label_passes(label, pass_labels)}
-    failures = set(filter(_PLAIN_FAILURE.fullmatch, suspects))
-    bare = set(filter(_BARE_FAILURE.fullmatch, suspects))
-    doubtful = set(filter(_NO_ANSWER.fullmatch, suspects))
-    weak = set(filter(_NO_ANSWER_AMONG_VERDICTS.fullmatch, suspects))
+    failures = set(filter(failure_words.says_failure, suspects))
+    bare = set(filter(failure_words.is_error_word, suspects))
+    doubtful = set(filter(failure_words.says_no_answer, suspects))
+    # Each of these is also a label of some scale, as `none` is beside `partial` and `full`.
+    weak = set(filter(failure_words.is_placeholder, suspects))
+    weak.update(label for label in suspects if label.casefold() == "invalid")
     if "-" in weak and "+" not in labels:
         doubtful.add("-")
     rest = labels - failures - bare - doubtful - weak
@@ -141,7 +118,7 @@ def _odd_labels(labels: set[str], pass_labels: Collection[str]) -> tuple[set[str
     if among_verdicts and rest:
         doubtful |= weak
     # `error` is a verdict beside `no error` or `warning`, and may be one beside `ok` alone.
-    if not any(map(_ABOUT_ERRORS.search, rest)):
+    if not any(word in label.casefold() for label in rest for word in ("error", "warn")):
         if among_verdicts or len(rest) > 1:
             failures |= bare
         else:

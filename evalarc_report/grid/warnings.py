@@ -1,6 +1,5 @@
 """Warnings about the judgments themselves: failures stored as rejects, odd scores."""
 
-import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +10,7 @@ from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import label_passes, numbered, passes
 from evalarc_report.grid.spelling import similar_names
 from evalarc_report.model.base import Notice
+from evalarc_report.model.failure_words import is_placeholder, names_an_error
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import Reading
@@ -18,11 +18,6 @@ from evalarc_report.model.verdict_labels import NOT_AVAILABLE
 
 _ENOUGH_FOR_OUTLIERS = 20
 _HAIR = 1e-9
-_FAILURE = re.compile(
-    r"(\w+[ _-]?)?(error|errored|exception)\b.*|time[ d_-]*out|skip(ped)?|unpars\w+|missing"
-    r"|rate[ _-]?limit(ed)?|none|na|-",
-    re.IGNORECASE,
-)
 
 
 class ReadingWarnings:
@@ -138,7 +133,8 @@ class ReadingWarnings:
     def _failure_as_label(self, series: int, reading: Reading) -> bool:
         if reading.status != "assessed" or "trace" in self._series[series].pass_rule.sources:
             return False
-        return bool(_FAILURE.fullmatch(reading.label or ""))
+        label = reading.label
+        return label is not None and (names_an_error(label) or is_placeholder(label))
 
     def _misses_by_a_hair(self, series: int, reading: Reading) -> bool:
         rule = self._series[series].pass_rule

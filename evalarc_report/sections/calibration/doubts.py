@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from evalarc_report.evidence import leaks
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, decimal, listed, natural_key, quoted, value_text
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
 from evalarc_report.model.grid import Grid, Series
@@ -19,7 +20,6 @@ from evalarc_report.sections.calibration import kappas, runs, scores
 from evalarc_report.sections.calibration.types import RANK, Hold, Score, Scored
 from evalarc_report.stats import agreement
 
-_MOST_OUTDATED = Fraction(1, 5)
 _NEARLY_PERFECT = 0.95
 _RUNS_TO_CHECK = 3
 _LOWEST_FIRST: tuple[Tier, ...] = ("blocked", "undetermined", "ships", "unsupervised")
@@ -147,8 +147,7 @@ def _in_prompt(evidence: Evidence) -> Iterator[Hold]:
 def _outdated(evidence: Evidence, options: Options) -> Iterator[Hold]:
     """With too few left for a tier, the decision is undetermined in any case."""
     count, total = evidence.outdated, evidence.all_ruled
-    most = max(_MOST_OUTDATED, Fraction(str(options.max_missing or 0)))
-    if count > most * total and evidence.score.tier != "undetermined":
+    if too_many(count, total, options.max_missing) and evidence.score.tier != "undetermined":
         found = f"{count:,} of {total:,} rulings were made on another output, and are set aside"
         fix = "The rest may be no fair sample. Rule on the new outputs, or remove the old rulings."
         yield Hold(evidence.doubt("outdated", count, total, found, fix))

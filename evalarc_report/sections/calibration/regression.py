@@ -1,14 +1,12 @@
 """`--max-regression`: has kappa fallen since the baseline?"""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, decimal, value_text
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.options import Options
 from evalarc_report.sections.calibration.types import Change, JudgeScore
-
-_MOST_LEFT_OUT = Fraction(1, 5)
 
 
 def shortfalls(name: str, judge: JudgeScore, options: Options) -> list[tuple[int, str]]:
@@ -39,10 +37,9 @@ def could_pass(judge: JudgeScore, options: Options) -> bool:
 
 def lacking_verdicts(name: str, judge: JudgeScore, options: Options) -> Iterator[Doubt]:
     """The doubt, where much of today's ruled evidence is not in the comparison."""
-    most = max(_MOST_LEFT_OUT, Fraction(str(options.max_missing or 0)))
     for evaluator, change in judge.baseline.by_evaluator.items() if judge.baseline else ():
         total = change.n + change.left_out
-        if change.n and change.left_out > most * total:
+        if change.n and too_many(change.left_out, total, options.max_missing):
             yield Doubt(
                 code="evidence_absent",
                 judge=name,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evalarc_report.evidence import leaks
-from evalarc_report.evidence.absence import TOLERATED
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, DoubtCode
@@ -23,7 +23,6 @@ from evalarc_report.sections.comparison.types import (
 )
 from evalarc_report.stats import paired
 
-_TOO_MANY_TO_ALL_AGREE = 50
 _DRAW_MORE = (
     f"Rule on both outputs of {FEWEST_RULED} or more cases drawn at random, as the page's dialog "
     "does."
@@ -86,7 +85,8 @@ def corrected(
             f"The annotators tie on {counted(counts.ties, 'output')}, left out with their cases."
         )
         warnings.append(Notice(code="rulings_tied", message=message))
-    return Analysed((result, counts), warnings, [*doubts, *_outdated(counts)])
+    doubts += _outdated(counts, report.options.max_missing)
+    return Analysed((result, counts), warnings, doubts)
 
 
 def _ruled(change: Change, cases: Sequence[_Case]) -> Ruled:
@@ -119,7 +119,7 @@ def _only_where_the_output_stayed(cases: Sequence[_Case]) -> bool:
     if not any(case.pair.same_output and case.on_both for case in cases):
         return False
     changed = [case for case in cases if not case.pair.same_output and case.random]
-    return sum(not case.on_both for case in changed) > TOLERATED * len(changed)
+    return too_many(sum(not case.on_both for case in changed), len(changed))
 
 
 def _leak(change: Change, cases: Sequence[_Case], report: Report) -> Doubt | None:
@@ -128,18 +128,11 @@ def _leak(change: Change, cases: Sequence[_Case], report: Report) -> Doubt | Non
     found = leaks.leak(report.sides["before"], before, ("changed",))
     if found := found or leaks.leak(report.sides["after"], after, ("changed",)):
         return found
-    total = change.judged.n if change.judged else 0
-    if len(cases) < max((1 - TOLERATED) * total, _TOO_MANY_TO_ALL_AGREE):
+    if change.judged is None:
         return None
     ruled = [(case.before.share, case.after.share) for case in cases]
-    if ruled != [(case.pair.old.share, case.pair.new.share) for case in cases]:
-        return None
-    if len({share for shares in ruled for share in shares}) == 1:
-        return None
-    covered = f"{len(cases):,} of {total:,} cases"
-    what = f"the rulings cover {covered} and equal every verdict, as a copy would"
-    fix = "Give --labels rulings that a person made without seeing the verdicts."
-    return _doubt("leaked", change, len(cases), total, what, fix)
+    judged = [(case.pair.old.share, case.pair.new.share) for case in cases]
+    return leaks.leak_on_both_sides(change.series, ruled, judged, change.judged.n)
 
 
 def _not_random(change: Change, cases: Sequence[_Case]) -> Doubt | None:
@@ -165,7 +158,7 @@ def _one_sided(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
     fix = "Rule on the other output of those cases too."
     drawn, lone = (sum(case.random for case in each) for each in (cases, alone))
     if change.ruled.corrected:
-        if lone > TOLERATED * drawn:
+        if too_many(lone, drawn):
             what = f"{lone:,} of {counted(drawn, 'random case')} are ruled on one side only"
             yield _doubt("unfair_sample", change, lone, drawn, what, fix)
         return
@@ -191,7 +184,7 @@ def _doubts(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
     """Rulings that cannot correct the judge may still show that it needs correcting."""
     drawn = [case for case in cases if case.random and case.on_both]
     tied = sum(case.value is None for case in drawn)
-    if tied > TOLERATED * len(drawn):
+    if too_many(tied, len(drawn)):
         what = f"the annotators tie on {tied:,} of {counted(len(drawn), 'random case')}"
         fix = "Settle the ties, since the cases that are left are no longer a fair sample."
         yield _doubt("ties", change, tied, len(drawn), what, fix)
@@ -207,9 +200,9 @@ def _doubts(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
         yield _doubt(code, change, found.n, change.judged.n, what, _DRAW_MORE)
 
 
-def _outdated(counts: RulingCounts) -> Iterator[Doubt]:
+def _outdated(counts: RulingCounts, max_missing: float | None) -> Iterator[Doubt]:
     total = counts.rows - counts.unmatched
-    if counts.outdated > TOLERATED * total:
+    if too_many(counts.outdated, total, max_missing):
         yield Doubt(
             code="outdated",
             bears_on=("changed",),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from evalarc_report.evidence.absence import TOLERATED
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, listed
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
@@ -50,12 +50,11 @@ def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
 def doubts(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
     """One for each thing of which too much is absent."""
     names = wording.prose_names(report.options)
-    allowed = max(TOLERATED, report.options.max_missing or 0)
     for change in changes:
         if change.matched.before is None:
             continue
         for each in (*absences(change, names), *_other_tasks(change)):
-            if each.share > allowed:
+            if too_many(each.missing, each.total, report.options.max_missing):
                 yield Doubt(
                     code="evidence_absent",
                     judge=change.series.judge,

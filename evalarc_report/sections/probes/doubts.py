@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evalarc_report.evidence.absence import TOLERATED
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.evidence.replays import LONG_EXPLANATION, REPEATED_SHARE
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.doubt import Doubt, DoubtCode
@@ -25,7 +25,7 @@ def of_probe(
     """Either would make a judge look steady under a probe that it was never really put to."""
     under = f"under the probe {probe.name}"
     fix = "Judge them again, or allow that share with --max-missing."
-    if probe.incomplete / probe.targets > max(TOLERATED, options.max_missing or 0):
+    if too_many(probe.incomplete, probe.targets, options.max_missing):
         of_all = f"{probe.incomplete:,} of {counted(probe.targets, 'target')}"
         found = f"{of_all} {under} are not assessed both ways"
         yield _doubt(probe, "evidence_absent", probe.incomplete, found, fix)
@@ -68,7 +68,7 @@ def _lost_verdict(
     for verdict, count in absent.most_common():
         if verdict is None or (verdict == REJECT and isinstance(probe.figures, Control)):
             continue
-        if count >= FEWEST_TO_MOVE and count > most * totals[verdict]:
+        if count >= FEWEST_TO_MOVE and too_many(count, totals[verdict], most):
             return verdict, count, totals[verdict]
     return None
 

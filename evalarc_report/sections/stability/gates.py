@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalarc_report.evidence.absence import TOLERATED
+from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, listed, percent, value_text
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
@@ -36,27 +36,18 @@ def gates(stability: Stability, report: Report) -> Iterator[Gate]:
     if options.max_drift is not None and stability.change is not None:
         name = f"--max-drift {value_text(options.max_drift)}"
         required = {series: own.required_targets for series, own in stability.by_series.items()}
-        yield Gate(
-            "max_drift",
-            name,
-            *_drift(
-                stability.change,
-                options.max_drift,
-                required,
-                max(TOLERATED, options.max_missing or 0),
-            ),
-            "repeatable",
-        )
+        result = _drift(stability.change, options.max_drift, required, options.max_missing)
+        yield Gate("max_drift", name, *result, "repeatable")
 
 
 def _drift(
-    change: Change, most: float, required: dict[Series, int], tolerated: float
+    change: Change, most: float, required: dict[Series, int], max_missing: float | None
 ) -> tuple[int, str]:
     """Each judge and evaluator alone, so that a steady one cannot dilute one that drifts."""
     shares, thin = [], []
     for series, (turned, steady, unknown) in change.drift.items():
         name = f"{series.judge} on {series.evaluator}"
-        if 2 * steady < required[series] or unknown > tolerated * required[series]:
+        if 2 * steady < required[series] or too_many(unknown, required[series], max_missing):
             thin.append(f"{name} ({steady:,} of {counted(required[series], 'target')})")
         if steady:
             share = turned / steady
