@@ -78,11 +78,7 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     fields.offer()
     columns = {column for rows in files for row in rows for column in row.readings}
     ignored = _text_columns(files) | {name for name in columns if header_key(name) in _BOOKKEEPING}
-    if added := {name for name in columns - ignored if _is_no_metric(name, context.options)}:
-        context.corrected("Ragas: a column of rulings or of costs is no metric")
-        ignored |= added
-    if any(any(row.judge) for rows in files for row in rows):
-        context.corrected("Ragas: a column that names the judge is read")
+    ignored |= {name for name in columns if _is_no_metric(name, context.options)}
     if failed := sum(row.error is not None for rows in files for row in rows):
         message = f"A column of errors marks {counted(failed, 'row')} as failed, so not assessed."
         context.warn("failures_marked", message)

@@ -4,35 +4,8 @@ That release's reports and unfinished `judge` folders rest on the plain form.
 """
 
 import json
-from collections.abc import Iterable, Iterator
 
 from evalarc_report.model.judgment import Judgment, Subject
-from evalarc_report.readers.context import Context
-
-
-class HiddenReruns:
-    """Notes the agent reruns that only a transcript shows, so that `verify` can name the cause."""
-
-    def __init__(self, tool: str, context: Context) -> None:
-        self._correction = f"{tool}: other tool calls or turns make an agent rerun"
-        self._context = context
-        self._first: dict[str, Judgment] = {}
-
-    def watching(self, judgments: Iterable[Judgment]) -> Iterator[Judgment]:
-        """The same judgments."""
-        for judgment in judgments:
-            if judgment.subject and judgment.subject.output is not None:
-                first = self._first.setdefault(judgment.case_id, judgment)
-                if (first.released_digest or judgment.released_digest) and _hidden(first, judgment):
-                    self._context.corrected(self._correction)
-            yield judgment
-
-
-def _hidden(one: Judgment, other: Judgment) -> bool:
-    if not (one.subject and other.subject) or one.subject.output == other.subject.output:
-        return False
-    before = one.released_digest or one.subject.digest()
-    return before == (other.released_digest or other.subject.digest())
 
 
 def released_subject(judgment: Judgment, format_name: str) -> Subject | None:

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from readers.tools.tool_files import FIXTURES, context_of, read, save
+from readers.tools.tool_files import read, save
 from support import cli, write_csv
 
 from evalarc_report import InputError, Options, trace_stability
@@ -289,19 +289,3 @@ def test_chunks_are_found_under_a_retyped_header(tmp_path):
 def test_a_spreadsheet_error_is_not_assessed_and_leaves_its_metric(tmp_path, cell):
     path = write_csv(tmp_path / "a.csv", [{"user_input": "Q", "response": "A", "tone": cell}])
     assert [each.reading.status for each in read(path).judgments] == ["unassessed"]
-
-
-def test_a_correction_is_noted_only_where_the_reading_changed(tmp_path):
-    def corrections(*paths):
-        return list(context_of(*paths).corrections)
-
-    assert corrections(inspect(tmp_path / "a.json", calling("refund"), calling("refund"))) == []
-    assert corrections(FIXTURES / "promptfoo/repeat.json", FIXTURES / "mlflow") == []
-    (rerun,) = corrections(inspect(tmp_path / "a.json", calling("refund"), {}))
-    assert "agent rerun" in rerun
-    (weight,) = corrections(*weightless(tmp_path, [0.1], threshold=0.5))
-    assert "weight 0" in weight
-    (chunks,) = corrections(
-        mlflow(tmp_path / "a.csv", said("no", chunk="0"), said("no", chunk="1"))
-    )
-    assert "chunk" in chunks

@@ -16,7 +16,6 @@ from evalarc_report.readers.tools.deepeval.schema import Case, Expectations, Met
 from evalarc_report.readers.tools.deepeval.subjects import plain_subject, rubric_of, subject_of
 from evalarc_report.readers.tools.fields import Fields
 from evalarc_report.readers.tools.measures import measures_of
-from evalarc_report.readers.tools.released import HiddenReruns
 from evalarc_report.readers.tools.schema import checked, no_judgments
 from evalarc_report.readers.tools.texts import passages
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
@@ -55,7 +54,7 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
     metrics = [m for file in files for _, case in file.cases() for m in case.metrics_data or ()]
     ceilings, unlike = _ceilings(metrics), _names_of_several_metrics(files)
     counting_tokens = {m.evaluation_model for m in metrics if m.input_token_count is not None}
-    fields, reruns = Fields(context), HiddenReruns("DeepEval", context)
+    fields = Fields(context)
     for file, case_ids in zip(files, identity.case_ids(clues, context), strict=True):
         judgments: list[Judgment] = []
         replays = 0
@@ -70,27 +69,23 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
                 judgment = _judgment(metric, reading, file.source, f"{at}.{path}", case_id)
                 judged = subject._replace(rubric=rubric)
                 own.append(judgment._replace(subject=judged, released_digest=released))
-            judgments += _namesakes_numbered(own, unlike, context)
+            judgments += _namesakes_numbered(own, unlike)
         _warn_of_spans(file, context)
         if not judgments:
             raise no_judgments(file.source, "Give the test cases metrics, and let the run finish.")
         _warn_of_replays(replays, file.source, context)
-        if any(case.expectations_data for _, case in file.cases()):
-            context.corrected("DeepEval: a case's expectations are an evaluator")
-        yield from reruns.watching(identity.in_row_order(judgments))
+        yield from identity.in_row_order(judgments)
     fields.offer()
 
 
 def _namesakes_numbered(
-    of_one_case: Sequence[Judgment], unlike: Collection[str], context: Context
+    of_one_case: Sequence[Judgment], unlike: Collection[str]
 ) -> Iterator[Judgment]:
     """Two metrics of one name are two evaluators. A failed one saves no rubric, so order tells."""
     seen: Counter[tuple[str, Judge]] = Counter()
     for judgment in of_one_case:
         seen[judgment.evaluator, judgment.judge] += 1
         copy = seen[judgment.evaluator, judgment.judge] if judgment.evaluator in unlike else 1
-        if copy > 1:
-            context.corrected("DeepEval: two metrics of one name are two evaluators")
         yield judgment._replace(evaluator=identity.numbered(judgment.evaluator, copy))
 
 

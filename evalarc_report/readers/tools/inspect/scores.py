@@ -16,7 +16,6 @@ from evalarc_report.readers.tools.inspect.log import Call, Log, Sample, Score, r
 from evalarc_report.readers.tools.inspect.schema import Scalar, Value
 from evalarc_report.readers.tools.inspect.scorers import Scorer, scorers_of
 from evalarc_report.readers.tools.measures import shared
-from evalarc_report.readers.tools.released import HiddenReruns
 from evalarc_report.readers.tools.schema import no_judgments
 from evalarc_report.readers.tools.verdicts import failure_text, reading_of
 
@@ -47,7 +46,6 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
     if len(tasks) > 1:
         message = f"The logs are of several tasks ({listed(tasks)}), whose samples were kept apart."
         context.warn("several_tasks", message)
-    reruns = HiddenReruns("Inspect", context)
     for log, own, copies in zip(logs, scorers, copied, strict=True):
         if not log.samples or not own:
             fix = "Run `inspect score` on it, or leave it out; it needs samples with scores."
@@ -55,7 +53,7 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
         fresh = [scorer for scorer in own if not _only_copies(scorer, log, copies)]
         prefix = f"{log.spec.task}/" if len(tasks) > 1 else ""
         if fresh:
-            for judgment in reruns.watching(_log_judgments(log, fresh, parts, copies, context)):
+            for judgment in _log_judgments(log, fresh, parts, copies, context):
                 yield judgment._replace(case_id=prefix + judgment.case_id) if prefix else judgment
 
 

@@ -83,8 +83,6 @@ class _TraceReader:
         if self._counted_before(judged, name) or (by_person and not judged):
             return []
         parts = list(assessments.parts(judged or [Assessment()], retrieved))
-        if len(parts) > 1:
-            self._context.corrected("MLflow: each chunk or retriever span has its own verdict")
         # The cell has only the last value under the name, whoever gave it.
         column = None if by_person or len(parts) > 1 else key.removesuffix(VALUE)
         return [_judgment(row, column, name, part, subject) for part in parts]
@@ -110,7 +108,6 @@ class _TraceReader:
                 "evaluation of them; counted each once."
             )
             self._context.warn("counted_once", message)
-            self._context.corrected("MLflow: a verdict stored on a trace counts once")
         return repeated
 
 

@@ -28,10 +28,7 @@ _SCORE_THRESHOLDS = re.compile(r"similar(:cosine|:dot)?|classifier|pi|javascript
 _FAILURE = re.compile(
     r"API error: \d{3}\b|API call error: |No output$|Could not extract JSON from "
     r"|Error parsing output: |Custom function threw error: |(Python|Ruby) code execution failed: "
-)
-# Apart from the others, since the first release took these for verdicts.
-_OTHER_FAILURE = re.compile(
-    r"Webhook error: |Moderation API error: |Search rubric evaluation failed: "
+    r"|Webhook error: |Moderation API error: |Search rubric evaluation failed: "
     r"|Could not perform remote grading: |Model grader produced a malformed response"
     r"|[\w-]+ produced malformed response|Invalid (select-best verdict|similarity score): "
     r"|Unknown error fetching (similarity|embeddings|classification)$"
@@ -142,8 +139,6 @@ class Outcome(NamedTuple):
     rendered: str | None = None
     """The assertion's value with the test's variables filled in, if it has any."""
     context: str | None = None
-    correction: str | None = None
-    """Why the first release read it otherwise."""
 
     def subject(self, of_row: Subject) -> Subject:
         """What the row put before this assertion's judge."""
@@ -197,20 +192,14 @@ def outcome(result: Component, assertion: Assertion, check: Check) -> Outcome:
     measures = measures_of(tokens.prompt, tokens.completion) if tokens and not cached else None
     rendered = as_text(marks.rendered_assertion_value) if marks else None
     context = passages(marks.context) if marks and marks.context else None
-    flagged = bool(marks and marks.grader_error)
-    error = correction = None
-    if flagged or _says_failed(result, assertion, reason or ""):
-        rejected = result.passed is False
-        if not flagged and not (rejected and not result.score and _FAILURE.match(reason or "")):
-            correction = "promptfoo: a grader's failure is not a verdict"
-        reading = Reading("error", counted_as_reject=rejected, cached=cached)
+    error = None
+    if (marks and marks.grader_error) or _says_failed(result, assertion, reason or ""):
+        reading = Reading("error", counted_as_reject=result.passed is False, cached=cached)
         reason, error = None, failure_text(reason)
     else:
         said = result.score, result.passed, assertion.threshold
         reading = _reading(assertion.type, *said, assertion.weight == 0, cached)
-        if reading.passed != result.passed:
-            correction = "promptfoo: an assertion of weight 0 goes by its score"
-    return Outcome(check, reading, reason, error, measures, rendered, context, correction)
+    return Outcome(check, reading, reason, error, measures, rendered, context)
 
 
 def _says_failed(result: Component, assertion: Assertion, reason: str) -> bool:
@@ -221,9 +210,7 @@ def _says_failed(result: Component, assertion: Assertion, reason: str) -> bool:
     if as_written and _is_provider_error(result, assertion, reason):
         return True
     turned_over = assertion.type.startswith("not-") and result.score in (None, 0, 1)
-    return (as_written or turned_over) and bool(
-        _FAILURE.match(reason) or _OTHER_FAILURE.match(reason)
-    )
+    return (as_written or turned_over) and bool(_FAILURE.match(reason))
 
 
 def _is_provider_error(result: Component, assertion: Assertion, reason: str) -> bool:

@@ -189,15 +189,11 @@ class RowReader:
             return [
                 Outcome(self._checks.of(each, grader), reading, error=error) for each in planned
             ]
-        outcomes = [
+        return [
             assertions.outcome(part, part.assertion, self._checks.of(part.assertion, grader))
             for part in parts
             if part.assertion
         ]
-        for outcome in outcomes:
-            if outcome.correction:
-                self._context.corrected(outcome.correction)
-        return outcomes
 
 
 def _subject(
