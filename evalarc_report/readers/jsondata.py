@@ -74,19 +74,20 @@ def refuse_infinite(value: object, source: Source) -> None:
 def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], float]]:
     """JSON Lines in batches: line numbers, values and the share read. Blank lines are left out."""
     refuse_long_lines(source)
-    first, read, blank = 1, 0, 0
+    first, read, filled = 1, 0, 0
     for lines in _raw_lines(source):
         numbers: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
         read += sum(map(len, lines))
-        blank = blank + len(lines) if all(map(bytes.isspace, lines)) else 0
-        if blank > limits.EMPTY_ROWS:
-            found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
-            raise LimitError(place(source.shown, first - blank), found, "Remove them.")
         if any(map(bytes.isspace, lines)):
             numbers = [n for n, line in zip(numbers, lines, strict=True) if not line.isspace()]
             lines = [line for line in lines if not line.isspace()]
+        # A batch has fewer lines than the limit, so too long a gap reaches the start of one.
+        if next(iter(numbers), first) - filled - 1 > limits.EMPTY_ROWS:
+            found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
+            raise LimitError(place(source.shown, filled + 1), found, "Remove them.")
         if lines:
+            filled = numbers[-1]
             try:
                 values = list(map(_parse_quickly, lines))
             except ValueError:
@@ -95,14 +96,29 @@ def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], 
 
 
 def is_lines(source: Source) -> bool:
-    """Whether the file is JSON Lines: its first line is a whole object."""
+    """Whether the file is JSON Lines: its first line is a whole object.
+
+    A lone line past the limit on a line's length is a document that was saved without indents.
+    """
     text = source.head_text.lstrip().replace("\r", "\n")
     if not text.startswith("{"):
         return False
     line, newline, rest = text.partition("\n")
     if not newline:
-        return True
+        return source.survey.longest_line <= limits.LINE_BYTES or has_second_line(source)
     return line.rstrip().endswith("}") and not rest.lstrip().startswith((",", "}"))
+
+
+def has_second_line(source: Source) -> bool:
+    """Whether more than one line has text on it, found without holding a whole line."""
+    with source.open_text() as text:
+        started = ended = False
+        while piece := text.readline(1024**2):
+            if ended and not piece.isspace():
+                return True
+            started = started or not piece.isspace()
+            ended = started and (ended or piece.endswith(("\n", "\r")))
+    return False
 
 
 def top_keys(source: Source) -> frozenset[str]:

@@ -201,15 +201,18 @@ class Source:
                 if size > limits.UNPACKED_BYTES:
                     found = "it unpacks to more than the limit of 8 GiB"
                     raise LimitError(self.shown, found, "Split it into smaller files.")
-                last = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-                line = line + len(chunk) if last < 0 else len(chunk) - last
+                # A line that lies within one chunk is too short to matter.
+                rest = chunk.partition(b"\n")[0].partition(b"\r")[0]
+                line += len(rest)
                 longest = max(longest, line)
+                if len(rest) < len(chunk):
+                    line = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
                 # Only a JSON document or a binary file may rightly have so long a line.
-                if line > limits.LINE_BYTES and not _ONE_PIECE.match(self.head):
+                if longest > limits.LINE_BYTES and not _ONE_PIECE.match(self.head):
                     raise self.long_line()
         if bad_at is None and decoder.getstate()[0]:
             bad_at = size - 1
-        return Survey(size, longest, bad_at, multibyte)
+        return Survey(size, max(longest, line), bad_at, multibyte)
 
     @cached_property
     def encoding(self) -> str:

@@ -83,7 +83,7 @@ def documents(source: Source) -> Iterator[tuple[Position, object]]:
 
 def has_lines(source: Source) -> bool:
     """Whether the file is JSON Lines, and not one document on one line."""
-    return jsondata.is_lines(source) and _has_second_line(source)
+    return jsondata.is_lines(source) and jsondata.has_second_line(source)
 
 
 def inside(at: Position, path: str) -> Position:
@@ -96,14 +96,3 @@ def inside(at: Position, path: str) -> Position:
 def no_judgments(source: Source, fix: str) -> InputError:
     """The error for a result file in which nothing was judged. Skipping it would drop a run."""
     return source.error("", "the file holds no judgments", fix)
-
-
-def _has_second_line(source: Source) -> bool:
-    with source.open_text() as text:
-        started = ended = False
-        while piece := text.readline(1024**2):
-            if ended and not piece.isspace():
-                return True
-            started = started or not piece.isspace()
-            ended = started and (ended or piece.endswith(("\n", "\r")))
-    return False

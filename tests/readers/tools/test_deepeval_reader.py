@@ -98,3 +98,34 @@ def test_a_conversation_is_judged_as_its_transcript(tmp_path):
         {"role": "user", "content": "Hi"},
         {"role": "assistant", "content": "Hello"},
     ]
+
+
+def classified(tmp_path, *entries):
+    case = {"name": "c", "input": "Q", "actualOutput": "A", "classifications": list(entries)}
+    return read(save(tmp_path / "run.json", run_of(case))).judgments
+
+
+def test_a_classifier_that_gives_no_label_has_answered(tmp_path):
+    entry = {"name": "topic", "success": False, "evaluationModel": "m"}
+    (answered,) = classified(tmp_path, entry)
+    assert (answered.reading.status, answered.reading.passed) == ("assessed", False)
+    (failed,) = classified(tmp_path, entry | {"error": "Timed out"})
+    assert (failed.reading.status, failed.reading.label) == ("error", None)
+
+
+def test_the_labels_of_one_call_are_one_judgment_in_any_order(tmp_path):
+    def call(first, second):
+        entry = {"name": "topic", "success": True}
+        return entry | {"label": first, "evaluationModel": "m"}, entry | {"label": second}
+
+    found = classified(tmp_path, *call("refund", "billing"), *call("billing", "refund"))
+    assert [(j.reading.label, j.judge.model) for j in found] == [("billing, refund", "m")] * 2
+
+
+@pytest.mark.parametrize(("on_trace", "runs"), [(None, 2), (0, 1), (1, 1), (2, 2)])
+def test_a_result_that_a_trace_stored_twice_counts_once(tmp_path, on_trace, runs):
+    case = case_of("c", "Q", "A", reason="Fine.")
+    if on_trace is not None:
+        case["trace"] = {"metricsData": case["metricsData"] * on_trace}
+    case["metricsData"] *= 2
+    assert len(read(save(tmp_path / "run.json", run_of(case))).judgments) == runs

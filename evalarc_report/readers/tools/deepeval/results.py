@@ -24,6 +24,7 @@ _POSITIONAL = re.compile(r"(conversational_)?test_case_\d+")
 _PYTEST_ID = re.compile(r"(?:\S+::)?test\w*\[.*\]", re.DOTALL)
 _PYTEST_REPETITION = re.compile(r"(?<=[\[-])\d+-\d+\]$")
 _EXPECTATIONS = "Expectations"
+_NO_LABEL = "(none of the labels)"
 _CODE_CHECKS = frozenset({"Exact Match", "Pattern Match"})
 # Releases differ on whether these pass below their threshold or above it.
 _ONCE_CEILINGS = frozenset({"Bias", "Toxicity", "Hallucination", "Misuse"})
@@ -144,14 +145,37 @@ def _subject(case: Case, run: Run, fields: Fields) -> tuple[Subject, str | None]
 
 
 def _results(case: Case) -> Iterator[tuple[str, Metric, str | None]]:
-    """Each result, with its place in the case and its rubric."""
+    """Yield each result of a case, with its place in the case and its rubric."""
     metrics = case.metrics_data or []
     for index, metric in enumerate(metrics):
+        # Some releases add a trace's results to its case twice. The trace has the true number.
+        copies = metrics[:index].count(metric) if case.trace else 0
+        if case.trace and copies >= max(1, (case.trace.metrics_data or []).count(metric)):
+            continue
         yield f"metricsData[{index}]", metric, rubric_of(metric)
-    for index, metric in enumerate(case.classifications or ()):
+    for index, metric in _classifications(case.classifications or []):
         yield f"classifications[{index}]", metric, None
     if case.expectations_data and all(metric.name != _EXPECTATIONS for metric in metrics):
         yield "expectationsData", *_expectations_metric(case.expectations_data)
+
+
+def _classifications(entries: Sequence[Metric]) -> Iterator[tuple[int, Metric]]:
+    """Yield one result for each call of a classifier, with all the labels that it gave.
+
+    DeepEval writes an entry for each label, and only the first names the model. An entry with
+    no label and no error is an answer: none of the labels fits.
+    """
+    calls: list[tuple[int, list[Metric]]] = []
+    for index, entry in enumerate(entries):
+        goes_on = index and entry.name == entries[index - 1].name and not entry.evaluation_model
+        if goes_on and entry.label and all(entry.label != each.label for each in calls[-1][1]):
+            calls[-1][1].append(entry)
+        else:
+            calls.append((index, [entry]))
+    for index, call in calls:
+        label = ", ".join(sorted(each.label for each in call if each.label)) or _NO_LABEL
+        reason = passages([each.reason for each in call])
+        yield index, call[0].model_copy(update={"label": label, "reason": reason})
 
 
 def _expectations_metric(found: Expectations) -> tuple[Metric, str | None]:

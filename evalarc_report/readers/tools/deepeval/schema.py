@@ -48,6 +48,7 @@ class _Span(CamelShape):
 
 
 class _Trace(CamelShape):
+    metrics_data: list[Metric] | None = None
     base_spans: list[_Span] | None = None
     agent_spans: list[_Span] | None = None
     llm_spans: list[_Span] | None = None
@@ -56,7 +57,8 @@ class _Trace(CamelShape):
 
     def span_metrics(self) -> int:
         """How many results its spans hold."""
-        spans = (span for spans in vars(self).values() for span in spans or ())
+        lists = self.base_spans, self.agent_spans, self.llm_spans, self.retriever_spans
+        spans = (span for spans in (*lists, self.tool_spans) for span in spans or ())
         return sum(len(span.metrics_data or ()) for span in spans)
 
 

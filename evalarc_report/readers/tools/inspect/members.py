@@ -1,9 +1,11 @@
 """The JSON members of an `.eval` zip, unpacked one at a time and never past their stated size."""
 
 import copy
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import zstandard
 
@@ -20,6 +22,10 @@ _PARSED_BYTES = 400 * 1024**2
 # Logs compress by a factor of tens. Past this size, a factor of hundreds is filler.
 _ANY_RATIO_BYTES = 64 * 1024**2
 _RATIO = 500
+_CHUNK = re.compile(
+    r"(samples/.*_epoch_\d+)/(sample|metadata|skeleton|[a-z]+/(?:\d+|stats|uuids))\.json"
+)
+_UNUSED_CHUNKS = ("skeleton", "events/stats", "events/uuids", "calls/")
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, OSError,
     OverflowError, RuntimeError, ValueError,
@@ -39,19 +45,55 @@ def header_and_samples(source: Source) -> Iterator[tuple[str, object, float]]:
         header = next((members[name] for name in HEADER_MEMBERS if name in members), None)
         if header is None:
             raise source.error("", "the zip file has no header.json", "Give an Inspect log.")
-        samples = [
-            m for n, m in members.items() if n.startswith("samples/") and n.endswith(".json")
-        ]
-        wanted = [header, *sorted(samples, key=lambda member: member.header_offset)]
+        wanted = {header.filename: {"": header}}
+        for member in sorted(members.values(), key=lambda member: member.header_offset):
+            name = member.filename
+            if chunk := _CHUNK.fullmatch(name):
+                if not chunk[2].startswith(_UNUSED_CHUNKS):
+                    wanted.setdefault(chunk[1], {})[chunk[2]] = member
+            elif name.startswith("samples/") and name.endswith(".json"):
+                wanted[name] = {"": member}
         _refuse_oversized(wanted, source)
-        for done, member in enumerate(wanted, 1):
-            name = printable(member.filename)
+        for done, (name, parts) in enumerate(wanted.items(), 1):
+            name = printable(name)
             try:
-                data = _unpacked(file, member)
+                data = {part: _unpacked(file, member) for part, member in parts.items()}
             except _DAMAGE as error:
                 raise _damaged(source, name, error) from None
-            _refuse_dense(data, source, name)
-            yield name, jsondata.parse(data, source, name), done / len(wanted)
+            _refuse_dense(b"".join(data.values()), source, name)
+            values = {
+                part: jsondata.parse(data[part], source, printable(member.filename))
+                for part, member in parts.items()
+            }
+            try:
+                sample = _joined(values)
+            except (KeyError, TypeError, ValueError):
+                found = "this sample is stored in chunks, and one is missing or damaged"
+                raise source.error(name, found, "Convert or copy the log again.") from None
+            yield name, sample, done / len(wanted)
+
+
+def _joined(parts: Mapping[str, Any]) -> object:
+    """Put a sample together again, if Inspect stored it as a folder of chunks.
+
+    A chunk is a piece of a list, named by the index of its first item. The sample refers to its
+    messages by ranges of indexes, and to an attachment by its index.
+    """
+    if "" in parts:
+        return parts[""]
+    lists: dict[str, dict[int, object]] = {"messages": {}, "events": {}, "attachments": {}}
+    for part, items in parts.items():
+        kind, _, start = part.partition("/")
+        if kind in lists:
+            lists[kind].update(enumerate(items, int(start)))
+    sample = dict(parts["sample"])
+    ranges = sample.get("message_refs", ())
+    return sample | {
+        "metadata": parts.get("metadata"),
+        "messages": [lists["messages"][i] for start, end in ranges for i in range(start, end)],
+        "events": [lists["events"][i] for i in range(len(lists["events"]))],
+        "attachments": {str(i): text for i, text in lists["attachments"].items()},
+    }
 
 
 def _unpacked(file: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
@@ -72,13 +114,14 @@ def _unpacked(file: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     return data
 
 
-def _refuse_oversized(members: list[zipfile.ZipInfo], source: Source) -> None:
-    for member in members:
-        size = max(member.file_size, member.compress_size)
+def _refuse_oversized(samples: Mapping[str, Mapping[str, zipfile.ZipInfo]], source: Source) -> None:
+    total = 0
+    for name, parts in samples.items():
+        size = sum(max(member.file_size, member.compress_size) for member in parts.values())
         if size > _MEMBER_BYTES:
             found = f"it unpacks to {size:,} bytes, and the limit is 128 MiB for one sample"
-            raise LimitError(place(source.shown, printable(member.filename)), found, AS_JSON)
-    total = sum(member.file_size for member in members)
+            raise LimitError(place(source.shown, printable(name)), found, AS_JSON)
+        total += sum(member.file_size for member in parts.values())
     if total > max(_ANY_RATIO_BYTES, _RATIO * source.size):
         found = f"it unpacks to {total:,} bytes, past the limit of {_RATIO} times its own size"
         raise LimitError(source.shown, found, AS_JSON)
