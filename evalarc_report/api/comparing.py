@@ -100,6 +100,10 @@ def build(given: Sequence[Given], context: Context) -> Report:
             for side, own in read.items()
         }
         context.notices += _warnings(read, grids, context.options)
+        for number, (side, own) in enumerate(read.items()):
+            for ruling in own.context.rulings:
+                if not own.split or ruling.side in (None, side):
+                    context.rulings.append(ruling._replace(side=side, file=number))
         supplements = _supplements(given, grids, context)
         for side, own in read.items():
             name = _name(side, context.options)
@@ -125,7 +129,10 @@ def _supplements(
     if context.options.omit_text:
         context.options = with_evaluators_renamed(context.options, context.text_ids.hidden)
         context.notices += ids_like_text(target.case_id for target in both.targets)
-    return aligned(pipeline.read_supplements(given, context), both, context.options.omit_text)
+    supplements = pipeline.read_supplements(given, context)
+    if supplements.rulings is None and context.rulings:
+        supplements = supplements._replace(rulings=context.rulings)
+    return aligned(supplements, both, context.options.omit_text)
 
 
 def _read_both(given: Sequence[Given], context: Context) -> dict[Side, _Read]:

@@ -57,10 +57,7 @@ def extra_inputs(lead: str, extras: Extras, options: Options) -> list[Given]:
         from evalarc_report.api.earlier_verdicts import with_earlier_verdicts
         from evalarc_report.readers.baseline import locate
 
-        if lead == "panel" and labels is None:
-            found = "a panel is compared through its rulings"
-            raise InputError("--baseline", found, "Add --labels.")
-        sections = _compared_sections(lead, options, ruled=labels is not None)
+        sections = _compared_sections(lead, options)
         found_there = with_earlier_verdicts(locate(Path(baseline), *sections))
         given += [Given(source, "baseline") for source in found_there]
     if notes is not None:
@@ -90,11 +87,11 @@ def sources_of(inputs: Inputs, role: Role | Literal["cases"]) -> list[Source]:
     return [source_of_rows(items, f"{role}.jsonl")]
 
 
-def _compared_sections(lead: str, options: Options, ruled: bool) -> tuple[list[str], list[str]]:
+def _compared_sections(lead: str, options: Options) -> tuple[list[str], list[str]]:
     """The sections of a baseline that a command needs, and those that it uses if they are there."""
     needed = {"overview": [], "stability": ["stability"]}.get(lead, ["calibration"])
     useful = ["stability"] if lead == "overview" or options.max_drift is not None else []
-    if ruled and (lead == "overview" or options.max_regression is not None):
+    if lead == "overview" or options.max_regression is not None:
         useful.append("calibration")
     return needed, useful
 

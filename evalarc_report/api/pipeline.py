@@ -15,8 +15,10 @@ from evalarc_report.errors import InputError
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.privacy import ids_like_text
+from evalarc_report.grid.rows import names_agents
 from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.ids import public_label
+from evalarc_report.model.judgment import Agents, Columnar, in_batches
 from evalarc_report.model.options import Options, with_evaluators_renamed
 from evalarc_report.model.report import Input, Role
 from evalarc_report.model.supplements import Supplements
@@ -69,10 +71,35 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
         del rows
         if context.options.omit_text:
             context.notices += ids_like_text(target.case_id for target in grid.targets)
+        if supplements.rulings is None and context.rulings:
+            supplements = supplements._replace(rulings=context.rulings)
+        if supplements.rulings is None:
+            given, supplements = _without_rulings(lead, given, supplements)
         supplements = aligned(supplements, grid, context.options.omit_text)
+        if supplements.rulings:
+            from evalarc_report.rulings.matching import with_agents
+
+            supplements = supplements._replace(rulings=with_agents(supplements.rulings, grid))
         report = replace(outline(lead, given, context), grid=grid, supplements=supplements)
         doubts = [*report.doubts, *evidence.check(report, files, partial(same_content, given))]
         return assemble(replace(report, doubts=doubts))
+
+
+def _without_rulings(
+    lead: str, given: Sequence[Given], supplements: Supplements
+) -> tuple[list[Given], Supplements]:
+    """Drop a baseline's calibration, since the inputs turned out to hold no rulings."""
+    fix = "Add --labels FILE, or a column of your own labels beside the judge's."
+    if lead == "calibration":
+        raise InputError("calibrate", "there are no rulings", fix)
+    baselines = {name: each for name, each in supplements.baselines.items() if name == "stability"}
+    if supplements.baselines and lead == "panel":
+        raise InputError("--baseline", "a panel is compared through its rulings", fix)
+    if supplements.baselines and not baselines:
+        found = "this report has no stability section, so it is compared through rulings"
+        raise InputError("--baseline", found, fix)
+    kept = [g for g in given if g.role != "baseline" or g.source.name == "stability.json"]
+    return kept, supplements._replace(baselines=baselines)
 
 
 def same_content(given: Sequence[Given], one: int, other: int) -> bool:
@@ -89,7 +116,10 @@ def gather(given: Sequence[Given], context: Context, spool: Spool) -> Rows:
     for index, (source, _) in enumerate(found):
         source.index = index
     rows = Rows([File(source.name, source.shown) for source, _ in found], spool)
-    rows.gather(formats.read(found, context))
+    for batch in in_batches(formats.read(found, context)):
+        if names_agents(batch):
+            context.note_fields(Agents._fields)
+        rows.gather(Columnar([batch]))
     if context.options.omit_text:
         context.options = with_evaluators_renamed(context.options, context.text_ids.hidden)
     return rows

@@ -56,7 +56,7 @@ class Report(model.Report):
         cells, subject = slice(target.start, target.stop), grid.subject_of(target)
         pairs = zip(grid.votes[cells], grid.values[cells], strict=True)
         return {
-            **target.unit._asdict(),
+            **target.unit.ids(),
             "judge": target.series.judge,
             "runs": list(target.series.runs),
             "verdicts": [value if vote == LABEL else VOTE_WORDS[vote] for vote, value in pairs],

@@ -46,7 +46,7 @@ def trace_stability(
 
 def calibrate(
     inputs: Inputs,
-    labels: Inputs,
+    labels: Inputs | None = None,
     options: Options | None = None,
     *,
     baseline: StrPath | None = None,
@@ -54,7 +54,7 @@ def calibrate(
     progress: Progress = no_progress,
     **keywords: Unpack[Keywords],
 ) -> Report:
-    """Does the judge agree with the owner's rulings?"""
+    """Does the judge agree with the owner's rulings, in `labels` or beside the judgments?"""
     extras = Extras(labels, None, baseline, notes)
     return _for_python("calibration", inputs, extras, options, keywords, progress)
 

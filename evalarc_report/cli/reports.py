@@ -9,7 +9,6 @@ import typer
 
 from evalarc_report.cli import console
 from evalarc_report.cli.options import ARGUMENTS, options_of, with_flags
-from evalarc_report.errors import InputError
 from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.options import Options
 
@@ -35,7 +34,7 @@ def trace_stability(inputs: Inputs, **flags: Any) -> None:
 
 @with_flags("calibrate")
 def calibrate(inputs: Inputs, **flags: Any) -> None:
-    """Does the judge agree with the owner's rulings? Needs --labels."""
+    """Does the judge agree with the owner's rulings?"""
     _report("calibration", "calibrate", inputs, flags)
 
 
@@ -59,8 +58,6 @@ def _report(lead: str, command: str, inputs: list[Path], given: Mapping[str, Any
     from evalarc_report.api.reports import make
 
     flags = with_settings(given, command)
-    if lead == "calibration" and not flags["labels"] and not flags["dry_run"]:
-        raise InputError("calibrate", "there are no rulings", "Add --labels FILE.")
     extras = Extras(*(flags.get(name) or None for name in Extras._fields))
     run(flags, lambda options, bar: make(lead, inputs, extras, options, bar), lead, inputs)
 

@@ -59,7 +59,7 @@ def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
     if given.rulings:
         by_series = ((series.evaluator, own.places) for series, own in held.items())
         for evaluator, places in chain(anyones.items(), by_series):
-            for case_id, _, _ in places:
+            for case_id, *_ in places:
                 evaluators_of.setdefault(case_id, set()).add(evaluator)
     for series, own in held.items():
         others = set() if series.identity.deterministic else anyones.get(series.evaluator, set())
@@ -130,7 +130,7 @@ def _held(grid: Grid, with_ids: bool) -> dict[Series, _Held]:
         own.silent += applies and not assessed
         own.thin += assessed == 1 < len(votes)
         if with_ids:
-            own.places.add((target.case_id, target.trace_id, target.span_id))
+            own.places.add(target.place)
             if assessed or not applies:
                 own.answered.add(target.case_id)
     return held
@@ -141,9 +141,7 @@ def _earlier_places(given: Supplements) -> dict[str, set[Place]]:
     places: dict[str, set[Place]] = {}
     for baseline in given.baselines.values():
         for name in baseline.targets:
-            places.setdefault(name.evaluator, set()).add(
-                (name.case_id, name.trace_id, name.span_id)
-            )
+            places.setdefault(name.evaluator, set()).add(name.place)
     return places
 
 

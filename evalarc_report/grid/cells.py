@@ -39,11 +39,11 @@ def lay_out_targets(
     placed = []
     starts, stop = [0] * len(keys), 0
     for number in originals + probed:
-        case_id, own, trace_id, span_id = keys[number]
+        case_id, own, trace_id, span_id, agents = keys[number]
         starts[number] = start = stop
         stop += len(series[own].runs)
         subject = subject_of[number]
-        placed.append(Target(case_id, series[own], trace_id, span_id, start, stop, subject))
+        placed.append(Target(case_id, series[own], trace_id, span_id, start, stop, subject, agents))
     if stop > limits.EXPECTED_JUDGMENTS:
         found = f"targets by runs come to {stop:,} expected judgments; the limit is 20 million"
         fix = "Check the run ids, or report on parts with --judge or --evaluator."
@@ -89,6 +89,7 @@ def _judged_twice(rows: Columns, first: int, second: int, run_names: Sequence[st
     )
     fix = (
         "Give each repeat its own run_id (for `judge`, raise --repeats in one folder). If a "
-        "column tells the rows apart, name it with --column judge=HEADER or evaluator=HEADER."
+        "column tells the rows apart, name it with --column agent=HEADER, judge=HEADER or "
+        "evaluator=HEADER."
     )
     return InputError(rows.where(second), found, fix)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from evalarc_report.formatting import listed
 from evalarc_report.model.grid import StoredSubject, Texts
-from evalarc_report.model.judgment import Judge, Reading, place
+from evalarc_report.model.judgment import Agents, Judge, Reading, place
 
 K = TypeVar("K", bound=Hashable)
 
-TargetKey: TypeAlias = tuple[str, int, str | None, str | None]
-"""A case id, the number of a series, a trace id and a span id."""
+TargetKey: TypeAlias = tuple[str, int, str | None, str | None, Agents]
+"""A case id, the number of a series, a trace id, a span id and the agents."""
 RunKey: TypeAlias = tuple[int, str | int | None]
 """A file's index, and the run as `Judgment.run` gives it."""
 ReadingCounts: TypeAlias = Mapping[int, Mapping[int, int]]
@@ -117,8 +117,8 @@ class Columns:
             return replace(self, series_keys=keys)
         targets: dict[TargetKey, int] = numbering()
         new_target = []
-        for case_id, number, trace_id, span_id in self.target_keys:
-            new_target.append(targets[case_id, new_series[number], trace_id, span_id])
+        for case_id, number, trace_id, span_id, agents in self.target_keys:
+            new_target.append(targets[case_id, new_series[number], trace_id, span_id, agents])
         prompts: dict[int, str] = {}
         for number, prompt in self.prompts.items():
             prompts.setdefault(new_series[number], prompt)

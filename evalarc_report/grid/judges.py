@@ -80,9 +80,9 @@ def filtered_out(
     }
     places: dict[str, set[Place]] = {}
     if left_out:
-        for case_id, series, trace_id, span_id in rows.target_keys:
+        for case_id, series, trace_id, span_id, agents in rows.target_keys:
             if series in left_out and case_id not in excluded_cases:
-                places.setdefault(left_out[series], set()).add((case_id, trace_id, span_id))
+                places.setdefault(left_out[series], set()).add((case_id, trace_id, span_id, agents))
     return places
 
 

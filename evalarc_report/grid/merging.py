@@ -34,10 +34,10 @@ def merged(rows: Columns, evaluators: Collection[str]) -> Columns:
     if not evaluators:
         return rows
     targets = []
-    for case_id, series, trace_id, span_id in rows.target_keys:
+    for case_id, series, trace_id, span_id, agents in rows.target_keys:
         evaluator = rows.series_keys[series].evaluator
         span = _span(evaluator, span_id) if evaluator in evaluators else span_id
-        targets.append((case_id, series, trace_id, span))
+        targets.append((case_id, series, trace_id, span, agents))
     keys = [
         k._replace(evaluator=MERGED) if k.evaluator in evaluators else k for k in rows.series_keys
     ]

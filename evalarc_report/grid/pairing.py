@@ -26,8 +26,7 @@ class Pairing:
         """The name that this target would have in the baseline."""
         if judge not in self.judges:
             return None
-        case_id, evaluator, trace_id, span_id = unit
-        return TargetName(case_id, evaluator, self.judges[judge], trace_id, span_id)
+        return TargetName.of(unit, self.judges[judge])
 
 
 def _paired(

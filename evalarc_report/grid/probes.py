@@ -3,19 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import counted, listed, natural_key, quoted
-from evalarc_report.grid.columns import Columns, SeriesKey
+from evalarc_report.grid.columns import Columns, SeriesKey, TargetKey
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.judgment import Judge
+from evalarc_report.model.judgment import NO_AGENTS, Agents, Judge
 
 SWAP, SWAP_AS_SHOWN = "swap", "swap-as-shown"
 SWAPS = (SWAP, SWAP_AS_SHOWN)
 _NO_PROBE = ("", "original", "none", "null", "nan", "n/a", "-")
+
+_Candidates: TypeAlias = dict[Agents, dict[tuple[str | None, str | None], int]]
+"""The numbers of one case's original targets, by their agents and then their trace and span."""
 
 
 class Matched(NamedTuple):
@@ -45,19 +48,17 @@ def with_one_spelling(rows: Columns, omit_text: bool) -> Columns:
 
 
 def matched(rows: Columns, names: Mapping[Judge, str]) -> Matched:
-    """Find each probe's original: the same case, evaluator and judge, with no probe.
-
-    The trace and span must agree too, unless the case has only one original.
-    """
+    """Find each probe's original: the same case, agents, evaluator and judge, with no probe."""
     if all(key.probe is None for key in rows.series_keys):
         return Matched(rows, {}, [])
-    originals: dict[tuple[str, SeriesKey], dict[tuple[str | None, str | None], int]] = {}
+    originals: dict[tuple[str, SeriesKey], _Candidates] = {}
     probed = []
     for target in sorted(set(rows.target)):
-        case_id, series, trace_id, span_id = rows.target_keys[target]
+        case_id, series, trace_id, span_id, agents = rows.target_keys[target]
         key = rows.series_keys[series]
         if key.probe is None:
-            originals.setdefault((case_id, key), {})[trace_id, span_id] = target
+            of_case = originals.setdefault((case_id, key), {})
+            of_case.setdefault(agents, {})[trace_id, span_id] = target
         else:
             probed.append(target)
     if not originals:
@@ -65,19 +66,35 @@ def matched(rows: Columns, names: Mapping[Judge, str]) -> Matched:
     unprobed = [key._replace(probe=None) for key in rows.series_keys]
     original_of, orphans = {}, set()
     for target in probed:
-        case_id, series, trace_id, span_id = rows.target_keys[target]
+        case_id, series, _, _, _ = rows.target_keys[target]
         candidates = originals.get((case_id, unprobed[series]), {})
-        if (trace_id, span_id) in candidates:
-            original_of[target] = candidates[trace_id, span_id]
-        elif len(candidates) == 1:
-            original_of[target] = next(iter(candidates.values()))
-        else:
+        original = _original(rows.target_keys[target], rows.series_keys[series].probe, candidates)
+        if original is None:
             orphans.add(target)
+        else:
+            original_of[target] = original
     if not orphans:
         return Matched(rows, original_of, [])
     kept = rows.only([target not in orphans for target in rows.target])
     doubts = list(_mostly_left_out(rows, probed, orphans, names))
     return Matched(kept, original_of, [_left_out(rows, orphans)], doubts)
+
+
+def _original(key: TargetKey, probe: str | None, candidates: _Candidates) -> int | None:
+    """Choose a probe's original among those of its case.
+
+    A swap may name its pair in the order shown. A probe may leave out its agent, or have a trace
+    and span of its own, where that leaves only one original to choose.
+    """
+    _, _, trace_id, span_id, agents = key
+    if agents not in candidates and probe in SWAPS:
+        agents = agents.swapped()
+    if agents == NO_AGENTS and len(candidates) == 1:
+        agents = next(iter(candidates))
+    by_span = candidates.get(agents, {})
+    if len(by_span) == 1:
+        return next(iter(by_span.values()))
+    return by_span.get((trace_id, span_id))
 
 
 def _mostly_left_out(

@@ -19,6 +19,8 @@ from evalarc_report.grid.columns import (
 from evalarc_report.grid.measures import MeasureStore
 from evalarc_report.model.grid import StoredSubject, Texts
 from evalarc_report.model.judgment import (
+    NO_AGENTS,
+    Agents,
     Batch,
     Judge,
     Judgment,
@@ -28,8 +30,6 @@ from evalarc_report.model.judgment import (
     column,
     in_batches,
 )
-
-__all__ = ["File", "Rows", "too_many_runs"]
 
 _MOST_BYTES_A_CHARACTER = 4
 
@@ -48,6 +48,7 @@ class Rows:
         self._readings: dict[Reading, int] = numbering()
         self._subjects = [StoredSubject({})]
         self._subject_by_hash = {hash(None): 0}
+        self._agents: dict[tuple[str | None, ...], Agents] = {}
         self._paths: list[str] = []
         self._prompts: dict[int, str] = {}
 
@@ -82,7 +83,8 @@ class Rows:
         series = _numbers(self._series, batch, "evaluator", "judge", "probe")
         columns["series"].fromlist(series)
         places = batch["case_id"], series, column(batch, "trace_id"), column(batch, "span_id")
-        columns["target"].fromlist([self._targets[key] for key in zip(*places, strict=True)])
+        keys = zip(*places, self._agents_of(batch), strict=True)
+        columns["target"].fromlist([self._targets[key] for key in keys])
         columns["run"].fromlist(_numbers(self._runs, batch, "source", "run"))
         columns["reading"].fromlist([self._readings[reading] for reading in batch["reading"]])
         self._refuse_long(batch["case_id"], first)
@@ -100,6 +102,15 @@ class Rows:
                 if prompt:
                     self._prompts.setdefault(number, prompt)
         self._refuse_too_many()
+
+    def _agents_of(self, batch: Batch) -> list[Agents]:
+        """Return each row's agents. Rows that name the same ones share one tuple."""
+        if not names_agents(batch):
+            return [NO_AGENTS] * len(batch["case_id"])
+        rows = list(zip(*(column(batch, field) for field in Agents._fields), strict=True))
+        for names in set(rows) - self._agents.keys():
+            self._agents[names] = Agents._make(name or None for name in names)
+        return [self._agents[names] for names in rows]
 
     def _positions(self, positions: Sequence[Position]) -> Iterable[int]:
         """Row numbers as they are; a JSON path as the complement of its index in `_paths`."""
@@ -170,6 +181,11 @@ class Rows:
             runs = {run if isinstance(run, str) else (source, run) for source, run in self._runs}
             if len(runs) > limits.RUNS:
                 raise too_many_runs(self.files[self._columns["source"][-1]].shown)
+
+
+def names_agents(batch: Batch) -> bool:
+    """Whether any of these judgments says which agent wrote what it judged."""
+    return any(any(batch.get(field, ())) for field in Agents._fields)
 
 
 def _numbers(keys: Mapping[Any, int], batch: Batch, *fields: str) -> list[int]:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from evalarc_report.formatting import listed, natural_key
 from evalarc_report.grid.columns import Columns, File, RunKey, numbering
 from evalarc_report.grid.rows import too_many_runs
 from evalarc_report.model.base import Notice
-from evalarc_report.model.judgment import Judge
+from evalarc_report.model.judgment import Agents, Judge
 
 
 class NamedRuns(NamedTuple):
@@ -48,7 +48,53 @@ def named(rows: Columns) -> NamedRuns:
     for name, (source, _) in zip(ids, keys, strict=True):
         if source not in files.setdefault(name, ()):
             files[name] += (source,)
-    return NamedRuns(replace(rows, run=column), list(names), files, warnings)
+    return _shared_by_agents(NamedRuns(replace(rows, run=column), list(names), files, warnings))
+
+
+def _shared_by_agents(runs: NamedRuns) -> NamedRuns:
+    """Where a judge saw each agent in runs of its own, number each agent's runs from 1.
+
+    Otherwise a file for each agent would count as a run in which the other agents went unjudged.
+    """
+    rows = runs.rows
+    agents = {key[-1] for key in rows.target_keys}
+    ids_are_unique = len(rows) == len(runs.names) and len(rows.target_keys) > len(agents)
+    if len(agents) == 1 or len(runs.names) == 1 or ids_are_unique:
+        return runs
+    own_runs: dict[tuple[Judge, str | None], dict[Agents, set[int]]] = {}
+    for target, run in set(zip(rows.target, rows.run, strict=True)):
+        _, series, _, _, agent = rows.target_keys[target]
+        _, judge, probe = rows.series_keys[series]
+        own_runs.setdefault((judge, probe), {}).setdefault(agent, set()).add(run)
+    new_names = {}
+    for (judge, probe), by_agent in own_runs.items():
+        groups = _joined_where_overlapping(by_agent.values())
+        if len(groups) > 1:
+            for group in groups:
+                ordered = sorted(group, key=lambda run: natural_key(runs.names[run]))
+                for number, run in enumerate(ordered, 1):
+                    new_names[judge, probe, run] = str(number)
+    if not new_names:
+        return runs
+    names: dict[str, int] = numbering()
+    files: dict[str, set[int]] = {}
+    column = array("i")
+    for series, run, source in zip(rows.series, rows.run, rows.source, strict=True):
+        _, judge, probe = rows.series_keys[series]
+        name = new_names.get((judge, probe, run), runs.names[run])
+        column.append(names[name])
+        files.setdefault(name, set()).add(source)
+    sources = {name: tuple(sorted(each)) for name, each in files.items()}
+    return NamedRuns(replace(rows, run=column), list(names), sources, runs.warnings)
+
+
+def _joined_where_overlapping(sets: Iterable[set[int]]) -> list[set[int]]:
+    groups: list[set[int]] = []
+    for each in sets:
+        overlapping = [group for group in groups if group & each]
+        groups = [group for group in groups if not group & each]
+        groups.append(each.union(*overlapping))
+    return groups
 
 
 def of_each_series(
@@ -122,7 +168,7 @@ def _inferred(files: Sequence[File]) -> Notice:
     message = (
         f"No run ids in {listed(file.name for file in files)}: a target's first row is run 1, its "
         "second run 2, and so on. If a column tells those rows apart, name it with "
-        "--column judge=HEADER or evaluator=HEADER."
+        "--column agent=HEADER, judge=HEADER or evaluator=HEADER."
     )
     return Notice(code="runs_inferred", message=message)
 

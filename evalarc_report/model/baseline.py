@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from evalarc_report.model.base import Value
+from evalarc_report.model.grid import Place, Unit
+from evalarc_report.model.judgment import NO_AGENTS, Agents
 
 OTHER_VERDICTS = "calibration.verdicts"
 """The input that holds the verdicts which an earlier release left out of `calibration.json`."""
@@ -18,6 +20,27 @@ class TargetName(NamedTuple):
     judge: str
     trace_id: str | None
     span_id: str | None
+    agents: Agents = NO_AGENTS
+
+    @classmethod
+    def of(cls, unit: Unit, judge: str) -> "TargetName":
+        """The name of this judge's target on the unit."""
+        return cls(unit.case_id, unit.evaluator, judge, unit.trace_id, unit.span_id, unit.agents)
+
+    @property
+    def unit(self) -> Unit:
+        """The target less its judge."""
+        return Unit(self.case_id, self.evaluator, self.trace_id, self.span_id, self.agents)
+
+    @property
+    def place(self) -> Place:
+        """The target less its judge and evaluator."""
+        return self.case_id, self.trace_id, self.span_id, self.agents
+
+    def ids(self) -> dict[str, str | None]:
+        """The keys that name the target in JSON."""
+        first = {"case_id": self.case_id, "evaluator": self.evaluator, "judge": self.judge}
+        return {**first, **self.unit.ids()}
 
 
 class EarlierRule(NamedTuple):
@@ -70,9 +93,16 @@ def by_column(verdicts: Iterable[tuple[TargetName, EarlierTarget]]) -> list[dict
             "trace_ids": _if_any([name.trace_id for name, _ in own]),
             "span_ids": _if_any([name.span_id for name, _ in own]),
             "digests": _if_any([t.digest and t.digest[:_DIGEST_START] for _, t in own]),
+            **_agents([name.agents for name, _ in own]),
         }
         for (judge, evaluator), own in groups.items()
     ]
+
+
+def _agents(column: Sequence[Agents]) -> dict[str, object]:
+    if set(column) == {NO_AGENTS}:
+        return {}
+    return {"agents": [agents.named() for agents in column]}
 
 
 def _if_any(column: Sequence[str | None]) -> Sequence[str | None] | None:

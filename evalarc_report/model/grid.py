@@ -8,7 +8,9 @@ from evalarc_report.model.base import Notice, Number, Value
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import (
     DEFAULT_EVALUATOR,
+    NO_AGENTS,
     UNNAMED_JUDGE,
+    Agents,
     Judge,
     Measures,
     Status,
@@ -17,8 +19,8 @@ from evalarc_report.model.judgment import (
 
 RuleSource: TypeAlias = Literal["option", "passed", "threshold", "words", "zero_one", "trace"]
 VerdictScale: TypeAlias = Literal["gated", "pairwise", "nominal", "ordinal"]
-Place: TypeAlias = tuple[str, str | None, str | None]
-"""A case id, with the trace and span where the input has them."""
+Place: TypeAlias = tuple[str, str | None, str | None, Agents]
+"""A case id, with the trace, the span and the agents where the input has them."""
 
 PASS, REJECT = "P", "R"
 LABEL = "L"
@@ -121,10 +123,21 @@ class Unit(NamedTuple):
     evaluator: str
     trace_id: str | None
     span_id: str | None
+    agents: Agents = NO_AGENTS
+
+    def ids(self) -> dict[str, str | None]:
+        """The keys that name the unit in JSON. An agent has a key only where one is named."""
+        return {
+            "case_id": self.case_id,
+            "evaluator": self.evaluator,
+            "trace_id": self.trace_id,
+            "span_id": self.span_id,
+            **self.agents.named(),
+        }
 
 
 class Target(NamedTuple):
-    """A case under one evaluator and judge. It has one cell for each of the series' runs."""
+    """One agent's answer to a case, under one evaluator and judge. It has a cell for each run."""
 
     case_id: str
     series: Series
@@ -134,11 +147,17 @@ class Target(NamedTuple):
     stop: int
     subject: int
     """Index into `Grid.subjects`."""
+    agents: Agents = NO_AGENTS
+
+    @property
+    def place(self) -> Place:
+        """The target less its judge and evaluator."""
+        return self.case_id, self.trace_id, self.span_id, self.agents
 
     @property
     def unit(self) -> Unit:
         """The target less its judge."""
-        return Unit(self.case_id, self.series.evaluator, self.trace_id, self.span_id)
+        return Unit(self.case_id, self.series.evaluator, self.trace_id, self.span_id, self.agents)
 
 
 class ProbeTarget(NamedTuple):
@@ -271,8 +290,7 @@ class Grid:
         places = {evaluator: set(each) for evaluator, each in self.filtered_out.items()}
         for target in self.targets:
             if not target.series.identity.deterministic:
-                place = target.case_id, target.trace_id, target.span_id
-                places.setdefault(target.series.evaluator, set()).add(place)
+                places.setdefault(target.series.evaluator, set()).add(target.place)
         return places
 
     def _subject(self, number: int, private: bool) -> Subject:

@@ -28,6 +28,35 @@ class Judge(NamedTuple):
     """A check written in code, whose text is expected to repeat word for word."""
 
 
+class Agents(NamedTuple):
+    """Who wrote what was judged, as far as the input says: one agent, or the two of a pair."""
+
+    agent: str | None = None
+    agent_a: str | None = None
+    agent_b: str | None = None
+
+    @property
+    def name(self) -> str:
+        """`gpt-4o`, or `gpt-4o vs llama` for a pair. Empty if the input names no agent."""
+        if self.agent_a is None and self.agent_b is None:
+            return self.agent or ""
+        pair = f"{self.agent_a or 'A'} vs {self.agent_b or 'B'}"
+        if self.agent is None:
+            return pair
+        return f"{self.agent}: {pair}"
+
+    def named(self) -> dict[str, str]:
+        """The agents that are named, under their keys in JSON and in tables."""
+        return {key: name for key, name in zip(self._fields, self, strict=True) if name}
+
+    def swapped(self) -> "Agents":
+        """The same pair in the other order."""
+        return Agents(self.agent, self.agent_b, self.agent_a)
+
+
+NO_AGENTS = Agents()
+
+
 class Reading(NamedTuple):
     """What a judge answered, before any pass rule is applied."""
 

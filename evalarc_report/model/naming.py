@@ -34,6 +34,7 @@ def judge_words(judge: Judge) -> str:
 def row_id(unit: Unit, judge: str) -> str:
     """A row's id in the page, the same in every report. A claim's judge is the empty string."""
     parts = [unit.case_id, unit.evaluator, judge, *filter(None, (unit.trace_id, unit.span_id))]
+    parts += [f"{key}={name}" for key, name in unit.agents.named().items()]
     return "|".join(part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)
 
 
@@ -49,8 +50,8 @@ def address(link: Link, page_url: str = "") -> str:
 
 
 def unit_name(unit: Unit) -> str:
-    """A case with its trace and span."""
-    return " / ".join(filter(None, (unit.case_id, unit.trace_id, unit.span_id)))
+    """A case with its agent, trace and span."""
+    return " / ".join(filter(None, (unit.case_id, unit.agents.name, unit.trace_id, unit.span_id)))
 
 
 def observed_values(values: Iterable[Value | None]) -> list[Value]:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.model.base import Number
-from evalarc_report.model.judgment import Side
+from evalarc_report.model.judgment import Agents, Side
 
 Split: TypeAlias = Literal["test", "dev"]
 
@@ -54,3 +54,8 @@ class Ruling(NamedTuple):
     agent_a: str | None = None
     agent_b: str | None = None
     """For a preference, what wrote output A and what wrote output B."""
+
+    @property
+    def agents(self) -> Agents:
+        """The agents that the ruling names."""
+        return Agents(self.agent, self.agent_a, self.agent_b)

@@ -18,7 +18,7 @@ from evalarc_report.model.baseline import (
     TargetName,
 )
 from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS
-from evalarc_report.model.judgment import UNNAMED_JUDGE
+from evalarc_report.model.judgment import UNNAMED_JUDGE, Agents
 from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.source import Source, open_source
@@ -26,7 +26,13 @@ from evalarc_report.readers.source import Source, open_source
 _LETTERS: dict[str, str] = {status: letter for status, letter in VOTE_OF_STATUS.items()}  # noqa: C416
 
 
-class _Target(TypedDict):
+class _Agents(TypedDict, total=False):
+    agent: str
+    agent_a: str
+    agent_b: str
+
+
+class _Target(_Agents):
     evaluator: str
     trace_id: str | None
     span_id: str | None
@@ -88,6 +94,7 @@ class _Unscored(TypedDict):
     case_ids: list[str]
     trace_ids: list[str | None] | None
     span_ids: list[str | None] | None
+    agents: NotRequired[list[_Agents]]
     digests: list[str | None] | None
 
 
@@ -158,7 +165,12 @@ def _chosen(observations: list[_Observation], options: Options) -> bool | str | 
 
 def _name(case_id: str, target: _Target) -> TargetName:
     judge = target.get("judge", UNNAMED_JUDGE)
-    return TargetName(case_id, target["evaluator"], judge, target["trace_id"], target["span_id"])
+    trace_id, span_id = target["trace_id"], target["span_id"]
+    return TargetName(case_id, target["evaluator"], judge, trace_id, span_id, _agents(target))
+
+
+def _agents(named: _Agents) -> Agents:
+    return Agents(named.get("agent"), named.get("agent_a"), named.get("agent_b"))
 
 
 def _rule(rating: _Rating) -> EarlierRule:
@@ -228,10 +240,11 @@ def _unscored(series: _Unscored, source: Source) -> Iterator[tuple[TargetName, E
     cases, blank = series["case_ids"], [None] * len(series["case_ids"])
     traces, spans = series["trace_ids"] or blank, series["span_ids"] or blank
     verdicts, digests = series["verdicts"], series["digests"] or blank
-    if not len(cases) == len(traces) == len(spans) == len(verdicts) == len(digests):
+    agents = [_agents(each) for each in series.get("agents", ())] or [Agents()] * len(cases)
+    if {len(each) for each in (traces, spans, agents, verdicts, digests)} != {len(cases)}:
         raise source.error("other_verdicts", "its lists differ in length", "")
-    for case_id, trace_id, span_id, verdict, digest in zip(
-        cases, traces, spans, verdicts, digests, strict=True
+    for case_id, trace_id, span_id, agent, verdict, digest in zip(
+        cases, traces, spans, agents, verdicts, digests, strict=True
     ):
-        name = TargetName(case_id, series["evaluator"], series["judge"], trace_id, span_id)
+        name = TargetName(case_id, series["evaluator"], series["judge"], trace_id, span_id, agent)
         yield name, EarlierTarget(digest, verdict=verdict)

@@ -9,6 +9,7 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import counted, listed, natural_key, quoted
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import Grid, Target, Unit
+from evalarc_report.model.judgment import Agents
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 
@@ -65,7 +66,55 @@ def covers(ruling: Ruling, unit: Unit) -> bool:
         and ruling.evaluator in (None, unit.evaluator)
         and ruling.trace_id in (None, unit.trace_id)
         and ruling.span_id in (None, unit.span_id)
+        and _agents_fit(ruling, unit.agents)
     )
+
+
+def _agents_fit(ruling: Ruling, agents: Agents) -> bool:
+    """An agent that only one of the two names rules nothing out."""
+    for ruled, judged in zip(ruling.agents, agents, strict=True):
+        if ruled and judged and ruled != judged:
+            return False
+    return True
+
+
+def with_agents(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
+    """Name the agent of each ruling that could be about several, by the output that was ruled on.
+
+    A ruling that has no output to tell by is an error.
+    """
+    if len({target.agents for target in grid.targets}) == 1:
+        return rulings
+    by_case: dict[str, list[Target]] = {}
+    for target in grid.targets:
+        by_case.setdefault(target.case_id, []).append(target)
+    named = []
+    for ruling in rulings:
+        targets = [t for t in by_case.get(ruling.case_id, ()) if _agents_fit(ruling, t.agents)]
+        targets = [target for target in targets if covers(ruling, target.unit)]
+        if len({target.agents for target in targets}) < 2:
+            named.append(ruling)
+            continue
+        recorded = [target for target in targets if grid.digest_of(target)]
+        writers = dict.fromkeys(t.agents for t in recorded if not is_outdated(ruling, grid, t))
+        if ruling.output_sha256 is None or (not writers and len(recorded) < len(targets)):
+            raise _whose_output(ruling, targets)
+        # A ruling on an output that no agent wrote stays as it is, and is reported as outdated.
+        named += [ruling._replace(**agents._asdict()) for agents in writers] or [ruling]
+    return named
+
+
+def _whose_output(ruling: Ruling, targets: Sequence[Target]) -> InputError:
+    names = dict.fromkeys(target.agents.name or "an unnamed agent" for target in targets)
+    found = (
+        f"the ruling on {quoted(ruling.case_id)} does not say whose output it is about, and that "
+        f"case was answered by {listed(names, 4)}"
+    )
+    columns = "an `agent` column"
+    if any(target.agents.agent_a for target in targets):
+        columns = "the columns `agent_a` and `agent_b`"
+    fix = f"Add {columns} to the rulings, or name yours with --label-column."
+    return InputError(f"{ruling.shown}, row {ruling.row}", found, fix)
 
 
 def is_outdated(ruling: Ruling, grid: Grid, target: Target) -> bool:

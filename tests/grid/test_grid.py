@@ -6,7 +6,7 @@ from evalarc_report import InputError, Options
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.labels import label_on_scale
 from evalarc_report.grid.verdicts import choose
-from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading, Subject
+from evalarc_report.model.judgment import Agents, Judge, Judgment, Measures, Reading, Subject
 from evalarc_report.readers.spool import Spool
 
 PAIR = Subject(output_a="one", output_b="two")
@@ -179,7 +179,7 @@ def test_what_was_left_out_is_counted():
     judgments = [*runs("pass", "pass"), *changed, said("pass", case="c", judge="k")]
     grid = grid_of(judgments, changed_outputs="exclude", judges=["j"])
     assert grid.excluded == {("j", "e"): 1}
-    assert grid.places_by_evaluator() == {"e": {("a", None, None), ("c", None, None)}}
+    assert grid.places_by_evaluator() == {"e": {(case, None, None, Agents()) for case in "ac"}}
 
 
 def test_building_a_grid_leaves_the_rows_as_they_were():

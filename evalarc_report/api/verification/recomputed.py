@@ -18,7 +18,6 @@ from evalarc_report.render import jsonfiles, page
 
 _NEEDED: dict[str, tuple[Role, ...]] = {
     "failures": ("decisions",),
-    "calibration": ("judgments", "labels"),
     "comparison": ("before", "after"),
 }
 

@@ -54,14 +54,9 @@ def _digest(grid: Grid, target: Target) -> str | None:
 
 def _ruled(calibration: Calibration, grid: Grid) -> Iterator[Json]:
     for index, each in enumerate(_listed(calibration)):
-        case_id, evaluator, trace_id, span_id = each.unit
         target = None if each.target is None else grid.targets[each.target]
         entry: Json = {
-            "case_id": case_id,
-            "evaluator": evaluator,
-            "judge": each.judge,
-            "trace_id": trace_id,
-            "span_id": span_id,
+            **TargetName.of(each.unit, each.judge).ids(),
             "output_sha256": target and _digest(grid, target),
             "ruling": each.truth.accepted,
             "ruling_value": each.truth.value,
@@ -71,7 +66,7 @@ def _ruled(calibration: Calibration, grid: Grid) -> Iterator[Json]:
             "since_baseline": calibration.shifts.get(index),
         }
         if calibration.has_holdout:
-            entry["split"] = "test" if case_id in calibration.test_cases else "dev"
+            entry["split"] = "test" if each.unit.case_id in calibration.test_cases else "dev"
         yield entry
 
 
@@ -84,16 +79,14 @@ def every_verdict(
     for index, verdict in enumerate(choose(grid, report.options)):
         if index not in targets:
             target = grid.targets[index]
-            case_id, series, trace_id, span_id = target[:4]
-            name = TargetName(case_id, series.evaluator, series.judge, trace_id, span_id)
+            name = TargetName.of(target.unit, target.series.judge)
             yield name, EarlierTarget(_digest(grid, target), verdict=answer_of(verdict))
     panel = calibration.judges.get(PANEL)
     if report.panel is not None and panel is not None and panel.verdict == PANEL:
         units = {each.unit for each in skipped if each.judge == PANEL}
         for claim in report.panel.claims:
             if claim.unit not in units:
-                case_id, evaluator, trace_id, span_id = claim.unit
-                name = TargetName(case_id, evaluator, PANEL, trace_id, span_id)
+                name = TargetName.of(claim.unit, PANEL)
                 yield name, EarlierTarget(None, verdict=PANEL_VERDICT[claim.outcome])
 
 

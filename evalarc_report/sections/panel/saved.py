@@ -33,7 +33,7 @@ def _claims(panel: Panel) -> Iterator[Json]:
     for claim in panel.claims:
         seats = panel.seats[claim.unit.evaluator]
         yield {
-            **claim.unit._asdict(),
+            **claim.unit.ids(),
             "outcome": claim.outcome,
             "seats": len(seats),
             "upholding": claim.upholding,

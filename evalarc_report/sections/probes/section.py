@@ -38,7 +38,7 @@ def _targets(probes: Probes, report: Report) -> Iterator[Json]:
     for (name, number, probed), state in zip(grid.probe_targets, probes.states, strict=True):
         original = grid.targets[number]
         yield {
-            **original.unit._asdict(),
+            **original.unit.ids(),
             "judge": original.series.judge,
             "probe": name,
             "state": state,

@@ -23,7 +23,7 @@ from evalarc_report.model.blocks import (
     Text,
 )
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.grid import Grid, Unit
+from evalarc_report.model.grid import Grid
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.stability.rows import listing
@@ -229,7 +229,7 @@ def _changes(change: Change, grid: Grid, columns: presenting.TargetColumns) -> I
 
     def removed() -> Iterator[Sequence[Text]]:
         for name in change.removed:
-            unit = Unit(name.case_id, name.evaluator, name.trace_id, name.span_id)
+            unit = name.unit
             yield "Removed", *columns.name_cells(unit, name.judge, linked=False), "", ""
 
     if total := len(change.shifts) + len(change.removed):

@@ -5,7 +5,7 @@ from functools import partial
 
 from evalarc_report.model.base import Number
 from evalarc_report.model.baseline import TargetName
-from evalarc_report.model.grid import Series, Unit
+from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import Filter, Group, Interned, Listing, ListRow, State
 from evalarc_report.sections import presenting
@@ -71,7 +71,7 @@ def _removed(
     groups = Interned(lambda key: Group(key[0], key[1], (), (), "\n".join(key)))
     rows = []
     for name in names:
-        unit = Unit(name.case_id, name.evaluator, name.trace_id, name.span_id)
+        unit = name.unit
         rows.append(
             ListRow(unit, first_group + groups((name.evaluator, name.judge)), state, "", ())
         )

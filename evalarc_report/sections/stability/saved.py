@@ -9,6 +9,7 @@ from typing import Any
 from evalarc_report.model import naming
 from evalarc_report.model.base import plain
 from evalarc_report.model.grid import LABEL, PASS, REJECT, VOTE_OF_STATUS, Grid, Series
+from evalarc_report.model.judgment import NO_AGENTS
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import (
     Json,
@@ -74,7 +75,7 @@ def _head(report: Report, stability: Stability, grid: Grid) -> Json:
         ],
         "runs": {j: [r._asdict() for r in rates] for j, rates in stability.run_rates.items()},
         "excluded_case_ids": grid.excluded_cases,
-        "removed_targets": [t._asdict() for t in stability.change.removed]
+        "removed_targets": [t.ids() for t in stability.change.removed]
         if stability.change
         else None,
         "dataset": recording.dataset if recording else None,
@@ -119,7 +120,7 @@ def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]
     shifts = stability.change.shifts if stability.change else {}
     observations, values = chain.from_iterable(_observations(grid)), grid.values
     for index, (target, tally) in enumerate(zip(grid.targets, stability.tallies, strict=True)):
-        _, series, trace_id, span_id, start, stop, subject = target
+        _, series, trace_id, span_id, start, stop, subject, agents = target
         key = series, tally
         data = (shared.get(key) or shared.setdefault(key, _shared(*key, report))).copy()
         if trace_id or span_id or subject or shifts:
@@ -128,6 +129,8 @@ def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]
                 grid.subjects[subject].released_digest or grid.subjects[subject].digest
             )
             data["since_baseline"] = shifts.get(index)
+        if agents is not NO_AGENTS:
+            data.update(agents.named())
         data["observed_values"] = naming.observed_values(values[start:stop])
         data["observations"] = list(islice(observations, stop - start))
         yield data
