@@ -322,7 +322,9 @@ def _doubts(own: _Read, side: Side, grid: Grid, supplements: Supplements) -> Ite
     yield from chain(own.context.doubts, grid.doubts)
     yield from (doubt for doubt in absent if "changed" in doubt.bears_on)
     cached = set()
-    for doubt in replays.doubts(grid, own.rows.files, partial(pipeline.same_content, own.given)):
+    for doubt in replays.between_runs(
+        grid, own.rows.files, partial(pipeline.same_content, own.given)
+    ):
         yield doubt.model_copy(update={"bears_on": (*doubt.bears_on, "changed")})
         if doubt.listed_as == "cached":
             cached.add(doubt.subject)

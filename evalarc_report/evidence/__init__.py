@@ -17,7 +17,7 @@ def check(
     """Every doubt about the report's judgments."""
     grid = report.judgments
     yield from absence.doubts(grid, report.supplements, report.options)
-    yield from replays.doubts(grid, files, same_content)
+    yield from replays.between_runs(grid, files, same_content)
     if report.options.max_regression is not None:
         yield from replays.cached_since_baseline(grid)
     yield from grid.doubts

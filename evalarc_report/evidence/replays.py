@@ -1,113 +1,176 @@
-"""Runs that are copies or replays of one another, which agree whatever the judge is like."""
+"""Find judgments that repeat earlier ones, and so agree with them whatever the judge is like.
 
-from collections import Counter
+A run may replay another run, a probe its originals, and the new side of a comparison the old.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias
 
+from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
+from evalarc_report.evidence.copies import Fingerprints, Overlap, overlap
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.grid import File
-from evalarc_report.model.doubt import Doubt
-from evalarc_report.model.grid import ASSESSED, Grid, Series
+from evalarc_report.model.doubt import Doubt, Question
+from evalarc_report.model.grid import Grid, ProbeTarget, Series, Target
 
 SameContent: TypeAlias = Callable[[int, int], bool]
 """Whether the files of these indexes hold the same, however each was packed or saved."""
+BothSides: TypeAlias = tuple[Sequence[Target], Sequence[Target]]
+"""One case's targets on the old side of a comparison and on the new."""
+_Fingerprinter: TypeAlias = Callable[[Grid, Sequence[int]], Fingerprints]
 
-LONG_EXPLANATION = 40
-"""Characters from which a model is not expected to repeat itself word for word."""
-REPEATED_SHARE = 0.95
-DISTINCT_SCORES = 20
-_SAMPLE = 200
-_SUSPECT_SHARE = 0.7
-"""Of the sample. Only a pair of runs above this is then counted in full."""
+_SAMPLE = 100
+_MISSES_IN_A_SAMPLE = 0.2
+"""Only two runs that differ on no more than this share of the sample are compared in full."""
+_MOST_CASES_OF_A_SIDE = 2000
+_OF_RUNS: tuple[Question, ...] = ("repeatable", "unbiased")
 _CACHE_FIX = "A replay always agrees with its original: rerun the judge with the cache off."
-_FIX = (
+_RUNS_FIX = (
     "A replay always agrees with its original: rerun the judge with every cache off. If it "
     "really is deterministic, add --allow-identical-runs."
 )
 
 
 class _Replay(NamedTuple):
+    """What was seen to repeat, and the code of the released warning that stands for it."""
+
     found: str
     repeated: int
     total: int
+    warning_code: str | None = "identical_runs"
+
+    def doubt(self, series: Series, bears_on: tuple[Question, ...], fix: str) -> Doubt:
+        return Doubt(
+            code="replayed",
+            judge=series.judge,
+            evaluator=series.evaluator,
+            bears_on=bears_on,
+            count=self.repeated,
+            total=self.total,
+            found=self.found,
+            fix=fix,
+            warning_code=self.warning_code,
+        )
 
 
-class _Words(NamedTuple):
-    """What one run said, of the targets that were looked at. Each is known by its first cell."""
-
-    assessed: set[int]
-    long: set[int]
-    said: set[tuple[int, int]]
-
-
-def doubts(grid: Grid, files: Sequence[File], same_content: SameContent) -> Iterator[Doubt]:
-    """At most two for each judge and evaluator: its tool's own word, and what the runs show."""
+def between_runs(grid: Grid, files: Sequence[File], same_content: SameContent) -> Iterator[Doubt]:
+    """Yield a doubt where a tool says that it used its cache, and one where two runs are copies."""
     starts: dict[Series, list[int]] = {s: [] for s in grid.series if len(s.runs) > 1}
-    for target in grid.targets if starts else ():
+    if not starts:
+        return
+    for target in grid.targets:
         if target.series in starts:
             starts[target.series].append(target.start)
     for series, own in starts.items():
         if series.cached:
-            total = len(own) * len(series.runs)
-            found = f"{series.cached:,} of {counted(total, 'judgment')} came from the tool's cache"
-            yield _doubt(series, _Replay(found, series.cached, total), _CACHE_FIX, "cached")
+            yield _cached(series, len(own)).doubt(series, _OF_RUNS, _CACHE_FIX)
         replay = _copied_file(grid, series, own, files, same_content)
         if replay is None and not series.identity.deterministic:
             replay = _repeated_words(grid, series, own) or _repeated_scores(grid, series, own)
         if replay is not None:
-            yield _doubt(series, replay, _FIX, "identical_runs")
+            yield replay.doubt(series, _OF_RUNS, _RUNS_FIX)
 
 
 def cached_since_baseline(grid: Grid) -> Iterator[Doubt]:
-    """Verdicts from a cache may be the baseline's own, which cannot show a change in the judge."""
-    sizes = Counter(t.series for t in grid.targets) if any(s.cached for s in grid.series) else {}
-    for series, size in sizes.items():
-        total = size * len(series.runs)
-        if too_many(series.cached, total):
-            found = f"{series.cached:,} of {counted(total, 'judgment')} came from the tool's cache"
-            replay = _Replay(f"{found}, and may be the baseline's own", series.cached, total)
-            doubt = _doubt(series, replay, _CACHE_FIX, "cached")
-            yield doubt.model_copy(update={"bears_on": ("changed",)})
+    """Yield a doubt where so many verdicts came from a cache that a change could not show."""
+    if not any(series.cached for series in grid.series):
+        return
+    for series, size in Counter(target.series for target in grid.targets).items():
+        replay = _cached(series, size)
+        if too_many(replay.repeated, replay.total):
+            replay = replay._replace(found=f"{replay.found}, and may be the baseline's own")
+            yield replay.doubt(series, ("changed",), _CACHE_FIX)
 
 
-def _doubt(series: Series, replay: _Replay, fix: str, warning_code: str) -> Doubt:
+def under_probe(grid: Grid, targets: Sequence[ProbeTarget]) -> Iterator[Doubt]:
+    """Yield a doubt if one probe's judgments came from a cache, or repeat their originals."""
+    series, under = targets[0].target.series, f"under the probe {targets[0].probe}"
+    fix = "Show the judge the altered cases, with every cache off."
+    if series.cached:
+        replay = _cached(series, len(targets))
+        yield replay._replace(found=f"{under}, {replay.found}").doubt(series, ("unbiased",), fix)
+    elif not series.identity.deterministic:
+        originals = (copies.explanations(grid, _cells([grid.targets[t.original]])) for t in targets)
+        found = overlap(originals, (_unaltered(grid, t) for t in targets), _allowed(len(targets)))
+        if found.is_copied_text:
+            what = (
+                f"{counted(found.repeated, 'target')} {under} repeat the original's long "
+                "explanation word for word, and record no other output"
+            )
+            yield _Replay(what, found.repeated, len(targets)).doubt(series, ("unbiased",), fix)
+
+
+def between_sides(
+    before: Grid, after: Grid, series: Series, cases: Sequence[BothSides]
+) -> Iterator[Doubt]:
+    """Yield a doubt if the new side, or one of its runs, took these cases over from the old."""
+    cases = cases[:: len(cases) // _MOST_CASES_OF_A_SIDE + 1]
+    fix = "Turn off every cache, and check that AFTER holds only the new version's results."
+    for run, found, what in islice(_taken_over(before, after, series, cases), 1):
+        words = f"{found.repeated:,} of {counted(found.compared, 'case')} checked"
+        words += f" have the old side's {what}"
+        if run is not None:
+            words = f"in the new side's run {quoted(run)}, {words}"
+        yield _Replay(words, found.repeated, found.compared, None).doubt(series, ("changed",), fix)
+
+
+def one_side_twice(before: Grid, after: Grid, cases: Sequence[BothSides]) -> Doubt | None:
+    """Return a doubt if both sides hold the same judgments, in whatever format or order."""
+    if any(_content(before, old) != _content(after, new) for old, new in cases):
+        return None
     return Doubt(
         code="replayed",
-        judge=series.judge,
-        evaluator=series.evaluator,
-        bears_on=("repeatable", "unbiased"),
-        count=replay.repeated,
-        total=replay.total,
-        found=replay.found,
-        fix=fix,
-        warning_code=warning_code,
+        bears_on=("changed",),
+        count=len(cases),
+        total=len(cases),
+        found="both sides hold the very same judgments, as a copy of one file would",
+        fix="Check that AFTER holds the new version's results.",
     )
 
 
-def _runs(series: Series, one: int, other: int) -> str:
+def _cached(series: Series, targets: int) -> _Replay:
+    total = targets * len(series.runs)
+    found = f"{series.cached:,} of {counted(total, 'judgment')} came from the tool's cache"
+    return _Replay(found, series.cached, total, "cached")
+
+
+def _allowed(cases: int) -> float:
+    """Return how many of the cases may differ in what is still a copy."""
+    return (1 - copies.NEARLY_ALL) * cases + 1
+
+
+def _cells(targets: Sequence[Target]) -> list[int]:
+    return [cell for target in targets for cell in range(target.start, target.stop)]
+
+
+def _two_runs(series: Series, one: int, other: int) -> str:
     return f"runs {quoted(series.runs[one])} and {quoted(series.runs[other])}"
+
+
+def _of_run(
+    fingerprints: _Fingerprinter, grid: Grid, starts: Sequence[int], slot: int
+) -> Iterator[Fingerprints]:
+    return (fingerprints(grid, [start + slot]) for start in starts)
 
 
 def _copied_file(
     grid: Grid, series: Series, starts: Sequence[int], files: Sequence[File], same: SameContent
 ) -> _Replay | None:
-    """Two steady runs are alike too, so the files must be one file, or one in two formats."""
+    """Find two runs that are one file, saved twice or in two formats."""
     homes = {}
     for slot, run in enumerate(series.runs):
-        if len(indexes := grid.run_files.get(run, ())) == 1 and _named_after(
-            run, files[indexes[0]]
-        ):
+        indexes = grid.run_files.get(run, ())
+        if len(indexes) == 1 and copies.is_named_after(run, files[indexes[0]].name):
             homes[slot] = indexes[0]
     if len(set(homes.values())) < 2:
         return None
-    alike: dict[int, list[int]] = {}
+    alike = defaultdict(list)
     for slot in homes:
-        alike.setdefault(hash(tuple(grid.outcomes[start + slot] for start in starts)), []).append(
-            slot
-        )
+        alike[hash(tuple(grid.outcomes[start + slot] for start in starts))].append(slot)
     for one, other in (pair for slots in alike.values() for pair in combinations(slots, 2)):
         first, second = files[homes[one]], files[homes[other]]
         if first is second:
@@ -120,12 +183,6 @@ def _copied_file(
             continue
         return _Replay(f"{first.name} and {second.name} {how}", len(starts), len(starts))
     return None
-
-
-def _named_after(run: str, file: File) -> bool:
-    """A run that declares its own id is not its file."""
-    stem = file.name.removesuffix(".gz").removesuffix(_format(file))
-    return run in (file.name, stem) or run.rpartition("#")[0] in (file.name, stem)
 
 
 def _format(file: File) -> str:
@@ -141,65 +198,98 @@ def _same_texts(grid: Grid, starts: Sequence[int], one: int, other: int) -> bool
 
 
 def _repeated_words(grid: Grid, series: Series, starts: Sequence[int]) -> _Replay | None:
-    """Compares only what both runs assessed: a cache keeps no failures, so those are retried."""
+    """Find two runs with the same long explanations. A sample says which runs to read in full."""
+    sample = list(islice(_with_long_explanations(grid, starts, len(series.runs)), _SAMPLE))
     slots = range(len(series.runs))
-    step = max(1, len(starts) // _SAMPLE)
-    spread = (start for offset in range(step) for start in starts[offset::step])
-    sample = _words(grid, spread if any(grid.explanations) else iter(()), slots, _SAMPLE)
+    sampled = [list(_of_run(copies.explanations, grid, sample, slot)) for slot in slots]
     for one, other in combinations(slots, 2):
-        repeated, total = _overlap(sample[one], sample[other])
-        if not repeated or repeated < _SUSPECT_SHARE * total:
+        if not overlap(sampled[one], sampled[other], _MISSES_IN_A_SAMPLE * len(sample)).repeated:
             continue
-        repeated, total = _overlap(*_words(grid, iter(starts), (one, other), len(starts)))
-        if repeated >= REPEATED_SHARE * total:
-            share = f"{repeated:,} of {counted(total, 'long explanation')}"
-            return _Replay(
-                f"{_runs(series, one, other)} repeat {share} word for word", repeated, total
-            )
+        first, second = (_of_run(copies.explanations, grid, starts, s) for s in (one, other))
+        found = overlap(first, second)
+        if found.is_copied_text:
+            share = f"{found.repeated:,} of {counted(found.compared, 'long explanation')}"
+            what = f"{_two_runs(series, one, other)} repeat {share} word for word"
+            return _Replay(what, found.repeated, found.compared)
+        if found.repeated >= _SAMPLE and not found.is_varied:
+            break  # The judge picks from stock sentences, so its other runs need not be read.
     return None
 
 
-def _words(grid: Grid, starts: Iterator[int], slots: Sequence[int], enough: int) -> list[_Words]:
-    """Reads on until `enough` targets have had a long explanation in some run."""
-    found = [_Words(set(), set(), set()) for _ in slots]
-    for start in starts:
-        texts = grid.texts.private([grid.explanations[start + slot] for slot in slots])
-        if max(map(len, filter(None, texts)), default=0) < LONG_EXPLANATION:
-            continue
-        for words, slot, text in zip(found, slots, texts, strict=True):
-            if grid.votes[start + slot] in ASSESSED:
-                words.assessed.add(start)
-                if text and len(text) >= LONG_EXPLANATION:
-                    words.long.add(start)
-                    words.said.add((start, hash(" ".join(text.split()))))
-        enough -= 1
-        if not enough:
-            break
-    return found
-
-
-def _overlap(one: _Words, other: _Words) -> tuple[int, int]:
-    if repeated := len(one.said & other.said):
-        return repeated, len((one.long | other.long) & one.assessed & other.assessed)
-    return 0, 0
+def _with_long_explanations(grid: Grid, starts: Sequence[int], runs: int) -> Iterator[int]:
+    """Yield the targets that some run explained at length, spread evenly over the input."""
+    step = max(1, len(starts) // _SAMPLE)
+    for offset in range(step):
+        for start in starts[offset::step]:
+            numbers = grid.explanations[start : start + runs]
+            if any(numbers):
+                texts = filter(None, grid.texts.private(numbers))
+                if max(map(len, texts), default=0) >= copies.LONG_EXPLANATION:
+                    yield start
 
 
 def _repeated_scores(grid: Grid, series: Series, starts: Sequence[int]) -> _Replay | None:
-    """On a fine scale, a model that is really asked again does not hit every score again."""
-    if not series.pass_rule.amounts or len(starts) < DISTINCT_SCORES:
+    """Find two runs with every score equal, on a scale so fine that a model would not hit them."""
+    if not series.pass_rule.amounts:
         return None
-    for one, other in combinations(range(len(series.runs)), 2):
-        scores = []
-        for start in starts:
-            first, second = grid.values[start + one], grid.values[start + other]
-            if first is not None and second is not None:
-                if first != second:
-                    break
-                scores.append(first)
-        else:
-            if (distinct := len(set(scores))) >= DISTINCT_SCORES:
-                what = f"all {len(scores):,} scores exactly, of {distinct:,} distinct values"
-                return _Replay(
-                    f"{_runs(series, one, other)} repeat {what}", len(scores), len(scores)
-                )
+    fine = []
+    for slot in range(len(series.runs)):
+        if len({grid.values[start + slot] for start in starts}) >= copies.MANY_VALUES:
+            fine.append(slot)
+    for pair in combinations(fine, 2):
+        one, other = (_of_run(copies.scores, grid, starts, slot) for slot in pair)
+        found = overlap(one, other, most_misses=0)
+        if found.is_copied_scores:
+            what = f"all {found.repeated:,} scores exactly, of {found.distinct:,} distinct values"
+            what = f"{_two_runs(series, *pair)} repeat {what}"
+            return _Replay(what, found.repeated, found.compared)
     return None
+
+
+def _unaltered(grid: Grid, probed: ProbeTarget) -> Fingerprints:
+    """Fingerprint a probe's explanations, unless it records that another output was judged."""
+    if grid.digest_of(probed.target) in (None, grid.digest_of(grid.targets[probed.original])):
+        return copies.explanations(grid, _cells([probed.target]))
+    return frozenset()
+
+
+def _taken_over(
+    before: Grid, after: Grid, series: Series, cases: Sequence[BothSides]
+) -> Iterator[tuple[str | None, Overlap, str]]:
+    """Yield each sign of a copy: the run, or None for the whole side, the overlap and its words."""
+
+    def overlaps(fingerprints: _Fingerprinter) -> dict[str | None, Overlap]:
+        old = [fingerprints(before, _cells(targets)) for targets, _ in cases]
+        whole = overlap(old, (fingerprints(after, _cells(targets)) for _, targets in cases))
+        found: dict[str | None, Overlap] = {None: whole}
+        if len(series.runs) > 1:
+            for slot, run in enumerate(series.runs):
+                new = (fingerprints(after, [t.start + slot for t in own]) for _, own in cases)
+                found[run] = overlap(old, new)
+        # A few of many cases may be all that changed, and those can be alike by chance.
+        fewest = max(copies.FEWEST_TEXTS, whole.compared // 2 + 1)
+        return {run: each for run, each in found.items() if each.compared >= fewest}
+
+    if not series.identity.deterministic:
+        for run, found in overlaps(copies.explanations).items():
+            if found.is_copied_text:
+                yield run, found, "verdict, and its reason word for word"
+        if series.pass_rule.amounts:
+            for run, found in overlaps(copies.scores).items():
+                if found.is_copied_scores:
+                    yield run, found, "score exactly"
+    if len(series.runs) > 1:
+        by_run = overlaps(copies.outputs)
+        if any(run and found.share < 1 - copies.NEARLY_ALL for run, found in by_run.items()):
+            for run, found in by_run.items():
+                if found.is_copied_text:
+                    yield run, found, "output, which another run's do not"
+
+
+def _content(grid: Grid, targets: Sequence[Target]) -> list[object]:
+    cells = _cells(targets)
+    return [
+        [(target.trace_id, target.span_id) for target in targets],
+        [(grid.votes[cell], grid.values[cell], grid.digest_at(cell)) for cell in cells],
+        grid.texts.private([grid.explanations[cell] for cell in cells]),
+    ]

@@ -174,6 +174,47 @@ def test_a_replay_is_found_among_many_targets_and_beside_a_fresh_evaluator(omit_
     assert er.trace_stability(rows, max_flip_chance=0, evaluators="tone").exit_code == 0
 
 
+def sentence(number):
+    return f"The reply was weighed against the policy, with the finding numbered {number}."
+
+
+@pytest.mark.parametrize(
+    ("finding", "replayed"),
+    [
+        pytest.param(lambda case: case % 2, False, id="two stock sentences"),
+        pytest.param(lambda case: case % 8, False, id="eight stock sentences"),
+        pytest.param(lambda case: min(case, 2), False, id="two rare stock sentences"),
+        pytest.param(lambda case: min(case, 12), True, id="a stock sentence and twelve reasons"),
+        pytest.param(lambda case: case % 20, True, id="twenty cases, each given five times"),
+        pytest.param(lambda case: case, True, id="a reason for each case"),
+    ],
+)
+def test_runs_probes_and_sides_agree_on_which_explanations_are_a_replay(finding, replayed):
+    def rows(**columns):
+        own = judged("PR" * 50, **columns)
+        return [row | {"explanation": sentence(finding(n))} for n, row in enumerate(own)]
+
+    def answers(version):
+        return [row | {"output": f"{version} {row['case_id']}"} for row in rows()]
+
+    reports = [
+        er.audit(rows(run_id=1) + rows(run_id=2), max_flip_chance=0.05),
+        er.audit(rows(probe="") + rows(probe="pad"), max_bias=0.1),
+        er.compare(answers("old"), answers("new"), max_regression=0.1),
+    ]
+    found = [[doubt.code for doubt in report.doubts] for report in reports]
+    assert found == [["replayed"] * replayed] * 3
+
+
+def test_two_changed_outputs_with_stock_explanations_are_no_replay():
+    before = [
+        row | {"output": row["case_id"], "explanation": sentence(row["passed"])}
+        for row in judged("PR" * 50)
+    ]
+    after = [row | {"output": "new"} for row in before[:2]] + before[2:]
+    assert doubts(er.compare(before, after, max_regression=0.1)) == []
+
+
 @pytest.mark.parametrize(("distinct", "code"), [(19, 0), (20, 2)])
 def test_many_distinct_scores_that_all_repeat_are_a_replay(distinct, code):
     rows = [

@@ -1,12 +1,15 @@
-"""What is absent from a comparison, or is not the same task on both sides."""
+"""Doubts about a comparison: what is absent, is another task, or is copied from the old side."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from evalarc_report.evidence import replays
 from evalarc_report.evidence.absence import too_many
+from evalarc_report.evidence.copies import is_named_after
 from evalarc_report.formatting import counted, listed
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
 from evalarc_report.sections.comparison import wording
@@ -28,7 +31,7 @@ class Absence(NamedTuple):
 
 
 def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
-    """The cases that could not be compared, then the judgments that each side lacks."""
+    """Yield the cases that could not be compared, then the judgments that each side lacks."""
     absent, total = change.uncompared
     kinds = {"removed": "removed", "added": "added", "incomplete": "not assessed on a side"}
     parts = [f"{n:,} {kinds[state]}" for state, n in change.counts.items() if state in kinds]
@@ -48,7 +51,12 @@ def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
 
 
 def doubts(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
-    """One for each thing of which too much is absent."""
+    """Yield a doubt for each thing of which too much is absent, and for each replay."""
+    yield from _absent(changes, report)
+    yield from _replayed(changes, report)
+
+
+def _absent(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
     names = wording.prose_names(report.options)
     for change in changes:
         if change.matched.before is None:
@@ -67,8 +75,38 @@ def doubts(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
                 )
 
 
+def _replayed(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
+    before, after = report.sides["before"], report.sides["after"]
+    if _could_be_one_file(changes, [each.name for each in report.inputs]):
+        cases = [(pair.before, pair.after) for change in changes for pair in change.pairs]
+        if doubt := replays.one_side_twice(before, after, cases):
+            yield doubt
+            return
+    for change in changes:
+        compared = [pair for pair in change.pairs if pair.value is not None]
+        # An output that stayed may keep its judgment, as long as some output did not stay.
+        pairs = [pair for pair in compared if not pair.same_output] or compared
+        cases = [(pair.before, pair.after) for pair in pairs]
+        yield from replays.between_sides(before, after, change.series, cases)
+
+
+def _could_be_one_file(changes: Sequence[Change], files: Sequence[str]) -> bool:
+    """Whether no verdict changed, and the two sides declare the same run ids or none."""
+    for change in changes:
+        earlier, later = change.matched
+        if not earlier or not later or _run_ids(earlier, files) != _run_ids(later, files):
+            return False
+        if any(pair.value for pair in change.pairs):
+            return False
+    return True
+
+
+def _run_ids(series: Series, files: Sequence[str]) -> list[str]:
+    return [run for run in series.runs if not any(is_named_after(run, name) for name in files)]
+
+
 def _other_tasks(change: Change) -> Iterator[Absence]:
-    """Such cases are paired by their id, and by nothing else."""
+    """Yield the cases that have one id on both sides, but not one task."""
     if change.judged:
         count, total = change.attribution.other_tasks, change.judged.n
         words = (
@@ -80,7 +118,7 @@ def _other_tasks(change: Change) -> Iterator[Absence]:
 
 
 def warnings(changes: Sequence[Change]) -> Iterator[Notice]:
-    """Cases that kept their id and were given another task."""
+    """Warn of cases that kept their id and were given another task."""
     for text in ("input", "reference"):
         found = (change.attribution.changed.get(text, ()) for change in changes)
         if cases := list(dict.fromkeys(case for each in found for case in each)):

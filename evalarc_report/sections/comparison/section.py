@@ -13,7 +13,6 @@ from evalarc_report.sections.comparison import (
     finding,
     gates,
     pairing,
-    replays,
     saved,
     wording,
 )
@@ -26,7 +25,7 @@ _RANKS = {verdict: rank for rank, verdict in enumerate(wording.VERDICT_WORDS)}
 def _analyse(report: Report) -> Analysed[Comparison]:
     changes = _by_the_judge(report)
     warnings = list(evidence.warnings(changes))
-    doubts = [*evidence.doubts(changes, report), *replays.doubts(changes, report)]
+    doubts = list(evidence.doubts(changes, report))
     counts = None
     if report.supplements.rulings is not None:
         from evalarc_report.sections.comparison.correction import corrected
