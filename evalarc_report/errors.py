@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+_MOST_CHOICES = 5
+
 
 class Choice(NamedTuple):
     """One way in which an input could be meant, and the arguments that say so."""
@@ -24,7 +26,7 @@ class InputError(ReportError):
 
     def __init__(self, where: str, found: str, fix: str, choices: Sequence[Choice] = ()) -> None:
         super().__init__(where, found, fix)
-        self.choices = list(choices)
+        self.choices = list(choices)[:_MOST_CHOICES]
         self.where = where
         self.found = found
         self.fix = fix

@@ -74,7 +74,7 @@ def collect(
     retry_errors: bool = False,
     concurrency: int | None = None,
     timeout: float | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
     evaluators: str | Sequence[str] = (),
     format: str | None = None,
     encoding: str | None = None,

@@ -8,7 +8,8 @@ from typing import cast
 from evalarc_report.api.inputs import Inputs, sources_of
 from evalarc_report.api.pipeline import Given, build, context_for
 from evalarc_report.api.report import Report
-from evalarc_report.errors import InputError
+from evalarc_report.errors import Choice, InputError
+from evalarc_report.model.found import found_in, values_in
 from evalarc_report.model.options import Options
 from evalarc_report.model.preview import InputPreview, Preview
 from evalarc_report.readers import describing, formats
@@ -37,11 +38,14 @@ def preview(
     files = [(s, own) for s, own in files if not (s.in_folder and any(map(s.is_same_file, ruled)))]
     sources = [source for source, _ in files]
     refusal, fields = None, context.fields
+    found: dict[str, int | dict[str, int]] | None = None
+    choices: list[Choice] = []
     try:
         report = run() if run else build(lead, _given(lead, sources, ruled, context), context)
         warnings, fields = list(report.warnings), list(report.fields)
+        found = {**found_in(report)._asdict(), "values": values_in(report)}
     except InputError as error:
-        refusal, warnings = error, context.notices
+        refusal, warnings, choices = error, context.notices, error.choices
     shown = [_described(source, lead, own) for source, own in files[:_FILES_SHOWN]]
     shown += [describing.other_table(each, "labels", options) for each in ruled[:_FILES_SHOWN]]
     return Preview(
@@ -51,6 +55,8 @@ def preview(
         refusal=None if refusal is None else str(refusal),
         flags=[] if refusal is None else _flags(refusal, shown),
         fields=fields,
+        found=found,
+        choices=[{"meaning": each.meaning, "flags": list(each.flags)} for each in choices],
     )
 
 

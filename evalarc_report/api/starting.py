@@ -13,7 +13,7 @@ from evalarc_report.errors import InputError, OutputError
 from evalarc_report.formatting import listed, printable, quoted
 from evalarc_report.model.base import Frozen, Notice
 from evalarc_report.model.case import Case
-from evalarc_report.model.options import Options
+from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.seats import ALL_PROBES, check_url
 from evalarc_report.readers.context import Context
 from evalarc_report.runner import starter
@@ -166,7 +166,7 @@ def _next_command(paths: Sequence[Path], config: Path, reading: Options, probed:
     if config.parent.resolve() != Path.cwd().resolve():
         judgments = config.with_name("judgments")
         words += ["--config", path_argument(config), "-o", path_argument(judgments)]
-    for field, header in reading.columns.items():
+    for field, header in column_pairs(reading.columns):
         words += ["--column", f"{field}={header}"]
     for evaluator in reading.evaluators:
         words += ["--evaluator", evaluator]

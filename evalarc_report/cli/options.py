@@ -177,15 +177,15 @@ def _valid(value: Any) -> Any:
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
 
 
-def fields_and_headers(texts: Sequence[str], spelling: str) -> dict[str, str]:
-    """`FIELD=HEADER` arguments as a dict."""
-    pairs = {}
+def fields_and_headers(texts: Sequence[str], spelling: str) -> dict[str, str | list[str]]:
+    """Turn `FIELD=HEADER` arguments into a dict. A field that is given again gets a list."""
+    pairs = []
     for text in texts:
         field, equals, header = text.partition("=")
         if not equals:
             raise InputError(spelling, f"found {quoted(text)}", "Write FIELD=HEADER.")
-        pairs[field.strip()] = header
-    return pairs
+        pairs.append((field.strip(), header))
+    return declared.columns_from(pairs)
 
 
 def _by_evaluator(

@@ -20,7 +20,7 @@ class Keywords(TypedDict, total=False):
     """This label passes."""
     scale: Scale | dict[str, Scale] | None
     """pairwise (A, B or tie), nominal (names, not amounts) or ordinal (a rating)."""
-    label_columns: dict[str, str]
+    label_columns: dict[str, str | list[str]]
     """As --column, for the rulings."""
     labels_sampled: Literal["random"] | None
     """The ruled cases were drawn at random."""
@@ -76,8 +76,8 @@ class Keywords(TypedDict, total=False):
     """Also write the stylesheet, for Jenkins."""
     max_page_mb: float
     """Drop text past this size."""
-    columns: dict[str, str]
-    """Which column holds a field: a header, a dotted path, or a+b."""
+    columns: dict[str, str | list[str]]
+    """Which column holds a field: a header, a dotted path, a+b, or a pattern such as {agent}_{evaluator}."""
     run_columns: Sequence[str]
     """A wide table's columns, one a run."""
     rows: str | None

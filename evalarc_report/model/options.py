@@ -6,7 +6,7 @@ settings file and its place in the manifest all come from its field.
 
 # ruff: noqa: E501 - the options read best with one a line
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
@@ -72,7 +72,7 @@ class Options(Frozen):
     pass_labels: Annotated[Sequence[str] | dict[str, Sequence[str]], Flag("--pass-label [EVALUATOR=]L", "This label passes.", PASS_RULE, "many_each", READING_JUDGMENTS)] = ()
     scale: Annotated[Scale | dict[str, Scale] | None, Flag("--scale [EVALUATOR=]KIND", "pairwise (A, B or tie), nominal (names, not amounts) or ordinal (a rating).", PASS_RULE, "each", READING_JUDGMENTS)] = None
 
-    label_columns: Annotated[dict[str, str], Flag("--label-column FIELD=HEADER", "As --column, for the rulings.", RULINGS, "pairs", READING_JUDGMENTS)] = Field(default_factory=dict)
+    label_columns: Annotated[dict[str, str | list[str]], Flag("--label-column FIELD=HEADER", "As --column, for the rulings.", RULINGS, "pairs", READING_JUDGMENTS)] = Field(default_factory=dict)
     labels_sampled: Annotated[Literal["random"] | None, Flag("--labels-sampled random", "The ruled cases were drawn at random.", RULINGS, "one", READING_JUDGMENTS)] = None
     holdout: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, Flag("--holdout SHARE", "Keep this share of the ruled cases as a test set, and decide on it alone.", RULINGS)] = None
     run: Annotated[str | None, Flag("--run ID", "The run whose verdict counts, if not the first.", RULINGS)] = None
@@ -104,7 +104,7 @@ class Options(Frozen):
     external_css: Annotated[bool, Flag("--external-css", "Also write the stylesheet, for Jenkins.", OUTPUT, "switch", EVERY_REPORT)] = False
     max_page_mb: Annotated[float, Field(gt=0), Flag("--max-page-mb MB", "Drop text past this size.", OUTPUT, "one", EVERY_REPORT)] = 24
 
-    columns: Annotated[dict[str, str], Flag("--column FIELD=HEADER", "Which column holds a field: a header, a dotted path, or a+b.", READING, "pairs", READING_TABLES)] = Field(default_factory=dict)
+    columns: Annotated[dict[str, str | list[str]], Flag("--column FIELD=HEADER", "Which column holds a field: a header, a dotted path, a+b, or a pattern such as {agent}_{evaluator}.", READING, "pairs", READING_TABLES)] = Field(default_factory=dict)
     run_columns: Annotated[Sequence[str], Flag("--run-columns A,B,C", "A wide table's columns, one a run.", READING, "commas", READING_JUDGMENTS)] = ()
     rows: Annotated[str | None, Flag("--rows PATH", "Where the table lies in a JSON document, as a dotted path.", READING, "one", READING_TABLES)] = None
     format: Annotated[str | None, Flag("--format NAME", "The inputs' format, in place of detection.", READING, "one", READING_JUDGMENTS)] = None
@@ -129,6 +129,35 @@ class Options(Frozen):
         if self.require_confirmed and self.require is None:
             raise ValueError("--require-confirmed needs --require ships or --require unsupervised")
         return self
+
+    @property
+    def last_columns(self) -> dict[str, str]:
+        """The last header given for each field, for a table in which a field has one column."""
+        return dict(column_pairs(self.columns))
+
+    @property
+    def last_label_columns(self) -> dict[str, str]:
+        """As `last_columns`, for the rulings."""
+        return dict(column_pairs(self.label_columns))
+
+
+def column_pairs(columns: Mapping[str, str | Sequence[str]]) -> list[tuple[str, str]]:
+    """List each field with its header, once for every header that the field was given."""
+    pairs = []
+    for field, headers in columns.items():
+        if isinstance(headers, str):
+            pairs.append((field, headers))
+        else:
+            pairs += [(field, header) for header in headers]
+    return pairs
+
+
+def columns_from(pairs: Sequence[tuple[str, str]]) -> dict[str, str | list[str]]:
+    """Gather the headers by field. A field that has only one keeps it as plain text."""
+    headers: dict[str, list[str]] = {}
+    for field, header in dict.fromkeys(pairs):
+        headers.setdefault(field, []).append(header)
+    return {field: each[0] if len(each) == 1 else each for field, each in headers.items()}
 
 
 @cache

@@ -37,3 +37,9 @@ class Preview(Frozen):
     """What to add for it to go on. A word in capitals is for the user to fill in."""
     fields: list[str]
     """What `--by` could slice by."""
+    found: dict[str, int | dict[str, int]] | None = None
+    """The counts of `Found`, and the `values` seen. None if the real run would stop."""
+    read_as: list[str] = Field(default_factory=list)
+    """Sentences that say how the inputs were read."""
+    choices: list[dict[str, str | list[str]]] = Field(default_factory=list)
+    """Where the refusal is a question, each answer's `meaning` and `flags`."""

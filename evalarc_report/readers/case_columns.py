@@ -57,13 +57,13 @@ _RATING = re.compile(r"([0-9]|10)([.,][0-9]+)?|a|b|tie")
 
 def has_runs(source: Source, context: Context) -> bool:
     """Whether the table numbers its runs and has verdicts, as saved judgments do."""
-    header = set(tabular.peek_header(source, LAYOUT.telling(context.options.columns)))
+    header = set(tabular.peek_header(source, LAYOUT.telling(context.options.last_columns)))
     return bool(header.intersection(table.LAYOUT.names("run_id")) and header & VERDICT_HEADERS)
 
 
 def locate(block: TableChunk, context: Context) -> dict[str, int]:
     """Each field's column. Rulings are not taken for a text, nor a pair beside a single output."""
-    chosen = dict(context.options.columns)
+    chosen = dict(context.options.last_columns)
     keys = [header_key(name) for name in block.header]
     for field in _OPTIONAL:
         if _SURELY_RULINGS.fullmatch(header_key(chosen.get(field, "").rpartition(".")[2])):

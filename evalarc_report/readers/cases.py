@@ -175,7 +175,7 @@ def ragas_metrics(source: Source, context: Context) -> list[str]:
 
 
 def _is_table(source: Source, context: Context) -> bool:
-    chosen = context.options.columns
+    chosen = context.options.last_columns
     header = set(tabular.peek_header(source, LAYOUT.telling(chosen)))
     ids = {"case_id", *CASE_ID_NAMES, header_key(chosen.get("case_id", "case_id"))}
     texts = {"output", "output_a", "claim", *LAYOUT.fields["output"], *LAYOUT.fields["output_a"]}
@@ -186,7 +186,7 @@ def _is_table(source: Source, context: Context) -> bool:
 def table_cases(source: Source, context: Context) -> Iterator[Found]:
     """A case for each row, less the rows of probes. Its id is empty if the table has none."""
     from_results = table.recognizes(source, context) or case_columns.has_runs(source, context)
-    for block in tabular.read_blocks(source, LAYOUT.telling(context.options.columns), context):
+    for block in tabular.read_blocks(source, LAYOUT.telling(context.options.last_columns), context):
         at = case_columns.locate(block, context)
         if not from_results and at.keys().isdisjoint(("output", "output_a", "claim")):
             raise LAYOUT.missing(block, "output", "output or claim")

@@ -29,7 +29,7 @@ def is_rulings(source: Source) -> bool:
 
 def mention_unused_columns(source: Source, context: Context) -> None:
     """Warn of a column that may tell rows apart, where nothing else does."""
-    chosen = context.options.columns
+    chosen = context.options.last_columns
     header = tabular.peek_header(source, table.LAYOUT.telling(chosen))
     used = set(map(tabular.header_key, [*chosen.values(), *context.options.by]))
     unused = [name for name in header if name not in used]

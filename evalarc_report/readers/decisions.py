@@ -21,7 +21,7 @@ LAYOUT = Layout(
 
 def read(source: Source, context: Context) -> list[Decision]:
     """Every decision. A repeated id is an error."""
-    chosen = context.options.columns
+    chosen = context.options.last_columns
     decisions: list[Decision] = []
     rows: dict[str, int] = {}
     for block in tabular.read_blocks(source, LAYOUT.known(chosen), context):

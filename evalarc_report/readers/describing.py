@@ -50,9 +50,9 @@ def judgments(source: Source, name: str | None, options: Options) -> InputPrevie
 
 def other_table(source: Source, role: str, options: Options) -> InputPreview:
     """A file of rulings, or of decisions."""
-    layout, chosen, verdict = rulings.LAYOUT, options.label_columns, "label"
+    layout, chosen, verdict = rulings.LAYOUT, options.last_label_columns, "label"
     if role == "decisions":
-        layout, chosen, verdict = decisions.LAYOUT, options.columns, "failure_class"
+        layout, chosen, verdict = decisions.LAYOUT, options.last_columns, "failure_class"
     found = InputPreview(name=source.shown, role=role)
     blocks: list[TableChunk] = []
     with suppress(InputError):
@@ -90,15 +90,15 @@ def _of_table(
     except InputError:
         return found
     if name == formats.UNJUDGED:
-        at = _lenient(case_columns.LAYOUT, block, options.columns)
+        at = _lenient(case_columns.LAYOUT, block, options.last_columns)
         return _with_columns(found, block, case_columns.LAYOUT, at, options)
     try:
-        block = with_nested_marks(block, options.columns)
+        block = with_nested_marks(block, options.last_columns)
         at, by, runs = table.columns_of(block, context)
         at = {**at, **{f"run {run}": index for run, index in runs.items()}}
         at |= {f"--by {field}": index for field, index in by.items()}
     except InputError:
-        at = _lenient(table.LAYOUT, block, options.columns)
+        at = _lenient(table.LAYOUT, block, options.last_columns)
     return _with_columns(found, block, table.LAYOUT, at, options)
 
 

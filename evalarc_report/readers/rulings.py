@@ -79,7 +79,7 @@ def _read_file(
     rulings: list[Ruling] = []
     rows = 0
     made: Mapping[Position, str] = {}
-    for block in tabular.read_blocks(source, LAYOUT.telling(options.label_columns), context):
+    for block in tabular.read_blocks(source, LAYOUT.telling(options.last_label_columns), context):
         chosen = _choices(block, options)
         if "case_id" not in LAYOUT.match(block, chosen):
             made = made or _made_ids(source, block, context)
@@ -122,7 +122,7 @@ def _made_ids(source: Source, block: TableChunk, context: Context) -> dict[Posit
 
 def _choices(block: TableChunk, options: Options) -> Mapping[str, str]:
     """`--label-column` is meant for the user's own files, which may come with one from the page."""
-    chosen = options.label_columns
+    chosen = options.last_label_columns
     if not _SAVED_BY_THE_PAGE.issubset(map(header_key, block.header)):
         return chosen
     return {
@@ -154,7 +154,7 @@ def _judged_output(
     block: TableChunk, judged: Mapping[Source, frozenset[str]], options: Options
 ) -> dict[str, int]:
     """A header such as `answer` is the output only if the judgments use it so."""
-    name = header_key(options.columns.get("output", "answer"))
+    name = header_key(options.last_columns.get("output", "answer"))
     keys = [header_key(each) for each in block.header]
     used = any(name in header and "output" not in header for header in judged.values())
     return {"output": keys.index(name)} if used and name in keys else {}
@@ -168,7 +168,7 @@ def _shares_the_verdict(
     In one and the same file that is an error. A copy may be innocent: a judge that is always right
     can write the very rows that its owner does.
     """
-    theirs = table.LAYOUT.match(block, _present(block, context.options.columns))
+    theirs = table.LAYOUT.match(block, _present(block, context.options.last_columns))
     field = next((field for field in table.VALUES if theirs.get(field) == at["label"]), None)
     if field is None:
         return False
@@ -188,7 +188,7 @@ def _shares_the_verdict(
 def _less_the_judges_reason(
     block: TableChunk, at: dict[str, int], options: Options
 ) -> dict[str, int]:
-    reason = table.LAYOUT.match(block, _present(block, options.columns)).get("explanation")
+    reason = table.LAYOUT.match(block, _present(block, options.last_columns)).get("explanation")
     return {field: index for field, index in at.items() if (field, index) != ("note", reason)}
 
 

@@ -12,7 +12,7 @@ from evalarc_report.readers.source import Source
 
 def recognizes(source: Source, context: Context) -> bool:
     """Whether the file is a table with outputs or claims, and no column of verdicts."""
-    chosen = context.options.columns
+    chosen = context.options.last_columns
     if chosen.keys() - LAYOUT.fields.keys() or context.options.run_columns:
         return False
     header = set(tabular.peek_header(source, LAYOUT.telling(chosen)))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from evalarc_report.model.base import plain
+from evalarc_report.model.found import found_in
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.model.section import Json
 
@@ -31,7 +32,7 @@ def _with_long_integers(value: object) -> object:
 
 def headline(report: Report) -> Json:
     """The figures that a command prints, and that the page carries for `verify`."""
-    data = {**_common(report, report.lead), "summary": None}
+    data = {**_common(report, report.lead), "found": found_in(report)._asdict(), "summary": None}
     for name in report.sections:
         section, result, _ = report.parts[name]
         data |= section.figures(result, report)

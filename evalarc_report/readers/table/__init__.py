@@ -43,7 +43,7 @@ _MORE_TEXT_HEADERS = frozenset({*MODEL_OUTPUT, "instruction", "inputs", "outputs
 
 def recognizes(source: Source, context: Context) -> bool:
     """Whether the file is a table with a case column and a column of verdicts."""
-    chosen = context.options.columns
+    chosen = context.options.last_columns
     header = set(tabular.peek_header(source, known_headers(context)))
 
     def has(field: str) -> bool:
@@ -76,7 +76,7 @@ def read(sources: Sequence[Source], context: Context) -> Columnar:
 def columns_of(block: TableChunk, context: Context) -> Columns:
     """The columns that `read` would take from a table that starts with these rows."""
     chooser = Chooser(context, partial(_has_originals, [block.source], context))
-    marks = FailureMarks(context.options.columns)
+    marks = FailureMarks(context.options.last_columns)
     return chooser.settled(block, marks.errors(block, chooser.columns(block).at))
 
 
@@ -102,15 +102,15 @@ def known_headers(context: Context) -> frozenset[str]:
     """The headers that show a row to be a judgment table's header, under these options."""
     options = context.options
     named = map(paths.roots, (*options.run_columns, *options.by))
-    return LAYOUT.telling(options.columns).union(*named)
+    return LAYOUT.telling(options.last_columns).union(*named)
 
 
 def _batches(source: Source, chooser: Chooser, context: Context) -> Iterator[Batch]:
-    unread, marks = UnreadColumns(), FailureMarks(context.options.columns)
+    unread, marks = UnreadColumns(), FailureMarks(context.options.last_columns)
     success, unread_marks = SuccessColumn(context.options), UnreadMarks(context.options)
     rows, plans = 0, set()
     for plain in tabular.read_blocks(source, known_headers(context), context):
-        block = with_nested_marks(plain, context.options.columns)
+        block = with_nested_marks(plain, context.options.last_columns)
         columns = chooser.columns(block)
         at = columns.at
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
@@ -155,7 +155,7 @@ def _mention_total(block: TableChunk, ids: int, context: Context) -> None:
 def _mention_outer_id(block: TableChunk, ids: int, context: Context) -> None:
     """Under `--rows`, a row's own id may be the judgment's, and the one around it the case's."""
     outer = documents.PARENT + block.header[ids]
-    if outer in block.header and "case_id" not in context.options.columns:
+    if outer in block.header and "case_id" not in context.options.last_columns:
         message = (
             f"Each row's own {quoted(block.header[ids])} was read as the case. If the case is the "
             f"object that holds the row, add --column {shlex.quote(f'case_id={outer}')}."
@@ -172,7 +172,7 @@ def _runs(
             fields = {**at, "score": index}
             errors = marks.errors(block, fields)
             yield batch_of(block, fields, by, [name] * len(block.rows), errors, context)
-    elif spread := spread_lists(block, at, context.options.columns):
+    elif spread := spread_lists(block, at, context.options.last_columns):
         mention_named_items(block, at, context)
         block, fields, numbers = spread
         context.corrected("a list of scores is the runs")

@@ -40,7 +40,7 @@ class Chooser:
         """The columns of these rows. In JSON, later rows may bring new ones."""
         if block.header != self._header:
             self._header, self._columns = block.header, self._located(block)
-            LAYOUT.mention(block, self._columns.at, self._options.columns, self._context)
+            LAYOUT.mention(block, self._columns.at, self._options.last_columns, self._context)
             self._note_corrections(block)
         return self._columns
 
@@ -50,7 +50,9 @@ class Chooser:
             self._context.corrected("a judgment column of prose is the explanation")
         for field in sorted(at.keys() & {"probe", "side", "output_a", "output"}):
             key = header_key(block.header[at[field]])
-            if field != "output" or (key in MODEL_OUTPUT and field not in self._options.columns):
+            if field != "output" or (
+                key in MODEL_OUTPUT and field not in self._options.last_columns
+            ):
                 self._context.corrected(f"the column {key} is read")
 
     def settled(self, block: TableChunk, errors: Sequence[str | None]) -> Columns:
@@ -58,7 +60,7 @@ class Chooser:
 
         Where both are guessed, that is an error.
         """
-        at, chosen = self._columns.at, self._options.columns
+        at, chosen = self._columns.at, self._options.last_columns
         if self._columns.runs or sum(field in at for field in VALUES) < 2:
             return self._columns
         for main, other in self._rivals(block):
@@ -74,7 +76,7 @@ class Chooser:
 
     def _rivals(self, block: TableChunk) -> list[tuple[str, str]]:
         """Pairs of a verdict column and a guessed one that the pass rule would put before it."""
-        at, chosen = self._columns.at, self._options.columns
+        at, chosen = self._columns.at, self._options.last_columns
         pairs = [
             ("label", "passed"),
             ("score", "passed"),
@@ -108,7 +110,7 @@ class Chooser:
         del at[field]
 
     def _located(self, block: TableChunk) -> Columns:
-        chosen = self._options.columns
+        chosen = self._options.last_columns
         runs = {}
         for name in self._options.run_columns:
             if (index := paths.find(block.header, name)) is None:
@@ -193,10 +195,12 @@ def _outranked(block: TableChunk, chosen: Mapping[str, str]) -> list[int]:
 
 def _prose_headers(block: TableChunk, options: Options) -> list[str]:
     """The columns that are called `judgment` or the like, and hold the judge's reasoning."""
-    named = {paths.find(block.header, name) for name in options.columns.values() if name}
+    named = {paths.find(block.header, name) for name in options.last_columns.values() if name}
     keys = [header_key(name) for name in block.header]
     verdicts = {name for field in VALUES for name in LAYOUT.names(field)}
-    alone = sum(key in verdicts for key in keys) < 2 and options.columns.keys().isdisjoint(VALUES)
+    alone = sum(key in verdicts for key in keys) < 2 and options.last_columns.keys().isdisjoint(
+        VALUES
+    )
     found = []
     for index, key in enumerate(keys):
         if index in named or key not in LAYOUT.fields["label"]:

@@ -31,7 +31,7 @@ def misleading(
     def values(field: str) -> set[str]:
         return {text.casefold() for text in set(block.texts(at[field])) if text}
 
-    guessed = at.keys() - options.columns.keys()
+    guessed = at.keys() - options.last_columns.keys()
     wrong = set()
     if "side" in guessed and not values("side") <= _side_names(options).keys():
         wrong.add("side")

@@ -68,7 +68,7 @@ def mention_named_items(block: TableChunk, at: Mapping[str, int], context: Conte
             for key in items[0] if items else ():
                 field, path = _NAMES_OF_ITEMS.get(header_key(key)), f"{parent}.{key}"
                 differ = len({str(item.get(key)) for item in items}) > 1
-                if field and differ and path not in context.options.columns.values():
+                if field and differ and path not in context.options.last_columns.values():
                     message = (
                         f"The items that count as runs differ in {quoted(path)}, which was not "
                         f"read. If it names the {field}, add --column "

@@ -22,7 +22,7 @@ class SuccessColumn:
 
     def __init__(self, options: Options) -> None:
         has_rule = options.pass_at_least is not None or options.pass_at_most is not None
-        self._guessed = not (has_rule or options.pass_labels or "passed" in options.columns)
+        self._guessed = not (has_rule or options.pass_labels or "passed" in options.last_columns)
         self._beside = ""
         self._values: dict[bool, set[str | None]] = {True: set(), False: set()}
         """The scores or labels beside each flag, until there are enough to tell."""

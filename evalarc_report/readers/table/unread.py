@@ -97,7 +97,7 @@ class UnreadColumns:
         has_rule = options.pass_at_least is not None or options.pass_at_most is not None
         if varying:
             flags = [name for name in constant if header_key(name) == "success"]
-            if flags and not (has_rule or options.pass_labels or "passed" in options.columns):
+            if flags and not (has_rule or options.pass_labels or "passed" in options.last_columns):
                 message = (
                     f"The column {quoted(flags[0])} gives the verdict and never varies, while "
                     f"{quoted(varying[0])} does. If it says only that the call worked, add "

@@ -39,7 +39,7 @@ class UnreadMarks:
     """Counts one file's verdicts that such a column would set aside."""
 
     def __init__(self, options: Options) -> None:
-        self._chosen = options.columns
+        self._chosen = options.last_columns
         self._header: Sequence[str] = ()
         self._suspects: list[tuple[str, str, Callable[[str], bool]]] = []
         self._marked: dict[tuple[str, str], int] = {}

@@ -53,7 +53,7 @@ def read_blocks(source: Source, known: Collection[str], context: Context) -> Ite
         blocks = delimited.blocks(source, known, context)
     empty = True
     options = context.options
-    named = [*options.columns.values(), *options.label_columns.values()]
+    named = [*options.last_columns.values(), *options.last_label_columns.values()]
     named += [*options.run_columns, *options.by]
     expected = [name for name in dict.fromkeys(named) if name and header_key(name) in known]
     for block in paths.with_named_columns(blocks, expected):

@@ -44,7 +44,7 @@ class _Names(NamedTuple):
 
     @classmethod
     def of(cls, options: Options) -> "_Names":
-        chosen = [*options.columns.items(), *options.label_columns.items()]
+        chosen = [*options.last_columns.items(), *options.last_label_columns.items()]
         chosen += [("score", name) for name in options.run_columns]
         return cls(
             _IDS.union(*(paths.roots(name) for field, name in chosen if field == "case_id")),

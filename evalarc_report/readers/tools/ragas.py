@@ -108,7 +108,7 @@ def _judgment(row: _SampleRow, case_id: str, metric: str, source: Source) -> Jud
 
 def _is_no_metric(column: str, options: Options) -> bool:
     """A column that an option names as an evaluator is one, whatever it is called."""
-    if header_key(column) in map(header_key, options.label_columns.values()):
+    if header_key(column) in map(header_key, options.last_label_columns.values()):
         return True
     rules = [r for r in (options.pass_at_least, options.pass_at_most) if isinstance(r, dict)]
     named = any(column in names for names in (*rules, options.evaluators))

@@ -1,0 +1,75 @@
+"""How much was read from a report's inputs, so that a person can check the reading."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from evalarc_report.formatting import natural_key, value_text
+from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series
+from evalarc_report.model.report import Report
+
+_JUDGMENTS_COUNTED = 10_000
+_NO_VERDICT = frozenset(VOTE_OF_STATUS.values())
+
+
+class Found(NamedTuple):
+    """The counts under `found` in the printed JSON."""
+
+    verdicts: int
+    """Judgments with a score or a label, those of swaps and other probes included."""
+    missing: int
+    """Judgments without one. A judgment that is not applicable is in neither count."""
+    cases: int
+    evaluators: int
+    judges: int
+    agents: int
+    """1 where the input names none."""
+    runs: int
+    """The most that any judge has."""
+    rulings: int
+
+
+def found_in(report: Report) -> Found:
+    """Count the judgments and rulings that the report rests on."""
+    verdicts = missing = agents = 0
+    cases = {decision.decision_id for decision in report.supplements.decisions or ()}
+    series: list[Series] = []
+    for grid in _grids(report):
+        without = sum(map(grid.votes.count, _NO_VERDICT))
+        verdicts += len(grid.votes) - without
+        missing += without - grid.votes.count(VOTE_OF_STATUS["not_applicable"])
+        cases.update(target.case_id for target in grid.targets)
+        agents += max(len(_agents_named(grid)), 1)
+        series += grid.series
+    return Found(
+        verdicts=verdicts,
+        missing=missing,
+        cases=len(cases),
+        evaluators=len({each.evaluator for each in series}),
+        judges=len({each.judge for each in series}),
+        agents=max(agents, 1),
+        runs=max((len(each.runs) for each in series), default=0),
+        rulings=len(report.supplements.rulings or ()),
+    )
+
+
+def values_in(report: Report) -> dict[str, int]:
+    """Count how often each score or label occurs in the first 10,000 judgments."""
+    cells = (cell for grid in _grids(report) for cell in zip(grid.votes, grid.values, strict=True))
+    counts: Counter[str] = Counter()
+    for vote, value in islice(cells, _JUDGMENTS_COUNTED):
+        if vote not in _NO_VERDICT:
+            counts[value_text(value)] += 1
+    return {value: counts[value] for value in sorted(counts, key=natural_key)}
+
+
+def _grids(report: Report) -> Sequence[Grid]:
+    if report.grid is None:
+        return list(report.sides.values())
+    return [report.grid]
+
+
+def _agents_named(grid: Grid) -> set[str]:
+    combinations = {target.agents for target in grid.targets}
+    return {name for agents in combinations for name in agents if name is not None}
