@@ -12,7 +12,8 @@ const MOST_DOTS = 40;
 function drawClosedRow(rows, row, template) {
   const { evaluator, judge } = rows.groupOf(row);
   const { label, tone, tally } = rows.stateOf(row);
-  const [caseId, , ...ids] = rows.unitOf(row);
+  const [caseId, , trace, span] = rows.unitOf(row);
+  const ids = [rows.agentOf(row), trace, span];
   const letters = [...caseId];
   const cut = letters.length > 2 * CASE_END ? -CASE_END : letters.length;
   const element = /** @type {HTMLDetailsElement} */ (

@@ -18,7 +18,7 @@ function judgedBlocks(detail, page) {
  * @param {Detail | null} detail
  */
 function frozenFacts({ rows, recorded }, row, detail) {
-  const [caseId, evaluator, trace, span] = rows.unitOf(row);
+  const [caseId, evaluator, trace, span, agents] = rows.unitOf(row);
   const { judge, revision, rating } = rows.groupOf(row);
   const [session, gates] = recorded.get(caseId) ?? [null, null];
   return {
@@ -28,6 +28,7 @@ function frozenFacts({ rows, recorded }, row, detail) {
     session_id: session,
     trace_id: trace,
     span_id: span,
+    ...agents,
     output_sha256: detail?.digest ?? null,
     revision,
     rating,

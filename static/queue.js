@@ -93,9 +93,14 @@ class ItemFinder {
     }
   }
 
-  /** @param {(string | null)[]} ids The case, evaluator, trace and span. */
-  fitting([caseId, evaluator, trace, span]) {
-    const ofCase = this.byCase.get(caseId ?? "") ?? [];
+  /**
+   * @param {(string | null)[]} ids The case, evaluator, trace and span.
+   * @param {Agents} agents
+   */
+  fitting([caseId, evaluator, trace, span], agents = {}) {
+    const ofCase = (this.byCase.get(caseId ?? "") ?? []).filter(({ unit }) =>
+      Object.entries(unit[4] ?? {}).every(([key, name]) => !agents[key] || agents[key] === name),
+    );
     const found = ofCase.filter(
       ({ unit }) => (!trace || unit[2] === trace) && (!span || unit[3] === span),
     );

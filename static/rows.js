@@ -98,7 +98,19 @@ class Rows {
    */
   unitOf(row) {
     const [trace, span] = this.spans.get(row) ?? [null, null];
-    return [this.index.case[row], this.groupOf(row).evaluator, trace, span];
+    const [caseId, { evaluator }] = [this.index.case[row], this.groupOf(row)];
+    const { agents } = this.index;
+    if (!agents || !this.agentOf(row)) return [caseId, evaluator, trace, span];
+    return [caseId, evaluator, trace, span, agents.named[agents.chosen[row]]];
+  }
+
+  /**
+   * The name of the row's agent or pair of agents; empty if the input names none.
+   * @param {number} row
+   */
+  agentOf(row) {
+    const { agents } = this.index;
+    return agents?.names[agents.chosen[row]] ?? "";
   }
 
   /**
@@ -106,7 +118,8 @@ class Rows {
    * @param {number} row
    */
   idOf(row) {
-    const [caseId, evaluator, ...ids] = this.unitOf(row);
+    const [caseId, evaluator, trace, span, agents = {}] = this.unitOf(row);
+    const ids = [trace, span, ...Object.entries(agents).map((pair) => pair.join("="))];
     const parts = [caseId, evaluator, this.groupOf(row).judge, ...ids.filter(Boolean)];
     const id = parts.map((part) => String(part).replace(/[\\|]/g, "\\$&")).join("|");
     const name = this.pairingOf(row)?.[2];

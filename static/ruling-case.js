@@ -254,6 +254,7 @@ class RulingCaseView {
 }
 
 /** @param {QueueItem} item */
-function itemName({ unit: [caseId, evaluator, ...ids] }) {
+function itemName({ unit: [caseId, evaluator, trace, span, agents = {}] }) {
+  const ids = [Object.values(agents).join(" vs "), trace, span];
   return [caseId, evaluator === "default" ? "" : evaluator, ...ids].filter(Boolean).join(" · ");
 }

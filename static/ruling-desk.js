@@ -6,6 +6,7 @@ const UNDO_STEPS = 100;
  * A ruling that the report was built with.
  * @typedef {object} EarlierRuling
  * @property {(string | null)[]} ids The case, evaluator, trace and span, as its row gave them.
+ * @property {Agents} [agents]
  * @property {string} annotator Empty for the owner.
  * @property {string} label
  * @property {string} side
@@ -68,7 +69,8 @@ class RulingDesk {
     /** @type {Map<string, EarlierRuling[]>} */
     this.earlier = new Map();
     for (const ruling of earlier) {
-      for (const { key } of this.finder.fitting(ruling.ids)) this.addEarlier(key, ruling);
+      const fitting = this.finder.fitting(ruling.ids, ruling.agents);
+      for (const { key } of fitting) this.addEarlier(key, ruling);
     }
     /** @type {Map<string, QueueItem[]>} */
     this.orders = new Map();

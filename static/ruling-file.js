@@ -2,6 +2,7 @@
 
 const RULING_COLUMNS =
   "case_id,evaluator,trace_id,span_id,label,annotator,failure_class,note,queue,output_sha256";
+const AGENT_COLUMNS = ["agent", "agent_a", "agent_b"];
 const TURNED_REMARK = " [The two outputs were shown the other way round.]";
 const NAMES_A_POSITION = /\b[AB12]\b|\b([Ff]irst|[Ss]econd|[Ll]eft|[Rr]ight|former|latter)\b/;
 
@@ -23,13 +24,18 @@ function classOnSide(ruling, answer) {
   return answer.label === "pass" && other?.label === "reject" ? "" : ruling.failureClass;
 }
 
+/** @param {Unit} unit */
+function idCells([caseId, evaluator, trace, span]) {
+  return [caseId, evaluator, trace, span];
+}
+
 /**
  * @param {OwnRuling} ruling
  * @param {string} queue
  */
 function rowsOfRuling(ruling, queue) {
   return ruling.answers.map((answer) => [
-    ...ruling.unit,
+    ...idCells(ruling.unit),
     answer.label,
     ruling.annotator,
     classOnSide(ruling, answer),
@@ -49,10 +55,16 @@ function rulingFile(desk) {
   const sampled = sampledKeys(desk);
   const rows = [];
   const written = new Set();
+  const units = [...desk.items, ...desk.book.rulings()].map((each) => each.unit);
+  const agentColumns = AGENT_COLUMNS.filter((name) => units.some((unit) => unit[4]?.[name]));
+  /** @param {Unit} unit */
+  const agentCells = (unit) => agentColumns.map((name) => unit[4]?.[name] ?? "");
   for (const ruling of desk.book.rulings()) {
     if (desk.inReport(ruling)) continue;
     const key = JSON.stringify(ruling.unit);
-    rows.push(...rowsOfRuling(ruling, sampled.has(key) ? "random" : ruling.queue));
+    for (const row of rowsOfRuling(ruling, sampled.has(key) ? "random" : ruling.queue)) {
+      rows.push([...row, ...agentCells(ruling.unit)]);
+    }
     written.add(key);
   }
   const fresh = rows.length;
@@ -61,11 +73,15 @@ function rulingFile(desk) {
     const earlier = item && !written.has(key) ? desk.earlierOn(item, null) : [];
     if (!item || earlier.some((each) => each.random)) continue;
     for (const { label, annotator, failureClass, digest, side } of earlier) {
-      const row = [...item.unit, label, annotator, failureClass, "", "random", digest];
-      rows.push(desk.comparing ? [...row, side] : row);
+      const row = [...idCells(item.unit), label, annotator, failureClass, "", "random", digest];
+      rows.push([...row, ...(desk.comparing ? [side] : []), ...agentCells(item.unit)]);
     }
   }
-  const header = [...RULING_COLUMNS.split(","), ...(desk.comparing ? ["side"] : [])];
+  const header = [
+    ...RULING_COLUMNS.split(","),
+    ...(desk.comparing ? ["side"] : []),
+    ...agentColumns,
+  ];
   return { rows: [header, ...rows], repeated: rows.length - fresh };
 }
 
@@ -182,7 +198,8 @@ function rulingRecords(text) {
     }
   }
   const records = rows.map((cells) => {
-    const record = Object.fromEntries(`${RULING_COLUMNS},side`.split(",").map((n) => [n, ""]));
+    const known = [...RULING_COLUMNS.split(","), "side", ...AGENT_COLUMNS];
+    const record = Object.fromEntries(known.map((name) => [name, ""]));
     names.forEach((name, at) => {
       const cell = (cells[at] ?? "").replace(/^'(?=\s*[=+\-@'＝＋－＠]|[\t\r\n])/, "");
       if (Object.hasOwn(record, name)) record[name] = cell.trim();
@@ -202,7 +219,7 @@ function readRulingFile(text, desk) {
   const rulings = new Map();
   const unmatched = [];
   for (const row of rulingRecords(text)) {
-    const items = desk.finder.fitting([row.case_id, row.evaluator, row.trace_id, row.span_id]);
+    const items = desk.finder.fitting([row.case_id, row.evaluator, row.trace_id, row.span_id], row);
     if (items.length !== 1) {
       unmatched.push(row.case_id);
       continue;

@@ -56,7 +56,7 @@ function sideCells({ group, marks, values }, detail) {
  * @returns {Map<string, string | null>}
  */
 function rowCells(rows, row, detail) {
-  const [caseId, evaluator, trace, span] = rows.unitOf(row);
+  const [caseId, evaluator, trace, span, agents = {}] = rows.unitOf(row);
   const { label, tally } = rows.stateOf(row);
   const [own, second] = rows.sidesOf(row);
   const notes = (detail?.notes ?? []).map(([title, text]) => [title, sourceOf(text)]);
@@ -65,6 +65,7 @@ function rowCells(rows, row, detail) {
     ["evaluator", evaluator],
     ["trace_id", trace],
     ["span_id", span],
+    ...Object.entries(agents),
     ["judge", own.group.judge],
     ["state", label],
     // A spreadsheet would read 4/5 as a date.

@@ -147,7 +147,7 @@ class Search {
   }
 
   /**
-   * Looks in the case, trace, span, evaluator and judge, and in the name of a second target.
+   * Looks in the case, agent, trace, span, evaluator and judge, and in a second target's name.
    * @param {Term} term
    */
   nameHits({ pattern, digest }) {
@@ -155,8 +155,11 @@ class Search {
     const inGroup = groups.map(
       (group) => pattern.test(group.search) || (digest && isHiddenAs(group.evaluator, digest)),
     );
+    const { agents } = this.rows.index;
+    const inAgent = agents?.names.map((name) => pattern.test(name)) ?? [];
     const hits = new Uint8Array(cases.length);
     for (let row = 0; row < cases.length; row++) {
+      if (agents && inAgent[agents.chosen[row]]) hits[row] = 1;
       const name = this.rows.pairingOf(row)?.[2];
       if (inGroup[own.group[row]] || pattern.test(cases[row]) || (name && pattern.test(name)))
         hits[row] = 1;

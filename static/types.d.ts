@@ -1,7 +1,16 @@
 // The page's data, as evalarc_report/render/page writes it. Only the type checker reads this.
 
 type Value = number | string | boolean | null;
-type Unit = [caseId: string, evaluator: string, trace: string | null, span: string | null];
+type Unit = [
+  caseId: string,
+  evaluator: string,
+  trace: string | null,
+  span: string | null,
+  agents?: Agents,
+];
+
+/** The agents that are named, under `agent`, `agent_a` and `agent_b`. */
+type Agents = Record<string, string>;
 
 interface Transcript {
   turns: [role: string, said: string, folds: [word: string, name: string, text: string][]][];
@@ -106,6 +115,8 @@ interface ListIndex {
   menus: { key: string; options: [name: string, words: string][]; chosen: number[] }[];
   case: string[];
   spans: [row: number, trace: string | null, span: string | null][];
+  /** Absent where the input names no agent. `chosen` has an index into the others for each row. */
+  agents?: { names: string[]; named: Agents[]; chosen: number[] };
   state: number[];
   own: VoteIndex;
   beside: BesideIndex | null;

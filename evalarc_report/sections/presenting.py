@@ -121,6 +121,8 @@ class TargetColumns:
         """The cells under `names`."""
         link = naming.row_link(self._section, unit, judge) if linked else None
         case: list[str | Span] = [Span(unit.case_id, "name", link=link)]
+        if unit.agents.name:
+            case += ["by", Span(clipped(unit.agents.name, 40), "name")]
         if place := unit.span_id or unit.trace_id:
             case += ["at", Span(clipped(place, 40), "name")]
         cells: list[Text] = [case]

@@ -171,3 +171,20 @@ def test_junit_names_the_agent(table, tmp_path):
 def test_omit_text_warns_of_an_agent_named_like_a_sentence(table):
     report = er.audit(table([judged(0, "You are a helpful and honest bot")]), omit_text=True)
     assert any("agent name" in each.message for each in report.warnings)
+
+
+def test_by_agent_slices_without_a_column_of_that_name(table):
+    slices = er.audit(table(two_agents()), by=["agent"]).result("slices").slices
+    passed = {s.value: s.counts.passed_judgments for s in slices if s.field == "agent"}
+    assert passed == {"alpha": 60, "beta": 0}
+
+
+def test_agents_that_repeat_each_other_do_not_narrow_the_interval(table):
+    def interval(agents):
+        judgments = [judged(case, agent, case % 2 == 0) for case in range(40) for agent in agents]
+        labels = ["pass" if case % 2 == 0 or case % 5 == 0 else "fail" for case in range(40)]
+        beside = [ruled(c, labels[c], agent=agent) for c in range(40) for agent in agents]
+        low, high = er.calibrate(table(judgments, beside)).calibration.judges["j"].kappa_interval
+        return high - low
+
+    assert interval("abcdefgh") > 0.7 * interval("a")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evalarc_report.model import naming
 from evalarc_report.model.base import Value
 from evalarc_report.model.grid import LABEL, PASS, REJECT, Grid
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, NO_AGENTS, Agents
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import NO_CELL, NO_OPTION, Beside, Group, Listing, ListRow
 from evalarc_report.render.page import details
@@ -120,6 +120,21 @@ def _list_index(listing: Listing) -> dict[str, object]:
         "own": _votes(listing.rows, listing.grid),
         "beside": _beside(listing),
         "sides": listing.sides,
+        **_agents([target.agents for target in targets]),
+    }
+
+
+def _agents(of_rows: Sequence[Agents]) -> dict[str, object]:
+    """Each row's agents, with every name stored once. Empty where the input names none."""
+    numbers = {agents: number for number, agents in enumerate(dict.fromkeys(of_rows))}
+    if numbers.keys() <= {NO_AGENTS}:
+        return {}
+    return {
+        "agents": {
+            "names": [agents.name for agents in numbers],
+            "named": [agents.named() for agents in numbers],
+            "chosen": [numbers[agents] for agents in of_rows],
+        }
     }
 
 

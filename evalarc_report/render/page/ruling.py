@@ -202,7 +202,7 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
         # Only a file with queues can have come from the page, and be compared note for note.
         note = ruling.note or ""
         has_note = ruling.queue and len(note) <= _LONGEST_NOTE and not report.options.omit_text
-        yield {
+        entry: dict[str, object] = {
             "ids": (ruling.case_id, ruling.evaluator, ruling.trace_id, ruling.span_id),
             "annotator": "" if ruling.annotator == _OWNER else ruling.annotator,
             "label": _label_of(ruling),
@@ -212,6 +212,9 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
             "note": note if has_note else None,
             "failureClass": ruling.failure_class or "",
         }
+        if agents := ruling.agents.named():
+            entry["agents"] = agents
+        yield entry
 
 
 def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tuple[str, Question]]:

@@ -77,7 +77,7 @@ class StaticRows:
         return StaticRow(
             id=naming.row_id(unit, group.judge) + (f"|{name}" if name else ""),
             case=unit.case_id,
-            place=" / ".join(filter(None, (unit.trace_id, unit.span_id, name))),
+            place=" / ".join(filter(None, (unit.agents.name, unit.trace_id, unit.span_id, name))),
             group=group,
             state=listing.states[row.state],
             judged=_start_of_judged(shown) if shown else "",
@@ -124,6 +124,7 @@ class StaticRows:
             "session_id": case.session_id if case else None,
             "trace_id": target.trace_id,
             "span_id": target.span_id,
+            **target.agents.named(),
             "output_sha256": detail.digest if detail else None,
             "revision": group.revision,
             "rating": group.rating,

@@ -87,8 +87,9 @@ def contents_of(scored: Sequence[Scored], grid: Grid) -> list[Hashable]:
     return contents
 
 
-def _narrowest_scope(each: Scored) -> tuple[str | None, ...]:
-    scopes = [(r.case_id, r.evaluator, r.trace_id, r.span_id) for r in each.truth.rulings]
+def _narrowest_scope(each: Scored) -> tuple[Hashable, ...]:
+    agents = each.unit.agents
+    scopes = [(r.case_id, r.evaluator, r.trace_id, r.span_id, agents) for r in each.truth.rulings]
     return min(scopes, key=lambda scope: (scope[3] is None, scope[2] is None, scope[1] is None))
 
 

@@ -40,12 +40,11 @@ def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failure
 def decisions_in(scored: Sequence[Scored]) -> list[Decision]:
     """Each ruling that was used, as a decision; none if no ruling has a class."""
     groups = {id(each.truth): each.truth.rulings for each in scored}.values()
-    rulings = {(r.file, r.row): r for group in groups for r in group}.values()
+    rulings = {(r.file, r.row, r.agents): r for group in groups for r in group}.values()
     if not any(ruling.failure_class for ruling in rulings):
         return []
-    names = [
-        " / ".join(filter(None, (r.case_id, r.evaluator, r.trace_id, r.span_id))) for r in rulings
-    ]
+    ids = [(r.case_id, r.agents.name, r.evaluator, r.trace_id, r.span_id) for r in rulings]
+    names = [" / ".join(filter(None, each)) for each in ids]
     times = Counter(names)
     return [
         Decision(name if times[name] == 1 else f"{name} ({r.annotator})", r.failure_class, r.note)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from evalarc_report.formatting import counted, natural_key
 from evalarc_report.model.base import Notice, Number
 from evalarc_report.model.grid import Grid
+from evalarc_report.model.judgment import Agents
 from evalarc_report.sections.slices.types import LENGTH, Field
 
 _MOST_NUMBERS_AS_NAMES = 12
@@ -28,6 +29,8 @@ def fields_of(grid: Grid, by: Sequence[str]) -> tuple[list[Field], list[Notice]]
     for name in dict.fromkeys(by):
         of_subject = [own.get(name) for own in metadata]
         texts = [of_subject[target.subject] for target in grid.targets]
+        if not any(texts) and name in Agents._fields:
+            texts = [target.agents.named().get(name) for target in grid.targets]
         if any(texts):
             field = _field(grid, name, texts)
             if any(_is_same(field, earlier) for earlier in fields):
