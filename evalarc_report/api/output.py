@@ -1,6 +1,7 @@
 """From a `Report` to files."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from functools import cache, partial
@@ -13,16 +14,16 @@ from evalarc_report.bundle import folder, staging
 from evalarc_report.bundle.background import Background
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.manifest import InputEntry, PageLayout, Recipe
-from evalarc_report.model.report import Report
+from evalarc_report.model.report import Input, Report
 from evalarc_report.render import jsonfiles, markdown, page
-from evalarc_report.version import FORMAT_VERSION, __version__
+from evalarc_report.version import FORMAT_VERSION, RESULTS_VERSION, __version__
 
 READING_WARNINGS = frozenset({"files_skipped"})
 
 
 def to_dict(report: Report) -> dict[str, object]:
     """The figures, as the JSON object that the commands print, less the page's path."""
-    return jsonfiles.headline(report)
+    return dict(json.loads(jsonfiles.encode(jsonfiles.headline(report))))
 
 
 def terminal_lines(report: Report) -> list[str]:
@@ -59,11 +60,13 @@ def write(
         with without_cycle_collection(), Background(len(report.inputs) + 1) as copying:
             for each in () if report.options.omit_text else report.inputs:
                 copying.run(partial(writer.preserve, each))
-            files = dict(derived_files(report))
-            for done, (name, pieces) in enumerate(files.items()):
-                progress(f"Writing {name}", done, len(files) + 1)
-                writer.write(name, pieces)
-            progress("Writing the page", len(files), len(files) + 1)
+            steps = len(report.sections) + 1
+            for done, section in enumerate(report.sections):
+                progress(f"Writing {section}.json", done, steps)
+                writer.write(f"{section}.json", jsonfiles.section_file(report, section))
+            for name, data in text_files(report).items():
+                writer.write(name, [data])
+            progress("Writing the page", steps - 1, steps)
             recipe, html = page.render(report, recipe_of(report))
             writer.write(folder.PAGE, html)
         writer.finish(recipe)
@@ -90,37 +93,38 @@ def page_warnings(path: Path) -> Iterator[Notice]:
         yield Notice(code="page_budget", message=message)
 
 
-def derived_files(report: Report) -> Iterator[tuple[str, Iterator[bytes]]]:
-    """Every file of the folder but the page, the inputs and the manifest."""
-    for section in report.sections:
-        yield f"{section}.json", jsonfiles.section_file(report, section)
-    yield "summary.md", iter([markdown.summary(report).encode()])
+def text_files(report: Report) -> dict[str, bytes]:
+    """Return the folder's summary and, if it was asked for, its stylesheet, by their names."""
+    files = {"summary.md": markdown.summary(report).encode()}
     if report.options.external_css:
-        yield page.STYLESHEET, iter([page.stylesheet().encode()])
+        files[page.STYLESHEET] = page.stylesheet().encode()
+    return files
+
+
+def entry_of(given: Input) -> InputEntry:
+    """Return what the manifest records about an input, so that `verify` can read it again."""
+    return InputEntry(
+        file=given.file,
+        name=given.name,
+        role=given.role,
+        format=given.format,
+        bytes=given.size,
+        sha256=given.sha256,
+        path=None if given.path == given.name else given.path,
+    )
 
 
 def recipe_of(report: Report) -> Recipe:
-    """How the report was made. Rendering the page fills in its layout."""
-    inputs = [
-        InputEntry(
-            file=i.file,
-            name=i.name,
-            role=i.role,
-            format=i.format,
-            bytes=i.size,
-            sha256=i.sha256,
-            path=None if i.path == i.name else i.path,
-        )
-        for i in report.inputs
-    ]
+    """Return how the report was made. Rendering the page fills in its layout."""
     return Recipe(
         program="evalarc-report",
         format_version=FORMAT_VERSION,
+        results_version=RESULTS_VERSION,
         program_version=__version__,
         renderer=renderer(),
         command=report.lead,
         options=report.options,
-        inputs=inputs,
+        inputs=[entry_of(each) for each in report.inputs],
         reading_warnings=[notice for notice in report.warnings if notice.code in READING_WARNINGS],
         page=PageLayout(),
     )

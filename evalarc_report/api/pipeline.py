@@ -66,7 +66,6 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
         context.progress("Analysing", 0, 1)
         grid = build_grid(rows, context.options, context.recording)
         context.notices += grid.warnings
-        context.corrections.update(dict.fromkeys(grid.corrections))
         files = rows.files
         del rows
         if context.options.omit_text:

@@ -1,43 +1,41 @@
-"""The differences between recorded and recomputed JSON: facts, never spelling or our own prose."""
+"""Find where stored JSON differs from the same data computed again."""
 
 import json
 import math
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from evalarc_report.bundle import releases
 from evalarc_report.formatting import clipped
+from evalarc_report.model.base import Sentence
 
 _Steps: TypeAlias = tuple[str | int, ...]
 
-_PROSE_AT_THE_TOP = frozenset({"scope", "finding", "warnings", "title"})
-# What EvalArc writes, and so what every stability report has had from the start. Any other key
-# may be absent from a report of an earlier release.
-_ALWAYS_RECORDED = frozenset(
-    """schema_version mode provenance_kind fixed_record_sha256 dataset configuration evaluators
-    sources summary cases targets observations bytes file provenance run_id sha256 case_gates
-    case_id goal session_id gate assessed evaluator expected observed_gate_disagreement
-    observed_score_disagreement observed_values passed rating rejected revision span_id state
-    trace_id unassessed accepted error explanation label status value repetitions
-    required_targets complete_targets incomplete_targets not_applicable_targets
-    gate_disagreements score_disagreements all_rejected_targets""".split()  # noqa: SIM905
-)
-
 
 def differences(recorded: object, recomputed: object, same_code: bool) -> Iterator[str]:
-    """Each place that differs. Prose and added keys count only if the same code wrote both."""
+    """Describe each place that differs.
+
+    Sentences, warnings and newly added keys count only if the same code wrote both.
+    """
     for steps, was, now in _walk(recorded, recomputed, (), same_code):
         yield f"{_path(steps)} is {was}, and the inputs give {now}"
 
 
 def disagreements(section: dict[str, object], page: dict[str, object]) -> Iterator[str]:
-    """Each place where a section's file and the page's figures differ, in the keys both have."""
-    for key in filter(page.__contains__, section):
-        for steps, in_file, on_page in _walk(section[key], page[key], (key,), True):
-            yield f"{_path(steps)} is {in_file}, and the page has {on_page}"
+    """Describe each place where a section's file and the page differ, in the keys both have."""
+    for key in section:
+        if key in page:
+            for steps, in_file, on_page in _walk(section[key], page[key], (key,), True):
+                yield f"{_path(steps)} is {in_file}, and the page has {on_page}"
 
 
 def _path(steps: _Steps) -> str:
-    path = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps)
+    path = ""
+    for step in steps:
+        if isinstance(step, int):
+            path += f"[{step}]"
+        else:
+            path += f".{step}"
     return path.lstrip(".") or "the whole"
 
 
@@ -48,41 +46,39 @@ def _walk(
         for key in was | now:
             if not same_code and _may_differ(key, was, now, steps):
                 continue
-            if key in was and key in now:
-                yield from _walk(was[key], now[key], (*steps, key), same_code)
+            if key not in was:
+                yield (*steps, key), "nothing", _shown(now[key])
+            elif key not in now:
+                yield (*steps, key), _shown(was[key]), "nothing"
             else:
-                shown = (_shown(side[key]) if key in side else "nothing" for side in (was, now))
-                yield (*steps, key), next(shown), next(shown)
-    elif isinstance(was, list) and isinstance(now, list):
+                yield from _walk(was[key], now[key], (*steps, key), same_code)
+    elif isinstance(was, list) and isinstance(now, list | tuple):
         if len(was) != len(now):
-            yield steps, f"a list of {len(was):,}", f"{len(now):,}"
+            yield steps, f"a list of {len(was):,}", f"a list of {len(now):,}"
         for index, pair in enumerate(zip(was, now, strict=False)):
             yield from _walk(*pair, (*steps, index), same_code)
-    elif not _same(was, now, steps):
+    elif (same_code or not isinstance(now, Sentence)) and not _same(was, now, steps):
         yield steps, _shown(was), _shown(now)
 
 
 def _may_differ(key: str, was: dict[str, object], now: dict[str, object], steps: _Steps) -> bool:
     if key not in was:
-        return key not in _ALWAYS_RECORDED
-    if not steps:
-        return key in _PROSE_AT_THE_TOP
-    if key == "explanation":
-        # EvalArc explains an absent result in its own words.
-        return now.get("status") in ("missing", "not_applicable") and now.get(key) is None
-    return key == "undefined" or (key == "reason" and steps[0] == "gates")
+        return key not in releases.EVALARC_KEYS
+    # A warning is advice, which any release may add or withdraw. One that matters is a doubt.
+    return (key == "warnings" and not steps) or releases.is_evalarcs_wording(key, now)
 
 
 def _same(was: object, now: object, steps: _Steps) -> bool:
     if isinstance(was, bool) or isinstance(now, bool):
         return was is now
-    if isinstance(was, float) and isinstance(now, int | float):
+    if was == now or (was == "" and now is None):
+        return True
+    if not isinstance(was, float) or not isinstance(now, int | float) or abs(now) >= 1e300:
+        return False
+    if len(steps) > 1 and str(steps[-2]).endswith("interval"):
         # Intervals are drawn and then rounded, and the last digit may differ between machines.
-        drawn = len(steps) > 1 and str(steps[-2]).endswith("interval")
-        return was == now or (
-            abs(now) < 1e300 and math.isclose(was, now, abs_tol=2e-6 if drawn else 1e-12)
-        )
-    return was == now or (was == "" and now is None)
+        return math.isclose(was, now, abs_tol=2e-6)
+    return math.isclose(was, now, abs_tol=1e-12)
 
 
 def _shown(value: object) -> str:

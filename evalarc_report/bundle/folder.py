@@ -192,16 +192,10 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def unless_equal(path: Path, pieces: Iterator[bytes]) -> bytes | None:
-    """The pieces joined, or None if they are the file's bytes, which takes no memory to find."""
-    equal, differing = 0, b""
+def holds(folder: Path, name: str, pieces: Iterable[bytes]) -> bool:
+    """Return whether the folder has a file of this name with just these bytes."""
+    path = regular_file(folder, name)
+    if path is None:
+        return False
     with path.open("rb") as file:
-        for piece in pieces:
-            if file.read(len(piece)) != piece:
-                differing = piece
-                break
-            equal += len(piece)
-        if not differing and not file.read(1):
-            return None
-        file.seek(0)
-        return b"".join([file.read(equal), differing, *pieces])
+        return all(file.read(len(piece)) == piece for piece in pieces) and not file.read(1)

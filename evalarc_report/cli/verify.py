@@ -18,9 +18,9 @@ def verify(
     for difference in result.differences:
         console.note(f"differs: {difference}")
     for correction in result.corrections:
-        console.note(f"corrected: {correction}")
+        console.note(f"now different: {correction}")
     verdict = "Verified" if result.recomputed else "Checked, but not recomputed"
-    verdict = "Intact, but its result is now corrected" if result.corrections else verdict
+    verdict = "Intact, but this release gives another result" if result.corrections else verdict
     lines = [f"{verdict if result.verified else 'Not verified'}: {path}", result.scope]
     console.emit(result.model_dump(mode="json"), lines, as_json)
     raise typer.Exit(0 if result.verified else 2)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evalarc_report.formatting import natural_key
-from evalarc_report.grid import cells, corrections, merging, non_verdicts, runs, scales, warnings
+from evalarc_report.grid import cells, merging, non_verdicts, runs, scales, warnings
 from evalarc_report.grid.columns import Columns, File
 from evalarc_report.grid.measures import MeasuresByCell, MeasureStore
 from evalarc_report.grid.preparing import Prepared, prepared
@@ -50,7 +50,6 @@ def build_grid(
         run_files=kept.run_files,
         merged_evaluators=kept.merged_evaluators,
         private_prompts={series[n]: prompts[n] for n in series if n in prompts},
-        corrections=list(corrections.since_first_release(table, series, counts, options.omit_text)),
         doubts=[*non_verdicts.doubts(table, series, counts), *kept.doubts],
     )
     found = [*kept.warnings, *warnings.ReadingWarnings(table, originals, counts).notices()]

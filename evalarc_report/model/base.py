@@ -1,9 +1,9 @@
 """What every part of the model shares."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 Number: TypeAlias = int | float
 Value: TypeAlias = int | float | str | bool
@@ -15,6 +15,19 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
+
+
+class Sentence(str):
+    """Text that this program words itself, as opposed to a code or an input's own text.
+
+    Any release may reword it, so `verify` never compares it with what another release wrote.
+    """
+
+    __slots__ = ()
+
+
+Worded: TypeAlias = Annotated[str, PlainSerializer(lambda text: Sentence(text), return_type=Any)]
+"""The type of a model's field that holds prose. `plain` makes its value a `Sentence`."""
 
 
 class Frozen(BaseModel):
@@ -33,5 +46,5 @@ class Notice(Frozen):
 
 
 def plain(model: Frozen) -> dict[str, object]:
-    """The model as JSON."""
-    return model.model_dump(mode="json")
+    """Return the model as data for a JSON file, in which each `Sentence` keeps its type."""
+    return model.model_dump()

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import Field
 
 from evalarc_report.formatting import capital
-from evalarc_report.model.base import Frozen
+from evalarc_report.model.base import Frozen, Worded
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 
 DoubtCode: TypeAlias = Literal[
@@ -36,9 +36,9 @@ class Doubt(Frozen):
     bears_on: tuple[Question, ...]
     count: int
     total: int
-    found: str
+    found: Worded
     """What was seen, with its counts: a clause in lower case, with no full stop."""
-    fix: str
+    fix: Worded
     """What to do, in whole sentences. The `--accept` flag is added to it where it is shown."""
     accepted: bool = False
     """The owner accepted it, so it is shown but stops nothing. Set from the options."""

@@ -213,8 +213,6 @@ class Grid:
     """Left out because their judged output differs between runs."""
     doubts: Sequence[Doubt] = ()
     warnings: Sequence[Notice] = ()
-    corrections: Sequence[str] = ()
-    """Why the first release gave other results for these inputs, if it did."""
     probe_targets: Sequence[ProbeTarget] = ()
     cell_subjects: Sequence[int] = ()
     """For each cell, an index into `subjects`."""

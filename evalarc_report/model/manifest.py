@@ -43,6 +43,8 @@ class Recipe(Frozen):
 
     program: Literal["evalarc-report"]
     format_version: int
+    results_version: int = 0
+    """Reports with the same one must have the same results. The first two releases stored none."""
     program_version: str
     renderer: str
     """A digest of the code that wrote the report. Bytes are compared only under the same one."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from evalarc_report.model.base import plain
+from evalarc_report.model.base import Sentence, plain
 from evalarc_report.model.found import found_in
 from evalarc_report.model.report import SCOPE, Report
-from evalarc_report.model.section import Json
+from evalarc_report.model.section import Json, SectionFile
 
 _BUFFER = 1024**2
 
@@ -40,25 +40,38 @@ def headline(report: Report) -> Json:
 
 
 def section_file(report: Report, name: str) -> Iterator[bytes]:
-    """The bytes of `<section>.json`, in pieces. Its long list comes last, one entry a line."""
-    section, result, _ = report.parts[name]
-    own, key, entries = section.file(result, report)
-    head = {"schema_version": f"evalarc-report.{name}.v1", **_common(report, name), **own}
+    """Return `<section>.json` in pieces. Its long list comes last, one entry a line."""
+    head, key, entries = _contents(report, name)
     if key is None:
         return iter([encode(head, indent=True), b"\n"])
     return _with_list(head, key, entries)
 
 
+def section_data(report: Report, name: str) -> Json:
+    """Return all that `<section>.json` holds, before it is encoded."""
+    head, key, entries = _contents(report, name)
+    if key is None:
+        return head
+    return {**head, key: list(entries)}
+
+
+def _contents(report: Report, name: str) -> SectionFile:
+    section, result, _ = report.parts[name]
+    file = section.file(result, report)
+    head = {"schema_version": f"evalarc-report.{name}.v1", **_common(report, name), **file.head}
+    return file._replace(head=head)
+
+
 def _common(report: Report, name: str) -> Json:
     return {
-        "title": report.title,
-        "finding": report.findings[name].headline,
+        "title": Sentence(report.title),
+        "finding": Sentence(report.findings[name].headline),
         "warnings": [plain(warning) for warning in report.warnings],
         "doubts": [plain(doubt) for doubt in report.doubts],
-        "gates": [gate._asdict() for gate in report.gates],
+        "gates": [{**gate._asdict(), "reason": Sentence(gate.reason)} for gate in report.gates],
         "provenance_kind": report.provenance,
         "fixed_record_sha256": report.recording.sha256 if report.recording else None,
-        "scope": SCOPE,
+        "scope": Sentence(SCOPE),
     }
 
 

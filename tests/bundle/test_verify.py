@@ -6,13 +6,15 @@ import hashlib
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 from samples import CONTROLS_SHA256, REMOVED, put
 from support import CONTROLS, ROOT, cli
 
 import evalarc_report as api
-from evalarc_report.api import output
+from evalarc_report.api import output, verification
+from evalarc_report.version import RESULTS_VERSION
 
 PACKED = re.compile(r'(<script type="application/gzip" [^<>]*>)([^<]*)')
 FLIPS_SHOWN = 'data-fact="summary.gate_disagreements">'
@@ -249,6 +251,100 @@ def test_another_release_cannot_have_left_out_a_fact_that_all_record(earlier, pa
     earlier.put("stability.json", path, REMOVED)
     earlier.rehash()
     assert "stability.json" in earlier.differences()
+
+
+@pytest.fixture
+def released(desk, monkeypatch):
+    """Return a function that builds a report as a release would that passed a score of 0.3."""
+
+    def build(results_version):
+        scores = desk.save("scores.csv", "case_id,run,score\na,1,0.3\na,2,0.9\nb,1,0\nb,2,0\n")
+        report = api.audit(desk.folder / scores, pass_at_least=0.2)
+        report = replace(report, options=api.Options(pass_at_least=0.5))
+        with monkeypatch.context() as patch:
+            patch.setattr(output, "renderer", lambda: "0" * 64)
+            patch.setattr(output, "RESULTS_VERSION", results_version)
+            api.write_report(report, desk.report)
+        return Saved(desk.report)
+
+    return build
+
+
+CHANGE = "summary.gate_disagreements is 0, and the inputs give 1"
+
+
+@pytest.mark.parametrize("name", ["", "index.html"])
+def test_an_earlier_results_version_is_intact_and_its_differences_are_listed(released, name):
+    result = released(RESULTS_VERSION - 1).verified(name)
+    assert (result["recomputed"], result["differences"]) == (True, [])
+    assert CHANGE in " ".join(result["corrections"])
+    assert "files are intact" in result["scope"]
+
+
+@pytest.mark.parametrize("name", ["", "index.html"])
+def test_the_same_results_version_must_give_the_same_figures(released, name):
+    assert CHANGE in released(RESULTS_VERSION).differences(name)
+
+
+def test_a_later_results_version_that_differs_says_to_upgrade(released):
+    later = released(RESULTS_VERSION + 1)
+    assert "Upgrade" in later.differences()
+    assert "differs:" not in later.differences()
+    later.replace("summary.md", "#", "##")
+    assert "summary.md was changed" in later.differences()
+
+
+def test_a_later_results_version_that_gives_the_same_figures_verifies(earlier, monkeypatch):
+    monkeypatch.setattr(verification, "RESULTS_VERSION", RESULTS_VERSION - 1)
+    assert earlier.verified()["corrections"] == []
+
+
+@pytest.mark.parametrize("rehashed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("stability.json", '"gate_disagreements": 0', '"gate_disagreements": 1'),
+        ("stability.json", '"accepted":true', '"accepted":false'),
+        ("index.html", FLIPS_SHOWN + "0", FLIPS_SHOWN + "1"),
+        ("inputs/0001.csv", "a,1,0.3", "a,1,0.8"),
+    ],
+)
+def test_an_earlier_results_version_excuses_no_edit(released, name, old, new, rehashed):
+    old_report = released(RESULTS_VERSION - 1)
+    old_report.replace(name, old, new)
+    if rehashed:
+        old_report.rehash()
+    assert f"differs: {name}" in old_report.differences()
+
+
+@pytest.mark.parametrize("earlier_results", [False, True])
+def test_inputs_that_are_now_refused_leave_only_an_earlier_report_intact(
+    released, monkeypatch, earlier_results
+):
+    def ask(*_):
+        raise api.InputError("scores.csv", "it has two columns of verdicts", "Which is meant?")
+
+    report = released(RESULTS_VERSION - earlier_results)
+    monkeypatch.setattr(verification.recomputed, "build", ask)
+    result = api.verify(report.folder)
+    assert (result.verified, result.recomputed) == (earlier_results, False)
+    assert "Which is meant?" in " ".join([*result.corrections, *result.differences])
+
+
+def test_another_release_may_reword_every_sentence(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(output, "renderer", lambda: "0" * 64)
+        assert cli("demo", "panel", "-o", tmp_path / "panel").code == 0
+        assert cli("audit", *CONTROLS, "-o", tmp_path / "audit").code == 0
+    for name, file, key in [("panel", "panel.json", "fix"), ("audit", "overview.json", "sentence")]:
+        report = Saved(tmp_path / name)
+        report.replace(file, f'"{key}": "', f'"{key}": "Reworded. ')
+        report.rehash()
+        assert report.verified()["corrections"] == []
+
+
+def test_the_printed_figures_are_plain_python_values():
+    assert type(api.to_dict(api.audit(CONTROLS))["finding"]) is str
 
 
 def test_a_report_without_text_is_checked_but_not_recomputed(omitted):

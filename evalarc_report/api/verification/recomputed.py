@@ -1,14 +1,15 @@
-"""Making a stored report again from its inputs, and comparing the two."""
+"""Make a stored report again from its inputs, and compare the two."""
 
-import json
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from evalarc_report.api import output
 from evalarc_report.api.pipeline import Given, build, context_for
 from evalarc_report.api.verification import stored
-from evalarc_report.bundle import comparing, folder
-from evalarc_report.bundle.pagefile import PageFile, content_of
+from evalarc_report.bundle import comparing, folder, releases
+from evalarc_report.bundle.pagefile import content_of
 from evalarc_report.errors import InputError
 from evalarc_report.model.manifest import InputEntry, Recipe
 from evalarc_report.model.report import COMMANDS, Report, Role
@@ -28,41 +29,52 @@ class Recomputed(NamedTuple):
     report: Report | None
     damage: list[str]
     refusal: InputError | None = None
-    corrected_readings: tuple[str, ...] = ()
 
 
 def recompute(recipe: Recipe, contents: Mapping[str, Path | bytes]) -> Recomputed:
-    """From the inputs by their names in the folder."""
+    """Build the report again. `contents` has the inputs, by their names in the folder."""
+    again = _recompute(recipe, contents)
+    if again.refusal and (implied := releases.with_implied_encoding(recipe)):
+        second = _recompute(implied, contents)
+        if second.report is not None:
+            return second
+    return again
+
+
+def _recompute(recipe: Recipe, contents: Mapping[str, Path | bytes]) -> Recomputed:
     given, damage = [], []
     for entry in recipe.inputs:
         if entry.file not in contents:
             damage.append(f"{entry.file} is missing")
             continue
-        source = Source(contents[entry.file], entry.name, entry.file)
-        if source.sha256 != entry.sha256:
+        each = _as_given(entry, contents[entry.file])
+        if each.source.sha256 != entry.sha256:
             damage.append(f"{entry.file} was changed: its SHA-256 is not the recorded one")
-        elif source.size != entry.bytes:
-            damage.append(f"{entry.file} has {source.size:,} bytes, not the recorded number")
-        given.append(Given(source, entry.role, entry.format, entry.path or entry.name))
+        elif each.source.size != entry.bytes:
+            damage.append(f"{entry.file} has {each.source.size:,} bytes, not the recorded number")
+        given.append(each)
     known = {entry.file for entry in recipe.inputs}
     damage += [f"{name} is an extra input" for name in contents if name not in known]
     if len(given) < len(recipe.inputs):
         return Recomputed(None, damage)
     if not _fits_its_command(recipe):
-        return Recomputed(
-            None, [*damage, "the recorded inputs are not those of the recorded command"]
-        )
+        damage.append("the recorded inputs are not those of the recorded command")
+        return Recomputed(None, damage)
     context = context_for(recipe.command, recipe.options)
     context.notices += recipe.reading_warnings
     try:
-        return Recomputed(
-            build(recipe.command, given, context),
-            damage,
-            None,
-            tuple(context.corrections),
-        )
+        return Recomputed(build(recipe.command, given, context), damage)
     except InputError as error:
         return Recomputed(None, damage, error)
+
+
+def _as_given(entry: InputEntry, content: Path | bytes) -> Given:
+    """Return an input with all that was recorded about how to read it.
+
+    This undoes `output.entry_of`.
+    """
+    source = Source(content, entry.name, entry.file)
+    return Given(source, entry.role, entry.format, entry.path or entry.name)
 
 
 def _fits_its_command(recipe: Recipe) -> bool:
@@ -76,36 +88,71 @@ def _fits_its_command(recipe: Recipe) -> bool:
     return recipe.command in COMMANDS and complete and all(map(readable, recipe.inputs))
 
 
-def file_differences(
-    place: Path, name: str, pieces: Iterator[bytes], same_code: bool
+def changed_figures(saved: stored.SavedReport, report: Report, same_code: bool) -> Iterator[str]:
+    """Name the first few figures of each file that differ. One that files share is named once."""
+    seen = set()
+    for name, differences in _differences_by_file(saved, report, same_code):
+        for difference in islice(differences, stored.MOST_DIFFERENCES):
+            if difference not in seen:
+                seen.add(difference)
+                yield f"{name}: {difference}"
+    if saved.folder is not None:
+        expected = [f"{section}.json" for section in report.sections]
+        for name in stored.section_files(saved.folder):
+            if name not in expected:
+                yield f"{name} is an extra file: the inputs give no such section"
+
+
+def _differences_by_file(
+    saved: stored.SavedReport, report: Report, same_code: bool
+) -> Iterator[tuple[str, Iterator[str]]]:
+    if saved.folder is not None:
+        for section in report.sections:
+            name = f"{section}.json"
+            # Another release need not have had every section that there is now.
+            had = section in (*saved.figures, "stability") or (saved.folder / name).exists()
+            if had or same_code:
+                yield name, section_differences(saved.folder, report, section, same_code)
+    if saved.page is not None:
+        figures = jsonfiles.headline(report)
+        yield saved.page_name, comparing.differences(saved.figures, figures, same_code)
+
+
+def section_differences(
+    place: Path, report: Report, section: str, same_code: bool
 ) -> Iterator[str]:
-    """Equal bytes settle it without loading the file. Only otherwise is the JSON compared."""
-    path = folder.regular_file(place, name)
-    if not same_code and not name.endswith(".json"):
-        return
-    if path is None:
-        yield f"{name} is missing"
-        return
-    recomputed = folder.unless_equal(path, pieces)
-    if recomputed is None:
-        return
-    if not name.endswith(".json"):
-        yield f"{name} is not what the inputs give"
+    """Describe how a section's file differs. Equal bytes settle it without loading the file."""
+    name = f"{section}.json"
+    if folder.holds(place, name, jsonfiles.section_file(report, section)):
         return
     try:
-        found = comparing.differences(stored.load(place, name), json.loads(recomputed), same_code)
-        yield from (f"{name}: {difference}" for difference in found)
+        recorded = stored.load(place, name)
     except InputError as error:
-        yield f"{error.where}: {error.found}"
+        yield error.found
+        return
+    yield from comparing.differences(recorded, jsonfiles.section_data(report, section), same_code)
 
 
-def page_differences(saved: PageFile, report: Report, name: str, same_code: bool) -> Iterator[str]:
-    """The page's figures; and under the same code, the page itself."""
-    figures = json.loads(jsonfiles.encode(jsonfiles.headline(report)))
-    found = comparing.differences(saved.figures, figures, same_code)
-    yield from (f"{name}: {difference}" for difference in found)
-    yield from stored.shown_differences(saved, figures, name, "the inputs give")
-    if same_code:
-        again = b"".join(page.render(report, saved.recipe, saved.recipe.page)[1])
-        if again != saved.data and content_of(again) != content_of(saved.data):
-            yield f"{name} is not the page that the inputs give"
+def changed_bytes(saved: stored.SavedReport, report: Report) -> Iterator[str]:
+    """Name each file besides the JSON that the same code would not write again as it is."""
+    if saved.folder is not None:
+        for name, data in output.text_files(report).items():
+            if not folder.holds(saved.folder, name, [data]):
+                yield f"{name} is not what the inputs give"
+    if saved.page is not None:
+        recipe = saved.page.recipe
+        again = b"".join(page.render(report, recipe, recipe.page)[1])
+        if again != saved.page.data and content_of(again) != content_of(saved.page.data):
+            yield f"{saved.page_name} is not the page that the inputs give"
+
+
+def new_doubts(saved: stored.SavedReport, report: Report) -> Iterator[str]:
+    """State each doubt that the stored report lacks, since it often explains what changed."""
+    recorded = saved.figures.get("doubts")
+    codes = []
+    if isinstance(recorded, list):
+        codes = [doubt.get("code") for doubt in recorded if isinstance(doubt, dict)]
+    for doubt in report.doubts:
+        if doubt.code not in codes:
+            codes.append(doubt.code)
+            yield f"This release raises the doubt {doubt.code}. {doubt.sentence}"

@@ -1,4 +1,4 @@
-"""What can be checked in a stored report without making it again."""
+"""Check the integrity of a stored report, without making it again."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
@@ -8,7 +8,7 @@ from evalarc_report.bundle import comparing, folder
 from evalarc_report.bundle.pagefile import PageFile
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import clipped, quoted
-from evalarc_report.model.manifest import Manifest
+from evalarc_report.model.manifest import Manifest, Recipe
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.source import Source
 from evalarc_report.sections import SECTIONS, Entry
@@ -16,80 +16,77 @@ from evalarc_report.sections import SECTIONS, Entry
 MOST_DIFFERENCES = 10
 
 
-def page_of(place: Path, manifest: Manifest) -> tuple[PageFile | None, list[str]]:
-    """The folder's page, if it can be read, and what is amiss with it."""
-    path = folder.regular_file(place, folder.PAGE)
-    try:
-        saved = PageFile(path.read_bytes(), folder.PAGE) if path else None
-    except InputError as error:
-        return None, [f"{error.where}: {error.found}"]
-    if saved and any(getattr(manifest, name) != value for name, value in saved.recipe):
-        return saved, [f"{folder.PAGE} and {folder.MANIFEST} record different options or inputs"]
-    return saved, []
+class SavedReport:
+    """A report on disk: a page alone, or a folder with its page if that can be read."""
 
+    def __init__(self, path: Path, recipe: Recipe, page: PageFile | None) -> None:
+        self.path, self.recipe, self.page = path, recipe, page
+        self.folder: Path | None = None
+        self.page_name = path.name
+        if path.is_dir():
+            self.folder, self.page_name = path, folder.PAGE
+        self.figures: Mapping[str, object] = {}
+        if page is not None:
+            self.figures = page.figures
 
-def seal_differences(saved: PageFile | None, name: str) -> Iterator[str]:
-    """Whether the page was edited."""
-    if saved and not saved.is_sealed:
-        yield f"{name} was changed: the digest on its last line is not that of its content"
+    def page_damage(self) -> Iterator[str]:
+        """Say whether the page was edited, or belongs to another report."""
+        if self.page is None:
+            return
+        if any(getattr(self.recipe, name) != value for name, value in self.page.recipe):
+            yield f"{self.page_name} and {folder.MANIFEST} record different options or inputs"
+        if not self.page.is_sealed:
+            why = "the digest on its last line is not that of its content"
+            yield f"{self.page_name} was changed: {why}"
 
+    def contradictions(self) -> Iterator[str]:
+        """Name each total that does not follow from the rows, or that the page gives otherwise."""
+        if self.folder is not None:
+            for entry in SECTIONS:
+                yield from self._contradictions_in(self.folder, entry)
+        yield from self.misprinted_figures()
 
-def file_differences(place: Path, manifest: Manifest) -> Iterator[str]:
-    """Each file that is missing, changed or extra."""
-    for name in dict.fromkeys([folder.PAGE, f"{manifest.command}.json", *manifest.files]):
-        path = folder.regular_file(place, name)
-        if path is None:
-            yield f"{name} is missing"
-        elif folder.sha256_of(path) != manifest.files.get(name):
-            yield f"{name} was changed: its SHA-256 is not the recorded one"
-    inputs = {entry.file for entry in manifest.inputs if not manifest.options.omit_text}
-    own = [name for name in manifest.files if not name.startswith("inputs/")]
-    yield from extra_files(place, [*own, *inputs])
+    def misprinted_figures(self) -> Iterator[str]:
+        """Name each headline count that a reader sees and that the page's data does not have."""
+        if self.page is None:
+            return
+        for path, shown in self.page.shown_figures():
+            value: object = self.figures
+            for step in path.split("."):
+                value = value.get(step) if isinstance(value, dict) else None
+            if shown.replace(",", "") != str(value):
+                found = f"{clipped(shown)} for {path}, and its data has {quoted(value)}"
+                yield f"{self.page_name} shows {found}"
 
-
-def extra_files(place: Path, expected: Iterable[str]) -> Iterator[str]:
-    """Files that could pass for part of the report. A saved rulings.csv, say, cannot."""
-    known, sections = set(expected), {f"{entry.name}.json" for entry in SECTIONS}
-    for name in folder.files_in(place):
-        if name not in known and (name.startswith("inputs/") or name in sections):
-            yield f"{name} is an extra {'file' if name in sections else 'input'}"
-
-
-def load(place: Path, name: str) -> object:
-    """One JSON file of the folder."""
-    path = folder.regular_file(place, name)
-    if path is None:
-        raise InputError(name, "it is missing", "Restore it.")
-    return jsondata.load(Source(path, name))
-
-
-def totals_differences(place: Path, figures: Mapping[str, object]) -> Iterator[str]:
-    """Without inputs, each section is checked against its own rows and the page's figures."""
-    for entry in SECTIONS:
-        section, name = entry.name, f"{entry.name}.json"
-        stated = figures.get(section)
-        if (section == "stability" and figures.get("summary")) or (
-            section == "overview" and stated
-        ):
-            stated = {key: value for key, value in figures.items() if key != "finding"}
+    def _contradictions_in(self, place: Path, entry: Entry) -> Iterator[str]:
+        name, stated = f"{entry.name}.json", self._stated(entry.name)
         if not folder.regular_file(place, name):
-            yield from [f"{name} is missing"] if stated else ()
-            continue
+            if stated:
+                yield f"{name} is missing"
+            return
         try:
             recorded = load(place, name)
         except InputError as error:
             yield f"{error.where}: {error.found}"
-            continue
-        found = list(islice(_totals_that_differ(entry, recorded), MOST_DIFFERENCES))
+            return
+        found = list(islice(_wrong_totals(entry, recorded), MOST_DIFFERENCES))
         if isinstance(stated, dict) and isinstance(recorded, dict):
             found += islice(comparing.disagreements(recorded, stated), MOST_DIFFERENCES)
-        elif figures:
+        elif self.figures:
             found.append("the page has no such section")
-        yield from (f"{name}: {difference}" for difference in found)
+        for difference in found:
+            yield f"{name}: {difference}"
+
+    def _stated(self, section: str) -> object:
+        """Return the page's figures for one section. Two sections have theirs at the top level."""
+        top_key = {"stability": "summary", "overview": "overview"}.get(section)
+        if top_key and self.figures.get(top_key):
+            return {key: value for key, value in self.figures.items() if key != "finding"}
+        return self.figures.get(section)
 
 
-def _totals_that_differ(entry: Entry, recorded: object) -> Iterator[str]:
-    """Each total of a section's JSON that its own list of targets or claims does not give."""
+def _wrong_totals(entry: Entry, recorded: object) -> Iterator[str]:
+    """Name each total of a section's JSON that its own list of rows does not give."""
     try:
         for name, stated, counted in entry.load().recount(recorded):
             if stated != counted:
@@ -98,11 +95,40 @@ def _totals_that_differ(entry: Entry, recorded: object) -> Iterator[str]:
         yield "it lacks fields that such a file has"
 
 
-def shown_differences(saved: PageFile, figures: object, name: str, basis: str) -> Iterator[str]:
-    """Each headline count that a reader sees and the figures do not have."""
-    for path, shown in saved.shown_figures():
-        value = figures
-        for step in path.split("."):
-            value = value.get(step) if isinstance(value, dict) else None
-        if shown.replace(",", "") != str(value):
-            yield f"{name} shows {clipped(shown)} for {path}, and {basis} {quoted(value)}"
+def damaged_files(place: Path, manifest: Manifest) -> Iterator[str]:
+    """Name each file that is missing, changed or extra."""
+    for name in dict.fromkeys([folder.PAGE, f"{manifest.command}.json", *manifest.files]):
+        path = folder.regular_file(place, name)
+        if path is None:
+            yield f"{name} is missing"
+        elif folder.sha256_of(path) != manifest.files.get(name):
+            yield f"{name} was changed: its SHA-256 is not the recorded one"
+    expected = [name for name in manifest.files if not name.startswith("inputs/")]
+    if not manifest.options.omit_text:
+        expected += [entry.file for entry in manifest.inputs]
+    yield from extra_files(place, expected)
+
+
+def extra_files(place: Path, expected: Iterable[str]) -> Iterator[str]:
+    """Name the other files that could pass for part of the report. A saved rulings.csv cannot."""
+    known = set(expected)
+    for name in section_files(place):
+        if name not in known:
+            yield f"{name} is an extra file"
+    for name in folder.files_in(place):
+        if name.startswith("inputs/") and name not in known:
+            yield f"{name} is an extra input"
+
+
+def section_files(place: Path) -> list[str]:
+    """Return the names of the sections' files that are in the folder."""
+    names = [f"{entry.name}.json" for entry in SECTIONS]
+    return [name for name in names if (place / name).exists()]
+
+
+def load(place: Path, name: str) -> object:
+    """Read one JSON file of the folder."""
+    path = folder.regular_file(place, name)
+    if path is None:
+        raise InputError(name, "it is missing", "Restore it.")
+    return jsondata.load(Source(path, name))

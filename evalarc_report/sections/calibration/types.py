@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from pydantic import Field
 
 from evalarc_report.grid.verdicts import Answer
-from evalarc_report.model.base import Frozen, Interval, Number, Value
+from evalarc_report.model.base import Frozen, Interval, Number, Value, Worded
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Unit
 from evalarc_report.model.tier import Tier
@@ -141,7 +141,7 @@ class Score(Frozen):
     runs_straddle_bar: bool = False
     kappa_by_majority: dict[str, float | None] = Field(default_factory=dict)
     """By the number of runs that vote."""
-    undefined: dict[str, str] = Field(default_factory=dict)
+    undefined: dict[str, Worded] = Field(default_factory=dict)
     threshold_sweep: list[SweepPoint] = Field(default_factory=list)
     corrected_pass_rate: CorrectedRate | None = None
     cost: Cost | None = None

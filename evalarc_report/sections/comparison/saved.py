@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalarc_report.model.base import Sentence
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Json, SectionFile
@@ -99,9 +100,10 @@ def _change(change: Change, report: Report) -> Json:
     names, ruled, score = wording.prose_names(report.options), change.ruled, change.mean_score
     sensitivity = wording.sensitivity(change)
     keys = "change", "smaller_change", "cases_for_smaller"
+    why_not = None if change.judged else Sentence(wording.why_not_compared(change, names))
     return {
         **(_estimate(change.judged) if change.judged else nothing),
-        "undefined_reason": None if change.judged else wording.why_not_compared(change, names),
+        "undefined_reason": why_not,
         "before_rate": change.before_rate,
         "after_rate": change.after_rate,
         **{state: change.counts[state] for state in STATES},
@@ -113,7 +115,7 @@ def _change(change: Change, report: Report) -> Json:
         "detectable": dict(zip(keys, sensitivity, strict=True)) if sensitivity else None,
         "rulings_alone": _estimate(ruled.alone) if ruled.alone else None,
         "corrected": _estimate(ruled.corrected) if ruled.corrected else None,
-        "uncorrected_reason": ruled.why_not,
+        "uncorrected_reason": ruled.why_not and Sentence(ruled.why_not),
         "rating": presenting.rating_of(change.series, report),
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from evalarc_report.model.base import Sentence
 from evalarc_report.model.blocks import (
     EVERYWHERE,
     Block,
@@ -47,18 +48,22 @@ def _analyse(report: Report) -> Analysed[Overview]:
 def _by_judge(overview: Overview) -> Json:
     return {
         judge: {
-            key: {"answer": each.answer, "sentence": each.sentence, "command": each.command}
+            key: {"answer": each.answer, **_advice(each.sentence, each.command)}
             for key, each in own.items()
         }
         for judge, own in overview.judges.items()
     }
 
 
+def _advice(sentence: str, command: str | None) -> Json:
+    return {"sentence": Sentence(sentence), "command": command and Sentence(command)}
+
+
 def _figures(overview: Overview, report: Report) -> Json:
     step = overview.next_step
     return {
         "overview": _by_judge(overview),
-        "next_step": {"sentence": step.words, "command": step.command},
+        "next_step": _advice(step.words, step.command),
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from evalarc_report.model.base import Frozen, Interval
+from evalarc_report.model.base import Frozen, Interval, Worded
 from evalarc_report.model.baseline import TargetName
 from evalarc_report.model.grid import Series
 
@@ -54,7 +54,7 @@ class Summary(Frozen):
     alpha: float | None
     score_alpha: float | None
     excluded_cases: int
-    undefined: dict[str, str]
+    undefined: dict[str, Worded]
 
 
 class RunRate(NamedTuple):

@@ -1,22 +1,69 @@
-"""Reports of format 1 whose result is now another, and folders under Git."""
+"""Reports of other releases, the results version, and folders under Git."""
 
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 from support import CONTROLS, ROOT, cli
 
+from evalarc_report import Options
+from evalarc_report.api.demo import SETS, demo_report
+from evalarc_report.bundle import comparing
+from evalarc_report.model.base import Sentence
+from evalarc_report.render import jsonfiles
+from evalarc_report.version import RESULTS_VERSION
+
 CORRECTED = ROOT / "tests" / "fixtures" / "corrected"
+RECORDED = json.loads((ROOT / "tests" / "fixtures" / "results.json").read_text("utf-8"))
+
+
+@pytest.fixture(scope="module", params=SETS)
+def demo(request):
+    return request.param, demo_report(request.param, Options(), None)
+
+
+def test_a_result_changes_only_with_the_results_version(demo):
+    name, report = demo
+    changes = comparing.differences(RECORDED["demos"][name], jsonfiles.headline(report), False)
+    advice = "If the change is meant, run: python scripts/record_results.py"
+    assert (list(changes), RECORDED["results_version"]) == ([], RESULTS_VERSION), advice
+
+
+def strings_in(value, path=""):
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from strings_in(each, f"{path}.{key}")
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from strings_in(each, path)
+    elif isinstance(value, str):
+        yield path, value
+
+
+def test_all_prose_in_the_json_is_marked_by_its_type(demo):
+    _, report = demo
+    inputs = " ".join(each.original.content.read_text("utf-8") for each in report.inputs)
+    their_words = set(re.findall("[a-z]+", inputs.lower()))
+    files = [jsonfiles.section_data(report, section) for section in report.sections]
+    unmarked = {
+        path
+        for data in [jsonfiles.headline(report), *files]
+        for path, text in strings_in({**data, "warnings": None})
+        if len(text.split()) > 2 and not isinstance(text, Sentence)
+        if not their_words.issuperset(re.findall("[a-z]+", text.lower()))
+    }
+    assert not unmarked, "Wrap each in Sentence(), or give its model's field the type Worded."
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
     [
         ("absent", "evidence_absent"),
-        ("misread", "What changes"),
+        ("misread", "and the inputs give"),
         ("drifted", "reversed"),
     ],
 )
