@@ -1,9 +1,68 @@
 """The exceptions this package raises on purpose."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 _MOST_CHOICES = 5
+
+
+class NamedFlag(str):
+    """A flag that a message names, with its value if it gives one: `--pass-at-least X`."""
+
+
+class Advice(str):
+    """A message that knows which of its parts are flags. `advise` makes one.
+
+    It reads as a command line needs it, and the Python API writes the flags as keywords. Adding
+    text with `+` keeps the parts. An f-string loses them.
+    """
+
+    parts: tuple[str, ...]
+
+    @classmethod
+    def joining(cls, pieces: Iterable[str]) -> Self:
+        """Join plain text, flags and other advice into one message."""
+        parts = tuple(part for piece in pieces for part in parts_of(piece))
+        joined = cls("".join(parts))
+        joined.parts = parts
+        return joined
+
+    def __add__(self, other: str) -> "Advice":
+        return Advice.joining([self, other])
+
+    def __radd__(self, other: str) -> "Advice":
+        return Advice.joining([other, self])
+
+
+def parts_of(message: str) -> tuple[str, ...]:
+    """Split a message into its text and its `NamedFlag`s. Plain text is one part."""
+    if isinstance(message, Advice):
+        return message.parts
+    return (message,)
+
+
+def advise(template: str, *values: object) -> Advice:
+    """Write a message that names flags: ``advise("Add `--judge {}`.", name)``.
+
+    Backticks mark each flag, and are not shown. Each `{}` takes the next value. Keep imported text
+    out of the template, so that it can never be taken for a flag.
+    """
+    remaining = iter(values)
+    pieces: list[str] = []
+    for number, span in enumerate(template.split("`")):
+        first, *others = span.split("{}")
+        filled = [first]
+        for text in others:
+            value = next(remaining)
+            filled += [value if isinstance(value, str) else str(value), text]
+        if number % 2 == 0:
+            pieces += filled
+        elif span.startswith("--"):
+            pieces.append(NamedFlag("".join(filled)))
+        else:
+            pieces += ["`", *filled, "`"]
+    return Advice.joining(pieces)
 
 
 class Choice(NamedTuple):
@@ -11,6 +70,15 @@ class Choice(NamedTuple):
 
     meaning: str
     flags: tuple[str, ...]
+    keywords: Mapping[str, Any] = {}
+    """The flags as keywords to lay over those of the call. The Python API fills this in."""
+
+    @property
+    def typed(self) -> str:
+        """What to add to the call, or else to the command line."""
+        if self.keywords:
+            return ", ".join(f"{name}={value!r}" for name, value in self.keywords.items())
+        return shlex.join(self.flags)
 
 
 class ReportError(Exception):
@@ -31,8 +99,16 @@ class InputError(ReportError):
         self.found = found
         self.fix = fix
 
+    @property
+    def advised(self) -> list[str]:
+        """The flags that `fix` names, each with its value."""
+        return [str(part) for part in parts_of(self.fix) if isinstance(part, NamedFlag)]
+
     def __str__(self) -> str:
-        return f"{self.where}: {self.found}. {self.fix}"
+        lines = [f"{self.where}: {self.found}. {self.fix}"]
+        for number, choice in enumerate(self.choices, 1):
+            lines += [f"  {number}. {choice.meaning}", f"     {choice.typed}"]
+        return "\n".join(lines)
 
 
 class LimitError(InputError):

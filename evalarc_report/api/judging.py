@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import nullcontext
@@ -27,12 +26,6 @@ from evalarc_report.runner.seats import Seats
 
 _Path = str | os.PathLike[str]
 _P = ParamSpec("_P")
-_KEYWORDS = {
-    "--repeats": "repeats", "--probe": "probes", "--concurrency": "concurrency",
-    "--timeout": "timeout", "--config": "config", "--source-root": "source_root",
-    "--retry-errors": "retry_errors=True", "--run-counterexamples": "run_counterexamples=True",
-}  # fmt: skip
-_OWN_FLAG = re.compile(rf"(?<![\w'-])({'|'.join(_KEYWORDS)})(?![\w-])(?: ([0-9]+))?")
 
 
 class JudgeResult(Frozen):
@@ -114,20 +107,12 @@ def _for_python(function: Callable[_P, JudgeResult]) -> Callable[_P, JudgeResult
 
     @functools.wraps(function)
     def judge(*args: _P.args, **keywords: _P.kwargs) -> JudgeResult:
-        with naming_keywords():
-            try:
-                return function(*args, **keywords)
-            except InputError as error:
-                parts = (error.where, error.found, error.fix)
-                error.where, error.found, error.fix = (_OWN_FLAG.sub(_keyword, p) for p in parts)
-                raise
+        reading = {name: keywords[name] for name in ("columns", "evaluators") if keywords.get(name)}
+        with naming_keywords(None, reading):
+            return function(*args, **keywords)
 
     judge.__name__ = judge.__qualname__ = "judge"
     return judge
-
-
-def _keyword(flag: re.Match[str]) -> str:
-    return f"{_KEYWORDS[flag[1]]}={flag[2]}" if flag[2] else _KEYWORDS[flag[1]]
 
 
 judge = _for_python(collect)

@@ -2,19 +2,46 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import get_args
+from typing import Any, get_args
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from evalarc_report.errors import InputError, OutputError
+from evalarc_report.errors import Advice, InputError, NamedFlag, OutputError, parts_of
 from evalarc_report.formatting import advice, quoted
 from evalarc_report.model.doubt import DoubtCode
-from evalarc_report.model.options import Flag, Options, Scale, flags, listed_if_repeatable
+from evalarc_report.model.flags import REPEATABLE, flags_among, parsed, spelled
+from evalarc_report.model.options import (
+    EVERY_EVALUATOR,
+    Flag,
+    Form,
+    Options,
+    Scale,
+    changed,
+    flags,
+    listed_if_repeatable,
+)
 
-_ARGUMENTS = ("labels", "baseline", "counterexamples", "notes", "output", "junit")
+_ARGUMENTS: dict[str, tuple[str, Form]] = {
+    "--labels": ("labels", "one"),
+    "--baseline": ("baseline", "one"),
+    "--counterexamples": ("counterexamples", "one"),
+    "--notes": ("notes", "one"),
+    "--output": ("output", "one"),
+    "--junit": ("junit", "one"),
+    "--overwrite": ("overwrite", "switch"),
+    "--repeats": ("repeats", "one"),
+    "--probe": ("probes", "many"),
+    "--concurrency": ("concurrency", "one"),
+    "--timeout": ("timeout", "one"),
+    "--config": ("config", "one"),
+    "--source-root": ("source_root", "one"),
+    "--retry-errors": ("retry_errors", "switch"),
+    "--run-counterexamples": ("run_counterexamples", "switch"),
+}
+"""The keywords of the functions that are not fields of `Options`."""
 _CHOICES = {
     *get_args(DoubtCode), *get_args(Scale), "ships", "unsupervised", "majority", "random", "exclude"
 }  # fmt: skip
@@ -46,49 +73,105 @@ def options_from(options: Options | None, keywords: Mapping[str, object]) -> Opt
 
 
 @contextmanager
-def naming_keywords() -> Iterator[None]:
-    """Reword the errors raised inside for someone who writes Python."""
+def naming_keywords(
+    options: Options | None = None, keywords: Mapping[str, object] | None = None
+) -> Iterator[None]:
+    """Reword the errors raised inside for someone who called a function with these options."""
     try:
         yield
     except InputError as error:
-        error.where = with_keywords(error.where) if error.where.startswith("--") else error.where
+        if error.where.startswith("--") and not isinstance(error.where, Advice):
+            error.where = NamedFlag(error.where)
+        if error.where.startswith("--"):
+            error.where = with_keywords(error.where)
         error.found, error.fix = with_keywords(error.found), with_keywords(error.fix)
         error.args = error.where, error.found, error.fix
+        for index, choice in enumerate(error.choices):
+            given = options_from(options, keywords or {})
+            error.choices[index] = choice._replace(keywords=_keywords(choice.flags, given))
         raise
     except OutputError as error:
-        error.args = (with_keywords(str(error)),)
+        error.args = (with_keywords(error.args[0]),)
         raise
 
 
 def with_keywords(message: str) -> str:
-    """`--pass-at-least X` as `pass_at_least=X`, and likewise every flag that has a keyword."""
-    return _FLAG.sub(_keyword, message)
+    """Write each flag that the message names as a keyword, such as `pass_at_least=X`."""
+    if not isinstance(message, Advice | NamedFlag):
+        return _FLAG.sub(_guessed, message)
+    pieces = []
+    for part in parts_of(message):
+        if isinstance(part, NamedFlag):
+            pieces.append(" ".join(_keyword(f"--{each}") for each in part[2:].split(" --")))
+        else:
+            pieces.append(part)
+    return "".join(pieces)
+
+
+def _guessed(match: re.Match[str]) -> str:
+    spelling, word = match.groups()
+    if spelling not in _by_spelling():
+        return match.group()
+    switch = _by_spelling()[spelling][1].form == "switch"
+    if word and not switch and (word in _CHOICES or _VALUE.fullmatch(word)):
+        return _keyword(match.group())
+    return _keyword(spelling) + with_keywords(f" {word}" if word else "")
 
 
 @cache
 def _by_spelling() -> dict[str, tuple[str, Flag]]:
     known = {flag.spellings[0].partition("/")[0]: (name, flag) for name, flag in flags()}
-    known |= {f"--{name}": (name, Flag("", "", "")) for name in _ARGUMENTS}
-    return known | {"--overwrite": ("overwrite", Flag("", "", "", "switch"))}
+    for spelling, (name, form) in _ARGUMENTS.items():
+        known[spelling] = name, Flag(spelling, "", "", form)
+    return known
 
 
-def _keyword(match: re.Match[str]) -> str:
-    spelling, word = match.groups()
+def _keyword(named: str) -> str:
+    """Write one flag, with any value, as it would stand in a call."""
+    (spelling, value), *_ = flags_among(named.split(" ", 1)) or [(named, None)]
     if spelling not in _by_spelling():
-        return match.group()
+        return named
     name, flag = _by_spelling()[spelling]
-    rest = f" {word}" if word else ""
     if flag.form == "switch":
-        return f"{name}=True{with_keywords(rest)}"
-    if not word or not (word in _CHOICES or _VALUE.fullmatch(word)):
-        return name + with_keywords(rest)
-    key, equals, value = word.strip("'").partition("=")
+        return f"{name}=True"
+    if value is None:
+        return name
+    key, equals, rest = value.strip("'").partition("=")
     if equals and flag.form in ("pairs", "each", "many_each"):
-        return f'{name}={{"{key}": {_literal(value, flag)}}}'
-    return f"{name}={_literal(word, flag)}"
+        return f'{name}={{"{key}": {_literal(rest, flag)}}}'
+    return f"{name}={_literal(value, flag)}"
 
 
-def _literal(word: str, flag: Flag) -> str:
-    bare = word.isupper() or word.startswith("'") or re.fullmatch(r"-?[\d.]+", word)
-    text = word if bare else f'"{word}"'
-    return f"[{text}]" if flag.form in ("many", "many_each", "commas") else text
+def _literal(value: str, flag: Flag) -> str:
+    """Quote the value, unless it is a placeholder in capitals, a number, or quoted already."""
+    is_number = value.lstrip("-").replace(".", "").isdecimal()
+    is_placeholder = value.isupper() and value.isidentifier()
+    if not (is_placeholder or is_number or value.startswith("'")):
+        value = f'"{value}"'
+    if flag.form in ("many", "many_each", "commas"):
+        return f"[{value}]"
+    return value
+
+
+def _keywords(words: Sequence[str], given: Options) -> dict[str, Any]:
+    """Turn a choice's flags into keywords. A repeatable one keeps what the call already gave."""
+    earlier = changed(given)
+    typed: dict[str, list[Any]] = {}
+    for spelling, value in flags_among(words):
+        name, flag = _by_spelling()[spelling]
+        if spelling not in typed and name in earlier and flag.form in REPEATABLE:
+            typed[spelling] = list(spelled(flag, earlier[name]))[1::2]
+        typed.setdefault(spelling, []).append(value)
+    return dict(_value(spelling, values) for spelling, values in typed.items())
+
+
+def _value(spelling: str, typed: Sequence[str | None]) -> tuple[str, Any]:
+    name, flag = _by_spelling()[spelling]
+    if flag.form == "switch":
+        return name, True
+    value = parsed(flag, typed if flag.form in REPEATABLE else typed[-1])
+    if isinstance(value, dict) and value.keys() == {EVERY_EVALUATOR}:
+        value = value[EVERY_EVALUATOR]
+    if name in Options.model_fields:
+        value = TypeAdapter(Options.model_fields[name].rebuild_annotation()).validate_python(value)
+    return name, value

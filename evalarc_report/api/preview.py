@@ -90,6 +90,8 @@ def _described(source: Source, lead: str, options: Options) -> InputPreview:
 def _flags(refusal: InputError, shown: Sequence[InputPreview]) -> list[str]:
     """The columns that the refused files lack; else the first flag that the refusal advises."""
     refused = [each for each in shown if each.name.rpartition("/")[2] in refusal.where]
+    if refusal.choices:
+        return []
     if "--column" in refusal.fix or "--label-column" in refusal.fix:
         lacking = [flag for each in refused for flag in each.flags]
         if lacking:

@@ -104,5 +104,5 @@ def _for_python(
 ) -> Report:
     from evalarc_report.api.keywords import naming_keywords, options_from
 
-    with naming_keywords():
+    with naming_keywords(options, keywords):
         return make(lead, inputs, extras, options_from(options, keywords), progress)

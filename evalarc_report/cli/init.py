@@ -17,8 +17,8 @@ from evalarc_report.cli.judge import (
     Rows,
     option,
 )
-from evalarc_report.cli.options import fields_and_headers
 from evalarc_report.formatting import counted
+from evalarc_report.model.flags import fields_and_headers
 from evalarc_report.model.options import Options
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalarc_report.cli import console
-from evalarc_report.cli.options import fields_and_headers
+from evalarc_report.model.flags import fields_and_headers
 
 if TYPE_CHECKING:
     from evalarc_report.api.judging import JudgeResult

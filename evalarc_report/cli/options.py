@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import advice, quoted, value_text
 from evalarc_report.model import options as declared
+from evalarc_report.model.flags import REPEATABLE, parsed
 from evalarc_report.model.options import (
     EVERY_EVALUATOR,
     EVERY_REPORT,
@@ -46,7 +47,6 @@ ARGUMENTS: dict[str, tuple[Any, Flag]] = {
 """Flags that name files or steer the command, and so are no part of a report's recipe."""
 
 _RIVALS = (("pass_at_least", "pass_at_most"), ("run", "verdict"), ("omit_text", "embed_inputs"))
-_REPEATABLE = ("many", "pairs", "each", "many_each")
 
 
 def every_flag() -> Iterator[tuple[str, Flag]]:
@@ -61,7 +61,7 @@ def help_of(name: str, flag: Flag) -> str:
     default = Options.model_fields[name].default if name in Options.model_fields else None
     if flag.form == "one" and default is not None:
         sentences.append(f"Default: {value_text(default)}.")
-    if flag.form in _REPEATABLE:
+    if flag.form in REPEATABLE:
         sentences.append("Repeatable.")
     return " ".join(sentences)
 
@@ -106,7 +106,7 @@ def options_of(flags: Mapping[str, Any]) -> Options:
     given = {}
     for name, flag in declared.flags():
         if flags.get(name) not in (None, []):
-            given[name] = _parsed(flag, _valid(flags[name]))
+            given[name] = parsed(flag, _valid(flags[name]))
     try:
         return Options.model_validate(_laid_over(flags.get("settings", {}), given))
     except ValidationError as error:
@@ -142,7 +142,7 @@ def _laid_over(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
 
 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
-    kind: Any = list[str] | None if flag.form in _REPEATABLE else str | None
+    kind: Any = list[str] | None if flag.form in REPEATABLE else str | None
     if name in ARGUMENTS:
         kind = ARGUMENTS[name][0]
     elif flag.form == "switch":
@@ -158,51 +158,8 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind)
 
 
-def _parsed(flag: Flag, value: Any) -> object:
-    if flag.form == "commas":
-        return [part.strip() for part in value.split(",") if part.strip()]
-    if flag.form == "pairs":
-        return fields_and_headers(value, flag.spellings[0])
-    if flag.form == "many_each":
-        return _by_evaluator(value, str.partition)
-    if flag.form == "each":
-        return _one_each(_by_evaluator(value, str.rpartition), flag.spellings[0])
-    return value
-
-
 def _valid(value: Any) -> Any:
     """Python passes an argument's stray bytes as lone surrogates, which no file can hold."""
     if isinstance(value, list):
         return [_valid(each) for each in value]
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
-
-
-def fields_and_headers(texts: Sequence[str], spelling: str) -> dict[str, str | list[str]]:
-    """Turn `FIELD=HEADER` arguments into a dict. A field that is given again gets a list."""
-    pairs = []
-    for text in texts:
-        field, equals, header = text.partition("=")
-        if not equals:
-            raise InputError(spelling, f"found {quoted(text)}", "Write FIELD=HEADER.")
-        pairs.append((field.strip(), header))
-    return declared.columns_from(pairs)
-
-
-def _by_evaluator(
-    texts: Sequence[str], split: Callable[[str, str], tuple[str, str, str]]
-) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for text in texts:
-        evaluator, equals, value = split(text, "=")
-        if not equals:
-            evaluator, value = EVERY_EVALUATOR, text
-        values.setdefault(evaluator or EVERY_EVALUATOR, []).append(value)
-    return values
-
-
-def _one_each(values: Mapping[str, Sequence[str]], spelling: str) -> dict[str, str]:
-    for evaluator, given in values.items():
-        if len(set(given)) > 1:
-            found = f"{given[0]} and {given[-1]} are both given for {quoted(evaluator)}"
-            raise InputError(spelling, found, "Keep one, or write EVALUATOR=VALUE.")
-    return {evaluator: given[0] for evaluator, given in values.items()}

@@ -2,10 +2,10 @@
 
 import posixpath
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
-from evalarc_report.formatting import value_text
-from evalarc_report.model.options import EVERY_EVALUATOR, OUTPUT, Flag, changed, flags
+from evalarc_report.model.flags import spelled
+from evalarc_report.model.options import OUTPUT, changed, flags
 from evalarc_report.model.report import COMMANDS, Report
 
 _INPUT_FLAGS = {"labels": "--labels", "counterexamples": "--counterexamples"}
@@ -35,23 +35,10 @@ def command_line(
     for key, flag in flags():
         wanted = flag.group != OUTPUT or key in ("omit_text", "names", "title")
         if key in given and wanted and name in flag.commands and key not in less:
-            words += _spelled(flag, given[key])
+            words += spelled(flag, given[key])
     return shlex.join([*words, *extra])
 
 
 def argument(path: str) -> str:
     """The path, in a form that is not taken for a flag."""
     return f"./{path}" if path.startswith("-") else path
-
-
-def _spelled(flag: Flag, value: object) -> Iterator[str]:
-    spelling = flag.spellings[0]
-    if flag.form == "switch":
-        yield spelling
-    elif flag.form == "commas" and isinstance(value, list):
-        yield from (spelling, ",".join(value))
-    else:
-        for key, each in value.items() if isinstance(value, dict) else [(EVERY_EVALUATOR, value)]:
-            prefix = "" if key == EVERY_EVALUATOR else f"{key}="
-            for item in each if isinstance(each, list) else [each]:
-                yield from (spelling, prefix + value_text(item))  # type: ignore[arg-type]

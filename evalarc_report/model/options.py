@@ -152,14 +152,6 @@ def column_pairs(columns: Mapping[str, str | Sequence[str]]) -> list[tuple[str, 
     return pairs
 
 
-def columns_from(pairs: Sequence[tuple[str, str]]) -> dict[str, str | list[str]]:
-    """Gather the headers by field. A field that has only one keeps it as plain text."""
-    headers: dict[str, list[str]] = {}
-    for field, header in dict.fromkeys(pairs):
-        headers.setdefault(field, []).append(header)
-    return {field: each[0] if len(each) == 1 else each for field, each in headers.items()}
-
-
 @cache
 def flags() -> Sequence[tuple[str, Flag]]:
     """Each option's name and flag."""

@@ -3,7 +3,7 @@
 from support import cli
 
 import evalarc_report as er
-from evalarc_report.cli.options import fields_and_headers
+from evalarc_report.model.flags import fields_and_headers
 
 TABLE = """case_id,judge,run_id,probe,label
 c1,a,1,,pass
