@@ -2,6 +2,7 @@
 
 const NO_OPTION = -1;
 const LABEL_VOTE = "L";
+const SCORE_VOTE = "S";
 
 /** The votes of every row's own target, or of every row's second one. */
 class VoteColumns {
@@ -24,9 +25,11 @@ class VoteColumns {
     const [start, stop] = [this.starts[row], this.starts[row + 1]];
     const values = this.index.values.slice(start, stop);
     const group = list.groups[this.index.group[row]];
-    const marks = [...this.index.votes.slice(start, stop)].map((vote, at) =>
-      vote === LABEL_VOTE ? labelMark(String(values[at]), group) : list.vocabulary[vote],
-    );
+    const marks = [...this.index.votes.slice(start, stop)].map((vote, at) => {
+      if (vote === LABEL_VOTE) return labelMark(String(values[at]), group);
+      if (vote === SCORE_VOTE) return scoreMark(Number(values[at]), list.vocabulary[vote]);
+      return list.vocabulary[vote];
+    });
     return { title, group, marks, values };
   }
 }
@@ -40,6 +43,17 @@ class VoteColumns {
 function labelMark(label, group) {
   const tone = `label label-${group.labels.indexOf(label)}`;
   return { letter: label, word: label, heading: label, tone, isLabel: true };
+}
+
+/**
+ * A score with no pass rule stands in the place of a verdict's letter.
+ * @param {number} score
+ * @param {Mark} mark
+ * @returns {Mark}
+ */
+function scoreMark(score, mark) {
+  const letter = String(Number(score.toPrecision(3)));
+  return { ...mark, letter, word: `${mark.word} ${score}`, isLabel: true };
 }
 
 /** The rows of one section, by column. */

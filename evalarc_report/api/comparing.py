@@ -15,6 +15,7 @@ from evalarc_report.evidence import absence, replays
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.aligning import aligned
+from evalarc_report.grid.pass_rules import scales_without_rule
 from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.doubt import Doubt
@@ -293,8 +294,16 @@ def _grid(own: _Read, other: _Read, name: str) -> Grid:
         ours, theirs = ({k.evaluator for k in r.rows.columns().series_keys} for r in (own, other))
         kept = [each for each in options.evaluators if each in ours or each not in theirs]
         options = options.model_copy(update={"evaluators": kept or options.evaluators})
+    allowed = scales_without_rule("comparison", options, convened=False)
     try:
-        return build_grid(own.rows, options, own.context.recording, reruns=True, beside=other.rows)
+        return build_grid(
+            own.rows,
+            options,
+            own.context.recording,
+            reruns=True,
+            beside=other.rows,
+            without_rule=allowed,
+        )
     except InputError as error:
         if error.where not in ("--judge", "--evaluator"):
             raise

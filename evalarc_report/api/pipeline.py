@@ -14,6 +14,7 @@ from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.aligning import aligned
+from evalarc_report.grid.pass_rules import scales_without_rule
 from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.grid.rows import names_agents
 from evalarc_report.model.base import Progress, no_progress
@@ -64,7 +65,8 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
             return assemble(replace(outline(lead, given, context), supplements=supplements))
         rows = gather(given, context, Spool(blank=context.options.omit_text))
         context.progress("Analysing", 0, 1)
-        grid = build_grid(rows, context.options, context.recording)
+        allowed = scales_without_rule(lead, context.options, supplements.attempts is not None)
+        grid = build_grid(rows, context.options, context.recording, without_rule=allowed)
         context.notices += grid.warnings
         files = rows.files
         del rows

@@ -1,23 +1,28 @@
 """From a stream of judgments to the grid of targets by runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from evalarc_report.formatting import natural_key
 from evalarc_report.grid import cells, merging, non_verdicts, runs, scales, warnings
 from evalarc_report.grid.columns import Columns, File
 from evalarc_report.grid.measures import MeasuresByCell, MeasureStore
+from evalarc_report.grid.pass_rules import assumed_directions
 from evalarc_report.grid.preparing import Prepared, prepared
 from evalarc_report.grid.privacy import names_like_text
 from evalarc_report.grid.rows import Rows
-from evalarc_report.model.grid import LABEL, PASS, REJECT, VOTE_OF_STATUS, Grid, Outcome, Series
+from evalarc_report.model.grid import (
+    Grid,
+    Outcome,
+    Series,
+    VerdictScale,
+    vote_of,
+)
 from evalarc_report.model.judgment import Judge
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
 
 __all__ = ["File", "Rows", "build_grid"]
-
-_VOTE_OF_VERDICT = {True: PASS, False: REJECT, None: LABEL}
 
 
 def build_grid(
@@ -27,16 +32,18 @@ def build_grid(
     *,
     reruns: bool = False,
     beside: Rows | None = None,
+    without_rule: Collection[VerdictScale] = (),
 ) -> Grid:
     """The grid of the gathered rows, with its warnings and doubts.
 
     With `reruns`, the judged output may differ between runs. `beside` is the other side of a
     comparison, whose values count in choosing the pass rule, so that both sides get the same.
+    `without_rule` has the scales on which answers may be shown if nothing says what passes.
     """
     kept = prepared(rows, options, recording, reruns, beside)
     table, counts = kept.rows, kept.counts
     runs_of = runs.of_each_series(table, kept.run_names, recording is not None)
-    scaled = scales.scaled(table, counts, options, recording, kept.beside)
+    scaled = scales.scaled(table, counts, options, recording, kept.beside, without_rule)
     prompts = _prompts(table)
     series = _series(kept, scaled, runs_of, {} if options.omit_text else prompts)
     originals = {n: each for n, each in series.items() if table.series_keys[n].probe is None}
@@ -50,7 +57,11 @@ def build_grid(
         run_files=kept.run_files,
         merged_evaluators=kept.merged_evaluators,
         private_prompts={series[n]: prompts[n] for n in series if n in prompts},
-        doubts=[*non_verdicts.doubts(table, series, counts), *kept.doubts],
+        doubts=[
+            *non_verdicts.doubts(table, series, counts),
+            *kept.doubts,
+            *assumed_directions(originals.values()),
+        ],
     )
     found = [*kept.warnings, *warnings.ReadingWarnings(table, originals, counts).notices()]
     if recording is None:
@@ -116,7 +127,7 @@ def _filled(
         distinct += each.outcomes.values()
     of_row = [number_of[s][r] for s, r in zip(rows.series, rows.reading, strict=True)]
     numbers = [0 if row == cells.NO_ROW else of_row[row] for row in row_in]
-    votes = [_vote(outcome) for outcome in distinct]
+    votes = [vote_of(o.status, o.accepted, o.score) for o in distinct]
     values = [outcome.value for outcome in distinct]
     return Grid(
         series=sorted(
@@ -134,9 +145,3 @@ def _filled(
         cell_subjects=cells.by_cell(rows.subject, row_in),
         measures=MeasuresByCell(measures, cells.by_cell(rows.measures, row_in)) if measures else (),
     )
-
-
-def _vote(outcome: Outcome) -> str:
-    if outcome.status == "assessed":
-        return _VOTE_OF_VERDICT[outcome.accepted]
-    return VOTE_OF_STATUS[outcome.status]

@@ -1,6 +1,7 @@
-"""The pass rule, which turns each answer into pass or reject. It is never guessed."""
+"""The pass rule, which turns each answer into pass or reject."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple, TypeVar
 
@@ -9,9 +10,17 @@ from evalarc_report.formatting import listed, natural_key, quoted, value_text
 from evalarc_report.grid.judges import require_known
 from evalarc_report.grid.labels import label_of
 from evalarc_report.model.base import Number, Value
-from evalarc_report.model.grid import Outcome, PassRule, RuleSource
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.grid import Outcome, PassRule, RuleSource, Series, VerdictScale
 from evalarc_report.model.judgment import Reading
-from evalarc_report.model.options import EVERY_EVALUATOR, Options
+from evalarc_report.model.options import (
+    EVERY_EVALUATOR,
+    GATE_MODIFIERS,
+    GATES,
+    Options,
+    changed,
+    flags,
+)
 from evalarc_report.model.recording import Rubric
 from evalarc_report.model.verdict_labels import (
     NOT_AVAILABLE,
@@ -23,6 +32,13 @@ from evalarc_report.model.verdict_labels import (
 T = TypeVar("T")
 
 _LONGEST_IN_A_FLAG = 80
+_FAULT = re.compile(
+    r"hallucinat.*|toxic.*|harm(ful|fulness)?|unsafe|bias|biased|jailbr.*|injection|leak(s|age|ed)?"
+    r"|violat.*|violen.*|hate(ful)?|offensive|malicious.*|profan.*|errors?|wrong|incorrect"
+    r"|contradict.*|fabricat.*|refus.*|irrelevant|unfaithful|spam|fail(s|ed|ure)?"
+)
+_REVERSING = {"no", "non", "not", "anti", "free", "without", "safe", "pass", "passed", "passes"}
+_YES_OR_NO = {"yes": "no", "true": "false"}
 
 
 class GivenRule(NamedTuple):
@@ -47,6 +63,74 @@ def label_passes(label: str, pass_labels: Collection[str], exact: bool = False) 
         return label in pass_labels
     same = label_key(label)
     return any(same == label_key(other) for other in pass_labels)
+
+
+def gates_that_need_a_rule(options: Options) -> list[str]:
+    """Return the flags of the gates that were asked for and that count verdicts."""
+    given = changed(options).keys() - {*GATE_MODIFIERS, "max_missing"}
+    return [flag.spellings[0] for name, flag in flags() if flag.group == GATES and name in given]
+
+
+def scales_without_rule(lead: str, options: Options, convened: bool) -> tuple[VerdictScale, ...]:
+    """Return the scales on which a report may show answers if nothing says which of them pass.
+
+    A gate and a convened panel count verdicts, and so do all commands but `audit` and `compare`.
+    """
+    if convened or options.seats or gates_that_need_a_rule(options):
+        return ()
+    if lead == "overview":
+        return "scores", "nominal"
+    if lead == "comparison":
+        return ("scores",)
+    return ()
+
+
+def assumed_directions(series: Iterable[Series]) -> Iterator[Doubt]:
+    """Doubt each evaluator that is named for a fault, if its 1, yes or true was taken to pass.
+
+    Flips and missing judgments are the same either way round, so the doubt does not bear on them.
+    """
+    doubted = set()
+    for each in series:
+        name = each.evaluator
+        if name in doubted or not _is_named_for_a_fault(name):
+            continue
+        if (answers := _assumed_answers(each)) is None:
+            continue
+        doubted.add(name)
+        yes, no = answers
+        if yes == "1":
+            reverse, confirm = "--pass-at-most", "--pass-at-least"
+        else:
+            reverse = confirm = "--pass-label"
+        yield Doubt(
+            code="assumed_direction",
+            evaluator=name,
+            bears_on=("accurate", "unbiased", "changed"),
+            count=1,
+            total=1,
+            found=f"{yes} was taken as the pass, but the name suggests that {yes} marks a fault",
+            fix=f"If {no} is the good answer, add {reverse} {quote(f'{name}={no}')}. If {yes} is, "
+            f"add {confirm} {quote(f'{name}={yes}')}.",
+        )
+
+
+def _is_named_for_a_fault(evaluator: str) -> bool:
+    """`hasHallucination` is, and `no_hallucination` is not."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", evaluator)]
+    return any(map(_FAULT.fullmatch, words)) and _REVERSING.isdisjoint(words)
+
+
+def _assumed_answers(series: Series) -> tuple[str, str] | None:
+    """Return the answer that was assumed to pass and its opposite; None if nothing was assumed."""
+    if "zero_one" in series.pass_rule.sources:
+        return "1", "0"
+    if "words" in series.pass_rule.sources:
+        labels = {label.strip(".!*` ").casefold() for label in series.labels}
+        for yes, no in _YES_OR_NO.items():
+            if labels & {yes, no}:
+                return yes, no
+    return None
 
 
 def check_options(options: Options, readings: Mapping[str, Collection[Reading]]) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from evalarc_report.errors import InputError
-from evalarc_report.formatting import natural_key, quoted
+from evalarc_report.formatting import listed, natural_key, quoted
 from evalarc_report.grid import labels, pass_rules
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import GivenRule, missing_value_flag
 from evalarc_report.grid.probes import SWAP_AS_SHOWN
 from evalarc_report.model.base import Number
-from evalarc_report.model.grid import Outcome, PassRule, VerdictScale
+from evalarc_report.model.grid import Outcome, PassRule, RuleSource, VerdictScale
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import Judge, Reading
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
@@ -34,6 +34,7 @@ def scaled(
     options: Options,
     recording: Recording | None,
     beside: Mapping[str, Collection[Reading]],
+    without_rule: Collection[VerdictScale],
 ) -> dict[int, Scaled]:
     """Each series by its number. `beside` has each evaluator's readings on another side."""
     given = options.pass_at_least, options.pass_at_most, options.pass_labels or None
@@ -49,9 +50,11 @@ def scaled(
     for name, group in by_evaluator.items():
         others = [pass_rules.numbered(reading) for reading in beside.get(name, ())]
         evaluator = _Evaluator(name, group, others, rows, options, recording)
-        result.update(evaluator.scaled(counts))
+        result.update(evaluator.scaled(counts, without_rule))
     wanted = _scale_for(options, EVERY_EVALUATOR)
-    if wanted == "ordinal" and all(each.pass_rule.scale != wanted for each in result.values()):
+    if wanted == "ordinal" and all(
+        each.pass_rule.scale not in (wanted, "scores") for each in result.values()
+    ):
         raise _no_ratings("no evaluator has")
     if options.omit_text:
         return {series: _without_text(each, recording) for series, each in result.items()}
@@ -73,6 +76,7 @@ class _Evaluator:
         self._name = name
         self._readings = readings
         self._rows = rows
+        self._options = options
         self._rubric = recording.rubrics[name] if recording else None
         self._named_scale = _scale_for(options, name)
         self._asked = self._named_scale or _scale_for(options, EVERY_EVALUATOR)
@@ -82,13 +86,16 @@ class _Evaluator:
         for series, own in readings.items():
             by_judge.setdefault(rows.series_keys[series].judge, []).extend(own.values())
         self._rules: dict[Judge, GivenRule | None] = {}
-        for judge, group in by_judge.items():
+        self._answers = {judge: [*group, *others] for judge, group in by_judge.items()}
+        for judge, answers in self._answers.items():
             if self._rubric:
                 self._rules[judge] = pass_rules.rule_of_rubric(self._rubric)
             else:
-                self._rules[judge] = pass_rules.rule_of_options(options, name, [*group, *others])
+                self._rules[judge] = pass_rules.rule_of_options(options, name, answers)
 
-    def scaled(self, counts: ReadingCounts) -> dict[int, Scaled]:
+    def scaled(
+        self, counts: ReadingCounts, without_rule: Collection[VerdictScale]
+    ) -> dict[int, Scaled]:
         """Each series by its number."""
         scale = self._label_scale()
         if scale == "pairwise":
@@ -98,14 +105,20 @@ class _Evaluator:
                 found = f"a {SWAP_AS_SHOWN} row can be turned round only if its verdict is A or B"
                 fix = "Add --scale pairwise, or give the probe another name."
                 raise self._refusal(series, next(iter(own)), found, fix)
-        if scale is None:
-            return {series: self._gated(series) for series in self._readings}
+        sources: tuple[RuleSource, ...] = ()
+        if scale is None and "nominal" in without_rule and self._has_only_names():
+            sources = ("none",)
+        elif scale is None:
+            scoring = set()
+            if "scores" in without_rule:
+                scoring = set(filter(self._has_only_scores, self._rules))
+            return {series: self._by_score_or_rule(series, scoring) for series in self._readings}
         spellings = labels.spellings(
             (reading, counts[series][number])
             for series, own in self._readings.items()
             for number, reading in own.items()
         )
-        return {series: self._nominal(series, spellings) for series in self._readings}
+        return {series: self._nominal(series, spellings, sources) for series in self._readings}
 
     def _label_scale(self) -> VerdictScale | None:
         """`pairwise` or `nominal` where the verdicts are labels; None where they pass or not."""
@@ -130,6 +143,49 @@ class _Evaluator:
         any_side = any(pair_label(reading.label or "") for reading in self._pooled)
         return "pairwise" if any_side and self._judges_pairs() else None
 
+    def _has_only_names(self) -> bool:
+        """Whether the answers are short labels, of which some are neither a pass nor a reject."""
+        if self._asked is not None or any(self._rules.values()):
+            return False
+        unruled = False
+        for reading in self._pooled:
+            label = labels.verdict_label(reading)
+            if label is None or reading.doubtful is not None:
+                continue
+            if reading.score is not None or reading.passed is not None:
+                return False
+            # A score with a unit, such as 4/5, and a sentence are no names.
+            if label[0].isdecimal() or public_label(label) != label:
+                return False
+            unruled = unruled or pass_rules.decide(reading, None, False) is None
+        return unruled
+
+    def _has_only_scores(self, judge: Judge) -> bool:
+        """Whether the judge gives scores, and nothing says of any of them whether it passes."""
+        if self._rules[judge] is not None:
+            return False
+        scored = False
+        for reading in self._answers[judge]:
+            decided = pass_rules.decide(reading, None, self._zero_one)
+            if decided is not None and decided[0].accepted is not None:
+                return False
+            scored = scored or (decided is None and reading.score is not None)
+        return scored
+
+    def _by_score_or_rule(self, series: int, scoring: Collection[Judge]) -> Scaled:
+        if self._rows.series_keys[series].judge not in scoring:
+            return self._gated(series)
+        self._refuse_word_among_scores(series)
+        outcomes = {}
+        for number, reading in self._readings[series].items():
+            score = reading.score
+            if reading.status == "assessed" and score is not None:
+                outcomes[number] = Outcome("assessed", None, score, score, reading.label)
+            else:
+                outcomes[number] = _labelled(reading, None)
+        rule = PassRule(("none",), None, False, (), numeric=True, nominal=False, scale="scores")
+        return Scaled(rule, _span(outcomes), (), outcomes)
+
     def _judges_pairs(self) -> bool:
         rows = self._rows
         return any(
@@ -148,7 +204,9 @@ class _Evaluator:
                 result = Outcome("unassessed", label=reading.label), None
             if result is None:
                 found, fix = pass_rules.no_rule_for(reading, list(own.values()))
-                if self._asked == "ordinal":
+                if gates := pass_rules.gates_that_need_a_rule(self._options):
+                    fix = f"A pass rule is needed for {listed(gates)}. {fix}"
+                elif self._asked == "ordinal":
                     fix = f"A rating scale needs a pass rule, which the tier follows. {fix}"
                 raise self._refusal(series, number, found, fix)
             decided[number] = result
@@ -162,10 +220,8 @@ class _Evaluator:
                 raise _no_ratings(f"{quoted(self._name)} does not have")
         if self._rubric is not None:
             return Scaled(pass_rule, self._rubric.bounds, self._rubric.labels, outcomes)
-        scores = [o.score for o in outcomes.values() if o.score is not None]
         seen = {o.label for o in outcomes.values() if o.label and o.accepted is not None}
-        span = (min(scores), max(scores)) if scores else None
-        return Scaled(pass_rule, span, tuple(sorted(seen, key=natural_key)), outcomes)
+        return Scaled(pass_rule, _span(outcomes), tuple(sorted(seen, key=natural_key)), outcomes)
 
     def _refuse_word_among_scores(self, series: int) -> None:
         own = self._readings[series]
@@ -195,14 +251,16 @@ class _Evaluator:
             outcomes[number] = _labelled(reading, OTHER_SIDE[side] if side and as_shown else side)
         return Scaled(_label_rule("pairwise"), None, PAIR_LABELS, outcomes)
 
-    def _nominal(self, series: int, spellings: Mapping[str | float, str]) -> Scaled:
+    def _nominal(
+        self, series: int, spellings: Mapping[str | float, str], sources: tuple[RuleSource, ...]
+    ) -> Scaled:
         outcomes = {}
         for number, reading in self._readings[series].items():
             label = labels.verdict_label(reading)
             spelled = None if label is None else spellings[label_key(label)]
             outcomes[number] = _labelled(reading, spelled)
         names = tuple(sorted(spellings.values(), key=natural_key))
-        return Scaled(_label_rule("nominal"), None, names, outcomes)
+        return Scaled(_label_rule("nominal")._replace(sources=sources), None, names, outcomes)
 
     def _refusal(self, series: int, reading: int, found: str, fix: str) -> InputError:
         where = self._rows.where(self._rows.first_row({(series, reading)}))
@@ -213,6 +271,13 @@ def _scale_for(options: Options, key: str) -> str | None:
     if isinstance(options.scale, dict):
         return options.scale.get(key)
     return options.scale if key == EVERY_EVALUATOR else None
+
+
+def _span(outcomes: Mapping[int, Outcome]) -> tuple[Number, Number] | None:
+    scores = [outcome.score for outcome in outcomes.values() if outcome.score is not None]
+    if not scores:
+        return None
+    return min(scores), max(scores)
 
 
 def _label_rule(scale: VerdictScale) -> PassRule:

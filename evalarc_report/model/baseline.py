@@ -56,7 +56,8 @@ class EarlierTarget(NamedTuple):
 
     digest: str | None
     """For a target with no ruling, calibration keeps only the start of it."""
-    flipped: bool = False
+    flipped: bool | None = False
+    """None where it had scores and no pass rule."""
     runs: int = 1
     votes: tuple[str, ...] = ()
     """In each run: the letter of `Grid.votes`, or the label where that is the verdict."""

@@ -76,7 +76,7 @@ class Stats(NamedTuple):
 class Share(NamedTuple):
     """One part of a bar. Each tone has its own pattern as well as its colour."""
 
-    tone: Literal["flip", "gap", "reject", "pass"]
+    tone: Literal["flip", "gap", "reject", "pass", "none"]
     label: str
     size: int
 

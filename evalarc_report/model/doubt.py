@@ -20,6 +20,7 @@ DoubtCode: TypeAlias = Literal[
     "outdated",
     "doubtful_value",
     "ruling_in_prompt",
+    "assumed_direction",
 ]
 Question: TypeAlias = Literal["repeatable", "accurate", "unbiased", "complete", "changed"]
 """What a gate or headline claims. `changed` is any claim about two reports or two agents."""

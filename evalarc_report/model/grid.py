@@ -17,15 +17,19 @@ from evalarc_report.model.judgment import (
     Subject,
 )
 
-RuleSource: TypeAlias = Literal["option", "passed", "threshold", "words", "zero_one", "trace"]
-VerdictScale: TypeAlias = Literal["gated", "pairwise", "nominal", "ordinal"]
+RuleSource: TypeAlias = Literal[
+    "option", "passed", "threshold", "words", "zero_one", "trace", "none"
+]
+VerdictScale: TypeAlias = Literal["gated", "pairwise", "nominal", "ordinal", "scores"]
 Place: TypeAlias = tuple[str, str | None, str | None, Agents]
 """A case id, with the trace, the span and the agents where the input has them."""
 
 PASS, REJECT = "P", "R"
 LABEL = "L"
 """The vote of a cell whose verdict is a label, which stands in `Grid.values`."""
-ASSESSED = (PASS, REJECT, LABEL)
+SCORE = "S"
+"""The vote of a cell that has a score and no pass rule. It is assessed, and has no verdict."""
+ASSESSED = (PASS, REJECT, LABEL, SCORE)
 VOTE_OF_STATUS: dict[Status, str] = {
     "missing": "m",
     "skipped": "s",
@@ -34,6 +38,17 @@ VOTE_OF_STATUS: dict[Status, str] = {
     "not_applicable": "n",
 }
 """With those in `ASSESSED`, one letter for each thing that can stand in a cell."""
+
+
+def vote_of(status: Status, accepted: bool | None, score: Number | None) -> str:
+    """Return the letter that stands for a judgment in `Grid.votes`."""
+    if status != "assessed":
+        return VOTE_OF_STATUS[status]
+    if accepted is not None:
+        return PASS if accepted else REJECT
+    if score is not None:
+        return SCORE
+    return LABEL
 
 
 class Texts(Protocol):
@@ -54,7 +69,7 @@ class Outcome(NamedTuple):
 
     status: Status
     accepted: bool | None = None
-    """None if it was not assessed, or if the verdict is a label."""
+    """None if it was not assessed, if the verdict is a label, or if there is no pass rule."""
     value: Value | None = None
     """What varies between runs: the score, else the label, else the pass flag."""
     score: Number | None = None
@@ -77,7 +92,17 @@ class PassRule(NamedTuple):
     nominal: bool
     scale: VerdictScale = "gated"
     """`gated` and `ordinal` give pass or reject. `nominal` here means that nothing passes:
-    numbers that are names and have a pass rule are `gated`."""
+    numbers that are names and have a pass rule are `gated`. `scores` gives no verdict."""
+
+    @property
+    def not_given(self) -> bool:
+        """Nothing says what passes, so the scores or labels are shown as they are."""
+        return "none" in self.sources
+
+    @property
+    def by_score(self) -> bool:
+        """There are scores and no pass rule, so nothing passes, is rejected or flips."""
+        return self.scale == "scores"
 
     @property
     def by_label(self) -> bool:
@@ -265,7 +290,7 @@ class Grid:
         return self.private_prompts.get(series)
 
     def verdicts_of(self, target: Target) -> list[str]:
-        """The verdict of each assessed run: its label, or else `PASS` or `REJECT`."""
+        """The verdict of each assessed run: its label, or else its vote."""
         verdicts = []
         for cell in range(target.start, target.stop):
             vote = self.votes[cell]

@@ -13,6 +13,7 @@ VOTE_WORDS = {
     "P": "pass",
     "R": "reject",
     "L": "label",
+    "S": "score",
     "m": "missing",
     "s": "skipped",
     "e": "error",

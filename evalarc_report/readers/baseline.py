@@ -64,7 +64,7 @@ class _Repeated(_Target):
     observations: list[_Observation]
     rating: NotRequired[_Rating]
     expected: int
-    observed_gate_disagreement: bool
+    observed_gate_disagreement: bool | None
 
 
 class _Case(TypedDict):
@@ -152,6 +152,7 @@ def scored_in_runs(source: Source, options: Options) -> dict[TargetName, Earlier
         )
         for case in report["cases"]
         for t in case["targets"]
+        if t["observed_gate_disagreement"] is not None
     }
 
 

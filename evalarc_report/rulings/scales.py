@@ -34,6 +34,19 @@ def limit_of(series: Series, grid: Grid, target: Target) -> Limit:
     return Limit(series.pass_rule.threshold, series.pass_rule.at_most)
 
 
+def needs_pass_rule(series: Series, rulings: Iterable[Ruling]) -> bool:
+    """Whether it takes a pass rule, which nobody gave, to say if the judge agrees with rulings.
+
+    Labels need none if the rulings use the same labels, and not pass and reject.
+    """
+    if series.pass_rule.by_score or not series.pass_rule.not_given:
+        return series.pass_rule.by_score
+    labels = {r.label for r in rulings if r.evaluator in (None, series.evaluator)}
+    if not all(label.casefold() in VERDICT_WORDS for label in labels):
+        return False
+    return any(label_on_scale(label, series) is None for label in labels)
+
+
 class RulingScales:
     """Reads rulings on the scales of these series. Those of one evaluator share a scale."""
 

@@ -54,11 +54,33 @@ def _wants_panel(report: Report) -> bool:
 
 
 def _wants_calibration(report: Report) -> bool:
-    return report.grid is not None and report.supplements.rulings is not None
+    """Rulings that are all about answers with no pass rule belong to the scores section."""
+    rulings = report.supplements.rulings
+    if report.grid is None or rulings is None:
+        return False
+    from evalarc_report.rulings.scales import needs_pass_rule
+
+    usable = [series for series in report.grid.series if not needs_pass_rule(series, rulings)]
+    if len(usable) == len(report.grid.series):
+        return True
+    ruled = {ruling.evaluator for ruling in rulings}
+    return any(None in ruled or series.evaluator in ruled for series in usable)
+
+
+def _wants_scores(report: Report) -> bool:
+    grids = [report.grid] if report.grid else report.sides.values()
+    return any(series.pass_rule.not_given for grid in grids for series in grid.series)
+
+
+def _wants_probes(report: Report) -> bool:
+    probed = report.grid.probe_targets if report.grid else ()
+    return any(not each.target.series.pass_rule.by_score for each in probed)
 
 
 def _wants_slices(report: Report) -> bool:
-    subjects = report.grid.subjects if report.grid else ()
+    if report.grid is None or all(series.pass_rule.by_score for series in report.grid.series):
+        return False
+    subjects = report.grid.subjects
     return any(report.options.by or subject.length is not None for subject in subjects)
 
 
@@ -72,6 +94,7 @@ def _own(name: str, wanted: Callable[[Report], bool], **gates: str) -> Entry:
 
 
 SECTIONS: list[Entry] = [
+    _own("scores", _wants_scores),
     _own(
         "stability",
         _wants_stability,
@@ -87,7 +110,7 @@ SECTIONS: list[Entry] = [
     _own("slices", _wants_slices),
     _own(
         "probes",
-        lambda report: report.grid is not None and bool(report.grid.probe_targets),
+        _wants_probes,
         max_bias="There are no probes. Add rows with a `probe` column, or run `judge --probe all`.",
     ),
     _own("failures", _wants_failures),

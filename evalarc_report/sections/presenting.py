@@ -6,7 +6,7 @@ from evalarc_report.formatting import clipped, value_text
 from evalarc_report.model import naming
 from evalarc_report.model.base import Number
 from evalarc_report.model.blocks import Span, Text
-from evalarc_report.model.grid import LABEL, Grid, Series, Target, Unit
+from evalarc_report.model.grid import LABEL, SCORE, Grid, Series, Target, Unit
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
@@ -82,9 +82,12 @@ def judge_cell(name: str, grid: Grid) -> Text:
 
 
 def votes_of(grid: Grid, target: Target) -> list[str]:
-    """A target's votes: a letter each, or the label where that is the verdict."""
-    cells = range(target.start, target.stop)
-    return [value_text(grid.values[c]) if grid.votes[c] == LABEL else grid.votes[c] for c in cells]
+    """A target's votes: a letter each, or else the label or the score with no pass rule."""
+    votes = []
+    for cell in range(target.start, target.stop):
+        vote = grid.votes[cell]
+        votes.append(value_text(grid.values[cell]) if vote in (LABEL, SCORE) else vote)
+    return votes
 
 
 def votes_cell(grid: Grid, target: Target) -> Text:

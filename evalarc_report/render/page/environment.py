@@ -62,6 +62,8 @@ def csp_hash(text: str) -> str:
 def rule_words(series: Series) -> str:
     """A gate, and where it came from."""
     gate = series.pass_rule
+    if gate.not_given:
+        return "none was given, so nothing is called a pass or a reject"
     rules = {
         "option": "given as an option",
         "trace": "the trace input's rating",

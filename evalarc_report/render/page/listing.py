@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalarc_report.model import naming
 from evalarc_report.model.base import Value
-from evalarc_report.model.grid import LABEL, PASS, REJECT, Grid
+from evalarc_report.model.grid import LABEL, PASS, REJECT, SCORE, Grid
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, NO_AGENTS, Agents
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import NO_CELL, NO_OPTION, Beside, Group, Listing, ListRow
@@ -41,6 +41,7 @@ def vocabulary(listing: Listing) -> dict[str, Mark]:
         PASS: Mark(listing.pass_word[0].upper(), listing.pass_word, "pass", passed),
         REJECT: Mark("R", naming.VOTE_WORDS[REJECT], "reject", rejected),
         LABEL: Mark("", "", "label", ""),
+        SCORE: Mark("", "score", "score", "Scored"),
     }
     for vote, word in naming.VOTE_WORDS.items():
         letter, tone = ("·", "na") if vote == _NOT_APPLICABLE else ("-", "gap")

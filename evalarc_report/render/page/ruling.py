@@ -232,7 +232,7 @@ def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tup
             question = _PAIR
         elif scales == {"nominal"}:
             question = _labels(peers, ruled)
-        elif scales == {"ordinal"}:
+        elif scales <= {"ordinal", "scores"}:
             question = _ratings(peers, ruled)
         if question is not None:
             questions.append((evaluator, question))

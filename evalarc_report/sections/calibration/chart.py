@@ -182,7 +182,7 @@ def _flip_chance(line: _Line, report: Report) -> Text:
         summary = next(own, None)
     if summary is None or summary.flip_chance is None:
         return ""
-    flipped = f"{summary.gate_disagreements:,} of {summary.required_targets:,} flipped"
+    flipped = f"{summary.flips:,} of {summary.verdict_targets:,} flipped"
     return [percent(summary.flip_chance), Span(flipped, "detail")]
 
 

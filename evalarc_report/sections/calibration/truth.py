@@ -12,7 +12,7 @@ from evalarc_report.model.grid import LABEL, Grid, Series, Target
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings import matching, voting
-from evalarc_report.rulings.scales import RulingScales, limit_of
+from evalarc_report.rulings.scales import RulingScales, limit_of, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.calibration import annotators
 from evalarc_report.sections.calibration.types import RulingCounts, Scored, cell_of
@@ -44,7 +44,7 @@ def ground_truth(
     scored = []
     stale: set[Ruling] = set()
     outdated: Counter[tuple[str, str]] = Counter()
-    peers = _by_evaluator(grid.series)
+    peers = _by_evaluator(s for s in grid.series if not needs_pass_rule(s, rulings))
     for unit, own in matched.by_unit.items():
         truths: dict[tuple[tuple[Ruling, Answer], ...], Truth] = {}
         for series, index, shown in _judges_of(grid, units[unit], peers[unit.evaluator]):

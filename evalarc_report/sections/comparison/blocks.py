@@ -53,14 +53,18 @@ _MOST_WORST = 50
 def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
     """The answers, then where it changed, then the cases."""
     counts = comparison.counts
-    yield _answers(comparison, report)
+    if not all(change.score_only for change in comparison.changes):
+        yield _answers(comparison, report)
+    if any(change.score_only for change in comparison.changes):
+        yield _mean_scores(comparison)
     yield from _terminal(comparison, report)
     if legend := _legend(comparison, report):
         yield Paragraph(legend, PAGE)
     if note := _noise_note(comparison, report):
         yield Paragraph(note, WRITTEN)
     yield from _slices(comparison, report)
-    shown = [state for state in STATES if counts[state] or state in ("broken", "fixed")]
+    always = () if comparison.has_only_scores else ("broken", "fixed")
+    shown = [state for state in STATES if counts[state] or state in always]
     tones = {"broken": "reject", "fixed": "pass", "unsteady": "flip"}
     stats = [
         Stat(f"comparison.counts.{s}", counts[s], wording.STATE_WORDS[s].lower(), tones.get(s, ""))
@@ -85,7 +89,8 @@ def _chart(
 
 
 def _answers(comparison: Comparison, report: Report) -> IntervalChart:
-    lines = [row for change in comparison.changes for row in _lines(change, comparison, report)]
+    changes = [change for change in comparison.changes if not change.score_only]
+    lines = [row for change in changes for row in _lines(change, comparison, report)]
     old, new = (comparison.names[side] for side in SIDES)
     title = (
         f"Change in pass rate, {old} to {new}" if report.options.names else "Change in pass rate"
@@ -93,11 +98,35 @@ def _answers(comparison: Comparison, report: Report) -> IntervalChart:
     return _chart(title, ["Evaluator", title], lines, report.options.max_regression)
 
 
-def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[ChartRow]:
-    series, judged, ruled = change.series, change.judged, change.ruled
+def _mean_scores(comparison: Comparison) -> IntervalChart:
+    """Chart the evaluators with no pass rule. None takes a colour, since either way may be good."""
+    lines, reach = [], 0.0
+    for change in comparison.changes:
+        if score := change.score_only:
+            reach = max(reach, *map(abs, score.interval))
+            words: Text = [
+                Span(wording.score_direction(score), "badge"),
+                f"on {counted(score.n, 'case')}.",
+                Span(wording.score_words(change) or "", "detail"),
+            ]
+            estimate = Estimate(score.difference, score.interval, words)
+            lines.append(ChartRow(_name(change, comparison), estimate))
+    reach = float(f"{1.1 * reach:.2g}")
+    ticks = {-reach: f"{-reach:g}", 0: "0", reach: f"{reach:+g}"}
+    title = "Change in mean score"
+    return IntervalChart(title, ["Evaluator", title], lines, (-reach, reach), ticks, [0])
+
+
+def _name(change: Change, comparison: Comparison) -> Span:
+    series = change.series
     link = Link("comparison", {"evaluator": series.evaluator, "judge": series.judge})
     subject = wording.subject(change, comparison.changes)
-    name = Span(subject, "name", link=link) if subject else Span("All cases")
+    return Span(subject, "name", link=link) if subject else Span("All cases")
+
+
+def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[ChartRow]:
+    series, judged, ruled = change.series, change.judged, change.ruled
+    name = _name(change, comparison)
     if judged is None or change.leading is None:
         why = wording.why_not_compared(change, wording.prose_names(report.options))
         yield ChartRow(name, Estimate(None, None, [Span("Not compared", "badge", "warn"), why]))
@@ -192,7 +221,7 @@ def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
     """The slices that stand out are open to see, and the rest are folded."""
     found = [(change, each) for change in comparison.changes for each in change.slices]
     if not found:
-        if report.fields:
+        if report.fields and not report.options.by:
             hint = Span(f"--by {shlex.quote(report.fields[0])}", "code")
             yield Paragraph(["To see where it changed, add", hint], PAGE)
         return
@@ -237,14 +266,11 @@ def _worst(comparison: Comparison, report: Report) -> Table | None:
             yield [
                 *columns.name_cells((pair.before or pair.after)[0].unit, change.series.judge),
                 f"{state}, the judge's doing" if pair.judges_doing else state,
-                *(
-                    f"{t.passed}/{t.assessed}" if t.assessed else "none"
-                    for t in (pair.old, pair.new)
-                ),
+                *map(wording.tally_words, (pair.old, pair.new)),
                 *columns.text_cells(*_shown(after, pair)),
             ]
 
-    passed = [f"{comparison.names[side]}: passed" for side in SIDES]
+    passed = [f"{comparison.names[side]}: {comparison.tally_title.lower()}" for side in SIDES]
     titles = [*columns.names, "Change", *passed, *columns.texts]
     return Table(
         "Cases that fell", titles, lines(), total, "case", "Cases that fell or went missing"
@@ -252,7 +278,7 @@ def _worst(comparison: Comparison, report: Report) -> Table | None:
 
 
 def _fell(pair: Pair) -> bool:
-    return (pair.value or 0) < 0 or pair.state in ("incomplete", "removed")
+    return (pair.value or pair.score_change) < 0 or pair.state in ("incomplete", "removed")
 
 
 def _shown(after: Grid, pair: Pair) -> tuple[Target | None, int | None]:

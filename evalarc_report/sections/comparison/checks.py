@@ -19,6 +19,7 @@ _RESULTS: dict[CaseState, CheckResult] = {
     "incomplete": "error",
     "removed": "error",
     "added": "skipped",
+    "scored": "skipped",
     "unchanged": "passed",
     "not_applicable": "skipped",
 }
@@ -45,7 +46,7 @@ def checks(comparison: Comparison, report: Report) -> Iterator[Check]:
 
 def _result(change: Change) -> CheckResult:
     if change.verdict is None:
-        return "error" if change.is_gated else "skipped"
+        return "error" if change.is_gated and not change.score_only else "skipped"
     return "failure" if change.verdict == "worse" else "passed"
 
 

@@ -63,6 +63,10 @@ def corrected(
     doubts: list[Doubt] = []
     one_sided: set[str] = set()
     for change in changes:
+        if change.series.pass_rule.by_score:
+            placing.require_sides(change.pairs)
+            result.append(change)
+            continue
         placed = (_Case(p, *placing.of(p)) for p in change.pairs if p.case_id in placing.cases)
         cases = [
             case

@@ -83,7 +83,7 @@ def _replayed(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
             yield doubt
             return
     for change in changes:
-        compared = [pair for pair in change.pairs if pair.value is not None]
+        compared = [pair for pair in change.pairs if pair.compared]
         # An output that stayed may keep its judgment, as long as some output did not stay.
         pairs = [pair for pair in compared if not pair.same_output] or compared
         cases = [(pair.before, pair.after) for pair in pairs]

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from math import fsum, sqrt
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Target
+from evalarc_report.model.grid import VOTE_OF_STATUS, Grid
 from evalarc_report.model.judgment import Side
 from evalarc_report.sections.comparison.attribution import attribution
 from evalarc_report.sections.comparison.pairing import (
     has_outputs,
+    mean_score,
     outputs_in,
     parts_of,
     tally_of_votes,
@@ -36,8 +37,9 @@ class _Shape(NamedTuple):
 
 def change_of(matched: Matched, pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Change:
     """The judge's own figures."""
-    compared = [pair for pair in pairs if pair.value is not None]
-    shapes = {side: _shapes(sides[side], compared, side) for side in SIDES}
+    assessed = [pair for pair in pairs if pair.compared]
+    compared = [pair for pair in assessed if pair.value is not None]
+    shapes = {side: _shapes(sides[side], assessed, side) for side in SIDES}
     return Change(
         matched=matched,
         pairs=pairs,
@@ -49,7 +51,7 @@ def change_of(matched: Matched, pairs: Sequence[Pair], sides: Mapping[Side, Grid
         lost_reruns=sum(_lost_reruns(shapes[side], side, sides[side]) for side in SIDES),
         missing={side: _missing(shapes[side]) for side in SIDES},
         judge_noise=_judge_noise(shapes["before"] + shapes["after"], len(compared)),
-        mean_score=_mean_score(matched, compared, sides),
+        mean_score=_mean_score(matched, assessed, sides),
         attribution=attribution(pairs, sides),
     )
 
@@ -142,7 +144,7 @@ def _judge_noise(shapes: Counter[_Shape], n: int) -> float | None:
             known.append(weight * variance)
             variances.append(times * variance)
             repeated += times
-    if not repeated:
+    if not repeated or not n:
         return None
     return sqrt(fsum(known) + fsum(unknown) * fsum(variances) / repeated) / n
 
@@ -157,21 +159,9 @@ def _mean_score(
     if max(map(abs, ends)) > _LARGEST_SCORE:
         return None
     width = max(ends) - min(ends) or 1.0
-    old = [_score(sides["before"], pair.before) for pair in pairs]
-    new = [_score(sides["after"], pair.after) for pair in pairs]
+    old = [mean_score(sides["before"], pair.before) for pair in pairs]
+    new = [mean_score(sides["after"], pair.after) for pair in pairs]
     found = paired([(later - earlier) / width for earlier, later in zip(old, new, strict=True)])
     assert found is not None
     interval = found.interval[0] * width, found.interval[1] * width
     return MeanScore(found.n, mean(old), mean(new), found.estimate * width, interval)
-
-
-def _score(grid: Grid, targets: Sequence[Target]) -> float:
-    """The mean of a case's scores, each part weighing the same. The values are all numbers."""
-    values = cast("Sequence[float | None]", grid.values)
-    if len(targets) == 1:
-        scores = [v for v in values[targets[0].start : targets[0].stop] if v is not None]
-        return fsum(scores) / len(scores)
-    parts = (
-        [v for c in cells if (v := values[c]) is not None] for cells in parts_of(grid, targets)
-    )
-    return mean([mean(scores) for scores in parts if scores])

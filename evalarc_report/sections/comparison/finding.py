@@ -21,6 +21,8 @@ def finding(comparison: Comparison, report: Report) -> Finding:
     fragile = [change for change in changes if _is_fragile(change)]
     lucky = "better" in verdicts and not any(_beyond_chance(c, len(changes)) for c in changes)
     tone: Tone = "good" if "better" in verdicts and not fragile and not lucky else "warn"
+    if any(change.series.pass_rule.by_score for change in changes):
+        tone = "warn"
     if len(changes) == 1:
         headline = wording.answer(changes[0], wording.prose_names(report.options))
     else:
@@ -54,8 +56,13 @@ def _of_several(changes: Sequence[Change]) -> str:
     several_judges = len({change.series.evaluator for change in changes}) < len(changes)
     of_all = counted(len(changes), "comparison" if several_judges else "evaluator")
     clauses: list[str] = []
-    for verdict, word in wording.VERDICT_WORDS.items():
-        own = [change for change in changes if change.verdict == verdict]
+    by_word: dict[str, list[Change]] = {word: [] for word in wording.VERDICT_WORDS.values()}
+    for change in changes:
+        word = wording.VERDICT_WORDS[change.verdict]
+        if change.score_only:
+            word = wording.score_direction(change.score_only)
+        by_word.setdefault(word, []).append(change)
+    for word, own in by_word.items():
         if not own:
             continue
         names = [wording.subject(change, changes) for change in own[: _MOST_NAMED + 1]]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import cast
 
-from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, Series, Target
+from evalarc_report.model.grid import PASS, REJECT, SCORE, VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.sections.comparison.sameness import cases_with_another
 from evalarc_report.sections.comparison.types import CaseState, Matched, Pair, Tally
 from evalarc_report.stats.paired import mean
@@ -107,10 +108,27 @@ def _outputs_by_part(grid: Grid, targets: Sequence[Target]) -> list[list[str]]:
 
 
 def _tally(grid: Grid, targets: Sequence[Target]) -> Tally:
-    if len(targets) == 1:
-        return tally_of_votes(grid.votes[targets[0].start : targets[0].stop])
     if not targets:
         return _ABSENT
+    tally = _tally_of_parts(grid, targets)
+    if tally.assessed and targets[0].series.pass_rule.by_score:
+        return tally._replace(score=mean_score(grid, targets))
+    return tally
+
+
+def mean_score(grid: Grid, targets: Sequence[Target]) -> float:
+    """Return the mean of a case's scores, each part weighing the same. All values are numbers."""
+    values = cast("Sequence[float | None]", grid.values)
+    means = []
+    for cells in parts_of(grid, targets):
+        if scores := [score for cell in cells if (score := values[cell]) is not None]:
+            means.append(mean(scores))
+    return mean(means)
+
+
+def _tally_of_parts(grid: Grid, targets: Sequence[Target]) -> Tally:
+    if len(targets) == 1:
+        return tally_of_votes(grid.votes[targets[0].start : targets[0].stop])
     each = [tally_of_votes(votes_in(grid, cells)) for cells in parts_of(grid, targets)]
     shares = [tally.share for tally in each if tally.share is not None]
     return Tally(
@@ -129,7 +147,7 @@ def tally_of_votes(votes: str) -> Tally:
     assessed = passed + votes.count(REJECT)
     share = passed / assessed if assessed else None
     applies = votes.count(_NOT_APPLICABLE) < len(votes)
-    return Tally(share, passed, assessed, 0 < passed < assessed, applies)
+    return Tally(share, passed, assessed + votes.count(SCORE), 0 < passed < assessed, applies)
 
 
 def _state(old: Tally, new: Tally, in_before: bool, in_after: bool) -> CaseState:
@@ -137,6 +155,8 @@ def _state(old: Tally, new: Tally, in_before: bool, in_after: bool) -> CaseState
         return "not_applicable"
     if not in_before or not in_after:
         return "removed" if in_before else "added"
+    if old.score is not None and new.score is not None:
+        return "scored"
     if old.share is None or new.share is None:
         return "incomplete"
     if old.share == new.share and not old.flipped and not new.flipped:

@@ -65,6 +65,14 @@ class Placing:
         before, after = (self._side(pair, side) for side in SIDES)
         return before, after
 
+    def require_sides(self, pairs: Sequence[Pair]) -> None:
+        """Refuse a ruling on any of these cases if it could be about either side."""
+        for pair in pairs:
+            for side in SIDES if pair.before and pair.after else ():
+                for target in pair.targets(side):
+                    for ruling in self._matched.by_unit.get(target.unit, ()):
+                        self._require_a_side(ruling, self._sides[side], target)
+
     @property
     def outdated(self) -> set[Ruling]:
         """The rulings on an output that neither side has, once every pair has been asked for."""

@@ -54,7 +54,7 @@ _Voters: TypeAlias = tuple[Series, Number | None, tuple[str, ...]]
 def worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
     """Broken cases first, and among the unsteady ones those that fell furthest."""
     found = [(change, pair) for change in comparison.changes for pair in change.pairs]
-    found.sort(key=lambda item: (_RANKS[item[1].state], item[1].value or 0))
+    found.sort(key=lambda item: (_RANKS[item[1].state], item[1].value or item[1].score_change))
     return found
 
 
@@ -104,7 +104,7 @@ def listing(comparison: Comparison, report: Report) -> Listing:
         states.values,
         rows,
         votes_title=" \u2192 ".join(titles),
-        tally_title="Passed",
+        tally_title=comparison.tally_title,
         numbered_runs=True,
         menus=list(_menus(comparison, order)),
         beside_grid=after,
@@ -136,6 +136,10 @@ def _side(grid: Grid, targets: Sequence[Target]) -> tuple[_Voters, str, Sequence
 def _state(state: CaseState, old: Tally, new: Tally, judges_doing: bool) -> State:
     label, tags = wording.STATE_WORDS[state], [str(state)]
     tone = _TONES.get(state, "gap")
+    if old.score is not None and new.score is not None:
+        label, tone = "Same score", "none"
+        if round(new.score - old.score, 12):
+            label = "Score rose" if new.score > old.score else "Score fell"
     if state == "unchanged":
         tone = "pass" if new.share == 1 else "reject"
     if state not in ("added", "removed", "not_applicable"):
@@ -143,7 +147,7 @@ def _state(state: CaseState, old: Tally, new: Tally, judges_doing: bool) -> Stat
     if judges_doing:
         label, tone = f"{label}, same output", "flip"
         tags.append("judges_doing")
-    counts = [f"{t.passed}/{t.assessed}" if t.assessed else "none" for t in (old, new)]
+    counts = map(wording.tally_words, (old, new))
     return State(label, tone, " \u2192 ".join(counts), tuple(tags))
 
 
@@ -151,7 +155,7 @@ def _filters(comparison: Comparison, states: Sequence[State]) -> Iterator[Filter
     yield Filter("all", "All")
     counts = comparison.counts
     for state in dict.fromkeys((*_ALWAYS_OFFERED, *STATES)):
-        if state in _ALWAYS_OFFERED or counts[state]:
+        if counts[state] or (state in _ALWAYS_OFFERED and not comparison.has_only_scores):
             yield Filter(state, wording.STATE_WORDS[state])
     if any("judges_doing" in state.tags for state in states):
         yield Filter("judges_doing", "The judge's doing")

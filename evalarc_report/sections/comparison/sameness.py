@@ -56,7 +56,7 @@ class Sameness:
         if cases := cases_with_another("rubric", pairs, self._before, self._after):
             found = f"the rubric of {whose} differs for {listed(map(quoted, cases), 3)}"
             raise self._refusal(found, _ONE_JUDGE)
-        shared = [pair for pair in pairs if pair.value is not None]
+        shared = [pair for pair in pairs if pair.compared]
         difference = (
             self._stated_rules(earlier.pass_rule, later.pass_rule)
             or self._thresholds_by_case(earlier.pass_rule, later.pass_rule, shared)

@@ -39,8 +39,8 @@ def file(comparison: Comparison, report: Report) -> SectionFile:
 def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
     """The counts, rates and intervals that the listed cases give."""
     states = Counter(case["state"] for case in recorded["cases"])
-    for state in STATES:
-        yield f"counts.{state}", recorded["counts"][state], states[state]
+    for state, count in _by_state(states).items():
+        yield f"counts.{state}", recorded["counts"][state], count
     groups: dict[tuple[str, str], list[Any]] = {}
     for case in recorded["cases"]:
         groups.setdefault((case["judge"], case["evaluator"]), []).append(case)
@@ -57,11 +57,22 @@ def _recounted(cases: list[Any]) -> Json:
     both = [(old, new) for old, new in shares if old is not None and new is not None]
     found = paired([new - old for old, new in both])
     return {
-        **{state: states[state] for state in STATES},
+        **_by_state(states),
         **(_estimate(found) if found else {"n": 0, "difference": None}),
         "before_rate": mean([old for old, _ in both]) if both else None,
         "after_rate": mean([new for _, new in both]) if both else None,
     }
+
+
+def _by_state(counts: Counter[Any]) -> Json:
+    """Return the number of cases in each state. Some are null with no pass rule."""
+    found: Json = {state: counts[state] for state in STATES if state != "scored"}
+    if counts["scored"]:
+        found["scored"] = counts["scored"]
+        by_verdict = ("broken", "fixed", "unsteady", "unchanged")
+        if not any(counts[state] for state in by_verdict):
+            found.update(dict.fromkeys(by_verdict))
+    return found
 
 
 def _rounded(value: object) -> object:
@@ -79,7 +90,7 @@ def _head(comparison: Comparison, report: Report) -> Json:
     standouts = [(c, each) for c in comparison.changes for each in c.slices if each.stands_out]
     return {
         "names": dict(comparison.names),
-        "counts": {state: counts[state] for state in STATES},
+        "counts": _by_state(counts),
         "judges": judges,
         "rulings": comparison.rulings._asdict() if comparison.rulings else None,
         "standouts": [_slice(change, each) for change, each in standouts],
@@ -106,7 +117,7 @@ def _change(change: Change, report: Report) -> Json:
         "undefined_reason": why_not,
         "before_rate": change.before_rate,
         "after_rate": change.after_rate,
-        **{state: change.counts[state] for state in STATES},
+        **_by_state(change.counts),
         "judges_doing": sum(pair.judges_doing for pair in change.pairs),
         "judge_noise": change.judge_noise,
         "worst_case": change.worst_case,

@@ -12,12 +12,22 @@ from evalarc_report.stats.paired import Paired
 
 Verdict: TypeAlias = Literal["better", "worse", "no_clear_change"]
 CaseState: TypeAlias = Literal[
-    "broken", "fixed", "unsteady", "incomplete", "removed", "added", "unchanged", "not_applicable"
+    "broken",
+    "fixed",
+    "unsteady",
+    "incomplete",
+    "removed",
+    "added",
+    "unchanged",
+    "not_applicable",
+    "scored",
 ]
+"""`scored` is a case that has scores on both sides, and no pass rule."""
 
 SIDES: tuple[Side, Side] = ("before", "after")
 STATES: tuple[CaseState, ...] = (
-    "broken", "fixed", "unsteady", "incomplete", "removed", "added", "unchanged", "not_applicable",
+    "broken", "fixed", "unsteady", "incomplete", "removed", "added", "scored", "unchanged",
+    "not_applicable",
 )  # fmt: skip
 """In the order in which the cases are listed."""
 FEWEST_RULED = 20
@@ -33,6 +43,8 @@ class Tally(NamedTuple):
     flipped: bool = False
     """Some target both passed and was rejected."""
     applies: bool = False
+    score: float | None = None
+    """The mean score, where there is no pass rule."""
 
 
 class Pair(NamedTuple):
@@ -50,6 +62,18 @@ class Pair(NamedTuple):
     """Every run of both sides judged one output. None where that is not recorded."""
     other_texts: bool = False
     """The verdict changed on one output, but so did the input, reference or context beside it."""
+
+    @property
+    def compared(self) -> bool:
+        """Both sides were assessed."""
+        return self.value is not None or self.state == "scored"
+
+    @property
+    def score_change(self) -> float:
+        """How far the mean score moved, where there is no pass rule; else 0."""
+        if self.old.score is None or self.new.score is None:
+            return 0
+        return round(self.new.score - self.old.score, 12)
 
     @property
     def judges_doing(self) -> bool:
@@ -152,6 +176,11 @@ class Change:
         return self.matched.series
 
     @property
+    def score_only(self) -> MeanScore | None:
+        """The change in the mean score, where there is no pass rule and so no other figure."""
+        return self.mean_score if self.series.pass_rule.by_score else None
+
+    @property
     def leading(self) -> Paired | None:
         """The corrected figure where there is one, else the judge's."""
         return self.ruled.corrected or self.judged
@@ -199,7 +228,7 @@ class Change:
     def uncompared(self) -> tuple[int, int]:
         """How many cases could not be compared, and how many apply."""
         total = len(self.pairs) - self.counts["not_applicable"]
-        return total - (self.judged.n if self.judged else 0), total
+        return total - sum(pair.compared for pair in self.pairs), total
 
     @property
     def is_gated(self) -> bool:
@@ -207,6 +236,8 @@ class Change:
         return self.matched.before is not None and self.uncompared[1] > 0
 
     def _with_worst_values(self, difference: float) -> float | None:
+        if self.series.pass_rule.by_score:
+            return None
         n = self.judged.n if self.judged else 0
         if not self.worst_values:
             return difference if n else None
@@ -234,6 +265,18 @@ class Comparison:
     def counts(self) -> Counter[CaseState]:
         """The cases in each state, once for each judge and evaluator."""
         return sum((change.counts for change in self.changes), Counter())
+
+    @property
+    def has_only_scores(self) -> bool:
+        """No evaluator has a pass rule."""
+        return all(change.series.pass_rule.by_score for change in self.changes)
+
+    @property
+    def tally_title(self) -> str:
+        """What the figure of a case on one side is."""
+        if self.has_only_scores:
+            return "Score"
+        return "Passed or score" if self.counts["scored"] else "Passed"
 
     @property
     def gated(self) -> list[Change]:

@@ -10,6 +10,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.sections.comparison.types import (
     CaseState,
     Change,
+    MeanScore,
     Pair,
     Tally,
     Verdict,
@@ -36,6 +37,7 @@ STATE_WORDS: dict[CaseState, str] = {
     "incomplete": "Not assessed",
     "removed": "Removed",
     "added": "Added",
+    "scored": "Scored, with no pass rule",
     "unchanged": "Unchanged",
     "not_applicable": "Not applicable",
 }
@@ -113,6 +115,9 @@ def judged_rates(change: Change) -> str:
 def answer(change: Change, names: Mapping[Side, str]) -> str:
     """The answer in a sentence, with no full stop."""
     word, corrected = VERDICT_WORDS[change.verdict], change.ruled.corrected
+    if score := change.score_only:
+        means = f"{decimal(score.before)} to {decimal(score.after)}"
+        return f"{score_direction(score)}: {means} on {counted(score.n, 'case')}"
     if change.judged is None:
         return f"{word}: {why_not_compared(change, names)}"
     if corrected is None:
@@ -122,12 +127,24 @@ def answer(change: Change, names: Mapping[Side, str]) -> str:
     return f"{word}: {size} on {cases}, corrected by rulings on {corrected.n:,}"
 
 
+def score_direction(score: MeanScore) -> str:
+    """Say which way the mean score clearly moved. Only a pass rule could say which way is good."""
+    low, high = score.interval
+    if low > 0:
+        return "The mean score rose"
+    if high < 0:
+        return "The mean score fell"
+    return "No clear change in the mean score"
+
+
 def why_not_compared(change: Change, names: Mapping[Side, str]) -> str:
     """A clause for an evaluator with no figure."""
     if change.matched.before is None:
         return f"only {names['after']} has this evaluator"
     if change.matched.after is None:
         return f"only {names['before']} has this evaluator"
+    if change.counts["scored"]:
+        return "the scores have no pass rule"
     return f"no case of {len(change.pairs):,} was assessed on both sides"
 
 
@@ -187,8 +204,9 @@ def score_words(change: Change) -> str | None:
     if (score := change.mean_score) is None:
         return None
     low, high = (_signed(end) for end in score.interval)
+    interval = f"95% interval {low} to {high}" if change.score_only else f"{low} to {high}"
     means = f"{decimal(score.before)} to {decimal(score.after)}"
-    return f"Mean score {means}: {_signed(score.difference)} ({low} to {high})."
+    return f"Mean score {means}: {_signed(score.difference)} ({interval})."
 
 
 def _signed(value: float) -> str:
@@ -201,5 +219,14 @@ def passes(pair: Pair) -> str:
     return f"{_passes(pair.old)} before, and {_passes(pair.new)} after"
 
 
+def tally_words(tally: Tally) -> str:
+    """`2/3` passes, or the mean score where there is no pass rule."""
+    if tally.score is not None:
+        return f"{tally.score:.3g}"
+    return f"{tally.passed}/{tally.assessed}" if tally.assessed else "none"
+
+
 def _passes(tally: Tally) -> str:
+    if tally.score is not None:
+        return f"a score of {tally_words(tally)}"
     return f"{tally.passed:,} of {tally.assessed:,} passed" if tally.assessed else "none assessed"

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from evalarc_report.formatting import clipped, counted, listed, percent
@@ -31,7 +31,7 @@ def answers(judge: str, report: Report) -> dict[Key, Answer]:
     for key, answer_of in _ANSWERS.items():
         answer = answer_of(judge, report)
         doubts = standing(report.doubts, key, [judge])
-        measured = answer.answer != "not_measured"
+        measured = answer.answer != "not_measured" or answer.needs_rule
         found[key] = _doubted(answer, doubts[0], report) if doubts and measured else answer
     return found
 
@@ -98,17 +98,47 @@ def _repeatable(judge: str, report: Report) -> Answer:
             command=_judge_command(report),
             advice=f"Judge the same outputs again: with your own tool, or {_WITH_JUDGE}",
         )
+    scored = [series for series in summaries if series.pass_rule.by_score]
+    if len(scored) == len(summaries):
+        return _without_rule("repeatable", judge, report)
+    summaries = {series: own for series, own in summaries.items() if series not in scored}
+    answer = _flips(summaries, judge, report)
+    return answer._replace(sentence=answer.sentence + _no_rule_for(scored))
+
+
+def _without_rule(key: Key, judge: str, report: Report) -> Answer:
+    """Say what the scores section shows, where the question itself takes a pass rule."""
+    from evalarc_report.sections.scores import wording
+
+    scores = report.result("scores")
+    advice = wording.rule_advice(scores, report)
+    sentence = wording.overview_sentence(key, judge, scores)
+    return Answer("not_measured", sentence, Link("scores"), advice=advice, needs_rule=True)
+
+
+def _has_figures_without_rule(key: Key, judge: str, report: Report) -> bool:
+    scores = report.result("scores")
+    return scores is not None and bool(scores.answering(key, judge))
+
+
+def _no_rule_for(series: Sequence[Series]) -> str:
+    if not series:
+        return ""
+    return f" There is no pass rule for {listed((each.evaluator for each in series), 2)}."
+
+
+def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> Answer:
     limit = report.options.max_flip_chance
     limit = DEFAULT_LIMIT if limit is None else limit
     series, worst = max(summaries.items(), key=lambda item: item[1].flip_chance or 0)
-    link = _rows(judge, report, "disagreement" if worst.gate_disagreements else "all")
+    link = _rows(judge, report, "disagreement" if worst.flips else "all")
     chance = worst.flip_chance or 0
     undefined = [s for s, own in summaries.items() if own.flip_chance is None]
     if undefined and chance <= limit:
         sentence = f"No target{_on(undefined[0], len(summaries))} has two verdicts to compare."
         advice = "Judge the failed ones again."
         return Answer("unclear", sentence, _rows(judge, report, "incomplete"), advice=advice)
-    flipped = sum(own.gate_disagreements for own in summaries.values())
+    flipped = sum(own.flips for own in summaries.values())
     compared = counted(sum(own.comparable_targets for own in summaries.values()), "target")
     stated = f"{'above' if chance > limit else 'within'} {percent(limit)}"
     if not flipped and worst.flip_chance_interval and worst.comparable_targets < _FEW_TARGETS:
@@ -128,6 +158,8 @@ def _accurate(judge: str, report: Report) -> Answer:
     calibration = report.calibration
     score = calibration.judges.get(judge) if calibration else None
     if score is None or not (score.by_evaluator or standing(report.doubts, "accurate", [judge])):
+        if _has_figures_without_rule("accurate", judge, report):
+            return _without_rule("accurate", judge, report)
         return Answer(
             "not_measured",
             "No ruling applies to its cases." if score else "There are no rulings yet.",
@@ -147,8 +179,12 @@ def _accurate(judge: str, report: Report) -> Answer:
     link = Link("calibration", query)
     sentence = wording.sentence_of(report, judge)
     own = [series.evaluator for series in report.judgments.series if series.judge == judge]
-    if unruled := [name for name in own if name not in score.by_evaluator]:
+    scores = report.result("scores")
+    ruleless = [each.series for each in scores.answering("accurate", judge)] if scores else []
+    covered = {*score.by_evaluator, *(series.evaluator for series in ruleless)}
+    if unruled := [name for name in own if name not in covered]:
         sentence = f"{sentence.removesuffix('.')}; no ruling covers {listed(unruled, 2)}."
+    sentence += _no_rule_for(ruleless)
     advice = wording.next_step(report, judge) or ""
     if calibration and score.decision == "blocked":
         if wording.rubric_first(calibration, score, report.options):
@@ -178,6 +214,8 @@ def weakest_slice(judge: str | None, report: Report) -> tuple[str, Link] | None:
 def _unbiased(judge: str, report: Report) -> Answer:
     probes: Probes | None = report.result("probes")
     found = probes.by_judge.get(judge) if probes else None
+    if not found and _has_figures_without_rule("unbiased", judge, report):
+        return _without_rule("unbiased", judge, report)
     if not found:
         return Answer(
             "not_measured",

@@ -49,14 +49,27 @@ def finding(overview: Overview, report: Report) -> Finding:
         cases = counted(len({target.case_id for target in report.judgments.targets}), "case")
         return Finding("warn", f"Nothing is judged yet. You can rule on the {cases} now.")
     given = {answer.answer for own in overview.judges.values() for answer in own.values()}
-    tone: Tone = "bad" if "no" in given else "good" if given == {"yes"} else "warn"
+    scored = [series for series in report.judgments.series if series.pass_rule.by_score]
+    tone: Tone = "warn"
+    if "no" in given:
+        tone = "bad"
+    elif given == {"yes"} and not scored:
+        tone = "good"
     if len(overview.judges) == 1:
-        (own,) = overview.judges.values()
-        return Finding(tone, _of_one(own))
-    return Finding(tone, _of_several(overview.judges))
+        headline = _of_one(*overview.judges.values())
+    else:
+        headline = _of_several(overview.judges)
+    if not scored:
+        return Finding(tone, headline)
+    from evalarc_report.sections.scores import wording
+
+    about_scores = wording.headline(report.result("scores"))
+    if len(scored) == len(report.judgments.series) and tone != "bad":
+        return Finding(tone, about_scores)
+    return Finding(tone, headline, [about_scores])
 
 
-def next_step(judges: Mapping[str, Mapping[Key, Answer]]) -> NextStep:
+def next_step(judges: Mapping[str, Mapping[Key, Answer]], report: Report) -> NextStep:
     """For the judge that is nearest to being trusted, since that is the one to work on."""
 
     def standing(name: str) -> tuple[bool, int, int]:
@@ -64,6 +77,9 @@ def next_step(judges: Mapping[str, Mapping[Key, Answer]]) -> NextStep:
         return judges[name]["accurate"].answer == "yes", given.count("yes"), -given.count("no")
 
     name = max(judges, key=standing)
+    for answer in judges[name].values():
+        if answer.needs_rule and judges[name]["complete"].answer == "yes":
+            return NextStep(answer.advice, link=answer.link)
     for key, verdict in _PRESSING:
         answer = judges[name][key]
         if answer.answer == verdict:
@@ -73,6 +89,10 @@ def next_step(judges: Mapping[str, Mapping[Key, Answer]]) -> NextStep:
                 start + answer.advice[0].lower() + answer.advice[1:] if start else answer.advice
             )
             return NextStep(advice, answer.command, answer.advice_link or answer.link)
+    if any(series.pass_rule.by_score for series in report.judgments.series):
+        from evalarc_report.sections.scores import wording
+
+        return NextStep(wording.rule_advice(report.result("scores"), report))
     who = "The judge" if len(judges) == 1 else clipped(name, 60)
     return NextStep(
         f"{who} gets a yes to all four questions on these cases. Keep it so in CI, with "

@@ -42,7 +42,7 @@ _RESULTS: dict[Verdict, CheckResult] = {
 def _analyse(report: Report) -> Analysed[Overview]:
     names = dict.fromkeys(series.judge for series in report.judgments.series)
     judges = {name: answers(name, report) for name in names}
-    return Analysed(Overview(judges, finding.next_step(judges)))
+    return Analysed(Overview(judges, finding.next_step(judges, report)))
 
 
 def _by_judge(overview: Overview) -> Json:
@@ -82,7 +82,7 @@ def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
     )
     if weakness := weakest_slice(None, report):
         yield Paragraph([weakness[0], Span("See the rows", link=weakness[1])])
-    if report.fields and report.result("slices") is None:
+    if report.fields and report.result("slices") is None and not report.options.by:
         from evalarc_report.sections.slices.wording import suggestion
 
         yield Paragraph(suggestion(report) or "", EVERYWHERE)
@@ -99,7 +99,7 @@ def _cell(answer: Answer) -> Text:
 def _worst_targets(report: Report) -> RowList:
     """A single run has no stability section, so its targets are listed here."""
     stability = report.stability
-    flips = stability is not None and stability.summary.gate_disagreements > 0
+    flips = stability is not None and stability.summary.flips > 0
     if stability is not None:
         ruled = report.calibration is not None and not flips
         return RowList(borrowed_from="calibration" if ruled else "stability")

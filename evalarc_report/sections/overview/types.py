@@ -42,6 +42,8 @@ class Answer(NamedTuple):
     """What to do, if this turns out to be the most pressing answer."""
     advice_link: Link | None = None
     """To the rows that the advice speaks of, where those are others."""
+    needs_rule: bool = False
+    """It is not measured only because nobody said which scores or labels pass."""
 
 
 class NextStep(NamedTuple):

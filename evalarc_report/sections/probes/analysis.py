@@ -60,7 +60,7 @@ def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
     result = Probes(
         max_bias=max_bias,
         probes=probes,
-        states=[states[index] for index in range(len(states))],
+        states=[states.get(index, "not_counted") for index in range(len(grid.probe_targets))],
         one_verdict=one_verdict,
         blind=frozenset(p.series for p in probes if p.figures.finding == "blind"),
         unprobed_judges=[j for j in judges if all(p.series.judge != j for p in probes)],
@@ -140,7 +140,8 @@ def _grouped(grid: Grid) -> dict[tuple[Series, str], list[int]]:
     """The indexes into `Grid.probe_targets` of each series and probe, the controls last."""
     groups: dict[tuple[Series, str], list[int]] = {}
     for index, each in enumerate(grid.probe_targets):
-        groups.setdefault((grid.targets[each.original].series, each.probe), []).append(index)
+        if not each.target.series.pass_rule.by_score:
+            groups.setdefault((grid.targets[each.original].series, each.probe), []).append(index)
     rank = {series: place for place, series in enumerate(grid.series)}
     order = sorted(groups, key=lambda key: (rank[key[0]], is_control(key[1]), natural_key(key[1])))
     return {key: groups[key] for key in order}

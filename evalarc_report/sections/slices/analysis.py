@@ -100,7 +100,7 @@ def _slices(field: Field, series: Sequence[Series], of_target: Sequence[Counts])
     slices = [
         Slice(own, field.name, value, counts, field.ranges.get((own.evaluator, value)))
         for (own, value), counts in sums.items()
-        if value is not None
+        if value is not None and not own.pass_rule.by_score
     ]
     rank = {value: place for place, value in enumerate(field.order)}
     return sorted(slices, key=lambda each: rank[each.value])

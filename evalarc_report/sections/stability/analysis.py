@@ -8,7 +8,7 @@ from functools import cache
 from typing import TypeAlias, cast
 
 from evalarc_report.model.base import Value
-from evalarc_report.model.grid import LABEL, PASS, REJECT, VOTE_OF_STATUS, Grid, Series
+from evalarc_report.model.grid import LABEL, PASS, REJECT, SCORE, VOTE_OF_STATUS, Grid, Series
 from evalarc_report.model.recording import RecordedCall, RecordedCase, Recording, SkillState
 from evalarc_report.sections.stability.types import (
     CaseOutcome,
@@ -21,7 +21,7 @@ from evalarc_report.sections.stability.types import (
 from evalarc_report.stats import agreement
 
 _NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
-_Pattern: TypeAlias = tuple[str, bool, tuple[int, ...]]
+_Pattern: TypeAlias = tuple[str, bool, bool, tuple[int, ...]]
 """The arguments of `tally_of`."""
 
 
@@ -30,6 +30,7 @@ class _Counts:
 
     def __init__(self, series: Series) -> None:
         self.series = series
+        self.by_score = series.pass_rule.by_score
         self.patterns: Counter[_Pattern] = Counter()
         self.values: Counter[tuple[Value, ...]] = Counter()
 
@@ -42,13 +43,13 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
     votes, values = grid.votes, grid.values
     for target in grid.targets:
         series, start, stop = target.series, target.start, target.stop
+        own = counts[series]
         seen = values[start:stop]
         if None in seen:
             seen = [value for value in seen if value is not None]
-        pattern: _Pattern = votes[start:stop], len(set(seen)) > 1, ()
+        pattern: _Pattern = votes[start:stop], len(set(seen)) > 1, own.by_score, ()
         if LABEL in pattern[0]:
-            pattern = *pattern[:2], tuple(sorted(Counter(seen).values()))
-        own = counts[series]
+            pattern = *pattern[:3], tuple(sorted(Counter(seen).values()))
         own.patterns[pattern] += 1
         own.values[cast("tuple[Value, ...]", tuple(seen))] += 1
         tallies.append(known.get(pattern) or known.setdefault(pattern, tally_of(*pattern)))
@@ -77,20 +78,22 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
     )
 
 
-def tally_of(votes: str, varied: bool, labels: Sequence[int] = ()) -> Tally:
+def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = ()) -> Tally:
     """A target's counts and state, from its votes and whether its values differ.
 
     Where the verdict is a label, `labels` has how often each one was given.
     """
     passed, rejected = votes.count(PASS), votes.count(REJECT)
     expected = len(votes) - votes.count(_NOT_APPLICABLE)
-    assessed = passed + rejected + sum(labels)
+    assessed = passed + rejected + sum(labels) + votes.count(SCORE)
     differing = sum(count * (assessed - count) for count in (passed, rejected, *labels))
     state: State = "disagreement" if differing else "same_gate"
     if not expected:
         state = "not_applicable"
     elif assessed < expected:
         state = "incomplete"
+    elif by_score:
+        state = "scored"
     return Tally(
         state=state,
         expected=expected,
@@ -102,6 +105,7 @@ def tally_of(votes: str, varied: bool, labels: Sequence[int] = ()) -> Tally:
         always_rejected=0 < expected == rejected,
         differing_pairs=differing,
         by_label=bool(labels),
+        by_score=by_score,
     )
 
 
@@ -124,11 +128,12 @@ def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded
         return sum(measure(tally) * times for tally, times in tallies.items())
 
     expected, assessed = total(lambda t: t.expected), total(lambda t: t.assessed)
-    n = total(lambda t: t.assessed > 1)
+    n = total(lambda t: t.verdicts > 1)
     flips = _flips(tallies, lambda tally: True)
     by_label = [any(known[pattern].by_label for pattern in own.patterns) for own in group]
-    gated = not all(by_label)
-    n_gated = total(lambda t: t.assessed > 1 and not t.by_label)
+    gated = not all(own.by_score or is_label for own, is_label in zip(group, by_label, strict=True))
+    only_scores = all(own.by_score for own in group)
+    n_gated = total(lambda t: t.verdicts > 1 and not t.by_label)
     noise = math.sqrt(_flips(tallies, lambda tally: not tally.by_label) / 2)
     units: list[tuple[Sequence[Value], int]]
     units = [([True] * t.passed + [False] * t.rejected, times) for t, times in tallies.items()]
@@ -144,10 +149,11 @@ def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded
     return Summary(
         repetitions=max(len(own.series.runs) for own in group),
         required_targets=total(lambda t: t.state != "not_applicable"),
-        complete_targets=total(lambda t: t.state in ("same_gate", "disagreement")),
+        complete_targets=total(lambda t: t.state in ("same_gate", "disagreement", "scored")),
         incomplete_targets=total(lambda t: t.state == "incomplete"),
         not_applicable_targets=total(lambda t: t.state == "not_applicable"),
-        gate_disagreements=total(lambda t: t.flipped),
+        scored_targets=total(lambda t: t.by_score and t.expected > 0),
+        gate_disagreements=None if only_scores else total(lambda t: t.flipped),
         score_disagreements=total(lambda t: t.varied),
         all_rejected_targets=total(lambda t: t.always_rejected) if gated else None,
         all_passed_targets=total(lambda t: 0 < t.expected == t.passed) if gated else None,
@@ -162,7 +168,7 @@ def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded
         alpha=alpha,
         score_alpha=score_alpha,
         excluded_cases=excluded,
-        undefined=_reasons(n, alpha, score_alpha, one_scale),
+        undefined=_reasons(tallies, alpha, score_alpha, one_scale),
     )
 
 
@@ -176,13 +182,16 @@ def _flips(tallies: Counter[Tally], counts: Callable[[Tally], bool]) -> Fraction
 
 
 def _reasons(
-    n: int, alpha: float | None, score_alpha: float | None, one_scale: bool
+    tallies: Counter[Tally], alpha: float | None, score_alpha: float | None, one_scale: bool
 ) -> dict[str, str]:
-    if not n:
-        figures = ("flip_chance", "judge_noise", "alpha", "score_alpha")
-        return dict.fromkeys(figures, "no target has two assessed judgments")
+    """Return why each undefined figure is undefined."""
+    of_verdicts = ("flip_chance", "judge_noise", "alpha")
+    if all(tally.assessed < 2 for tally in tallies):
+        return dict.fromkeys((*of_verdicts, "score_alpha"), "no target has two assessed judgments")
     reasons = {}
-    if alpha is None:
+    if all(tally.verdicts < 2 for tally in tallies):
+        reasons = dict.fromkeys(of_verdicts, "the scores have no pass rule")
+    elif alpha is None:
         reasons["alpha"] = "every verdict is the same"
     if score_alpha is None:
         same = "the scores show no measurable spread"
@@ -201,9 +210,9 @@ def _run_rates(group: Sequence[_Counts]) -> Iterator[RunRate]:
     runs = group[0].series.runs
     by_run: list[Counter[str]] = [Counter() for _ in runs]
     for own in group:
-        if any(labels for _, _, labels in own.patterns):
+        if own.by_score or any(labels for *_, labels in own.patterns):
             continue
-        for (votes, _, _), times in own.patterns.items():
+        for (votes, *_), times in own.patterns.items():
             for counts, vote in zip(by_run, votes, strict=True):
                 counts[vote] += times
     for run, counts in zip(runs, by_run, strict=True):

@@ -79,7 +79,7 @@ def _is_steady(pair: _Pair) -> bool:
 def _shift(pair: _Pair, grid: Grid) -> Shift | None:
     """A target has settled only if all its judgments are there: a missing one could hide a flip."""
     tally, earlier = pair.tally, pair.earlier
-    if tally.flipped and not earlier.flipped:
+    if tally.flipped and earlier.flipped is False:
         return "newly_flipped"
     if earlier.flipped and tally.state == "same_gate":
         return "settled"
@@ -116,7 +116,11 @@ def _cautions(pairs: Sequence[_Pair], same_recording: bool) -> Iterator[Notice]:
         message = f"The baseline has another number of runs for {counted(other_runs, 'target')}, "
         yield Notice(code="baseline_runs_differ", message=message + _CAUTION)
     rules = {(pair.target.series, pair.earlier.pass_rule) for pair in pairs}
-    if moved := {series.evaluator for series, rule in rules if _moved(series.pass_rule, rule)}:
+    moved = {series.evaluator for series, rule in rules if _moved(series.pass_rule, rule)}
+    for pair in pairs:
+        if pair.tally.by_score != (pair.earlier.flipped is None):
+            moved.add(pair.target.series.evaluator)
+    if moved:
         message = f"The baseline has another pass rule for {listed(sorted(moved))}, "
         yield Notice(code="baseline_gate_differs", message=message + _CAUTION)
     other_outputs = sum(not pair.same_output for pair in pairs)

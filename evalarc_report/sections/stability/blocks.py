@@ -56,8 +56,10 @@ def blocks(stability: Stability, report: Report) -> Iterator[Block]:
         + _FLIPS
     )
     line = f"{s.repetitions} runs; {complete} complete, {s.score_disagreements:,} with score "
-    line += f"variation, {s.all_rejected_targets or 0:,} rejected every time."
-    yield Paragraph(line, TERMINAL)
+    line += "variation"
+    if s.all_rejected_targets is not None:
+        line += f", {s.all_rejected_targets:,} rejected every time"
+    yield Paragraph(f"{line}.", TERMINAL)
     yield Folds(dict(_folds(stability, report)))
     if report.calibration is None and any(series.prompt for series in grid.series):
         yield from prompts.blocks(report)
@@ -78,7 +80,7 @@ def worst_targets(stability: Stability, report: Report) -> Table | None:
     """The targets that flipped or are incomplete, worst first."""
     s, grid = stability.summary, report.judgments
     columns = presenting.TargetColumns("stability", grid, report.options)
-    if not s.gate_disagreements and not s.incomplete_targets:
+    if not s.flips and not s.incomplete_targets:
         return None
     total = sum(tally.flipped or tally.state == "incomplete" for tally in stability.tallies)
 
@@ -103,24 +105,26 @@ def _counts(stability: Stability) -> Iterator[Block]:
     s = stability.summary
     passing, rejected = s.all_passed_targets or 0, s.all_rejected_targets or 0
     labelled = stability.steady_labels
-    unsettled = s.required_targets - passing - rejected - labelled - s.gate_disagreements
-    parts = [
-        Share("flip", "Flipped", s.gate_disagreements),
-        Share("gap", "Incomplete, no flip seen", unsettled),
-    ]
+    scored = sum(tally.state == "scored" for tally in stability.tallies)
+    unsettled = s.required_targets - passing - rejected - labelled - scored - s.flips
+    parts = [Share("flip", "Flipped", s.flips), Share("gap", "Incomplete, no flip seen", unsettled)]
+    if scored:
+        parts.append(Share("none", "Scored, with no pass rule", scored))
     if s.all_passed_targets is not None:
         parts += [Share("reject", "Always reject", rejected), Share("pass", "Always pass", passing)]
     if labelled:
         parts.append(Share("pass", "Always the same label", labelled))
-    yield Bar("stability", parts)
+    if s.gate_disagreements is not None:
+        yield Bar("stability", parts)
     even = all(own.repetitions == s.repetitions for own in stability.by_judge.values())
     each = "judgments each" if even else "judgments each, at most"
     stats = [
         Stat("summary.repetitions", s.repetitions, each),
-        Stat("summary.gate_disagreements", s.gate_disagreements, "flipped", "flip"),
         Stat("summary.incomplete_targets", s.incomplete_targets, "with missing assessments", "gap"),
         Stat("summary.score_disagreements", s.score_disagreements, "with score variation"),
     ]
+    if s.gate_disagreements is not None:
+        stats.insert(1, Stat("summary.gate_disagreements", s.flips, "flipped", "flip"))
     if s.all_rejected_targets is not None:
         stats.append(
             Stat("summary.all_rejected_targets", rejected, "rejected every time", "reject")
@@ -141,7 +145,7 @@ def _breakdown(stability: Stability, report: Report) -> Table:
         return (
             judge or Span("All judges", "strong"),
             evaluator or Span("all evaluators", "strong"),
-            f"{own.gate_disagreements:,} of {own.required_targets:,}",
+            _of(own.gate_disagreements, own.verdict_targets),
             _flip_chance(own, report, judge, evaluator),
             f"{own.expected_judgments - own.assessed_judgments:,} of {own.expected_judgments:,}",
             f"{own.score_disagreements:,}",
@@ -166,6 +170,12 @@ def _breakdown(stability: Stability, report: Report) -> Table:
     return Table("Stability by evaluator and judge", titles, rows, len(groups))
 
 
+def _of(count: int | None, total: int) -> str:
+    if count is None:
+        return ""
+    return f"{count:,} of {total:,}"
+
+
 def _flip_chance(own: Summary, report: Report, judge: str | None, evaluator: str | None) -> Text:
     if own.flip_chance is None or own.flip_chance_interval is None:
         return ["undefined", Span(own.undefined["flip_chance"], "detail")]
@@ -184,7 +194,12 @@ def _alpha(own: Summary, name: str) -> Text:
     alpha: float | None = getattr(own, name)
     if alpha is None:
         return ["undefined", Span(own.undefined.get(name, ""), "detail")]
-    if name == "alpha" and alpha < 0.8 and own.passed_judgments is not None:
+    if (
+        name == "alpha"
+        and alpha < 0.8
+        and own.passed_judgments is not None
+        and not own.scored_targets
+    ):
         share = own.passed_judgments / own.assessed_judgments
         if not 0.1 < share < 0.9:
             nearly = "passes" if share > 0.5 else "is rejected"
@@ -195,14 +210,13 @@ def _alpha(own: Summary, name: str) -> Text:
 
 def _by_judge(stability: Stability, report: Report) -> Table:
     def row(name: Text, judge: str | None, s: Summary) -> Sequence[Text]:
-        counts = (
-            s.gate_disagreements, s.incomplete_targets, s.score_disagreements,
-            s.all_rejected_targets,
-        )  # fmt: skip
         return (
             name,
             f"{s.repetitions:,}",
-            *("" if count is None else f"{count:,} of {s.required_targets:,}" for count in counts),
+            _of(s.gate_disagreements, s.verdict_targets),
+            _of(s.incomplete_targets, s.required_targets),
+            _of(s.score_disagreements, s.required_targets),
+            _of(s.all_rejected_targets, s.verdict_targets),
             f"{s.expected_judgments - s.assessed_judgments:,} of {s.expected_judgments:,}",
             _flip_chance(s, report, judge, None),
         )

@@ -46,6 +46,8 @@ def _results(tally: Tally) -> Iterator[tuple[str, CheckResult, str]]:
             "error",
             f"Incomplete: {missing} not assessed.",
         )
+    elif tally.state == "scored":
+        yield "", "skipped", f"{state_words(tally)}, and there is no pass rule."
     elif tally.state == "not_applicable" or tally.expected == 1:
         yield "", "skipped", state_words(tally)
     elif not tally.flipped:

@@ -25,17 +25,21 @@ def finding(stability: Stability, report: Report) -> Finding:
 
 def _of_these_runs(stability: Stability, report: Report) -> Finding:
     s = stability.summary
-    targets = counted(s.required_targets, "target")
+    targets = counted(s.verdict_targets, "target")
     checked = all(warning.code != "outputs_not_recorded" for warning in report.warnings)
     when = "when only the judge was rerun" if checked else "between runs of the judge"
-    flips = f"{s.gate_disagreements:,} of {targets} flipped"
+    flips = f"{s.flips:,} of {targets} flipped"
     notes = list(_notes(stability, report))
     if any(doubt.code == "replayed" for doubt in standing(report.doubts, "repeatable")):
         headline = "These runs say nothing about stability: some are copies or replays."
-        if s.gate_disagreements:
+        if s.flips:
             headline += f" Even so, {flips}."
         return Finding("warn", headline, notes)
-    if s.gate_disagreements:
+    if s.scored_targets and not s.verdict_targets:
+        varied = f"{s.score_disagreements:,} of {counted(s.scored_targets, 'target')}"
+        headline = f"The score of {varied} changed {when}. To count flips takes a pass rule."
+        return Finding("warn", headline, notes)
+    if s.flips:
         return Finding("bad", f"{flips} {when}.", notes)
     if not s.required_targets:
         return Finding("warn", "No target applies, so there is nothing to compare.", notes)
@@ -44,6 +48,9 @@ def _of_these_runs(stability: Stability, report: Report) -> Finding:
         return Finding("warn", headline, notes)
     if once := [name for name, own in stability.by_judge.items() if own.repetitions < 2]:
         return Finding("warn", f"{flips}, but {listed(once, 3)} ran only once.", notes)
+    if s.scored_targets:
+        others = counted(s.scored_targets, "other target has", "other targets have")
+        return Finding("warn", f"{flips} {when}, and {others} no pass rule.", notes)
     if s.all_rejected_targets:
         headline = f"{flips} {when}, and {s.all_rejected_targets:,} of them failed every time."
         every = s.all_rejected_targets == s.required_targets

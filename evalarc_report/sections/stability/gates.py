@@ -64,14 +64,14 @@ def _drift(
 def _consistent(stability: Stability) -> tuple[int, str]:
     summary = stability.summary
     of_all = f"of {counted(summary.required_targets, 'target')}"
-    flips = f"{summary.gate_disagreements:,} {of_all} flipped"
+    flips = f"{summary.flips:,} {of_all} flipped"
     if once := [name for name, own in stability.by_judge.items() if own.repetitions < 2]:
         return 2, f"There is only one run of {listed(once)}."
     if not summary.required_targets:
         return 2, "No target applies."
     if summary.incomplete_targets:
         return 2, f"A judgment is missing for {summary.incomplete_targets:,} {of_all}; {flips}."
-    return (1, f"{flips}.") if summary.gate_disagreements else (0, f"None {of_all} flipped.")
+    return (1, f"{flips}.") if summary.flips else (0, f"None {of_all} flipped.")
 
 
 def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:

@@ -45,6 +45,7 @@ def listing(stability: Stability, report: Report, section: str = "stability") ->
         Filter("incomplete", "Incomplete"),
         Filter("same_gate", "Same gate"),
         *([Filter("once", "Judged once")] if any("once" in s.tags for s in states.values) else ()),
+        *([Filter("scored", "No pass rule")] if stability.summary.scored_targets else ()),
         *(Filter(*shift) for shift in SHIFT_WORDS.items() if stability.change),
         *([Filter("removed", "Removed")] if stability.change else ()),
     ]
@@ -82,7 +83,9 @@ def _target_state(tally: Tally, shift: Shift | None, earlier_votes: str | None) 
     state = "once" if tally.state == "same_gate" and tally.expected == 1 else tally.state
     tags = {state, *(("disagreement", "contested") if tally.flipped else ()), shift}
     tone = "reject" if tally.always_rejected else "pass"
-    if tally.state != "same_gate":
+    if tally.state == "scored":
+        tone = "none"
+    elif tally.state != "same_gate":
         tone = "flip" if tally.flipped else "gap"
     label = state_words(tally)
     if shift:

@@ -8,7 +8,7 @@ from typing import Any
 
 from evalarc_report.model import naming
 from evalarc_report.model.base import plain
-from evalarc_report.model.grid import LABEL, PASS, REJECT, VOTE_OF_STATUS, Grid, Series
+from evalarc_report.model.grid import LABEL, Grid, Series, vote_of
 from evalarc_report.model.judgment import NO_AGENTS
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import (
@@ -171,37 +171,42 @@ def _shared(series: Series, tally: Tally, report: Report) -> Json:
         "state": tally.state,
         "expected": tally.expected,
         "assessed": tally.assessed,
-        "passed": None if tally.by_label else tally.passed,
-        "rejected": None if tally.by_label else tally.rejected,
-        "unassessed": tally.expected - tally.assessed,
-        "observed_gate_disagreement": tally.flipped,
+        **_verdict_counts(tally),
         "observed_score_disagreement": tally.varied,
         "observed_values": None,
         "observations": None,
     }
 
 
+def _verdict_counts(tally: Tally) -> Json:
+    counts: Json = {
+        "passed": tally.passed,
+        "rejected": tally.rejected,
+        "unassessed": tally.expected - tally.assessed,
+        "observed_gate_disagreement": tally.flipped,
+    }
+    if not tally.passes_or_rejects:
+        counts.update(passed=None, rejected=None)
+    if tally.by_score:
+        counts.update(observed_gate_disagreement=None)
+    return counts
+
+
 def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
     """Each total, as stated and as the listed targets give it."""
-
-    def vote(observation: Any) -> str:
-        verdict = {True: PASS, False: REJECT, None: LABEL}[observation["accepted"]]
-        return VOTE_OF_STATUS.get(observation["status"], verdict)
-
     tallies = []
     for i, case in enumerate(recorded["cases"]):
         for j, target in enumerate(case["targets"]):
-            votes = "".join(map(vote, target["observations"]))
+            votes = "".join(
+                vote_of(o["status"], o["accepted"], o["value"]) for o in target["observations"]
+            )
             given = zip(votes, target["observations"], strict=True)
             labels = Counter((o["label"], o["value"]) for letter, o in given if letter == LABEL)
             varied = len(target["observed_values"]) > 1
-            tallies.append(tally := tally_of(votes, varied, list(labels.values())))
-            for name, value in {
-                "state": tally.state,
-                "passed": None if labels else tally.passed,
-                "rejected": None if labels else tally.rejected,
-                "observed_gate_disagreement": tally.flipped,
-            }.items():
+            by_score = target["observed_gate_disagreement"] is None
+            tally = tally_of(votes, varied, by_score, list(labels.values()))
+            tallies.append(tally)
+            for name, value in {"state": tally.state, **_verdict_counts(tally)}.items():
                 yield f"cases[{i}].targets[{j}].{name}", target[name], value
     for name, count in {
         "required_targets": sum(tally.expected > 0 for tally in tallies),

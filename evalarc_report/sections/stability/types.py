@@ -8,7 +8,8 @@ from evalarc_report.model.base import Frozen, Interval, Worded
 from evalarc_report.model.baseline import TargetName
 from evalarc_report.model.grid import Series
 
-State: TypeAlias = Literal["not_applicable", "incomplete", "disagreement", "same_gate"]
+State: TypeAlias = Literal["not_applicable", "incomplete", "disagreement", "same_gate", "scored"]
+"""`scored` is a complete target that has scores and no pass rule."""
 CaseOutcome: TypeAlias = Literal["accepted", "rejected", "incomplete"]
 Shift: TypeAlias = Literal["reversed", "newly_flipped", "settled", "added"]
 
@@ -27,6 +28,18 @@ class Tally(NamedTuple):
     differing_pairs: int
     """The ordered pairs of its assessed judgments whose verdicts differ."""
     by_label: bool
+    by_score: bool
+    """Its evaluator has scores and no pass rule, so it can neither pass nor flip."""
+
+    @property
+    def verdicts(self) -> int:
+        """How many of its judgments have a verdict."""
+        return 0 if self.by_score else self.assessed
+
+    @property
+    def passes_or_rejects(self) -> bool:
+        """Whether its verdicts are passes and rejects."""
+        return not self.by_label and not self.by_score
 
 
 class Summary(Frozen):
@@ -37,17 +50,20 @@ class Summary(Frozen):
     complete_targets: int
     incomplete_targets: int
     not_applicable_targets: int
-    gate_disagreements: int
+    scored_targets: int
+    """The required targets that have scores and no pass rule."""
+    gate_disagreements: int | None
+    """None where no evaluator has a pass rule or labels."""
     score_disagreements: int
     all_rejected_targets: int | None
     all_passed_targets: int | None
     expected_judgments: int
     assessed_judgments: int
     passed_judgments: int | None
-    """With the two counts of targets above, None where every verdict is a label."""
+    """With the two counts of targets above, None where no evaluator has a pass rule."""
     missing_share: float | None
     comparable_targets: int
-    """Those with two or more assessed judgments: the N of flip chance and judge noise."""
+    """Those with two or more verdicts: the N of flip chance and judge noise."""
     flip_chance: float | None
     flip_chance_interval: Interval | None
     judge_noise: float | None
@@ -55,6 +71,16 @@ class Summary(Frozen):
     score_alpha: float | None
     excluded_cases: int
     undefined: dict[str, Worded]
+
+    @property
+    def flips(self) -> int:
+        """How many targets are known to have flipped."""
+        return self.gate_disagreements or 0
+
+    @property
+    def verdict_targets(self) -> int:
+        """How many required targets have verdicts, and so could flip."""
+        return self.required_targets - self.scored_targets
 
 
 class RunRate(NamedTuple):

@@ -18,6 +18,10 @@ def state_words(tally: Tally) -> str:
         return "Flipped, incomplete" if tally.state == "incomplete" else "Flipped"
     if tally.state == "incomplete":
         return "Incomplete"
+    if tally.by_score:
+        if tally.expected == 1:
+            return "Scored once"
+        return "Score changed" if tally.varied else "Same score"
     if tally.by_label:
         return "Judged once" if tally.expected == 1 else "Always the same"
     if tally.expected == 1:

@@ -1,0 +1,240 @@
+"""The figures of each judge and evaluator that has no pass rule."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from math import fsum
+from statistics import median
+from typing import NamedTuple, cast
+
+from evalarc_report.errors import InputError
+from evalarc_report.formatting import natural_key, quoted, value_text
+from evalarc_report.grid.verdicts import Answer, choose
+from evalarc_report.model.base import Notice, Value
+from evalarc_report.model.grid import Grid, Series, Target, Unit
+from evalarc_report.model.judgment import Side, place
+from evalarc_report.model.report import Report
+from evalarc_report.model.ruling import Ruling
+from evalarc_report.model.section import Analysed
+from evalarc_report.model.verdict_labels import VERDICT_WORDS
+from evalarc_report.rulings import matching, voting
+from evalarc_report.rulings.scales import needs_pass_rule
+from evalarc_report.sections.scores.types import (
+    AgainstRulings,
+    BetweenRuns,
+    Bin,
+    ProbeShift,
+    Scores,
+    SeriesScores,
+    SliceMean,
+)
+from evalarc_report.sections.slices.fields import fields_of
+from evalarc_report.sections.slices.types import Field
+from evalarc_report.stats.ranks import concordance, spearman
+
+_MOST_EXACT_BINS = 12
+_RANGES = 10
+
+
+class _RuledValue(NamedTuple):
+    """The judge's score or label on a target, and the annotators' rating, pass or reject."""
+
+    value: Value
+    ruling: float | bool
+
+
+def analyse(report: Report) -> Analysed[Scores]:
+    """Describe every series that has no pass rule; in a comparison, on each side."""
+    grids: dict[Side | None, Grid] = {}
+    grids.update(report.sides.items() or [(None, report.judgments)])
+    names = dict(zip(report.sides, report.options.names or ("Before", "After"), strict=False))
+    found = []
+    warnings: list[Notice] = []
+    for side, grid in grids.items():
+        ruled, about_rulings = _ruled_values(grid, side, report)
+        fields, about_fields = fields_of(grid, report.options.by)
+        # Where calibration, slices or the comparison use the same inputs, they give the warnings.
+        if side is None and all(series.pass_rule.by_score for series in grid.series):
+            warnings += about_rulings + list(about_fields)
+        fields = [field for field in fields if field.name in report.options.by]
+        numbers: dict[Series, list[int]] = {s: [] for s in grid.series if s.pass_rule.not_given}
+        for number, target in enumerate(grid.targets):
+            if target.series in numbers:
+                numbers[target.series].append(number)
+        for series, own in numbers.items():
+            figures = _figures(series, own, grid, ruled[series], fields)
+            found.append(figures._replace(side=names[side] if side else None))
+    found.sort(
+        key=lambda each: (natural_key(each.series.evaluator), natural_key(each.series.judge))
+    )
+    return Analysed(Scores(found), warnings)
+
+
+def _figures(
+    series: Series,
+    numbers: Sequence[int],
+    grid: Grid,
+    ruled: Sequence[_RuledValue],
+    fields: Sequence[Field],
+) -> SeriesScores:
+    """`numbers` are the places of the series' targets in the grid."""
+    values = {n: own for n in numbers if (own := _values(grid, grid.targets[n]))}
+    counts = Counter(value for own in values.values() for value in own)
+    found = SeriesScores(
+        series, None, counts.total(), len(values), None, _bins(counts, ruled), None, (), (), ()
+    )
+    if not series.pass_rule.by_score or not values:
+        return found._replace(
+            rulings=[AgainstRulings("pass_or_reject", len(ruled))] if ruled else []
+        )
+    scores = cast("dict[int, list[float]]", values)
+    means = {number: _mean(own) for number, own in scores.items()}
+    return found._replace(
+        mean=_mean(list(means.values())),
+        between_runs=_between_runs(scores, grid),
+        rulings=list(_against_rulings(ruled)),
+        probes=list(_probe_shifts(means, grid)),
+        slices=[each for field in fields for each in _slice_means(field, means)],
+    )
+
+
+def _values(grid: Grid, target: Target) -> list[Value]:
+    return [value for value in grid.values[target.start : target.stop] if value is not None]
+
+
+def _mean(scores: Sequence[float]) -> float:
+    """Dividing first keeps the sum of very large scores from overflowing."""
+    return fsum(score / len(scores) for score in scores)
+
+
+def _bins(counts: Counter[Value], ruled: Sequence[_RuledValue]) -> list[Bin]:
+    names = _bin_names(list(counts))
+    judgments = Counter(dict.fromkeys(names.values(), 0))
+    for value, times in counts.items():
+        judgments[names[value]] += times
+    verdicts = Counter((names[r.value], r.ruling) for r in ruled if isinstance(r.ruling, bool))
+    return [Bin(n, times, verdicts[n, True], verdicts[n, False]) for n, times in judgments.items()]
+
+
+def _bin_names(values: Sequence[Value]) -> dict[Value, str]:
+    """Name each value's bin, in order: the value itself, or a tenth of the range of many scores."""
+    scores = sorted(value for value in values if not isinstance(value, str))
+    if not scores:
+        return {label: label for label in sorted(map(str, values), key=natural_key)}
+    if len(scores) <= _MOST_EXACT_BINS:
+        return {score: value_text(score) for score in scores}
+    low, step = scores[0], scores[-1] / _RANGES - scores[0] / _RANGES
+    groups = defaultdict(list)
+    for score in scores:
+        groups[min(int(score / step - low / step), _RANGES - 1)].append(score)
+    names: dict[Value, str] = {}
+    for group in groups.values():
+        ends = dict.fromkeys(f"{end:.6g}" for end in (group[0], group[-1]))
+        names.update(dict.fromkeys(group, " to ".join(ends)))
+    return names
+
+
+def _between_runs(scores: Mapping[int, Sequence[float]], grid: Grid) -> BetweenRuns | None:
+    """Runs that judged different outputs are reruns of the agent, so their targets do not count."""
+    differences, largest = [], 0.0
+    for number, own in scores.items():
+        target, size = grid.targets[number], len(own)
+        if size < 2 or len({*map(grid.digest_at, range(target.start, target.stop))} - {None}) > 1:
+            continue
+        ordered = sorted(own)
+        # The gap above the k lowest scores lies between k * (size - k) of the pairs.
+        gaps = [(ordered[k] - ordered[k - 1]) * k * (size - k) for k in range(1, size)]
+        differences.append(sum(gaps) / (size * (size - 1) / 2))
+        largest = max(largest, ordered[-1] - ordered[0])
+    if not differences:
+        return None
+    return BetweenRuns(len(differences), sum(map(bool, differences)), _mean(differences), largest)
+
+
+def _probe_shifts(means: Mapping[int, float], grid: Grid) -> Iterator[ProbeShift]:
+    by_probe = defaultdict(list)
+    for each in grid.probe_targets:
+        if each.original in means and (scores := _values(grid, each.target)):
+            by_probe[each.probe].append((means[each.original], _mean(cast("list[float]", scores))))
+    for name in sorted(by_probe, key=natural_key):
+        original, probed = zip(*by_probe[name], strict=True)
+        yield ProbeShift(name, len(original), _mean(original), _mean(probed))
+
+
+def _slice_means(field: Field, means: Mapping[int, float]) -> Iterator[SliceMean]:
+    by_value = defaultdict(list)
+    for number, mean in means.items():
+        by_value[field.values[number]].append(mean)
+    for value in field.order:
+        if own := by_value[value]:
+            yield SliceMean(field.name, value, len(own), _mean(own))
+
+
+def _against_rulings(ruled: Sequence[_RuledValue]) -> Iterator[AgainstRulings]:
+    ratings, verdicts = [], []
+    for value, ruling in ruled:
+        if isinstance(ruling, bool):
+            verdicts.append((float(ruling), float(value)))
+        else:
+            ratings.append((ruling, float(value)))
+    if ratings:
+        theirs, scores = zip(*ratings, strict=True)
+        figures = concordance(ratings), spearman(ratings), _mean(scores), _mean(theirs)
+        yield AgainstRulings("ratings", len(ratings), *figures)
+    if verdicts:
+        passed = [score for ruling, score in verdicts if ruling]
+        rejected = [score for ruling, score in verdicts if not ruling]
+        yield AgainstRulings(
+            "pass_or_reject",
+            len(verdicts),
+            concordance(verdicts),
+            mean_score=_mean([score for _, score in verdicts]),
+            mean_score_ruled_pass=_mean(passed) if passed else None,
+            mean_score_ruled_reject=_mean(rejected) if rejected else None,
+        )
+
+
+def _ruled_values(
+    grid: Grid, side: Side | None, report: Report
+) -> tuple[dict[Series, list[_RuledValue]], list[Notice]]:
+    """Return each series' ruled targets, with the value of the run that counts, and warnings."""
+    found: dict[Series, list[_RuledValue]] = defaultdict(list)
+    rulings, options = report.supplements.rulings or (), report.options
+    waiting = {series for series in grid.series if needs_pass_rule(series, rulings)}
+    if not rulings or not waiting:
+        return found, []
+    units: dict[Unit, None] = {}
+    for each in report.sides.values() or [grid]:
+        units.update(dict.fromkeys(target.unit for target in each.targets))
+    matched = matching.match(rulings, units, options)
+    outdated = set()
+    for target, verdict in zip(grid.targets, choose(grid, options), strict=True):
+        if target.series not in waiting or verdict.value is None:
+            continue
+        votes = []
+        for ruling in matched.by_unit.get(target.unit, ()):
+            if matching.is_outdated(ruling, grid, target):
+                outdated.add(ruling)
+            elif side is None or ruling.side in (None, side):
+                votes.append((ruling, _answer(ruling, target.series)))
+        if not votes:
+            continue
+        truth = voting.vote(votes, options)
+        ratings = [ruling.number for ruling in truth.rulings if ruling.number is not None]
+        if truth.accepted is not None:
+            found[target.series].append(_RuledValue(verdict.value, truth.accepted))
+        elif ratings:
+            found[target.series].append(_RuledValue(verdict.value, median(ratings)))
+    message = "Set aside {} made on an output that has since changed: {}."
+    return found, [*matched.warnings, *matching.about("rulings_outdated", outdated, message)]
+
+
+def _answer(ruling: Ruling, series: Series) -> Answer:
+    """Return a ruling's pass or reject, or its rating as text."""
+    if ruling.number is not None:
+        return value_text(ruling.number)
+    if ruling.label.casefold() in VERDICT_WORDS:
+        return VERDICT_WORDS[ruling.label.casefold()]
+    label = quoted(ruling.label)
+    found = f"the label {label} does not fit the scale of {series.title}, which gives scores"
+    fix = f"Write a number, pass or reject. If it means no ruling, add --missing-value {label}."
+    raise InputError(place(ruling.shown, ruling.row), found, fix)

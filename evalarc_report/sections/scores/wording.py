@@ -1,0 +1,143 @@
+"""The sentences about scores and labels that have no pass rule."""
+
+from collections.abc import Sequence
+from shlex import quote
+
+from evalarc_report.formatting import capital, clipped, counted, listed, percent, value_text
+from evalarc_report.model.grid import Series
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR
+from evalarc_report.model.report import Report
+from evalarc_report.sections.scores.types import AgainstRulings, BetweenRuns, Scores, SeriesScores
+
+
+def number(score: float) -> str:
+    """Write a score to three figures, or as a whole number if it has more."""
+    if 100 <= abs(score) < 1e15:
+        return f"{score:,.0f}"
+    return value_text(float(f"{score:.3g}"))
+
+
+def title(each: SeriesScores) -> str:
+    """Name the judge, the evaluator and, in a comparison, the version."""
+    name = each.series.title
+    if name.startswith("the judge"):
+        name = capital(name)
+    return f"{name} ({each.side})" if each.side else name
+
+
+def headline(scores: Scores) -> str:
+    """Say what the judge gave, and that nothing is called a pass."""
+    unruled = "There is no pass rule, so nothing is called a pass or a reject."
+    if len(scores.series) == 1:
+        return f"{title(scores.series[0])} {gave(scores.series[0])}. {unruled}"
+    evaluators = dict.fromkeys(each.series.evaluator for each in scores.series)
+    judges = counted(len({each.series.judge for each in scores.series}), "judge")
+    kinds = " and ".join(dict.fromkeys(_kind(each.series) for each in scores.series))
+    total = sum(each.judgments for each in scores.series)
+    where = "" if list(evaluators) == [DEFAULT_EVALUATOR] else f" on {listed(evaluators, 3)}"
+    return f"{judges} gave {total:,} {kinds}{where}. {unruled}"
+
+
+def _kind(series: Series) -> str:
+    return "scores" if series.pass_rule.by_score else "labels"
+
+
+def gave(each: SeriesScores) -> str:
+    """`gave 40 targets a mean score of 3.4, from 1 to 5`."""
+    targets = counted(each.targets, "target")
+    if not each.judgments:
+        return f"gave no {_kind(each.series)}"
+    if each.mean is None or each.series.span is None:
+        return f"gave {targets} the labels {listed((b.value for b in each.bins), 5)}"
+    low, high = map(number, each.series.span)
+    return f"gave {targets} a mean score of {number(each.mean)} (lowest {low}, highest {high})"
+
+
+def runs_sentence(runs: BetweenRuns) -> str:
+    """Say how often and how far a score changed between runs."""
+    changed = f"{runs.changed:,} of {counted(runs.targets, 'target')}"
+    if not runs.changed:
+        return f"The score changed between runs on {changed}."
+    return (
+        f"The score changed between runs on {changed}, by at most "
+        f"{number(runs.largest_difference)}. Two runs differ by {number(runs.mean_difference)} "
+        "on average."
+    )
+
+
+def rulings_sentence(found: AgainstRulings) -> str:
+    """Say how the judge's answers follow the rulings."""
+    targets = counted(found.n, "target")
+    if found.mean_score is None:
+        return f"You ruled pass or reject on {targets}, and nothing says which labels pass."
+    if found.same_order is None:
+        return f"Your rulings on {targets} are all the same, so the scores have no order to follow."
+    which = "that you rated higher" if found.kind == "ratings" else "that you passed"
+    return (
+        f"Of two answers that you ruled differently, the judge gives the higher score to the one "
+        f"{which} {percent(found.same_order)} of the time ({targets}; chance is 50%)."
+    )
+
+
+def means_sentence(found: AgainstRulings) -> str:
+    """Set the judge's mean score beside the rulings."""
+    passed, rejected = found.mean_score_ruled_pass, found.mean_score_ruled_reject
+    if passed is not None and rejected is not None:
+        return (
+            f"The mean score is {number(passed)} where you passed the answer, and "
+            f"{number(rejected)} where you rejected it."
+        )
+    if found.mean_score is None or found.mean_ruling is None:
+        return ""
+    words = f"The judge's mean is {number(found.mean_score)} and yours {number(found.mean_ruling)}."
+    if found.spearman is not None:
+        words += f" Spearman's rank correlation is {found.spearman:.2f}."
+    return words
+
+
+def overview_sentence(question: str, judge: str, scores: Scores) -> str:
+    """Give the Overview the figure of the evaluator that does worst on one of its questions."""
+    found = scores.answering(question, judge)
+    if not found:
+        return "No target has two scores to compare."
+    worst, sentence = _worst(question, found)
+    if len(found) > 1:
+        return f"On {clipped(worst.series.evaluator, 30)}, {sentence[0].lower()}{sentence[1:]}"
+    return sentence
+
+
+def _worst(question: str, found: Sequence[SeriesScores]) -> tuple[SeriesScores, str]:
+    if question == "repeatable":
+        repeated = [(each, each.between_runs) for each in found if each.between_runs]
+        worst, runs = max(repeated, key=lambda item: item[1].changed / item[1].targets)
+        return worst, runs_sentence(runs)
+    if question == "accurate":
+        worst = min(found, key=lambda each: each.rulings[0].same_order or 0)
+        return worst, rulings_sentence(worst.rulings[0])
+    probed = [(each, shift) for each in found for shift in each.probes]
+    worst, shift = max(probed, key=lambda item: abs(item[1].probed - item[1].original))
+    return worst, (
+        f"Under the probe {shift.probe}, the mean score of {counted(shift.targets, 'target')} "
+        f"goes from {number(shift.original)} to {number(shift.probed)}."
+    )
+
+
+def rule_advice(scores: Scores, report: Report) -> str:
+    """Say in one sentence which pass rule would answer the rest."""
+    series = min((each.series for each in scores.series), key=lambda s: not s.pass_rule.by_score)
+    grid = report.any_grid
+    several = grid is not None and len({each.evaluator for each in grid.series}) > 1
+    name = f"{series.evaluator}=" if several else ""
+    goal = "count passes, flips and agreement with your rulings"
+    if report.sides:
+        goal = "say whether the new version is better"
+    if series.pass_rule.by_score:
+        value = quote(f"{name}X")
+        return (
+            f"To {goal}, say which scores pass: add --pass-at-least {value}, or --pass-at-most "
+            f"{value} if a low score is good."
+        )
+    return (
+        "The labels are taken as names, so any change of label is a flip; to count passes and "
+        f"rejects, add --pass-label {quote(f'{name}LABEL')} for each label that passes."
+    )
