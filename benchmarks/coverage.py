@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalarc_report.stats import agreement
-from evalarc_report.stats.kappa_intervals import Table, kappa_interval, label_interval
+from evalarc_report.stats.kappa_intervals import LabelSample, PassSample, Table, kappa_interval
 
 SIZES = (30, 100, 200)
 SCENARIOS = ((0.5, 0.6), (0.5, 0.8), (0.85, 0.6), (0.85, 0.8))
@@ -76,7 +76,7 @@ def coverage(
         rows = cells if design.grouped else cells.reshape(-1, 1)
         tables = (rows[:, :, None] == np.arange(4)).sum(axis=1)
         cases: Counter[Table] = Counter(map(tuple, tables.tolist()))
-        low, high = kappa_interval(cases, float(estimate))
+        low, high = kappa_interval(PassSample(frozenset(cases.items())), float(estimate))
         held += low <= kappa <= high
         usable += 1
     return held, usable
@@ -96,7 +96,8 @@ def label_coverage(
         estimate = agreement.kappa_of_pairs(pairs)
         if estimate is None or len({ruled for ruled, _ in pairs}) < 2:
             continue
-        low, high = label_interval(Counter(cases), labels, float(estimate))
+        sample = LabelSample(frozenset(Counter(cases).items()), labels)
+        low, high = kappa_interval(sample, float(estimate))
         held += low <= kappa <= high
         usable += 1
     return held, usable

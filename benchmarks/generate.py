@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.tables import write_bare_repeats, write_calibration, write_repeats, write_sliced
+from benchmarks import tables
 from benchmarks.traces import Shape, write_traces
 
 HERE = Path(__file__).resolve().parent
@@ -18,11 +18,15 @@ SEED = 1
 DATASETS: dict[str, Callable[[Path], None]] = {
     "trace-evaluators": lambda to: write_traces(to, Shape(evaluators=32, spans=1, runs=6), SEED),
     "trace-spans": lambda to: write_traces(to, Shape(evaluators=1, spans=60, runs=4), SEED),
-    "hundred-thousand": lambda to: write_repeats(to, 100_000, SEED),
-    "million": lambda to: write_repeats(to, 1_000_000, SEED),
-    "sliced": lambda to: write_sliced(to, 200_000, SEED),
-    "calibration": lambda to: write_calibration(to, SEED),
-    "ten-million": lambda to: write_bare_repeats(to, 10_000_000, SEED),
+    "hundred-thousand": lambda to: tables.write_repeats(to, 100_000, SEED),
+    "million": lambda to: tables.write_repeats(to, 1_000_000, SEED),
+    "sliced": lambda to: tables.write_sliced(to, 200_000, SEED),
+    "calibration": lambda to: tables.write_calibration(to, SEED),
+    "many-judges": lambda to: tables.write_ruled(to, 100, 1, 40, SEED),
+    "many-evaluators": lambda to: tables.write_ruled(to, 1, 100, 50, SEED),
+    "many-labels": lambda to: tables.write_labels(to, 2_500, SEED),
+    "twice-the-labels": lambda to: tables.write_labels(to, 5_000, SEED),
+    "ten-million": lambda to: tables.write_bare_repeats(to, 10_000_000, SEED),
 }
 
 

@@ -15,7 +15,8 @@ from pathlib import Path
 from benchmarks.generate import DATA, HERE, WORK
 
 PEER = "evalarc==0.22.0"
-FIRST_RELEASE = "7040c3c"
+REFERENCE = "1f0db05"
+"""The commit of the release that this version's CPU is measured beside."""
 OURS = (sys.executable, "-m", "evalarc_report")
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -78,13 +79,13 @@ def dataset(name: str) -> Path:
     return DATA / name
 
 
-def first_release() -> Command:
-    """The program as first released, from this repository's history, on today's libraries."""
-    folder = WORK / FIRST_RELEASE
+def reference() -> Command:
+    """Unpack the reference release from the repository's history, and return its command."""
+    folder = WORK / REFERENCE
     if not folder.exists():
         WORK.mkdir(exist_ok=True)
-        archive = WORK / f"{FIRST_RELEASE}.tar"
-        measure(["git", "archive", "--output", archive, FIRST_RELEASE])
+        archive = WORK / f"{REFERENCE}.tar"
+        measure(["git", "archive", "--output", archive, REFERENCE])
         shutil.unpack_archive(archive, folder)
         measure([sys.executable, "-m", "compileall", "-q", folder / "evalarc_report"])
     return ["env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "evalarc_report"]

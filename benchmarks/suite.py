@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +11,15 @@ from benchmarks.figures import Figure, amount, ratio
 from benchmarks.generate import HERE
 from benchmarks.processes import (
     OURS,
+    REFERENCE,
     BenchmarkError,
     Command,
     Usage,
     dataset,
-    first_release,
     install_peer,
     measure,
     measure_report,
+    reference,
     report,
 )
 from benchmarks.scores import GATE
@@ -100,26 +101,39 @@ def million(settings: Settings) -> list[Figure]:
     return figures
 
 
-def against_first_release(settings: Settings) -> list[Figure]:
-    figures = []
-    for kind, file in ("JSON Lines", "judgments.jsonl"), ("CSV", "judgments.csv"):
-        arguments: Command = [dataset("million") / file, "--pass-at-least", str(GATE)]
-        runs = _beside_first_release(arguments, settings.repeats)
-        elapsed = [(now.wall, then.wall) for now, then in runs]
-        cpu = [(now.cpu, then.cpu) for now, then in runs]
-        figures += [
-            ratio(f"1,000,000, {kind}: elapsed", elapsed, "s", ("at most", 0.8)),
-            ratio(f"1,000,000, {kind}: CPU", cpu, "s", ("at most", 1.1)),
-            amount(
-                f"1,000,000, {kind}: memory",
-                (now.memory for now, _ in runs),
-                "MiB",
-                ("at most", 600),
-            ),
-        ]
-    runs = _beside_first_release([HERE.parent / "demo_data" / "controls"], 4 * settings.repeats)
-    cpu = [(now.cpu, then.cpu) for now, then in runs]
-    return [*figures, ratio("The five controls: CPU", cpu, "s", ("at most", 1.15))]
+def many_judges(settings: Settings) -> list[Figure]:
+    runs = _beside_reference(_audit("many-judges", "--pass-at-least", str(GATE)), settings.repeats)
+    return [_cpu_beside_reference(runs, 0.5)]
+
+
+def many_evaluators(settings: Settings) -> list[Figure]:
+    arguments = _audit("many-evaluators", "--pass-at-least", str(GATE))
+    return [_cpu_beside_reference(_beside_reference(arguments, settings.repeats), 0.5)]
+
+
+def many_labels(settings: Settings) -> list[Figure]:
+    """Twice the labels may take twice the CPU, and a tenth more for noise."""
+    runs = _beside_reference(_audit("many-labels", "--scale", "nominal"), settings.repeats)
+    twice = [*OURS, *_audit("twice-the-labels", "--scale", "nominal")]
+    growth = [(measure_report(twice).cpu, ours.cpu) for ours, _ in runs]
+    return [
+        _cpu_beside_reference(runs, 0.5),
+        ratio("CPU, 5,000 labels / 2,500", growth, "s", ("at most", 2.2)),
+    ]
+
+
+def million_lines(settings: Settings) -> list[Figure]:
+    table = dataset("million") / "judgments.jsonl"
+    arguments: Command = ["trace-stability", table, "--pass-at-least", str(GATE)]
+    runs = _beside_reference(arguments, settings.repeats)
+    memory = amount("Memory", (ours.memory for ours, _ in runs), "MiB", ("at most", 450))
+    return [_cpu_beside_reference(runs, 0.85), memory]
+
+
+def start_up(settings: Settings) -> list[Figure]:
+    """A run this short is noisy, so it is repeated four times as often."""
+    arguments: Command = ["trace-stability", HERE.parent / "demo_data" / "controls"]
+    return [_cpu_beside_reference(_beside_reference(arguments, 4 * settings.repeats), 1.05)]
 
 
 def million_page(settings: Settings) -> list[Figure]:
@@ -169,7 +183,11 @@ BENCHMARKS: dict[str, tuple[str, Callable[[Settings], list[Figure]]]] = {
     "trace-page": ("The page for 200 cases x 32 evaluators x 6 runs", trace_page),
     "controls": ("The five controls, whole process", controls),
     "million": ("1,000,000 judgments (200,000 targets x 5)", million),
-    "first-release": ("This version / 0.1.0", against_first_release),
+    "many-judges": ("100 judges on 40 ruled cases", many_judges),
+    "many-evaluators": ("100 evaluators on 50 ruled cases", many_evaluators),
+    "many-labels": ("2,500 nominal labels in 5,000 ruled judgments", many_labels),
+    "million-lines": ("1,000,000 judgments as JSON Lines", million_lines),
+    "start-up": ("The five controls", start_up),
     "million-page": ("The page for 1,000,000 judgments", million_page),
     "calibrate": ("`calibrate` on 33 judges x 4,423 ruled cases", calibrate),
     "slices": ("Three `--by` fields on 200,000 judgments", slices),
@@ -191,13 +209,37 @@ def _measure_stability(table: Path, judgments: int) -> Usage:
     return usage
 
 
-def _beside_first_release(arguments: Command, repeats: int) -> list[tuple[Usage, Usage]]:
-    now, then = ([*program, "trace-stability", *arguments] for program in (OURS, first_release()))
-    runs = [(measure_report(now), measure_report(then)) for _ in range(repeats)]
-    ours, theirs = (json.loads(usage.stdout)["summary"] for usage in runs[0])
-    if any(ours[name] != figure for name, figure in theirs.items()):
-        raise BenchmarkError(f"This version counted {ours} and the first release {theirs}.")
+def _audit(name: str, *options: str) -> Command:
+    folder = dataset(name)
+    return ["audit", folder / "judgments.csv", "--labels", folder / "rulings.csv", *options]
+
+
+def _beside_reference(arguments: Command, repeats: int) -> list[tuple[Usage, Usage]]:
+    """Measure this version and the reference in turn. Both have to print the same figures."""
+    ours, theirs = [*OURS, *arguments], [*reference(), *arguments]
+    runs = [(measure_report(ours), measure_report(theirs)) for _ in range(repeats)]
+    now, then = (dict(_numbers(json.loads(usage.stdout))) for usage in runs[0])
+    for key, figure in then.items():
+        if now.get(key) != figure:
+            raise BenchmarkError(f"{key} is {now.get(key)} here and {figure} in {REFERENCE}.")
     return runs
+
+
+def _numbers(value: object, key: str = "") -> Iterator[tuple[str, float]]:
+    """Yield every number in a JSON value with its path, apart from those of warnings."""
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        for name, part in value.items():
+            if name != "warnings":
+                yield from _numbers(part, f"{key}.{name}")
+    elif isinstance(value, int | float):
+        yield key, value
+
+
+def _cpu_beside_reference(runs: list[tuple[Usage, Usage]], most: float) -> Figure:
+    cpu = [(ours.cpu, theirs.cpu) for ours, theirs in runs]
+    return ratio(f"CPU, this version / {REFERENCE}", cpu, "s", ("at most", most))
 
 
 def _trace_commands(folder: Path, settings: Settings) -> tuple[Command, Command]:

@@ -52,6 +52,40 @@ def write_calibration(folder: Path, seed: int) -> None:
     _write(_judges(qualities, JUDGES // 3, 3, random), folder / "repeats.csv")
 
 
+def write_ruled(folder: Path, judges: int, evaluators: int, cases: int, seed: int) -> None:
+    """`judgments.csv` and `rulings.csv`, for judges that mostly ship but are not yet confirmed.
+
+    That is the slowest state, since each needs a search for the rulings that would confirm it.
+    """
+    random = Random(seed)
+    judgments: list[Row] = []
+    rulings: list[Row] = []
+    for evaluator, case in product(range(evaluators), range(cases)):
+        ids: Row = {"case_id": f"case-{case:04}", "evaluator": f"evaluator-{evaluator:03}"}
+        quality = draw_quality(random)
+        rulings.append(ids | {"label": "pass" if quality >= GATE else "reject"})
+        for judge in range(judges):
+            score = draw_score(random, quality, noise=0.08)
+            judgments.append(ids | {"judge": f"judge-{judge:03}"} | _outcome(score, None))
+    _write(judgments, folder / "judgments.csv")
+    _write(rulings, folder / "rulings.csv")
+
+
+def write_labels(folder: Path, labels: int, seed: int) -> None:
+    """`judgments.csv` and `rulings.csv`, with two cases a label and a judge right on 4 in 5."""
+    random = Random(seed)
+    judgments: list[Row] = []
+    rulings: list[Row] = []
+    for case in range(2 * labels):
+        ruled = given = case % labels
+        if random.random() < 0.2:
+            given = random.randrange(labels)
+        judgments.append({"case_id": f"case-{case:05}", "label": f"intent_{given}"})
+        rulings.append({"case_id": f"case-{case:05}", "label": f"intent_{ruled}"})
+    _write(judgments, folder / "judgments.csv")
+    _write(rulings, folder / "rulings.csv")
+
+
 def _repeats(judgments: int, random: Random, explained: bool) -> Iterator[Row]:
     """Run after run, as when results are appended: no target is complete until the last one."""
     writer = Writer(random) if explained else None
