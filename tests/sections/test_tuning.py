@@ -49,6 +49,22 @@ def test_max_regression(desk, before, after, code):
     assert desk.verify().json["verified"]
 
 
+@pytest.mark.parametrize(("evaluators", "code"), [("a", 2), ("abcdef", 1)])
+def test_a_fall_that_is_clear_only_over_all_the_evaluators_fails_the_gate(desk, evaluators, code):
+    before, after, ruled = [], [], []
+    for name in evaluators:
+        before += judged(RULED[:30], evaluator=name)
+        after += judged(wrong_on(2)[:30], evaluator=name)
+        ruled += rulings(RULED[:30], name)
+    desk.run("calibrate", before, "--labels", ruled, to="old")
+    gate = "--baseline", "old", "--max-regression", 0.1
+    result = desk.run("calibrate", after, "--labels", ruled, *gate)
+    for change in change_in(result)["by_evaluator"].values():
+        low, high = change["difference_interval"]
+        assert low < -0.1 and high > 0
+    assert result.code == code
+
+
 def test_max_regression_needs_a_baseline():
     assert calibrate(judged(RULED), rulings(RULED), max_regression=0.1).exit_code == 2
 
