@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from evalarc_report.formatting import value_text
 from evalarc_report.model.grid import Series
@@ -44,5 +45,11 @@ def label_on_scale(label: str, series: Series) -> str | None:
     """
     if series.pass_rule.scale == "pairwise":
         return pair_label(label)
-    keys = label_key(label.strip()), label_key(public_label(label))
-    return next((known for known in series.labels if label_key(known) in keys), None)
+    known = _by_key(series)
+    return known.get(label_key(label.strip())) or known.get(label_key(public_label(label)))
+
+
+@lru_cache(maxsize=256)
+def _by_key(series: Series) -> Mapping[str | float, str]:
+    """Index a series' labels once, since there may be thousands. The first spelling wins."""
+    return {label_key(label): label for label in reversed(series.labels)}

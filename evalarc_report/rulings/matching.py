@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -34,14 +35,17 @@ def match(rulings: Sequence[Ruling], units: Collection[Unit], options: Options) 
     if options.evaluators:
         kept = {None, *options.evaluators, *(unit.evaluator for unit in units)}
         rulings = [ruling for ruling in rulings if ruling.evaluator in kept]
-    by_case: dict[str, list[Unit]] = {ruling.case_id: [] for ruling in rulings}
+    ruled_cases = {ruling.case_id for ruling in rulings}
+    candidates: dict[tuple[str, str | None], list[Unit]] = defaultdict(list)
     for unit in units:
-        if unit.case_id in by_case:
-            by_case[unit.case_id].append(unit)
+        if unit.case_id in ruled_cases:
+            candidates[unit.case_id, None].append(unit)
+            candidates[unit.case_id, unit.evaluator].append(unit)
     found: dict[Unit, list[Ruling]] = {}
     unmatched = []
     for ruling in rulings:
-        fitting = [unit for unit in by_case[ruling.case_id] if covers(ruling, unit)]
+        near = candidates[ruling.case_id, ruling.evaluator]
+        fitting = [unit for unit in near if covers(ruling, unit)]
         for unit in fitting:
             found.setdefault(unit, []).append(ruling)
         if not fitting:

@@ -1,4 +1,4 @@
-"""Intervals by seeded draws.
+"""Intervals for kappa, from seeded random draws.
 
 `RandomState` is the generator whose stream numpy promises never to change, and results are
 rounded, so that another machine or release recomputes the same figures.
@@ -6,7 +6,8 @@ rounded, so that another machine or release recomputes the same figures.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, product
 from typing import TypeAlias
@@ -18,66 +19,153 @@ from evalarc_report.model.base import Interval
 
 Table: TypeAlias = tuple[int, ...]
 """tp, fn, fp, tn."""
-Cases: TypeAlias = Mapping[Table, int]
-"""How many cases contribute each table. A case with one target has a single 1 in its table."""
 Pair: TypeAlias = tuple[int, int]
 """A ruling and a verdict, as the numbers of their labels."""
-LabelCases: TypeAlias = Mapping[tuple[Pair, ...], int]
-"""How many cases have each set of pairs, one pair a target."""
+Floats: TypeAlias = NDArray[np.float64]
 
 DRAWS = 20_000
 WEIGHTED_DRAWS = 4_000
+_BATCH = 1_000
 _SEED = 20_260_601
 _MOST_RULINGS = 100_000
 _PRIOR_WEIGHT = 2
 _FEW_LABELS = 10
+_TAIL = 0.025
 
 
-def kappa_interval(cases: Cases, estimate: float, scale: float = 1) -> Interval:
-    """The 95% interval, widened to hold the estimate. `scale` multiplies the number of cases."""
-    low, high = _kappa_interval(tuple(sorted(cases.items())), scale)
-    return min(low, estimate), max(high, estimate)
+@dataclass(frozen=True)
+class PassSample:
+    """Ruled cases whose verdicts are pass or reject."""
+
+    cases: frozenset[tuple[Table, int]]
+    """Each table, and how many cases have it. A case with one target has a single 1."""
+
+    def batches(self) -> list[int]:
+        """Return the number of draws in each batch."""
+        if self._is_clustered():
+            return [WEIGHTED_DRAWS]
+        return [_BATCH] * (DRAWS // _BATCH)
+
+    def draw(self, random: np.random.RandomState, scale: float) -> Iterator[Floats]:
+        """Yield batches of likely kappas, for `scale` times as many cases at the same rates."""
+        cases = sorted(self.cases)
+        tables = np.array([table for table, _ in cases], dtype=float)
+        times = np.array([count for _, count in cases]) * scale
+        if not self._is_clustered():
+            shapes = np.tile(times @ tables + 0.5, (_BATCH, 1))
+            for _ in self.batches():
+                yield _kappas(random.standard_gamma(shapes))
+            return
+        per_case = float(times @ tables.sum(axis=1) / times.sum())
+        cells = per_case * random.standard_gamma(0.5, (WEIGHTED_DRAWS, 4))
+        # The Exp(1) weights of k cases with equal tables add up to one Gamma(k) draw.
+        for table, count in zip(tables, times, strict=True):
+            cells += np.outer(random.standard_gamma(count, WEIGHTED_DRAWS), table)
+        yield _kappas(cells)
+
+    def _is_clustered(self) -> bool:
+        return any(sum(table) > 1 for table, _ in self.cases)
 
 
-def label_interval(cases: LabelCases, labels: int, estimate: float, scale: float = 1) -> Interval:
-    """As `kappa_interval`, over this many labels, with a prior of 2 spread over the cells."""
-    clustered = any(len(case) > 1 for case in cases)
-    per_case = sum(len(case) * times for case, times in cases.items()) / sum(cases.values())
-    groups = [(case, times * scale, 1.0) for case, times in sorted(cases.items())]
-    groups += [((pair,), weight, per_case) for pair, weight in _prior(labels)]
-    random = _random()
-    kappas = []
-    for size in _batches(WEIGHTED_DRAWS if clustered else DRAWS, labels):
-        table = _DrawnTable(labels, size)
-        for pairs, shape, factor in groups:
-            weights = factor * random.standard_gamma(shape, size)
-            for ruled, given in pairs:
-                table.add(ruled, given, weights)
-        kappas.append(table.kappas())
-    low, high = _middle(np.concatenate(kappas))
-    return min(low, estimate), max(high, estimate)
+@dataclass(frozen=True)
+class LabelSample:
+    """Ruled cases whose verdicts are labels."""
+
+    cases: frozenset[tuple[tuple[Pair, ...], int]]
+    """Each set of pairs, one pair for each target, and how many cases have it."""
+    labels: int
+
+    def batches(self) -> list[int]:
+        """Return the number of draws in each batch."""
+        if any(len(pairs) > 1 for pairs, _ in self.cases):
+            return _label_batches(WEIGHTED_DRAWS, self.labels)
+        return _label_batches(DRAWS, self.labels)
+
+    def draw(self, random: np.random.RandomState, scale: float) -> Iterator[Floats]:
+        """Yield batches of likely kappas, for `scale` times as many cases at the same rates."""
+        cases = sorted(self.cases)
+        per_case = sum(len(pairs) * n for pairs, n in cases) / sum(n for _, n in cases)
+        for size in self.batches():
+            table = _DrawnTable(self.labels, size)
+            for pairs, times in cases:
+                weights = random.standard_gamma(times * scale, size)
+                for ruled, given in pairs:
+                    table.add(ruled, given, weights)
+            for (ruled, given), weights in _draw_prior(random, self.labels, size):
+                table.add(ruled, given, per_case * weights)
+            yield table.kappas()
 
 
-def rulings_to_clear(n: int, interval_at: Callable[[float], Interval], bar: float) -> int | None:
-    """About how many more rulings, at the same rates, lift the interval's lower end to the bar.
+Sample: TypeAlias = PassSample | LabelSample
 
-    `interval_at` takes a multiple of today's n. None if no practical number would do.
+
+@lru_cache(maxsize=256)
+def kappa_interval(sample: Sample, estimate: float) -> Interval:
+    """Return kappa's 95% interval, widened to hold the estimate."""
+    return _interval(np.concatenate(list(sample.draw(_random(), 1))), estimate)
+
+
+@lru_cache(maxsize=256)
+def rulings_to_clear(sample: Sample, n: int, bar: float) -> int | None:
+    """Estimate how many more than today's `n` rulings would lift the interval above the bar.
+
+    It assumes the same rates, and returns None if no practical number would do.
     """
+    random = _random()
     low, high = 1.0, _MOST_RULINGS / n
-    if high <= 1 or interval_at(high)[0] < bar:
+    if high <= 1 or not _clears(sample, high, bar, random):
         return None
-    while high / low > 1.03:
+    while high / low > 1.03 and _round_up(n * (low - 1)) != _round_up(n * (high - 1)):
         middle = math.sqrt(low * high)
-        low, high = (low, middle) if interval_at(middle)[0] >= bar else (middle, high)
-    more = math.ceil(n * (high - 1))
-    step = 10 ** max(0, len(str(more)) - 2)
-    return int(math.ceil(more / step) * step)
+        if _clears(sample, middle, bar, random):
+            high = middle
+        else:
+            low = middle
+    return _round_up(n * (high - 1))
+
+
+def _clears(sample: Sample, scale: float, bar: float, random: np.random.RandomState) -> bool:
+    """Say whether the interval's lower end reaches the bar, with `scale` times the rulings.
+
+    It does if at most 2.5% of the draws are below the bar. Drawing stops once the count so far is
+    four standard deviations from that share, which the remaining draws are very unlikely to undo.
+    """
+    total = sum(sample.batches())
+    batches = []
+    drawn = below = 0
+    random.seed(_SEED)
+    for batch in sample.draw(random, scale):
+        batches.append(batch)
+        drawn += len(batch)
+        below += int(np.count_nonzero(batch < bar))
+        # This is the count's standard deviation, if the lower end is exactly on the bar.
+        spread = math.sqrt(_TAIL * (1 - _TAIL) * drawn * (1 - drawn / total))
+        if abs(below - _TAIL * drawn) > 4 * spread + 3:
+            return below < _TAIL * drawn
+    return _middle(np.concatenate(batches))[0] >= bar
+
+
+def _round_up(number: float) -> int:
+    """Round up to a whole number with two significant digits."""
+    whole = math.ceil(number)
+    step = 10 ** max(0, len(str(whole)) - 2)
+    return int(math.ceil(whole / step) * step)
+
+
+def difference_interval(joint: Sequence[int], estimate: float) -> Interval:
+    """Return the interval of the new kappa less the old, for verdicts that pass or reject.
+
+    `joint` counts the targets by ruling, old verdict and new verdict, with passes first.
+    """
+    cells = _random().standard_gamma(np.array(joint) + 0.25, (DRAWS, 8)).reshape(DRAWS, 2, 2, 2)
+    old, new = cells.sum(axis=3).reshape(DRAWS, 4), cells.sum(axis=2).reshape(DRAWS, 4)
+    return _interval(_kappas(new) - _kappas(old), estimate)
 
 
 def label_difference_interval(
     joint: Mapping[tuple[int, int, int], int], labels: int, estimate: float
 ) -> Interval:
-    """As `difference_interval`, over this many labels.
+    """Return the interval of the new kappa less the old, for verdicts that are labels.
 
     For each ruled label the prior gives equal weight to both, one and neither being right.
     """
@@ -87,58 +175,32 @@ def label_difference_interval(
             shapes[ruled, old, new] += _PRIOR_WEIGHT / (4 * labels)
     random = _random()
     differences = []
-    for size in _batches(DRAWS, labels):
+    for size in _label_batches(DRAWS, labels):
         before, after = _DrawnTable(labels, size), _DrawnTable(labels, size)
         for (ruled, old, new), shape in sorted(shapes.items()):
             weights = random.standard_gamma(shape, size)
             before.add(ruled, old, weights)
             after.add(ruled, new, weights)
         differences.append(after.kappas() - before.kappas())
-    low, high = _middle(np.concatenate(differences))
-    return min(low, estimate), max(high, estimate)
+    return _interval(np.concatenate(differences), estimate)
+
+
+def corrected_interval(passed: int, judged: int, table: Table, estimate: float) -> Interval:
+    """Return the corrected pass rate's interval, drawing each term from Beta(count + 0.5)."""
+    tp, fn, fp, tn = table
+    random = _random()
+    share = random.beta(passed + 0.5, judged - passed + 0.5, DRAWS)
+    when_passed = random.beta(tp + 0.5, fp + 0.5, DRAWS)
+    when_rejected = random.beta(fn + 0.5, tn + 0.5, DRAWS)
+    return _interval(share * when_passed + (1 - share) * when_rejected, estimate)
 
 
 def subsets(of: int, size: int, most: int) -> list[tuple[int, ...]]:
-    """Every subset of this size; or, if there are more than `most`, that many drawn at random."""
+    """List every subset of this size or, if there are more than `most`, that many at random."""
     if math.comb(of, size) <= most:
         return list(combinations(range(of), size))
     random = _random()
     return [tuple(random.permutation(of)[:size].tolist()) for _ in range(most)]
-
-
-def difference_interval(joint: Sequence[int], estimate: float) -> Interval:
-    """For new kappa less old. `joint` counts by ruling, old verdict and new, passes first."""
-    cells = _random().standard_gamma(np.array(joint) + 0.25, (DRAWS, 8)).reshape(DRAWS, 2, 2, 2)
-    old, new = cells.sum(axis=3).reshape(DRAWS, 4), cells.sum(axis=2).reshape(DRAWS, 4)
-    low, high = _middle(_kappas(new) - _kappas(old))
-    return min(low, estimate), max(high, estimate)
-
-
-def corrected_interval(passed: int, judged: int, table: Table, estimate: float) -> Interval:
-    """For the corrected pass rate, with each of its three terms drawn from Beta(count + 0.5)."""
-    tp, fn, fp, tn = table
-    random = _random()
-    q, when_passed, when_rejected = (
-        random.beta(yes + 0.5, no + 0.5, DRAWS)
-        for yes, no in ((passed, judged - passed), (tp, fp), (fn, tn))
-    )
-    low, high = _middle(q * when_passed + (1 - q) * when_rejected)
-    return min(low, estimate), max(high, estimate)
-
-
-@lru_cache(maxsize=256)
-def _kappa_interval(cases: tuple[tuple[Table, int], ...], scale: float) -> Interval:
-    tables = np.array([table for table, _ in cases], dtype=float)
-    times = np.array([count for _, count in cases]) * scale
-    per_case = float(times @ tables.sum(axis=1) / times.sum())
-    random = _random()
-    if tables.sum(axis=1).max() == 1:
-        return _middle(_kappas(random.standard_gamma(times @ tables + 0.5, (DRAWS, 4))))
-    # The Exp(1) weights of k cases with equal tables add up to one Gamma(k) draw.
-    cells = per_case * random.standard_gamma(0.5, (WEIGHTED_DRAWS, 4))
-    for table, count in zip(tables, times, strict=True):
-        cells += np.outer(random.standard_gamma(count, WEIGHTED_DRAWS), table)
-    return _middle(_kappas(cells))
 
 
 class _DrawnTable:
@@ -148,42 +210,81 @@ class _DrawnTable:
         self._ruled, self._given = np.zeros((labels, draws)), np.zeros((labels, draws))
         self._agreed = np.zeros(draws)
 
-    def add(self, ruled: int, given: int, weights: NDArray[np.float64]) -> None:
+    def add(self, ruled: int, given: int, weights: Floats) -> None:
         self._ruled[ruled] += weights
         self._given[given] += weights
         if ruled == given:
             self._agreed += weights
 
-    def kappas(self) -> NDArray[np.float64]:
-        n, chance = self._ruled.sum(axis=0), (self._ruled * self._given).sum(axis=0)
+    def kappas(self) -> Floats:
+        n, chance = self._ruled.sum(axis=0), np.einsum("ij,ij->j", self._ruled, self._given)
         below = np.maximum(n * n - chance, np.finfo(float).tiny)
         return np.asarray((n * self._agreed - chance) / below, dtype=np.float64)
 
 
-def _prior(labels: int) -> list[tuple[Pair, float]]:
-    """With many labels, one cell of each row takes the weight of all those off the diagonal."""
+def _draw_prior(
+    random: np.random.RandomState, labels: int, size: int
+) -> Iterator[tuple[Pair, Floats]]:
+    """Yield each cell with draws of its share of the prior.
+
+    With many labels, one cell of each row takes the weight of all those off the diagonal.
+    """
     each = _PRIOR_WEIGHT / labels**2
     if labels <= _FEW_LABELS:
-        return [((ruled, given), each) for ruled in range(labels) for given in range(labels)]
-    right = [((label, label), each) for label in range(labels)]
-    return right + [((i, (i + 1) % labels), each * (labels - 1)) for i in range(labels)]
+        for ruled, given in product(range(labels), repeat=2):
+            yield (ruled, given), random.standard_gamma(each, size)
+        return
+    for offset, shape in ((0, each), (1, each * (labels - 1))):
+        for first in range(0, labels, 32):
+            rows = min(32, labels - first)
+            block = small_gammas(random, shape, rows * size).reshape(rows, size)
+            for ruled, weights in enumerate(block, first):
+                yield (ruled, (ruled + offset) % labels), weights
 
 
-def _batches(draws: int, labels: int) -> list[int]:
-    """Many labels get fewer draws, a few at a time, to bound the time and the memory."""
-    return [draws] if labels <= _FEW_LABELS else [WEIGHTED_DRAWS // 4] * 4
+def small_gammas(random: np.random.RandomState, shape: float, count: int) -> Floats:
+    """Draw what `random.standard_gamma` would for a shape below 1, taking under 1e-17 as 0.
+
+    With thousands of labels nearly all of the prior's draws are that small, and not working them
+    out is four times as fast. Each attempt takes two uniform numbers, as in numpy.
+    """
+    found = []
+    while count:
+        first, second = random.random_sample((count, 2)).T
+        large = np.flatnonzero(first > math.exp(-40 * shape))
+        uniform = first[large]
+        tail = np.maximum(0, -np.log((1 - uniform) / shape))
+        values = np.zeros(count)
+        values[large] = (np.minimum(uniform, 1 - shape) + shape * tail) ** (1 / shape)
+        refused = large[values[large] > tail - np.log(1 - second[large])]
+        found.append(np.delete(values, refused))
+        count = len(refused)
+    return np.concatenate(found)
+
+
+def _label_batches(draws: int, labels: int) -> list[int]:
+    """Split the draws into batches. Many labels get fewer draws, to bound time and memory."""
+    if labels <= _FEW_LABELS:
+        return [draws]
+    return [_BATCH] * (WEIGHTED_DRAWS // _BATCH)
 
 
 def _random() -> np.random.RandomState:
     return np.random.RandomState(_SEED)
 
 
-def _kappas(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+def _kappas(cells: Floats) -> Floats:
     tp, fn, fp, tn = cells.T
     below = (tp + fn) * (fn + tn) + (tp + fp) * (fp + tn)
     return np.asarray(2 * (tp * tn - fn * fp) / below, dtype=np.float64)
 
 
-def _middle(draws: NDArray[np.float64]) -> Interval:
+def _middle(draws: Floats) -> Interval:
     low, high = np.percentile(draws, [2.5, 97.5])
     return round(float(low), 6), round(float(high), 6)
+
+
+def _interval(draws: Floats, estimate: float) -> Interval:
+    """Return the middle 95% of the draws, widened to hold the estimate."""
+    low, high = _middle(draws)
+    return min(low, estimate), max(high, estimate)

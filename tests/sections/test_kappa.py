@@ -261,7 +261,8 @@ def test_pooling_equal_cases_matches_one_weight_for_each_case():
     kappas = 2 * (tp * tn - fn * fp) / ((tp + fn) * (fn + tn) + (tp + fp) * (fp + tn))
     estimate = float(agreement.kappa(*tables.sum(axis=0).tolist()))
     expected = np.percentile(kappas, [2.5, 97.5])
-    assert kappa_intervals.kappa_interval(cases, estimate) == pytest.approx(expected, abs=0.02)
+    sample = kappa_intervals.PassSample(frozenset(cases.items()))
+    assert kappa_intervals.kappa_interval(sample, estimate) == pytest.approx(expected, abs=0.02)
 
 
 def test_the_simulation_draws_the_kappa_it_claims_and_tells_the_designs_apart():

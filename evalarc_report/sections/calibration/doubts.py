@@ -18,7 +18,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration import kappas, runs, scores
 from evalarc_report.sections.calibration.types import RANK, Hold, Score, Scored
-from evalarc_report.stats import agreement
+from evalarc_report.stats import agreement, kappa_intervals
 
 _NEARLY_PERFECT = 0.95
 _RUNS_TO_CHECK = 3
@@ -232,7 +232,9 @@ def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[H
     for run in below[:_RUNS_TO_CHECK] if score.kappa >= bar else ():
         other = runs.as_of_run(ordinary, grid, series.runs.index(run))
         kappa = agreement.kappa_of_pairs(kappas.pairs_of(other))
-        high = 1 if kappa is None else kappas.interval_of(other, scale, kappa)(1)[1]
+        high = 1.0
+        if kappa is not None:
+            _, high = kappa_intervals.kappa_interval(kappas.sample_of(other, scale), float(kappa))
         if high < bar or _has_a_bare_perfect_run(evidence, by_run, run, grid):
             found = (
                 f"kappa is {decimal(score.kappa, [bar])} on the verdict that is scored but "

@@ -1,14 +1,12 @@
 """Kappa, its interval and its tier, over pass and reject or over labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
 from typing import TypeAlias
 
 from evalarc_report.formatting import natural_key
 from evalarc_report.grid.verdicts import Answer
-from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
@@ -73,9 +71,9 @@ def with_wrong(pairs: Pairs, unassessed: Mapping[Answer, int], scale: Scale) -> 
     for (answer, _), times in pairs.items():
         ruled[answer] += times
     worst = pairs.copy()
+    commonest = sorted(scale, key=lambda label: -ruled[label])
     for answer, times in unassessed.items():
-        others = [other for other in scale if other != answer]
-        worst[answer, max(others, key=ruled.__getitem__, default="")] += times
+        worst[answer, next((other for other in commonest if other != answer), "")] += times
     return worst
 
 
@@ -89,10 +87,8 @@ def kappa_with_ties(pairs: Pairs, tied: Iterable[Scored]) -> Fraction | None:
     return agreement.kappa_of_pairs(shares)
 
 
-def interval_of(
-    scored: Iterable[Scored], scale: Scale, kappa: Fraction
-) -> Callable[[float], Interval]:
-    """Kappa's interval, as a function of how many times today's rulings there are."""
+def sample_of(scored: Iterable[Scored], scale: Scale) -> kappa_intervals.Sample:
+    """Count the ruled cases in the form that kappa's interval is drawn from."""
     by_case = defaultdict(list)
     for each in scored:
         if each.truth.answer is not None and each.answer is not None:
@@ -102,9 +98,9 @@ def interval_of(
         tables: Counter[tuple[int, ...]] = Counter()
         for pairs, times in cases.items():
             tables[tuple(map(pairs.count, _CELLS))] += times
-        return partial(kappa_intervals.kappa_interval, tables, float(kappa))
+        return kappa_intervals.PassSample(frozenset(tables.items()))
     number = {label: index for index, label in enumerate(scale)}
     numbered: Counter[tuple[tuple[int, int], ...]] = Counter()
     for pairs, times in cases.items():
         numbered[tuple(sorted((number[ruled], number[given]) for ruled, given in pairs))] += times
-    return partial(kappa_intervals.label_interval, numbered, len(scale), float(kappa))
+    return kappa_intervals.LabelSample(frozenset(numbered.items()), len(scale))

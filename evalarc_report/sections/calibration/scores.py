@@ -139,15 +139,15 @@ def _standing(
     """The interval and the tiers. With no `worst`, the rulings are too few for a tier."""
     if kappa is None:
         return _Standing()
-    interval_at = kappas.interval_of(scored, scale, kappa)
-    interval = interval_at(1)
+    sample = kappas.sample_of(scored, scale)
+    interval = kappa_intervals.kappa_interval(sample, float(kappa))
     if worst is None:
         return _Standing(interval)
     tier, confirmed = kappas.tier_of(kappa, options), kappas.tier_of(interval[0], options)
     needed = None
     if RANK[tier] and confirmed != tier:
         n = kappas.pairs_of(scored).total()
-        needed = kappa_intervals.rulings_to_clear(n, interval_at, kappas.bar_of(tier, options))
+        needed = kappa_intervals.rulings_to_clear(sample, n, kappas.bar_of(tier, options))
     worst_tier = kappas.tier_of(min(worst, kappa), options)
     is_confirmed = RANK[tier] > 0 and confirmed == tier
     return _Standing(interval, tier, worst_tier, confirmed, is_confirmed, needed)
