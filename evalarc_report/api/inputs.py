@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
-from evalarc_report.api.pipeline import Given
+from evalarc_report.api.reading import Given
 from evalarc_report.errors import InputError
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Role

@@ -1,27 +1,28 @@
-"""From input files to a `Report`: read, lay out, analyse."""
+"""The one path from inputs to a `Report`: read, lay out, check the evidence, and analyse."""
 
 import gc
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
 from evalarc_report import evidence, sections
+from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError
-from evalarc_report.grid import File, Rows, build_grid
+from evalarc_report.grid import File, build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.pass_rules import scales_without_rule
 from evalarc_report.grid.privacy import ids_like_text
-from evalarc_report.grid.rows import names_agents
-from evalarc_report.model.base import Progress, no_progress
+from evalarc_report.model.base import Notice, Progress, no_progress
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.grid import Grid
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.judgment import Agents, Columnar, in_batches
-from evalarc_report.model.options import Options, with_evaluators_renamed
-from evalarc_report.model.report import Input, Role
+from evalarc_report.model.judgment import Side
+from evalarc_report.model.options import Options
+from evalarc_report.model.report import Input
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
@@ -33,18 +34,18 @@ _SUFFIX = re.compile(r"(\.[A-Za-z0-9]{1,8})?(\.gz)?$")
 _NOTES_BYTES = 1024**2
 
 
-class Given(NamedTuple):
-    """One input, with what it is for and, for judgments, its format."""
+class _LaidOut(NamedTuple):
+    """A grid, with where it came from. Its rows are gone, to free their memory."""
 
-    source: Source
-    role: Role
-    format: str | None = None
-    path: str | None = None
-    """As first typed, where the source is a preserved copy."""
+    grid: Grid
+    sources: Sequence[Source]
+    context: Context
+    side: Side | None
+    name: str
 
 
 def context_for(lead: str, options: Options, progress: Progress = no_progress) -> Context:
-    """How the inputs of a report that opens on this section are read."""
+    """Make the context in which to read the inputs of a report that opens on this section."""
     seated = lead == "panel" or (lead == "overview" and bool(options.seats))
     return Context(
         options, split_panels=seated, allow_unjudged=lead == "overview", progress=progress
@@ -52,38 +53,119 @@ def context_for(lead: str, options: Options, progress: Progress = no_progress) -
 
 
 def build(lead: str, given: Sequence[Given], context: Context) -> Report:
-    """The report that these inputs and the context's options give."""
-    if lead == "comparison":
-        from evalarc_report.api import comparing
-
-        return comparing.build(given, context)
+    """Build the report that opens on the section `lead`."""
     with without_cycle_collection():
-        supplements = read_supplements(given, context)
+        gathered, supplements = _read(lead, given, context)
         if supplements.decisions is not None:
             if context.options.omit_text:
                 context.notices += ids_like_text(d.decision_id for d in supplements.decisions)
-            return assemble(replace(outline(lead, given, context), supplements=supplements))
-        rows = gather(given, context, Spool(blank=context.options.omit_text))
+            return assemble(replace(_outline(lead, given, context), supplements=supplements))
         context.progress("Analysing", 0, 1)
-        allowed = scales_without_rule(lead, context.options, supplements.attempts is not None)
-        grid = build_grid(rows, context.options, context.recording, without_rule=allowed)
-        context.notices += grid.warnings
-        files = rows.files
-        del rows
-        if context.options.omit_text:
-            context.notices += ids_like_text(target.case_id for target in grid.targets)
-        if supplements.rulings is None and context.rulings:
-            supplements = supplements._replace(rulings=context.rulings)
+        convened = supplements.attempts is not None
+        laid_out = [_lay_out(lead, each, gathered, convened) for each in gathered]
+        del gathered
+        context.notices[:] = _warnings(laid_out, context)
         if supplements.rulings is None:
             given, supplements = _without_rulings(lead, given, supplements)
-        supplements = aligned(supplements, grid, context.options.omit_text)
-        if supplements.rulings:
-            from evalarc_report.rulings.matching import with_agents
+        supplements = _under_the_grids_ids(supplements, laid_out, context)
+        context.doubts += [doubt for each in laid_out for doubt in _doubts(each, supplements)]
+        report = replace(
+            _outline(lead, given, context),
+            grid=next((each.grid for each in laid_out if each.side is None), None),
+            sides={each.side: each.grid for each in laid_out if each.side is not None},
+            supplements=supplements,
+        )
+        return assemble(report)
 
-            supplements = supplements._replace(rulings=with_agents(supplements.rulings, grid))
-        report = replace(outline(lead, given, context), grid=grid, supplements=supplements)
-        doubts = [*report.doubts, *evidence.check(report, files, partial(same_content, given))]
-        return assemble(replace(report, doubts=doubts))
+
+def _read(
+    lead: str, given: Sequence[Given], context: Context
+) -> tuple[list[Gathered], Supplements]:
+    """Read every input. Rulings that stand beside the judgments count if no others were given."""
+    spool, gathered = Spool(blank=context.options.omit_text), []
+    if lead == "comparison":
+        from evalarc_report.api import sides
+
+        gathered = sides.read(given, context, spool)
+        supplements = sides.with_sided_rulings(read_supplements(given, context), gathered, context)
+    else:
+        supplements = read_supplements(given, context)
+        if supplements.decisions is None:
+            gathered = [gather(given, context, spool)]
+    if supplements.rulings is None and context.rulings:
+        supplements = supplements._replace(rulings=context.rulings)
+    return gathered, supplements
+
+
+def _lay_out(lead: str, own: Gathered, everyone: Sequence[Gathered], convened: bool) -> _LaidOut:
+    """Make one grid. In a comparison, `--evaluator` may name one that only another side has."""
+    options, others = own.context.options, [each.rows for each in everyone if each is not own]
+    if options.evaluators and others:
+        elsewhere = set().union(*(rows.evaluators() for rows in others)) - own.rows.evaluators()
+        kept = [name for name in options.evaluators if name not in elsewhere]
+        options = options.model_copy(update={"evaluators": kept or options.evaluators})
+    recording, allowed = own.context.recording, scales_without_rule(lead, options, convened)
+    try:
+        grid = build_grid(own.rows, options, recording, beside=others, without_rule=allowed)
+    except InputError as error:
+        if own.side is None or error.where not in ("--judge", "--evaluator"):
+            raise
+        raise InputError(error.where, f"in {own.name}, {error.found}", error.fix) from None
+    return _LaidOut(grid, own.sources, own.context, own.side, own.name)
+
+
+def _warnings(laid_out: Sequence[_LaidOut], context: Context) -> list[Notice]:
+    """List every warning so far. One that not every side has is put under its side's name."""
+    found = [[*each.context.notices, *each.grid.warnings] for each in laid_out]
+    if len(found) == 1:
+        return found[0]
+    warnings = list(context.notices)
+    for each, own in zip(laid_out, found, strict=True):
+        for warning in own:
+            if any(warning not in others for others in found):
+                warnings.append(
+                    Notice(code=warning.code, message=f"{each.name}: {warning.message}")
+                )
+            elif warning not in warnings:
+                warnings.append(warning)
+    return warnings
+
+
+def _under_the_grids_ids(
+    supplements: Supplements, laid_out: Sequence[_LaidOut], context: Context
+) -> Supplements:
+    """Name the cases, evaluators and agents of the supplements as the judgments name them."""
+    together = replace(
+        laid_out[-1].grid,
+        series=[series for each in laid_out for series in each.grid.series],
+        targets=[target for each in laid_out for target in each.grid.targets],
+    )
+    if context.options.omit_text:
+        context.notices += ids_like_text(target.case_id for target in together.targets)
+    supplements = aligned(supplements, together, context.options.omit_text)
+    if supplements.rulings and len(laid_out) == 1:
+        from evalarc_report.rulings.matching import with_agents
+
+        return supplements._replace(rulings=with_agents(supplements.rulings, together))
+    return supplements
+
+
+def _doubts(own: _LaidOut, supplements: Supplements) -> Iterator[Doubt]:
+    """Check one grid as evidence. A side's doubts, and those of its reader, carry its name."""
+
+    def same_content(one: int, other: int) -> bool:
+        from evalarc_report.readers import copies
+
+        return copies.same_content(own.sources[one], own.sources[other])
+
+    files = [File(source.name, source.shown) for source in own.sources]
+    options = own.context.options
+    doubts = evidence.check(own.grid, files, same_content, supplements, options, own.side)
+    if own.side is None:
+        yield from doubts
+        return
+    for doubt in (*own.context.doubts, *doubts):
+        yield doubt.model_copy(update={"found": f"in {own.name}, {doubt.found}"})
 
 
 def _without_rulings(
@@ -103,29 +185,6 @@ def _without_rulings(
     return kept, supplements._replace(baselines=baselines)
 
 
-def same_content(given: Sequence[Given], one: int, other: int) -> bool:
-    """Whether two files of judgments, by their indexes, are one file saved twice."""
-    from evalarc_report.readers import copies
-
-    sources = [each.source for each in given if each.format is not None]
-    return copies.same_content(sources[one], sources[other])
-
-
-def gather(given: Sequence[Given], context: Context, spool: Spool) -> Rows:
-    """The judgments of those inputs that hold any."""
-    found = [(each.source, each.format) for each in given if each.format is not None]
-    for index, (source, _) in enumerate(found):
-        source.index = index
-    rows = Rows([File(source.name, source.shown) for source, _ in found], spool)
-    for batch in in_batches(formats.read(found, context)):
-        if names_agents(batch):
-            context.note_fields(Agents._fields)
-        rows.gather(Columnar([batch]))
-    if context.options.omit_text:
-        context.options = with_evaluators_renamed(context.options, context.text_ids.hidden)
-    return rows
-
-
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
     """Pause the cycle collector, which would walk millions of live tuples again and again."""
@@ -138,36 +197,6 @@ def without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _sources(given: Sequence[Given], role: Role) -> list[Source]:
-    return [each.source for each in given if each.role == role]
-
-
-def read_supplements(given: Sequence[Given], context: Context) -> Supplements:
-    """All that was given besides judgments. Each reader is imported only if it is needed."""
-    found = Supplements()
-    if labels := _sources(given, "labels"):
-        from evalarc_report.readers import rulings
-
-        tables = [each.source for each in given if each.format == "table"]
-        found = found._replace(rulings=rulings.read(labels, tables, context))
-    for source in _sources(given, "counterexamples"):
-        from evalarc_report.readers import counterexamples
-
-        found = found._replace(attempts=counterexamples.read(source, context))
-    for source in _sources(given, "decisions"):
-        from evalarc_report.readers import decisions
-
-        found = found._replace(decisions=decisions.read(source, context))
-    for source in _sources(given, "baseline"):
-        from evalarc_report.readers import baseline
-
-        section = source.name.removesuffix(".json")
-        found = found._replace(
-            baselines={**found.baselines, section: baseline.read(source, section)}
-        )
-    return found
-
-
 def _notes(source: Source, options: Options) -> str:
     source.read_with(options)
     if source.survey.size > _NOTES_BYTES:
@@ -176,11 +205,11 @@ def _notes(source: Source, options: Options) -> str:
         return text.read()
 
 
-def outline(lead: str, given: Sequence[Given], context: Context) -> Report:
-    """The report before analysis. One synthetic input makes the whole of it synthetic."""
+def _outline(lead: str, given: Sequence[Given], context: Context) -> Report:
+    """Make the report as it is before analysis. One synthetic input makes it all synthetic."""
     inputs = [_input(number, each) for number, each in enumerate(given, 1)]
     options, recording = context.options, context.recording
-    notes = next((_notes(each, options) for each in _sources(given, "notes")), None)
+    notes = next((_notes(each, options) for each in sources_for(given, "notes")), None)
     entry = sections.entry_of(lead)
     assert entry is not None
     return Report(

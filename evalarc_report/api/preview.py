@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import cast
 
 from evalarc_report.api.inputs import Inputs, sources_of
-from evalarc_report.api.pipeline import Given, build, context_for
+from evalarc_report.api.pipeline import build, context_for
+from evalarc_report.api.reading import Given
 from evalarc_report.api.report import Report
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.model.found import found_in, values_in
@@ -64,9 +65,9 @@ def _files(lead: str, inputs: Inputs, options: Options) -> list[tuple[Source, Op
     """Each file with its options, which for a side that is an earlier report are that report's."""
     if lead != "comparison":
         return [(source, options) for source in sources_of(inputs, "judgments")]
-    from evalarc_report.api import sides
+    from evalarc_report.api import comparing
 
-    return sides.files_of(cast("Iterable[Inputs]", inputs), options)
+    return comparing.files_of(cast("Iterable[Inputs]", inputs), options)
 
 
 def _given(

@@ -1,56 +1,271 @@
-"""One side of a comparison: where its judgments are, and with which options they are read."""
+"""Read each side of a comparison as one agent, with the options that its inputs need."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, product
 from typing import get_args
 
-from evalarc_report.api.inputs import Inputs, sources_of
-from evalarc_report.api.pipeline import Given
+from evalarc_report.api.reading import Detected, Gathered, Given, batches_of, gather
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError
-from evalarc_report.model.judgment import Side
+from evalarc_report.formatting import counted, listed, quoted
+from evalarc_report.model.base import Notice
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.judgment import Batch, Judgment, Side, Subject, column, in_batches, place
 from evalarc_report.model.manifest import Recipe
-from evalarc_report.model.options import PASS_RULE, READING, Options, changed, flags
+from evalarc_report.model.options import (
+    PASS_RULE,
+    READING,
+    Options,
+    changed,
+    flags,
+    with_evaluators_renamed,
+)
+from evalarc_report.model.recording import Recording
+from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.spool import Spool
 
+SIDES: tuple[Side, ...] = get_args(Side)
 _RULE = [name for name, flag in flags() if flag.group == PASS_RULE]
 _READING = [name for name, flag in flags() if flag.group == READING]
 _CHOOSING = ("judges", "evaluators")
 _FILLING_IN = ("judge_model", "judge_version", "merge_evaluators", "encoding")
 
 
-def collect(inputs: Inputs, side: Side, others: Sequence[Given], context: Context) -> list[Given]:
-    """A side's inputs. Those of an earlier report come after its manifest, which has no format."""
-    if isinstance(inputs, list | tuple) and len(inputs) == 1 and isinstance(inputs[0], str | Path):
-        inputs = inputs[0]
-    if isinstance(inputs, str | os.PathLike) and (found := _of_report(Path(inputs), side)):
-        return found
-    taken = [each.source for each in others]
-    sources = [
-        source
-        for source in sources_of(inputs, side)
-        if not (source.in_folder and any(map(source.is_same_file, taken)))
-    ]
-    return [Given(source, side, name) for source, name in formats.detect(sources, context)]
+class _SideReader:
+    """Reads the files of one side, and notes which sides and agents their rows name."""
+
+    def __init__(self) -> None:
+        self.half: Side | None = None
+        """The side whose rows are kept, where the files hold several."""
+        self.sides: set[Side | None] = set()
+        self.agent_of_case: dict[str, str] = {}
+
+    @property
+    def holds_both(self) -> bool:
+        """Whether a `side` column has named more than one side."""
+        return len(self.sides - {None}) > 1
+
+    def read(self, found: Detected, context: Context) -> Iterator[Batch]:
+        """Yield the judgments. If they turn out to be of both sides and no half is chosen, stop."""
+        self.agent_of_case = {}
+        for batch in _batches(found, context):
+            self.sides.update(batch.get("side", ()))
+            if self.half is not None:
+                yield self._without_agent(_of_side(batch, self.half), found)
+            elif self.holds_both:
+                return
+            else:
+                yield self._without_agent(batch, found)
+
+    def _without_agent(self, batch: Batch, found: Detected) -> Batch:
+        """The side is the agent, so the cases pair up whatever each side's rows call it."""
+        if not any(batch.get("agent", ())):
+            return batch
+        for row, (case_id, agent) in enumerate(zip(batch["case_id"], batch["agent"], strict=True)):
+            if agent and (first := self.agent_of_case.setdefault(case_id, agent)) != agent:
+                where = place(found[batch["source"][row]][0].shown, batch["position"][row])
+                what = (
+                    f"case {quoted(case_id)} is answered by {quoted(first)} and by "
+                    f"{quoted(agent)}, and each side of a comparison is one agent"
+                )
+                fix = (
+                    "Give each agent's rows as a file of its own, or use `audit --by agent`. If "
+                    "these are reruns of one agent, add --column agent=."
+                )
+                raise InputError(where, what, fix)
+        return {name: values for name, values in batch.items() if name != "agent"}
 
 
-def files_of(paths: Iterable[Inputs], options: Options) -> list[tuple[Source, Options]]:
-    """For `--dry-run`: each file of the two sides, with the options that it is read with."""
-    found = []
-    for side, inputs in zip(get_args(Side), paths, strict=True):
-        if isinstance(inputs, str | os.PathLike) and (given := _of_report(Path(inputs), side)):
-            recorded = options_of(options, recipes_of(given), [])
-            found += [(each.source, recorded) for each in given if each.format is not None]
+def read(given: Sequence[Given], whole: Context, spool: Spool) -> list[Gathered]:
+    """Read every side, the oldest first. `whole` is the context of the comparison itself."""
+    own = {side: [each for each in given if each.role == side] for side in SIDES}
+    recipes = {side: recipes_of(own[side]) for side in SIDES}
+    names = dict(zip(SIDES, whole.options.names or map(str.upper, SIDES), strict=True))
+    gathered, readers = [], {}
+    for side in SIDES:
+        others = [recipe for other in SIDES if other != side for recipe in recipes[other]]
+        options = options_of(whole.options, recipes[side], others)
+        readers[side] = _SideReader()
+        each = _gather(own[side], side, options, readers[side], whole, spool)
+        agents = frozenset(readers[side].agent_of_case.values())
+        gathered.append(each._replace(side=side, name=names[side], agents=agents))
+        whole.notices += _taken_from_reports(names[side], recipes[side], options, whole.options)
+    formats.refuse_unknown_fields([each.context for each in gathered])
+    for old, new in pairwise(gathered):
+        if not all(reader.holds_both for reader in readers.values()):
+            whole.doubts += _files_on_both_sides(old, new, whole.options)
+        _require_one_rubric(old.context.recording, new.context.recording)
+    for number, (side, each) in enumerate(zip(SIDES, gathered, strict=True)):
+        whole.provenance |= each.context.provenance
+        whole.offer_fields(each.context.fields)
+        whole.read_as += [f"{each.name}: {sentence}" for sentence in each.context.read_as]
+        for ruling in each.context.rulings:
+            if readers[side].half is None or ruling.side in (None, readers[side].half):
+                whole.rulings.append(ruling._replace(side=side, file=number))
+    if whole.options.omit_text:
+        whole.options = with_evaluators_renamed(whole.options, whole.text_ids.hidden)
+    return gathered
+
+
+def _gather(
+    given: Sequence[Given],
+    side: Side,
+    options: Options,
+    reader: _SideReader,
+    whole: Context,
+    spool: Spool,
+) -> Gathered:
+    """Files that turn out to hold both sides are read again, for the rows of one side only."""
+    if all(each.format is None for each in given):
+        raise InputError(side.upper(), "there are no judgments", "Give the saved results.")
+    recipes = recipes_of(given)
+    split_panels = bool(recipes) and recipes[-1].command == "panel"
+
+    def afresh() -> Gathered:
+        context = Context(
+            options, split_panels=split_panels, by_optional=True, progress=whole.progress
+        )
+        context.text_ids = whole.text_ids
+        return gather(given, context, spool, reader.read)
+
+    gathered = afresh()
+    if side == "after" and reader.sides == {"before"}:
+        found = "it is given as AFTER, and its `side` says before"
+        fix = "Give the old version first. To ignore that column, add --column side=."
+        raise InputError(gathered.sources[0].shown, found, fix)
+    if not reader.holds_both:
+        return gathered
+    reader.half = side
+    if comparison_among(recipes):
+        reader.half = "after"
+    return afresh()
+
+
+def with_sided_rulings(
+    given: Supplements, sides: Sequence[Gathered], whole: Context
+) -> Supplements:
+    """Give a side to each ruling that names a side's agent, and drop those on any other agent."""
+    if given.rulings is None:
+        return given
+    sided, strangers = [], []
+    for ruling in given.rulings:
+        fitting = [each.side for each in sides if ruling.agent in (*each.agents, each.name)]
+        if ruling.side is None and len(fitting) == 1:
+            sided.append(ruling._replace(side=fitting[0]))
+        elif ruling.agent and not fitting and all(each.agents for each in sides):
+            strangers.append(ruling)
         else:
-            found += [(source, options) for source in sources_of(inputs, side)]
-    return found
+            sided.append(ruling)
+    if strangers:
+        message = f"Left out {counted(len(strangers), 'ruling')} on agents that are on no side."
+        whole.warn("rulings_unmatched", message)
+    return given._replace(rulings=sided)
+
+
+def _batches(found: Detected, context: Context) -> Iterator[Batch]:
+    """Trace inputs are read one by one, since each rerun of the agent is its own recording."""
+    if any(name != "trace" for _, name in found):
+        yield from batches_of(found, context)
+        return
+    first = None
+    for each in found:
+        yield from in_batches(_traced(each, context))
+        first = first or context.recording
+        _require_one_rubric(first, context.recording)
+        if first and context.recording:
+            rubrics = {**first.rubrics, **context.recording.rubrics}
+            context.recording = first = first._replace(rubrics=rubrics)
+
+
+def _traced(found: tuple[Source, str], context: Context) -> Iterator[Judgment]:
+    """A trace input's judgments, each with what its spans hold, since no one recording is kept.
+
+    Under `--omit-text` the texts are still needed for their digests, and the spool shows none.
+    """
+    options = context.options
+    context.options = options.model_copy(update={"omit_text": False})
+    judgments = list(formats.read([found], context))
+    context.options = options
+    assert context.recording is not None
+    for each in judgments:
+        case = context.recording.cases[each.case_id]
+        prompt, completion = case.judged(each.trace_id, each.span_id)
+        subject = (each.subject or Subject())._replace(input=prompt or case.goal, output=completion)
+        yield each._replace(subject=subject)
+
+
+def _of_side(batch: Batch, side: Side) -> Batch:
+    kept = [row for row, own in enumerate(column(batch, "side")) if own in (side, None)]
+    return {name: [values[row] for row in kept] for name, values in batch.items()}
+
+
+def _require_one_rubric(one: Recording | None, other: Recording | None) -> None:
+    if one is None or other is None:
+        return
+    for name, rubric in one.rubrics.items():
+        theirs = other.rubrics.get(name, rubric)
+        if theirs.revision != rubric.revision:
+            found = f"it has the revisions {quoted(rubric.revision)} and {quoted(theirs.revision)}"
+        elif theirs._replace(rating={}) != rubric._replace(rating={}):
+            found = "its level, scale or gate differs between the recordings"
+        else:
+            continue
+        fix = "That mixes two changes, the agent's and the judge's. Judge both sides with one."
+        raise InputError(f"evaluator {quoted(name)}", found, fix)
+
+
+def _files_on_both_sides(
+    old_side: Gathered, new_side: Gathered, options: Options
+) -> Iterator[Doubt]:
+    old, new = old_side.sources, new_side.sources
+    for one, other in product(old, new):
+        if one.is_same_file(other):
+            found = "the same file is given as BEFORE and as AFTER, so nothing can have changed"
+            raise InputError(other.shown, found, "Give each version of the agent its own results.")
+    earlier = {source.content_sha256: source for source in old if not source.is_empty}
+    copies = [source for source in new if source.content_sha256 in earlier]
+    if len(copies) == len(old) == len(new) and "replayed" not in options.accept:
+        twin = earlier[copies[0].content_sha256].shown
+        found = f"this has the same bytes as {twin}, so the same file is given twice"
+        fix = (
+            "Give each version of the agent its own results. If both really gave these, add "
+            "--accept replayed."
+        )
+        raise InputError(copies[0].shown, found, fix)
+    if copies and not len(copies) == len(old) == len(new):
+        names = listed(source.name for source in copies)
+        yield Doubt(
+            code="replayed",
+            bears_on=("changed",),
+            count=len(copies),
+            total=len(new),
+            found=f"the old side has a copy of {len(copies):,} of the new side's "
+            f"{counted(len(new), 'file')} ({names})",
+            fix="Keep each version's results apart.",
+        )
+
+
+def _taken_from_reports(
+    name: str, recipes: Sequence[Recipe], used: Options, given: Options
+) -> Iterator[Notice]:
+    """Say what was taken from an earlier report, where another choice could have been meant."""
+    if recipes and recipes[0].command == "comparison":
+        message = f"{name} is itself a comparison, and its new version was taken."
+        yield Notice(code="side_from_report", message=message)
+    recorded = recorded_rule(recipes)
+    if any(getattr(used, option) != value for option, value in recorded.items()):
+        message = f"The pass rule given now replaces the one that the report {name} was made with."
+        yield Notice(code="side_from_report", message=message)
+    elif not recipes and changed(used) != changed(given):
+        message = f"{name} was given the pass rule that the other side's report was made with."
+        yield Notice(code="side_from_report", message=message)
 
 
 def recipes_of(given: Iterable[Given]) -> list[Recipe]:
-    """Those of a side's reports: the one that was named, then any that it was made from."""
+    """Read the recipe of the report that a side names, then of any that it was made from."""
     recipes = []
     for each in given:
         if each.format is None:
@@ -60,7 +275,7 @@ def recipes_of(given: Iterable[Given]) -> list[Recipe]:
 
 
 def options_of(options: Options, own: Sequence[Recipe], other: Sequence[Recipe]) -> Options:
-    """The options for reading a side, given the recipes of its reports and of the other side's.
+    """Choose the options for reading a side, given the recipes of its own and the others' reports.
 
     A report is read as it was then. The command's pass rule holds for both sides; with none, a
     report keeps its own, and plain files take that of the report on the other side.
@@ -83,58 +298,13 @@ def options_of(options: Options, own: Sequence[Recipe], other: Sequence[Recipe])
 
 
 def comparison_among(recipes: Sequence[Recipe]) -> Recipe | None:
-    """The comparison that first read a side's files, whose names its `side` column may use."""
+    """Return the comparison that first read a side's files, whose names a `side` column uses."""
     return next((each for each in reversed(recipes) if each.command == "comparison"), None)
 
 
 def recorded_rule(recipes: Sequence[Recipe]) -> dict[str, object]:
-    """The options that gave a report its pass rule."""
+    """Return the options that gave a report its pass rule."""
     for recipe in recipes:
         if names := [name for name in _RULE if name in changed(recipe.options)]:
             return {name: getattr(recipe.options, name) for name in names}
     return {}
-
-
-def _of_report(path: Path, side: Side) -> list[Given] | None:
-    """None if the path is not a report's folder or page."""
-    place = path.parent if path.name in (folder.PAGE, folder.MANIFEST) else path
-    manifest = place / folder.MANIFEST
-    if manifest.is_file() and ((place / folder.PAGE).exists() or (place / "inputs").is_dir()):
-        recipe: Recipe = folder.read_manifest(place)
-        files = {entry.file: folder.regular_file(place, entry.file) for entry in recipe.inputs}
-        record = Source(manifest, folder.MANIFEST, str(manifest))
-        return [Given(record, side), *_preserved(recipe, files, place, side)]
-    if path.suffix.lower() in (".html", ".htm") and path.is_file():
-        from evalarc_report.bundle.pagefile import PageFile
-
-        page = PageFile(path.read_bytes(), str(path))
-        record = Source(page.recipe.model_dump_json().encode(), folder.MANIFEST, str(path))
-        return [Given(record, side), *_preserved(page.recipe, page.embedded(), path, side)]
-    return None
-
-
-def _preserved(
-    recipe: Recipe, contents: Mapping[str, Path | bytes | None], place: Path, side: Side
-) -> list[Given]:
-    """A report's judgments. Of a comparison, those of its new version."""
-    if recipe.options.omit_text:
-        found = "this report was made with --omit-text, so it kept no inputs to compare"
-        raise InputError(str(place), found, "Give the judgments that it was made from.")
-    entries = [entry for entry in recipe.inputs if entry.role in ("judgments", "after")]
-    if not entries:
-        found = "this report holds no judgments"
-        raise InputError(str(place), found, "Give a report of a judge's results, or the results.")
-    given = []
-    for entry in entries:
-        content = contents.get(entry.file)
-        if content is None:
-            found = f"the report's input {entry.file} is not there"
-            raise InputError(
-                str(place), found, "Give its whole folder, or the judgments themselves."
-            )
-        source = Source(content, entry.name, f"{place}/{entry.file}")
-        if source.sha256 != entry.sha256 or entry.format not in (None, *formats.FORMATS):
-            found = "this is not the input that the report's manifest records"
-            raise InputError(source.shown, found, "Run `verify` on the report, or build it again.")
-        given.append(Given(source, side, entry.format))
-    return given

@@ -30,17 +30,16 @@ def build_grid(
     options: Options,
     recording: Recording | None = None,
     *,
-    reruns: bool = False,
-    beside: Rows | None = None,
+    beside: Sequence[Rows] = (),
     without_rule: Collection[VerdictScale] = (),
 ) -> Grid:
-    """The grid of the gathered rows, with its warnings and doubts.
+    """Build the grid of the gathered rows, with its warnings and doubts.
 
-    With `reruns`, the judged output may differ between runs. `beside` is the other side of a
-    comparison, whose values count in choosing the pass rule, so that both sides get the same.
+    `beside` has the other sides of a comparison. Their values count in choosing the pass rule, so
+    that every side gets the same, and in a comparison the judged output may differ between runs.
     `without_rule` has the scales on which answers may be shown if nothing says what passes.
     """
-    kept = prepared(rows, options, recording, reruns, beside)
+    kept = prepared(rows, options, recording, beside)
     table, counts = kept.rows, kept.counts
     runs_of = runs.of_each_series(table, kept.run_names, recording is not None)
     scaled = scales.scaled(table, counts, options, recording, kept.beside, without_rule)
@@ -65,7 +64,7 @@ def build_grid(
     )
     found = [*kept.warnings, *warnings.ReadingWarnings(table, originals, counts).notices()]
     if recording is None:
-        if not reruns:
+        if not beside:
             found += warnings.unchecked_outputs(grid)
         found += warnings.changed_thresholds(grid)
         found += merging.suggestion(grid)

@@ -21,7 +21,7 @@ class Prepared(NamedTuple):
     rows: Columns
     counts: ReadingCounts
     beside: Mapping[str, Sequence[Reading]]
-    """Each evaluator's readings on the other side of a comparison."""
+    """Each evaluator's readings on the other sides of a comparison."""
     judge_names: Mapping[Judge, str]
     run_names: Sequence[str]
     subject_of: Sequence[int]
@@ -42,18 +42,18 @@ class _Identified(NamedTuple):
 
 
 def prepared(
-    rows: Rows, options: Options, recording: Recording | None, reruns: bool, beside: Rows | None
+    rows: Rows, options: Options, recording: Recording | None, beside: Sequence[Rows]
 ) -> Prepared:
     """Name the judges, runs and probes, and drop what the options or the guards leave out."""
     whole = _identified(rows, options, recording)
-    others = _readings_by_evaluator(_identified(beside, options, recording)) if beside else {}
-    own = _readings_by_evaluator(whole)
+    others = _readings_by_evaluator([_identified(each, options, recording) for each in beside])
+    own = _readings_by_evaluator([whole])
     pass_rules.check_options(options, {e: own.get(e, []) + others.get(e, []) for e in own | others})
     if options.merge_evaluators and options.evaluators:
         options = options.model_copy(update={"evaluators": [merging.MERGED]})
     names = judges.names_of({key.judge for key in whole.rows.series_keys})
     named = runs.named(judges.selected(whole.rows, names, options))
-    checked = outputs.checked(named.rows, named.names, options, reruns)
+    checked = outputs.checked(named.rows, named.names, options, reruns=bool(beside))
     matched = probes.matched(checked.rows, names)
     kept = matched.rows
     excluded = {}
@@ -100,9 +100,10 @@ def _identified(rows: Rows, options: Options, recording: Recording | None) -> _I
     return _Identified(settled, counts, evaluators)
 
 
-def _readings_by_evaluator(side: _Identified) -> dict[str, list[Reading]]:
+def _readings_by_evaluator(sides: Sequence[_Identified]) -> dict[str, list[Reading]]:
     found: dict[str, list[Reading]] = {}
-    for series, numbers in side.counts.items():
-        readings = [side.rows.readings[number] for number in numbers]
-        found.setdefault(side.rows.series_keys[series].evaluator, []).extend(readings)
+    for side in sides:
+        for series, numbers in side.counts.items():
+            readings = [side.rows.readings[number] for number in numbers]
+            found.setdefault(side.rows.series_keys[series].evaluator, []).extend(readings)
     return found

@@ -58,7 +58,7 @@ class Rows:
     def gather(self, judgments: Iterable[Judgment]) -> None:
         """Add one reader's judgments."""
         for batch in in_batches(judgments):
-            self._add(batch)
+            self.add(batch)
 
     def columns(self) -> Columns:
         """All that has been gathered."""
@@ -75,7 +75,12 @@ class Rows:
             **self._columns,
         )
 
-    def _add(self, batch: Batch) -> None:
+    def evaluators(self) -> set[str]:
+        """Return the names of the evaluators so far."""
+        return {evaluator for evaluator, _, _ in self._series}
+
+    def add(self, batch: Batch) -> None:
+        """Add one batch of judgments."""
         first, size = len(self), len(batch["case_id"])
         columns = self._columns
         columns["source"].fromlist(list(batch["source"]))

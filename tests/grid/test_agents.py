@@ -188,3 +188,40 @@ def test_agents_that_repeat_each_other_do_not_narrow_the_interval(table):
         return high - low
 
     assert interval("abcdefgh") > 0.7 * interval("a")
+
+
+def side_of(table, agent):
+    return table([each for each in two_agents() if each.agent == agent], name=f"{agent}.csv")
+
+
+def test_compare_pairs_the_cases_of_two_named_agents(table):
+    report = er.compare(side_of(table, "alpha"), side_of(table, "beta"))
+    (change,) = report.result("comparison").changes
+    assert (change.leading.n, change.leading.estimate) == (30, -1)
+
+
+def test_a_side_with_two_agents_is_an_error(table):
+    with pytest.raises(er.InputError, match="each side of a comparison is one agent"):
+        er.compare(table(two_agents()), side_of(table, "beta"))
+
+
+def test_a_ruling_takes_the_side_of_its_agent(table, monkeypatch):
+    given = [ruled(0, "pass", agent=agent) for agent in (*AGENTS, "gamma")]
+    monkeypatch.setattr("evalarc_report.readers.rulings.read", lambda *_: given)
+    sides = side_of(table, "alpha"), side_of(table, "beta")
+    report = er.compare(*sides, labels=table([], name="labels.csv"))
+    assert [each.side for each in report.supplements.rulings] == ["before", "after"]
+    assert "rulings_unmatched" in codes(report)
+
+
+def test_compare_uses_the_rulings_beside_each_side(table):
+    sides = [
+        table(
+            [judged(c, agent) for c in range(30)],
+            [ruled(c, label) for c in range(30)],
+            agent + ".csv",
+        )
+        for agent, label in (("alpha", "pass"), ("beta", "fail"))
+    ]
+    placed = {(each.side, each.label) for each in er.compare(*sides).supplements.rulings}
+    assert placed == {("before", "pass"), ("after", "fail")}

@@ -146,8 +146,8 @@ def test_agent_reruns_keep_each_output_and_two_sides_share_a_pass_rule():
     spool = Spool()
     before = gathered([said(1, n, subject=Subject(output=f"old {n}")) for n in (1, 2)], spool)
     after = gathered([said(0, subject=Subject(output="new"))], spool)
-    old = build_grid(before, Options(), reruns=True, beside=after)
-    new = build_grid(after, Options(), reruns=True, beside=before)
+    old = build_grid(before, Options(), beside=[after])
+    new = build_grid(after, Options(), beside=[before])
     assert (old.votes, new.votes) == ("PP", "R")
     assert [old.subject_at(cell).output for cell in (0, 1)] == ["old 1", "old 2"]
     assert new.digest_at(0) == Subject(output="new").digest()

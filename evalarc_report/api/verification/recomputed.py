@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalarc_report.api import output
-from evalarc_report.api.pipeline import Given, build, context_for
+from evalarc_report.api.pipeline import build, context_for
+from evalarc_report.api.reading import Given
 from evalarc_report.api.verification import stored
 from evalarc_report.bundle import comparing, folder, releases
 from evalarc_report.bundle.pagefile import content_of

@@ -1,0 +1,98 @@
+"""Read a report's inputs: the judgments into rows, and whatever was given besides them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from evalarc_report.grid import File, Rows
+from evalarc_report.grid.rows import names_agents
+from evalarc_report.model.judgment import Agents, Batch, Side, in_batches
+from evalarc_report.model.options import with_evaluators_renamed
+from evalarc_report.model.report import Role
+from evalarc_report.model.supplements import Supplements
+from evalarc_report.readers import formats
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
+from evalarc_report.readers.spool import Spool
+
+Detected: TypeAlias = Sequence[tuple[Source, str]]
+"""Files of judgments, each with its format."""
+
+
+class Given(NamedTuple):
+    """One input, with what it is for and, if it holds judgments, its format."""
+
+    source: Source
+    role: Role
+    format: str | None = None
+    path: str | None = None
+    """As first typed, where the source is a preserved copy."""
+
+
+class Gathered(NamedTuple):
+    """The judgments that make one grid: all of a report's, or those of one side of a comparison."""
+
+    sources: Sequence[Source]
+    rows: Rows
+    context: Context
+    side: Side | None = None
+    name: str = ""
+    """What messages call the side."""
+    agents: frozenset[str] = frozenset()
+    """What the side's own rows call its agent."""
+
+
+def sources_for(given: Sequence[Given], role: Role) -> list[Source]:
+    """Return the inputs that have this role."""
+    return [each.source for each in given if each.role == role]
+
+
+def batches_of(found: Detected, context: Context) -> Iterable[Batch]:
+    """Read the files, a few thousand judgments at a time."""
+    return in_batches(formats.read(found, context))
+
+
+def gather(
+    given: Sequence[Given],
+    context: Context,
+    spool: Spool,
+    read: Callable[[Detected, Context], Iterable[Batch]] = batches_of,
+) -> Gathered:
+    """Read the judgments of those inputs that hold any."""
+    found = [(each.source, each.format) for each in given if each.format is not None]
+    sources = [source for source, _ in found]
+    for index, source in enumerate(sources):
+        source.index = index
+    rows = Rows([File(source.name, source.shown) for source in sources], spool)
+    for batch in read(found, context):
+        if names_agents(batch):
+            context.note_fields(Agents._fields)
+        rows.add(batch)
+    if context.options.omit_text:
+        context.options = with_evaluators_renamed(context.options, context.text_ids.hidden)
+    return Gathered(sources, rows, context)
+
+
+def read_supplements(given: Sequence[Given], context: Context) -> Supplements:
+    """Read all that was given besides judgments. Each reader is imported only if it is needed."""
+    found = Supplements()
+    if labels := sources_for(given, "labels"):
+        from evalarc_report.readers import rulings
+
+        tables = [each.source for each in given if each.format == "table"]
+        found = found._replace(rulings=rulings.read(labels, tables, context))
+    for source in sources_for(given, "counterexamples"):
+        from evalarc_report.readers import counterexamples
+
+        found = found._replace(attempts=counterexamples.read(source, context))
+    for source in sources_for(given, "decisions"):
+        from evalarc_report.readers import decisions
+
+        found = found._replace(decisions=decisions.read(source, context))
+    for source in sources_for(given, "baseline"):
+        from evalarc_report.readers import baseline
+
+        section = source.name.removesuffix(".json")
+        found = found._replace(
+            baselines={**found.baselines, section: baseline.read(source, section)}
+        )
+    return found
