@@ -1,16 +1,19 @@
-"""Evidence that should be there and is not. A little is ordinary; more than a fifth is a doubt."""
+"""Find evidence that should be there and is not. A little is ordinary; much of it is a doubt."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from typing import TypeAlias
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt, Question
-from evalarc_report.model.grid import ASSESSED, VOTE_OF_STATUS, Grid, Place, Series
+from evalarc_report.model.grid import ASSESSED, VOTE_OF_STATUS, Grid, Place, Series, Target
+from evalarc_report.model.judgment import NO_AGENTS, Agents
 from evalarc_report.model.options import Options
-from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Supplements
+from evalarc_report.rulings.matching import agents_fit
+
+_Output: TypeAlias = tuple[str, Agents]
+"""A case id, with the agents whose answer to it is meant."""
 
 _TOLERATED = 0.2
 _NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
@@ -24,19 +27,7 @@ _KINDS = {
     "unjudged": ("ruled but never judged", "Judge the ruled cases, or check their ids."),
     "unassessed": ("ruled but not assessed", "Judge the failed ones again."),
 }
-"""Each kind of absence, with its remedy."""
-
-
-@dataclass
-class _Held:
-    """What one judge has on one evaluator."""
-
-    required: int = 0
-    silent: int = 0
-    thin: int = 0
-    places: set[Place] = field(default_factory=set)
-    answered: set[str] = field(default_factory=set)
-    """The cases with an assessed judgment, or to which the evaluator does not apply."""
+"""The words for each kind of absence, and its remedy."""
 
 
 def too_many(count: int, total: int, max_missing: float | None = None) -> bool:
@@ -48,55 +39,157 @@ def too_many(count: int, total: int, max_missing: float | None = None) -> bool:
 
 
 def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
-    """For each judge and evaluator, and then for whole ones that the baseline had."""
-    limit = options.max_missing
+    """Yield a doubt for each judge and evaluator that lacks too much, or is gone altogether."""
+    targets: dict[Series, list[Target]] = {series: [] for series in grid.series}
+    for target in grid.targets:
+        targets[target.series].append(target)
+    expected = None
     shared = len({series.evaluator for series in grid.series}) < len(grid.series)
-    compared = shared or bool(grid.filtered_out or given.baselines or given.rulings)
-    held = _held(grid, with_ids=compared)
-    anyones = grid.places_by_evaluator() if compared else {}
-    earlier = _earlier_places(given)
-    evaluators_of: dict[str, set[str]] = {case: set() for case in grid.excluded_cases}
-    if given.rulings:
-        by_series = ((series.evaluator, own.places) for series, own in held.items())
-        for evaluator, places in chain(anyones.items(), by_series):
-            for case_id, *_ in places:
-                evaluators_of.setdefault(case_id, set()).add(evaluator)
-    for series, own in held.items():
-        others = set() if series.identity.deterministic else anyones.get(series.evaluator, set())
-        lacking = others - own.places
-        present = {place[0] for place in own.places | lacking}.union(grid.excluded_cases)
-        lost = {p for p in earlier.get(series.evaluator, ()) if p[0] not in present}
-        ruled = _ruled_cases(given.rulings or (), series, present, evaluators_of)
-        absent = {
-            "excluded": grid.excluded.get((series.judge, series.evaluator), 0),
-            "lacking": len(lacking),
-            "lost": len(lost),
-            "unjudged": len(ruled - present - {place[0] for place in lost}),
-        }
-        yield from _of_series(series, own, absent, ruled, limit)
-    yield from _wholly_excluded(grid, limit)
-    yield from _wholly_lost(grid, given, options, limit)
+    if shared or grid.filtered_out or given.baselines or given.rulings:
+        expected = _Expected(grid, targets, given)
+    for series, own in targets.items():
+        absent = {"excluded": grid.excluded.get((series.judge, series.evaluator), 0)}
+        ruled: set[_Output] = set()
+        if expected:
+            lacking, ruled = expected.of(series)
+            absent |= lacking
+        doubt = _of_targets(grid, series, own, absent, options.max_missing)
+        if doubt:
+            yield doubt
+        if ruled and not (doubt and "accurate" in doubt.bears_on):
+            yield from _of_ruled_cases(grid, series, own, ruled, options.max_missing)
+    yield from _wholly_excluded(grid, options)
+    yield from _wholly_lost(grid, given, options)
 
 
-def _of_series(
-    series: Series, own: _Held, absent: Mapping[str, int], ruled: set[str], limit: float | None
+class _Expected:
+    """What the other judges, the baseline and the rulings say that each judge should have."""
+
+    def __init__(
+        self, grid: Grid, targets: Mapping[Series, Sequence[Target]], given: Supplements
+    ) -> None:
+        self._excluded = {(case_id, NO_AGENTS) for case_id in grid.excluded_cases}
+        self._places = {series: {t.place for t in own} for series, own in targets.items()}
+        # A check written in code may rightly cover other cases than the judges do.
+        self._of_any_judge = defaultdict(set, {e: set(p) for e, p in grid.filtered_out.items()})
+        for series, places in self._places.items():
+            if not series.identity.deterministic:
+                self._of_any_judge[series.evaluator] |= places
+        self._evaluators: dict[str, dict[Agents, set[str]]] = defaultdict(dict)
+        """By case and agents, the evaluators that judged that output."""
+        self._agents: set[Agents] = set()
+        self._earlier: dict[str, dict[Place, _Output]] = defaultdict(dict)
+        self._ruled: dict[str | None, set[_Output]] = defaultdict(set)
+        if given.baselines or given.rulings:
+            self._index(grid, given)
+
+    def of(self, series: Series) -> tuple[dict[str, int], set[_Output]]:
+        """Return how much of each kind this judge lacks, and the ruled outputs it should have."""
+        lacking: set[Place] = set()
+        if not series.identity.deterministic:
+            lacking = self._of_any_judge[series.evaluator] - self._places[series]
+        if not self._earlier and not self._ruled:
+            return {"lacking": len(lacking)}, set()
+        present = {(place[0], place[3]) for place in self._places[series] | lacking}
+        present |= self._excluded
+        earlier = self._earlier[series.evaluator].values()
+        lost = [output for output in earlier if output not in present]
+        ruled = self._ruled[series.evaluator] | self._ruled_for_all(present)
+        if series.identity.deterministic:
+            ruled &= present
+        unjudged = ruled.difference(present, lost)
+        return {"lacking": len(lacking), "lost": len(lost), "unjudged": len(unjudged)}, ruled
+
+    def _index(self, grid: Grid, given: Supplements) -> None:
+        """Name the baseline's targets and the rulings as the judgments name them."""
+        of_series = [(series.evaluator, places) for series, places in self._places.items()]
+        for evaluator, places in (*grid.filtered_out.items(), *of_series):
+            for case_id, _, _, agents in places:
+                self._evaluators[case_id].setdefault(agents, set()).add(evaluator)
+                self._agents.add(agents)
+        for case_id, agents in self._excluded:
+            self._evaluators[case_id].setdefault(agents, set())
+        # Whichever judge had them, so that neither a new name nor --judge hides any.
+        for baseline in given.baselines.values():
+            for name in baseline.targets:
+                if output := self._output(name.case_id, name.agents):
+                    self._earlier[name.evaluator][name.place] = output
+        for ruling in given.rulings or ():
+            if output := self._output(ruling.case_id, ruling.agents):
+                self._ruled[ruling.evaluator].add(output)
+
+    def _output(self, case_id: str, named: Agents) -> _Output | None:
+        """Return the output that these ids mean, or None if this report is not about its agent."""
+        judged = self._evaluators.get(case_id, {})
+        if named in judged:
+            return case_id, named
+        if fitting := [agents for agents in judged if agents_fit(named, agents)]:
+            return case_id, min(fitting, key=lambda agents: agents.name)
+        if any(agents_fit(named, agents) for agents in self._agents):
+            return case_id, named
+        return None
+
+    def _ruled_for_all(self, present: set[_Output]) -> set[_Output]:
+        """Return the outputs whose rulings name no evaluator, and so count for every one.
+
+        Where each evaluator mostly has cases of its own, those of the others do not count.
+        """
+        general = self._ruled[None]
+        if 2 * sum(len(self._evaluators[c][agents]) > 1 for c, agents in present) >= len(present):
+            return general
+        unjudged = {(c, agents) for c, agents in general if agents not in self._evaluators[c]}
+        return unjudged | (general & present)
+
+
+def _of_targets(
+    grid: Grid,
+    series: Series,
+    targets: Sequence[Target],
+    absent: Mapping[str, int],
+    max_missing: float | None,
+) -> Doubt | None:
+    """Return a doubt if too many targets are absent, have no verdict, or have only one.
+
+    Failed calls are what `complete` measures, and a lone verdict lacks only a repeat.
+    """
+    required = silent = thin = 0
+    for votes, times in Counter([grid.votes[t.start : t.stop] for t in targets]).items():
+        assessed = sum(vote in ASSESSED for vote in votes)
+        if votes.strip(_NOT_APPLICABLE):
+            required += times
+            if not assessed:
+                silent += times
+            elif assessed == 1 and len(votes) > 1:
+                thin += times
+    total = required + sum(absent.values())
+    checks = [(EVERY_QUESTION, absent)]
+    # One run with no verdict at all is a file of cases that still wait for their judge.
+    if silent < required or len(series.runs) > 1:
+        checks.append((_BUT_COMPLETE, {"silent": silent, **absent}))
+        checks.append((("repeatable",), {"thin": thin, "silent": silent, **absent}))
+    for questions, kinds in checks:
+        if too_many(sum(kinds.values()), total, max_missing):
+            return _doubt(series, questions, kinds, total, "target")
+    return None
+
+
+def _of_ruled_cases(
+    grid: Grid,
+    series: Series,
+    targets: Sequence[Target],
+    ruled: set[_Output],
+    max_missing: float | None,
 ) -> Iterator[Doubt]:
-    """Failed calls are what `complete` measures, and a lone verdict lacks only a repeat."""
-    total = own.required + sum(absent.values())
-    if too_many(sum(absent.values()), total, limit):
-        yield _doubt(series, EVERY_QUESTION, absent, total, "target")
-        return
-    some = {"silent": own.silent, **absent}
-    unjudged = own.silent == own.required and len(series.runs) == 1
-    if too_many(sum(some.values()), total, limit) and not unjudged:
-        yield _doubt(series, _BUT_COMPLETE, some, total, "target")
-        return
-    if too_many(own.thin + sum(some.values()), total, limit) and not unjudged:
-        yield _doubt(series, ("repeatable",), {"thin": own.thin, **some}, total, "target")
-    unanswered = ruled - own.answered
-    if too_many(len(unanswered), len(ruled), limit):
-        unassessed = len(unanswered & {place[0] for place in own.places})
-        kinds = {"unjudged": len(unanswered) - unassessed, "unassessed": unassessed}
+    """Yield a doubt if too many of the ruled cases have no verdict to set beside the ruling."""
+    judged, answered = set(), set()
+    for target in targets:
+        if (output := (target.case_id, target.agents)) in ruled:
+            judged.add(output)
+            votes = grid.votes[target.start : target.stop].strip(_NOT_APPLICABLE)
+            if not votes or any(vote in ASSESSED for vote in votes):
+                answered.add(output)
+    kinds = {"unjudged": len(ruled - judged), "unassessed": len(judged - answered)}
+    if too_many(sum(kinds.values()), len(ruled), max_missing):
         yield _doubt(series, ("accurate",), kinds, len(ruled), "ruled case")
 
 
@@ -118,95 +211,48 @@ def _doubt(
     )
 
 
-def _held(grid: Grid, with_ids: bool) -> dict[Series, _Held]:
-    held = {series: _Held() for series in grid.series}
-    assessed_in: dict[str, int] = {}
-    for target in grid.targets:
-        own, votes = held[target.series], grid.votes[target.start : target.stop]
-        if (assessed := assessed_in.get(votes)) is None:
-            assessed = assessed_in[votes] = sum(vote in ASSESSED for vote in votes)
-        applies = assessed > 0 or bool(votes.strip(_NOT_APPLICABLE))
-        own.required += applies
-        own.silent += applies and not assessed
-        own.thin += assessed == 1 < len(votes)
-        if with_ids:
-            own.places.add(target.place)
-            if assessed or not applies:
-                own.answered.add(target.case_id)
-    return held
-
-
-def _earlier_places(given: Supplements) -> dict[str, set[Place]]:
-    """By evaluator, whichever judge had them, so that neither a new name nor --judge hides any."""
-    places: dict[str, set[Place]] = {}
-    for baseline in given.baselines.values():
-        for name in baseline.targets:
-            places.setdefault(name.evaluator, set()).add(name.place)
-    return places
-
-
-def _ruled_cases(
-    rulings: Sequence[Ruling],
-    series: Series,
-    present: set[str],
-    evaluators_of: Mapping[str, set[str]],
-) -> set[str]:
-    """A ruling with no evaluator is for every one, unless each evaluator has cases of its own."""
-    if not rulings:
-        return set()
-    shared = sum(len(evaluators_of.get(case, ())) > 1 for case in present)
-    apart = 2 * shared < len(present)
-    cases = set()
-    for ruling in rulings:
-        elsewhere = apart and ruling.case_id in evaluators_of and ruling.case_id not in present
-        if ruling.evaluator == series.evaluator or (ruling.evaluator is None and not elsewhere):
-            cases.add(ruling.case_id)
-    return cases & present if series.identity.deterministic else cases
-
-
-def _wholly_excluded(grid: Grid, limit: float | None) -> Iterator[Doubt]:
-    """A judge and evaluator of which no target is left, so that no figure speaks of it."""
+def _wholly_excluded(grid: Grid, options: Options) -> Iterator[Doubt]:
+    """Yield a doubt for a judge and evaluator whose targets were all left out as agent reruns."""
     left = {(series.judge, series.evaluator) for series in grid.series}
     for (judge, evaluator), count in grid.excluded.items():
-        if too_many(count, count, limit) and (judge, evaluator) not in left:
+        if (judge, evaluator) not in left and too_many(count, count, options.max_missing):
             targets = f"{counted(count, 'target')} of {judge} on {evaluator}"
-            yield Doubt(
-                code="evidence_absent",
-                judge=judge if any(judge == name for name, _ in left) else None,
-                bears_on=EVERY_QUESTION,
-                count=count,
-                total=count,
-                found=f"nothing is left of the {targets}, which were all agent reruns",
-                fix=_KINDS["excluded"][1],
-            )
+            found = f"nothing is left of the {targets}, which were all agent reruns"
+            doubt = _all_gone(count, found, _KINDS["excluded"][1])
+            if any(judge == name for name, _ in left):
+                doubt = doubt.model_copy(update={"judge": judge})
+            yield doubt
 
 
-def _wholly_lost(
-    grid: Grid, given: Supplements, options: Options, limit: float | None
-) -> Iterator[Doubt]:
-    """An evaluator or a judge that the baseline had. One that has a successor is not lost."""
-    earlier: dict[str, Counter[str]] = {}
+def _wholly_lost(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
+    """Yield a doubt for an evaluator or judge that the baseline had, unless it has a successor."""
+    earlier: dict[str, Counter[str]] = defaultdict(Counter)
     for baseline in given.baselines.values():
         own = Counter((n.evaluator, n.judge.partition("@")[0]) for n in baseline.targets)
         for (evaluator, judge), count in own.items():
             if judge != "panel":
-                judges = earlier.setdefault(evaluator, Counter())
-                judges[judge] = max(judges[judge], count)
+                earlier[evaluator][judge] = max(earlier[evaluator][judge], count)
+    kept = {name.partition("@")[0] for name in options.judges}
     for evaluator in sorted(earlier, key=natural_key):
         now = {s.judge.partition("@")[0] for s in grid.series if s.evaluator == evaluator}
-        chosen = not options.evaluators or evaluator in options.evaluators
-        gone = [judge for judge in earlier[evaluator] if judge not in now]
-        if options.judges:
-            kept = {name.partition("@")[0] for name in options.judges}
-            gone = [] if now else [judge for judge in gone if judge in kept]
+        if options.evaluators and evaluator not in options.evaluators:
+            continue
+        if len(now) >= len(earlier[evaluator]) or (kept and now):
+            continue
+        gone = [j for j in earlier[evaluator] if j not in now and (j in kept or not kept)]
         count = sum(earlier[evaluator][judge] for judge in gone)
-        if chosen and too_many(count, count, limit) and len(now) < len(earlier[evaluator]):
+        if too_many(count, count, options.max_missing):
             lost = f"{counted(count, 'target')} of {listed(gone, 3)} on {evaluator}"
-            yield Doubt(
-                code="evidence_absent",
-                bears_on=EVERY_QUESTION,
-                count=count,
-                total=count,
-                found=f"the baseline has {lost}, and this report has none",
-                fix="Judge them, choose others with --judge or --evaluator, or renew the baseline.",
-            )
+            fix = "Judge them, choose others with --judge or --evaluator, or renew the baseline."
+            yield _all_gone(count, f"the baseline has {lost}, and this report has none", fix)
+
+
+def _all_gone(count: int, found: str, fix: str) -> Doubt:
+    return Doubt(
+        code="evidence_absent",
+        bears_on=EVERY_QUESTION,
+        count=count,
+        total=count,
+        found=found,
+        fix=fix,
+    )

@@ -1,57 +1,66 @@
-"""Are the rulings the judge's own verdicts?
+"""Find rulings that are the judge's own verdicts.
 
 Agreement alone never shows that, since a judge may be right every time. It takes a file that agrees
 with one run, and a second sign that the judge wrote it.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.model.ruling import OWNER, Ruling
+from evalarc_report.rulings.voting import Truth
 
 # A rating from 0 to 10 has eleven values, and a person can match a judge on those.
 _TOO_MANY_EQUAL_SCORES = 12
 _FEW_ENOUGH_TO_AGREE = 10
-_NEARLY_ALL = 0.95
 _TOO_MANY_TO_ALL_AGREE = 50
 _FIX = "Give --labels rulings that a person made without seeing the verdicts."
 _UNASSESSED = "".join(VOTE_OF_STATUS.values())
 
 
-class Ruled(NamedTuple):
-    """One ruling on one target, with what `RulingScales` reads in it."""
-
+class _RulingOnTarget(NamedTuple):
     ruling: Ruling
     answer: Answer
     target: Target
 
 
-def leak(grid: Grid, ruled: Sequence[Ruled], bears_on: tuple[Question, ...]) -> Doubt | None:
-    """The doubt, if these rulings or a part of them copy the judge, whose targets they are on."""
-    assessed = [e for e in ruled if grid.votes[e.target.start : e.target.stop].strip(_UNASSESSED)]
+def leak(
+    grid: Grid, truths: Iterable[tuple[Truth, Target]], bears_on: tuple[Question, ...]
+) -> Doubt | None:
+    """Return a doubt if the rulings on one judge's targets, or a part of them, copy that judge."""
+    total, assessed = 0, []
+    for truth, target in truths:
+        total += len(truth.rulings)
+        if grid.votes[target.start : target.stop].strip(_UNASSESSED):
+            for ruling, answer in zip(truth.rulings, truth.answers, strict=True):
+                assessed.append(_RulingOnTarget(ruling, answer, target))
     for own in _parts(assessed):
-        if len(own) < _FEW_ENOUGH_TO_AGREE and 2 * len(own) <= len(ruled):
+        if len(own) < _FEW_ENOUGH_TO_AGREE and 2 * len(own) <= total:
             continue
-        # The rows may be those of a judge that --judge leaves out.
-        is_table = all(each.ruling.marks.same_table for each in own)
-        equal = len(own) if is_table else _equal_verdicts(grid, own)
-        if equal and (sign := next(_signs(grid, own, equal == len(own)), None)):
-            return Doubt(
-                code="leaked",
-                judge=own[0].target.series.judge,
-                bears_on=bears_on,
-                count=equal,
-                total=len(ruled),
-                found=f"{equal:,} of {len(ruled):,} rulings look like a copy of the judgments: "
-                + (sign if is_table else f"they equal the judge's verdicts, and {sign}"),
-                fix=_FIX,
-                warning_code="rulings_copy_judgments" if is_table else None,
-            )
+        # The rows may be those of a judge that --judge leaves out, so no verdict need be equal.
+        if all(each.ruling.marks.same_table for each in own):
+            equal, code, why = len(own), "rulings_copy_judgments", "their file has the same rows"
+        else:
+            equal = _equal_verdicts(grid, own)
+            if not equal or not (sign := next(_signs(grid, own, equal == len(own)), None)):
+                continue
+            code, why = "leaked", f"they equal the judge's verdicts, and {sign}"
+        return Doubt(
+            code="leaked",
+            judge=own[0].target.series.judge,
+            bears_on=bears_on,
+            count=equal,
+            total=total,
+            found=f"{equal:,} of {total:,} rulings look like a copy of the judgments: {why}",
+            fix=_FIX,
+            warning_code=code,
+        )
     return None
 
 
@@ -83,22 +92,22 @@ def leak_on_both_sides(
     )
 
 
-def _parts(ruled: Sequence[Ruled]) -> Iterator[Sequence[Ruled]]:
-    """All of them, each file's and each annotator's, since real rulings may lie among copies."""
+def _parts(ruled: Sequence[_RulingOnTarget]) -> Iterator[Sequence[_RulingOnTarget]]:
+    """Yield all the rulings, then each file's and each annotator's, as only some may be copies."""
     if ruled:
         yield ruled
     for field in ("file", "annotator"):
-        groups: dict[object, list[Ruled]] = {}
+        groups: dict[object, list[_RulingOnTarget]] = {}
         for each in ruled:
             groups.setdefault(getattr(each.ruling, field), []).append(each)
         if len(groups) > 1:
             yield from groups.values()
 
 
-def _equal_verdicts(grid: Grid, ruled: Sequence[Ruled]) -> int:
-    """How many equal the closest run, or the runs' majority; 0 unless nearly all do."""
+def _equal_verdicts(grid: Grid, ruled: Sequence[_RulingOnTarget]) -> int:
+    """Count the rulings that equal the closest run or the majority; 0 unless nearly all do."""
     misses: dict[Series, list[int]] = {}
-    allowed = len(ruled) - math.ceil(_NEARLY_ALL * len(ruled))
+    allowed = len(ruled) - math.ceil(copies.NEARLY_ALL * len(ruled))
     for _, answer, target in ruled:
         given = list(answers_of(grid, target))
         given.append(strict_majority(given))
@@ -108,17 +117,20 @@ def _equal_verdicts(grid: Grid, ruled: Sequence[Ruled]) -> int:
         if min(own) > allowed:
             return 0
     missed = sum(map(min, misses.values()))
-    return 0 if missed > allowed else len(ruled) - missed
+    if missed > allowed:
+        return 0
+    return len(ruled) - missed
 
 
-def _signs(grid: Grid, ruled: Sequence[Ruled], all_equal: bool) -> Iterator[str]:
-    """A person may correct the judge's own sheet, so a named annotator who differs is believed."""
+def _signs(grid: Grid, ruled: Sequence[_RulingOnTarget], all_equal: bool) -> Iterator[str]:
+    """Yield each sign that the judge wrote these rulings.
+
+    A person may correct the judge's own sheet, so a named annotator who differs is believed.
+    """
     series, half = ruled[0].target.series, len(ruled) / 2
     names = {name.casefold() for name in (series.judge, *series.identity[:2]) if name}
     rulings = [each.ruling for each in ruled]
     unnamed = all(ruling.annotator == OWNER for ruling in rulings)
-    if all(ruling.marks.same_table for ruling in rulings):
-        yield "their file has the same rows"
     if (all_equal or unnamed) and sum(_has_the_reason(grid, each) for each in ruled) > half:
         yield "they carry its explanations word for word"
     if sum(ruling.annotator.casefold() in names for ruling in rulings) > half:
@@ -128,19 +140,17 @@ def _signs(grid: Grid, ruled: Sequence[Ruled], all_equal: bool) -> Iterator[str]
         yield "their rows name the judge, and no annotator"
     if unnamed and sum(ruling.marks.has_run for ruling in rulings) > half:
         yield "their file has the judgments' columns, run ids included"
-    scores = [each.ruling.number for each in ruled if _has_the_score(grid, each)]
-    if len(set(scores)) >= _TOO_MANY_EQUAL_SCORES and len(scores) >= _NEARLY_ALL * len(ruled):
-        yield f"they repeat {len(set(scores)):,} different scores exactly"
+    scores = copies.overlap(
+        (copies.scores(grid, range(each.target.start, each.target.stop)) for each in ruled),
+        (frozenset([ruling.number]) for ruling in rulings),
+    )
+    if scores.distinct >= _TOO_MANY_EQUAL_SCORES and scores.share >= copies.NEARLY_ALL:
+        yield f"they repeat {scores.distinct:,} different scores exactly"
 
 
-def _has_the_reason(grid: Grid, each: Ruled) -> bool:
+def _has_the_reason(grid: Grid, each: _RulingOnTarget) -> bool:
     if each.ruling.marks.explanation is None:
         return False
     words = each.ruling.marks.explanation.split()
     reasons = grid.texts.private(grid.explanations[each.target.start : each.target.stop])
     return any(reason.split() == words for reason in reasons if reason)
-
-
-def _has_the_score(grid: Grid, each: Ruled) -> bool:
-    number = each.ruling.number
-    return number is not None and number in grid.values[each.target.start : each.target.stop]

@@ -305,17 +305,6 @@ class Grid:
             units.setdefault(target.unit, []).append(index)
         return units
 
-    def places_by_evaluator(self) -> dict[str, set[Place]]:
-        """All that any judge has under each evaluator, whether or not the options kept it.
-
-        Checks written in code are no judges here, since they may rightly cover other cases.
-        """
-        places = {evaluator: set(each) for evaluator, each in self.filtered_out.items()}
-        for target in self.targets:
-            if not target.series.identity.deterministic:
-                places.setdefault(target.series.evaluator, set()).add(target.place)
-        return places
-
     def _subject(self, number: int, private: bool) -> Subject:
         stored = self.subjects[number]
         read = self.texts.private if private else self.texts.get

@@ -1,4 +1,4 @@
-"""Which rulings are about which of the things judged."""
+"""Match each ruling to the judged things that it is about."""
 
 import re
 import unicodedata
@@ -10,14 +10,15 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import counted, listed, natural_key, quoted
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import Grid, Target, Unit
-from evalarc_report.model.judgment import Agents
+from evalarc_report.model.judgment import NO_AGENTS, Agents, place
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
+from evalarc_report.model.verdict_labels import OTHER_SIDE, pair_label
 
 _SPACE = re.compile(r"\s+|_x000D_")
 
 
-class Matched(NamedTuple):
+class MatchedRulings(NamedTuple):
     """The rulings on each unit that has any, in the units' order."""
 
     by_unit: Mapping[Unit, Sequence[Ruling]]
@@ -27,10 +28,10 @@ class Matched(NamedTuple):
     warnings: Sequence[Notice]
 
 
-def match(rulings: Sequence[Ruling], units: Collection[Unit], options: Options) -> Matched:
-    """A ruling covers every unit of its case that its other ids do not rule out.
+def match(rulings: Sequence[Ruling], units: Collection[Unit], options: Options) -> MatchedRulings:
+    """Give each ruling to every unit of its case that its other ids do not rule out.
 
-    Rulings of which none matches are an error.
+    It is an error if no ruling matches anything.
     """
     if options.evaluators:
         kept = {None, *options.evaluators, *(unit.evaluator for unit in units)}
@@ -60,7 +61,7 @@ def match(rulings: Sequence[Ruling], units: Collection[Unit], options: Options) 
     if names := sorted({r.evaluator for r in rulings if r.respelled and r.evaluator}):
         message = f"Matched rulings to {listed(names)}, which they spell in another way."
         warnings.append(Notice(code="rulings_evaluator_respelled", message=message))
-    return Matched({u: found[u] for u in units if u in found}, rulings, unmatched, warnings)
+    return MatchedRulings({u: found[u] for u in units if u in found}, rulings, unmatched, warnings)
 
 
 def covers(ruling: Ruling, unit: Unit) -> bool:
@@ -70,42 +71,66 @@ def covers(ruling: Ruling, unit: Unit) -> bool:
         and ruling.evaluator in (None, unit.evaluator)
         and ruling.trace_id in (None, unit.trace_id)
         and ruling.span_id in (None, unit.span_id)
-        and _agents_fit(ruling, unit.agents)
+        and agents_fit(ruling.agents, unit.agents)
     )
 
 
-def _agents_fit(ruling: Ruling, agents: Agents) -> bool:
-    """An agent that only one of the two names rules nothing out."""
-    for ruled, judged in zip(ruling.agents, agents, strict=True):
-        if ruled and judged and ruled != judged:
+def agents_fit(named: Agents, judged: Agents) -> bool:
+    """Whether these may be the same agents. One that only one of them names rules nothing out."""
+    for ours, theirs in zip(named, judged, strict=True):
+        if ours and theirs and ours != theirs:
             return False
     return True
 
 
 def with_agents(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
-    """Name the agent of each ruling that could be about several, by the output that was ruled on.
+    """Return the rulings with their agents named as the judgments name them.
 
-    A ruling that has no output to tell by is an error.
+    A ruling that could be about several agents is told by the output that was ruled on, and is an
+    error if it has none.
     """
-    if len({target.agents for target in grid.targets}) == 1:
+    if all(target.agents == NO_AGENTS for target in grid.targets):
         return rulings
-    by_case: dict[str, list[Target]] = {}
+    by_case: dict[str, dict[Agents, list[Target]]] = {ruling.case_id: {} for ruling in rulings}
     for target in grid.targets:
-        by_case.setdefault(target.case_id, []).append(target)
+        if target.case_id in by_case:
+            by_case[target.case_id].setdefault(target.agents, []).append(target)
     named = []
-    for ruling in rulings:
-        targets = [t for t in by_case.get(ruling.case_id, ()) if _agents_fit(ruling, t.agents)]
-        targets = [target for target in targets if covers(ruling, target.unit)]
-        if len({target.agents for target in targets}) < 2:
+    for given in rulings:
+        answers = by_case[given.case_id]
+        ruling = _in_judged_order(given, answers)
+        targets: list[Target] = []
+        if ruling.agents not in answers or ruling.agents == NO_AGENTS:
+            targets = [t for own in answers.values() for t in own if covers(ruling, t.unit)]
+        if len({target.agents for target in targets}) > 1:
+            named += [ruling._replace(**each._asdict()) for each in _writers(ruling, grid, targets)]
+        else:
             named.append(ruling)
-            continue
-        recorded = [target for target in targets if grid.digest_of(target)]
-        writers = dict.fromkeys(t.agents for t in recorded if not is_outdated(ruling, grid, t))
-        if ruling.output_sha256 is None or (not writers and len(recorded) < len(targets)):
-            raise _whose_output(ruling, targets)
-        # A ruling on an output that no agent wrote stays as it is, and is reported as outdated.
-        named += [ruling._replace(**agents._asdict()) for agents in writers] or [ruling]
     return named
+
+
+def _in_judged_order(ruling: Ruling, judged: Collection[Agents]) -> Ruling:
+    """Turn a preference round if the judge saw its two agents only in the other order."""
+    if not (ruling.agent_a and ruling.agent_b):
+        return ruling
+    if any(agents_fit(ruling.agents, agents) for agents in judged):
+        return ruling
+    swapped, side = ruling.agents.swapped(), pair_label(ruling.label)
+    if side is None or not any(agents_fit(swapped, agents) for agents in judged):
+        return ruling
+    # The digest of a pair depends on its order, so it can no longer be checked.
+    turned = ruling._replace(label=OTHER_SIDE[side], output_sha256=None, output=None)
+    return turned._replace(**swapped._asdict())
+
+
+def _writers(ruling: Ruling, grid: Grid, targets: Sequence[Target]) -> Collection[Agents]:
+    """Return the agents whose output is the one that was ruled on."""
+    recorded = [target for target in targets if grid.digest_of(target)]
+    writers = dict.fromkeys(t.agents for t in recorded if not is_outdated(ruling, grid, t))
+    if ruling.output_sha256 is None or (not writers and len(recorded) < len(targets)):
+        raise _whose_output(ruling, targets)
+    # A ruling on an output that no agent wrote is outdated once, and not once for each agent.
+    return writers or [targets[0].agents]
 
 
 def _whose_output(ruling: Ruling, targets: Sequence[Target]) -> InputError:
@@ -118,7 +143,7 @@ def _whose_output(ruling: Ruling, targets: Sequence[Target]) -> InputError:
     if any(target.agents.agent_a for target in targets):
         columns = "the columns `agent_a` and `agent_b`"
     fix = f"Add {columns} to the rulings, or name yours with --label-column."
-    return InputError(f"{ruling.shown}, row {ruling.row}", found, fix)
+    return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
 def is_outdated(ruling: Ruling, grid: Grid, target: Target) -> bool:
@@ -138,10 +163,16 @@ def is_outdated(ruling: Ruling, grid: Grid, target: Target) -> bool:
 
 
 def about(code: str, rulings: Collection[Ruling], message: str) -> Iterator[Notice]:
-    """A warning, if there are such rulings. The message takes their count, then their cases."""
+    """Yield a warning if there are such rulings. The message takes their count and their cases."""
     if rulings:
-        cases = listed(sorted({ruling.case_id for ruling in rulings}, key=natural_key))
+        cases = listed(sorted({_named(r.case_id, r.agents) for r in rulings}, key=natural_key))
         yield Notice(code=code, message=message.format(counted(len(rulings), "ruling"), cases))
+
+
+def _named(case: str, agents: Agents) -> str:
+    if agents.name:
+        return f"{case} by {agents.name}"
+    return case
 
 
 def _unspaced(text: str) -> str:
@@ -149,10 +180,13 @@ def _unspaced(text: str) -> str:
 
 
 def _nothing_matches(rulings: Sequence[Ruling], units: Collection[Unit]) -> InputError:
-    def named(case_id: str, evaluator: str | None) -> str:
-        return quoted(case_id) + (f" on {quoted(evaluator)}" if evaluator else "")
+    def ids(each: Ruling | Unit) -> str:
+        text = _named(quoted(each.case_id), each.agents)
+        if each.evaluator:
+            text += f" on {quoted(each.evaluator)}"
+        return text
 
-    rows = listed((f"row {r.row} has {named(r.case_id, r.evaluator)}" for r in rulings), 3)
-    judged = listed((named(unit.case_id, unit.evaluator) for unit in units), 3)
+    rows = listed((f"row {ruling.row} has {ids(ruling)}" for ruling in rulings), 3)
+    judged = listed(map(ids, units), 3)
     fix = f"Use the ids of the judgments, such as {judged}."
     return InputError(rulings[0].shown, f"no ruling matches a judged case: {rows}", fix)

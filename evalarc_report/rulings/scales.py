@@ -1,6 +1,7 @@
-"""What a ruling's label says on a judge's scale: pass, reject, or one of the scale's labels."""
+"""Read a ruling's label on a judge's scale: as pass, as reject, or as one of its labels."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evalarc_report.errors import InputError
@@ -18,20 +19,43 @@ from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS, label_key
 _ANSWERS = frozenset({"yes", "no", "true", "false", "correct", "incorrect"})
 
 
-class Limit(NamedTuple):
+class _Limit(NamedTuple):
     """The threshold at which a ruling that is a number is cut."""
 
     threshold: Number | None
-    at_most: bool = False
+    at_most: bool
 
 
-def limit_of(series: Series, grid: Grid, target: Target) -> Limit:
-    """The series' threshold, or where its rows differ, the target's own."""
-    if series.pass_rule.threshold is None:
-        for outcome in grid.outcomes[target.start : target.stop]:
-            if outcome.threshold is not None:
-                return Limit(outcome.threshold, outcome.at_most)
-    return Limit(series.pass_rule.threshold, series.pass_rule.at_most)
+@dataclass
+class _SharedScale:
+    """What the judges of one evaluator use, and what its rulings do."""
+
+    declared: bool
+    labels: set[str] = field(default_factory=set)
+    keys: set[str | float] = field(default_factory=set)
+    """The `label_key` of each of the labels."""
+    ends: tuple[Number, Number] | None = None
+    """The lowest and the highest of the scores and thresholds."""
+    ruled_labels: dict[str | float, str] = field(default_factory=dict)
+    ruled_numbers: set[Number] = field(default_factory=set)
+
+    def add(self, series: Series) -> None:
+        labels = (*series.labels, *series.pass_rule.pass_labels)
+        self.labels.update(labels)
+        self.keys.update(map(label_key, labels))
+        known = (*(self.ends or ()), *(series.span or ()), series.pass_rule.threshold)
+        if ends := [end for end in known if end is not None]:
+            self.ends = min(ends), max(ends)
+
+    def holds(self, number: Number | None) -> bool:
+        """Whether a number is on a declared scale, or else not far beyond the scores seen."""
+        if number is None or self.ends is None:
+            return False
+        low, high = self.ends
+        margin = max(high - low, abs(high), abs(low))
+        if self.declared or not margin:
+            return low <= number <= high
+        return min(low - margin, 0) <= number <= high + margin
 
 
 def needs_pass_rule(series: Series, rulings: Iterable[Ruling]) -> bool:
@@ -48,37 +72,34 @@ def needs_pass_rule(series: Series, rulings: Iterable[Ruling]) -> bool:
 
 
 class RulingScales:
-    """Reads rulings on the scales of these series. Those of one evaluator share a scale."""
+    """Reads rulings on the scales of these series, and remembers what it had to assume."""
 
     def __init__(self, series: Iterable[Series], rulings: Mapping[Unit, Sequence[Ruling]]) -> None:
-        self._peers: dict[str, list[Series]] = {}
+        self._scales: dict[str, _SharedScale] = {}
         for each in series:
-            self._peers.setdefault(each.evaluator, []).append(each)
-        self._numbers: dict[str, set[Number]] = {evaluator: set() for evaluator in self._peers}
-        self._labels: dict[str, dict[str | float, str]] = {name: {} for name in self._peers}
+            new = _SharedScale(declared="trace" in each.pass_rule.sources)
+            self._scales.setdefault(each.evaluator, new).add(each)
         for unit, group in rulings.items():
+            scale = self._scales[unit.evaluator]
             for ruling in group:
-                self._labels[unit.evaluator].setdefault(label_key(ruling.label), ruling.label)
+                scale.ruled_labels.setdefault(label_key(ruling.label), ruling.label)
                 if ruling.number is not None:
-                    self._numbers[unit.evaluator].add(ruling.number)
-        self._known: dict[tuple[Series, str, Limit], Answer] = {}
+                    scale.ruled_numbers.add(ruling.number)
+        self._known: dict[tuple[Series, str, _Limit], Answer] = {}
+        self._sharing_a_label: set[Series] = set()
         self._zero_one: set[str] = set()
         self._beyond: dict[str, set[Number]] = {}
         self._unseen: dict[str, set[str]] = {}
 
-    def answer(self, ruling: Ruling, series: Series, limit: Limit) -> Answer:
-        """Pass or reject; or the label, where that is the verdict. A misfit is an error."""
-        key = series, ruling.label, limit
-        if key not in self._known:
-            by_label = series.pass_rule.by_label
-            answer = self._label(ruling, series) if by_label else self._cut(ruling, series, limit)
-            if answer is None:
-                raise self._misfit(ruling, series, limit)
-            self._known[key] = answer
-        return self._known[key]
+    def cast(
+        self, rulings: Iterable[Ruling], series: Series, grid: Grid, target: Target
+    ) -> tuple[tuple[Ruling, Answer], ...]:
+        """Pair each ruling on the target with what it means. One off the scale is an error."""
+        limit = _limit_of(series, grid, target)
+        return tuple([(ruling, self._answer(ruling, series, limit)) for ruling in rulings])
 
     def warnings(self) -> Iterator[Notice]:
-        """What was assumed in giving the answers so far."""
+        """Yield what was assumed in reading the rulings so far."""
         if self._zero_one:
             names = listed(sorted(self._zero_one))
             message = f"The rulings on {names} are 0 or 1; 1 was taken as pass."
@@ -101,53 +122,70 @@ class RulingScales:
             )
             yield Notice(code="rulings_beyond_labels", message=message)
 
+    def _answer(self, ruling: Ruling, series: Series, limit: _Limit) -> Answer:
+        key = series, ruling.label, limit
+        if key not in self._known:
+            answer: Answer | None
+            if series.pass_rule.by_label:
+                answer = self._label(ruling, series)
+            else:
+                answer = self._verdict(ruling, series, limit)
+            if answer is None:
+                raise self._misfit(ruling, series, limit)
+            self._known[key] = answer
+        return self._known[key]
+
     def _label(self, ruling: Ruling, series: Series) -> str | None:
-        """People may use a class that the judge never gives, if they share any with it."""
+        """Return the ruling's class. It may be one the judge never gives, if they share any."""
         label = label_on_scale(ruling.label, series)
         if label is not None or series.pass_rule.scale == "pairwise":
             return label
-        ruled = self._labels[series.evaluator]
-        if series.labels and not any(label_on_scale(each, series) for each in ruled.values()):
-            return None
+        ruled = self._scales[series.evaluator].ruled_labels
+        if series.labels and series not in self._sharing_a_label:
+            if not any(label_on_scale(each, series) for each in ruled.values()):
+                return None
+            self._sharing_a_label.add(series)
         label = ruled.get(label_key(ruling.label), ruling.label)
         self._unseen.setdefault(series.evaluator, set()).add(label)
         return label
 
-    def _cut(self, ruling: Ruling, series: Series, limit: Limit) -> bool | None:
+    def _verdict(self, ruling: Ruling, series: Series, limit: _Limit) -> bool | None:
         label, word, rule = ruling.label, ruling.label.casefold(), series.pass_rule
-        peers = self._peers[series.evaluator]
-        scale = {name for peer in peers for name in (*peer.labels, *peer.pass_rule.pass_labels)}
-        on_scale = bool(rule.pass_labels) and label_passes(label, scale)
+        scale = self._scales[series.evaluator]
+        on_scale = bool(rule.pass_labels) and label_key(label) in scale.keys
         if word in VERDICT_WORDS and not (on_scale and word in _ANSWERS):
             return VERDICT_WORDS[word]
-        if on_scale or (rule.pass_labels and rule.numeric and _within(ruling.number, peers)):
+        if on_scale or (rule.pass_labels and rule.numeric and scale.holds(ruling.number)):
             return label_passes(label, rule.pass_labels)
-        if label in GRADES and not rule.numeric and (not scale or scale & GRADES.keys()):
+        uses_grades = not scale.labels or not scale.labels.isdisjoint(GRADES)
+        if label in GRADES and uses_grades and not rule.numeric:
             return GRADES[label]
-        return None if ruling.number is None else self._cut_number(ruling.number, series, limit)
+        if ruling.number is None:
+            return None
+        return self._cut(ruling.number, series, limit)
 
-    def _cut_number(self, number: Number, series: Series, limit: Limit) -> bool | None:
-        peers = self._peers[series.evaluator]
+    def _cut(self, number: Number, series: Series, limit: _Limit) -> bool | None:
+        scale = self._scales[series.evaluator]
         if limit.threshold is None:
-            if not self._numbers[series.evaluator] <= {0, 1}:
+            if not scale.ruled_numbers <= {0, 1}:
                 return None
             self._zero_one.add(series.evaluator)
             return number == 1
-        if self._is_blind(series, limit) or not _within(number, peers):
+        if self._is_blind(series, limit) or not scale.holds(number):
             return None
-        low, high = _ends(peers) or (limit.threshold, limit.threshold)
+        low, high = scale.ends or (limit.threshold, limit.threshold)
         if not min(low, 0) <= number <= max(high, 1):
             self._beyond.setdefault(series.evaluator, set()).add(number)
         return passes(number, limit.threshold, limit.at_most)
 
-    def _is_blind(self, series: Series, limit: Limit) -> bool:
-        """Rulings of 0 and 1 that the threshold cannot tell apart are not on the judge's scale."""
+    def _is_blind(self, series: Series, limit: _Limit) -> bool:
+        """Whether the rulings are 0 and 1, and the threshold gives both the same verdict."""
         threshold, at_most = limit
-        if threshold is None or self._numbers[series.evaluator] != {0, 1}:
+        if threshold is None or self._scales[series.evaluator].ruled_numbers != {0, 1}:
             return False
         return passes(0, threshold, at_most) == passes(1, threshold, at_most)
 
-    def _misfit(self, ruling: Ruling, series: Series, limit: Limit) -> InputError:
+    def _misfit(self, ruling: Ruling, series: Series, limit: _Limit) -> InputError:
         label, whose = quoted(ruling.label), f"{series.judge} on {quoted(series.evaluator)}"
         found = f"the label {label} does not fit the scale of {whose}, {_scale_of(series)}"
         fix = "Write pass or reject, or a value on the judge's own scale."
@@ -158,7 +196,9 @@ class RulingScales:
                 found = f"the label {label} is a number, and {whose} has no threshold to cut it at"
                 fix = "Write pass or reject, or add --pass-at-least X."
             elif self._is_blind(series, limit):
-                found = f"the rulings are 0 and 1, and the gate of {whose} ({limit.threshold}) "
+                found = (
+                    f"the rulings are 0 and 1, and the threshold of {whose} ({limit.threshold}) "
+                )
                 found += "gives both the same verdict"
                 fix = "If they mean reject and pass, write those words."
         if ruling.number is None or ruling.number < 0:
@@ -166,20 +206,13 @@ class RulingScales:
         return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
-def _ends(peers: Sequence[Series]) -> tuple[Number, Number] | None:
-    """The lowest and the highest of these judges' scores and thresholds."""
-    known = (end for peer in peers for end in (*(peer.span or ()), peer.pass_rule.threshold))
-    ends = [end for end in known if end is not None]
-    return (min(ends), max(ends)) if ends else None
-
-
-def _within(number: Number | None, peers: Sequence[Series]) -> bool:
-    """On a declared scale; or, where only the scores seen are known, not far beyond them."""
-    if number is None or (ends := _ends(peers)) is None:
-        return False
-    low, high = ends
-    margin = 0 if "trace" in peers[0].pass_rule.sources else max(high - low, abs(high), abs(low))
-    return min(low - margin, 0) <= number <= high + margin if margin else low <= number <= high
+def _limit_of(series: Series, grid: Grid, target: Target) -> _Limit:
+    """Return the series' threshold, or the target's own where the rows differ."""
+    if series.pass_rule.threshold is None:
+        for outcome in grid.outcomes[target.start : target.stop]:
+            if outcome.threshold is not None:
+                return _Limit(outcome.threshold, outcome.at_most)
+    return _Limit(series.pass_rule.threshold, series.pass_rule.at_most)
 
 
 def _scale_of(series: Series) -> str:

@@ -1,4 +1,4 @@
-"""The annotators' vote on one unit."""
+"""Take the annotators' vote on one judged thing."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -37,7 +37,7 @@ class Truth(NamedTuple):
 
 
 def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
-    """The strict majority of one or more rulings, each given with what `RulingScales` reads in it.
+    """Return the strict majority of one or more rulings, each given with what its label means.
 
     An annotator has one vote: a later file replaces it, and two answers in one file are an error.
     """
@@ -56,13 +56,15 @@ def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
         standing[ruling.annotator] = kept, answer
     rulings, answers = zip(*standing.values(), strict=True)
     answer_of_most = strict_majority(answers)
-    values: list[Value] = [r.label if r.number is None else r.number for r in rulings]
+    value: Value | None = answer_of_most
+    if not isinstance(answers[0], str):
+        value = strict_majority([r.label if r.number is None else r.number for r in rulings])
     # Correcting a ruling in a later file does not change how its target was drawn.
     queues = {ruling.queue for ruling, _ in cast}
     contested = "contested" in queues and "random" not in queues
     return Truth(
         answer=answer_of_most,
-        value=answer_of_most if isinstance(answers[0], str) else strict_majority(values),
+        value=value,
         random="random" in queues or (options.labels_sampled == "random" and not contested),
         contested=contested,
         rulings=rulings,
@@ -72,7 +74,7 @@ def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
 
 
 def _repeated(ruling: Ruling, earlier: Ruling) -> Ruling:
-    """The page repeats a ruling, without its note, to say that its case was drawn at random."""
+    """Keep the earlier note, which the page leaves out when it repeats a ruling as a random one."""
     return ruling._replace(
         note=ruling.note or earlier.note,
         failure_class=ruling.failure_class or earlier.failure_class,
@@ -85,4 +87,9 @@ def _both_ways(ruling: Ruling, earlier: Ruling) -> InputError:
     fix = "Keep one of the two."
     if ruling.side != earlier.side:
         fix = "They are on two versions of the agent: give one side's rulings, or use compare."
+    elif ruling.agents != earlier.agents and ruling.agents.name and earlier.agents.name:
+        fix = (
+            f"They are on {earlier.agents.name} and {ruling.agents.name}, and the judgments name "
+            "no agent. Add an `agent` column to the judgments, or give one agent's rulings."
+        )
     return InputError(place(ruling.shown, ruling.row), found, fix)

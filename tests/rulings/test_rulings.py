@@ -240,7 +240,9 @@ def test_the_judges_reason_in_a_shared_table_is_not_the_owners_note(desk):
 
 
 def test_a_number_that_cannot_be_cut_says_why():
-    with pytest.raises(InputError, match=r"0 and 1, and the gate .* \(3\) gives both the same"):
+    with pytest.raises(
+        InputError, match=r"0 and 1, and the threshold .* \(3\) gives both the same"
+    ):
         calibrate(valued("score", [1, 5]), valued("label", [0, 1]), pass_at_least=3)
     flagged = [row | {"passed": row["score"] > 3} for row in valued("score", [1, 5])]
     with pytest.raises(InputError, match=r"'2' is a number, and .* has no threshold"):

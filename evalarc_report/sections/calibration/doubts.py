@@ -70,14 +70,9 @@ def holds_on(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]
 
 
 def copied(ruled: Iterable[Scored], grid: Grid) -> Doubt | None:
-    """The doubt about a judge whose rulings are its own verdicts."""
-    rows = [
-        leaks.Ruled(ruling, answer, grid.targets[each.target])
-        for each in ruled
-        if each.target is not None
-        for ruling, answer in zip(each.truth.rulings, each.truth.answers, strict=True)
-    ]
-    return leaks.leak(grid, rows, ())
+    """Return a doubt if the rulings are this judge's own verdicts."""
+    truths = [(each.truth, grid.targets[each.target]) for each in ruled if each.target is not None]
+    return leaks.leak(grid, truths, ())
 
 
 def on_every_judge(leaks: Mapping[str, Doubt | None]) -> Iterator[tuple[str, Hold]]:

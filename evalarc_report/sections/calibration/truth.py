@@ -12,7 +12,7 @@ from evalarc_report.model.grid import LABEL, Grid, Series, Target
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings import matching, voting
-from evalarc_report.rulings.scales import RulingScales, limit_of, needs_pass_rule
+from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.calibration import annotators
 from evalarc_report.sections.calibration.types import RulingCounts, Scored, cell_of
@@ -40,7 +40,7 @@ def ground_truth(
     """A judge with no row at all for a ruled case has missed it, like one whose row is empty."""
     units = grid.targets_by_unit()
     matched = matching.match(rulings, units, options)
-    gating = RulingScales(grid.series, matched.by_unit)
+    scales = RulingScales(grid.series, matched.by_unit)
     scored = []
     stale: set[Ruling] = set()
     outdated: Counter[tuple[str, str]] = Counter()
@@ -57,14 +57,13 @@ def ground_truth(
             if not current:
                 outdated[series.judge, unit.evaluator] += 1
                 continue
-            limit = limit_of(series, grid, shown)
-            cast = tuple([(ruling, gating.answer(ruling, series, limit)) for ruling in current])
+            cast = scales.cast(current, series, grid, shown)
             truth = truths.get(cast) or truths.setdefault(cast, voting.vote(cast, options))
             answer = answer_of(verdict)
             cell = cell_of(truth.answer, answer)
             scored.append(Scored(series.judge, unit, index, truth, answer, verdict.value, cell))
     counts = _counts(grid, matched, scored, len(stale))
-    warnings = [*matched.warnings, *_warnings(scored, stale), *gating.warnings()]
+    warnings = [*matched.warnings, *_warnings(scored, stale), *scales.warnings()]
     if options.omit_text:
         warnings += ids_like_text(counts.annotators, "annotator")
     return GroundTruth(scored, outdated, counts, warnings)
@@ -88,7 +87,7 @@ def _judges_of(
 
 
 def _counts(
-    grid: Grid, matched: matching.Matched, scored: Sequence[Scored], outdated: int
+    grid: Grid, matched: matching.MatchedRulings, scored: Sequence[Scored], outdated: int
 ) -> RulingCounts:
     truths = {each.unit: each.truth for each in reversed(scored)}
     ties = {each.unit for each in scored if each.cell == "tied"}

@@ -15,6 +15,7 @@ from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.placing import Placing, RuledSide
 from evalarc_report.sections.comparison.types import (
     FEWEST_RULED,
+    SIDES,
     Change,
     Pair,
     Ruled,
@@ -127,11 +128,11 @@ def _only_where_the_output_stayed(cases: Sequence[_Case]) -> bool:
 
 
 def _leak(change: Change, cases: Sequence[_Case], report: Report) -> Doubt | None:
-    before = [each for case in cases for each in case.before.cast]
-    after = [each for case in cases for each in case.after.cast]
-    found = leaks.leak(report.sides["before"], before, ("changed",))
-    if found := found or leaks.leak(report.sides["after"], after, ("changed",)):
-        return found
+    by_side = [case.before for case in cases], [case.after for case in cases]
+    for side, own in zip(SIDES, by_side, strict=True):
+        truths = [pair for each in own for pair in zip(each.truths, each.targets, strict=True)]
+        if found := leaks.leak(report.sides[side], truths, ("changed",)):
+            return found
     if change.judged is None:
         return None
     ruled = [(case.before.share, case.after.share) for case in cases]

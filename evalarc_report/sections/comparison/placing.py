@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from evalarc_report.errors import InputError
-from evalarc_report.evidence.leaks import Ruled
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Notice, Number
 from evalarc_report.model.grid import Grid, Series, Target, Unit
@@ -12,7 +11,7 @@ from evalarc_report.model.judgment import Side, place
 from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings import matching, voting
-from evalarc_report.rulings.scales import RulingScales, limit_of
+from evalarc_report.rulings.scales import RulingScales
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.comparison.types import SIDES, Pair, RulingCounts
 from evalarc_report.stats.paired import mean
@@ -22,9 +21,10 @@ from evalarc_report.stats.paired import mean
 class RuledSide:
     """The rulings that stand on one side of one case."""
 
-    cast: list[Ruled] = field(default_factory=list)
     truths: list[Truth] = field(default_factory=list)
     """One for each output that was ruled on."""
+    targets: list[Target] = field(default_factory=list)
+    """The target of each of those."""
 
     @property
     def share(self) -> float | None:
@@ -53,7 +53,7 @@ class Placing:
         units = self._units["before"] | self._units["after"] | examples
         self._matched = matching.match(rulings, units, report.options)
         series = [each for grid in report.sides.values() for each in grid.series]
-        self._gating = RulingScales(list(_on_shared_scales(series)), self._matched.by_unit)
+        self._scales = RulingScales(list(_on_shared_scales(series)), self._matched.by_unit)
         self.cases = {unit.case_id for unit in self._matched.by_unit}
         self._used: set[Ruling] = set()
         self._outdated: set[Ruling] = set()
@@ -86,7 +86,7 @@ class Placing:
     def warnings(self) -> Iterator[Notice]:
         """What the reader must know about the rulings."""
         yield from self._matched.warnings
-        yield from self._gating.warnings()
+        yield from self._scales.warnings()
         message = "Set aside {} made on an output that this side does not have: {}."
         yield from matching.about("rulings_outdated", self.outdated, message)
         message = "A later file overrules {} by the same annotator: {}."
@@ -95,7 +95,7 @@ class Placing:
     def _side(self, pair: Pair, side: Side) -> RuledSide:
         grid, found = self._sides[side], RuledSide()
         for target in pair.targets(side):
-            by_output: dict[int, list[Ruled]] = {}
+            by_output: dict[int, list[Ruling]] = {}
             outputs = _as_each_run_saw_it(grid, target)
             for ruling in self._matched.by_unit.get(target.unit, ()):
                 if ruling.side not in (None, side):
@@ -103,16 +103,15 @@ class Placing:
                 if pair.before and pair.after:
                     self._require_a_side(ruling, grid, target)
                 fitting = [each for each in outputs if not matching.is_outdated(ruling, grid, each)]
-                (self._used if fitting else self._outdated).add(ruling)
                 if fitting:
-                    series = target.series
-                    answer = self._gating.answer(ruling, series, limit_of(series, grid, target))
-                    by_output.setdefault(fitting[0].subject, []).append(
-                        Ruled(ruling, answer, target)
-                    )
-            for cast in by_output.values():
-                truth = voting.vote([(each.ruling, each.answer) for each in cast], self._options)
-                found.cast += cast
+                    self._used.add(ruling)
+                    by_output.setdefault(fitting[0].subject, []).append(ruling)
+                else:
+                    self._outdated.add(ruling)
+            for rulings in by_output.values():
+                cast = self._scales.cast(rulings, target.series, grid, target)
+                truth = voting.vote(cast, self._options)
+                found.targets.append(target)
                 found.truths.append(truth)
                 self._replaced.update(truth.replaced)
                 if truth.answer is None:
