@@ -12,6 +12,8 @@ import tempfile
 from pathlib import Path
 
 COMMANDS = ("audit", "compare", "trace-stability", "calibrate", "panel", "failures")
+# On Windows the plain command expands %VAR% in its arguments, so a title could reveal a secret.
+PROGRAM = "import sys; from evalarc_report.cli import main; main(sys.argv[1:])"
 
 
 class BadInput(Exception):
@@ -22,7 +24,7 @@ def main() -> None:
     """Build the report, and set the outputs `exit-code`, `report` and `page`."""
     try:
         check_inputs()
-        command = [sys.executable, "-I", "-m", "evalarc_report", *arguments()]
+        command = [sys.executable, "-I", "-c", PROGRAM, *arguments()]
     except BadInput as error:
         print(f"::error::{error}")
         set_outputs({"exit-code": "2"})

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 # Neither is needed here, and both cost more at start-up than a small report does: pydantic's
@@ -23,7 +24,7 @@ sys.setswitchinterval(0.0005)
 import typer
 from typer.core import TyperCommand
 
-from evalarc_report.cli import console
+from evalarc_report.cli import asking, console
 from evalarc_report.errors import ReportError
 from evalarc_report.version import __version__
 
@@ -82,10 +83,20 @@ def application(words: Sequence[str]) -> typer.Typer:
     return app
 
 
-def main() -> None:
-    """Run the command line. Bad input exits with 2 and a message, never a traceback."""
+def main(words: Sequence[str] | None = None) -> None:
+    """Run the command line. Bad input exits with 2 and a message, never a traceback.
+
+    `words`, if given, are taken exactly as they are, on Windows too.
+    """
+    if words is None:
+        words = sys.argv[1:]
+        if os.name == "nt":
+            words = expanded(words)
     try:
-        application(sys.argv[1:])(prog_name="evalarc-report")
+        sys.exit(asking.run(words, _attempt, _described))
+    except KeyboardInterrupt:
+        console.note("")
+        sys.exit(console.INTERRUPTED)
     except (ReportError, OSError) as error:
         console.note(f"error: {error}")
         sys.exit(2)
@@ -95,6 +106,40 @@ def main() -> None:
     finally:
         # The process is ending, and one last collection would walk everything it has loaded.
         gc.freeze()
+
+
+def expanded(words: Sequence[str]) -> list[str]:
+    """Expand `~`, variables and wildcards, which a Windows shell leaves to the program."""
+    import glob
+
+    found: list[str] = []
+    for word in words:
+        pattern = os.path.expandvars(os.path.expanduser(word))  # noqa: PTH111
+        found += glob.glob(pattern, recursive=True) or [pattern]  # noqa: PTH207
+    return found
+
+
+def _attempt(words: Sequence[str]) -> int:
+    """Run one command line, and return its exit code."""
+    try:
+        application(words)(args=words, prog_name="evalarc-report")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def _described(words: Sequence[str]) -> asking.Invocation:
+    """Find the inputs and the rulings that a command line names, without running it."""
+    group: Any = typer.main.get_command(application(words))
+    command = group.commands[words[0]]
+    values = command.make_context(words[0], list(words[1:]), resilient_parsing=True).params
+    inputs: list[str] = []
+    for parameter in command.params:
+        value = values.get(parameter.name)
+        if parameter.param_type_name == "argument" and value:
+            inputs += value if isinstance(value, list | tuple) else [value]
+    labels = values.get("labels") or ()
+    return asking.Invocation(words, list(map(Path, inputs)), list(map(Path, labels)))
 
 
 def _first_sentence(command: Callable[..., None]) -> str:

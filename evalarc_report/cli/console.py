@@ -11,6 +11,8 @@ from typing import TextIO
 from evalarc_report.formatting import printable
 from evalarc_report.model.base import Progress, no_progress
 
+INTERRUPTED = 130
+"""The exit code after Ctrl-C."""
 _QUIET_SECONDS = 0.7
 
 
@@ -35,6 +37,17 @@ def warn(message: str) -> None:
 def note(message: str) -> None:
     """A line on standard error."""
     _write(sys.stderr, message)
+
+
+def ask(question: str) -> str | None:
+    """Put a question on standard error, and return the reply. None means that input has ended."""
+    _write(sys.stderr, question, end=" ")
+    sys.stderr.flush()
+    try:
+        return input().strip()
+    except EOFError:
+        note("")
+        return None
 
 
 @contextmanager
@@ -76,8 +89,8 @@ def _bar() -> Iterator[Progress]:
         yield update
 
 
-def _write(stream: TextIO, text: str) -> None:
+def _write(stream: TextIO, text: str, end: str = "\n") -> None:
     encoding = stream.encoding or "utf-8"
     # A CI runner obeys a line that starts with `::`, and an id may hold a line break.
     safe = re.sub(r"(\n\s*)::", r"\1\\::", printable(text)).replace("##[", "##\\[")
-    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=stream, end=end)

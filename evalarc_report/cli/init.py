@@ -83,11 +83,10 @@ def init_command(
 
 
 def _ask(question: str) -> str:
-    print(question, end=" ", file=sys.stderr, flush=True)
-    try:
-        return input()
-    except EOFError:
-        raise typer.Exit(2) from None
+    reply = console.ask(question)
+    if reply is None:
+        raise typer.Exit(2)
+    return reply
 
 
 def _summary(result: "InitResult") -> list[str]:

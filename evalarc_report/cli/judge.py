@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _CALLS, _READING, _CONTAINERS = "Calls", "Reading the cases", "Counterexamples"
 _FILES = "Files"
-_INTERRUPTED = 130
 
 
 class Engine(StrEnum):
@@ -156,7 +155,7 @@ def _resumable() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         console.note("Stopped. Finished cases are saved; the same command resumes.")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(console.INTERRUPTED) from None
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)

@@ -1,5 +1,6 @@
 """Settings in a file: the flags of the report commands, kept with the project."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from evalarc_report.model.options import READING_TABLES, Options, listed_if_repe
 
 OWN_FILE, PROJECT_FILE = Path("evalarc-report.toml"), Path("pyproject.toml")
 _TABLE = "evalarc-report"
+_ANSWERS = "answers"
 _ONLY_AS_FLAGS = ("config", "dry_run")
 
 
@@ -32,7 +34,10 @@ class Settings(NamedTuple):
 
 def read(chosen: Path | None, command: str) -> Settings | None:
     """The file that was named, else the working folder's own, else its `pyproject.toml`."""
-    path = chosen or (OWN_FILE if OWN_FILE.exists() else PROJECT_FILE)
+    path = chosen or PROJECT_FILE
+    # Saving answers must not hide the settings in pyproject.toml.
+    if chosen is None and OWN_FILE.exists() and _parsed(OWN_FILE).keys() != {_ANSWERS}:
+        path = OWN_FILE
     if chosen is None and path == PROJECT_FILE and not _mentions_us(path):
         return None
     table, where = _parsed(path), str(path)
@@ -44,10 +49,37 @@ def read(chosen: Path | None, command: str) -> Settings | None:
         if not isinstance(own, dict):
             raise InputError(str(path), f"it has no table [tool.{_TABLE}]", "Add one.")
         table = own
+    table.pop(_ANSWERS, None)
     flags = dict(every_flag())
     values = _checked(table, where, path.parent)
     unused = [name for name in values if command not in flags[name].commands]
     return Settings(where, {k: v for k, v in values.items() if k not in unused}, unused)
+
+
+def saved_answers() -> list[object]:
+    """Return the `[[answers]]` tables of the working folder's own file, the oldest first."""
+    if not OWN_FILE.is_file() or f"[[{_ANSWERS}]]".encode() not in OWN_FILE.read_bytes():
+        return []
+    return list(_parsed(OWN_FILE).get(_ANSWERS, ()))
+
+
+def add_answers(table: Mapping[str, list[str]]) -> None:
+    """Add an `[[answers]]` table to the end of the own file, whose bytes all stay as they are.
+
+    Raises ValueError, and writes nothing, if the result would not be valid TOML.
+    """
+    import tomllib
+
+    lines = ["", f"[[{_ANSWERS}]]"]
+    for key, texts in table.items():
+        lines.append(f"{key} = {json.dumps(texts, ensure_ascii=False)}")
+    addition = "\n".join([*lines, ""]).encode()
+    before = OWN_FILE.read_bytes() if OWN_FILE.exists() else b""
+    if not before:
+        addition = addition.lstrip()
+    tomllib.loads((before + addition).decode("utf-8-sig"))
+    with OWN_FILE.open("ab") as file:
+        file.write(addition)
 
 
 def _mentions_us(path: Path) -> bool:

@@ -39,7 +39,7 @@ def test_the_columns_rows_and_values_are_shown_and_nothing_is_written(desk, caps
 
 
 def test_a_refusal_comes_with_the_flag_that_answers_it(desk, capsys):
-    found = dry(desk, TABLE)
+    found = dry(desk, TABLE, max_flip_chance=0.1)
     assert found.flags == ["--pass-at-least X"]
     assert found.inputs[0].values == {"default": {"3": 4, "4": 4}}
     assert show(found, force_json=True) == 2
