@@ -1,7 +1,11 @@
 """The exceptions this package raises on purpose."""
 
+import errno
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 _MOST_CHOICES = 5
@@ -128,3 +132,29 @@ class GateError(ReportError, AssertionError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+@contextmanager
+def writing(place: Path | str, elsewhere: str = "choose another --output") -> Iterator[None]:
+    """Turn a failure to write into an `OutputError` that names the place and what to do.
+
+    `elsewhere` says how to write to another place.
+    """
+    try:
+        yield
+    except OSError as error:
+        fix = "Check that you may write there"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            fix = "Free some space on that disk"
+        found = f"cannot be written ({error.strerror or error})"
+        raise OutputError(f"{place}: {found}. {fix}, or {elsewhere}.") from error
+
+
+@contextmanager
+def writing_temporary_files() -> Iterator[None]:
+    """Do as `writing` does, for the system's temporary folder."""
+    elsewhere = "set the environment variable TMPDIR to another folder"
+    with writing("the temporary folder", elsewhere):
+        folder = tempfile.gettempdir()
+    with writing(f"the temporary folder {folder}", elsewhere):
+        yield

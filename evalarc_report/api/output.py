@@ -73,7 +73,7 @@ def write(
     if junit is not None:
         from evalarc_report.render.junit import junit_xml
 
-        staging.write_file(Path(junit), junit_xml(report))
+        staging.write_file(Path(junit), junit_xml(report), "give --junit another path")
     return Path(output) / folder.PAGE
 
 

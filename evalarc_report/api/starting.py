@@ -9,7 +9,7 @@ from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from evalarc_report.api.judging import load_cases
-from evalarc_report.errors import InputError, OutputError
+from evalarc_report.errors import InputError, OutputError, writing
 from evalarc_report.formatting import listed, printable, quoted
 from evalarc_report.model.base import Frozen, Notice
 from evalarc_report.model.case import Case
@@ -142,12 +142,10 @@ def _endpoint(
 
 
 def _create(path: Path, text: str) -> None:
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
             file.write(text.encode(errors="replace"))
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written ({error.strerror}).") from error
 
 
 def _in_pyproject(folder: Path) -> bool:

@@ -21,7 +21,7 @@ from evalarc_report.bundle.folder import (
     regular_file,
     sha256_of,
 )
-from evalarc_report.errors import InputError, OutputError
+from evalarc_report.errors import InputError, OutputError, writing
 from evalarc_report.formatting import listed
 from evalarc_report.model.manifest import PROGRAM, Manifest
 from evalarc_report.model.site import REPORTS, SITE_VERSION, Site
@@ -86,7 +86,7 @@ def updating(folder: Path) -> Iterator[tuple[Site | None, SiteWriter]]:
 
     Other builds of the same site wait meanwhile.
     """
-    try:
+    with writing(folder):
         if folder.exists() and not folder.is_dir():
             raise OutputError(f"{folder}: this is a file. Give --output a new folder or a site.")
         with ExitStack() as stack:
@@ -97,8 +97,6 @@ def updating(folder: Path) -> Iterator[tuple[Site | None, SiteWriter]]:
             stack.enter_context(staging.locked(folder, wait=True))
             yield _read_site(folder), writer
             writer.commit()
-    except OSError as error:
-        raise staging.unwritable(folder, error) from error
 
 
 def _read_site(folder: Path) -> Site | None:

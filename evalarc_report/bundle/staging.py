@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from evalarc_report.errors import OutputError
+from evalarc_report.errors import writing
 
 _PREFIX = ".evalarc-report-"
 _CLUTTER = frozenset({".gitattributes", ".ds_store", "thumbs.db", "desktop.ini", "__macosx"})
@@ -36,7 +36,7 @@ def staged(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
     `check` raises if what is at `folder` may not be replaced. It is asked before the work and
     again before the swap, since another build may have finished in between.
     """
-    try:
+    with writing(folder):
         place = folder.resolve()
         check(place)
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -49,26 +49,16 @@ def staged(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
             with locked(place if fixed else place.parent, wait=True):
                 check(place)
                 (_move_in if fixed else _swap)(staging, place)
-    except OSError as error:
-        raise unwritable(folder, error) from error
 
 
-def unwritable(folder: Path, error: OSError) -> OutputError:
-    """The error for a folder that was left as it was."""
-    reason = error.strerror or error
-    return OutputError(f"{folder}: cannot be written ({reason}). Nothing was changed.")
-
-
-def write_file(path: Path, pieces: Iterator[bytes]) -> None:
-    """One file, whole or not at all."""
-    try:
+def write_file(path: Path, pieces: Iterator[bytes], elsewhere: str) -> None:
+    """Write one file, whole or not at all. An error advises `elsewhere`."""
+    with writing(path, elsewhere):
         path.parent.mkdir(parents=True, exist_ok=True)
         with workspace_in(path.parent) as workspace:
             with (workspace / "new").open("wb") as file:
                 file.writelines(pieces)
             (workspace / "new").replace(path)
-    except OSError as error:
-        raise OutputError(f"{path}: cannot be written ({error.strerror or error}).") from error
 
 
 @contextmanager

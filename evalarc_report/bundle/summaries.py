@@ -1,10 +1,9 @@
 """A finished report's figures, read from the top of its JSON files, which may be huge."""
 
 from collections.abc import Collection
-from itertools import takewhile
 from pathlib import Path
 
-import ijson
+import jiter
 from pydantic import ValidationError
 
 from evalarc_report.bundle.folder import MANIFEST, PAGE, first_fault, regular_file, sha256_of
@@ -12,8 +11,6 @@ from evalarc_report.errors import InputError
 from evalarc_report.model.manifest import Manifest
 from evalarc_report.model.site import ReportHead
 
-_LONG_LISTS = frozenset({"cases", "targets", "outcomes", "slices", "rows"})
-"""A file has at most one, and it comes last."""
 _COMMON = (
     "title",
     "finding",
@@ -57,14 +54,21 @@ def read_head(folder: Path, manifest: Manifest) -> ReportHead:
 
 
 def _members(path: Path, keys: Collection[str]) -> dict[str, object]:
-    """Those of the keys that the file has."""
+    """Return those of the keys that the file has, without reading its long list of rows.
 
-    def in_head(event: tuple[str, str, object]) -> bool:
-        return event[:2] != ("", "map_key") or event[2] not in _LONG_LISTS
-
+    That list comes last, and its entries are the only lines that are not indented.
+    """
+    with path.open("rb") as file:
+        lines = [file.readline()]
+        for line in file:
+            if line.startswith(b"{"):
+                lines.append(b"]}")
+                break
+            lines.append(line)
     try:
-        with path.open("rb") as file:
-            members = ijson.kvitems(takewhile(in_head, ijson.parse(file)), "")
-            return {key: value for key, value in members if key in keys}
-    except (ijson.JSONError, ValueError):
-        raise InputError(str(path), "this is not a section of a report", _REBUILD) from None
+        head = jiter.from_json(b"".join(lines))
+    except ValueError:
+        head = None
+    if not isinstance(head, dict):
+        raise InputError(str(path), "this is not a section of a report", _REBUILD)
+    return {key: value for key, value in head.items() if key in keys}

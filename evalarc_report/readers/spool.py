@@ -5,8 +5,11 @@ import tempfile
 import weakref
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import IO
+
+from evalarc_report.errors import writing_temporary_files
 
 _CHARACTERS_IN_MEMORY = 24 * 1024**2
 _READS_BETWEEN_RELEASES = 4_000
@@ -36,7 +39,10 @@ class Spool:
         else:
             encoded = [text.encode() if text else b"" for text in texts]
             self._starts.fromlist(list(accumulate(map(len, encoded), initial=self._starts.pop())))
-            self._opened().write(b"".join(encoded))
+            with writing_temporary_files():
+                file = self._opened()
+                file.write(b"".join(encoded))
+                file.flush()
             self._map = None
         return range(first, first + len(texts))
 
@@ -52,7 +58,6 @@ class Spool:
         # Pages that were read count as this process's memory for as long as they are mapped.
         self._reads += len(numbers)
         if self._map is None or self._reads > _READS_BETWEEN_RELEASES:
-            self._file.flush()
             self._map, self._reads = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), 0
         data, starts, first = self._map, self._starts, len(held)
         return [
@@ -65,8 +70,14 @@ class Spool:
     def _opened(self) -> IO[bytes]:
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the spool
-            weakref.finalize(self, self._file.close)
+            weakref.finalize(self, _discard, self._file)
             # An empty file cannot be mapped.
             self._file.write(b"\0")
             self._starts = array("q", [start + 1 for start in self._starts])
         return self._file
+
+
+def _discard(file: IO[bytes]) -> None:
+    # After a failed write, closing tries the same bytes again.
+    with suppress(OSError):
+        file.close()

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from threading import Event
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, writing_temporary_files
 from evalarc_report.formatting import quoted
 from evalarc_report.model.seats import Seat
 from evalarc_report.runner import process
@@ -48,7 +48,9 @@ class CommandSeat:
         """One call. A non-zero exit is an error, whatever was printed before it."""
         environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
         started = time.monotonic()
-        with tempfile.TemporaryDirectory(prefix="seat-", ignore_cleanup_errors=True) as folder:
+        with writing_temporary_files():
+            workplace = tempfile.TemporaryDirectory(prefix="seat-", ignore_cleanup_errors=True)
+        with workplace as folder:
             finished = process.run(
                 self._command,
                 process.Bounds(self.seat.timeout, 8 * REPLY_BYTES, stop),

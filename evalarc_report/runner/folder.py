@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from evalarc_report.errors import InputError, OutputError, ReportError
+from evalarc_report.errors import InputError, OutputError, ReportError, writing
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Frozen
 from evalarc_report.model.case import Case
@@ -118,11 +118,9 @@ def claimed(folder: Path) -> Iterator[None]:
         raise ReportError("`judge` needs process groups, which Windows lacks. Run it in WSL.")
     import fcntl
 
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder / ".judge-lock", os.O_WRONLY | os.O_CREAT, 0o644)
-    except OSError as error:
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}).") from error
     try:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

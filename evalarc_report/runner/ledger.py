@@ -7,12 +7,14 @@ from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, writing
 from evalarc_report.model.case import CaseKey
 from evalarc_report.model.judgment import place
 from evalarc_report.runner.rows import SavedRow, Slot
 
 R = TypeVar("R", bound=SavedRow)
+
+_ELSEWHERE = "move the folder and give its new place as --output; the run then resumes"
 
 
 class Ledger(Generic[R]):
@@ -77,7 +79,7 @@ def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 def _write(path: Path, mode: str, chunks: Iterable[bytes]) -> None:
-    with path.open(mode) as file:
+    with writing(path.parent, _ELSEWHERE), path.open(mode) as file:
         file.writelines(chunks)
         file.flush()
         os.fsync(file.fileno())

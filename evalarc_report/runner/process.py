@@ -12,6 +12,8 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from evalarc_report.errors import writing_temporary_files
+
 POLL_SECONDS = 0.05
 _CHUNK = 64 * 1024
 
@@ -52,7 +54,7 @@ def run(
     merge_output: bool = False,
 ) -> Finished:
     """Run the command in a new process group, which is killed however the command ends."""
-    with tempfile.TemporaryFile() as feed:
+    with writing_temporary_files(), tempfile.TemporaryFile() as feed:
         feed.write(stdin)
         feed.seek(0)
         try:

@@ -7,6 +7,7 @@ import os
 import stat
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from support import CONTROLS, cli
 
 import evalarc_report as api
 from evalarc_report.bundle import folder, staging
+from evalarc_report.readers import spool
+from evalarc_report.runner import ledger, process
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and signals")
 
@@ -136,7 +139,45 @@ def disk_full(*_):
 def test_a_full_disk_leaves_the_old_report(desk, monkeypatch, step):
     desk.built(*CONTROLS)
     monkeypatch.setattr(folder.FolderWriter, step, disk_full)
-    assert "No space left" in desk.refused(*CONTROLS, "--title", "New")
+    message = desk.refused(*CONTROLS, "--title", "New")
+    assert "report: cannot be written (No space left on device). Free some space" in message
+
+
+def test_a_full_temporary_folder_is_named_with_what_to_do(desk, monkeypatch):
+    monkeypatch.setattr(spool, "_CHARACTERS_IN_MEMORY", 0)
+    monkeypatch.setattr(tempfile, "TemporaryFile", disk_full)
+    message = desk.refused(*CONTROLS)
+    assert f"the temporary folder {tempfile.gettempdir()}: " in message
+    assert "Free some space on that disk, or set the environment variable TMPDIR" in message
+
+
+@pytest.mark.parametrize(
+    ("write", "place", "flag"),
+    [
+        (lambda: api.build_site("report", "pages"), "pages", "--output"),
+        (
+            lambda: staging.write_file(Path("j.xml"), iter([]), "use --junit"),
+            "j.xml",
+            "--junit",
+        ),
+        (lambda: ledger.replace_file(Path("judged/rows.jsonl"), [b"x"]), "judged", "--output"),
+        (lambda: process.run(["true"], None), "the temporary folder", "TMPDIR"),
+    ],
+)
+def test_every_writer_names_the_place_that_is_full(desk, monkeypatch, write, place, flag):
+    desk.built(*CONTROLS)
+    opened = Path.open
+
+    def open_on_a_full_disk(path, mode="r", *rest, **keywords):
+        if "w" in mode:
+            disk_full()
+        return opened(path, mode, *rest, **keywords)
+
+    monkeypatch.chdir(desk.folder)
+    monkeypatch.setattr(Path, "open", open_on_a_full_disk)
+    monkeypatch.setattr(tempfile, "TemporaryFile", disk_full)
+    with pytest.raises(api.OutputError, match=f"^{place}.*Free some space.*{flag}"):
+        write()
 
 
 @pytest.mark.parametrize(("place", "steps"), [("beside", 2), ("inside", 10)])

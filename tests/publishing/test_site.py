@@ -219,12 +219,8 @@ def test_published_inputs_and_files_left_behind_are_warned_of(written, site):
 def test_figures_are_read_without_the_long_list(written):
     report = written("one")
     path = report / "stability.json"
-    path.write_bytes(
-        path.read_bytes().partition(b'"cases": [')[0]
-        + b'"cases": ['
-        + b"0," * 10**5
-        + b"never read"
-    )
+    head = path.read_bytes().partition(b'"cases": [')[0]
+    path.write_bytes(head + b'"cases": [\n{ never read')
     head = summaries.read_head(report, folder.read_manifest(report))
     assert head.by_judge["judge"].flip_chance == 0.5
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 
+from evalarc_report.errors import writing_temporary_files
 from evalarc_report.model.case import Counterexample
 from evalarc_report.model.seats import Sandbox
 from evalarc_report.runner import process
@@ -32,7 +33,7 @@ _EXIT_CODE = re.compile(rb'"exit-code": *([0-9]+)')
 
 def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> Attempt:
     """One attempt. Its folder exists only in the sandbox's memory."""
-    with ExitStack() as stack:
+    with writing_temporary_files(), ExitStack() as stack:
         status = stack.enter_context(tempfile.TemporaryFile())
         command = [program, *_ISOLATION, *_mounts(), "--json-status-fd", str(status.fileno())]
         descriptors = [status.fileno()]

@@ -7,6 +7,7 @@ import uuid
 from pathlib import Path
 from threading import Event
 
+from evalarc_report.errors import writing_temporary_files
 from evalarc_report.model.case import Counterexample
 from evalarc_report.model.seats import Sandbox
 from evalarc_report.runner import process
@@ -46,7 +47,9 @@ def answers(program: str) -> bool:
 def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> Attempt:
     """One attempt, in a container that is removed afterwards. No image is ever pulled."""
     name = f"evalarc-report-{uuid.uuid4().hex}"
-    with tempfile.TemporaryDirectory(prefix="counterexample-", ignore_cleanup_errors=True) as top:
+    with writing_temporary_files():
+        folder = tempfile.TemporaryDirectory(prefix="counterexample-", ignore_cleanup_errors=True)
+    with folder as top:
         work = Path(top, "work")
         try:
             _fill(work, counterexample.files)
