@@ -39,7 +39,7 @@ def compare(
     """
     from evalarc_report.api.keywords import naming_keywords, options_from
 
-    with naming_keywords():
+    with naming_keywords(options, keywords):
         extras = Extras(labels=labels, notes=notes)
         return make(before, after, extras, options_from(options, keywords), progress)
 

@@ -32,6 +32,14 @@ from evalarc_report.model.judgment import (
 )
 
 _MOST_BYTES_A_CHARACTER = 4
+_STORED = {*PER_ROW, *SeriesKey._fields, *Agents._fields}
+_STORED |= {"case_id", "trace_id", "span_id", "prompt", "released_digest"}
+# A comparison has split its rows by `side` before they come here.
+if _dropped := set(Judgment._fields) - _STORED - {"side"}:
+    raise TypeError(
+        f"The grid would drop Judgment's {sorted(_dropped)}. Make a text a field of Subject and a "
+        "number a field of Measures, or store it in Rows.add."
+    )
 
 
 class Rows:

@@ -1,18 +1,28 @@
-"""A whole report, as analysis leaves it and rendering takes it."""
+"""A whole report, and the sections that it is made of."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import (
+    IO,
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+)
 
 from evalarc_report.model.base import Notice
 from evalarc_report.model.blocks import Block, Place, Tone
-from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
-from evalarc_report.model.section import Finding, Part
+from evalarc_report.model.section import Analysed, Check, Finding, Gate, Json, SectionFile, combined
 from evalarc_report.model.supplements import Supplements
 
 if TYPE_CHECKING:
@@ -21,6 +31,7 @@ if TYPE_CHECKING:
     from evalarc_report.sections.panel.types import Panel
     from evalarc_report.sections.stability.types import Stability
 
+R = TypeVar("R")
 Role: TypeAlias = Literal[
     "judgments", "before", "after", "labels", "counterexamples", "decisions", "baseline", "notes"
 ]
@@ -42,6 +53,43 @@ SCOPE = (
     "that the runs were independent or that the verdicts are right: only rulings measure that, "
     "and only on cases like the ruled ones."
 )
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section(Generic[R]):
+    """The functions that answer one question. Each is pure, and takes its result and the report."""
+
+    name: str
+    """As in its entry. Names its JSON file, its place in the page, and `Report.result(name)`."""
+    title: str
+    report_title: str = ""
+    """The default title of a report that it leads."""
+    question: Question | None
+    """What its headline and its checks claim, and so which doubts bear on them."""
+    analyse: Callable[["Report"], Analysed[R] | None]
+    """Given the report with the sections that are listed before this one."""
+    finding: Callable[[R, "Report"], Finding]
+    figures: Callable[[R, "Report"], Json]
+    """The keys that it adds to the printed JSON."""
+    file: Callable[[R, "Report"], SectionFile]
+    blocks: Callable[[R, "Report"], Iterable[Block]]
+    checks: Callable[[R, "Report"], Iterable[Check]]
+    gates: Callable[[R, "Report"], Iterable[Gate]] = _nothing
+    recount: Callable[[Any], Iterable[tuple[str, object, object]]] = _nothing
+    """For `verify` without inputs: the name, stated value and recounted value of each total that
+    the rows of its saved file give."""
+
+
+class Part(NamedTuple):
+    """A section of one report."""
+
+    section: Section[Any]
+    result: Any
+    shown: bool = True
 
 
 class Original(Protocol):
@@ -156,7 +204,8 @@ class Report:
     @property
     def exit_code(self) -> int:
         """0, or the highest exit code of the gates that were asked for."""
-        return max((gate.exit_code for gate in self.gates), default=0)
+        results = [(gate.exit_code, gate.reason) for gate in self.gates]
+        return combined(results, failure_first=False)[0]
 
     def blocks(self, name: str, place: Place) -> Iterator[Block]:
         """What one section presents in one place."""

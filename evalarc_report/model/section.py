@@ -1,15 +1,12 @@
-"""What a section is: the functions that answer one question, and what each of them gives back."""
+"""What the functions of a section give back: its result, gates, finding, checks and JSON."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from evalarc_report.model.base import Notice
-from evalarc_report.model.blocks import Block, Tone
+from evalarc_report.model.blocks import Tone
 from evalarc_report.model.doubt import Doubt, Question
-
-if TYPE_CHECKING:
-    from evalarc_report.model.report import Report
 
 R = TypeVar("R")
 Json: TypeAlias = dict[str, object]
@@ -43,6 +40,21 @@ class Gate(NamedTuple):
     """Whose evidence it rests on; None for everyone's."""
 
 
+def combined(
+    results: Iterable[tuple[int, str]], *, failure_first: bool = True
+) -> tuple[int, list[str]]:
+    """Combine several exit codes into one, and return it with the reasons of those not met.
+
+    A clear failure (1) decides, though evidence is short (2) elsewhere, unless `failure_first` is
+    False. The reasons that decide come first.
+    """
+    unmet = [result for result in results if result[0]]
+    unmet.sort(key=lambda result: result[0], reverse=not failure_first)
+    if not unmet:
+        return 0, []
+    return unmet[0][0], [reason for _, reason in unmet]
+
+
 class Finding(NamedTuple):
     """A section's answer in a sentence, with what qualifies it. It too is held to the doubts."""
 
@@ -50,6 +62,8 @@ class Finding(NamedTuple):
     headline: str
     notes: Sequence[str] = ()
     judges: Collection[str] | None = None
+    unsettled: bool = False
+    """The headline itself says that the evidence settles nothing."""
 
 
 class Check(NamedTuple):
@@ -71,40 +85,3 @@ class SectionFile(NamedTuple):
     head: Json
     key: str | None = None
     entries: Iterable[Json] = ()
-
-
-def _nothing(*_: object) -> tuple[()]:
-    return ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Section(Generic[R]):
-    """One question. Each function is pure, and is given the section's result and the report."""
-
-    name: str
-    """As in its entry. Names its JSON file, its place in the page, and `Report.result(name)`."""
-    title: str
-    report_title: str = ""
-    """The default title of a report that it leads."""
-    question: Question | None
-    """What its headline and its checks claim, and so which doubts bear on them."""
-    analyse: Callable[["Report"], Analysed[R] | None]
-    """Given the report with the sections that are listed before this one."""
-    finding: Callable[[R, "Report"], Finding]
-    figures: Callable[[R, "Report"], Json]
-    """The keys that it adds to the printed JSON."""
-    file: Callable[[R, "Report"], SectionFile]
-    blocks: Callable[[R, "Report"], Iterable[Block]]
-    checks: Callable[[R, "Report"], Iterable[Check]]
-    gates: Callable[[R, "Report"], Iterable[Gate]] = _nothing
-    recount: Callable[[Any], Iterable[tuple[str, object, object]]] = _nothing
-    """For `verify` without inputs: the name, stated value and recounted value of each total that
-    the rows of its saved file give."""
-
-
-class Part(NamedTuple):
-    """A section of one report."""
-
-    section: Section[Any]
-    result: Any
-    shown: bool = True

@@ -81,6 +81,11 @@ class Source:
             self._hashing = threading.Thread(target=self._hash_meanwhile, daemon=True)
             self._hashing.start()
 
+    def __getstate__(self) -> dict[str, object]:
+        """Pickle the digest in place of the thread that works it out."""
+        digest = self.sha256
+        return {**vars(self), "_hashing": None, "_digest": digest}
+
     def changed(self) -> bool:
         """Whether the file's size or modification time is no longer what it first was."""
         return self._stamp() != self._first_stamp

@@ -67,6 +67,10 @@ class Spool:
             for n in numbers
         ]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the texts themselves, since the temporary file is this process's own."""
+        return _holding, (self.private(range(1, self.extend([]).start)), self._blank)
+
     def _opened(self) -> IO[bytes]:
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the spool
@@ -81,3 +85,9 @@ def _discard(file: IO[bytes]) -> None:
     # After a failed write, closing tries the same bytes again.
     with suppress(OSError):
         file.close()
+
+
+def _holding(texts: Sequence[str | None], blank: bool) -> Spool:
+    spool = Spool(blank)
+    spool.extend(texts)
+    return spool

@@ -3,13 +3,13 @@
 A section's code is imported only for a report that wants it.
 """
 
+import copyreg
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from evalarc_report.grid.judges import base_name
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Section
+from evalarc_report.model.report import Report, Section
 
 
 class Entry(NamedTuple):
@@ -122,3 +122,11 @@ SECTIONS: list[Entry] = [
 def entry_of(name: str) -> Entry | None:
     """The entry of this name."""
     return next((entry for entry in SECTIONS if entry.name == name), None)
+
+
+def _loaded(name: str) -> Section[Any]:
+    return next(entry for entry in SECTIONS if entry.name == name).load()
+
+
+# A section is code, so a pickled report holds only its name.
+copyreg.pickle(Section, lambda section: (_loaded, (section.name,)))

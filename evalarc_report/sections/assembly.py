@@ -8,8 +8,8 @@ from evalarc_report.formatting import listed, value_text
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.options import GATE_MODIFIERS, GATES, Options, changed, flags
-from evalarc_report.model.report import COMMANDS, GATE_TONES, GateResult, Report
-from evalarc_report.model.section import Finding, Gate, Part
+from evalarc_report.model.report import COMMANDS, GATE_TONES, GateResult, Part, Report
+from evalarc_report.model.section import Finding, Gate
 from evalarc_report.sections import SECTIONS
 
 R = TypeVar("R", bound=Report)
@@ -127,7 +127,7 @@ def _finding(part: Part, report: Report) -> Finding:
         return finding
     headline = f"Not established. {_first_of(doubts)}"
     notes = [f"As the figures stand: {finding.headline}"]
-    return finding._replace(tone="warn", headline=headline, notes=notes)
+    return finding._replace(tone="warn", headline=headline, notes=notes, unsettled=True)
 
 
 def _opening(findings: dict[str, Finding], report: Report) -> Finding:
@@ -143,7 +143,7 @@ def _opening(findings: dict[str, Finding], report: Report) -> Finding:
             notes = [*finding.notes, f"Against the rulings: {other.headline}"]
             finding = finding._replace(tone="warn", notes=notes)
     tone = GATE_TONES[report.exit_code]
-    said = tone != "warn" or finding.headline.startswith(("Not established", "Undetermined"))
+    said = tone != "warn" or finding.unsettled
     if not report.gates or (tone == finding.tone and said):
         return finding
     if report.exit_code == 0 and _doubts_about_the_opening(report):

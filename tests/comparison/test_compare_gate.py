@@ -173,3 +173,13 @@ def test_one_narrow_rise_among_many_evaluators_is_not_green(tmp_path):
         result = run(tmp_path, side("R" * 6 + "P" * 44, "a", others), side("P" * 50, "b", others))
         assert figures(result, "tone")["verdict"] == "better"
         assert is_green(tmp_path) == (others == 0)
+
+
+def test_a_clear_regression_fails_though_another_evaluator_has_too_few_cases(tmp_path):
+    def side(tone, name):
+        return rows_of(tone, name, evaluator="tone") + rows_of("P" * 10, name, evaluator="facts")
+
+    assert run(tmp_path, side("P" * 100, "a"), side("P" * 100, "b"), *GATE).code == 2
+    result = run(tmp_path, side("P" * 100, "a"), side("R" * 40 + "P" * 60, "b"), *GATE)
+    assert result.code == 1
+    assert result.json["gates"][0]["reason"].startswith("On tone")

@@ -17,6 +17,7 @@ from evalarc_report import sections
 
 IMPORTS = """
 from evalarc_report.model.blocks import *
+from evalarc_report.model.report import Section
 from evalarc_report.model.section import *
 """
 
@@ -86,23 +87,36 @@ def ungated(entry):
     return dataclasses.replace(import_module(entry.module).SECTION, gates=lambda *_: ())
 
 
-def test_a_new_text_or_measure_is_one_line(tmp_path):
+def run_with_new_fields(folder, fields, code):
+    """Run Python on a copy of the package in which each new field stands above an old one."""
     for name in "evalarc_report", "templates", "static":
-        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("*.pyc"))
-    record = tmp_path / "evalarc_report" / "model" / "judgment.py"
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.pyc"))
+    record = folder / "evalarc_report" / "model" / "judgment.py"
     source = record.read_text("utf-8")
-    for old, new in ("rubric: str", "policy: str"), ("cost_usd: Number", "retries: Number"):
+    for old, new in fields.items():
         source = source.replace(f"    {old} ", f"    {new} | None = None\n    {old} ")
     record.write_text(source, "utf-8")
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+
+
+def test_a_new_text_or_measure_is_one_line(tmp_path):
     code = """if True:
         import evalarc_report as er
-        report = er.audit([{"case_id": "a", "passed": True, "policy": "Be kind", "retries": 7}])
-        print(report.grid.measures[0].retries, "Be kind" in er.write_report(report).read_text())
+        row = {"case_id": "a", "passed": True, "policy": "Be kind", "retries": 7}
+        report = er.audit([row], labels=[{"case_id": "a", "label": "pass"}])
+        page = er.write_report(report).read_text()
+        print(er.to_dict(report)["calibration"]["judges"]["judge"]["cost"]["means"])
+        print("Be kind" in page, "7 retries on average" in page)
     """
-    done = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.stdout.split() == ["7.0", "True"], done.stderr
+    fields = {"rubric: str": "policy: str", "cost_usd: Number": "retries: Number"}
+    done = run_with_new_fields(tmp_path, fields, code)
+    assert done.stdout.splitlines() == ["{'retries': 7.0}", "True True"], done.stderr
+
+
+def test_a_new_field_of_a_judgment_is_not_dropped_silently(tmp_path):
+    code = "import evalarc_report as er; er.audit([{'case_id': 'a', 'passed': True}])"
+    done = run_with_new_fields(tmp_path, {"released_digest: str": "seed: int"}, code)
+    assert "The grid would drop Judgment's ['seed']" in done.stderr
 
 
 def test_a_block_that_a_renderer_cannot_draw_is_an_error(register, tmp_path):

@@ -252,4 +252,7 @@ def _cost(cost: Cost) -> str:
             parts.append(f"{tokens:,.0f} tokens {way} on average")
     if cost.median_latency_ms is not None:
         parts.append(f"a median of {cost.median_latency_ms:,.0f} ms a call")
+    for name, mean in cost.means.items():
+        if name not in ("cost_usd", "input_tokens", "output_tokens", "latency_ms"):
+            parts.append(f"{mean:,.4g} {name.replace('_', ' ')} on average")
     return f"Cost: {'; '.join(parts) or 'not recorded'}."

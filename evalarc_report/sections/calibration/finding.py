@@ -21,11 +21,13 @@ def finding(calibration: Calibration, report: Report) -> Finding:
         (name,) = calibration.deciding
         tone = wording.TONES[calibration.judges[name].decision]
         headline, notes = _headline(calibration, name, report), _of_one(calibration, name, report)
+        undetermined = calibration.judges[name].decision == "undetermined"
+        unsettled = undetermined or wording.doubt_about(calibration, name) is not None
     else:
         tone, headline = _tally(calibration, report)
-        notes = _of_several(calibration, report)
+        notes, unsettled = _of_several(calibration, report), False
     common = [*wording.annotator_notes(calibration, options), *_limits(calibration)]
-    return Finding(tone, headline, [*notes, *common], judges_behind(calibration))
+    return Finding(tone, headline, [*notes, *common], judges_behind(calibration), unsettled)
 
 
 def _headline(calibration: Calibration, name: str, report: Report) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalarc_report.formatting import counted, decimal, value_text
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import Gate
+from evalarc_report.model.section import Gate, combined
 from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration import regression
 from evalarc_report.sections.calibration.kappas import bar_of
@@ -41,9 +41,9 @@ def _require(calibration: Calibration, tier: Tier, options: Options) -> Gate:
                 results.append((shortfall[0], f"{judge} on {evaluator}: {shortfall[1]}"))
         if not scores:
             results.append((2, f"{judge}: no ruling applies to its targets"))
-    results.sort(key=lambda result: -result[0])
     met = f"{what} reaches {value_text(bar_of(tier, options))} on every evaluator scored."
-    code, reason = _outcome(results, met, calibration)
+    code, reasons = combined(results, failure_first=False)
+    reason = _reason(reasons, calibration) or met
     return Gate("require", name, code, reason, "accurate", judges_behind(calibration))
 
 
@@ -53,24 +53,22 @@ def _max_regression(calibration: Calibration, options: Options) -> Gate:
     results = []
     for name in calibration.deciding:
         results += regression.shortfalls(name, calibration.judges[name], options)
-    results.sort(key=lambda result: result[0])
     met = f"On every ruled evaluator, the interval rules out a fall in kappa of more than {limit}."
-    code, reason = _outcome(results, met, calibration)
+    code, reasons = combined(results)
+    reason = _reason(reasons, calibration) or met
     name = f"--max-regression {limit}"
     return Gate("max_regression", name, code, reason, "changed", judges_behind(calibration))
 
 
-def _outcome(
-    results: Sequence[tuple[int, str]], met: str, calibration: Calibration
-) -> tuple[int, str]:
-    """The first result gives the exit code."""
-    if not results:
-        return 0, met
-    reasons = [reason for _, reason in results[:_MOST_REASONS]]
-    if len(results) > _MOST_REASONS:
-        reasons.append(f"and {len(results) - _MOST_REASONS:,} more")
+def _reason(unmet: Sequence[str], calibration: Calibration) -> str:
+    """Join the first few reasons for which a gate is not met. Empty if it is met."""
+    if not unmet:
+        return ""
+    reasons = list(unmet[:_MOST_REASONS])
+    if len(unmet) > _MOST_REASONS:
+        reasons.append(f"and {len(unmet) - _MOST_REASONS:,} more")
     hint = " --judge chooses which judges count." if len(calibration.deciding) > 1 else ""
-    return results[0][0], f"{'; '.join(reasons)}.{hint}"
+    return f"{'; '.join(reasons)}.{hint}"
 
 
 def _shortfall(score: Score, tier: Tier, options: Options) -> tuple[int, str] | None:

@@ -93,12 +93,17 @@ def cost_of(calls: Sequence[Measures | None]) -> Cost | None:
         return None
     prices = [each.cost_usd for each in known if each.cost_usd is not None]
     latencies = [each.latency_ms for each in known if each.latency_ms is not None]
+    means = {}
+    for name, numbers in zip(Measures._fields, zip(*known, strict=True), strict=True):
+        if (mean := _mean([number for number in numbers if number is not None])) is not None:
+            means[name] = mean
     return Cost(
+        means=means,
         judgments=len(calls),
         priced_judgments=len(prices),
         usd_per_1000=_mean([1000 * price for price in prices]),
-        mean_input_tokens=_mean([e.input_tokens for e in known if e.input_tokens is not None]),
-        mean_output_tokens=_mean([e.output_tokens for e in known if e.output_tokens is not None]),
+        mean_input_tokens=means.get("input_tokens"),
+        mean_output_tokens=means.get("output_tokens"),
         median_latency_ms=median(latencies) if latencies else None,
     )
 

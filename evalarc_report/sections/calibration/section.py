@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from evalarc_report.grid.spelling import similar_names
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Analysed, Section
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed
 from evalarc_report.sections import is_convened
 from evalarc_report.sections.calibration import analysis, blocks, checks, finding, gates, saved
 from evalarc_report.sections.calibration.types import Calibration

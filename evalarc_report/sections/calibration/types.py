@@ -94,6 +94,8 @@ class Cost(Frozen):
     mean_input_tokens: float | None
     mean_output_tokens: float | None
     median_latency_ms: float | None
+    means: dict[str, float]
+    """The mean of each field of `Measures` that any judgment records."""
 
 
 class Score(Frozen):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalarc_report.formatting import capital, counted, percent, value_text
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import Gate
+from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.evidence import absences
 from evalarc_report.sections.comparison.types import Change, Comparison
@@ -59,18 +59,15 @@ def _regression(comparison: Comparison, most: float, report: Report) -> tuple[in
     changes = sorted(comparison.gated, key=lambda c: c.leading.interval[0] if c.leading else -2)
     if not changes:
         return 2, "No case applies."
-    results = [(change, *regression_of(change, most, report)) for change in changes]
-    codes = {code for _, code, _ in results}
-    exit_code = 1 if 1 in codes else max(codes)
-    reasons = [
-        _sentence(comparison, change, clause)
-        for change, code, clause in results
-        if code == exit_code
-    ]
+    results = []
+    for change in changes:
+        code, clause = regression_of(change, most, report)
+        results.append((code, _sentence(comparison, change, clause)))
+    exit_code, reasons = combined(results)
     if not exit_code:
-        return 0, f"No fall of more than {wording.in_points(most, signed=False)}. {reasons[0]}"
+        return 0, f"No fall of more than {wording.in_points(most, signed=False)}. {results[0][1]}"
     if rest := reasons[_MOST_NAMED:]:
-        reasons = [*reasons[:_MOST_NAMED], f"Likewise on {len(rest):,} more."]
+        reasons = [*reasons[:_MOST_NAMED], f"It is not met on {len(rest):,} more."]
     return exit_code, " ".join(reasons)
 
 

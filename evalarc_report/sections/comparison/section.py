@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Analysed, Section
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed
 from evalarc_report.sections.comparison import (
     blocks,
     checks,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from evalarc_report.formatting import counted, listed
 from evalarc_report.model.base import plain
 from evalarc_report.model.blocks import SUMMARY, Block, Span, Table, Template
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Analysed, Check, Finding, Section, SectionFile
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed, Check, Finding, SectionFile
 from evalarc_report.sections.failures import analysis
 from evalarc_report.sections.failures.types import Failures
 

@@ -15,8 +15,8 @@ from evalarc_report.model.blocks import (
     Template,
     Text,
 )
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Section, SectionFile
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed, Check, CheckResult, Json, SectionFile
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.overview import finding
 from evalarc_report.sections.overview.answers import answers, weakest_slice

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from evalarc_report.formatting import counted, listed
 from evalarc_report.grid import verdicts
 from evalarc_report.model import naming
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Section
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed, Check, CheckResult, Finding
 from evalarc_report.sections import is_convened
 from evalarc_report.sections.panel import analysis, blocks, saved
 from evalarc_report.sections.panel.types import OUTCOME_WORDS, Panel

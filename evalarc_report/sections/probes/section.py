@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Json, Section, SectionFile
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Json, SectionFile
 from evalarc_report.sections.probes import analysis, blocks, verdict
 from evalarc_report.sections.probes.types import Probes
 

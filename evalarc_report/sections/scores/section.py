@@ -16,8 +16,8 @@ from evalarc_report.model.blocks import (
     Template,
     Text,
 )
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Check, Finding, Json, Section, SectionFile
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Check, Finding, Json, SectionFile
 from evalarc_report.sections.scores import analysis, wording
 from evalarc_report.sections.scores.types import Scores, SeriesScores
 from evalarc_report.sections.scores.wording import number

@@ -6,8 +6,8 @@ from typing import Any
 from evalarc_report.formatting import counted, listed
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import Series
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Check, Finding, Json, Section, SectionFile
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Check, Finding, Json, SectionFile
 from evalarc_report.sections.slices import analysis, blocks, wording
 from evalarc_report.sections.slices.types import AMONG, FEWEST_TARGETS, Slice, Slices, Standout
 

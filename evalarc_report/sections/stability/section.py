@@ -5,8 +5,8 @@ from dataclasses import replace
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed
 from evalarc_report.model.base import Notice
-from evalarc_report.model.report import Report
-from evalarc_report.model.section import Analysed, Section
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed
 from evalarc_report.sections.stability import analysis, blocks, checks, finding, gates, saved
 from evalarc_report.sections.stability.types import Stability
 
