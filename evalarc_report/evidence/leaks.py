@@ -1,11 +1,13 @@
-"""Find rulings that are the judge's own verdicts.
+"""Find leaks: rulings that are the judge's own verdicts, and ruled cases that are in its prompt.
 
-Agreement alone never shows that, since a judge may be right every time. It takes a file that agrees
-with one run, and a second sign that the judge wrote it.
+Agreement alone never shows a copy, since a judge may be right every time. It takes a file that
+agrees with one run, and a second sign that the judge wrote it.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalarc_report.evidence import copies
@@ -13,6 +15,7 @@ from evalarc_report.evidence.absence import too_many
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target
+from evalarc_report.model.judgment import Subject
 from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.rulings.voting import Truth
 
@@ -22,6 +25,12 @@ _FEW_ENOUGH_TO_AGREE = 10
 _TOO_MANY_TO_ALL_AGREE = 50
 _FIX = "Give --labels rulings that a person made without seeing the verdicts."
 _UNASSESSED = "".join(VOTE_OF_STATUS.values())
+_WORD = re.compile(r"\w+")
+_ESCAPE = re.compile(r"\\[nrt]")
+# A long example is often pasted only in part.
+_OPENING = 200
+# A shorter text, such as "Yes" or "I do not know", may be in a prompt for other reasons.
+_TELLING_IF_UNIQUE, _TELLING = 16, 60
 
 
 class _RulingOnTarget(NamedTuple):
@@ -92,6 +101,23 @@ def leak_on_both_sides(
     )
 
 
+def in_prompt(grid: Grid, targets: Mapping[int, Target]) -> set[int]:
+    """Return the keys of those targets whose text stands in their own judge's prompt."""
+    prompts = {s: _words(prompt) for s in grid.series if (prompt := grid.private_prompt(s))}
+    texts = {
+        key: _texts(grid.private_subject_of(target))
+        for key, target in targets.items()
+        if target.series in prompts
+    }
+    uses = Counter((targets[key].series, outputs) for key, (_, outputs) in texts.items())
+    found = set()
+    for key, (question, outputs) in texts.items():
+        series = targets[key].series
+        if _is_in(prompts[series], question, outputs, unique=uses[series, outputs] == 1):
+            found.add(key)
+    return found
+
+
 def _parts(ruled: Sequence[_RulingOnTarget]) -> Iterator[Sequence[_RulingOnTarget]]:
     """Yield all the rulings, then each file's and each annotator's, as only some may be copies."""
     if ruled:
@@ -154,3 +180,32 @@ def _has_the_reason(grid: Grid, each: _RulingOnTarget) -> bool:
     words = each.ruling.marks.explanation.split()
     reasons = grid.texts.private(grid.explanations[each.target.start : each.target.stop])
     return any(reason.split() == words for reason in reasons if reason)
+
+
+def _is_in(prompt: str, question: str, outputs: tuple[str, ...], unique: bool) -> bool:
+    if not outputs or not all(output in prompt for output in outputs):
+        return False
+    length = sum(len(output.strip()) for output in outputs)
+    if unique and length >= _TELLING_IF_UNIQUE:
+        return True
+    if question.strip():
+        return question in prompt
+    return length >= _TELLING
+
+
+def _texts(subject: Subject) -> tuple[str, tuple[str, ...]]:
+    """Return the input and the judged texts. With no output, the input is what is judged."""
+    judged = [subject.output or subject.claim, subject.output_a, subject.output_b]
+    outputs = tuple(_opening(text) for text in judged if text)
+    if not outputs and subject.input:
+        return "", (_opening(subject.input),)
+    return _opening(subject.input or ""), outputs
+
+
+def _opening(text: str) -> str:
+    return _words(text[: 4 * _OPENING])[:_OPENING]
+
+
+def _words(text: str) -> str:
+    """Return the words alone, between spaces, since pasting changes quotes, wrapping and markup."""
+    return f" {' '.join(_WORD.findall(_ESCAPE.sub(' ', text).casefold()))} "

@@ -62,7 +62,7 @@ def build_grid(
             *assumed_directions(originals.values()),
         ],
     )
-    found = [*kept.warnings, *warnings.ReadingWarnings(table, originals, counts).notices()]
+    found = [*kept.warnings, *warnings.of_readings(table, originals, counts)]
     if recording is None:
         if not beside:
             found += warnings.unchecked_outputs(grid)

@@ -1,9 +1,9 @@
-"""What is read besides the judgments, under the ids that the judgments go by."""
+"""Rename the cases and evaluators of rulings and baselines to those the judgments use."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from evalarc_report.grid.merging import ruling_under_merge
 from evalarc_report.model.baseline import OTHER_VERDICTS, Baseline, TargetName
@@ -19,7 +19,7 @@ _SPACING = re.compile(r"[\s_-]+")
 
 
 def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
-    """What was given, with each case and evaluator named as the grid names it."""
+    """Return what was given, with each case and evaluator named as the grid names it."""
     baselines = {}
     for section, baseline in _joined(given.baselines).items():
         names = _renamed(list(baseline.targets), grid, omit_text)
@@ -36,7 +36,7 @@ def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
 
 
 def _joined(baselines: Mapping[str, Baseline]) -> dict[str, Baseline]:
-    """An earlier release's calibration comes in two files."""
+    """Join the two files in which an earlier release kept its calibration."""
     joined = dict(baselines)
     others, ruled = joined.pop(OTHER_VERDICTS, None), joined.get("calibration")
     if others is not None and ruled is not None:
@@ -49,7 +49,7 @@ def _evaluators(grid: Grid) -> set[str]:
 
 
 def _respelled(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
-    """People type `Safety` for `safety`. A name that could be either of two is left as it is."""
+    """Correct `Safety` to `safety`. A name that could be either of two is left as it is."""
     known: dict[str, list[str]] = {}
     for evaluator in _evaluators(grid).union(grid.filtered_out):
         known.setdefault(_spelling(evaluator), []).append(evaluator)
@@ -58,12 +58,13 @@ def _respelled(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
         fitting = known.get(_spelling(typed), [])
         if len(fitting) == 1 and fitting[0] != typed:
             changes[typed] = fitting[0]
-    if not changes:
-        return rulings
-    return [
-        r._replace(evaluator=changes[r.evaluator], respelled=True) if r.evaluator in changes else r
-        for r in rulings
-    ]
+    respelled = []
+    for ruling in rulings:
+        if ruling.evaluator in changes:
+            respelled.append(ruling._replace(evaluator=changes[ruling.evaluator], respelled=True))
+        else:
+            respelled.append(ruling)
+    return respelled
 
 
 def _spelling(name: str) -> str:
@@ -76,15 +77,17 @@ def _renamed(rows: Sequence[Named], grid: Grid, omit_text: bool) -> Sequence[Nam
     evaluators = _changes(_evaluators(grid), named, omit_text)
     if not cases and not evaluators:
         return rows
-    rows = [row._replace(case_id=cases.get(row.case_id, row.case_id)) for row in rows]
-    return [
-        row._replace(evaluator=name) if (name := evaluators.get(row.evaluator or "")) else row
-        for row in rows
-    ]
+    renamed = []
+    for row in rows:
+        ids: dict[str, Any] = {"case_id": cases.get(row.case_id, row.case_id)}
+        if row.evaluator and row.evaluator in evaluators:
+            ids["evaluator"] = evaluators[row.evaluator]
+        renamed.append(row._replace(**ids))
+    return renamed
 
 
 def _changes(ids: set[str], others: Collection[str], omit_text: bool) -> Mapping[str, str]:
-    """Nothing says whether an id that matches none is text, so it is hidden if it could be."""
+    """Map the other ids to ours. Under `--omit-text`, hide an unknown one that could be text."""
     aliases = id_aliases(ids, others)
     if omit_text and len(aliases) < len(others):
         from_text = any(map(is_hidden, ids))

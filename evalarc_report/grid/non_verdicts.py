@@ -1,4 +1,4 @@
-"""Scores and labels that stand where a verdict belongs, and are or may be a judge's failure."""
+"""Find the scores and labels that are, or may be, a judge's failure and not a verdict."""
 
 from array import array
 from collections.abc import Collection, Iterator, Mapping
@@ -25,7 +25,7 @@ _TOP_OF_A_RATING = 10
 
 
 def marked(rows: Columns, counts: ReadingCounts, options: Options, declared: bool) -> Columns:
-    """The rows with `--missing-value` applied, failures not assessed and doubtful values marked.
+    """Apply `--missing-value`, set failures aside and mark the doubtful values.
 
     Where the scale is `declared`, as a trace input's is, every value on it is taken as it stands.
     """
@@ -40,11 +40,13 @@ def marked(rows: Columns, counts: ReadingCounts, options: Options, declared: boo
             group = _screened(group, _pass_labels(options, evaluator))
         if changed := {n: each for n, each in group.items() if each != rows.readings[n]}:
             changes[evaluator] = changed
-    return _with_readings(rows, changes) if changes else rows
+    if not changes:
+        return rows
+    return _with_readings(rows, changes)
 
 
 def doubts(rows: Columns, series: Mapping[int, Series], counts: ReadingCounts) -> Iterator[Doubt]:
-    """One doubt for each judge and evaluator that has doubtful values, its probes included."""
+    """Yield a doubt for each judge and evaluator with doubtful values, its probes included."""
     found: dict[tuple[str, str], dict[Value, int]] = {}
     totals: dict[tuple[str, str], int] = {}
     for number, each in series.items():
@@ -86,7 +88,7 @@ def _pass_labels(options: Options, evaluator: str) -> Collection[str]:
 
 
 def _screened(readings: Mapping[int, Reading], pass_labels: Collection[str]) -> dict[int, Reading]:
-    """One evaluator's readings, each judged against the rest."""
+    """Mark those of one evaluator's readings that stand out from the rest as failures."""
     assessed = {n: numbered(r) for n, r in readings.items() if r.status == "assessed"}
     labels = {r.label for r in assessed.values() if r.label not in (None, NOT_AVAILABLE)}
     failures, doubtful = _odd_labels({label for label in labels if label}, pass_labels)
@@ -103,7 +105,7 @@ def _screened(readings: Mapping[int, Reading], pass_labels: Collection[str]) -> 
 
 
 def _odd_labels(labels: set[str], pass_labels: Collection[str]) -> tuple[set[str], set[str]]:
-    """The labels that plainly mark a failure, and those that may. A pass label is a verdict."""
+    """Return the labels that mark a failure, and those that may. A pass label is a verdict."""
     suspects = {label for label in labels if not label_passes(label, pass_labels)}
     failures = set(filter(failure_words.says_failure, suspects))
     bare = set(filter(failure_words.is_error_word, suspects))
@@ -133,22 +135,25 @@ def _is_verdict_word(label: str) -> bool:
 
 
 def _odd_scores(scores: set[Number]) -> set[Number]:
-    """Numbers that are often written for no score: a lone negative one, or 99 among ratings."""
+    """Return the numbers that may stand for no score: a lone -1, or 99 among ratings."""
     negative = {score for score in scores if score < 0}
     high = scores.intersection(_HIGH_MARKS)
     rest = scores - negative - high
     if not rest:
         return set()
-    marks = high if max(rest) <= _TOP_OF_A_RATING else set()
+    marks = set()
+    if max(rest) <= _TOP_OF_A_RATING:
+        marks |= high
     if all(score == -1 or -score in _HIGH_MARKS for score in negative):
         # -1 belongs to a scale of -1, 0 and 1, and to one that goes on to 2.
-        whole_steps = rest <= {0, 1, 2}
-        marks |= negative - {-1} if whole_steps else negative
+        if rest <= {0, 1, 2}:
+            negative.discard(-1)
+        marks |= negative
     return marks
 
 
 def _with_readings(rows: Columns, changes: Mapping[str, Mapping[int, Reading]]) -> Columns:
-    """The rows with these evaluators' readings replaced. A failure's label becomes its error."""
+    """Replace these evaluators' readings. A failure's label becomes its error."""
     readings = {reading: number for number, reading in enumerate(rows.readings)}
     of_series = [changes.get(key.evaluator, {}) for key in rows.series_keys]
     column, errors = array("i", rows.reading), array("i", rows.error)

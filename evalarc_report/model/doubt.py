@@ -54,13 +54,20 @@ class Doubt(Frozen):
     @property
     def subject(self) -> str:
         """`gpt-4o on tone`, or as much of that as the doubt is about."""
-        evaluator = None if self.evaluator == DEFAULT_EVALUATOR else self.evaluator
-        return " on ".join(name for name in (self.judge, evaluator) if name is not None)
+        names = [self.judge]
+        if self.evaluator != DEFAULT_EVALUATOR:
+            names.append(self.evaluator)
+        return " on ".join(name for name in names if name is not None)
 
     @property
     def sentence(self) -> str:
         """What was seen, and of whom."""
-        return f"For {self.subject}, {self.found}." if self.subject else f"{_capital(self.found)}."
+        if self.subject:
+            return f"For {self.subject}, {self.found}."
+        # A file's name or a flag keeps its spelling at the start of a sentence.
+        if self.found.partition(" ")[0].isalpha():
+            return f"{capital(self.found)}."
+        return f"{self.found}."
 
     @property
     def message(self) -> str:
@@ -76,7 +83,7 @@ def standing(
     judges: Collection[str] | None = None,
     evaluator: str | None = None,
 ) -> list[Doubt]:
-    """The doubts, less the accepted ones, that bear on a claim about these judges."""
+    """Return the doubts, less the accepted ones, that bear on a claim about these judges."""
     return [
         doubt
         for doubt in doubts
@@ -85,8 +92,3 @@ def standing(
         and (judges is None or doubt.judge is None or doubt.judge in judges)
         and (evaluator is None or doubt.evaluator in (None, evaluator))
     ]
-
-
-def _capital(text: str) -> str:
-    first = text.partition(" ")[0]
-    return capital(text) if first.isalpha() else text

@@ -34,7 +34,7 @@ def verdict_of(label: str) -> bool | None:
 
 
 def pair_label(label: str) -> str | None:
-    """`A`, `B` or `tie` for any spelling of one, such as `model_a` or `[[B>A]]`; else None."""
+    """Return `A`, `B` or `tie` for a spelling of one, such as `[[B>A]]`; else None."""
     word = re.sub(r"[\s_-]", "", label.casefold()).strip("[]")
     if side := _SIDE.fullmatch(word):
         return side[1].upper()
@@ -42,7 +42,7 @@ def pair_label(label: str) -> str | None:
 
 
 def label_key(label: str) -> str | float:
-    """What two spellings of one label share: the number it spells, or its text in lower case."""
+    """Return what all spellings of a label share: its number, or its text in lower case."""
     if len(label) <= _DIGITS_IN_A_FLOAT and _NUMBER.fullmatch(label):
         return float(label)
     return label.casefold()
@@ -55,6 +55,7 @@ def is_missing_value(value: Value | None, missing_values: Collection[str]) -> bo
     """
     if value is None or not missing_values:
         return False
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    key = value if is_number else label_key(str(value).strip())
+    key = value
+    if isinstance(value, str | bool):
+        key = label_key(str(value).strip())
     return any(key == label_key(missing.strip()) for missing in missing_values)

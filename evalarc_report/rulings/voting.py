@@ -1,15 +1,16 @@
 """Take the annotators' vote on one judged thing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.grid.verdicts import Answer, strict_majority
-from evalarc_report.model.base import Value
+from evalarc_report.model.base import Notice, Value
 from evalarc_report.model.judgment import place
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
+from evalarc_report.rulings.matching import about
 
 
 class Truth(NamedTuple):
@@ -71,6 +72,13 @@ def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
         answers=answers,
         replaced=replaced,
     )
+
+
+def overruled(truths: Iterable[Truth]) -> Iterator[Notice]:
+    """Warn of the rulings that their own annotator replaced in a later file."""
+    replaced = {ruling for truth in truths for ruling in truth.replaced}
+    message = "A later file overrules {} by the same annotator: {}."
+    return about("rulings_replaced", replaced, message)
 
 
 def _repeated(ruling: Ruling, earlier: Ruling) -> Ruling:

@@ -179,7 +179,7 @@ def test_what_was_left_out_is_counted():
     judgments = [*runs("pass", "pass"), *changed, said("pass", case="c", judge="k")]
     grid = grid_of(judgments, changed_outputs="exclude", judges=["j"])
     assert grid.excluded == {("j", "e"): 1}
-    assert grid.places_by_evaluator() == {"e": {(case, None, None, Agents()) for case in "ac"}}
+    assert grid.filtered_out == {"e": {("c", None, None, Agents())}}
 
 
 def test_building_a_grid_leaves_the_rows_as_they_were():

@@ -17,7 +17,6 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.calibration import change, doubts, holdout, regression, runs, scores
-from evalarc_report.sections.calibration.in_prompt import shown_to_the_judge
 from evalarc_report.sections.calibration.truth import ground_truth
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -99,7 +98,7 @@ def _less_those_in_a_prompt(
     seats: Sequence[Scored], grid: Grid, panel: Panel | None
 ) -> tuple[list[Scored], list[Scored]]:
     """The ruled targets, a panel's included, and apart from them those in a judge's prompt."""
-    shown = shown_to_the_judge(seats, grid)
+    shown = doubts.shown_to_the_judge(seats, grid)
     ruled = [each for index, each in enumerate(seats) if index not in shown]
     in_prompt = [seats[index] for index in sorted(shown)]
     if panel is not None:

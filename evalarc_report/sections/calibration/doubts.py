@@ -1,4 +1,4 @@
-"""The doubts about rulings, and the decision that they leave.
+"""Check the rulings behind each judge's kappa, and work out the decision that they support.
 
 Each check gives a `Hold`: a doubt, with the highest tier that the evidence supports in spite of it.
 It is reported as a doubt only where it could change the answer.
@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
     """The outdated ones and both sets of a holdout included."""
 
     def doubt(self, code: DoubtCode, count: int, total: int, found: str, fix: str) -> Doubt:
-        """A doubt about this judge and evaluator."""
+        """Make a doubt about this judge and evaluator."""
         return Doubt(
             code=code, judge=self.judge, evaluator=self.evaluator, bears_on=(),
             count=count, total=total, found=found, fix=fix,
@@ -48,17 +48,17 @@ class Evidence(NamedTuple):
 
 
 def wanted_tier(options: Options) -> Literal["ships", "unsupervised"]:
-    """The tier that the report is asked about."""
+    """Return the tier that the report is asked about."""
     return options.require or "ships"
 
 
 def lowest(tiers: Iterable[Tier]) -> Tier:
-    """Pooling hides a bad evaluator, so the lowest tier decides."""
+    """Return the lowest tier, which decides since pooling would hide a bad evaluator."""
     return min(tiers, key=_LOWEST_FIRST.index, default="undetermined")
 
 
 def holds_on(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
-    """Everything that could lower the decision on one evaluator."""
+    """Yield everything that could lower the decision on one evaluator."""
     yield from _too_few(evidence, options)
     yield from _in_prompt(evidence)
     yield from _outdated(evidence, options)
@@ -75,19 +75,26 @@ def copied(ruled: Iterable[Scored], grid: Grid) -> Doubt | None:
     return leaks.leak(grid, truths, ())
 
 
-def on_every_judge(leaks: Mapping[str, Doubt | None]) -> Iterator[tuple[str, Hold]]:
-    """Rulings that copy one judge are no ground truth for the others either."""
-    first = next(filter(None, leaks.values()), None)
-    for name, own in leaks.items() if first else ():
-        assert first is not None
-        found = f"the rulings look like a copy of the judgments of {first.judge}"
+def shown_to_the_judge(ruled: Sequence[Scored], grid: Grid) -> set[int]:
+    """Return the indexes of those ruled targets that are in their own judge's prompt."""
+    targets = {n: grid.targets[e.target] for n, e in enumerate(ruled) if e.target is not None}
+    return leaks.in_prompt(grid, targets)
+
+
+def on_every_judge(copies: Mapping[str, Doubt | None]) -> Iterator[tuple[str, Hold]]:
+    """Hold back every judge if the rulings copy one, since they are then no ground truth."""
+    first = next(filter(None, copies.values()), None)
+    if first is None:
+        return
+    found = f"the rulings look like a copy of the judgments of {first.judge}"
+    for name, own in copies.items():
         yield name, Hold(own or first.model_copy(update={"judge": name, "found": found}))
 
 
 def raised(
     holds: Iterable[Hold], by_evaluator: Mapping[str, Score], options: Options, *, compared: bool
 ) -> Iterator[Doubt]:
-    """The holds of one judge that stand between it and a pass, each with what it bears on.
+    """Yield the holds that stand between one judge and a pass, each with what it bears on.
 
     A judge that fails on its figures fails whatever the doubt. `compared` says that
     `--max-regression` is asked for and has not failed.
@@ -106,8 +113,10 @@ def raised(
 
 
 def decision(score: Score, holds: Iterable[Hold]) -> Tier:
-    """The tier of the figures, or a lower one that a hold leaves. A doubt never blocks."""
-    ceilings = [hold.ceiling if RANK[hold.ceiling] else "undetermined" for hold in holds]
+    """Return the tier of the figures, or a lower one that a hold leaves. A doubt never blocks."""
+    ceilings = {hold.ceiling for hold in holds}
+    if "blocked" in ceilings:
+        ceilings = (ceilings - {"blocked"}) | {"undetermined"}
     return lowest([score.allowed, *ceilings])
 
 
@@ -140,7 +149,7 @@ def _in_prompt(evidence: Evidence) -> Iterator[Hold]:
 
 
 def _outdated(evidence: Evidence, options: Options) -> Iterator[Hold]:
-    """With too few left for a tier, the decision is undetermined in any case."""
+    """Doubt a tier if too many rulings were made on outputs that have since changed."""
     count, total = evidence.outdated, evidence.all_ruled
     if too_many(count, total, options.max_missing) and evidence.score.tier != "undetermined":
         found = f"{count:,} of {total:,} rulings were made on another output, and are set aside"
@@ -187,7 +196,7 @@ def _contested(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hol
 
 
 def _duplicates(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
-    """Many copies of a few easy cases lift kappa. With too few cases, that doubt stands alone."""
+    """Doubt a tier that is reached only because some cases are repeated."""
     score = evidence.score
     if not options.min_labels <= score.independent_rulings < score.n:
         return
@@ -209,7 +218,7 @@ def _duplicates(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Ho
 
 
 def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
-    """Old rulings that lie among the runs are read as one, and agree far better than the rest.
+    """Doubt a tier if one run agrees far better than another, as old rulings among them do.
 
     A majority rightly beats its runs, so there it also takes a run that is nearly perfect.
     """
@@ -220,11 +229,13 @@ def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[H
     if options.verdict == "majority" and max(by_run.values()) < _NEARLY_PERFECT:
         return
     bar = kappas.bar_of(wanted_tier(options), options)
+    if score.kappa < bar:
+        return
     scale = kappas.scale_of([series], evidence.ruled) or ()
     # On contested cases the runs differ by definition.
     ordinary = [each for each in evidence.ruled if not each.truth.contested]
     below = sorted((run for run in by_run if by_run[run] < bar), key=by_run.__getitem__)
-    for run in below[:_RUNS_TO_CHECK] if score.kappa >= bar else ():
+    for run in below[:_RUNS_TO_CHECK]:
         other = runs.as_of_run(ordinary, grid, series.runs.index(run))
         kappa = agreement.kappa_of_pairs(kappas.pairs_of(other))
         high = 1.0
@@ -261,5 +272,7 @@ def _has_a_bare_perfect_run(
 
 
 def _short_of(kappa: float, tier: Tier, options: Options) -> str:
-    bar = options.unsupervised_at if RANK[tier] else options.ship_at
+    bar = options.ship_at
+    if RANK[tier]:
+        bar = options.unsupervised_at
     return f"{decimal(kappa, [bar])}, below {value_text(bar)}"

@@ -1,7 +1,7 @@
-"""From rulings to the ground truth: matched, gated, put to a vote, and set beside each verdict."""
+"""Set each judge's verdict beside the annotators' vote on the same thing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalarc_report.formatting import counted, listed, natural_key
@@ -30,21 +30,29 @@ class GroundTruth(NamedTuple):
 
 
 def answer_of(verdict: Verdict) -> Answer | None:
-    """What a verdict says; None if the target was not assessed."""
-    return str(verdict.value) if verdict.vote == LABEL else ACCEPTED.get(verdict.vote)
+    """Return what a verdict says; None if the target was not assessed."""
+    if verdict.vote == LABEL:
+        return str(verdict.value)
+    return ACCEPTED.get(verdict.vote)
 
 
 def ground_truth(
     grid: Grid, verdicts: Sequence[Verdict], rulings: Sequence[Ruling], options: Options
 ) -> GroundTruth:
-    """A judge with no row at all for a ruled case has missed it, like one whose row is empty."""
+    """Match the rulings, put them to a vote, and set each judge's verdict beside the result.
+
+    A judge with no row at all for a ruled case has missed it, like one whose row is empty.
+    """
     units = grid.targets_by_unit()
     matched = matching.match(rulings, units, options)
     scales = RulingScales(grid.series, matched.by_unit)
     scored = []
     stale: set[Ruling] = set()
     outdated: Counter[tuple[str, str]] = Counter()
-    peers = _by_evaluator(s for s in grid.series if not needs_pass_rule(s, rulings))
+    peers = defaultdict(list)
+    for series in grid.series:
+        if not needs_pass_rule(series, rulings):
+            peers[series.evaluator].append(series)
     for unit, own in matched.by_unit.items():
         truths: dict[tuple[tuple[Ruling, Answer], ...], Truth] = {}
         for series, index, shown in _judges_of(grid, units[unit], peers[unit.evaluator]):
@@ -69,21 +77,13 @@ def ground_truth(
     return GroundTruth(scored, outdated, counts, warnings)
 
 
-def _by_evaluator(series: Iterable[Series]) -> Mapping[str, Sequence[Series]]:
-    peers = defaultdict(list)
-    for each in series:
-        peers[each.evaluator].append(each)
-    return peers
-
-
 def _judges_of(
     grid: Grid, targets: Sequence[int], peers: Sequence[Series]
 ) -> Iterator[tuple[Series, int | None, Target]]:
-    """Each judge of the evaluator, its target's index, and that target or else another judge's."""
+    """Yield each judge, its target's index, and that target or else another judge's."""
     own = {grid.targets[index].series: index for index in targets}
     for series in peers:
-        index = own.get(series)
-        yield series, index, grid.targets[targets[0] if index is None else index]
+        yield series, own.get(series), grid.targets[own.get(series, targets[0])]
 
 
 def _counts(
@@ -114,9 +114,7 @@ def _warnings(scored: Sequence[Scored], outdated: set[Ruling]) -> Iterator[Notic
     if any(ruling.output is not None for ruling in outdated):
         message += " If their output column is not what was ruled on, add --label-column output=."
     yield from matching.about("rulings_outdated", outdated, message)
-    replaced = {ruling for each in scored for ruling in each.truth.replaced}
-    message = "A later file overrules {} by the same annotator: {}."
-    yield from matching.about("rulings_replaced", replaced, message)
+    yield from voting.overruled(each.truth for each in scored)
     if ties := {each.unit for each in scored if each.cell == "tied"}:
         cases = listed(sorted({unit.case_id for unit in ties}, key=natural_key), 4)
         message = f"The annotators tie on {counted(len(ties), 'target')}, left out: {cases}."

@@ -1,4 +1,4 @@
-"""Which side of which case each ruling is about, and what the annotators say of it."""
+"""Work out which side of which case each ruling is about, and take the annotators' vote."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,13 +28,15 @@ class RuledSide:
 
     @property
     def share(self) -> float | None:
-        """Of passes. None if there is no ruling, or the annotators tie."""
+        """The share of passes. None if there is no ruling, or the annotators tie."""
         answers = [float(truth.answer) for truth in self.truths if truth.answer is not None]
-        return mean(answers) if answers else None
+        if not answers:
+            return None
+        return mean(answers)
 
     @property
     def random(self) -> bool:
-        """The case was drawn at random."""
+        """Whether the case was drawn at random."""
         return any(truth.random for truth in self.truths)
 
 
@@ -57,18 +59,20 @@ class Placing:
         self.cases = {unit.case_id for unit in self._matched.by_unit}
         self._used: set[Ruling] = set()
         self._outdated: set[Ruling] = set()
-        self._replaced: set[Ruling] = set()
+        self._truths: list[Truth] = []
         self._ties: set[tuple[Side, Unit]] = set()
 
     def of(self, pair: Pair) -> tuple[RuledSide, RuledSide]:
-        """Before and after."""
+        """Return the rulings on the case before, and those after."""
         before, after = (self._side(pair, side) for side in SIDES)
         return before, after
 
     def require_sides(self, pairs: Sequence[Pair]) -> None:
         """Refuse a ruling on any of these cases if it could be about either side."""
         for pair in pairs:
-            for side in SIDES if pair.before and pair.after else ():
+            if not pair.before or not pair.after:
+                continue
+            for side in SIDES:
                 for target in pair.targets(side):
                     for ruling in self._matched.by_unit.get(target.unit, ()):
                         self._require_a_side(ruling, self._sides[side], target)
@@ -79,18 +83,17 @@ class Placing:
         return self._outdated - self._used
 
     def counts(self) -> RulingCounts:
-        """What became of the rulings."""
+        """Count what became of the rulings."""
         rows, unmatched = len(self._matched.rulings), len(self._matched.unmatched)
         return RulingCounts(rows, unmatched, len(self.outdated), len(self._ties))
 
     def warnings(self) -> Iterator[Notice]:
-        """What the reader must know about the rulings."""
+        """Yield the warnings about the rulings."""
         yield from self._matched.warnings
         yield from self._scales.warnings()
         message = "Set aside {} made on an output that this side does not have: {}."
         yield from matching.about("rulings_outdated", self.outdated, message)
-        message = "A later file overrules {} by the same annotator: {}."
-        yield from matching.about("rulings_replaced", self._replaced, message)
+        yield from voting.overruled(self._truths)
 
     def _side(self, pair: Pair, side: Side) -> RuledSide:
         grid, found = self._sides[side], RuledSide()
@@ -113,17 +116,17 @@ class Placing:
                 truth = voting.vote(cast, self._options)
                 found.targets.append(target)
                 found.truths.append(truth)
-                self._replaced.update(truth.replaced)
+                self._truths.append(truth)
                 if truth.answer is None:
                     self._ties.add((side, target.unit))
         return found
 
     def _require_a_side(self, ruling: Ruling, grid: Grid, target: Target) -> None:
-        """Its `side` tells, or its output, or a trace id that only one side has."""
+        """Refuse a ruling unless its `side`, its output or ids that one side alone has place it."""
         if ruling.side is not None or (ruling.output_sha256 and grid.digest_of(target)):
             return
-        traced = ruling.trace_id is not None or ruling.span_id is not None
-        if traced and not all(target.unit in units for units in self._units.values()):
+        has_ids = ruling.trace_id or ruling.span_id or ruling.agents.name
+        if has_ids and not all(target.unit in units for units in self._units.values()):
             return
         found = f"the side of the ruling on {quoted(ruling.case_id)} cannot be told"
         found += ": it does not say before or after"
@@ -137,7 +140,7 @@ class Placing:
 
 
 def _on_shared_scales(series: Sequence[Series]) -> Iterator[Series]:
-    """A judge that cuts several evaluators at one threshold is taken to score them on one scale."""
+    """Give one span of scores to the evaluators that a judge cuts at one threshold."""
     ends: dict[object, list[Number]] = {}
     for each in series:
         ends.setdefault((each.identity, each.pass_rule.threshold), []).extend(each.span or ())
@@ -151,7 +154,7 @@ def _on_shared_scales(series: Sequence[Series]) -> Iterator[Series]:
 
 
 def _as_each_run_saw_it(grid: Grid, target: Target) -> Sequence[Target]:
-    """The target once for each of its distinct outputs, the first run's first."""
+    """Return the target once for each of its distinct outputs, the first run's first."""
     found = {grid.digest_of(target): target}
     for cell in range(target.start, target.stop):
         if (digest := grid.digest_at(cell)) is not None and digest not in found:
