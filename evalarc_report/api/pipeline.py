@@ -12,6 +12,7 @@ from evalarc_report import evidence, sections
 from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError
+from evalarc_report.formatting import listed
 from evalarc_report.grid import File, build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.pass_rules import scales_without_rule
@@ -222,10 +223,22 @@ def _outline(lead: str, given: Sequence[Given], context: Context) -> Report:
         notes=None if options.omit_text else notes,
         recording=recording,
         doubts=context.doubts,
+        read_as=_read_as(given, context),
         fields=[
             name for name in context.fields if not options.omit_text or public_label(name) == name
         ],
     )
+
+
+def _read_as(given: Sequence[Given], context: Context) -> list[str]:
+    """Say how each input was read. `--omit-text` names only formats, as a header may be prose."""
+    sentences = [] if context.options.omit_text else list(dict.fromkeys(context.read_as))
+    files: dict[str, list[str]] = {}
+    for each in given:
+        if each.format is not None and not (each.format == "table" and sentences):
+            files.setdefault(formats.FORMATS[each.format].title, []).append(each.source.name)
+    sentences += [f"The format of {listed(names, 3)}: {title}." for title, names in files.items()]
+    return sentences
 
 
 def _typed(source: Source) -> str:

@@ -25,10 +25,11 @@ def show(preview: Preview, force_json: bool) -> int:
 def lines(preview: Preview) -> Iterator[str]:
     """The dry run for a person to read."""
     for each in preview.inputs:
-        yield from _input(each)
+        yield from _input(each, refused=preview.refusal is not None)
         yield ""
     if preview.inputs_not_shown:
         yield f"{counted(preview.inputs_not_shown, 'more file')} not shown."
+    yield from preview.read_as
     if preview.fields:
         yield f"--by can slice by: {listed(preview.fields, 20)}"
     if preview.flags:
@@ -37,10 +38,10 @@ def lines(preview: Preview) -> Iterator[str]:
     yield f"The report {outcome}. Nothing was written."
 
 
-def _input(each: InputPreview) -> Iterator[str]:
+def _input(each: InputPreview, refused: bool) -> Iterator[str]:
     facts = [each.role, each.format or "not read as results", each.encoding]
     yield f"{each.name}: {', '.join(filter(None, facts))}"
-    if each.columns:
+    if refused and each.columns:
         named = (f if f == name else f"{f} from {name!r}" for f, name in each.columns.items())
         yield f"  Read:     {', '.join(named)}"
     if each.unread:

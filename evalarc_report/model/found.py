@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from evalarc_report.formatting import natural_key, value_text
+from evalarc_report.formatting import counted, natural_key, value_text
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series
 from evalarc_report.model.report import Report
 
 _JUDGMENTS_COUNTED = 10_000
+_SENTENCES_SHOWN = 3
 _NO_VERDICT = frozenset(VOTE_OF_STATUS.values())
 
 
@@ -52,6 +53,34 @@ def found_in(report: Report) -> Found:
         runs=max((len(each.runs) for each in series), default=0),
         rulings=len(report.supplements.rulings or ()),
     )
+
+
+def how_it_was_read(report: Report, most: int = _SENTENCES_SHOWN) -> list[str]:
+    """Say how much was read, and then how, in at most `most` further sentences."""
+    lines = [_counts_sentence(report), *report.read_as[:most]]
+    if more := len(report.read_as[most:]):
+        lines[-1] += f" (--dry-run has {counted(more, 'more line')} on how the inputs were read.)"
+    return lines
+
+
+def _counts_sentence(report: Report) -> str:
+    found = found_in(report)
+    if report.supplements.decisions is not None:
+        return f"Read {counted(found.cases, 'decision')}."
+    if found.verdicts:
+        sentence = f"Read {counted(found.verdicts, 'verdict')}"
+        if found.missing:
+            sentence += f" (and {found.missing:,} missing)"
+        sizes = [counted(found.judges, "judge"), counted(found.evaluators, "evaluator")]
+        if found.agents > 1:
+            sizes.append(counted(found.agents, "agent"))
+        sentence += f" on {counted(found.cases, 'case')}, from {', '.join(sizes)}"
+        sentence += f" and {counted(found.runs, 'run')}."
+    else:
+        sentence = f"Read {counted(found.cases, 'case')}, none of which has a verdict."
+    if found.rulings:
+        sentence += f" Read {found.rulings:,} of your own labels."
+    return sentence
 
 
 def values_in(report: Report) -> dict[str, int]:

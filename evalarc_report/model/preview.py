@@ -30,12 +30,12 @@ class Preview(Frozen):
 
     inputs: list[InputPreview]
     inputs_not_shown: int
-    warnings: list[Notice]
-    refusal: str | None
+    warnings: list[Notice] = Field(default_factory=list)
+    refusal: str | None = None
     """Why the real run would stop, if it would."""
-    flags: list[str]
+    flags: list[str] = Field(default_factory=list)
     """What to add for it to go on. A word in capitals is for the user to fill in."""
-    fields: list[str]
+    fields: list[str] = Field(default_factory=list)
     """What `--by` could slice by."""
     found: dict[str, int | dict[str, int]] | None = None
     """The counts of `Found`, and the `values` seen. None if the real run would stop."""

@@ -149,6 +149,8 @@ class Report:
     supplements: Supplements = Supplements()  # noqa: RUF009 - a tuple
     fields: Sequence[str] = ()
     """Unread columns or metadata that `--by` could take."""
+    read_as: Sequence[str] = ()
+    """Sentences that say how each input was read."""
     doubts: Sequence[Doubt] = ()
     parts: Mapping[str, Part] = field(default_factory=dict)
     gates: Sequence[GateResult] = ()

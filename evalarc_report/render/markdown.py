@@ -19,6 +19,7 @@ from evalarc_report.model.blocks import (
     column_of,
     spans,
 )
+from evalarc_report.model.found import how_it_was_read
 from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
 from evalarc_report.render.gfm import Piece, bullets, code, document, link, prose, table
 
@@ -44,6 +45,8 @@ def summary(report: Report) -> str:
                 pieces += notices
             pieces += _drawn(block, report.options.report_url)
         pieces += notices
+    read = " ".join(prose(line, 600) for line in how_it_was_read(report))
+    pieces.append(Piece(f"<sub>{read}</sub>"))
     if report.any_grid is not None:
         pieces.append(Piece(f"<sub>{_CAUTION}</sub>"))
     return document(pieces, BUDGET_BYTES)

@@ -15,6 +15,7 @@ from evalarc_report.model.blocks import (
     column_of,
     spans,
 )
+from evalarc_report.model.found import how_it_was_read
 from evalarc_report.model.report import Report
 
 _MOST_ROWS = 12
@@ -33,6 +34,7 @@ def lines(report: Report) -> Iterator[str]:
         for block in report.blocks(name, "terminal"):
             yield from (f"  {line}".rstrip() for line in _drawn(block))
     yield from (f"Met: {gate.name}: {gate.reason}" for gate in report.gates if not gate.exit_code)
+    yield from how_it_was_read(report)
 
 
 def _drawn(block: Block) -> Iterator[str]:

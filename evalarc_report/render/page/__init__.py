@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from evalarc_report.formatting import value_text
 from evalarc_report.model.blocks import Block, RowList
+from evalarc_report.model.found import how_it_was_read
 from evalarc_report.model.manifest import SEAL, PageLayout, Recipe
 from evalarc_report.model.options import Options, changed
 from evalarc_report.model.report import SCOPE, Report
@@ -84,6 +85,7 @@ class _Page:
             report=report,
             recipe=recipe,
             scope=SCOPE,
+            how_it_was_read=how_it_was_read(report, most=20),
             options=changed(report.options),
             bodies=self._bodies(layout.static_text),
             notes=text.notes_html(report.notes) if report.notes else None,
