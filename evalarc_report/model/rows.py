@@ -1,14 +1,11 @@
 """A section's list of rows, in the one compact form that the page and its scripts both read."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Generic, Literal, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Grid, Target, Unit
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 NO_CELL = -1
 NO_OPTION = -1
@@ -95,6 +92,9 @@ class Filter(NamedTuple):
     """False for one that only a link reaches. It has a button while it is in force."""
 
 
+ALL = Filter("all", "All")
+
+
 class Menu(NamedTuple):
     """Narrows the rows further, whatever their state: `Link(section, {key: option})`."""
 
@@ -108,21 +108,12 @@ class Menu(NamedTuple):
     always_shown: bool = True
     """False for one that only a link reaches. It is shown while it is in force."""
 
-
-class Interned(Generic[K, V]):
-    """Numbers the distinct keys, making each one's value the first time it is seen."""
-
-    def __init__(self, make: Callable[[K], V]) -> None:
-        self.values: list[V] = []
-        self._numbers: dict[K, int] = {}
-        self._make = make
-
-    def __call__(self, key: K) -> int:
-        number = self._numbers.get(key)
-        if number is None:
-            number = self._numbers[key] = len(self.values)
-            self.values.append(self._make(key))
-        return number
+    @staticmethod
+    def of(key: str, title: str, options: Iterable[str], values: Iterable[str | None]) -> "Menu":
+        """Make a menu from each row's value. A value that is not among the options matches none."""
+        names = {option: option for option in options}
+        places: dict[str | None, int] = {option: place for place, option in enumerate(names)}
+        return Menu(key, title, names, [places.get(value, NO_OPTION) for value in values])
 
 
 class Listing(NamedTuple):
@@ -130,17 +121,17 @@ class Listing(NamedTuple):
 
     section: str
     grid: Grid
-    noun: str
     filters: Sequence[Filter]
-    columns: tuple[str, str, str]
-    """The headings under which an opened row sorts passes, rejects and the rest."""
     groups: Sequence[Group]
     states: Sequence[State]
     rows: Sequence[ListRow]
+    noun: str = "target"
+    columns: tuple[str, str, str] = ("Passed", "Rejected", "Not assessed")
+    """The headings under which an opened row sorts passes, rejects and the rest."""
     votes_title: str = "Runs"
     tally_title: str = ""
     pass_word: str = "pass"
-    numbered_runs: bool = False
+    numbered_runs: bool = True
     """The voters are runs, so that a bare number is shown as `run 2` and not taken for a score."""
     case_gates: Callable[[str], Sequence[Mapping[str, object]] | None] = lambda case_id: None
     """A case's gate in each run, which only a trace input has."""

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from evalarc_report.formatting import clipped, value_text
 from evalarc_report.model import naming
-from evalarc_report.model.base import Number
 from evalarc_report.model.blocks import Span, Text
 from evalarc_report.model.grid import LABEL, SCORE, Grid, Series, Target, Unit
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import Group, Scale
 from evalarc_report.model.section import Json
 
 _MOST_VOTES = 30
@@ -33,46 +31,6 @@ def rating_of(series: Series, report: Report) -> Mapping[str, object]:
 def revision_of(series: Series, report: Report) -> str | None:
     """The evaluator's revision, which only a trace input declares."""
     return report.recording.rubrics[series.evaluator].revision if report.recording else None
-
-
-def series_group(
-    series: Series, runs: Sequence[str], threshold: Number | None, report: Report
-) -> Group:
-    """What the rows of one judge and evaluator share."""
-    scale = None
-    if series.pass_rule.amounts and series.span is not None:
-        ends = [*series.span, *([] if threshold is None else [threshold])]
-        scale = Scale(min(ends), max(ends), threshold)
-    rating = rating_of(series, report)
-    if series.pass_rule.threshold is None and threshold is not None:
-        rating = {**rating, "threshold_of_this_target": threshold}
-    return Group(
-        series.evaluator,
-        series.judge,
-        runs,
-        [" · ".join(filter(None, (series.identity.name, naming.judge_words(series.identity))))]
-        * len(runs),
-        searchable(series.evaluator, [series]),
-        scale,
-        revision_of(series, report),
-        rating,
-        labels=series.labels if series.pass_rule.by_label else (),
-    )
-
-
-def searchable(evaluator: str, series: Sequence[Series]) -> str:
-    """The imported names by which a search finds these rows."""
-    names = [name for each in series for name in each.identity[:3]]
-    names += [each.judge for each in series if each.identity.name or each.identity.model]
-    return "\n".join(filter(None, [None if evaluator == DEFAULT_EVALUATOR else evaluator, *names]))
-
-
-def threshold_of(target: Target, grid: Grid) -> Number | None:
-    """The series' threshold, or where its rows differ, this target's own."""
-    if target.series.pass_rule.threshold is not None:
-        return target.series.pass_rule.threshold
-    own = (outcome.threshold for outcome in grid.outcomes[target.start : target.stop])
-    return next((threshold for threshold in own if threshold is not None), None)
 
 
 def judge_cell(name: str, grid: Grid) -> Text:

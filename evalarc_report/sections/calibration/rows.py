@@ -4,22 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalarc_report.formatting import natural_key, value_text
-from evalarc_report.model.base import Number
-from evalarc_report.model.grid import Grid, Target
+from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import (
+    ALL,
     NO_CELL,
     NO_OPTION,
     Filter,
-    Group,
-    Interned,
     Listing,
-    ListRow,
     Menu,
     Remark,
     State,
 )
-from evalarc_report.sections import presenting
 from evalarc_report.sections.calibration.raw_values import ratings_of
 from evalarc_report.sections.calibration.types import (
     CELL_WORDS,
@@ -29,10 +25,10 @@ from evalarc_report.sections.calibration.types import (
     Cell,
     Scored,
 )
-from evalarc_report.sections.panel.rows import claim_row, seat_group
+from evalarc_report.sections.listing import ListBuilder, Votes, threshold_of
+from evalarc_report.sections.panel.rows import attempt_notes, seat_votes, shown_target
 
 CELL_MENU = "cell"
-_COLUMNS = ("Passed", "Rejected", "Not assessed")
 _TONES: dict[str, str] = {**dict.fromkeys(WRONG, "flip"), "missing": "gap", "tied": "gap"}
 _UNSCORED = {"in_prompt": "In the prompt", "held_out": "Test set", "unruled": "Not ruled"}
 
@@ -48,62 +44,52 @@ class _Key(NamedTuple):
     annotators_differ: bool = False
 
 
-class _CalibrationRows:
-    """Rows that show the one verdict that was scored."""
+class _CalibrationRows(ListBuilder[_Key]):
+    """Builds rows that show the one verdict that was scored, and not every run."""
 
-    def __init__(self, report: Report, grid: Grid, calibration: Calibration) -> None:
-        self._report, self._grid, self._judges = report, grid, calibration.judges
-        self._series = {(series.judge, series.evaluator): series for series in grid.series}
+    def __init__(self, report: Report, calibration: Calibration) -> None:
+        super().__init__(report, report.judgments, _state)
+        self._judges = calibration.judges
+        self._series = {(series.judge, series.evaluator): series for series in self.grid.series}
         self._claims = {claim.unit: claim for claim in report.panel.claims} if report.panel else {}
-        self._first = {target.unit: target for target in reversed(grid.targets)}
+        self._first = {target.unit: target for target in reversed(self.grid.targets)}
         self._notes: dict[int, list[Remark]] = {}
-        self.groups: Interned[tuple[str, str, Number | None], Group] = Interned(self._group)
-        self.states: Interned[_Key, State] = Interned(_state)
 
-    def scored(self, each: Scored, shift: str | None = None) -> ListRow:
+    def add_scored(self, each: Scored, shift: str | None) -> None:
         labels = (str(each.truth.answer), str(each.answer)) if each.cell == "disagree" else None
         differ = len(set(each.truth.answers)) > 1
-        return self.ruled(each, _Key(each.cell, shift, each.truth.random, labels, differ))
+        self.add_ruled(each, _Key(each.cell, shift, each.truth.random, labels, differ))
 
-    def ruled(self, each: Scored, key: _Key) -> ListRow:
-        state = self.states(key)
+    def add_ruled(self, each: Scored, key: _Key) -> None:
         notes: Sequence[Remark] = ()
         if key.kind != "held_out":
-            notes = self._notes.get(id(each.truth)) or self._notes.setdefault(
-                id(each.truth), _rulings(each)
-            )
+            if id(each.truth) not in self._notes:
+                self._notes[id(each.truth)] = _rulings(each)
+            notes = self._notes[id(each.truth)]
         if each.target is not None:
-            return self._of_target(self._grid.targets[each.target], state, notes)
-        group = self.groups((each.judge, each.unit.evaluator, None))
-        if (each.judge, each.unit.evaluator) in self._series:
-            width = len(self.groups.values[group].voters)
-            return ListRow(
-                self._first[each.unit], group, state, "m" * width, [NO_CELL] * width, notes
-            )
-        row = claim_row(self._claims[each.unit], self._first[each.unit], self._grid, group, state)
-        return row._replace(notes=[*notes, *row.notes])
+            self.add_target(self.grid.targets[each.target], key, notes)
+        elif series := self._series.get((each.judge, each.unit.evaluator)):
+            runs = self._runs(series)
+            group = self.series_group(series, runs, None)
+            silent = Votes(group, "m" * len(runs), [NO_CELL] * len(runs))
+            self.add(self._first[each.unit], key, silent, notes)
+        elif panel := self.report.panel:
+            claim = self._claims[each.unit]
+            target = shown_target(claim, self.grid) or self._first[each.unit]
+            votes = seat_votes(claim, PANEL, panel, self)
+            self.add(target, key, votes, [*notes, *attempt_notes(claim)])
 
-    def unruled(self, target: Target) -> ListRow:
-        return self._of_target(target, self.states(_Key("unruled")), ())
-
-    def _of_target(self, target: Target, state: int, notes: Sequence[Remark]) -> ListRow:
-        series, grid = target.series, self._grid
-        group = self.groups((series.judge, series.evaluator, presenting.threshold_of(target, grid)))
-        runs = self.groups.values[group].voters
+    def add_target(self, target: Target, key: _Key, notes: Sequence[Remark] = ()) -> None:
+        series, runs = target.series, self._runs(target.series)
+        group = self.series_group(series, runs, threshold_of(target, self.grid))
         cells = [target.start + series.runs.index(r) if r in series.runs else NO_CELL for r in runs]
-        votes = "".join([grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])
-        return ListRow(target, group, state, votes, cells, notes)
+        votes = "".join([self.grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])
+        self.add(target, key, Votes(group, votes, cells), notes)
 
-    def _group(self, key: tuple[str, str, Number | None]) -> Group:
-        judge, evaluator, threshold = key
-        series, panel = self._series.get((judge, evaluator)), self._report.panel
-        if series is None and panel is not None:
-            return seat_group(evaluator, PANEL, self._grid, panel, self._report)
-        series = self._series[judge, evaluator]
-        majority = self._report.options.verdict == "majority"
-        runs = series.runs if majority else [self._judges[judge].verdict]
-        group = presenting.series_group(series, runs, threshold, self._report)
-        return group._replace(labels=series.labels) if series.pass_rule.by_label else group
+    def _runs(self, series: Series) -> tuple[str, ...]:
+        if self.report.options.verdict == "majority":
+            return series.runs
+        return (self._judges[series.judge].verdict,)
 
 
 def _rulings(each: Scored) -> list[Remark]:
@@ -139,28 +125,27 @@ def _state(key: _Key) -> State:
 
 
 def listing(calibration: Calibration, report: Report) -> Listing:
-    """The ruled targets, disagreements first, then the rest.
+    """List the ruled targets, disagreements first, then the rest.
 
     Those of the test set keep the grid's order, and say nothing of their rulings.
     """
     grid = report.judgments
-    make = _CalibrationRows(report, grid, calibration)
+    builder = _CalibrationRows(report, calibration)
     shown = [*calibration.scored, *calibration.tied]
     order = {cell: place for place, cell in enumerate(CELL_WORDS)}
     ranked = sorted(range(len(shown)), key=lambda index: order[shown[index].cell])
-    rows = [make.scored(shown[index], calibration.shifts.get(index)) for index in ranked]
+    for index in ranked:
+        builder.add_scored(shown[index], calibration.shifts.get(index))
     for each in (*calibration.in_prompt, *calibration.held_out):
         kind = "held_out" if each.unit.case_id in calibration.test_cases else "in_prompt"
-        rows.append(make.ruled(each, _Key(kind, random=each.truth.random)))
+        builder.add_ruled(each, _Key(kind, random=each.truth.random))
     ruled = {each.target for each in (*shown, *calibration.in_prompt, *calibration.held_out)}
-    rows += [make.unruled(target) for n, target in enumerate(grid.targets) if n not in ruled]
-    groups, states = make.groups.values, make.states.values
-    filters = _filters(calibration, grid, {tag for state in states for tag in state.tags})
-    menus = list(_cell_menu([shown[index] for index in ranked], len(rows), grid))
-    return Listing(
-        "calibration", grid, "target", filters, _COLUMNS, groups, states, rows, "Verdict",
-        menus=menus,
-    )  # fmt: skip
+    for number, target in enumerate(grid.targets):
+        if number not in ruled:
+            builder.add_target(target, _Key("unruled"))
+    found = builder.listing("calibration", _filters(calibration, grid, builder.tags()))
+    menus = list(_cell_menu([shown[index] for index in ranked], len(found.rows), grid))
+    return found._replace(votes_title="Verdict", numbered_runs=False, menus=menus)
 
 
 def cell_option(ruled: str, given: str) -> str:
@@ -182,13 +167,14 @@ def _filters(calibration: Calibration, grid: Grid, tags: set[str]) -> list[Filte
     if "tied" in tags:
         filters.append(Filter("tied", CELL_WORDS["tied"]))
     filters += [Filter(tag, words) for tag, words in _UNSCORED.items() if tag in {*tags, "unruled"}]
-    everything = Filter("all", "All")
-    return [*filters, everything] if "disagreement" in tags else [everything, *filters]
+    if "disagreement" in tags:
+        return [*filters, ALL]
+    return [ALL, *filters]
 
 
 def _cell_menu(ruled: Sequence[Scored], rows: int, grid: Grid) -> Iterator[Menu]:
     """What the cells of a table of labels or ratings link to. `ruled` are the first rows'."""
-    if all(series.pass_rule.scale == "gated" for series in grid.series):
+    if all(series.pass_rule.scale in ("gated", "scores") for series in grid.series):
         return
     pairs = [_table_cell(each, grid) for each in ruled]
     distinct = sorted({p for p in pairs if p}, key=lambda pair: [*map(natural_key, pair)])

@@ -1,27 +1,22 @@
 """The comparison's list: a row for each case of each judge and evaluator."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import Any
 
 from evalarc_report.model import naming
-from evalarc_report.model.base import Number
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import (
-    NO_OPTION,
+    ALL,
     Beside,
     Filter,
-    Group,
-    Interned,
     Listing,
-    ListRow,
     Menu,
     Remark,
     State,
 )
-from evalarc_report.sections import presenting
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.pairing import cells_of, parts_of, votes_in
 from evalarc_report.sections.comparison.types import (
@@ -33,8 +28,8 @@ from evalarc_report.sections.comparison.types import (
     Pair,
     Tally,
 )
+from evalarc_report.sections.listing import ListBuilder, Votes, threshold_of
 
-_COLUMNS = ("Passed", "Rejected", "Not assessed")
 _ALWAYS_OFFERED: tuple[CaseState, ...] = (
     "broken",
     "fixed",
@@ -46,9 +41,6 @@ _ALWAYS_OFFERED: tuple[CaseState, ...] = (
 _TONES: dict[CaseState, str] = {"broken": "reject", "fixed": "pass", "unsteady": "flip"}
 _RANKS = {state: rank for rank, state in enumerate(STATES)}
 _JUDGES_DOING = (Remark(wording.JUDGES_DOING, None),)
-
-_Voters: TypeAlias = tuple[Series, Number | None, tuple[str, ...]]
-"""What a side's group depends on: the series, the case's threshold and the voters' names."""
 
 
 def worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
@@ -73,67 +65,50 @@ def telling_cell(grid: Grid, pair: Pair, side: Side) -> int | None:
 
 
 def listing(comparison: Comparison, report: Report) -> Listing:
-    """Every case, with the old version on the left and the new one beside it."""
+    """List every case, with the old version on the left and the new one beside it."""
     before, after = (report.sides[side] for side in SIDES)
     titles = comparison.names["before"], comparison.names["after"]
-    groups: Interned[_Voters, Group] = Interned(
-        lambda key: presenting.series_group(key[0], key[2], key[1], report)
-    )
-    states: Interned[tuple[CaseState, Tally, Tally, bool], State] = Interned(lambda k: _state(*k))
-    order, rows = worst_first(comparison), []
+    builder = ListBuilder(report, before, _state)
+    order = worst_first(comparison)
     for _, pair in order:
-        judges_doing = pair.judges_doing
-        state = states((pair.state, pair.old, pair.new, judges_doing))
-        notes = _JUDGES_DOING if judges_doing else ()
+        key = pair.state, pair.old, pair.new, pair.judges_doing
+        notes = _JUDGES_DOING if pair.judges_doing else ()
         beside = None
         if pair.after:
-            voters, votes, cells = _side(after, pair.after)
-            beside = Beside(pair.after[0], groups(voters), votes, cells, titles)
+            beside = Beside(pair.after[0], *_votes(pair.after, after, builder), titles)
         if pair.before:
-            voters, votes, cells = _side(before, pair.before)
-            rows.append(ListRow(pair.before[0], groups(voters), state, votes, cells, notes, beside))
+            builder.add(pair.before[0], key, _votes(pair.before, before, builder), notes, beside)
         elif beside:
-            rows.append(ListRow(beside.target.unit, beside.group, state, "", (), notes, beside))
-    return Listing(
-        "comparison",
-        before,
-        "case",
-        list(_filters(comparison, states.values)),
-        _COLUMNS,
-        groups.values,
-        states.values,
-        rows,
+            builder.add(beside.target.unit, key, Votes(beside.group, "", ()), notes, beside)
+    return builder.listing("comparison", list(_filters(comparison, builder.tags())))._replace(
+        noun="case",
         votes_title=" \u2192 ".join(titles),
         tally_title=comparison.tally_title,
-        numbered_runs=True,
         menus=list(_menus(comparison, order)),
         beside_grid=after,
         sides=True,
     )
 
 
-def _side(grid: Grid, targets: Sequence[Target]) -> tuple[_Voters, str, Sequence[int]]:
-    """A case with several spans has a voter for each span in each run."""
-    first = targets[0]
-    series, threshold = first.series, presenting.threshold_of(first, grid)
+def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder[Any]) -> Votes:
+    """Return one side's votes. A case with several spans has a vote for each span in each run."""
     if len(targets) == 1:
-        votes = grid.votes[first.start : first.stop]
-        return (series, threshold, series.runs), votes, range(first.start, first.stop)
-    parts = parts_of(grid, targets)
-    if len(parts) == 1:
-        return (series, threshold, series.runs), votes_in(grid, parts[0]), parts[0]
-    placed = [
-        (cell, f"{run}, part {number}")
-        for number, cells in enumerate(parts, 1)
-        for cell, run in zip(cells, series.runs, strict=True)
-        if grid.votes[cell] != VOTE_OF_STATUS["missing"] or grid.cell_subjects[cell]
-    ]
-    cells = [cell for cell, _ in placed]
-    names = tuple(name for _, name in placed)
-    return (series, threshold, names), votes_in(grid, cells), cells
+        return builder.every_run(targets[0], grid)
+    series, parts = targets[0].series, parts_of(grid, targets)
+    cells, names = parts[0], series.runs
+    if len(parts) > 1:
+        placed = {}
+        for number, part in enumerate(parts, 1):
+            for cell, run in zip(part, series.runs, strict=True):
+                if grid.votes[cell] != VOTE_OF_STATUS["missing"] or grid.cell_subjects[cell]:
+                    placed[cell] = f"{run}, part {number}"
+        cells, names = list(placed), tuple(placed.values())
+    group = builder.series_group(series, names, threshold_of(targets[0], grid))
+    return Votes(group, votes_in(grid, cells), cells)
 
 
-def _state(state: CaseState, old: Tally, new: Tally, judges_doing: bool) -> State:
+def _state(key: tuple[CaseState, Tally, Tally, bool]) -> State:
+    state, old, new, judges_doing = key
     label, tags = wording.STATE_WORDS[state], [str(state)]
     tone = _TONES.get(state, "gap")
     if old.score is not None and new.score is not None:
@@ -151,13 +126,13 @@ def _state(state: CaseState, old: Tally, new: Tally, judges_doing: bool) -> Stat
     return State(label, tone, " \u2192 ".join(counts), tuple(tags))
 
 
-def _filters(comparison: Comparison, states: Sequence[State]) -> Iterator[Filter]:
-    yield Filter("all", "All")
+def _filters(comparison: Comparison, tags: set[str]) -> Iterator[Filter]:
+    yield ALL
     counts = comparison.counts
     for state in dict.fromkeys((*_ALWAYS_OFFERED, *STATES)):
         if counts[state] or (state in _ALWAYS_OFFERED and not comparison.has_only_scores):
             yield Filter(state, wording.STATE_WORDS[state])
-    if any("judges_doing" in state.tags for state in states):
+    if "judges_doing" in tags:
         yield Filter("judges_doing", "The judge's doing")
 
 
@@ -168,7 +143,5 @@ def _menus(comparison: Comparison, order: Sequence[tuple[Change, Pair]]) -> Iter
             own = fields.setdefault(each.field, {})
             own.update({(change.series, case_id): each.value for case_id in each.cases})
     for field, value_of in fields.items():
-        places = {value: place for place, value in enumerate(dict.fromkeys(value_of.values()))}
         values = [value_of.get((change.series, pair.case_id)) for change, pair in order]
-        chosen = [NO_OPTION if value is None else places[value] for value in values]
-        yield Menu(f"by.{field}", field, {value: value for value in places}, chosen)
+        yield Menu.of(f"by.{field}", field, value_of.values(), values)

@@ -1,21 +1,21 @@
 """The panel's list: a row a claim."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from evalarc_report.model import naming
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import (
+    ALL,
     NO_CELL,
     Filter,
     Group,
-    Interned,
     Listing,
-    ListRow,
     Remark,
     State,
 )
-from evalarc_report.sections import presenting
+from evalarc_report.sections.listing import ListBuilder, Votes, searchable
 from evalarc_report.sections.panel.types import (
     OUTCOME_WORDS,
     Claim,
@@ -27,30 +27,41 @@ from evalarc_report.sections.panel.types import (
 _OUTCOME_TONES = {"upheld": "pass", "not_upheld": "reject", "vetoed": "flip", "undecided": "gap"}
 
 
-def seat_group(evaluator: str, judge: str, grid: Grid, panel: Panel, report: Report) -> Group:
-    """What the claims of one evaluator share."""
-    own = {series.judge: series for series in grid.series if series.evaluator == evaluator}
-    seats = panel.seats[evaluator]
-    models = [naming.judge_words(own[s].identity) if s in own else "never voted" for s in seats]
-    return Group(
-        evaluator, judge, seats, models, presenting.searchable(evaluator, list(own.values()))
-    )
+class _ClaimKey(NamedTuple):
+    """All that a claim's state depends on."""
+
+    outcome: ClaimOutcome
+    upholding: int
+    missing: int
+    seats: int
+    counterexample: CounterexampleState
+    runs: tuple[str, ...]
+
+
+def seat_votes(claim: Claim, judge: str, panel: Panel, builder: ListBuilder[Any]) -> Votes:
+    """Return a claim's votes, one for each seat. `judge` is the name that its row goes under."""
+    evaluator = claim.unit.evaluator
+
+    def make_group() -> Group:
+        own = {each.judge: each for each in builder.grid.series if each.evaluator == evaluator}
+        seats = panel.seats[evaluator]
+        words = {judge: naming.judge_words(series.identity) for judge, series in own.items()}
+        models = [words.get(seat, "never voted") for seat in seats]
+        return Group(evaluator, judge, seats, models, searchable(evaluator, list(own.values())))
+
+    cells = [NO_CELL if cell is None else cell for cell in claim.cells]
+    return Votes(builder.group(evaluator, make_group), claim.votes, cells)
 
 
 def shown_target(claim: Claim, grid: Grid) -> Target | None:
-    """A claim shows what its best-informed seat was shown."""
+    """Return the target of the seat that records what it was shown, or else of any seat."""
     seated = [grid.targets[target] for target in claim.targets if target is not None]
-    return next((t for t in seated if grid.digest_of(t)), seated[0] if seated else None)
+    recorded = [target for target in seated if grid.digest_of(target)]
+    return next(iter(recorded or seated), None)
 
 
-def claim_row(claim: Claim, fallback: Target, grid: Grid, group: int, state: int) -> ListRow:
-    """A claim as a row. `fallback` serves where no seat has judged it."""
-    target = shown_target(claim, grid) or fallback
-    cells = [NO_CELL if cell is None else cell for cell in claim.cells]
-    return ListRow(target, group, state, claim.votes, cells, list(_attempts(claim)))
-
-
-def _attempts(claim: Claim) -> Iterator[Remark]:
+def attempt_notes(claim: Claim) -> Iterator[Remark]:
+    """Describe each run of the claim's counterexample."""
     for attempt in claim.attempts:
         code = None if attempt.exit_code is None else f"exit code {attempt.exit_code}"
         facts = ", ".join(filter(None, (attempt.outcome, code, attempt.engine)))
@@ -61,51 +72,35 @@ def _attempts(claim: Claim) -> Iterator[Remark]:
 
 
 def listing(panel: Panel, report: Report) -> Listing:
-    """Every claim, the vetoed and undecided first."""
+    """List every claim, the vetoed and undecided first."""
     grid = report.judgments
-    groups: Interned[str, Group] = Interned(lambda name: seat_group(name, "", grid, panel, report))
-    states: Interned[
-        tuple[ClaimOutcome, int, int, int, CounterexampleState, tuple[str, ...]], State
-    ]
-    states = Interned(lambda key: _claim_state(*key))
+    builder = ListBuilder(report, grid, _state)
     first = {target.unit: target for target in reversed(grid.targets)}
     order = list(OUTCOME_WORDS)
-    rows = []
     for claim in sorted(panel.claims, key=lambda claim: order.index(claim.outcome)):
         runs = tuple(attempt.outcome for attempt in claim.attempts)
         counts = claim.upholding, claim.missing, len(claim.votes)
-        state = states((claim.outcome, *counts, claim.counterexample, runs))
-        rows.append(claim_row(claim, first[claim.unit], grid, groups(claim.unit.evaluator), state))
+        key = _ClaimKey(claim.outcome, *counts, claim.counterexample, runs)
+        target = shown_target(claim, grid) or first[claim.unit]
+        builder.add(target, key, seat_votes(claim, "", panel, builder), [*attempt_notes(claim)])
     outcomes: Sequence[ClaimOutcome] = ("upheld", "not_upheld", "undecided", "vetoed")
-    filters = [Filter("all", "All"), *(Filter(o, OUTCOME_WORDS[o]) for o in outcomes)]
-    columns = ("Uphold", "Reject", "Silent")
-    return Listing(
-        "panel",
-        grid,
-        "claim",
-        filters,
-        columns,
-        groups.values,
-        states.values,
-        rows,
-        "Seats",
-        "Uphold",
-        "uphold",
+    filters = [ALL, *(Filter(outcome, OUTCOME_WORDS[outcome]) for outcome in outcomes)]
+    return builder.listing("panel", filters)._replace(
+        noun="claim",
+        columns=("Uphold", "Reject", "Silent"),
+        votes_title="Seats",
+        tally_title="Uphold",
+        pass_word="uphold",
+        numbered_runs=False,
     )
 
 
-def _claim_state(
-    outcome: ClaimOutcome,
-    upholding: int,
-    missing: int,
-    seats: int,
-    counterexample: CounterexampleState,
-    runs: Sequence[str],
-) -> State:
-    label = OUTCOME_WORDS[outcome]
-    if counterexample != "none":
-        flaky = "flaky " if counterexample == "flaky" else ""
-        label += f" · {flaky}counterexample: {', '.join(runs) or 'not run'}"
-    split = 0 < upholding < seats - missing or outcome in ("undecided", "vetoed")
-    tags = (outcome, "contested") if split else (outcome,)
-    return State(label, _OUTCOME_TONES[outcome], f"{upholding}/{seats}", tags)
+def _state(key: _ClaimKey) -> State:
+    label = OUTCOME_WORDS[key.outcome]
+    if key.counterexample != "none":
+        flaky = "flaky " if key.counterexample == "flaky" else ""
+        label += f" · {flaky}counterexample: {', '.join(key.runs) or 'not run'}"
+    tags: tuple[str, ...] = (key.outcome,)
+    if 0 < key.upholding < key.seats - key.missing or key.outcome in ("undecided", "vetoed"):
+        tags += ("contested",)
+    return State(label, _OUTCOME_TONES[key.outcome], f"{key.upholding}/{key.seats}", tags)

@@ -2,20 +2,16 @@
 
 from collections import Counter
 
-from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import (
-    NO_OPTION,
+    ALL,
     Filter,
-    Group,
-    Interned,
     Listing,
-    ListRow,
     Menu,
     State,
 )
-from evalarc_report.sections import presenting
+from evalarc_report.sections.listing import ListBuilder
 from evalarc_report.sections.slices.types import Counts, Field, Measure, Slices, measures_of
 from evalarc_report.sections.slices.wording import MEASURE_WORDS, menu_key
 
@@ -36,35 +32,20 @@ def is_whole(slices: Slices) -> bool:
 
 
 def listing(slices: Slices, report: Report) -> Listing:
-    """Wrong verdicts first, then flips, then the rest."""
-    grid = report.judgments
-    groups: Interned[tuple[Series, Number | None], Group]
-    groups = Interned(lambda key: presenting.series_group(key[0], key[0].runs, key[1], report))
-    states: Interned[Counts, State] = Interned(_state)
-    faults = slices.of_target
-    order = sorted(
-        _listed(slices, report), key=lambda i: (-faults[i].disagreement, -faults[i].flip)
-    )
-    rows = []
+    """List the targets: wrong verdicts first, then flips, then the rest."""
+    grid, faults = report.judgments, slices.of_target
+    builder = ListBuilder(report, grid, _state)
+    order = _listed(slices, report)
+    order.sort(key=lambda index: (-faults[index].disagreement, -faults[index].flip))
     for index in order:
-        target = grid.targets[index]
-        group = groups((target.series, presenting.threshold_of(target, grid)))
-        votes, cells = grid.votes[target.start : target.stop], range(target.start, target.stop)
-        rows.append(ListRow(target, group, states(faults[index]), votes, cells))
+        builder.add(grid.targets[index], faults[index], builder.every_run(grid.targets[index]))
     measured = {m for s, total in slices.totals.items() for m in measures_of(s) if total.of(m)[1]}
     filters = [Filter(m, words) for m, words in MEASURE_WORDS.items() if m in measured]
-    return Listing(
-        "slices",
-        grid,
-        "target",
-        [Filter("all", "All"), *filters],
-        ("Passed", "Rejected", "Not assessed"),
-        groups.values,
-        states.values,
-        rows,
-        numbered_runs=True,
-        menus=[_menu(field, order, slices) for field in slices.fields],
-    )
+    menus = []
+    for field in slices.fields:
+        values = [field.values[index] for index in order]
+        menus.append(Menu.of(menu_key(field.name), field.name, options_of(field, slices), values))
+    return builder.listing("slices", [ALL, *filters])._replace(menus=menus)
 
 
 def _listed(slices: Slices, report: Report) -> list[int]:
@@ -91,13 +72,6 @@ def options_of(field: Field, slices: Slices) -> list[str]:
     kept = {value for value, _ in Counter(field.values).most_common(_MOST_OPTIONS)}
     kept |= {each.slice.value for each in slices.standouts if each.slice.field == field.name}
     return [value for value in field.order if value in kept]
-
-
-def _menu(field: Field, order: list[int], slices: Slices) -> Menu:
-    options = options_of(field, slices)
-    places: dict[str | None, int] = {value: place for place, value in enumerate(options)}
-    chosen = [places.get(field.values[index], NO_OPTION) for index in order]
-    return Menu(menu_key(field.name), field.name, {value: value for value in options}, chosen)
 
 
 def _state(counts: Counts) -> State:
