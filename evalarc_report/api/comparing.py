@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from evalarc_report.api.inputs import Extras, Inputs, StrPath, extra_inputs, sources_of
+from evalarc_report.api.inputs import Extras, Inputs, extra_inputs, sources_of
 from evalarc_report.api.pipeline import build
-from evalarc_report.api.reading import Given
+from evalarc_report.api.reading import Given, StrPath
 from evalarc_report.api.report import Report
 from evalarc_report.api.sides import SIDES, options_of, recipes_of
 from evalarc_report.bundle import folder

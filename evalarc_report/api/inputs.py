@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
-from evalarc_report.api.reading import Given
+from evalarc_report.api.reading import Given, StrPath
 from evalarc_report.errors import InputError
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Role
@@ -22,7 +22,6 @@ class Frame(Protocol):
         """Its headers."""
 
 
-StrPath: TypeAlias = str | os.PathLike[str]
 Inputs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Mapping[str, object]] | Frame
 """A file or folder, several of them, a table's rows in memory, or a data frame."""
 

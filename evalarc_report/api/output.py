@@ -8,8 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 
 from evalarc_report import resources
-from evalarc_report.api.inputs import StrPath
 from evalarc_report.api.pipeline import without_cycle_collection
+from evalarc_report.api.reading import StrPath
 from evalarc_report.bundle import folder, staging
 from evalarc_report.bundle.background import Background
 from evalarc_report.model.base import Notice, Progress, no_progress

@@ -1,6 +1,7 @@
 """Read a report's inputs: the judgments into rows, and whatever was given besides them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report.grid import File, Rows
@@ -14,6 +15,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.spool import Spool
 
+StrPath: TypeAlias = str | PathLike[str]
 Detected: TypeAlias = Sequence[tuple[Source, str]]
 """Files of judgments, each with its format."""
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Unpack
 
-from evalarc_report.api.inputs import Extras, Inputs, StrPath, collect
+from evalarc_report.api.inputs import Extras, Inputs, collect
 from evalarc_report.api.pipeline import build, context_for
+from evalarc_report.api.reading import StrPath
 from evalarc_report.api.report import Report
 from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.keywords import Keywords

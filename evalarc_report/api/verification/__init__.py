@@ -7,9 +7,8 @@ from pathlib import Path
 from pydantic import Field
 
 from evalarc_report.api import output
-from evalarc_report.api.inputs import StrPath
 from evalarc_report.api.pipeline import build, without_cycle_collection
-from evalarc_report.api.reading import Given
+from evalarc_report.api.reading import Given, StrPath
 from evalarc_report.api.verification import recomputed, stored
 from evalarc_report.bundle import folder
 from evalarc_report.bundle.pagefile import PageFile

@@ -11,8 +11,7 @@ from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
 from evalarc_report.sections.comparison.types import SIDES, Change, Pair, Slice, verdict_of
-from evalarc_report.sections.slices.fields import fields_of
-from evalarc_report.sections.slices.types import FEWEST_TARGETS, Field
+from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
 from evalarc_report.stats.paired import Paired, mean, paired, z_for
 
 _MOST_VALUES = 100

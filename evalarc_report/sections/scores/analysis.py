@@ -18,6 +18,7 @@ from evalarc_report.model.section import Analysed
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.scales import needs_pass_rule
+from evalarc_report.sections.fields import Field, fields_of
 from evalarc_report.sections.scores.types import (
     AgainstRulings,
     BetweenRuns,
@@ -27,8 +28,6 @@ from evalarc_report.sections.scores.types import (
     SeriesScores,
     SliceMean,
 )
-from evalarc_report.sections.slices.fields import fields_of
-from evalarc_report.sections.slices.types import Field
 from evalarc_report.stats.ranks import concordance, spearman
 
 _MOST_EXACT_BINS = 12

@@ -7,16 +7,8 @@ from typing import TypeVar
 from evalarc_report.model.grid import LABEL, PASS, REJECT, Grid, Series
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
-from evalarc_report.sections.slices.fields import fields_of
-from evalarc_report.sections.slices.types import (
-    FEWEST_TARGETS,
-    Counts,
-    Field,
-    Slice,
-    Slices,
-    Standout,
-    measures_of,
-)
+from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
+from evalarc_report.sections.slices.types import Counts, Slice, Slices, Standout, measures_of
 from evalarc_report.stats.exact_tests import holm_survivors, log_fisher_excess
 
 K = TypeVar("K", bound=Hashable)

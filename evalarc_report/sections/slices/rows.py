@@ -11,8 +11,9 @@ from evalarc_report.model.rows import (
     Menu,
     State,
 )
+from evalarc_report.sections.fields import Field
 from evalarc_report.sections.listing import ListBuilder
-from evalarc_report.sections.slices.types import Counts, Field, Measure, Slices, measures_of
+from evalarc_report.sections.slices.types import Counts, Measure, Slices, measures_of
 from evalarc_report.sections.slices.wording import MEASURE_WORDS, menu_key
 
 MOST_TARGETS = 5_000

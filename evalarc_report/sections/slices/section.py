@@ -8,8 +8,9 @@ from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, Finding, Json, SectionFile
+from evalarc_report.sections.fields import FEWEST_TARGETS
 from evalarc_report.sections.slices import analysis, blocks, wording
-from evalarc_report.sections.slices.types import AMONG, FEWEST_TARGETS, Slice, Slices, Standout
+from evalarc_report.sections.slices.types import AMONG, Slice, Slices, Standout
 
 _MOST_NOTES = 2
 _NEEDS_A_PASS = ("passed_judgments", "ruled_reject", "false_pass", "ruled_pass", "false_reject")

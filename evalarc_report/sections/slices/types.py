@@ -6,11 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Series
+from evalarc_report.sections.fields import Field
 
 Measure: TypeAlias = Literal["false_pass", "false_reject", "disagreement", "flip"]
-
-LENGTH = "length"
-FEWEST_TARGETS = 5
 
 
 class Counts(NamedTuple):
@@ -40,19 +38,6 @@ AMONG: dict[Measure, str] = {
     "flip": "comparable",
 }
 """The count that each measure is a share of."""
-
-
-class Field(NamedTuple):
-    """One way to slice the targets."""
-
-    name: str
-    values: Sequence[str | None]
-    """For each of the grid's targets; None where it has no value."""
-    order: Sequence[str]
-    """The distinct values."""
-    ranges: Mapping[tuple[str, str], tuple[Number, Number]]
-    """Where numbers were cut in thirds: by evaluator and value, the lowest and the highest."""
-    built_in: bool = False
 
 
 class Slice(NamedTuple):

@@ -6,7 +6,8 @@ from evalarc_report.formatting import clipped, counted, listed, value_text
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.report import Report
-from evalarc_report.sections.slices.types import LENGTH, Measure, Slice, Slices, Standout
+from evalarc_report.sections.fields import LENGTH
+from evalarc_report.sections.slices.types import Measure, Slice, Slices, Standout
 
 MEASURE_WORDS: dict[Measure, str] = {
     "false_pass": "False passes",

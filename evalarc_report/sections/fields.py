@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from evalarc_report.formatting import counted, natural_key
 from evalarc_report.model.base import Notice, Number
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.judgment import Agents
-from evalarc_report.sections.slices.types import LENGTH, Field
 
+LENGTH = "length"
+FEWEST_TARGETS = 5
+"""A slice with fewer is not tested against the rest."""
 _MOST_NUMBERS_AS_NAMES = 12
 _NUMBER = re.compile(
     r"[+-]?([0-9]{1,15}\.?|[0-9]{0,15}\.[0-9]+([eE][+-]?[0-9]{1,2})?|[0-9][eE]-[0-9]{1,2})"
@@ -18,6 +21,19 @@ _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]+)\.0*")
 _NO_NUMBER = ("n/a", "#n/a", "na", "<na>", "nan", "null", "none", "unknown", "-", "?")
 _THIRDS = ("low", "middle", "high")
 _LENGTH_THIRDS = ("short", "medium", "long")
+
+
+class Field(NamedTuple):
+    """One way to slice the targets."""
+
+    name: str
+    values: Sequence[str | None]
+    """For each of the grid's targets; None where it has no value."""
+    order: Sequence[str]
+    """The distinct values."""
+    ranges: Mapping[tuple[str, str], tuple[Number, Number]]
+    """Where numbers were cut in thirds: by evaluator and value, the lowest and the highest."""
+    built_in: bool = False
 
 
 def fields_of(grid: Grid, by: Sequence[str]) -> tuple[list[Field], list[Notice]]:
