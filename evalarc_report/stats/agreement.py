@@ -7,29 +7,39 @@ from fractions import Fraction
 from typing import TypeVar
 
 from evalarc_report.model.base import Interval
+from evalarc_report.stats.paired import Z95
 
 H = TypeVar("H", bound=Hashable)
 
-_Z = 1.959963984540054
+
+def ratio(above: int | Fraction, below: int | Fraction) -> Fraction | None:
+    """Divide exactly, or return None if there is nothing to divide by."""
+    if not below:
+        return None
+    return Fraction(above, below)
 
 
 def wilson(share: float, n: int) -> Interval:
-    """The Wilson 95% interval for a share of n."""
-    centre = share + _Z**2 / (2 * n)
-    margin = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n * n))
-    scale = 1 + _Z**2 / n
+    """Return the Wilson 95% interval for a share of n."""
+    centre = share + Z95**2 / (2 * n)
+    margin = Z95 * math.sqrt(share * (1 - share) / n + Z95**2 / (4 * n * n))
+    scale = 1 + Z95**2 / n
     low, high = (centre - margin) / scale, (centre + margin) / scale
-    return 0.0 if share == 0 else low, 1.0 if share == 1 else high
+    if share == 0:
+        low = 0.0
+    if share == 1:
+        high = 1.0
+    return low, high
 
 
 def kappa(tp: int, fn: int, fp: int, tn: int) -> Fraction | None:
-    """Cohen's kappa for a 2x2 table, exactly."""
+    """Return Cohen's kappa for a 2x2 table, exactly."""
     below = (tp + fn) * (fn + tn) + (tp + fp) * (fp + tn)
-    return Fraction(2 * (tp * tn - fn * fp), below) if below else None
+    return ratio(2 * (tp * tn - fn * fp), below)
 
 
 def kappa_of_pairs(pairs: Mapping[tuple[H, H], int | Fraction]) -> Fraction | None:
-    """Unweighted Cohen's kappa for any number of categories, from how often each pair occurs."""
+    """Return Cohen's kappa for any number of categories, from how often each pair occurs."""
     first: dict[H, int | Fraction] = defaultdict(int)
     second: dict[H, int | Fraction] = defaultdict(int)
     for (one, other), times in pairs.items():
@@ -38,11 +48,11 @@ def kappa_of_pairs(pairs: Mapping[tuple[H, H], int | Fraction]) -> Fraction | No
     n = sum(first.values())
     agreed = sum(times for (one, other), times in pairs.items() if one == other)
     chance = sum(times * second[value] for value, times in first.items())
-    return Fraction(n * agreed - chance, n * n - chance) if n * n != chance else None
+    return ratio(n * agreed - chance, n * n - chance)
 
 
 def weighted_kappa(pairs: Mapping[tuple[float, float], int]) -> Fraction | None:
-    """Quadratic-weighted kappa of two ratings, from how often each pair occurs."""
+    """Return the quadratic-weighted kappa of two ratings, from how often each pair occurs."""
     n = sum(pairs.values())
     exact = [(Fraction(one), Fraction(other), times) for (one, other), times in pairs.items()]
     firsts = sum(one * times for one, _, times in exact)
@@ -50,11 +60,11 @@ def weighted_kappa(pairs: Mapping[tuple[float, float], int]) -> Fraction | None:
     products = sum(one * other * times for one, other, times in exact)
     squares = sum((one * one + other * other) * times for one, other, times in exact)
     below = n * squares - 2 * firsts * seconds
-    return Fraction(2 * (n * products - firsts * seconds), below) if below else None
+    return ratio(2 * (n * products - firsts * seconds), below)
 
 
 def nominal_alpha(units: Iterable[tuple[Sequence[H], int]]) -> float | None:
-    """Krippendorff's alpha on names. Takes each unit's values, and how many units have them."""
+    """Return Krippendorff's alpha on names, from each unit's values and how many have them."""
     pooled: Counter[H] = Counter()
     unlike: Counter[int] = Counter()
     for values, times in units:
@@ -65,11 +75,13 @@ def nominal_alpha(units: Iterable[tuple[Sequence[H], int]]) -> float | None:
     n = pooled.total()
     expected = n * n - sum(count * count for count in pooled.values())
     observed = sum(Fraction(pairs, size - 1) for size, pairs in unlike.items())
-    return float(1 - Fraction(n - 1) * observed / expected) if expected else None
+    if not expected:
+        return None
+    return float(1 - Fraction(n - 1) * observed / expected)
 
 
 def interval_alpha(units: Iterable[tuple[Sequence[float], int]]) -> float | None:
-    """Krippendorff's alpha on amounts, in linear time. Takes what `nominal_alpha` does."""
+    """Return Krippendorff's alpha on amounts, from each unit's values and how many have them."""
     sizes, means, spreads = [], [], []
     try:
         for values, times in units:
@@ -88,4 +100,6 @@ def interval_alpha(units: Iterable[tuple[Sequence[float], int]]) -> float | None
         alpha = 1 - (n - 1) / n * within / (math.fsum(spreads) + between)
     except (OverflowError, ZeroDivisionError, ValueError):
         return None
-    return round(alpha, 14) if math.isfinite(alpha) else None
+    if not math.isfinite(alpha):
+        return None
+    return round(alpha, 14)

@@ -7,7 +7,7 @@ _NEGLIGIBLE = 1e-17
 
 
 def log_fisher_excess(count: int, n: int, rest_count: int, rest_n: int) -> float:
-    """The logarithm of the one-sided p-value that `count` of `n` is a higher share than the rest.
+    """Test whether `count` of `n` is a higher share than the rest, and return log(p), one-sided.
 
     It is a logarithm so that results too small for a float can still be ranked.
     """
@@ -21,7 +21,7 @@ def log_fisher_excess(count: int, n: int, rest_count: int, rest_n: int) -> float
 
 
 def holm_survivors(log_p_values: Sequence[float], level: float = 0.05) -> list[int]:
-    """The indexes of the tests that survive Holm's correction, strongest first."""
+    """Return the indexes of the tests that survive Holm's correction, strongest first."""
     ranked = sorted(range(len(log_p_values)), key=lambda index: log_p_values[index])
     for rank, index in enumerate(ranked):
         if log_p_values[index] > math.log(level / (len(ranked) - rank)):
@@ -30,7 +30,7 @@ def holm_survivors(log_p_values: Sequence[float], level: float = 0.05) -> list[i
 
 
 def _log_upper_tail(count: int, n: int, marked: int, total: int) -> float:
-    """Of drawing `count` or more marked items in `n` draws, for a count above the mean."""
+    """Return the log chance of `count` or more marked items in `n` draws, above the mean."""
     first = (
         _log_choose(marked, count) + _log_choose(total - marked, n - count) - _log_choose(total, n)
     )

@@ -23,12 +23,12 @@ class Paired(NamedTuple):
 
 
 def mean(values: Sequence[float]) -> float:
-    """The sum is exact, so the order of the values cannot change it."""
+    """Return the mean. The sum is exact, so the order of the values cannot change it."""
     return fsum(values) / len(values)
 
 
 def paired(values: Sequence[float], z: float = Z95) -> Paired | None:
-    """The mean of the values and its interval; None if there are none.
+    """Return the mean of the values and its interval, or None if there are none.
 
     The interval is that of the values with +1 and -1 added, which keeps it honest when few cases
     differ. It is widened to hold the mean, and cut at -1 and 1.
@@ -44,13 +44,13 @@ def paired(values: Sequence[float], z: float = Z95) -> Paired | None:
 
 
 def could_be_drawn(sample: Paired, whole: Paired) -> bool:
-    """Whether a random sample of the whole could have a mean that far from the whole's."""
+    """Say whether a random sample of the whole could have a mean that far from the whole's."""
     reach = Z999 * sqrt(max(sample.variance, whole.variance) / sample.n)
     return abs(sample.estimate - whole.estimate) <= reach
 
 
 def z_for(intervals: int) -> float:
-    """The z at which this many intervals all hold together, 95 times in 100."""
+    """Return the z at which this many intervals all hold together, 95 times in 100."""
     if intervals <= 1:
         return Z95
     from statistics import NormalDist
@@ -59,14 +59,14 @@ def z_for(intervals: int) -> float:
 
 
 def cases_for(reach: float, variance: float, z: float = Z95) -> int:
-    """About how many cases of this variance give an interval that reaches so far each way."""
+    """Estimate how many cases of this variance give an interval that reaches so far each way."""
     return ceil(z * z * variance / (reach * reach))
 
 
 def corrected(
     judged: Sequence[float], judged_of_ruled: Sequence[float], ruled: Sequence[float]
 ) -> Paired:
-    """The mean of the rulings' values over all the judged cases, from a random sample of them.
+    """Estimate the rulings' mean over all the judged cases, from a random sample of them.
 
     `judged` has the judge's value for every case; the other two have the judge's and the rulings'
     for each case of the sample. This is power-tuned prediction-powered inference
@@ -87,7 +87,7 @@ def corrected(
 
 
 def detectable(found: Paired) -> float:
-    """The smallest true change that as many cases like these would show, four times in five.
+    """Return the smallest true change that as many such cases would show, four times in five.
 
     A change of d alters at least that share of the cases, which sets a floor under the variance.
     """
@@ -96,7 +96,7 @@ def detectable(found: Paired) -> float:
 
 
 def cases_to_detect(change: float, found: Paired) -> int:
-    """About how many cases like these would show a true change of this size four times in five."""
+    """Estimate how many such cases would show a true change of this size four times in five."""
     return cases_for(change, max(found.variance, change * (1 - change)), _Z_OF_POWER)
 
 

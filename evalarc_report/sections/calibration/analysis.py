@@ -1,5 +1,6 @@
 """Calibration: each judge's one verdict on a target, scored against the owner's ruling."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -11,12 +12,14 @@ from evalarc_report.grid.verdicts import ACCEPTED, Answer, choose, run_scored
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import Grid, Series, Unit
+from evalarc_report.model.ids import hidden_id
 from evalarc_report.model.judgment import Judge, Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.sections.calibration import change, doubts, holdout, regression, runs, scores
+from evalarc_report.sections.calibration import change, doubts, gates, runs, scores
 from evalarc_report.sections.calibration.truth import ground_truth
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -32,6 +35,7 @@ from evalarc_report.sections.calibration.types import (
 from evalarc_report.sections.panel.types import Panel
 
 PANEL_VERDICT = {"upheld": True, "not_upheld": False, "vetoed": False, "undecided": None}
+_DIGEST = re.compile(r"\bsha256-([0-9a-f]{16})\b")
 
 
 class _Material(NamedTuple):
@@ -48,31 +52,32 @@ class _Material(NamedTuple):
     test_cases: Collection[str] | None
 
     def deciding(self, ruled: Iterable[Scored]) -> list[Scored]:
-        """Those that the decision rests on: the test set's, if there is one."""
+        """Keep the targets that the decision rests on: the test set's, if there is one."""
         return [e for e in ruled if self.test_cases is None or e.unit.case_id in self.test_cases]
 
 
 def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
-    """The calibration section. A panel that is passed in is calibrated beside its seats."""
+    """Score each judge against the rulings, and the panel too if one is given."""
     grid, options, rulings = report.judgments, report.options, report.supplements.rulings or ()
     verdicts = choose(grid, options)
     truth = ground_truth(grid, verdicts, rulings, options)
     ruled, in_prompt = _less_those_in_a_prompt(truth.scored, grid, panel)
-    tested = holdout.is_asked_for(rulings, options)
-    test_cases = holdout.held_out_cases(rulings, options)
+    test_cases = _test_cases(rulings, options)
+    has_holdout = options.holdout is not None or any(r.split == "test" for r in rulings)
     left_out = [*truth.outdated, *((each.judge, each.unit.evaluator) for each in in_prompt)]
     material = _Material(
         grid, options, _grouped(grid, ruled, left_out, panel), in_prompt, truth.outdated,
         _judged(grid, (verdict.vote for verdict in verdicts), panel),
-        runs.measures_by_series(grid), test_cases if tested else None,
+        runs.measures_by_series(grid), test_cases if has_holdout else None,
     )  # fmt: skip
     scored = [each for each in ruled if each.cell != "tied"]
     compared = change.Compared({}, {}, [])
     if baseline := report.supplements.baselines.get("calibration"):
         compared = change.compare(scored, material.test_cases, grid, baseline)
     judges = {n: _judge_score(n, material, compared.changes.get(n)) for n in material.ruled}
-    deciding = [PANEL] if panel else _deciding(judges, grid)
+    deciding = _deciding(judges, grid, panel)
     judges, holds, found = _decided(judges, deciding, material, report.doubts)
+    in_doubt = {name for name, own in holds.items() if any(not RANK[h.ceiling] for h in own)}
     shown = [each for each in scored if each.unit.case_id not in test_cases]
     shifts = (compared.shifts.get((each.judge, each.unit)) for each in shown)
     calibration = Calibration(
@@ -85,9 +90,9 @@ def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
         in_prompt=in_prompt,
         held_out=[each for each in ruled if each.unit.case_id in test_cases],
         test_cases=test_cases,
-        has_holdout=tested,
+        has_holdout=has_holdout,
         holds=holds,
-        ranking=change.ranking(judges, material.deciding(scored), _in_doubt(holds)),
+        ranking=change.ranking(judges, material.deciding(scored), in_doubt),
     )
     warnings = [*truth.warnings, *compared.warnings, *_warnings(calibration)]
     warnings += _unreported(holds, judges, found)
@@ -97,7 +102,7 @@ def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
 def _less_those_in_a_prompt(
     seats: Sequence[Scored], grid: Grid, panel: Panel | None
 ) -> tuple[list[Scored], list[Scored]]:
-    """The ruled targets, a panel's included, and apart from them those in a judge's prompt."""
+    """Split the ruled targets into those that count and those that a judge's prompt quotes."""
     shown = doubts.shown_to_the_judge(seats, grid)
     ruled = [each for index, each in enumerate(seats) if index not in shown]
     in_prompt = [seats[index] for index in sorted(shown)]
@@ -111,7 +116,7 @@ def _less_those_in_a_prompt(
 
 
 def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
-    """A claim counts where its ruling means the same on every seat's scale."""
+    """Score the panel on each claim whose ruling means the same on every seat's scale."""
     truths: dict[Unit, dict[Answer | None, Truth]] = {}
     targets = {each.unit: each.target for each in seats if each.target is not None}
     for each in seats:
@@ -145,18 +150,21 @@ def _grouped(
 def _judged(
     grid: Grid, votes: Iterable[str], panel: Panel | None
 ) -> dict[tuple[str, str], Counter[Answer | None]]:
-    """By judge and evaluator, the passes and rejects on all targets, ruled or not."""
+    """Count each judge's passes and rejects on each evaluator, over all targets, ruled or not."""
     judged: dict[tuple[str, str], Counter[Answer | None]] = defaultdict(Counter)
     counts = Counter(zip((target.series for target in grid.targets), votes, strict=True))
     for (series, vote), times in counts.items():
         judged[series.judge, series.evaluator][ACCEPTED.get(vote)] += times
-    for claim in panel.claims if panel else ():
-        judged[PANEL, claim.unit.evaluator][PANEL_VERDICT[claim.outcome]] += 1
+    if panel:
+        for claim in panel.claims:
+            judged[PANEL, claim.unit.evaluator][PANEL_VERDICT[claim.outcome]] += 1
     return judged
 
 
-def _deciding(judges: Mapping[str, JudgeScore], grid: Grid) -> list[str]:
-    """A check written in code needs no rulings, so it decides only if it has some."""
+def _deciding(judges: Mapping[str, JudgeScore], grid: Grid, panel: Panel | None) -> list[str]:
+    """Name the judges that gates apply to. A check written in code counts only if it is ruled."""
+    if panel:
+        return [PANEL]
     checks = {series.judge for series in grid.series if series.identity.deterministic}
     return [n for n, judge in judges.items() if judge.by_evaluator or n not in checks] or [*judges]
 
@@ -170,13 +178,14 @@ def _judge_score(name: str, material: _Material, baseline: JudgeChange | None) -
         pooled = _score(name, evaluators, material)
         if not all(each.corrected_pass_rate for each in by_evaluator.values()):
             pooled = pooled.model_copy(update={"corrected_pass_rate": None})
-    series = next((each for each in material.grid.series if each.judge == name), None)
-    identity = series.identity if series else Judge()
+    identity, verdict = Judge(), PANEL
+    if series := next((each for each in material.grid.series if each.judge == name), None):
+        identity, verdict = series.identity, run_scored(series, material.options) or "majority"
     return JudgeScore(
         **dict(pooled),
         model=identity.model,
         version=identity.version,
-        verdict=(run_scored(series, material.options) or "majority") if series else PANEL,
+        verdict=verdict,
         by_evaluator=by_evaluator,
         baseline=baseline,
     )
@@ -203,7 +212,7 @@ def _decided(
     material: _Material,
     earlier: Sequence[Doubt],
 ) -> tuple[dict[str, JudgeScore], dict[str, list[Hold]], list[Doubt]]:
-    """The judges with their decisions, the holds on each that stand, and the doubts to report."""
+    """Return the judges with their decisions, the holds on each, and the doubts to report."""
     options = material.options
     holds = {name: list(_holds(name, judge, material)) for name, judge in judges.items()}
     leaks = {
@@ -219,9 +228,10 @@ def _decided(
     found: list[Doubt] = []
     for name in deciding:
         judge = judges[name]
-        compared = regression.could_pass(judge, options)
+        compared = gates.could_pass_max_regression(judge, options)
         found += doubts.raised(holds[name], judge.by_evaluator, options, compared=compared)
-        found += regression.lacking_verdicts(name, judge, options) if compared else ()
+        if compared:
+            found += gates.lacking_verdicts(name, judge, options)
     decided, unaccepted = {}, {}
     for name, judge in judges.items():
         whose = None if judge.verdict == PANEL else [name]
@@ -232,7 +242,7 @@ def _decided(
 
 
 def _spoils_a_panel(doubt: Doubt) -> bool:
-    """A seat that has seen the answers. Copied rulings are already held against every judge."""
+    """Say whether a seat has seen the answers. Copied rulings already count against everyone."""
     return doubt.evaluator is not None and doubt.code in ("leaked", "ruling_in_prompt")
 
 
@@ -242,19 +252,16 @@ def _holds(name: str, judge: JudgeScore, material: _Material) -> Iterator[Hold]:
     told = [each for each in material.deciding(material.in_prompt) if each.judge == name]
     for evaluator, score in judge.by_evaluator.items():
         ruled = material.deciding(groups[evaluator])
-        outdated = _outdated(name if series else None, evaluator, material)
+        outdated = material.outdated.get((name, evaluator), 0)
+        if not series:  # A panel takes the count of its worst seat.
+            seats = [n for (_, other), n in material.outdated.items() if other == evaluator]
+            outdated = max(seats, default=0)
         in_prompt = [each for each in told if each.unit.evaluator == evaluator]
         evidence = doubts.Evidence(
             name, evaluator, series.get(evaluator), ruled, score, in_prompt,
             outdated, outdated + len(groups[evaluator]),
         )  # fmt: skip
         yield from doubts.holds_on(evidence, grid, material.options)
-
-
-def _outdated(judge: str | None, evaluator: str, material: _Material) -> int:
-    """For a panel, that of its worst seat."""
-    counts = material.outdated.items()
-    return max((n for (j, e), n in counts if e == evaluator and judge in (None, j)), default=0)
 
 
 def _with_decisions(judge: JudgeScore, holds: Sequence[Hold]) -> JudgeScore:
@@ -267,14 +274,10 @@ def _with_decisions(judge: JudgeScore, holds: Sequence[Hold]) -> JudgeScore:
     return judge.model_copy(update={"decision": decision, "by_evaluator": by_evaluator})
 
 
-def _in_doubt(holds: Mapping[str, Sequence[Hold]]) -> set[str]:
-    return {name for name, own in holds.items() if any(not RANK[hold.ceiling] for hold in own)}
-
-
 def _unreported(
     holds: Mapping[str, Sequence[Hold]], judges: Mapping[str, JudgeScore], doubts: Sequence[Doubt]
 ) -> Iterator[Notice]:
-    """A hold that stops no gate is no doubt, but may still lower a tier."""
+    """Warn of holds that lower a tier without stopping a gate, since no doubt reports them."""
     reported = {doubt.sentence for doubt in doubts}
     sentences = []
     for name, own in holds.items():
@@ -284,8 +287,9 @@ def _unreported(
             if lowered and not doubt.bears_on and doubt.sentence not in reported:
                 sentences.append(doubt.sentence)
     if sentences:
-        more = [f"Likewise {len(sentences) - 3:,} more."] if len(sentences) > 3 else []
-        message = " ".join(["A decision is below the tier of its kappa.", *sentences[:3], *more])
+        message = " ".join(["A decision is below the tier of its kappa.", *sentences[:3]])
+        if len(sentences) > 3:
+            message += f" Likewise {len(sentences) - 3:,} more."
         yield Notice(code="tier_lowered", message=message)
 
 
@@ -303,3 +307,20 @@ def _warnings(calibration: Calibration) -> Iterator[Notice]:
             "means something else, add --label-column split=."
         )
         yield Notice(code="rulings_all_held_out", message=message)
+
+
+def _test_cases(rulings: Sequence[Ruling], options: Options) -> frozenset[str]:
+    """Choose the test set, by each case's last `split` or else by the hash of its id."""
+    declared = {ruling.case_id: ruling.split for ruling in rulings if ruling.split}
+    cases = {case_id for case_id, split in declared.items() if split == "test"}
+    if options.holdout is not None:
+        others = {ruling.case_id for ruling in rulings} - declared.keys()
+        cases.update(case_id for case_id in others if _place(case_id) < options.holdout)
+    return frozenset(cases)
+
+
+def _place(case_id: str) -> float:
+    """Hash a case id to a number from 0 to 1, which stays the same when `--omit-text` hides it."""
+    found = _DIGEST.search(case_id) or _DIGEST.search(hidden_id(case_id.strip()))
+    assert found is not None
+    return int(found[1], 16) / 2**64

@@ -13,12 +13,12 @@ from evalarc_report.stats import agreement
 
 
 def alpha(truths: Iterable[Truth]) -> float | None:
-    """Krippendorff's alpha on the annotators' verdicts."""
+    """Work out Krippendorff's alpha on the annotators' verdicts."""
     return agreement.nominal_alpha(Counter(tuple(truth.answers) for truth in truths).items())
 
 
 def among(truths: Iterable[Truth]) -> Annotators:
-    """Kappa over every ordered pair of annotators' verdicts on one unit."""
+    """Work out kappa over every ordered pair of annotators' verdicts on one unit."""
     shared = Counter(tuple(truth.answers) for truth in truths if len(truth.answers) > 1)
     pairs: Counter[tuple[Answer, Answer]] = Counter()
     for answers, times in shared.items():
@@ -32,7 +32,7 @@ def among(truths: Iterable[Truth]) -> Annotators:
 
 
 def by_evaluator(truths: Mapping[Unit, Truth]) -> dict[str, Annotators]:
-    """As `among`, for each evaluator with a unit that two or more ruled on."""
+    """Compare the annotators on each evaluator where two or more ruled on the same unit."""
     groups = defaultdict(list)
     for unit, truth in truths.items():
         if len(truth.answers) > 1:
@@ -41,7 +41,7 @@ def by_evaluator(truths: Mapping[Unit, Truth]) -> dict[str, Annotators]:
 
 
 def against(scored: Iterable[Scored]) -> Fraction | None:
-    """Kappa over every pair of the judge's verdict and one annotator's, on the same units."""
+    """Work out kappa over every pair of the judge's verdict and one annotator's."""
     pairs: Counter[tuple[Answer, Answer]] = Counter()
     for each in scored:
         if each.answer is not None and len(each.truth.answers) > 1:

@@ -1,6 +1,7 @@
 """A card for each judge and evaluator: the table of rulings by verdicts, and the finer figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from evalarc_report.formatting import counted, decimal, percent
@@ -12,7 +13,6 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.sections.calibration import wording
-from evalarc_report.sections.calibration.chart import dollars
 from evalarc_report.sections.calibration.raw_values import FULL_TABLE
 from evalarc_report.sections.calibration.rows import CELL_MENU, cell_option
 from evalarc_report.sections.calibration.types import (
@@ -81,7 +81,7 @@ class JudgeCards(NamedTuple):
 
 
 def cards(calibration: Calibration, report: Report) -> Iterator[JudgeCards]:
-    """For each judge that has rulings, as far as there is room."""
+    """Yield the cards of each judge that has rulings, as far as there is room."""
     judges = list(calibration.judges.items())[:MOST_JUDGES]
     most = max(_MOST_CARDS // len(judges), 1)
     for name, judge in judges:
@@ -90,9 +90,8 @@ def cards(calibration: Calibration, report: Report) -> Iterator[JudgeCards]:
         if len(evaluators) > 1 and judge.kappa is not None:
             facts = ["Pooling can hide a weak evaluator, so the decision rests on each one."]
             facts += _facts(judge, None, report.options)
-            own.append(
-                Card("All evaluators, pooled", None, _tables(judge, name, None), None, facts)
-            )
+            tables = _tables(judge, {"judge": name})
+            own.append(Card("All evaluators, pooled", None, tables, None, facts))
         if own:
             is_open = list(calibration.deciding) == [name]
             left_out = max(len(evaluators) - most, 0)
@@ -100,21 +99,25 @@ def cards(calibration: Calibration, report: Report) -> Iterator[JudgeCards]:
 
 
 def _scored_on(verdict: str) -> str:
-    special = {"majority": "the majority of its runs", PANEL: "the panel's outcome"}
-    return special.get(verdict, verdict if verdict.startswith("run") else f"run {verdict}")
+    if verdict == "majority":
+        return "the majority of its runs"
+    if verdict == PANEL:
+        return "the panel's outcome"
+    if verdict.startswith("run"):
+        return verdict
+    return f"run {verdict}"
 
 
 def _card(calibration: Calibration, name: str, evaluator: str, report: Report) -> Card:
     score = calibration.judges[name].by_evaluator[evaluator]
-    own = (s for s in report.judgments.series if (s.judge, s.evaluator) == (name, evaluator))
-    series = next(own, None)
+    series = wording.series_of(report.judgments, name, evaluator)
     words = TIER_WORDS[score.decision]
     if score.tier_confirmed and score.decision == score.tier:
         words += ", confirmed"
     return Card(
         name if evaluator == DEFAULT_EVALUATOR else evaluator,
         (words, wording.TONES[score.decision]),
-        _tables(score, name, evaluator),
+        _tables(score, {"judge": name, "evaluator": evaluator}),
         _next_step(calibration, name, evaluator),
         list(_facts(score, series, report.options)),
         (score.dev or score).threshold_sweep,
@@ -122,10 +125,9 @@ def _card(calibration: Calibration, name: str, evaluator: str, report: Report) -
     )
 
 
-def _tables(score: Score, judge: str, evaluator: str | None) -> list[CountTable]:
-    """Under a holdout they are the other set's, since each cell links to its cases."""
+def _tables(score: Score, query: Mapping[str, str]) -> list[CountTable]:
+    """Build a card's tables. They leave out any test set, since each cell links to its cases."""
     shown = score.dev or score
-    query = {"judge": judge} if evaluator is None else {"judge": judge, "evaluator": evaluator}
     caption = "Outside the test set" if score.dev else ""
     tables = []
     if shown.tp is not None:
@@ -150,7 +152,7 @@ def _passes(score: Score, query: Mapping[str, str]) -> list[CountRow]:
 def _labels(
     table: Mapping[str, Mapping[str, int]], query: Mapping[str, str], caption: str
 ) -> CountTable:
-    """With too many labels to set out, the commonest rulings."""
+    """Build the table of labels or ratings, with only the commonest if there are many."""
     totals = {ruled: sum(row.values()) for ruled, row in table.items()}
     columns = list(next(iter(table.values())))
     names = [ruled for ruled in table if totals[ruled]]
@@ -162,9 +164,8 @@ def _labels(
     for ruled in names:
         counts = []
         for given in columns:
-            link = Link(
-                "calibration", {**query, "filter": "all", CELL_MENU: cell_option(ruled, given)}
-            )
+            option = cell_option(ruled, given)
+            link = Link("calibration", {**query, "filter": "all", CELL_MENU: option})
             words = f"Ruled {ruled}, judge {given}"
             counts.append(Count(table[ruled].get(given, 0), words, ruled != given, link))
         rows.append(CountRow(f"Ruled {ruled}", counts, table[ruled].get(ruled, 0), totals[ruled]))
@@ -190,16 +191,14 @@ def _next_step(calibration: Calibration, name: str, evaluator: str) -> str | Non
 
 
 def _facts(score: Score, series: Series | None, options: Options) -> Iterator[str]:
-    def shown(kappa: float | None) -> str:
-        return "undefined" if kappa is None else decimal(kappa, wording.bars_of(options))
-
+    shown = partial(wording.kappa_text, options=options)
     if score.dev is not None:
         yield (
             f"Kappa is {shown(score.kappa)} on {score.n:,} in the test set, and "
             f"{shown(score.dev.kappa)} on {score.dev.n:,} outside it. The figures below are the "
             "test set's."
         )
-    if series is not None and (offset := wording.offset_words(score, series.pass_rule.at_most)):
+    if series is not None and (offset := wording.offset_words(score, series)):
         yield f"On average it rates {offset}. Weighted kappa: {shown(score.weighted_kappa)}."
     if score.missing and score.kappa_worst_case is not None:
         missing, worst = f"{score.missing:,}", shown(score.kappa_worst_case)
@@ -213,9 +212,12 @@ def _facts(score: Score, series: Series | None, options: Options) -> Iterator[st
         yield f"Kappa with each annotator alone: {shown(score.kappa_against_annotators)}."
     if score.kappa_by_run:
         kappas = [shown(kappa) for kappa in score.kappa_by_run.values()]
-        ending = ", …" if len(kappas) > _MOST_RUNS else "."
-        caution = " The runs fall on both sides of a bar." if score.runs_straddle_bar else ""
-        yield f"Kappa by run: {', '.join(kappas[:_MOST_RUNS])}{ending}{caution}"
+        sentence = f"Kappa by run: {', '.join(kappas)}."
+        if len(kappas) > _MOST_RUNS:
+            sentence = f"Kappa by run: {', '.join(kappas[:_MOST_RUNS])}, …"
+        if score.runs_straddle_bar:
+            sentence += " The runs fall on both sides of a bar."
+        yield sentence
     if len(score.kappa_by_majority) > 1:
         sizes = (f"{shown(kappa)} with {size}" for size, kappa in score.kappa_by_majority.items())
         yield f"Mean kappa by the number of runs that vote: {', '.join(sizes)}."
@@ -246,7 +248,7 @@ def _cost(cost: Cost) -> str:
     parts = []
     if cost.usd_per_1000 is not None:
         priced = f"{cost.priced_judgments:,} of {cost.judgments:,} priced"
-        parts.append(f"{dollars(cost.usd_per_1000)} per 1,000 judgments ({priced})")
+        parts.append(f"{wording.dollars(cost.usd_per_1000)} per 1,000 judgments ({priced})")
     for tokens, way in ((cost.mean_input_tokens, "in"), (cost.mean_output_tokens, "out")):
         if tokens is not None:
             parts.append(f"{tokens:,.0f} tokens {way} on average")

@@ -16,9 +16,9 @@ from evalarc_report.sections.calibration import kappas
 from evalarc_report.sections.calibration.kappas import Pairs, as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,
-    Change,
     JudgeChange,
     JudgeScore,
+    KappaChange,
     Ranking,
     Scored,
     Shift,
@@ -34,7 +34,7 @@ _LEFT_OUT = {
 }
 
 
-class Both(NamedTuple):
+class _ThenAndNow(NamedTuple):
     """A ruled target with the earlier verdict on it; None if there is none to compare with."""
 
     now: Scored
@@ -53,10 +53,10 @@ class Compared(NamedTuple):
 def compare(
     scored: Sequence[Scored], test_cases: Collection[str] | None, grid: Grid, baseline: Baseline
 ) -> Compared:
-    """Each judge's change, and the targets fixed and broken. Today's rulings score both sides."""
+    """Compare each judge with the baseline's, scoring both on today's rulings."""
     judges = list(dict.fromkeys(each.judge for each in scored))
     pairing = Pairing(baseline, grid, judges, one_to_one=False)
-    paired: dict[str, list[Both]] = {judge: [] for judge in pairing.judges}
+    paired: dict[str, list[_ThenAndNow]] = {judge: [] for judge in pairing.judges}
     left_out: Counter[str] = Counter()
     changed: set[Unit] = set()
     for each in scored:
@@ -70,9 +70,10 @@ def compare(
             left_out[obstacle] += 1
         # A panel has no digest of its own. It comes after its seats, and follows theirs.
         follows = each.judge == PANEL and each.target is None and each.unit in changed
-        usable = earlier is not None and not obstacle and not follows
-        before = _respelled(earlier.verdict, each) if earlier and usable else None
-        paired[each.judge].append(Both(each, before))
+        before = None
+        if earlier and not obstacle and not follows:
+            before = _respelled(earlier.verdict, each)
+        paired[each.judge].append(_ThenAndNow(each, before))
     changes = {j: _of_judge(own, pairing.judges[j], test_cases) for j, own in paired.items()}
     shifts = {
         (both.now.judge, both.now.unit): shift
@@ -86,7 +87,7 @@ def compare(
 def ranking(
     judges: Mapping[str, JudgeScore], scored: Sequence[Scored], doubted: Collection[str]
 ) -> Ranking | None:
-    """The two highest kappas, compared on the targets that both assessed. A panel is left out."""
+    """Compare the two judges with the highest kappas, on the targets that both assessed."""
     kappa = {n: j.kappa for n, j in judges.items() if j.kappa is not None and j.verdict != PANEL}
     order = sorted(kappa, key=lambda name: (-kappa[name], natural_key(name)))
     if len(order) < 2:
@@ -94,7 +95,7 @@ def ranking(
     first, second = order[:2]
     theirs = {each.unit: each for each in scored if each.judge == second}
     change = _change(
-        Both(each, other.answer)
+        _ThenAndNow(each, other.answer)
         for each in scored
         if each.judge == first
         and (other := theirs.get(each.unit))
@@ -114,7 +115,7 @@ def ranking(
 
 
 def _obstacle(each: Scored, earlier: EarlierTarget | None, grid: Grid) -> str | None:
-    """The code of the warning that says why the two cannot be compared, if they cannot."""
+    """Return the code of the warning that says why two verdicts cannot be compared, if any."""
     if earlier is None:
         return "baseline_lacks_verdicts"
     if each.target is not None and earlier.digest is not None:
@@ -128,22 +129,26 @@ def _obstacle(each: Scored, earlier: EarlierTarget | None, grid: Grid) -> str | 
     ruling = each.truth.answer
     recut = earlier.ruling not in (None, ruling) and earlier.ruling_value == each.truth.value
     rescaled = isinstance(earlier.verdict, str) != isinstance(ruling, str)
-    return "baseline_gate_differs" if recut or rescaled else None
+    if recut or rescaled:
+        return "baseline_gate_differs"
+    return None
 
 
 def _respelled(verdict: Answer | None, each: Scored) -> Answer | None:
-    """Each report spells a label as its own judges mostly do."""
+    """Spell the baseline's label as today's report does."""
     for today in (each.truth.answer, each.answer):
         if isinstance(verdict, str) and label_key(verdict) == label_key(str(today)):
             return today
     return verdict
 
 
-def _shift(both: Both) -> Shift | None:
+def _shift(both: _ThenAndNow) -> Shift | None:
     ruling, now = both.now.truth.answer, both.now.answer
     if both.before is None or now is None or (both.before == ruling) == (now == ruling):
         return None
-    return "fixed" if now == ruling else "broken"
+    if now == ruling:
+        return "fixed"
+    return "broken"
 
 
 def _warnings(left_out: Counter[str], changes: Mapping[str, JudgeChange]) -> Iterator[Notice]:
@@ -157,7 +162,7 @@ def _warnings(left_out: Counter[str], changes: Mapping[str, JudgeChange]) -> Ite
 
 
 def _of_judge(
-    paired: Sequence[Both], baseline_judge: str, test_cases: Collection[str] | None
+    paired: Sequence[_ThenAndNow], baseline_judge: str, test_cases: Collection[str] | None
 ) -> JudgeChange:
     deciding, dev = paired, None
     if test_cases is not None:
@@ -167,13 +172,16 @@ def _of_judge(
     for both in deciding:
         groups[both.now.unit.evaluator].append(both)
     by_evaluator = {name: _change(groups[name]) for name in sorted(groups, key=natural_key)}
-    pooled = next(iter(by_evaluator.values())) if len(groups) == 1 else _change(deciding)
+    if len(groups) == 1:
+        (pooled,) = by_evaluator.values()
+    else:
+        pooled = _change(deciding)
     return JudgeChange(
         **dict(pooled), baseline_judge=baseline_judge, by_evaluator=by_evaluator, dev=dev
     )
 
 
-def _change(paired: Iterable[Both]) -> Change:
+def _change(paired: Iterable[_ThenAndNow]) -> KappaChange:
     counts = Counter((both.now.truth.answer, both.before, both.now.answer) for both in paired)
     joint: Counter[tuple[Answer, Answer, Answer]] = Counter()
     old: Pairs = Counter()
@@ -189,24 +197,26 @@ def _change(paired: Iterable[Both]) -> Change:
             old[ruling, before] += times
             new[ruling, now] += times
     difference = _difference(old, new)
-    return Change(
+    return KappaChange(
         n=joint.total(),
         fixed=sum(n for (ruling, before, now), n in joint.items() if before != ruling == now),
         broken=sum(n for (ruling, before, now), n in joint.items() if before == ruling != now),
         kappa=as_float(agreement.kappa_of_pairs(new)),
         baseline_kappa=as_float(agreement.kappa_of_pairs(old)),
         difference=difference,
-        difference_interval=None if difference is None else _interval(joint, difference),
+        difference_interval=_interval(joint, difference),
         difference_worst_case=_worst_case(old, new, lost),
         left_out=sum(n for (_, was, now), n in counts.items() if was is None and now is not None),
     )
 
 
 def _difference(old: Pairs, new: Pairs) -> float | None:
-    """None where pass and reject are mixed with labels, which are never pooled."""
+    """Return the new kappa less the old; None if passes are mixed with labels."""
     before, now = agreement.kappa_of_pairs(old), agreement.kappa_of_pairs(new)
     mixed = len({type(ruling) for ruling, _ in old}) > 1
-    return None if before is None or now is None or mixed else float(now - before)
+    if before is None or now is None or mixed:
+        return None
+    return float(now - before)
 
 
 def _scale(answers: Iterable[Answer]) -> kappas.Scale:
@@ -222,7 +232,11 @@ def _worst_case(old: Pairs, new: Pairs, lost: Pairs) -> float | None:
     return _difference(old + lost, kappas.with_wrong(new, unassessed, scale))
 
 
-def _interval(joint: Counter[tuple[Answer, Answer, Answer]], difference: float) -> Interval:
+def _interval(
+    joint: Counter[tuple[Answer, Answer, Answer]], difference: float | None
+) -> Interval | None:
+    if difference is None:
+        return None
     scale = _scale(answer for triple in joint for answer in triple)
     if scale == kappas.PASS_OR_REJECT:
         cells = [joint[ruling, old, new] for ruling, old, new in product(scale, repeat=3)]

@@ -22,19 +22,18 @@ _CELLS = ((True, True), (True, False), (False, True), (False, False))
 
 
 def scale_of(series: Sequence[Series], scored: Iterable[Scored]) -> Scale | None:
-    """The verdicts that these series and their rulings can give; None if their scales differ."""
-    scales = {each.labels if each.pass_rule.by_label else None for each in series}
-    if len(scales) > 1:
-        return None
-    labels = scales.pop() if scales else None
-    if labels is None:
+    """List the verdicts that these series and their rulings can give; None if the scales differ."""
+    if not any(each.pass_rule.by_label for each in series):
         return PASS_OR_REJECT
+    labels = series[0].labels
+    if not all(each.pass_rule.by_label and each.labels == labels for each in series):
+        return None
     ruled = {str(answer) for each in scored for answer in each.truth.answers}
     return (*labels, *sorted(ruled.difference(labels), key=natural_key))
 
 
 def pairs_of(scored: Iterable[Scored]) -> Pairs:
-    """Of the targets that have both a ruling and a verdict."""
+    """Count each pair of ruling and verdict, over the targets that have both."""
     return Counter(
         (each.truth.answer, each.answer)
         for each in scored
@@ -43,30 +42,36 @@ def pairs_of(scored: Iterable[Scored]) -> Pairs:
 
 
 def table_of(pairs: Pairs) -> tuple[int, int, int, int]:
-    """tp, fn, fp, tn."""
+    """Return the counts tp, fn, fp and tn."""
     return pairs[True, True], pairs[True, False], pairs[False, True], pairs[False, False]
 
 
 def as_float(value: Fraction | None) -> float | None:
-    """A kappa for the report."""
-    return None if value is None else float(value)
+    """Turn an exact figure into a float for the report, keeping None as None."""
+    if value is None:
+        return None
+    return float(value)
 
 
 def tier_of(kappa: Fraction | float, options: Options) -> Tier:
-    """The highest tier whose bar the kappa reaches, compared as exact fractions."""
-    exact = Fraction(str(kappa)) if isinstance(kappa, float) else kappa
+    """Return the highest tier whose bar the kappa reaches, comparing exact fractions."""
+    exact = Fraction(str(kappa))
     if exact >= Fraction(str(options.unsupervised_at)):
         return "unsupervised"
-    return "ships" if exact >= Fraction(str(options.ship_at)) else "blocked"
+    if exact >= Fraction(str(options.ship_at)):
+        return "ships"
+    return "blocked"
 
 
 def bar_of(tier: Tier, options: Options) -> float:
-    """The kappa that this tier needs. Any tier below `ships` is measured against that bar."""
-    return options.unsupervised_at if tier == "unsupervised" else options.ship_at
+    """Return the kappa that a tier needs. Tiers below `ships` are measured against its bar."""
+    if tier == "unsupervised":
+        return options.unsupervised_at
+    return options.ship_at
 
 
 def with_wrong(pairs: Pairs, unassessed: Mapping[Answer, int], scale: Scale) -> Pairs:
-    """The pairs, and each unassessed ruling with the wrong verdict that lowers kappa most."""
+    """Add each unassessed ruling to the pairs, with the wrong verdict that lowers kappa most."""
     ruled = Counter(unassessed)
     for (answer, _), times in pairs.items():
         ruled[answer] += times
@@ -78,7 +83,7 @@ def with_wrong(pairs: Pairs, unassessed: Mapping[Answer, int], scale: Scale) -> 
 
 
 def kappa_with_ties(pairs: Pairs, tied: Iterable[Scored]) -> Fraction | None:
-    """Kappa with each tied target shared equally among its annotators' answers."""
+    """Work out kappa with each tied target shared equally among its annotators' answers."""
     shares: dict[tuple[Answer, Answer], int | Fraction] = defaultdict(int, pairs)
     for (answers, given), times in Counter((e.truth.answers, e.answer) for e in tied).items():
         if given is not None:

@@ -20,7 +20,7 @@ _SWEEP_POINTS = 41
 
 
 def figures(ruled: Sequence[Scored], series: Sequence[Series]) -> dict[str, Any]:
-    """Kappa on the raw values; for one series also across thresholds, and as ratings."""
+    """Work out kappa on the raw values, and for one series also by threshold and as ratings."""
     scored = [each for each in ruled if each.cell != "tied"]
     pairs, left_out = _raw_pairs(scored, series)
     found: dict[str, Any] = {
@@ -36,7 +36,7 @@ def figures(ruled: Sequence[Scored], series: Sequence[Series]) -> dict[str, Any]
 
 
 def ratings_of(each: Scored) -> tuple[Number, Number] | None:
-    """The annotators' median and the judge's rating, where both are numbers."""
+    """Return the annotators' median and the judge's rating, where both are numbers."""
     numbers = [ruling.number for ruling in each.truth.rulings if ruling.number is not None]
     if not numbers or each.answer is None or not isinstance(each.value, int | float):
         return None
@@ -44,7 +44,7 @@ def ratings_of(each: Scored) -> tuple[Number, Number] | None:
 
 
 def _as_ratings(ruled: Sequence[Scored]) -> dict[str, Any]:
-    """A tie is about passing, so a tied target still has a median."""
+    """Compare the ratings. Tied targets count, since a tie on passing still has a median."""
     pairs = Counter(pair for each in ruled if (pair := ratings_of(each)))
     if not pairs:
         return {}
@@ -67,7 +67,7 @@ def _as_ratings(ruled: Sequence[Scored]) -> dict[str, Any]:
 def _raw_pairs(
     scored: Sequence[Scored], series: Sequence[Series]
 ) -> tuple[Counter[tuple[Value, Value]], int]:
-    """Ruling and judgment as values of one scale, and how many targets have no such pair."""
+    """Pair rulings and judgments as values of one scale, and count the targets left unpaired."""
     pairs: Counter[tuple[Value, Value]] = Counter()
     if len({each.pass_rule for each in series}) != 1:
         return pairs, 0
@@ -84,11 +84,13 @@ def _raw_pairs(
                 pairs[ruled.casefold(), given.casefold()] += times
         elif numbers and isinstance(ruled, int | float) and isinstance(given, int | float):
             pairs[ruled, given] += times
-    return pairs, raw.total() - pairs.total() if pairs else 0
+    if not pairs:
+        return pairs, 0
+    return pairs, raw.total() - pairs.total()
 
 
 def _sweep(scored: Sequence[Scored], series: Series) -> Iterator[SweepPoint]:
-    """Kappa at other thresholds for the judge, with the rulings left as they are."""
+    """Yield kappa at other thresholds for the judge, with the rulings left as they are."""
     scores: dict[bool, list[Number]] = {True: [], False: []}
     for each in scored:
         if isinstance(each.value, int | float):
@@ -102,11 +104,9 @@ def _sweep(scored: Sequence[Scored], series: Series) -> Iterator[SweepPoint]:
     if series.pass_rule.threshold is not None:
         thresholds.add(series.pass_rule.threshold)
     for threshold in sorted(thresholds):
-        tp, fp = (
-            bisect_right(v, threshold)
-            if series.pass_rule.at_most
-            else len(v) - bisect_left(v, threshold)
-            for v in (passing, rejected)
-        )
+        if series.pass_rule.at_most:
+            tp, fp = (bisect_right(v, threshold) for v in (passing, rejected))
+        else:
+            tp, fp = (len(v) - bisect_left(v, threshold) for v in (passing, rejected))
         kappa = agreement.kappa(tp, len(passing) - tp, fp, len(rejected) - fp)
         yield SweepPoint(threshold=threshold, kappa=as_float(kappa))

@@ -25,7 +25,7 @@ _MOST_SUBSETS = 252
 
 
 def as_of_run(scored: Sequence[Scored], grid: Grid, run: int) -> list[Scored]:
-    """The same targets with another run's verdicts."""
+    """Return the same targets with another run's verdicts."""
     found = []
     for each in scored:
         if each.target is not None:
@@ -37,7 +37,7 @@ def as_of_run(scored: Sequence[Scored], grid: Grid, run: int) -> list[Scored]:
 def figures(
     scored: Sequence[Scored], series: Sequence[Series], grid: Grid, options: Options
 ) -> dict[str, Any]:
-    """Nothing, unless the judge was repeated."""
+    """Work out kappa for each run and for majorities of runs, if the judge was repeated."""
     if not series or len(series[0].runs) < 2:
         return {}
     runs = series[0].runs
@@ -57,7 +57,7 @@ def figures(
 
 
 def _kappa(patterns: _Patterns, voters: Sequence[int]) -> Fraction | None:
-    """As under `--verdict majority`, a target with no majority is not assessed."""
+    """Work out kappa for the majority of these runs, leaving out targets with no majority."""
     cast: _Patterns = Counter()
     for (ruled, answers), times in patterns.items():
         cast[ruled, tuple([answers[run] for run in voters])] += times
@@ -71,13 +71,17 @@ def _kappa(patterns: _Patterns, voters: Sequence[int]) -> Fraction | None:
 def _mean_kappa(patterns: _Patterns, runs: int, size: int) -> float | None:
     subsets = kappa_intervals.subsets(runs, size, _MOST_SUBSETS)
     defined = [kappa for voters in subsets if (kappa := _kappa(patterns, voters)) is not None]
-    return float(sum(defined) / len(defined)) if defined else None
+    if not defined:
+        return None
+    return float(sum(defined) / len(defined))
 
 
 def measures_by_series(grid: Grid) -> dict[Series, list[Measures | None]]:
-    """One for each call that was made, failed ones included. Empty if no input has any."""
+    """List the measures of every call, failed ones included, if any input records them."""
     found: dict[Series, list[Measures | None]] = {}
-    for target in grid.targets if grid.measures else ():
+    if not grid.measures:
+        return found
+    for target in grid.targets:
         own = found.setdefault(target.series, [])
         for cell in range(target.start, target.stop):
             measures = grid.measures[cell]
@@ -87,7 +91,7 @@ def measures_by_series(grid: Grid) -> dict[Series, list[Measures | None]]:
 
 
 def cost_of(calls: Sequence[Measures | None]) -> Cost | None:
-    """None if no call records anything."""
+    """Sum up what the calls cost, or return None if none records anything."""
     known = [each for each in calls if each is not None]
     if not known:
         return None
@@ -110,4 +114,6 @@ def cost_of(calls: Sequence[Measures | None]) -> Cost | None:
 
 def _mean(numbers: Sequence[Number]) -> float | None:
     mean = math.fsum(number / len(numbers) for number in numbers)
-    return round(mean, 9) if numbers and math.isfinite(mean) else None
+    if not numbers or not math.isfinite(mean):
+        return None
+    return round(mean, 9)

@@ -17,12 +17,12 @@ from evalarc_report.sections.calibration.types import PANEL, Calibration, Scored
 
 
 def figures(calibration: Calibration, report: Report) -> Json:
-    """The keys of the printed JSON."""
+    """Return the section's keys of the printed JSON."""
     return {"calibration": _figures(calibration, report)}
 
 
 def file(calibration: Calibration, report: Report) -> SectionFile:
-    """`calibration.json`."""
+    """Return the content of `calibration.json`."""
     head = {
         "bars": {"ships": report.options.ship_at, "unsupervised": report.options.unsupervised_at},
         **_figures(calibration, report),
@@ -47,7 +47,7 @@ def _listed(calibration: Calibration) -> list[Scored]:
 
 
 def _digest(grid: Grid, target: Target) -> str | None:
-    """As the first release gave it, so that each release can read the other's report."""
+    """Return the output's digest as the first release gave it, so both can read this report."""
     stored = grid.subjects[target.subject]
     return stored.released_digest or stored.digest
 
@@ -73,7 +73,7 @@ def _ruled(calibration: Calibration, grid: Grid) -> Iterator[Json]:
 def every_verdict(
     calibration: Calibration, report: Report, skipped: Sequence[Scored]
 ) -> Iterator[tuple[TargetName, EarlierTarget]]:
-    """The verdict that is scored on each target, or would be if it had a ruling."""
+    """Yield the verdict that is scored on each target, or would be if it had a ruling."""
     grid = report.judgments
     targets = {each.target for each in skipped}
     for index, verdict in enumerate(choose(grid, report.options)):
@@ -91,7 +91,7 @@ def every_verdict(
 
 
 def recount(recorded: Any) -> Iterator[tuple[str, object, int]]:
-    """Each total, as stated and as the listed targets give it."""
+    """Yield each total, as stated and as the listed targets give it."""
     deciding = [target for target in recorded["targets"] if target.get("split") != "dev"]
     cells = Counter((target["judge"], target["cell"]) for target in deciding)
     for name, judge in recorded["judges"].items():

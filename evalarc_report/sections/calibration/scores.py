@@ -2,30 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalarc_report.formatting import counted
 from evalarc_report.grid.verdicts import Answer
-from evalarc_report.model.base import Interval
-from evalarc_report.model.grid import Grid, Series
+from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.options import Options
-from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration import annotators, kappas, raw_values, runs
 from evalarc_report.sections.calibration.kappas import PASS_OR_REJECT, Pairs, Scale, as_float
 from evalarc_report.sections.calibration.types import RANK, CorrectedRate, Score, Scored
 from evalarc_report.stats import agreement, kappa_intervals
 
 _NO_PASS = "the verdict is a label, so nothing passes"
-
-
-class _Standing(NamedTuple):
-    kappa_interval: Interval | None = None
-    tier: Tier = "undetermined"
-    worst_case_tier: Tier = "undetermined"
-    confirmed_tier: Tier = "undetermined"
-    tier_confirmed: bool = False
-    rulings_to_confirm: int | None = None
 
 
 def score(
@@ -35,7 +23,7 @@ def score(
     judged: Counter[Answer | None],
     options: Options,
 ) -> Score:
-    """The figures for these targets, ties included. `judged` counts all verdicts, ruled or not."""
+    """Score these ruled targets, ties included. `judged` counts all verdicts, ruled or not."""
     scored = [each for each in ruled if each.cell != "tied"]
     pairs = kappas.pairs_of(scored)
     counts: dict[str, Any] = {
@@ -49,18 +37,18 @@ def score(
     if scale is None:
         why = "the evaluators' scales differ, so they are not pooled"
         return Score(**counts, undefined=dict.fromkeys(("kappa", "kappa_interval", "tier"), why))
-    figures = _on_the_verdicts(ruled, pairs, scale, counts["independent_rulings"], options)
+    figures = _kappa_and_tier(ruled, pairs, scale, counts["independent_rulings"], options)
+    figures |= _other_kappas(ruled, pairs) | runs.figures(scored, series, grid, options)
     if scale == PASS_OR_REJECT:
-        own = _on_passes(scored, pairs, judged) | raw_values.figures(ruled, series)
+        figures |= _on_passes(scored, pairs, judged) | raw_values.figures(ruled, series)
     else:
-        own = {"table": _label_table(pairs, scale)}
-    reasons = figures.pop("undefined")
-    result = Score(**counts, **figures, **own, **runs.figures(scored, series, grid, options))
-    return result.model_copy(update={"undefined": _undefined(result) | reasons})
+        figures["table"] = _label_table(pairs, scale)
+    result = Score(**counts, **figures)
+    return result.model_copy(update={"undefined": _undefined(result) | result.undefined})
 
 
 def independent(scored: Sequence[Scored], grid: Grid) -> int:
-    """How many rulings the assessed targets rest on.
+    """Count the rulings that the assessed targets rest on.
 
     One that covers several targets counts once, and so do cases with the same input and output.
     """
@@ -72,9 +60,8 @@ def independent(scored: Sequence[Scored], grid: Grid) -> int:
 
 
 def contents_of(scored: Sequence[Scored], grid: Grid) -> list[Hashable]:
-    """A key for each, which those of one evaluator with the same input and output share."""
-    indexes = [each.seat_target if each.target is None else each.target for each in scored]
-    targets = [None if index is None else grid.targets[index] for index in indexes]
+    """Give each target a key, which is shared by those with one evaluator, input and output."""
+    targets = [_judged_target(each, grid) for each in scored]
     digests = Counter(grid.digest_of(target) for target in targets if target)
     contents: list[Hashable] = []
     for each, target in zip(scored, targets, strict=True):
@@ -87,84 +74,77 @@ def contents_of(scored: Sequence[Scored], grid: Grid) -> list[Hashable]:
     return contents
 
 
+def _judged_target(each: Scored, grid: Grid) -> Target | None:
+    for index in each.target, each.seat_target:
+        if index is not None:
+            return grid.targets[index]
+    return None
+
+
 def _narrowest_scope(each: Scored) -> tuple[Hashable, ...]:
     agents = each.unit.agents
     scopes = [(r.case_id, r.evaluator, r.trace_id, r.span_id, agents) for r in each.truth.rulings]
     return min(scopes, key=lambda scope: (scope[3] is None, scope[2] is None, scope[1] is None))
 
 
-def _on_the_verdicts(
+def _kappa_and_tier(
     ruled: Sequence[Scored], pairs: Pairs, scale: Scale, rulings: int, options: Options
 ) -> dict[str, Any]:
-    """The figures that every scale has."""
+    """Work out kappa and its interval, and then its tier or what to add before it has one."""
     unassessed = Counter(
         each.truth.answer for each in ruled if each.answer is None and each.truth.answer is not None
     )
     kappa = agreement.kappa_of_pairs(pairs)
     worst = agreement.kappa_of_pairs(kappas.with_wrong(pairs, unassessed, scale))
+    found: dict[str, Any] = {"kappa": as_float(kappa), "kappa_worst_case": as_float(worst)}
     lacking = _lacking(pairs, unassessed, options)
-    standing = _standing(ruled, scale, kappa, None if lacking else worst, options)
+    if kappa is None or worst is None:
+        return found | {"undefined": {"tier": lacking}}
+    sample = kappas.sample_of(ruled, scale)
+    low, high = found["kappa_interval"] = kappa_intervals.kappa_interval(sample, float(kappa))
     pooled = len({each.unit.evaluator for each in ruled}) > 1
-    if not lacking and not pooled and _too_few(rulings, standing, options):
-        standing = _Standing(standing.kappa_interval)
-        lacking = _more_rulings(rulings, "independent", options)
+    too_few = rulings < options.min_labels and "too_few_rulings" not in options.accept
+    # An interval wholly below the bar settles the matter, however the rulings are counted.
+    if not lacking and not pooled and too_few and high >= options.ship_at:
+        lacking = f"add {_more_rulings(rulings, 'independent', options)}"
+    if lacking:
+        return found | {"undefined": {"tier": lacking}}
+    tier, confirmed = kappas.tier_of(kappa, options), kappas.tier_of(low, options)
+    if RANK[tier] and confirmed != tier:
+        bar = kappas.bar_of(tier, options)
+        found["rulings_to_confirm"] = kappa_intervals.rulings_to_clear(sample, pairs.total(), bar)
+    return found | {
+        "tier": tier,
+        "worst_case_tier": kappas.tier_of(min(worst, kappa), options),
+        "confirmed_tier": confirmed,
+        "tier_confirmed": RANK[tier] > 0 and confirmed == tier,
+    }
+
+
+def _other_kappas(ruled: Sequence[Scored], pairs: Pairs) -> dict[str, Any]:
+    """Work out kappa with the ties, without the contested targets, and with each annotator."""
     contested = kappas.pairs_of(each for each in ruled if each.truth.contested)
     tied = (each for each in ruled if each.cell == "tied")
     return {
-        "kappa": as_float(kappa),
-        "kappa_worst_case": as_float(worst),
         "kappa_with_ties": as_float(kappas.kappa_with_ties(pairs, tied)),
         "contested": contested.total(),
         "kappa_uncontested": as_float(agreement.kappa_of_pairs(pairs - contested)),
         "kappa_against_annotators": as_float(annotators.against(ruled)),
-        "undefined": {"tier": lacking} if lacking else {},
-        **standing._asdict(),
     }
-
-
-def _too_few(rulings: int, standing: _Standing, options: Options) -> bool:
-    """An interval wholly below the bar settles the matter, however the rulings are counted."""
-    if rulings >= options.min_labels or "too_few_rulings" in options.accept:
-        return False
-    return standing.kappa_interval is None or standing.kappa_interval[1] >= options.ship_at
-
-
-def _standing(
-    scored: Sequence[Scored],
-    scale: Scale,
-    kappa: Fraction | None,
-    worst: Fraction | None,
-    options: Options,
-) -> _Standing:
-    """The interval and the tiers. With no `worst`, the rulings are too few for a tier."""
-    if kappa is None:
-        return _Standing()
-    sample = kappas.sample_of(scored, scale)
-    interval = kappa_intervals.kappa_interval(sample, float(kappa))
-    if worst is None:
-        return _Standing(interval)
-    tier, confirmed = kappas.tier_of(kappa, options), kappas.tier_of(interval[0], options)
-    needed = None
-    if RANK[tier] and confirmed != tier:
-        n = kappas.pairs_of(scored).total()
-        needed = kappa_intervals.rulings_to_clear(sample, n, kappas.bar_of(tier, options))
-    worst_tier = kappas.tier_of(min(worst, kappa), options)
-    is_confirmed = RANK[tier] > 0 and confirmed == tier
-    return _Standing(interval, tier, worst_tier, confirmed, is_confirmed, needed)
 
 
 def _more_rulings(count: int, kind: str, options: Options) -> str:
     more = counted(options.min_labels - count, "more ruling")
-    return f"add {more} ({count:,} {kind}, {options.min_labels:,} needed)"
+    return f"{more} ({count:,} {kind}, {options.min_labels:,} needed)"
 
 
 def _lacking(pairs: Pairs, unassessed: Mapping[Answer, int], options: Options) -> str | None:
-    """What to add before there is a tier, if anything."""
+    """Say what to add before there can be a tier, or return None if nothing is lacking."""
     n, missed = pairs.total(), sum(unassessed.values())
     classes = {ruling for ruling, _ in pairs}
     wanted = []
     if n < options.min_labels:
-        wanted.append(_more_rulings(n, "scored", options).removeprefix("add "))
+        wanted.append(_more_rulings(n, "scored", options))
     if len(classes) == 1:
         wanted.append(_other_class(*classes))
     if not wanted:
@@ -178,12 +158,13 @@ def _lacking(pairs: Pairs, unassessed: Mapping[Answer, int], options: Options) -
 def _other_class(only: Answer) -> str:
     if isinstance(only, str):
         return f"rulings with another label (every scored ruling is {only})"
-    absent, present = ("reject", "pass") if only else ("pass", "reject")
-    return f"rulings that {absent} (every scored ruling is a {present})"
+    if only:
+        return "rulings that reject (every scored ruling is a pass)"
+    return "rulings that pass (every scored ruling is a reject)"
 
 
 def _undefined(score: Score) -> dict[str, str]:
-    """The reason for each figure that is None."""
+    """Give the reason for each figure that is None."""
     why = "judge and rulings use one class only" if score.n else "no target is scored"
     reasons = dict.fromkeys(("kappa", "kappa_interval", "kappa_worst_case"), why)
     if score.tp is None:
@@ -198,7 +179,7 @@ def _undefined(score: Score) -> dict[str, str]:
 
 
 def _label_table(pairs: Pairs, scale: Scale) -> dict[str, dict[str, int]]:
-    """With many labels, only the cells that hold something."""
+    """Count rulings by verdicts. With many labels, empty cells are left out."""
     if len(scale) <= raw_values.FULL_TABLE:
         return {str(r): {str(given): pairs[r, given] for given in scale} for r in scale}
     order = {label: index for index, label in enumerate(scale)}
@@ -211,18 +192,18 @@ def _label_table(pairs: Pairs, scale: Scale) -> dict[str, dict[str, int]]:
 def _on_passes(
     scored: Sequence[Scored], pairs: Pairs, judged: Counter[Answer | None]
 ) -> dict[str, Any]:
-    """The figures that need a pass and a reject."""
+    """Work out the figures that need a pass and a reject."""
     tp, fn, fp, tn = kappas.table_of(pairs)
     return {
         "tp": tp, "fn": fn, "fp": fp, "tn": tn,
-        "true_pass_rate": tp / (tp + fn) if tp + fn else None,
-        "true_reject_rate": tn / (tn + fp) if tn + fp else None,
+        "true_pass_rate": as_float(agreement.ratio(tp, tp + fn)),
+        "true_reject_rate": as_float(agreement.ratio(tn, tn + fp)),
         "corrected_pass_rate": _corrected(scored, judged),
     }  # fmt: skip
 
 
 def _corrected(scored: Sequence[Scored], judged: Counter[Answer | None]) -> CorrectedRate | None:
-    """Only from rulings drawn at random, and only if they cover each verdict the judge gives."""
+    """Correct the pass rate by the random rulings, if they cover each verdict the judge gives."""
     table = kappas.table_of(kappas.pairs_of(each for each in scored if each.truth.random))
     tp, fn, fp, tn = table
     passed, rejected = judged[True], judged[False]

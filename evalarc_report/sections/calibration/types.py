@@ -1,4 +1,4 @@
-"""Does the judge agree with the owner's rulings?"""
+"""The results of calibration, which asks whether a judge agrees with the owner's rulings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,6 +28,12 @@ CELL_WORDS: dict[Cell, str] = {
 }
 """Worst first."""
 WRONG: tuple[Cell, ...] = ("fp", "fn", "disagree")
+_PASS_CELLS: dict[tuple[bool, bool], Cell] = {
+    (True, True): "tp",
+    (True, False): "fn",
+    (False, True): "fp",
+    (False, False): "tn",
+}
 RANK: dict[Tier, int] = {"undetermined": 0, "blocked": 0, "ships": 1, "unsupervised": 2}
 
 PANEL = "panel"
@@ -56,16 +62,16 @@ class Scored(NamedTuple):
 
 
 def cell_of(ruled: Answer | None, given: Answer | None) -> Cell:
-    """Where a target stands, by the annotators' answer and the judge's."""
+    """Name the cell of the table that a ruling and a verdict fall in."""
     if ruled is None:
         return "tied"
     if given is None:
         return "missing"
-    if isinstance(ruled, str):
-        return "agree" if ruled == given else "disagree"
-    if ruled:
-        return "tp" if given else "fn"
-    return "fp" if given else "tn"
+    if isinstance(ruled, bool):
+        return _PASS_CELLS[ruled, bool(given)]
+    if ruled == given:
+        return "agree"
+    return "disagree"
 
 
 class SweepPoint(Frozen):
@@ -153,12 +159,12 @@ class Score(Frozen):
     @property
     def allowed(self) -> Tier:
         """The tier that holds whatever the missing judgments would have been."""
-        if self.tier == "blocked":
-            return "blocked"
-        return "undetermined" if self.worst_case_tier == "blocked" else self.worst_case_tier
+        if self.tier != "blocked" and self.worst_case_tier == "blocked":
+            return "undetermined"
+        return self.worst_case_tier
 
 
-class Change(Frozen):
+class KappaChange(Frozen):
     """One judge's verdicts against another's, on the ruled targets that both assessed."""
 
     n: int
@@ -174,12 +180,12 @@ class Change(Frozen):
     """Ruled and assessed today, with no verdict in the baseline that can be compared."""
 
 
-class JudgeChange(Change):
+class JudgeChange(KappaChange):
     """A judge against the baseline's."""
 
     baseline_judge: str
-    by_evaluator: dict[str, Change]
-    dev: Change | None = None
+    by_evaluator: dict[str, KappaChange]
+    dev: KappaChange | None = None
 
 
 class JudgeScore(Score):
