@@ -4,14 +4,15 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, TypeVar
 
 import jiter
 from pydantic import TypeAdapter, ValidationError
 
 from evalarc_report import limits
-from evalarc_report.errors import InputError, LimitError
+from evalarc_report.errors import InputError
 from evalarc_report.formatting import advice, quoted
 from evalarc_report.model.judgment import Position, place
 from evalarc_report.readers.source import Source
@@ -32,7 +33,7 @@ def _parse_quickly(data: bytes) -> object:
 
 
 def parse(data: bytes, source: Source, at: Position = "") -> object:
-    """One UTF-8 JSON value. `at` is its row, or the archive member that holds it.
+    """Parse one UTF-8 JSON value. `at` is its row, or the archive member that holds it.
 
     NaN and infinity are let through, since several tools write them. A lone surrogate becomes
     the text of its escape.
@@ -44,7 +45,7 @@ def parse(data: bytes, source: Source, at: Position = "") -> object:
 
 
 def load(source: Source) -> object:
-    """The whole file as one JSON value, in any encoding that `Source` detects."""
+    """Parse the whole file as one JSON value, in any encoding that `Source` detects."""
     with _within_memory(source):
         return parse(_utf8(source), source)
 
@@ -72,7 +73,7 @@ def refuse_infinite(value: object, source: Source) -> None:
 
 
 def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], float]]:
-    """JSON Lines in batches: line numbers, values and the share read. Blank lines are left out."""
+    """Yield batches of JSON Lines that are not blank: line numbers, values and the share read."""
     refuse_long_lines(source)
     first, read, filled = 1, 0, 0
     for lines in _raw_lines(source):
@@ -85,7 +86,7 @@ def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], 
         # A batch has fewer lines than the limit, so too long a gap reaches the start of one.
         if next(iter(numbers), first) - filled - 1 > limits.EMPTY_ROWS:
             found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
-            raise LimitError(place(source.shown, filled + 1), found, "Remove them.")
+            raise source.past_limit(filled + 1, found, "Remove them.")
         if lines:
             filled = numbers[-1]
             try:
@@ -105,12 +106,16 @@ def is_lines(source: Source) -> bool:
         return False
     line, newline, rest = text.partition("\n")
     if not newline:
-        return source.survey.longest_line <= limits.LINE_BYTES or has_second_line(source)
+        return source.survey.longest_line <= limits.LINE_BYTES or _has_second_line(source)
     return line.rstrip().endswith("}") and not rest.lstrip().startswith((",", "}"))
 
 
-def has_second_line(source: Source) -> bool:
-    """Whether more than one line has text on it, found without holding a whole line."""
+def has_several_lines(source: Source) -> bool:
+    """Whether the file is JSON Lines, and not one document on one line."""
+    return is_lines(source) and _has_second_line(source)
+
+
+def _has_second_line(source: Source) -> bool:
     with source.open_text() as text:
         started = ended = False
         while piece := text.readline(1024**2):
@@ -121,6 +126,14 @@ def has_second_line(source: Source) -> bool:
     return False
 
 
+def opening_keys(source: Source) -> frozenset[str]:
+    """Return the top-level keys within the file's first bytes, without reading a large log."""
+    start = source.head_text.lstrip()
+    if not start.startswith("{"):
+        return frozenset()
+    return _first_keys(start)
+
+
 def top_keys(source: Source) -> frozenset[str]:
     """The keys of the file's first object, for recognising a format; empty if it is not JSON.
 
@@ -128,12 +141,12 @@ def top_keys(source: Source) -> frozenset[str]:
     before the cut, so that its reader can say what is wrong. Found once, and kept on the source.
     """
     if source.keys is None:
-        source.keys = frozenset(_first_object(source))
+        source.keys = _first_keys(_first_value(source))
     return source.keys
 
 
 def validated(adapter: TypeAdapter[T], value: object, source: Source, at: Position = "") -> T:
-    """The value as `adapter` types it, or an error that names the JSON path of the first fault."""
+    """Return the value as `adapter` types it, or raise an error with the first fault's path."""
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
@@ -142,16 +155,29 @@ def validated(adapter: TypeAdapter[T], value: object, source: Source, at: Positi
         if first["type"] == "missing":
             raise _error(source, at, steps, "this field is missing", "Add it.") from None
         fix = advice(first["msg"])
+        if first["type"] in ("model_type", "dict_type"):
+            fix = "It should be an object"
         raise _error(source, at, steps, f"found {quoted(first['input'])}", fix + ".") from None
 
 
+def checked(shape: type[T], value: object, source: Source, at: Position = "") -> T:
+    """Return the value as this model or typed dict, as `validated` does."""
+    result: T = validated(_adapter(shape), value, source, at)  # type: ignore[arg-type]
+    return result
+
+
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
 def json_path(steps: Sequence[str | int]) -> str:
-    """`cases[3].value`."""
+    """Spell these steps as a path, such as `cases[3].value`."""
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).removeprefix(".")
 
 
 def cleaned(value: object) -> object:
-    """The value with every lone surrogate written out as its escape, so that it is valid UTF-8."""
+    """Write out every lone surrogate as its escape, so that the value is valid UTF-8."""
     if isinstance(value, str):
         return value.encode("utf-8", "backslashreplace").decode()
     if isinstance(value, list):
@@ -161,8 +187,16 @@ def cleaned(value: object) -> object:
     return value
 
 
+def embedded(value: object) -> object:
+    """Open a list or an object that was stored as JSON text. Any other value stays as it is."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return cleaned(json.loads(value))
+    return value
+
+
 def as_text(value: object) -> str | None:
-    """A judged input or output: text as it is, any other JSON value in one fixed spelling."""
+    """Return text as it is, and any other JSON value in one fixed spelling."""
     if value is None or isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
@@ -185,32 +219,32 @@ def _raw_lines(source: Source) -> Iterator[list[bytes]]:
                 yield [line.encode() for line in texts]
 
 
-def _first_object(source: Source) -> dict[str, object]:
+def _first_value(source: Source) -> str:
+    """Return text that holds the file's first object, or as much of it as the limits allow."""
     start = source.head_text.lstrip()
-    if not start.startswith(("{", "[")):
-        return {}
-    if is_lines(source) and (end := re.search("[\r\n]", start)):
-        text = start[: end.start()]
-    elif start.startswith("[") or len(source.head) == source.survey.size:
-        text = start
-    else:
-        text = _whole_first_value(source)
+    if not start.startswith("{"):
+        return start
+    lines = is_lines(source)
+    if lines and (end := re.search("[\r\n]", start)):
+        return start[: end.start()]
+    if len(source.head) == source.survey.size:
+        return start
+    with source.open_text() as text:
+        if lines:
+            return text.readline(limits.LINE_BYTES)
+        return text.read(limits.LINE_BYTES)
+
+
+def _first_keys(text: str) -> frozenset[str]:
     # The fast parser stops at a lone surrogate, and keys never hold one.
     data = re.sub(rb"\\u[dD][89a-fA-F]", rb"\\u00", text.encode())
     try:
         value = jiter.from_json(data, partial_mode=True, cache_mode="keys")
     except ValueError:
-        return {}
+        return frozenset()
     if isinstance(value, list) and value:
         value = value[0]
-    return value if isinstance(value, dict) else {}
-
-
-def _whole_first_value(source: Source) -> str:
-    with source.open_text() as text:
-        if is_lines(source):
-            return text.readline(limits.LINE_BYTES)
-        return text.read(limits.LINE_BYTES)
+    return frozenset(value if isinstance(value, dict) else ())
 
 
 @contextmanager
@@ -220,7 +254,7 @@ def _within_memory(source: Source) -> Iterator[None]:
     except MemoryError:
         found = f"its {source.survey.size:,} bytes of JSON do not fit in the memory available"
         fix = "Split it, or save it as JSON Lines, which is read a line at a time."
-        raise LimitError(source.shown, found, fix) from None
+        raise source.past_limit("", found, fix) from None
 
 
 def _utf8(source: Source) -> bytes:
@@ -250,13 +284,14 @@ def _fault(message: str, data: bytes, source: Source, at: Position) -> InputErro
     reason, line, column = (parts[1], int(parts[2]), int(parts[3])) if parts else (message, 1, 1)
     if reason.startswith("recursion limit"):
         found = f"the JSON is nested deeper than the limit of {limits.NESTING}"
-        return LimitError(place(source.shown, at), found, "Flatten that value or store it as text.")
+        return source.past_limit(at, found, "Flatten that value or store it as text.")
     if reason.startswith("number out of range"):
         return source.error(at, "a number has too many digits", "Store it as text.")
     start = len(data) - len(data.split(b"\n", line - 1)[-1])
     offset = start + max(column - 1, 0)
     spot = f"column {len(data[start:offset].decode('utf-8', 'replace')) + 1}"
-    spot = spot if isinstance(at, int) else f"line {line}, {spot}"
+    if not isinstance(at, int):
+        spot = f"line {line}, {spot}"
     if reason.startswith("EOF"):
         fix = "The file is truncated; let the tool finish writing it, or copy it again."
         return source.error(at, f"the JSON is cut short ({spot})", fix)

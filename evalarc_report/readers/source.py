@@ -103,16 +103,20 @@ class Source:
         return stat.st_size, stat.st_mtime_ns
 
     def error(self, position: Position, found: str, fix: str) -> InputError:
-        """An error at a row number or JSON path of this file; "" is the file as a whole."""
+        """Return an error at a row number or JSON path of this file; "" is the file as a whole."""
         return InputError(place(self.shown, position), found, fix)
 
+    def past_limit(self, position: Position, found: str, fix: str) -> LimitError:
+        """Return the error for a part of this file that is past one of the limits."""
+        return LimitError(place(self.shown, position), found, fix)
+
     def long_line(self) -> LimitError:
-        """The refusal of a table whose single line would fill the memory."""
+        """Return the error for a table whose single line would fill the memory."""
         found = "one line is longer than 64 MiB, and the limit for one text field is 10 MB"
-        return LimitError(self.shown, found, "Shorten the text, or put each row on its own line.")
+        return self.past_limit("", found, "Shorten the text, or put each row on its own line.")
 
     def open_raw(self) -> IO[bytes]:
-        """The bytes as stored."""
+        """Open the bytes as they are stored."""
         if isinstance(self.content, bytes):
             return io.BytesIO(self.content)
         try:
@@ -122,7 +126,7 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The unpacked bytes."""
+        """Open the bytes, unpacking a `.gz`."""
         with self.open_raw() as raw:
             packed = raw.read(2) == b"\x1f\x8b"
             raw.seek(0)
@@ -205,7 +209,7 @@ class Source:
                 size += len(chunk)
                 if size > limits.UNPACKED_BYTES:
                     found = "it unpacks to more than the limit of 8 GiB"
-                    raise LimitError(self.shown, found, "Split it into smaller files.")
+                    raise self.past_limit("", found, "Split it into smaller files.")
                 # A line that lies within one chunk is too short to matter.
                 rest = chunk.partition(b"\n")[0].partition(b"\r")[0]
                 line += len(rest)
@@ -234,11 +238,8 @@ class Source:
             return marked or "utf-8"
         if not marked and (given := self._given_encoding()):
             return given
-        if (
-            bad_at is not None
-            and (marked or self.survey.has_multibyte)
-            and b"\0" not in self.head[:4]
-        ):
+        meant_as_utf8 = (marked or self.survey.has_multibyte) and b"\0" not in self.head[:4]
+        if meant_as_utf8 and bad_at is not None:
             found = f"line {self._line_of(bad_at)} has bytes that are not UTF-8, unlike the rest"
             fix = f"The file is damaged, mixes encodings or is in another. {encodings.HOW_TO_NAME}"
             raise self.error("", found, fix)
@@ -257,7 +258,7 @@ class Source:
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
-        """The text, with line endings as they are."""
+        """Open the text, with its line endings as they are."""
         with self.open() as stream:
             try:
                 yield io.TextIOWrapper(stream, self.encoding, newline="")
@@ -266,8 +267,9 @@ class Source:
                 raise self.error("", found, encodings.HOW_TO_NAME) from error
 
     def _given_encoding(self) -> str | None:
-        name = self.options.encoding if self.options else None
-        return None if name is None else encodings.checked(name)
+        if self.options is None or self.options.encoding is None:
+            return None
+        return encodings.checked(self.options.encoding)
 
     def _line_of(self, offset: int) -> int:
         line = 1
@@ -279,27 +281,24 @@ class Source:
 
 
 def find_sources(paths: Sequence[Path]) -> list[Source]:
-    """The files at these paths; a folder gives its files at any depth, in natural order."""
-    found: list[tuple[Path, bool]] = []
+    """Open the files at these paths. A folder gives its files at any depth, in natural order."""
+    files: list[Path] = []
     for path in paths:
-        if path.is_dir():
-            files = _files_in(path)
-            if not files:
-                raise InputError(str(path), "the folder holds no files", "Give the saved results.")
-            found += [(file, True) for file in files]
+        if not path.is_dir():
+            files.append(path)
+        elif listed := _files_in(path):
+            files += listed
         else:
-            found.append((path, False))
-    _refuse_repeats([path for path, _ in found])
-    sources = []
-    for (path, in_folder), name in zip(found, _names([p for p, _ in found]), strict=True):
-        source = open_source(path, name)
-        source.in_folder = in_folder
-        sources.append(source)
+            raise InputError(str(path), "the folder holds no files", "Give the saved results.")
+    _refuse_repeats(files)
+    sources, named = list(map(open_source, files, _names(files))), set(paths)
+    for source, file in zip(sources, files, strict=True):
+        source.in_folder = file not in named
     return sources
 
 
 def open_source(path: Path, name: str | None = None) -> Source:
-    """One file. A pipe is read whole, since it cannot be read twice."""
+    """Open one file. A pipe is read whole, since it cannot be read twice."""
     try:
         if path.is_file():
             return Source(path, printable(name or path.name), str(path))

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import counted
 from evalarc_report.model.case import Case, CaseKey
@@ -14,7 +12,14 @@ from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.sarif.files import Project, contents, excerpt
-from evalarc_report.readers.sarif.schema import Component, Log, Message, Result, Rule, Run
+from evalarc_report.readers.sarif.schema import (
+    Rule,
+    SarifLog,
+    SarifResult,
+    SarifRun,
+    SarifText,
+    ToolComponent,
+)
 from evalarc_report.readers.source import Source
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([0-9]{1,4})\}")
@@ -26,11 +31,11 @@ def recognizes(source: Source) -> bool:
 
 
 def read(source: Source, root: Path, context: Context) -> list[tuple[Position, Case]]:
-    """The claims. Lines come from the log's snippets, or else from files under `root` only.
+    """Read the claims, with lines from the log's snippets or else from files under `root`.
 
     A log can name any path, and the lines are sent to the seats, so nothing outside is opened.
     """
-    log = jsondata.validated(TypeAdapter(Log), jsondata.load(source), source)
+    log = jsondata.checked(SarifLog, jsondata.load(source), source)
     project = Project(root.resolve(), log)
     claims = list(_claims(log, source, project))
     if project.moved:
@@ -61,7 +66,7 @@ def _no_lines(source: Source, root: Path, project: Project, names_files: bool) -
     return source.error("", found, "Give the checked project's folder with --source-root.")
 
 
-def _claims(log: Log, source: Source, project: Project) -> Iterator[tuple[Position, Case]]:
+def _claims(log: SarifLog, source: Source, project: Project) -> Iterator[tuple[Position, Case]]:
     seen: Counter[str] = Counter()
     for run_index, run in enumerate(log.runs):
         for index, result in enumerate(run.results or ()):
@@ -77,7 +82,7 @@ def _claims(log: Log, source: Source, project: Project) -> Iterator[tuple[Positi
             yield at, Case(CaseKey(case_id, DEFAULT_EVALUATOR), subject)
 
 
-def _claim(result: Result, run: Run, project: Project) -> tuple[str, Subject]:
+def _claim(result: SarifResult, run: SarifRun, project: Project) -> tuple[str, Subject]:
     driver = run.tool.driver
     component, rule = _rule(result, run)
     rule_id = result.rule_id or result.rule.id or rule.id
@@ -96,8 +101,8 @@ def _claim(result: Result, run: Run, project: Project) -> tuple[str, Subject]:
     return f"{address or ''} {rule_id or driver.name}".strip(), subject
 
 
-def _rule(result: Result, run: Run) -> tuple[Component, Rule]:
-    """The rule and the component that lists it. `CA5350/md5` is a case of the rule `CA5350`."""
+def _rule(result: SarifResult, run: SarifRun) -> tuple[ToolComponent, Rule]:
+    """Find the rule, and the component that lists it. `CA5350/md5` is a case of `CA5350`."""
     components = _components(result, run)
     name = result.rule_id or result.rule.id or ""
     while name:
@@ -113,8 +118,8 @@ def _rule(result: Result, run: Run) -> tuple[Component, Rule]:
     return component, next(by_guid, Rule())
 
 
-def _components(result: Result, run: Run) -> list[Component]:
-    """The component that the result names; else all of them, the tool's own first."""
+def _components(result: SarifResult, run: SarifRun) -> list[ToolComponent]:
+    """List the component that the result names, or else all of them, the tool's own first."""
     named, extensions = result.rule.tool_component, run.tool.extensions
     everything = [run.tool.driver, *extensions]
     if named is None:
@@ -125,7 +130,7 @@ def _components(result: Result, run: Run) -> list[Component]:
     return by_guid or [each for each in everything if each.name == named.name] or everything
 
 
-def _message(message: Message, rule: Rule, component: Component) -> str:
+def _message(message: SarifText, rule: Rule, component: ToolComponent) -> str:
     stored = {**component.global_message_strings, **rule.message_strings}
     text = message.text or stored.get(message.id or "", message).text
     if not text:

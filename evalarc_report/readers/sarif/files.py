@@ -4,12 +4,17 @@ import codecs
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from evalarc_report import limits
 from evalarc_report.formatting import counted
-from evalarc_report.readers.sarif.schema import ArtifactLocation, Log, Physical, Region, Run
+from evalarc_report.readers.sarif.schema import (
+    ArtifactLocation,
+    Physical,
+    Region,
+    SarifLog,
+    SarifRun,
+)
 
 _LINES_AROUND = 5
 _MOST_LINES = 200
@@ -18,18 +23,10 @@ _LIBRARIES = frozenset({"site-packages", "dist-packages", "node_modules"})
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 
-class Excerpt(NamedTuple):
-    """Where a result is, and the lines that the seats are shown."""
-
-    line: int | None
-    column: int | None
-    lines: str | None
-
-
 class Project:
     """The checked project, which may lie elsewhere than it did when the log was written."""
 
-    def __init__(self, root: Path, log: Log) -> None:
+    def __init__(self, root: Path, log: SarifLog) -> None:
         self.moved: set[Path] = set()
         """The files that were found only by taking another folder for the project's."""
         self.found = False
@@ -37,8 +34,8 @@ class Project:
         self._root = root
         self._former_root = self._likeliest_root(log)
 
-    def find(self, location: ArtifactLocation, run: Run) -> tuple[str | None, Path | None]:
-        """The name to show, and the file if it is in the project."""
+    def find(self, location: ArtifactLocation, run: SarifRun) -> tuple[str | None, Path | None]:
+        """Return the name to show, and the file if it is in the project."""
         spellings = _spellings(location, run)
         if not spellings:
             return None, None
@@ -53,8 +50,8 @@ class Project:
         self.found = True
         return file.relative_to(self._root).as_posix(), file
 
-    def _likeliest_root(self, log: Log) -> tuple[str, ...] | None:
-        """The one folder that accounts for most of the absolute paths; of equals, the highest.
+    def _likeliest_root(self, log: SarifLog) -> tuple[str, ...] | None:
+        """Find the folder that accounts for most of the absolute paths; of equals, the highest.
 
         One for the whole log, so that a library's `util.py` is not taken for the project's.
         """
@@ -88,8 +85,8 @@ class Project:
             return None
 
 
-def contents(location: ArtifactLocation, run: Run, file: Path | None) -> bytes | None:
-    """The file's bytes; where the project lacks it, those of the copy that the log may carry."""
+def contents(location: ArtifactLocation, run: SarifRun, file: Path | None) -> bytes | None:
+    """Return the file's bytes or, if the project lacks it, those of the log's own copy."""
     if file:
         return file.read_bytes() if file.stat().st_size <= limits.TEXT_BYTES else None
     for index, artifact in enumerate(run.artifacts):
@@ -100,33 +97,34 @@ def contents(location: ArtifactLocation, run: Run, file: Path | None) -> bytes |
     return None
 
 
-def excerpt(place: Physical, data: bytes | None) -> Excerpt:
-    """A snippet is what the tool saw, so it wins over a file that may have changed since.
+def excerpt(place: Physical, data: bytes | None) -> tuple[int | None, int | None, str | None]:
+    """Return a result's line, its column, and the lines that the seats are shown.
 
+    A snippet is what the tool saw, so it wins over a file that may have changed since.
     One that is only a piece of a line, and still stands in the file, gives way to the lines.
     """
     region = place.region
     start, column, end = _span(region, data)
     snippet = region.snippet.text
     if around := place.context_region.snippet.text:
-        return Excerpt(start, column, around)
+        return start, column, around
     lines = _LINE_BREAK.split(_text(data)) if data is not None else []
     if lines and not lines[-1]:
         lines.pop()
     if lines and not snippet and not start and max(region.char_offset, region.byte_offset) < 0:
-        return Excerpt(None, None, _numbered(lines, 1, len(lines)))
+        return None, None, _numbered(lines, 1, len(lines))
     if not start or start > len(lines):
-        return Excerpt(start, column, snippet or None)
+        return start, column, snippet or None
     if snippet:
         piece = "\n".join(_LINE_BREAK.split(snippet)).strip()
         whole = "\n".join(lines[start - 1 : end]).strip()
         if piece == whole or piece not in whole:
-            return Excerpt(start, column, snippet)
-    return Excerpt(start, column, _numbered(lines, start, end))
+            return start, column, snippet
+    return start, column, _numbered(lines, start, end)
 
 
 def _span(region: Region, data: bytes | None) -> tuple[int | None, int | None, int]:
-    """The first line, its column and the last line, also of a region given by an offset."""
+    """Return a region's first line, its column and its last line, also from an offset."""
     if region.start_line or data is None or max(region.char_offset, region.byte_offset) < 0:
         last = max(region.end_line or 0, region.start_line or 0)
         return region.start_line, region.start_column, last
@@ -157,8 +155,8 @@ def _numbered(lines: list[str], start: int, end: int) -> str:
     return "\n".join(shown)
 
 
-def _spellings(location: ArtifactLocation, run: Run) -> tuple[str, ...]:
-    """The file's URI under all of its bases, then under fewer and fewer."""
+def _spellings(location: ArtifactLocation, run: SarifRun) -> tuple[str, ...]:
+    """Spell the file's URI under all of its bases, then under fewer and fewer."""
     if location.uri is None and 0 <= location.index < len(run.artifacts):
         location = run.artifacts[location.index].location
     if location.uri is None:
@@ -172,7 +170,7 @@ def _spellings(location: ArtifactLocation, run: Run) -> tuple[str, ...]:
 
 
 def _absolute_steps(uri: str) -> tuple[str, ...]:
-    """The folders and name in an absolute path of any system; nothing for another URI."""
+    """Split an absolute path of any system into its steps. Another URI has none."""
     path = unquote(uri).replace("\\", "/")
     if not _ABSOLUTE.match(path):
         return ()

@@ -10,11 +10,11 @@ from evalarc_report.model.base import Frozen
 _NO_PROBLEM = ("pass", "notApplicable", "informational")
 
 
-class _Part(Frozen):
+class _SarifObject(Frozen):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class Message(_Part):
+class SarifText(_SarifObject):
     """A text, or the id of one that the tool lists."""
 
     text: str | None = None
@@ -22,7 +22,7 @@ class Message(_Part):
     arguments: tuple[str, ...] = ()
 
 
-class Region(_Part):
+class Region(_SarifObject):
     """A part of a file, by lines or by an offset into it."""
 
     start_line: Annotated[int, Field(ge=0)] | None = None
@@ -32,10 +32,10 @@ class Region(_Part):
     char_length: int = 0
     byte_offset: int = -1
     byte_length: int = 0
-    snippet: Message = Field(default_factory=Message)
+    snippet: SarifText = Field(default_factory=SarifText)
 
 
-class ArtifactLocation(_Part):
+class ArtifactLocation(_SarifObject):
     """A file, or a folder that others are relative to."""
 
     uri: str | None = None
@@ -43,7 +43,7 @@ class ArtifactLocation(_Part):
     index: int = -1
 
 
-class Physical(_Part):
+class Physical(_SarifObject):
     """A place in a file."""
 
     artifact_location: ArtifactLocation = Field(default_factory=ArtifactLocation)
@@ -51,39 +51,39 @@ class Physical(_Part):
     context_region: Region = Field(default_factory=Region)
 
 
-class _Location(_Part):
+class _Location(_SarifObject):
     physical_location: Physical = Field(default_factory=Physical)
 
 
-class _Suppression(_Part):
+class _Suppression(_SarifObject):
     status: str = "accepted"
 
 
-class Rule(_Part):
+class Rule(_SarifObject):
     """A rule as its tool describes it."""
 
     id: str | None = None
     guid: str | None = None
-    message_strings: dict[str, Message] = Field(default_factory=dict)
+    message_strings: dict[str, SarifText] = Field(default_factory=dict)
 
 
-class _ComponentReference(_Part):
+class _ComponentReference(_SarifObject):
     name: str | None = None
     index: int = -1
     guid: str | None = None
 
 
-class _RuleReference(_Part):
+class _RuleReference(_SarifObject):
     id: str | None = None
     index: int = -1
     guid: str | None = None
     tool_component: _ComponentReference | None = None
 
 
-class Result(_Part):
+class SarifResult(_SarifObject):
     """One finding."""
 
-    message: Message
+    message: SarifText
     rule_id: str | None = None
     rule_index: int = -1
     rule: _RuleReference = Field(default_factory=_RuleReference)
@@ -105,7 +105,7 @@ class Result(_Part):
         return self.locations[0].physical_location if self.locations else Physical()
 
 
-class Component(_Part):
+class ToolComponent(_SarifObject):
     """The tool itself, or one of its extensions, such as a pack of rules."""
 
     name: str
@@ -113,30 +113,30 @@ class Component(_Part):
     version: str | None = None
     semantic_version: str | None = None
     rules: tuple[Rule, ...] = ()
-    global_message_strings: dict[str, Message] = Field(default_factory=dict)
+    global_message_strings: dict[str, SarifText] = Field(default_factory=dict)
 
 
-class _Tool(_Part):
-    driver: Component
-    extensions: tuple[Component, ...] = ()
+class _Tool(_SarifObject):
+    driver: ToolComponent
+    extensions: tuple[ToolComponent, ...] = ()
 
 
-class _Artifact(_Part):
+class _Artifact(_SarifObject):
     location: ArtifactLocation = Field(default_factory=ArtifactLocation)
-    contents: Message = Field(default_factory=Message)
+    contents: SarifText = Field(default_factory=SarifText)
 
 
-class Run(_Part):
+class SarifRun(_SarifObject):
     """One tool's findings."""
 
     tool: _Tool
-    results: tuple[Result, ...] | None = None
+    results: tuple[SarifResult, ...] | None = None
     artifacts: tuple[_Artifact, ...] = ()
     original_uri_base_ids: dict[str, ArtifactLocation] = Field(default_factory=dict)
 
 
-class Log(_Part):
+class SarifLog(_SarifObject):
     """The whole file."""
 
     version: Literal["2.1.0"]
-    runs: tuple[Run, ...]
+    runs: tuple[SarifRun, ...]

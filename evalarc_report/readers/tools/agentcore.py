@@ -10,34 +10,27 @@ from evalarc_report.formatting import counted
 from evalarc_report.model.judgment import Judge, Judgment, Position, Reading
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.jsondata import checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import cells
 from evalarc_report.readers.tools.identity import target_of
-from evalarc_report.readers.tools.measures import measures_of
-from evalarc_report.readers.tools.schema import (
-    CamelShape,
-    Score,
-    checked,
-    documents,
-    inside,
-    no_judgments,
-)
-from evalarc_report.readers.tools.verdicts import failure_text
+from evalarc_report.readers.tools.schema import CamelShape, Score, documents, inside, no_judgments
+from evalarc_report.readers.tools.verdicts import failure_text, measures_of
 
 _Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class _Span(CamelShape):
+class _SpanIds(CamelShape):
     session_id: _Id
     trace_id: str | None = None
     span_id: str | None = None
 
 
-class _Where(CamelShape):
-    span_context: _Span
+class _JudgedSpan(CamelShape):
+    span_context: _SpanIds
 
 
-class _Usage(CamelShape):
+class _TokenUsage(CamelShape):
     input_tokens: object = None
     output_tokens: object = None
 
@@ -45,13 +38,13 @@ class _Usage(CamelShape):
 class _EvaluationResult(CamelShape):
     evaluator_id: _Id
     evaluation_dimension_name: str | None = None
-    context: _Where
+    context: _JudgedSpan
     value: Score = None
     label: str | None = None
     explanation: str | None = None
     error_code: str | None = None
     error_message: str | None = None
-    token_usage: _Usage | None = None
+    token_usage: _TokenUsage | None = None
 
 
 class _EvaluateResponse(CamelShape):
@@ -64,7 +57,7 @@ def recognizes(source: Source, context: Context) -> bool:
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Every result. One request covers one evaluator, so a run may take several responses."""
+    """Read every result. One request covers one evaluator, so a run may take several responses."""
     saved = [(source, at, results) for source in sources for at, results in _responses(source)]
     dimensions: dict[str, dict[str, None]] = defaultdict(dict)
     for result in (result for _, _, results in saved for result in results):
@@ -96,7 +89,7 @@ def _responses(source: Source) -> Iterator[tuple[Position, list[_EvaluationResul
 
 
 def _evaluators(result: _EvaluationResult, dimensions: list[str]) -> list[str]:
-    """Each dimension of a scale is an evaluator. A failure names none, and stands for them all."""
+    """Name an evaluator for each dimension of a scale. A failure stands for all of them."""
     if result.evaluation_dimension_name:
         dimensions = [result.evaluation_dimension_name]
     elif not (result.error_code or result.error_message):
@@ -113,25 +106,17 @@ def _judgment(result: _EvaluationResult, evaluator: str, source: Source, at: Pos
         reading = Reading("unassessed")
     else:
         reading = Reading(score=result.value, label=label)
-    span, usage = result.context.span_context, result.token_usage
+    span, usage = result.context.span_context, result.token_usage or _TokenUsage()
     return Judgment(
-        source.index,
-        at,
-        span.session_id,
-        evaluator,
-        Judge(),
-        1,
-        reading,
-        result.explanation or None,
-        failure_text(failure) if failure else None,
-        trace_id=span.trace_id or None,
-        span_id=span.span_id or None,
-        measures=measures_of(usage.input_tokens, usage.output_tokens) if usage else None,
-    )
+        source.index, at, span.session_id, evaluator, Judge(), 1,
+        reading, result.explanation or None, failure_text(failure) if failure else None,
+        trace_id=span.trace_id or None, span_id=span.span_id or None,
+        measures=measures_of(usage.input_tokens, usage.output_tokens),
+    )  # fmt: skip
 
 
 def _runs(responses: Sequence[Sequence[Judgment]], context: Context) -> Sequence[int | str]:
-    """Each response's run: the one after the latest in which any of its targets was judged."""
+    """Give each response the run after the latest in which any of its targets was judged."""
     latest: dict[Hashable, int] = {}
     runs = []
     files: dict[int, set[int]] = defaultdict(set)

@@ -11,10 +11,11 @@ from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Reading
 from evalarc_report.readers import tabular
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import cleaned
+from evalarc_report.readers.jsondata import cleaned, embedded
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import cells, header_key, records
 from evalarc_report.readers.tabular.block import cell_text
+from evalarc_report.readers.tools.verdicts import text_reading
 
 # Columns that only these frames have, so that looking for them cannot upset a judgment table.
 _SIGNS = ("user_input", "contexts", "assessments")
@@ -47,13 +48,9 @@ class FrameRow(NamedTuple):
         if text.casefold() in ("true", "false"):
             return Reading(passed=text.casefold() == "true")
         try:
-            score = cells.number(text, self.decimal_comma)
+            return text_reading(text, self.decimal_comma)
         except cells.CellError as error:
             raise self.source.error(self.number, error.found, error.fix) from None
-        if score is not None:
-            return Reading(score=score)
-        label = cells.label(text)
-        return Reading("unassessed") if label is None else Reading(label=label)
 
 
 def header(source: Source) -> frozenset[str]:
@@ -69,7 +66,7 @@ def header(source: Source) -> frozenset[str]:
 def files(
     sources: Sequence[Source], known: Collection[str], judged: Sequence[str], context: Context
 ) -> Iterator[Iterator[FrameRow]]:
-    """Each file's rows. A column keeps one spelling, the first, across the files.
+    """Yield each file's rows. A column keeps one spelling, the first, across the files.
 
     `judged` are the columns that hold the input and output. A row with nothing in them but a
     word such as `Total` was added by hand, and is named and left out.
@@ -79,7 +76,7 @@ def files(
 
 
 def structured(cell: object) -> object:
-    """The list or dict that pandas wrote into a CSV cell as a Python literal; else the cell."""
+    """Open a list or dict that pandas wrote into a CSV cell. Any other cell stays as it is."""
     if not isinstance(cell, str):
         return cell
     text = cell.strip()
@@ -90,10 +87,7 @@ def structured(cell: object) -> object:
             return cleaned(json.loads(json.dumps(ast.literal_eval(text))))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         pass
-    try:
-        return cleaned(json.loads(text))
-    except (ValueError, RecursionError):
-        return text
+    return embedded(text)
 
 
 def _rows(

@@ -13,6 +13,7 @@ from evalarc_report.model.judgment import Judgment, comparable
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_text
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.tools.schema import no_judgments
 
 
 class Clues(NamedTuple):
@@ -25,22 +26,38 @@ class Clues(NamedTuple):
     """The last resort. None for a case with a name of its own, whose output must not change."""
 
 
+class CaseRow(NamedTuple):
+    """A row's judgments, before their case has an id."""
+
+    clues: Clues
+    judgments: list[Judgment]
+
+
+def with_case_ids(files: Sequence[Sequence[CaseRow]], context: Context) -> list[list[Judgment]]:
+    """Return each file's judgments, with case ids that hold across the files."""
+    ids = case_ids([[row.clues for row in rows] for rows in files], context)
+    found = []
+    for rows, names in zip(files, ids, strict=True):
+        named = zip(rows, names, strict=True)
+        found.append([j._replace(case_id=name) for row, name in named for j in row.judgments])
+    return found
+
+
 def text_id(value: object, context: Context) -> str:
-    """The id of a case known by its input. An input with one text field goes by that text."""
+    """Return the id of a case known by its input. An input with one text field goes by that."""
     if isinstance(value, dict) and len(value) == 1:
-        (only,) = value.values()
-        value = only if isinstance(only, str) else value
+        value = next((only for only in value.values() if isinstance(only, str)), value)
     text = as_text(value) or ""
     return context.text_ids.of(text if text.strip() else "(no input)")
 
 
 def tagged(name: str, detail: str | None) -> str:
-    """The name with a short digest of what sets it apart from its namesakes."""
+    """Add to a name a short digest of what sets it apart from its namesakes."""
     return f"{name} #{hidden_id(comparable(detail or ''))[-8:]}"
 
 
 def case_ids(files: Sequence[Sequence[Clues]], context: Context) -> list[list[str]]:
-    """The id of each row of each file. Rows that share an id within a file are repetitions."""
+    """Return an id for each row of each file. Rows of one file that share an id are repeats."""
     ids = [[row.name for row in rows] for rows in files]
     depth = max((len(row.details) for rows in files for row in rows), default=0)
     for level in range(depth):
@@ -60,20 +77,22 @@ def case_ids(files: Sequence[Sequence[Clues]], context: Context) -> list[list[st
 
 
 def in_row_order(judgments: Sequence[Judgment]) -> Iterator[Judgment]:
-    """One file's judgments, as its only run or, if a target recurs, to be counted row by row."""
+    """Make one file's judgments its only run or, if a target recurs, count runs row by row."""
     recurs = len(set(map(target_of, judgments))) < len(judgments)
     return (judgment._replace(run=None if recurs else 1) for judgment in judgments)
 
 
 def as_one_run(
-    judgments: Sequence[Judgment], source: Source, context: Context
+    judgments: Sequence[Judgment], source: Source, context: Context, if_empty: str
 ) -> Iterator[Judgment]:
-    """One file's judgments, for a tool that cannot repeat within a file.
+    """Make one file's judgments one run, for a tool that cannot repeat within a file.
 
     A case that recurs is a duplicate in the data set and is numbered. If every target recurs,
-    the file is several runs joined end to end.
+    the file is several runs joined end to end. `if_empty` is the advice for a file with none.
     """
     counts = Counter(map(target_of, judgments))
+    if not counts:
+        raise no_judgments(source, if_empty)
     if min(counts.values()) > 1 or max(counts.values()) == 1:
         yield from in_row_order(judgments)
         return
@@ -90,12 +109,12 @@ def as_one_run(
 
 
 def numbered(name: str, copy: int) -> str:
-    """`name`, then `name #2`, for things that nothing else tells apart."""
+    """Return `name`, then `name #2`, for things that nothing else tells apart."""
     return name if copy == 1 else f"{name} #{copy}"
 
 
 def target_of(judgment: Judgment) -> Hashable:
-    """What two judgments share when one repeats the other."""
+    """Return what two judgments share when one repeats the other."""
     return judgment.case_id, judgment.evaluator, judgment.judge, judgment.trace_id, judgment.span_id
 
 

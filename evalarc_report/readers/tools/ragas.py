@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
@@ -16,7 +15,6 @@ from evalarc_report.readers.tabular import cells, header_key
 from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, VERDICT_NAMES
 from evalarc_report.readers.tools import frames, identity
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.tools.schema import no_judgments
 from evalarc_report.readers.tools.texts import Message, ToolCall, passages, transcript
 from evalarc_report.readers.tools.verdicts import failure_text
 
@@ -47,15 +45,6 @@ _ERRORS = ("error", "error_message", "judge_error")
 _FAILURE_FLAGS = ("parse_error", "judge_failed")
 
 
-class _SampleRow(NamedTuple):
-    number: int
-    clues: identity.Clues
-    subject: Subject
-    readings: dict[str, Reading]
-    judge: Judge
-    error: str | None
-
-
 def recognizes(source: Source, context: Context) -> bool:
     """Whether the table has Ragas's data columns, and is not a judgment table that kept them."""
     if context.options.columns or context.options.run_columns:
@@ -71,43 +60,44 @@ def recognizes(source: Source, context: Context) -> bool:
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Each metric cell of each row. An empty cell is a judge that failed."""
+    """Read each metric cell of each row. An empty cell is a judge that failed."""
     tables = frames.files(sources, _DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
     fields = Fields(context)
     files = [[_row(row, fields, context) for row in rows] for rows in tables]
     fields.offer()
-    columns = {column for rows in files for row in rows for column in row.readings}
-    ignored = _text_columns(files) | {name for name in columns if header_key(name) in _BOOKKEEPING}
-    ignored |= {name for name in columns if _is_no_metric(name, context.options)}
-    if failed := sum(row.error is not None for rows in files for row in rows):
+    cases = [row for rows in files for row in rows]
+    ignored = _not_metrics([j for row in cases for j in row.judgments], context.options)
+    if failed := sum(any(judgment.error for judgment in row.judgments) for row in cases):
         message = f"A column of errors marks {counted(failed, 'row')} as failed, so not assessed."
         context.warn("failures_marked", message)
     if ignored:
         message = f"Did not read as metrics the columns {listed(map(quoted, sorted(ignored)))}."
         context.warn("columns_ignored", message)
-    ids = identity.case_ids([[row.clues for row in rows] for rows in files], context)
-    for source, rows, case_ids in zip(sources, files, ids, strict=True):
+    for source, found in zip(sources, identity.with_case_ids(files, context), strict=True):
         judgments = [
-            _judgment(row, case_id, metric, source)
-            for row, case_id in zip(rows, case_ids, strict=True)
-            for metric in row.readings
-            if metric not in ignored
+            j._replace(reading=Reading("error")) if j.error else j
+            for j in found
+            if j.evaluator not in ignored
         ]
-        if not judgments:
-            raise no_judgments(source, "Save the result of evaluate(), which has metric columns.")
-        yield from identity.as_one_run(judgments, source, context)
+        fix = "Save the result of evaluate(), which has metric columns."
+        yield from identity.as_one_run(judgments, source, context, fix)
 
 
-def _judgment(row: _SampleRow, case_id: str, metric: str, source: Source) -> Judgment:
-    reading = Reading("error") if row.error else row.readings[metric]
-    return Judgment(
-        source.index, row.number, case_id, metric, row.judge, 1, reading,
-        error=row.error, subject=row.subject,
-    )  # fmt: skip
+def _not_metrics(judgments: Sequence[Judgment], options: Options) -> set[str]:
+    """Find the columns that are named as no metric is, or hold words and never a verdict."""
+    with_words, with_verdicts = set(), set()
+    for judgment in judgments:
+        if judgment.reading.label and judgment.reading.label not in VERDICT_WORDS:
+            with_words.add(judgment.evaluator)
+        elif judgment.reading.status == "assessed":
+            with_verdicts.add(judgment.evaluator)
+    columns = {judgment.evaluator for judgment in judgments}
+    named = {c for c in columns if header_key(c) in _BOOKKEEPING or _is_no_metric(c, options)}
+    return named | (with_words - with_verdicts)
 
 
 def _is_no_metric(column: str, options: Options) -> bool:
-    """A column that an option names as an evaluator is one, whatever it is called."""
+    """Whether a column holds rulings or costs. One that an option names as an evaluator is not."""
     if header_key(column) in map(header_key, options.last_label_columns.values()):
         return True
     rules = [r for r in (options.pass_at_least, options.pass_at_most) if isinstance(r, dict)]
@@ -116,7 +106,7 @@ def _is_no_metric(column: str, options: Options) -> bool:
 
 
 def _failure(row: frames.FrameRow) -> str | None:
-    """The mark of a failed judge, in a column that was added to the frame."""
+    """Return the mark of a failed judge, in a column that was added to the frame."""
     for key in (*_ERRORS, *_FAILURE_FLAGS):
         text = row.text(key)
         if not _is_failure_column(row, key) or text is None or cells.is_blank(text):
@@ -127,18 +117,18 @@ def _failure(row: frames.FrameRow) -> str | None:
 
 
 def _is_judge_column(row: frames.FrameRow, key: str) -> bool:
-    """A column of verdicts that is called `judge` is a metric."""
+    """Whether a column names the judge. One of verdicts that is called `judge` is a metric."""
     if key != "judge":
         return key in _JUDGES
     return not cells.is_number(row.text(key)) and str(row.text(key)).casefold() not in VERDICT_WORDS
 
 
 def _is_failure_column(row: frames.FrameRow, key: str) -> bool:
-    """A column of numbers that is called `error` may be a metric."""
+    """Whether a column marks failures. One of numbers that is called `error` may be a metric."""
     return key in _FAILURE_FLAGS or (key in _ERRORS and not cells.is_number(row.text(key)))
 
 
-def _row(row: frames.FrameRow, fields: Fields, context: Context) -> _SampleRow:
+def _row(row: frames.FrameRow, fields: Fields, context: Context) -> identity.CaseRow:
     question, answer, reference = (
         row.text(new) or row.text(old) for new, old in (_INPUT, _OUTPUT, _REFERENCE)
     )
@@ -157,25 +147,31 @@ def _row(row: frames.FrameRow, fields: Fields, context: Context) -> _SampleRow:
     for key, column in row.names.items():
         if key in named or key in _DESCRIPTIONS:
             described[column] = row.text(key)
-        elif key in _BOOKKEEPING:
-            readings[column] = Reading("unassessed")
-        elif _is_judge_column(row, key) or _is_failure_column(row, key):
+        elif (key in _DATA and key not in _BOOKKEEPING) or _INDEX.fullmatch(key):
             continue
-        elif key not in _DATA and not _INDEX.fullmatch(key):
-            reading = readings[column] = _reading(row, key)
+        elif not (_is_judge_column(row, key) or _is_failure_column(row, key)):
+            reading = Reading("unassessed")
+            if key not in _BOOKKEEPING and not cells.is_blank(row.text(key)):
+                reading = row.reading(key)
+            readings[column] = reading._replace(word_as_score=bool(reading.label))
             if reading.label and reading.label not in VERDICT_WORDS:
                 described[column] = reading.label
     subject = _subject(row, question, answer, reference)
     subject = subject._replace(metadata=fields.of(columns=described))
     judge_name = row.text("judge") if _is_judge_column(row, "judge") else None
     judge = Judge(judge_name, row.text("judge_model"), row.text("judge_version"))
-    return _SampleRow(row.number, clues, subject, readings, judge, _failure(row))
+    error = _failure(row)
+    judgments = [
+        Judgment(row.source.index, row.number, "", metric, judge, 1, reading, None, error, subject)
+        for metric, reading in readings.items()
+    ]
+    return identity.CaseRow(clues, judgments)
 
 
 def _subject(
     row: frames.FrameRow, question: str | None, answer: str | None, reference: str | None
 ) -> Subject:
-    """A conversation stays the input, since it is what identifies the case."""
+    """Return what was judged. A conversation stays the input, since it identifies the case."""
     conversation = _conversation(frames.structured(row.cells.get("user_input")))
     retrieved, legacy, rubrics = (
         None if cells.is_blank(row.text(key)) else frames.structured(row.cells[key])
@@ -183,13 +179,8 @@ def _subject(
     )
     if isinstance(rubrics, dict):
         rubrics = "\n".join(f"{name}: {as_text(text)}" for name, text in rubrics.items())
-    return Subject(
-        conversation or question,
-        answer,
-        reference=reference,
-        context=passages(retrieved, legacy),
-        rubric=passages(rubrics),
-    )
+    asked, context = conversation or question, passages(retrieved, legacy)
+    return Subject(asked, answer, reference=reference, context=context, rubric=passages(rubrics))
 
 
 def _conversation(turns: object) -> str | None:
@@ -208,23 +199,3 @@ def _conversation(turns: object) -> str | None:
         role = _ROLES.get(str(turn["type"]), str(turn["type"]))
         messages.append(Message(role, as_text(turn["content"]) or "", tuple(calls)))
     return transcript(messages)
-
-
-def _reading(row: frames.FrameRow, key: str) -> Reading:
-    if cells.is_blank(row.text(key)):
-        return Reading("unassessed")
-    reading = row.reading(key)
-    return reading._replace(word_as_score=True) if reading.label else reading
-
-
-def _text_columns(files: Sequence[Sequence[_SampleRow]]) -> set[str]:
-    """The columns that hold words and never a verdict, such as notes."""
-    with_words, with_verdicts = set(), set()
-    for rows in files:
-        for row in rows:
-            for column, reading in row.readings.items():
-                if reading.label and reading.label not in VERDICT_WORDS:
-                    with_words.add(column)
-                elif reading.status == "assessed":
-                    with_verdicts.add(column)
-    return with_words - with_verdicts

@@ -8,8 +8,15 @@ import json
 from evalarc_report.model.judgment import Judgment, Subject
 
 
+def released_digest(subject: Subject, plain_output: str | None) -> str | None:
+    """Return the digest of the plain output, if the subject has a transcript in its place."""
+    if subject.output == plain_output:
+        return None
+    return Subject(output=plain_output).digest()
+
+
 def released_subject(judgment: Judgment, format_name: str) -> Subject | None:
-    """The judgment's subject, with its input and output as the first release read them."""
+    """Return the judgment's subject, with its input and output as the first release read them."""
     subject = judgment.subject
     if subject is None or format_name not in ("inspect", "deepeval"):
         return subject

@@ -1,11 +1,10 @@
 """The tools' JSON, checked against models that name only the fields a reader uses."""
 
 import math
-import re
 from collections.abc import Iterator
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, PlainValidator, Strict, TypeAdapter
+from pydantic import BaseModel, ConfigDict, PlainValidator, Strict
 from pydantic.alias_generators import to_camel
 
 from evalarc_report.errors import InputError
@@ -26,11 +25,6 @@ class CamelShape(Shape):
     """A `Shape` whose keys are written in camel case."""
 
     model_config = ConfigDict(alias_generator=to_camel)
-
-
-S = TypeVar("S", bound=Shape)
-
-_adapters: dict[type[Shape], TypeAdapter[Any]] = {}
 
 
 def finite(value: Number) -> Number | None:
@@ -58,21 +52,9 @@ Whole: TypeAlias = Annotated[int, Strict(False)]
 """An integer, also as `3.0` or `"3"`, which a round trip through a data frame leaves."""
 
 
-def checked(shape: type[S], value: object, source: Source, at: Position = "") -> S:
-    """The value as this shape, or an error that names the place of the first fault."""
-    if shape not in _adapters:
-        _adapters[shape] = TypeAdapter(shape)
-    try:
-        result: S = jsondata.validated(_adapters[shape], value, source, at)
-    except InputError as error:
-        fix = re.sub(r"a valid dictionary( or instance of \w+)?", "an object", error.fix)
-        raise InputError(error.where, error.found, fix) from None
-    return result
-
-
 def documents(source: Source) -> Iterator[tuple[Position, object]]:
-    """The file's one value, the items of its array, or its lines; each with its position."""
-    if has_lines(source):
+    """Yield the file's one value, the items of its array, or its lines, each with its position."""
+    if jsondata.has_several_lines(source):
         for numbers, values, _ in jsondata.line_batches(source):
             yield from zip(numbers, values, strict=True)
     elif isinstance(value := jsondata.load(source), list):
@@ -81,16 +63,11 @@ def documents(source: Source) -> Iterator[tuple[Position, object]]:
         yield "", value
 
 
-def has_lines(source: Source) -> bool:
-    """Whether the file is JSON Lines, and not one document on one line."""
-    return jsondata.is_lines(source) and jsondata.has_second_line(source)
-
-
 def inside(at: Position, path: str) -> Position:
     """The position of something within a document. In JSON Lines it stays the line."""
     if isinstance(at, int):
         return at
-    return f"{at}.{path}" if at else path
+    return f"{at}.{path}".removeprefix(".")
 
 
 def no_judgments(source: Source, fix: str) -> InputError:

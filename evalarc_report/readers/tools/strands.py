@@ -1,7 +1,6 @@
 """Strands Evals: a saved `EvaluationReport`, whose parallel lists have one place per target."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from evalarc_report.formatting import counted
 from evalarc_report.model.base import Number
@@ -15,17 +14,12 @@ from evalarc_report.model.judgment import (
 )
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.jsondata import checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.tools.schema import (
-    Score,
-    Shape,
-    checked,
-    documents,
-    inside,
-    no_judgments,
-)
+from evalarc_report.readers.tools.identity import Clues
+from evalarc_report.readers.tools.schema import Score, Shape, documents, inside
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
 
 _TASK_FAILED = "An error occurred:"
@@ -45,7 +39,7 @@ class _CaseEntry(Shape):
     evaluator_type: str | None = None
 
 
-class _Detail(Shape):
+class _DetailedResult(Shape):
     label: str | None = None
 
 
@@ -55,13 +49,7 @@ class _ParallelLists(Shape):
     scores: list[Score]
     test_passes: list[bool | None]
     reasons: list[str | None] | None = None
-    detailed_results: list[list[_Detail]] | None = None
-
-
-class _TargetRow(NamedTuple):
-    clues: identity.Clues
-    judgment: Judgment
-    """Without its case id."""
+    detailed_results: list[list[_DetailedResult]] | None = None
 
 
 def recognizes(source: Source, context: Context) -> bool:
@@ -70,21 +58,21 @@ def recognizes(source: Source, context: Context) -> bool:
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """One judgment for each place in the lists."""
+    """Read one judgment for each place in the lists."""
     fields = Fields(context)
     files = [list(_rows(source, fields, context)) for source in sources]
     fields.offer()
-    cases = [list(dict.fromkeys(row.clues for row in rows)) for rows in files]
+    cases = [list(dict.fromkeys(clues for clues, _ in rows)) for rows in files]
     ids = identity.case_ids(cases, context)
-    for source, rows, clues, case_ids in zip(sources, files, cases, ids, strict=True):
-        if not rows:
-            raise no_judgments(source, "Run the experiment with at least one case and evaluator.")
-        id_of = dict(zip(clues, case_ids, strict=True))
-        judgments = [row.judgment._replace(case_id=id_of[row.clues]) for row in rows]
-        yield from identity.as_one_run(judgments, source, context)
+    for source, rows, distinct, case_ids in zip(sources, files, cases, ids, strict=True):
+        id_of = dict(zip(distinct, case_ids, strict=True))
+        judgments = [judgment._replace(case_id=id_of[clues]) for clues, judgment in rows]
+        fix = "Run the experiment with at least one case and evaluator."
+        yield from identity.as_one_run(judgments, source, context, fix)
 
 
-def _rows(source: Source, fields: Fields, context: Context) -> Iterator[_TargetRow]:
+def _rows(source: Source, fields: Fields, context: Context) -> Iterator[tuple[Clues, Judgment]]:
+    """Yield each judgment without its case id, and what says which case it is."""
     for at, document in documents(source):
         report = checked(_ParallelLists, document, source, at)
         _refuse_uneven_lists(report, source, at)
@@ -92,44 +80,32 @@ def _rows(source: Source, fields: Fields, context: Context) -> Iterator[_TargetR
             reason = report.reasons[index] if report.reasons else None
             details = report.detailed_results[index] if report.detailed_results else None
             reading = _reading(report.scores[index], report.test_passes[index], reason, details)
-            failed = reading.status == "error"
-            subject = _subject(case, fields)
-            judgment = Judgment(
-                source.index,
-                inside(at, f"cases[{index}]"),
-                "",
-                case.evaluator or report.evaluator_name or DEFAULT_EVALUATOR,
-                CODE if case.evaluator_type in _CODE_CHECKS else Judge(),
-                1,
-                reading,
-                None if failed else reason or None,
-                failure_text(reason) if failed else None,
-                subject,
-            )
-            yield _TargetRow(_clues(case, subject, context), judgment)
-
-
-def _subject(case: _CaseEntry, fields: Fields) -> Subject:
-    return Subject(
-        jsondata.as_text(case.input),
-        jsondata.as_text(case.actual_output),
-        reference=jsondata.as_text(case.expected_output),
-        rubric=jsondata.as_text(case.expected_assertion),
-        metadata=fields.of(metadata=case.metadata),
-    )
-
-
-def _clues(case: _CaseEntry, subject: Subject, context: Context) -> identity.Clues:
-    if case.name:
-        return identity.Clues(case.name, (subject.input,))
-    details = (subject.input, jsondata.as_text(case.expected_output))
-    return identity.Clues(identity.text_id(case.input, context), details, subject.output)
+            error = None
+            if reading.status == "error":
+                reason, error = None, failure_text(reason)
+            texts = case.input, case.actual_output, case.expected_output, case.expected_assertion
+            asked, answer, reference, rubric = map(jsondata.as_text, texts)
+            metadata = fields.of(metadata=case.metadata)
+            subject = Subject(asked, answer, reference=reference, rubric=rubric, metadata=metadata)
+            if case.name:
+                clues = Clues(case.name, (asked,))
+            else:
+                clues = Clues(identity.text_id(case.input, context), (asked, reference), answer)
+            evaluator = case.evaluator or report.evaluator_name or DEFAULT_EVALUATOR
+            judge = CODE if case.evaluator_type in _CODE_CHECKS else Judge()
+            yield clues, Judgment(
+                source.index, inside(at, f"cases[{index}]"), "", evaluator, judge, 1,
+                reading, reason or None, error, subject,
+            )  # fmt: skip
 
 
 def _reading(
-    score: Number | None, passed: bool | None, reason: str | None, details: list[_Detail] | None
+    score: Number | None,
+    passed: bool | None,
+    reason: str | None,
+    details: list[_DetailedResult] | None,
 ) -> Reading:
-    """A failure is stored as score 0 and a failed test, with nothing in its detailed results."""
+    """Read a verdict. A failure is stored as score 0 and a failed test, with no details."""
     says_failed = (reason or "").startswith(_FAILED)
     if not details and not passed and not score and (says_failed or details is not None):
         return Reading("error", counted_as_reject=not (reason or "").startswith(_TASK_FAILED))
@@ -143,15 +119,9 @@ def _reading(
 
 
 def _refuse_uneven_lists(report: _ParallelLists, source: Source, at: Position) -> None:
-    lengths = {"scores": len(report.scores), "test_passes": len(report.test_passes)}
-    if report.reasons:
-        lengths["reasons"] = len(report.reasons)
-    if report.detailed_results:
-        lengths["detailed_results"] = len(report.detailed_results)
-    for name, length in lengths.items():
-        if length != len(report.cases):
-            found = (
-                f"{name} has {counted(length, 'entry', 'entries')} "
-                f"for {counted(len(report.cases), 'case')}"
-            )
+    for name in ("scores", "test_passes", "reasons", "detailed_results"):
+        length = len(getattr(report, name) or ())
+        if length != len(report.cases) and (length or name in ("scores", "test_passes")):
+            entries = counted(length, "entry", "entries")
+            found = f"{name} has {entries} for {counted(len(report.cases), 'case')}"
             raise source.error(inside(at, name), found, "Save the report again, unedited.")

@@ -1,14 +1,14 @@
 """A large JSON document, read a row at a time so that it never stands in memory whole.
 
 The standard library's decoder only finds where each value ends. `jsondata.parse` then reads it,
-so a large document is held to the same rules as a small one. ijson would not do: its fast parser
-refuses the NaN that Inspect writes, and turns a lone surrogate into a question mark.
+so a large document is held to the same rules as a small one.
+ijson refuses the NaN that Inspect writes, and turns a lone surrogate into a question mark.
 """
 
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import IO, Generic, TypeAlias, TypeVar
+from typing import IO, TypeAlias, TypeVar
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
@@ -39,20 +39,43 @@ def read_rows(
     convert: Callable[[object, str], T],
     needed: Collection[str] = (),
 ) -> tuple[object, list[T]]:
-    """The document with the arrays at `lists` emptied, and their items as `convert` makes them.
+    """Return the document with the arrays at `lists` emptied, and their items, each converted.
 
     `convert` is given an item and its JSON path. Of a large document, only the `needed` keys and
     those on the way to an array keep their values.
     """
-    reader = _Walk(lists, convert, needed)
+    rows: list[T] = []
+    paths = {steps: jsondata.json_path(steps) for steps in lists}
+    on_the_way = {steps[:length] for steps in lists for length in range(len(steps))}
+
+    def from_value(value: object, steps: Steps) -> object:
+        if isinstance(value, list) and steps in paths:
+            rows.extend(convert(item, f"{paths[steps]}[{i}]") for i, item in enumerate(value))
+            return []
+        if isinstance(value, dict) and steps in on_the_way:
+            return {key: from_value(item, (*steps, key)) for key, item in value.items()}
+        return value
+
+    def from_text(cursor: _Cursor, steps: Steps) -> object:
+        if cursor.peek() == "[" and steps in paths:
+            for index in cursor.members("]"):
+                rows.append(convert(cursor.value((*steps, index)), f"{paths[steps]}[{index}]"))
+            return []
+        if cursor.peek() == "{" and steps in on_the_way:
+            return {key: from_text(cursor, (*steps, key)) for key in cursor.keys(steps)}
+        if steps in paths or steps in on_the_way or steps[-1] in needed:
+            return cursor.value(steps)
+        cursor.skip(steps)
+        return None
+
     if source.survey.size <= WHOLE_BYTES:
-        return reader.from_value(jsondata.load(source), ()), reader.rows
+        return from_value(jsondata.load(source), ()), rows
     with source.open_text() as text:
         cursor = _Cursor(text, source)
-        outline = reader.from_cursor(cursor, ())
+        outline = from_text(cursor, ())
         if cursor.peek():
             raise cursor.broken("Extra data")
-    return outline, reader.rows
+    return outline, rows
 
 
 class _Cursor:
@@ -90,21 +113,19 @@ class _Cursor:
     def skip(self, steps: Steps) -> None:
         """Check the next value and drop it, piece by piece if it reaches past the window."""
         opening = self.peek()
-        if (
-            opening not in ("{", "[")
-            or len(steps) > _DEEPEST_SKIP
-            or self._end_of_value() is not None
-        ):
+        if opening not in ("{", "[") or len(steps) > _DEEPEST_SKIP or self._end_of_value():
             self.value(steps)
-            return
-        members: Iterator[str | int] = self.keys(steps) if opening == "{" else self.indexes()
-        for step in members:
-            self.skip((*steps, step))
+        elif opening == "{":
+            for key in self.keys(steps):
+                self.skip((*steps, key))
+        else:
+            for index in self.members("]"):
+                self.skip((*steps, index))
 
     def keys(self, steps: Steps) -> Iterator[str]:
         """The keys of the next object. The caller takes each one's value."""
         seen = set()
-        for _ in self._members("}"):
+        for _ in self.members("}"):
             if self.peek() != '"':
                 raise self.broken("Expecting property name enclosed in double quotes")
             key = str(self.value(steps))
@@ -114,10 +135,6 @@ class _Cursor:
             seen.add(key)
             self._take(":")
             yield key
-
-    def indexes(self) -> Iterator[int]:
-        """The positions in the next array. The caller takes each one's value."""
-        return self._members("]")
 
     def broken(self, cause: str, at: int | None = None, cut: bool = False) -> InputError:
         """The error for text that is not JSON, at the cursor or at this place in the window."""
@@ -151,7 +168,8 @@ class _Cursor:
         self._at = end
         return found
 
-    def _members(self, closing: str) -> Iterator[int]:
+    def members(self, closing: str) -> Iterator[int]:
+        """Yield each position in the next array or object. The caller takes what stands there."""
         self._at += 1
         count = 0
         while self.peek() != closing:
@@ -200,44 +218,3 @@ class _Cursor:
                 line += piece.count("\n")
                 left -= len(piece)
         return line, column
-
-
-class _Walk(Generic[T]):
-    """Walks down to the arrays of rows, in a parsed document or in its text."""
-
-    def __init__(
-        self,
-        lists: Collection[Steps],
-        convert: Callable[[object, str], T],
-        needed: Collection[str],
-    ) -> None:
-        self.rows: list[T] = []
-        self._lists = {steps: jsondata.json_path(steps) for steps in lists}
-        self._on_the_way = {steps[:length] for steps in lists for length in range(len(steps))}
-        self._convert = convert
-        self._needed = needed
-
-    def from_value(self, value: object, steps: Steps) -> object:
-        if isinstance(value, list) and steps in self._lists:
-            for index, item in enumerate(value):
-                self._add(item, (*steps, index))
-            return []
-        if isinstance(value, dict) and steps in self._on_the_way:
-            return {key: self.from_value(item, (*steps, key)) for key, item in value.items()}
-        return value
-
-    def from_cursor(self, cursor: _Cursor, steps: Steps) -> object:
-        opening = cursor.peek()
-        if opening == "[" and steps in self._lists:
-            for index in cursor.indexes():
-                self._add(cursor.value((*steps, index)), (*steps, index))
-            return []
-        if opening == "{" and steps in self._on_the_way:
-            return {key: self.from_cursor(cursor, (*steps, key)) for key in cursor.keys(steps)}
-        if steps in self._lists or steps in self._on_the_way or steps[-1] in self._needed:
-            return cursor.value(steps)
-        cursor.skip(steps)
-        return None
-
-    def _add(self, item: object, steps: Steps) -> None:
-        self.rows.append(self._convert(item, f"{self._lists[steps[:-1]]}[{steps[-1]}]"))

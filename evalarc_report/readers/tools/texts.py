@@ -23,7 +23,7 @@ class Message(NamedTuple):
 
 
 def transcript(messages: Iterable[Message]) -> str:
-    """The conversation as the JSON list of messages that the page draws."""
+    """Write the conversation as the JSON list of messages that the page draws."""
     turns = []
     for message in messages:
         turn: dict[str, object] = {"role": message.role, "content": message.content}
@@ -41,7 +41,7 @@ def _in_key_order(arguments: object) -> object:
 
 
 def passages(*values: object) -> str | None:
-    """Texts, or lists of them, as one text with a blank line between. None if there is none."""
+    """Join texts, or lists of them, with blank lines between. Return None if there is none."""
     if not any(values):
         return None
     texts: list[str | None] = []

@@ -1,10 +1,12 @@
-"""What a tool stored for one judgment: a value of any type, or the story of a failure."""
+"""What a tool stored for one judgment: its value, the story of its failure, and its cost."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from evalarc_report.formatting import clipped
-from evalarc_report.model.judgment import Judge, Reading
+from evalarc_report.model.base import Number
+from evalarc_report.model.judgment import Judge, Measures, Reading
 from evalarc_report.readers.tabular import cells
 from evalarc_report.readers.tools.schema import finite
 
@@ -21,32 +23,39 @@ _PATH = re.compile(
     r"""(?<=["'])(?:[A-Za-z]:\\|~?/)[^"'\n/\\]*[/\\][^"'\n]*(?=["'])"""
     r"""|(?:file://|(?<![\w:/.])~?/(?=[^\s/"']+/)|\b[A-Za-z]:\\)[^\s"'),]*"""
 )
+_TOO_LARGE = 2**53
 
 
 def reading_of(value: object) -> Reading:
-    """A boolean is a pass flag, a number a score and a word a label; the rest is no verdict."""
+    """Read a boolean as a pass flag, a number as a score and a word as a label."""
     if isinstance(value, bool):
         return Reading(passed=value)
-    if isinstance(value, int | float):
-        score = finite(value)
-        return Reading("unassessed") if score is None else Reading(score=score)
-    return _reading_of_text(value) if isinstance(value, str) else Reading("unassessed")
+    if isinstance(value, str):
+        return _reading_of_text(value.strip())
+    if isinstance(value, int | float) and finite(value) is not None:
+        return Reading(score=value)
+    return Reading("unassessed")
 
 
 @lru_cache(maxsize=256)
-def _reading_of_text(value: str) -> Reading:
+def _reading_of_text(text: str) -> Reading:
     try:
-        score = cells.number(value.strip())
+        return text_reading(text)
     except cells.CellError:
-        return Reading(label=value.strip(), word_as_score=True)
-    if score is not None:
+        return Reading(label=text, word_as_score=True)
+
+
+def text_reading(text: str, decimal_comma: bool = False) -> Reading:
+    """Read a text as a score, or else as a label. An unclear number raises `CellError`."""
+    if (score := cells.number(text, decimal_comma)) is not None:
         return Reading(score=score)
-    label = cells.label(value.strip())
-    return Reading("unassessed") if label is None else Reading(label=label)
+    if (label := cells.label(text)) is not None:
+        return Reading(label=label)
+    return Reading("unassessed")
 
 
 def failure_text(message: str | None) -> str:
-    """A tool's error message on one short line, less its traceback, request and local paths."""
+    """Put a tool's error message on one short line, without its traceback, request and paths."""
     text = message or ""
     if len(text) > 2 * _ENDS_LENGTH:
         text = text[:_ENDS_LENGTH] + text[-_ENDS_LENGTH:]
@@ -60,3 +69,35 @@ def failure_text(message: str | None) -> str:
 def _exception_line(trace: str) -> str:
     """Python indents the frames, and not the exception that follows them."""
     return next((line for line in trace.splitlines()[1:] if line[:1].strip()), "")
+
+
+def measures_of(
+    input_tokens: object, output_tokens: object, seconds: object = None, cost: object = None
+) -> Measures | None:
+    """Return what a call cost. Tools write 0 for an amount that they do not know."""
+    if not (input_tokens or output_tokens or seconds or cost):
+        return None
+    took = _amount(seconds)
+    latency = None if took is None else took * 1000
+    found = Measures(_amount(input_tokens), _amount(output_tokens), latency, _amount(cost))
+    return found if any(found) else None
+
+
+def shared(calls: Sequence[Measures | None], judgments: int) -> Measures | None:
+    """Share these calls' cost among the judgments. An amount that any call lacks is unknown."""
+    if not calls or not judgments:
+        return None
+    if len(calls) == judgments == 1:
+        return calls[0]
+    amounts = zip(*(call or Measures() for call in calls), strict=True)
+    found = Measures(*(None if None in each else sum(each) / judgments for each in amounts))
+    return found if any(found) else None
+
+
+def _amount(value: object) -> Number | None:
+    if type(value) is int or type(value) is float:
+        return value if 0 < value < _TOO_LARGE else None
+    try:
+        return _amount(float(value)) if isinstance(value, str) else None
+    except ValueError:
+        return None

@@ -13,13 +13,12 @@ def recognizes(source: Source, context: Context) -> bool:
     if '"evalarc.trace-input.' in source.head_text[:200]:
         return source.head_text.lstrip().startswith("{")
     keys = jsondata.top_keys(source)
-    return len(keys & {"schema_version", "provenance", "dataset", "evaluators", "cases"}) >= 4 and (
-        "fixed_record_sha256" not in keys
-    )
+    outline = keys & {"schema_version", "provenance", "dataset", "evaluators", "cases"}
+    return len(outline) >= 4 and "fixed_record_sha256" not in keys
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Every target's judgment in every file. Leaves the recording in the context."""
+    """Read every target's judgment in every file, and leave the recording in the context."""
     from evalarc_report.readers.trace.runs import read_runs
 
     return read_runs(sources, context)

@@ -1,13 +1,12 @@
 """The prompts and completions in a case's spans, under the usual tracing conventions."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalarc_report.model.recording import Exchange
-from evalarc_report.readers.jsondata import as_text, cleaned
+from evalarc_report.readers.jsondata import as_text, embedded
 
 # OpenTelemetry's conventions for generative AI, OpenInference, OpenLLMetry, MLflow and Langfuse.
 _PROMPT_KEYS = (
@@ -26,7 +25,7 @@ _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 
 def exchanges_of(spans: Sequence[Mapping[str, Any]]) -> tuple[Exchange, ...]:
-    """The spans that hold a prompt or a completion, in the order in which they began."""
+    """Return the spans that hold a prompt or a completion, in the order in which they began."""
     found = []
     for span in sorted(spans, key=_start):
         prompt, completion = _texts(span)
@@ -37,7 +36,7 @@ def exchanges_of(spans: Sequence[Mapping[str, Any]]) -> tuple[Exchange, ...]:
 
 
 def attributes_of(holder: Mapping[str, object]) -> Mapping[str, object]:
-    """The attributes of a span or event, given as an object or as an OTLP key/value list."""
+    """Return a span's or an event's attributes, from an object or an OTLP key/value list."""
     given = holder.get("attributes")
     if isinstance(given, dict):
         return given
@@ -52,7 +51,7 @@ def attributes_of(holder: Mapping[str, object]) -> Mapping[str, object]:
 
 
 def _start(span: Mapping[str, object]) -> tuple[int, str]:
-    """OTLP writes the time as a number or as its digits."""
+    """Return a key that sorts spans by their start, which is a number or its digits."""
     digits = str(span.get("startTimeUnixNano", ""))
     return len(digits), digits
 
@@ -81,7 +80,7 @@ def _first(attributes: Mapping[str, object], keys: Sequence[str]) -> object:
 
 
 def _numbered_messages(attributes: Mapping[str, object]) -> tuple[list[object], list[object]]:
-    """The messages that are spread over such keys as `gen_ai.prompt.0.role`."""
+    """Gather the messages that are spread over such keys as `gen_ai.prompt.0.role`."""
     messages: dict[tuple[bool, int], dict[str, object]] = defaultdict(dict)
     for key, value in attributes.items():
         if found := _NUMBERED.fullmatch(key):
@@ -89,15 +88,13 @@ def _numbered_messages(attributes: Mapping[str, object]) -> tuple[list[object], 
             role = "user" if is_prompt else "assistant"
             messages[is_prompt, int(found[3])].setdefault("role", role)
             messages[is_prompt, int(found[3])][found[4]] = value
-    order = sorted(messages)
-    return [messages[key] for key in order if key[0]], [
-        messages[key] for key in order if not key[0]
-    ]
+    asked: list[object] = [messages[key] for key in sorted(messages) if key[0]]
+    return asked, [messages[key] for key in sorted(messages) if not key[0]]
 
 
 def _readable(value: object) -> str | None:
-    """Messages as a transcript, or as its text if there is only one. Anything else as it is."""
-    parsed = _parsed(value)
+    """Write several messages as a transcript, and one as its text. Leave the rest as it is."""
+    parsed = embedded(value)
     if isinstance(parsed, dict) and "messages" in parsed:
         parsed = parsed["messages"]
     if not isinstance(parsed, list) or not all(isinstance(m, dict) and "role" in m for m in parsed):
@@ -110,7 +107,7 @@ def _readable(value: object) -> str | None:
 
 def _message(given: Mapping[str, object]) -> dict[str, object]:
     content = given.get("parts", given.get("content"))
-    parts = _parsed(content)
+    parts = embedded(content)
     if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
         parts = [{"text": content}]
     message = {"role": given["role"], "content": "\n".join(_part_texts(parts))}
@@ -130,13 +127,3 @@ def _part_texts(parts: Sequence[Mapping[str, object]]) -> Iterator[str]:
             key = next((key for key in ("text", "content", "response") if key in part), None)
             if text := as_text(part[key] if key else part):
                 yield text
-
-
-def _parsed(value: object) -> object:
-    """An attribute holds no objects, so tracers write them as JSON text."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        try:
-            return cleaned(json.loads(value))
-        except (ValueError, RecursionError):
-            return value
-    return value

@@ -1,35 +1,46 @@
-"""Checks that the recording hangs together, and its form in the model."""
+"""Checks that a recording hangs together, and matches one run's results to its targets."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
 
-from evalarc_report.formatting import quoted
+from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.base import Number
+from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.model.recording import RecordedCall, RecordedCase, Rubric
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.trace import schema
 from evalarc_report.readers.trace.exchanges import attributes_of, exchanges_of
 
+_Key: TypeAlias = tuple[str, str | None, str | None]
+"""Evaluator, trace and span."""
 
-def check(frozen: schema.Frozen, source: Source) -> None:
+_JUDGE = Judge()
+_MISSING = Reading("missing")
+_IDS_BY_LEVEL = {
+    "session": "no traceId and no spanId",
+    "trace": "one of the case's traces as traceId, and no spanId",
+    "skill": "the traceId and spanId of one of the case's skill calls",
+}
+
+
+def check(frozen: schema.FrozenPart, source: Source) -> None:
     """Refuse repeated ids, cases that do not match the dataset, and stray spans or calls."""
     declared = [case["id"] for case in frozen["dataset"]["cases"]]
     cases = list(enumerate(frozen["cases"]))
-    calls = [
+    distinct = partial(_distinct, source)
+    distinct((f"dataset.cases[{i}].id", name) for i, name in enumerate(declared))
+    distinct((f"evaluators[{i}].id", each["id"]) for i, each in enumerate(frozen["evaluators"]))
+    distinct((f"cases[{i}].case_id", case["case_id"]) for i, case in cases)
+    distinct((f"cases[{i}].session_id", case["session_id"]) for i, case in cases)
+    traces = ((i, j, trace) for i, case in cases for j, trace in enumerate(case["trace_ids"]))
+    distinct((f"cases[{i}].trace_ids[{j}]", trace) for i, j, trace in traces)
+    distinct(
         (f"cases[{i}].skill_calls[{j}].receipt.load_id", receipt["load_id"])
         for i, case in cases
         for j, call in enumerate(case["skill_calls"])
         if (receipt := call.get("receipt"))
-    ]
-    _distinct(((f"dataset.cases[{i}].id", x) for i, x in enumerate(declared)), source)
-    _distinct(
-        ((f"evaluators[{i}].id", e["id"]) for i, e in enumerate(frozen["evaluators"])), source
     )
-    _distinct(((f"cases[{i}].case_id", case["case_id"]) for i, case in cases), source)
-    _distinct(((f"cases[{i}].session_id", case["session_id"]) for i, case in cases), source)
-    traces = ((i, j, t) for i, case in cases for j, t in enumerate(case["trace_ids"]))
-    _distinct(((f"cases[{i}].trace_ids[{j}]", trace) for i, j, trace in traces), source)
-    _distinct(calls, source)
     unrecorded = dict.fromkeys(declared)
     for index, case in cases:
         if unrecorded.pop(case["case_id"], False) is False:
@@ -41,17 +52,23 @@ def check(frozen: schema.Frozen, source: Source) -> None:
         raise source.error("cases", found, "Add one entry for each dataset case.")
 
 
-def rubric_of(evaluator: schema.Evaluator, raw: dict[str, Any], at: str, source: Source) -> Rubric:
-    """The evaluator's scale and gate. `raw` is the same evaluator with its unknown fields."""
+def rubric_of(
+    evaluator: schema.TraceEvaluator, raw: dict[str, Any], at: str, source: Source
+) -> Rubric:
+    """Return an evaluator's scale and pass rule. `raw` has its unknown fields too."""
     rating = evaluator["rating"]
     shared = evaluator["revision"], evaluator["level"], raw["rating"]
     if rating["kind"] == "numeric":
-        low, high, gate = whole(rating["min"]), whole(rating["max"]), whole(rating["pass_at_least"])
+        low, high, gate = (
+            _whole(rating["min"]),
+            _whole(rating["max"]),
+            _whole(rating["pass_at_least"]),
+        )
         if not (low <= gate <= high and low < high):
             found = f"the scale is {low} to {high} with pass_at_least {gate}"
             raise source.error(at, found, "It needs min < max, and the gate between them.")
         return Rubric(*shared, (low, high), gate, (), ())
-    _distinct(((f"{at}.labels[{i}]", label) for i, label in enumerate(rating["labels"])), source)
+    _distinct(source, ((f"{at}.labels[{i}]", label) for i, label in enumerate(rating["labels"])))
     for index, label in enumerate(rating["pass_labels"]):
         if label not in rating["labels"]:
             found = f"{quoted(label)} is not one of the labels"
@@ -59,40 +76,36 @@ def rubric_of(evaluator: schema.Evaluator, raw: dict[str, Any], at: str, source:
     return Rubric(*shared, None, None, tuple(rating["labels"]), tuple(rating["pass_labels"]))
 
 
-def cases_of(frozen: schema.Frozen, document: dict[str, Any]) -> dict[str, RecordedCase]:
-    """The cases, in dataset order. `document` is the same file with its unknown fields."""
+def cases_of(frozen: schema.FrozenPart, document: dict[str, Any]) -> dict[str, RecordedCase]:
+    """Return the cases in dataset order. `document` has the unknown fields too."""
     spans = {case["case_id"]: case["spans"] for case in document["cases"]}
     recorded = {case["case_id"]: case for case in frozen["cases"]}
     pinned = frozen["configuration"]["skills"]
     cases = {}
     for declared in frozen["dataset"]["cases"]:
         case = recorded[declared["id"]]
-        calls = tuple(
-            RecordedCall(call["name"], pinned.get(call["name"]), _loaded(call))
-            for call in case["skill_calls"]
-        )
+        calls = []
+        for call in case["skill_calls"]:
+            receipt = call.get("receipt")
+            loaded = receipt.get("bundle_sha256") if receipt else None
+            calls.append(RecordedCall(call["name"], pinned.get(call["name"]), loaded))
         cases[declared["id"]] = RecordedCase(
             declared.get("goal"),
             case["session_id"],
             tuple(declared["expected_skills"]),
             case["skill_observation_complete"],
-            calls,
+            tuple(calls),
             exchanges_of(spans[declared["id"]]),
         )
     return cases
 
 
-def whole(value: float) -> Number:
-    """1.0 as 1, so that they are one value."""
+def _whole(value: float) -> Number:
+    """Turn 1.0 into 1, so that they are one value."""
     return int(value) if abs(value) < 2**53 and value == int(value) else value
 
 
-def _loaded(call: schema.SkillCall) -> str | None:
-    receipt = call.get("receipt")
-    return receipt.get("bundle_sha256") if receipt else None
-
-
-def _distinct(placed: Iterable[tuple[str, Hashable]], source: Source) -> None:
+def _distinct(source: Source, placed: Iterable[tuple[str, Hashable]]) -> None:
     seen: dict[Hashable, str] = {}
     for at, value in placed:
         if seen.setdefault(value, at) != at:
@@ -100,13 +113,24 @@ def _distinct(placed: Iterable[tuple[str, Hashable]], source: Source) -> None:
             raise source.error(at, found, "Each must be distinct.")
 
 
-def _check_case(case: schema.Case, at: str, source: Source) -> None:
-    traces = set(case["trace_ids"])
+def _check_case(case: schema.SessionCase, at: str, source: Source) -> None:
+    traces, session = set(case["trace_ids"]), case["session_id"]
     spans: set[tuple[str, str]] = set()
     for index, span in enumerate(case["spans"]):
-        key = span["traceId"], span["spanId"]
-        if fault := _span_fault(span, key in spans, traces, case["session_id"]):
-            raise source.error(f"{at}.spans[{index}]{fault[0]}", fault[1], fault[2])
+        where, key = f"{at}.spans[{index}]", (span["traceId"], span["spanId"])
+        if key in spans:
+            found = f"the span {quoted(span['spanId'])} is repeated"
+            raise source.error(f"{where}.spanId", found, "Keep only one.")
+        if span["traceId"] not in traces:
+            found = f"the trace {quoted(span['traceId'])} is not in this case's trace_ids"
+            raise source.error(f"{where}.traceId", found, "Add it there, or move the span.")
+        if not isinstance(span.get("attributes"), dict | list | None):
+            found = f"found {quoted(span['attributes'])}"
+            raise source.error(f"{where}.attributes", found, "Give an object or a key/value list.")
+        if (named := attributes_of(span).get("session.id")) not in (None, session):
+            found = f"session.id is {quoted(named)}, and the case's is {quoted(session)}"
+            fix = "Move the span to its own session's case."
+            raise source.error(f"{where}.attributes", found, fix)
         spans.add(key)
     with_spans = {trace for trace, _ in spans}
     for index, trace in enumerate(case["trace_ids"]):
@@ -114,7 +138,7 @@ def _check_case(case: schema.Case, at: str, source: Source) -> None:
             found = f"the trace {quoted(trace)} has no span"
             raise source.error(f"{at}.trace_ids[{index}]", found, "Add its spans, or remove it.")
     calls = [(f"{at}.skill_calls[{i}]", call) for i, call in enumerate(case["skill_calls"])]
-    _distinct(((where, (call["trace_id"], call["span_id"])) for where, call in calls), source)
+    _distinct(source, ((where, (call["trace_id"], call["span_id"])) for where, call in calls))
     for where, call in calls:
         if (call["trace_id"], call["span_id"]) not in spans:
             found = f"the skill call's span {quoted(call['span_id'])} is not among the spans"
@@ -125,19 +149,88 @@ def _check_case(case: schema.Case, at: str, source: Source) -> None:
             raise source.error(f"{where}.receipt.name", found, "Attach this call's own receipt.")
 
 
-def _span_fault(
-    span: schema.Span, repeated: bool, traces: set[str], session: str
-) -> tuple[str, str, str] | None:
-    if repeated:
-        return ".spanId", f"the span {quoted(span['spanId'])} is repeated", "Keep only one."
-    if span["traceId"] not in traces:
-        found = f"the trace {quoted(span['traceId'])} is not in this case's trace_ids"
-        return ".traceId", found, "Add it there, or move the span."
-    attributes = span.get("attributes")
-    if not isinstance(attributes, dict | list | None):
-        return ".attributes", f"found {quoted(attributes)}", "Give an object or a key/value list."
-    named = attributes_of(span).get("session.id")
-    if named not in (None, session):
-        found = f"session.id is {quoted(named)}, and the case's is {quoted(session)}"
-        return ".attributes", found, "Move the span to its own session's case."
-    return None
+class CaseTargets:
+    """One case's targets in order, each with its reading for when a run has no result for it."""
+
+    def __init__(self, case: schema.SessionCase, rubrics: dict[str, Rubric]) -> None:
+        self._case, self._rubrics = case, rubrics
+        self._absent: dict[_Key, Reading] = {}
+        for name, rubric in rubrics.items():
+            if rubric.level == "trace":
+                self._absent |= {(name, trace, None): _MISSING for trace in case["trace_ids"]}
+            elif rubric.level == "skill" and (calls := case["skill_calls"]):
+                self._absent |= {(name, c["trace_id"], c["span_id"]): _MISSING for c in calls}
+            elif rubric.level == "skill" and case["skill_observation_complete"]:
+                self._absent[name, None, None] = Reading("not_applicable")
+            else:
+                self._absent[name, None, None] = _MISSING
+
+    def judgments(
+        self,
+        results: list[schema.TraceResult],
+        at: str,
+        run: str,
+        subject: Subject | None,
+        source: Source,
+    ) -> Iterator[Judgment]:
+        """Yield one judgment for each target, whether or not it has a result."""
+        given: dict[_Key, tuple[str, Reading, str | None, str | None]] = {}
+        for index, result in enumerate(results):
+            where = f"{at}.evaluation_response.evaluationResults[{index}]"
+            key = self._target_of(result, where, source)
+            if key in given:
+                found = f"this evaluator and target already have a result at {given[key][0]}"
+                raise source.error(where, found, "Save each run of the judge in its own file.")
+            error = result.get("errorMessage") or result.get("errorCode") or None
+            reading = _reading(result, self._rubrics[key[0]], where, source)
+            given[key] = where, reading, result.get("explanation"), error
+        for key, absent in self._absent.items():
+            where, reading, explanation, error = given.get(key) or (at, absent, None, None)
+            yield Judgment(
+                source.index, where, self._case["case_id"], key[0], _JUDGE, run,
+                reading, explanation, error, subject, key[1], key[2],
+            )  # fmt: skip
+
+    def _target_of(self, result: schema.TraceResult, where: str, source: Source) -> _Key:
+        ids = result["context"]["spanContext"]
+        key = result["evaluatorId"], ids.get("traceId"), ids.get("spanId")
+        rubric = self._rubrics.get(key[0])
+        if rubric is None:
+            found = f"the evaluator {quoted(key[0])} is not declared"
+            raise source.error(
+                f"{where}.evaluatorId", found, f"Use one of {listed(self._rubrics)}."
+            )
+        if ids["sessionId"] != self._case["session_id"]:
+            found = f"the result is for the session {quoted(ids['sessionId'])}"
+            fix = f"This case's session is {quoted(self._case['session_id'])}; move the result."
+            raise source.error(f"{where}.context.spanContext.sessionId", found, fix)
+        if key not in self._absent or (rubric.level == "skill" and key[2] is None):
+            found = f"traceId {quoted(key[1])} and spanId {quoted(key[2])} fit no target"
+            fix = f"A result at {rubric.level} level has {_IDS_BY_LEVEL[rubric.level]}."
+            raise source.error(f"{where}.context.spanContext", found, fix)
+        return key
+
+
+def _reading(result: schema.TraceResult, rubric: Rubric, where: str, source: Source) -> Reading:
+    value, label, code = result.get("value"), result.get("label"), result.get("errorCode")
+    if code:
+        return Reading("skipped" if code.casefold() == "skipped" else "error", label=label)
+    if label is not None and label.casefold() == "skipped" and label not in rubric.labels:
+        return Reading("skipped", label=label)
+    if rubric.bounds and value is not None:
+        low, high = rubric.bounds
+        if not low <= value <= high:
+            found = f"{_whole(value)} is outside the scale of {low} to {high}"
+            raise source.error(f"{where}.value", found, "Correct the value or the rating.")
+        return _assessed(value, label)
+    if rubric.bounds or label is None:
+        return Reading("unassessed", label=label)
+    if label not in rubric.labels:
+        fix = f"The labels are {listed(rubric.labels)}; correct the label or the rating."
+        raise source.error(f"{where}.label", f"{quoted(label)} is not on the scale", fix)
+    return _assessed(None, label)
+
+
+@lru_cache(maxsize=4096)
+def _assessed(value: float | None, label: str | None) -> Reading:
+    return Reading("assessed", None if value is None else _whole(value), label)

@@ -1,45 +1,51 @@
-"""The files of a trace input in turn. The recording is validated once; the rest must equal it."""
+"""The files of a trace input in turn. The first sets the recording, and the rest must equal it."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
-from evalarc_report.formatting import counted, quoted
+import orjson
+
+from evalarc_report.formatting import clipped, counted, quoted
 from evalarc_report.model.judgment import Judgment, Subject
 from evalarc_report.model.recording import Json, RecordedRun, Recording
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.trace import frozen, recording, results, schema
+from evalarc_report.readers.trace import recording, schema
 
 _NOT_FIELDS = ("id", "goal", "expected_skills", "metadata")
+_RATING = ("kind", "min", "max", "pass_at_least", "labels", "pass_labels")
+_CONFIGURATION = ("model", "prompt_sha256", "tools_sha256", "skills")
+_ABSENT = object()
+_Steps: TypeAlias = tuple[str | int, ...]
 
 
 class _FirstFile:
     """The first file, which sets the recording."""
 
     def __init__(self, raw: dict[str, Any], document: dict[str, Any], source: Source) -> None:
-        checked = jsondata.validated(schema.adapters()[0], document, source)
+        checked = jsondata.checked(schema.FrozenPart, document, source)
         recording.check(checked, source)
-        rubrics = {
-            e["id"]: recording.rubric_of(
-                e, document["evaluators"][i], f"evaluators[{i}].rating", source
-            )
-            for i, e in enumerate(checked["evaluators"])
-        }
-        self.source = source
+        rubrics = {}
+        for index, evaluator in enumerate(checked["evaluators"]):
+            saved, at = document["evaluators"][index], f"evaluators[{index}].rating"
+            rubrics[evaluator["id"]] = recording.rubric_of(evaluator, saved, at, source)
+        self.shown = source.shown
         self.order = [case["id"] for case in raw["dataset"]["cases"]]
-        self.record = frozen.record_of(raw, self.order)
-        self.fingerprint = frozen.fingerprint(self.record)
-        self.cases = {case["case_id"]: case for case in checked["cases"]}
-        self.targets = {key: results.targets_of(case, rubrics) for key, case in self.cases.items()}
+        self.record = _record_of(raw, self.order)
+        self.fingerprint = _fingerprint(self.record)
+        self.targets = {c["case_id"]: recording.CaseTargets(c, rubrics) for c in checked["cases"]}
         try:
-            digest = frozen.sha256_of(self.record)
+            # `fixed_record_sha256` is over JSON with sorted keys, ASCII escapes and no spaces.
+            text = json.dumps(self.record, sort_keys=True, separators=(",", ":"), allow_nan=False)
         except ValueError:
             jsondata.refuse_infinite(raw, source)
             raise
         self.recording = Recording(
-            digest,
+            hashlib.sha256(text.encode()).hexdigest(),
             f"{checked['dataset']['id']} {checked['dataset']['version']}",
             document["dataset"],
             document["configuration"],
@@ -50,20 +56,32 @@ class _FirstFile:
         )
 
     def require_same(self, raw: dict[str, Any], source: Source) -> None:
-        record = frozen.record_of(raw, self.order)
-        if self.fingerprint is None or frozen.fingerprint(record) != self.fingerprint:
-            frozen.require_same(self.record, record, (self.source, source))
+        """Refuse another recording, naming the first place. 1 is 1.0, but `true` is not 1."""
+        record = _record_of(raw, self.order)
+        if self.fingerprint and _fingerprint(record) == self.fingerprint:
+            return
+        if difference := _first_difference(self.record, record, ()):
+            steps, first, here = difference
+            path = jsondata.json_path(steps).removeprefix("input.")
+            if steps[0] == "cases" and len(steps) > 2:
+                path += f" (case {self.record['cases'][steps[1]]['case_id']!r})"
+            raise source.error(
+                path,
+                f"the recording differs: {_shown(here)} here, {_shown(first)} in {self.shown}",
+                "An agent rerun is not a judge repeat. Judge one saved recording again; only "
+                "run_id, provenance.description and evaluation_response may differ between files.",
+            )
 
 
 def read_runs(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """The judgments of each file, with cases in dataset order."""
+    """Read the judgments of each file, with cases in dataset order."""
     first: _FirstFile | None = None
     runs: dict[str, RecordedRun] = {}
     subjects: dict[str, Subject] = {}
     for done, source in enumerate(sources):
         context.progress(f"Reading {source.name}", done, len(sources))
         raw, document = jsondata.load_exact(source)
-        run = jsondata.validated(schema.adapters()[1], document, source)
+        run = jsondata.checked(schema.RunPart, document, source)
         raw, document = cast("dict[str, Any]", raw), cast("dict[str, Any]", document)
         if run["run_id"] in runs:
             other = sources[list(runs).index(run["run_id"])]
@@ -81,26 +99,18 @@ def read_runs(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
         judged = {case["case_id"]: (index, case) for index, case in enumerate(run["cases"])}
         for case_id in first.recording.cases:
             index, case = judged[case_id]
-            judgments = results.judgments_of(
-                first.cases[case_id],
-                first.targets[case_id],
-                case["evaluation_response"]["evaluationResults"],
-                first.recording.rubrics,
-                f"cases[{index}]",
-                run["run_id"],
-                source,
-            )
-            subject = subjects.get(case_id)
-            yield from (
-                (each._replace(subject=subject) for each in judgments) if subject else judgments
+            results = case["evaluation_response"]["evaluationResults"]
+            yield from first.targets[case_id].judgments(
+                results, f"cases[{index}]", run["run_id"], subjects.get(case_id), source
             )
     if first is not None:
-        whole = first.recording._replace(runs=tuple(runs.values()))
-        context.recording = _without_text(whole) if context.options.omit_text else whole
+        context.recording = first.recording._replace(runs=tuple(runs.values()))
+        if context.options.omit_text:
+            context.recording = _without_text(context.recording)
 
 
 def _subjects(declared: Sequence[dict[str, Any]], context: Context) -> dict[str, Subject]:
-    """The `--by` fields of the dataset's cases. The texts stay with the recording."""
+    """Return the `--by` fields of the dataset's cases. The texts stay with the recording."""
     fields, subjects = Fields(context), {}
     for case in declared:
         own = {key: value for key, value in case.items() if key not in _NOT_FIELDS}
@@ -110,7 +120,7 @@ def _subjects(declared: Sequence[dict[str, Any]], context: Context) -> dict[str,
     return subjects
 
 
-def _warn_of_score_keys(run: schema.Run, source: Source, context: Context) -> None:
+def _warn_of_score_keys(run: schema.RunPart, source: Source, context: Context) -> None:
     count = sum(
         "score" in result and result.get("value") is None
         for case in run["cases"]
@@ -129,20 +139,15 @@ def _only(value: Json, *keys: str) -> dict[str, object]:
 
 
 def _without_text(whole: Recording) -> Recording:
-    """Only ids, scales and digests. Unknown fields go too, since they may hold anything."""
-    rating_keys = ("kind", "min", "max", "pass_at_least", "labels", "pass_labels")
-    rubrics = {
-        n: r._replace(rating=_only(r.rating, *rating_keys)) for n, r in whole.rubrics.items()
-    }
+    """Keep only ids, scales and digests. Unknown fields go too, since they may hold anything."""
+    rubrics = {n: r._replace(rating=_only(r.rating, *_RATING)) for n, r in whole.rubrics.items()}
     cases = [
         {"id": name, "goal": None, "expected_skills": list(case.expected_skills)}
         for name, case in whole.cases.items()
     ]
     return whole._replace(
         dataset={**_only(whole.dataset, "id", "version"), "cases": cases},
-        configuration=_only(
-            whole.configuration, "model", "prompt_sha256", "tools_sha256", "skills"
-        ),
+        configuration=_only(whole.configuration, *_CONFIGURATION),
         evaluators=tuple(
             {"id": name, "revision": r.revision, "level": r.level, "rating": r.rating}
             for name, r in rubrics.items()
@@ -151,3 +156,45 @@ def _without_text(whole: Recording) -> Recording:
         cases={name: case._replace(goal=None, exchanges=()) for name, case in whole.cases.items()},
         runs=tuple(RecordedRun(r.run_id, None, _only(r.provenance, "kind")) for r in whole.runs),
     )
+
+
+def _record_of(document: dict[str, Any], case_order: Sequence[str]) -> dict[str, Any]:
+    """Return all but the run's id, description and judgments, with cases in dataset order."""
+    rank = {case_id: index for index, case_id in enumerate(case_order)}
+    cases = sorted(document["cases"], key=lambda case: rank.get(case["case_id"], len(rank)))
+    return {
+        "input": _without(document, "run_id", "provenance", "cases"),
+        "provenance": _without(document["provenance"], "description"),
+        "cases": [_without(case, "evaluation_response") for case in cases],
+    }
+
+
+def _fingerprint(record: dict[str, Any]) -> bytes | None:
+    """Spell a record quickly, if orjson can, so that equal ones need not be compared by field."""
+    try:
+        return orjson.dumps(record)
+    except TypeError:
+        return None
+
+
+def _without(value: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: item for key, item in value.items() if key not in keys}
+
+
+def _shown(value: object) -> str:
+    return "nothing" if value is _ABSENT else clipped(json.dumps(value, ensure_ascii=False))
+
+
+def _first_difference(
+    left: object, right: object, steps: _Steps
+) -> tuple[_Steps, object, object] | None:
+    if isinstance(left, list) and isinstance(right, list):
+        left, right = dict(enumerate(left)), dict(enumerate(right))
+    elif not (isinstance(left, dict) and isinstance(right, dict)):
+        same = left == right and isinstance(left, bool) == isinstance(right, bool)
+        return None if same else (steps, left, right)
+    for key in left | right:
+        inner = left.get(key, _ABSENT), right.get(key, _ABSENT)
+        if found := _first_difference(*inner, (*steps, key)):
+            return found
+    return None

@@ -1,12 +1,9 @@
 """The shape of `evalarc.trace-input.v1`. Unknown fields are allowed everywhere."""
 
-from functools import cache
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import Field, StrictBool, TypeAdapter
+from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
-
-SCHEMA_VERSION = "evalarc.trace-input.v1"
 
 Id = Annotated[str, Field(min_length=1)]
 Finite = Annotated[float, Field(strict=True, allow_inf_nan=False)]
@@ -24,7 +21,7 @@ class DatasetCase(TypedDict):
     expected_skills: list[Id]
 
 
-class Dataset(TypedDict):
+class TraceDataset(TypedDict):
     id: Id
     version: Id
     cases: Annotated[list[DatasetCase], Field(min_length=1)]
@@ -51,14 +48,14 @@ class Categorical(TypedDict):
     pass_labels: Annotated[list[Id], Field(min_length=1)]
 
 
-class Evaluator(TypedDict):
+class TraceEvaluator(TypedDict):
     id: Id
     revision: str
     level: Literal["session", "trace", "skill"]
     rating: Annotated[Numeric | Categorical, Field(discriminator="kind")]
 
 
-class Span(TypedDict):
+class TraceSpan(TypedDict):
     traceId: Id
     spanId: Id
     attributes: NotRequired[object]
@@ -78,22 +75,22 @@ class SkillCall(TypedDict):
     receipt: NotRequired[Receipt | None]
 
 
-class Case(TypedDict):
+class SessionCase(TypedDict):
     case_id: Id
     session_id: Id
     trace_ids: list[Id]
-    spans: list[Span]
+    spans: list[TraceSpan]
     skill_observation_complete: StrictBool
     skill_calls: list[SkillCall]
 
 
-class Frozen(TypedDict):
+class FrozenPart(TypedDict):
     """The part that every file shares. Only the first file's is validated."""
 
-    dataset: Dataset
+    dataset: TraceDataset
     configuration: Configuration
-    evaluators: Annotated[list[Evaluator], Field(min_length=1)]
-    cases: list[Case]
+    evaluators: Annotated[list[TraceEvaluator], Field(min_length=1)]
+    cases: list[SessionCase]
 
 
 class SpanContext(TypedDict):
@@ -106,7 +103,7 @@ class ResultContext(TypedDict):
     spanContext: SpanContext
 
 
-class Result(TypedDict):
+class TraceResult(TypedDict):
     evaluatorId: str
     context: ResultContext
     value: NotRequired[Finite | None]
@@ -117,25 +114,19 @@ class Result(TypedDict):
     score: NotRequired[object]
 
 
-class Response(TypedDict):
-    evaluationResults: list[Result]
+class EvaluationResponse(TypedDict):
+    evaluationResults: list[TraceResult]
 
 
 class JudgedCase(TypedDict):
     case_id: Id
-    evaluation_response: Response
+    evaluation_response: EvaluationResponse
 
 
-class Run(TypedDict):
+class RunPart(TypedDict):
     """The part that may differ between files."""
 
     schema_version: Literal["evalarc.trace-input.v1"]
     run_id: Id
     provenance: Provenance
     cases: list[JudgedCase]
-
-
-@cache
-def adapters() -> tuple[TypeAdapter[Frozen], TypeAdapter[Run]]:
-    """The validators, built when a trace input is first read."""
-    return TypeAdapter(Frozen), TypeAdapter(Run)

@@ -6,23 +6,22 @@ from evalarc_report.model.judgment import Judgment
 from evalarc_report.readers import archive, jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tools.opening import opening_keys
 
-HEADER_MEMBERS = ("header.json", "_journal/start.json")
+_HEADER_MEMBERS = ("header.json", "_journal/start.json")
 """Where an `.eval` log describes itself. An interrupted run has only the second."""
 _KEYS = frozenset({"version", "status", "eval"})
 
 
 def recognizes(source: Source, context: Context) -> bool:
     """Whether the file is a log in either format."""
-    if not archive.member_names(source).isdisjoint(HEADER_MEMBERS):
+    if not archive.member_names(source).isdisjoint(_HEADER_MEMBERS):
         return True
-    opening = opening_keys(source)
+    opening = jsondata.opening_keys(source)
     return opening >= _KEYS or ('"eval"' in source.head_text and jsondata.top_keys(source) >= _KEYS)
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Every score of every sample. Epochs and appended scorings are repetitions."""
+    """Read every score of every sample. Epochs and appended scorings are repetitions."""
     # Imported here because every input passes through `recognizes`, and few get this far.
     from evalarc_report.readers.tools.inspect.scores import judgments
 

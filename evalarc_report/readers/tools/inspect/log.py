@@ -1,43 +1,34 @@
-"""An Inspect log, cut down to its scores and to what its events say about them."""
+"""An Inspect log, cut down to its scores, what was judged, and what its events say about them."""
 
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
-from evalarc_report.errors import LimitError
-from evalarc_report.model.judgment import Measures, Subject, place
+from evalarc_report.model.judgment import Measures, Subject
 from evalarc_report.readers import archive
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.jsondata import checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import streaming
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.tools.inspect.conversation import completion_of, subject_of, text_of
+from evalarc_report.readers.tools.inspect import schema
 from evalarc_report.readers.tools.inspect.members import AS_JSON, header_and_samples
-from evalarc_report.readers.tools.inspect.schema import (
-    Header,
-    ModelEvent,
-    Output,
-    Panel,
-    SavedSample,
-    SavedScore,
-    ScoreVersion,
-    Span,
-    Spec,
-    Value,
-)
-from evalarc_report.readers.tools.measures import measures_of
-from evalarc_report.readers.tools.schema import checked
-from evalarc_report.readers.tools.verdicts import failure_text
+from evalarc_report.readers.tools.inspect.schema import SavedSample
+from evalarc_report.readers.tools.released import released_digest
+from evalarc_report.readers.tools.texts import Message, ToolCall, passages, transcript
+from evalarc_report.readers.tools.verdicts import failure_text, measures_of
 
 # Judged text compresses by a factor of a few. Past this length, a factor of fifty is filler.
 _ANY_RATIO_LENGTH = 50_000_000
 _TEXT_RATIO = 50
 _ESCAPE = re.compile(r"\\([n'\"\\])")
 _INPUT_TOKENS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
+_ATTACHMENT = "attachment://"
 
 
-class Call(NamedTuple):
+class ModelCall(NamedTuple):
     """One request that a scorer made to a model."""
 
     model: str
@@ -47,13 +38,13 @@ class Call(NamedTuple):
     measures: Measures | None
 
 
-class Score(NamedTuple):
+class SampleScore(NamedTuple):
     """One scorer's result for one sample."""
 
-    value: Value
+    value: schema.Value
     explanation: str | None
     reason: str | None
-    panel: Panel | None
+    panel: schema.PanelVotes | None
 
 
 class Sample(NamedTuple):
@@ -63,8 +54,8 @@ class Sample(NamedTuple):
     id: str
     epoch: int
     subject: Subject | None
-    scores: Mapping[str, Score]
-    calls: Mapping[str, list[Call]]
+    scores: Mapping[str, SampleScore]
+    calls: Mapping[str, list[ModelCall]]
     stamps: Mapping[str, str]
     """The id and time of each score's event, which copies of a log keep and a re-scoring renews."""
     error: str | None
@@ -74,13 +65,13 @@ class Sample(NamedTuple):
     """The digest of the completion alone, where the output is a transcript."""
 
 
-class Log(NamedTuple):
+class EvalLog(NamedTuple):
     """One file."""
 
     source: Source
     zipped: bool
     status: str
-    spec: Spec
+    spec: schema.EvalSpec
     samples: list[Sample]
 
     def edits(self) -> int:
@@ -88,48 +79,41 @@ class Log(NamedTuple):
         return sum(sample.edits for sample in self.samples)
 
 
-def read_log(source: Source, fields: Fields, context: Context) -> Log:
-    """The log in either format."""
+def read_log(source: Source, fields: Fields, context: Context) -> EvalLog:
+    """Read a log in either format."""
     zipped = bool(archive.member_names(source))
     if zipped:
         header, samples = _zipped_log(source, fields, context)
     else:
-        outline, samples = streaming.read_rows(
-            source,
-            [("samples",)],
-            lambda value, at: _sample(value, fields, source, at),
-            needed=("status", "eval"),
-        )
-        header = checked(Header, outline, source)
+        convert = partial(_sample, fields, source)
+        outline, samples = streaming.read_rows(source, [("samples",)], convert, ("status", "eval"))
+        header = checked(schema.LogHeader, outline, source)
     spec = header.eval
-    if common := fields.of(
-        metadata=spec.metadata, tags=spec.tags, model=spec.model, task=spec.task
-    ):
-        samples = [_with_fields(sample, common) for sample in samples]
-    return Log(source, zipped, header.status, spec, samples)
+    common = fields.of(metadata=spec.metadata, tags=spec.tags, model=spec.model, task=spec.task)
+    if common:
+        for index, sample in enumerate(samples):
+            subject = sample.subject or Subject()
+            metadata = tuple(dict(common + subject.metadata).items())
+            samples[index] = sample._replace(subject=subject._replace(metadata=metadata))
+    return EvalLog(source, zipped, header.status, spec, samples)
 
 
-def _zipped_log(source: Source, fields: Fields, context: Context) -> tuple[Header, list[Sample]]:
+def _zipped_log(
+    source: Source, fields: Fields, context: Context
+) -> tuple[schema.LogHeader, list[Sample]]:
     members = header_and_samples(source)
     name, value, _ = next(members)
-    header = checked(Header, value, source, name)
+    header = checked(schema.LogHeader, value, source, name)
     samples = []
     room = max(_ANY_RATIO_LENGTH, _TEXT_RATIO * source.size)
     for name, value, share in members:
         context.progress(f"Reading {source.name}", int(share * 1000), 1000)
-        samples.append(_sample(value, fields, source, name))
+        samples.append(_sample(fields, source, value, name))
         room -= _text_length(samples[-1])
         if room < 0:
             found = f"the text so far passes the limit of {_TEXT_RATIO} times the file's size"
-            raise LimitError(place(source.shown, name), found, AS_JSON)
+            raise source.past_limit(name, found, AS_JSON)
     return header, samples
-
-
-def _with_fields(sample: Sample, common: tuple[tuple[str, str], ...]) -> Sample:
-    """The sample with the whole log's fields. Its own come first."""
-    subject = sample.subject or Subject()
-    metadata = tuple((dict(common) | dict(subject.metadata)).items())
-    return sample._replace(subject=subject._replace(metadata=metadata))
 
 
 def _text_length(sample: Sample) -> int:
@@ -140,7 +124,7 @@ def _text_length(sample: Sample) -> int:
     return sum(len(str(field)) for field in kept if field is not None)
 
 
-def _sample(value: object, fields: Fields, source: Source, at: str) -> Sample:
+def _sample(fields: Fields, source: Source, value: object, at: str) -> Sample:
     sample = checked(SavedSample, value, source, at)
     saved = sample.scores or {}
     scores = {
@@ -148,31 +132,31 @@ def _sample(value: object, fields: Fields, source: Source, at: str) -> Sample:
         for key, score in saved.items()
         if (original := _as_judged(score))
     }
-    calls: dict[str, list[Call]] = {}
+    calls: dict[str, list[ModelCall]] = {}
     stamps = {}
     for key, index, event in _scorer_events(sample, source, at):
         made = calls.setdefault(key, [])
         if event.get("event") == "model":
-            call = checked(ModelEvent, event, source, f"{at}.events[{index}]")
+            call = checked(schema.ModelEvent, event, source, f"{at}.events[{index}]")
             made.append(_call(call, scores.get(key), sample))
         elif event.get("event") == "score" and event.get("uuid"):
             stamps[key] = f"{event['uuid']} {event.get('timestamp')}"
-    output = completion_of(sample.output, sample)
+    output = _completion(sample.output, sample)
     if sample.error and not scores and (not output or (sample.events and not calls)):
         output = None  # The solver failed, so whatever it left was never judged.
     error = _sample_error(sample.error.message, calls) if sample.error else None
-    subject = subject_of(sample, output, source, at)
+    subject = _subject(sample, output, source, at)
     if sample.metadata and (metadata := fields.of(metadata=sample.metadata)):
         subject = subject._replace(metadata=metadata)
     edits = sum(bool(score.history) for score in saved.values())
-    released = None if subject.output == output else Subject(output=output).digest()
+    released = released_digest(subject, output)
     return Sample(
         at, str(sample.id), sample.epoch, subject, scores, calls, stamps, error, edits, released
     )
 
 
-def _as_judged(score: SavedScore) -> ScoreVersion | None:
-    """The score before any edit; None if a person added it.
+def _as_judged(score: schema.SavedScore) -> schema.ScoreVersion | None:
+    """Return the score before any edit, or None if a person added it.
 
     An edit puts the original first in `history`. An added score starts with the edit itself.
     """
@@ -182,27 +166,27 @@ def _as_judged(score: SavedScore) -> ScoreVersion | None:
     return None if first.provenance or len(score.history) == 1 else first
 
 
-def _score(score: ScoreVersion, sample: SavedSample, source: Source, at: str) -> Score:
+def _score(score: schema.ScoreVersion, sample: SavedSample, source: Source, at: str) -> SampleScore:
     votes = score.metadata.get("panel") if isinstance(score.metadata, dict) else None
     panel = None
     # A custom scorer may keep something else under this key.
     if isinstance(votes, dict) and {"votes", "size"} <= votes.keys():
-        panel = checked(Panel, votes, source, f"{at}.metadata.panel")
-    explanation = text_of(score.explanation, sample) if score.explanation else None
-    return Score(score.value, explanation, score.reason, panel)
+        panel = checked(schema.PanelVotes, votes, source, f"{at}.metadata.panel")
+    explanation = _text(score.explanation, sample) if score.explanation else None
+    return SampleScore(score.value, explanation, score.reason, panel)
 
 
-def _call(event: ModelEvent, score: Score | None, sample: SavedSample) -> Call:
-    reply = completion_of(event.output, sample)
+def _call(event: schema.ModelEvent, score: SampleScore | None, sample: SavedSample) -> ModelCall:
+    reply = _completion(event.output, sample)
     if score and reply == score.explanation:
         reply = score.explanation  # One copy in memory.
     cached = event.cache == "read"
     measures = None if cached or event.output is None else _measures(event.output)
-    return Call(sys.intern(event.model), reply, event.error, cached, measures)
+    return ModelCall(sys.intern(event.model), reply, event.error, cached, measures)
 
 
-def _measures(output: Output) -> Measures | None:
-    """Inspect counts the tokens that the provider's prompt cache held apart from the rest."""
+def _measures(output: schema.ModelOutput) -> Measures | None:
+    """Return a call's cost. Inspect counts the tokens of the provider's prompt cache apart."""
     usage = output.usage if isinstance(output.usage, dict) else {}
     read = sum(count for key in _INPUT_TOKENS if isinstance(count := usage.get(key), int))
     return measures_of(read, usage.get("output_tokens"), output.time, usage.get("total_cost"))
@@ -211,16 +195,15 @@ def _measures(output: Output) -> Measures | None:
 def _scorer_events(
     sample: SavedSample, source: Source, at: str
 ) -> Iterator[tuple[str, int, dict[str, object]]]:
-    """The events within each scorer's span, which is named by its score key."""
+    """Yield the events within each scorer's span, which is named by its score key."""
     keys: dict[str | None, str] = {}
     for index, event in enumerate(sample.events or ()):
         if not isinstance(event, dict):
-            raise source.error(
-                f"{at}.events[{index}]", "this is no event", "It should be an object."
-            )
+            where = f"{at}.events[{index}]"
+            raise source.error(where, "this is no event", "It should be an object.")
         span_id = event.get("span_id")
         if event.get("event") == "span_begin" and (keys or event.get("type") == "scorer"):
-            span = checked(Span, event, source, f"{at}.events[{index}]")
+            span = checked(schema.SpanEvent, event, source, f"{at}.events[{index}]")
             if key := keys.get(span.parent_id) or (span.type == "scorer" and span.name):
                 keys[span.id] = key
                 yield key, index, event
@@ -228,11 +211,80 @@ def _scorer_events(
             yield keys[span_id], index, event
 
 
-def _sample_error(message: str, calls: Mapping[str, list[Call]]) -> str:
-    """The message is an exception's repr, with the grader request before or after the cause."""
+def _sample_error(message: str, calls: Mapping[str, list[ModelCall]]) -> str:
+    """Find why a sample failed. Its message is an exception's repr, with the request in it."""
     for made in calls.values():
         if made and made[-1].error:
             return failure_text(made[-1].error)
     text = _ESCAPE.sub(lambda match: match[1].replace("n", "\n"), message)
     before, request, rest = text.partition("\nRequest:\n")
     return failure_text(before + rest.partition("\n\n")[2] if request else text)
+
+
+def _subject(sample: SavedSample, completion: str | None, source: Source, at: str) -> Subject:
+    """Return what was judged: the completion, or every turn if there were several or tool calls."""
+    asked = None
+    if isinstance(sample.input, list):
+        asked = transcript(_message(turn, sample) for turn in sample.input)
+    elif sample.input is not None:
+        asked = _text(sample.input, sample)
+    output = completion
+    if (completion is not None or sample.scores) and (turns := _agent_turns(sample, source, at)):
+        if completion and completion != turns[-1].content:
+            turns.append(Message("assistant", completion))
+        output = transcript(turns)
+    metadata = sample.metadata if isinstance(sample.metadata, dict) else {}
+    reference, context = passages(sample.target), passages(metadata.get("context"))
+    return Subject(asked, output, reference=reference, context=context)
+
+
+def _completion(output: schema.ModelOutput | None, sample: SavedSample) -> str | None:
+    """Return a model's reply. Logs before 0.3.123 have no `completion`, only the choice."""
+    if output is None or not (output.completion or output.choices):
+        return None
+    content = output.choices[0].message.content if output.choices else ""
+    return _text(output.completion or content, sample)
+
+
+def _text(content: str | list[schema.ContentPart], sample: SavedSample) -> str:
+    """Return the text of a message. A long one is stored apart, as an attachment."""
+    if isinstance(content, list):
+        return "\n".join(_text(part.text, sample) for part in content if part.text)
+    if content.startswith(_ATTACHMENT):
+        return (sample.attachments or {}).get(content.removeprefix(_ATTACHMENT), content)
+    return content
+
+
+def _agent_turns(sample: SavedSample, source: Source, at: str) -> list[Message]:
+    """Return the messages from the agent's first reply on, or none if that is all there is."""
+    messages = sample.messages or []
+    replies = [
+        (index, message)
+        for index, message in enumerate(messages)
+        if isinstance(message, dict) and message.get("role") == "assistant"
+    ]
+    if isinstance(sample.input, list):
+        replies = replies[sum(turn.role == "assistant" for turn in sample.input) :]
+    if not replies or (len(replies) == 1 and not replies[0][1].get("tool_calls")):
+        return []
+    return [
+        _message(
+            checked(schema.ChatMessage, messages[index], source, f"{at}.messages[{index}]"), sample
+        )
+        for index in range(replies[0][0], len(messages))
+    ]
+
+
+def _message(turn: schema.ChatMessage, sample: SavedSample) -> Message:
+    content = _text(turn.content, sample) or (turn.error.message if turn.error else "")
+    calls = [ToolCall(c.function, _attached(c.arguments, sample)) for c in turn.tool_calls or ()]
+    return Message(turn.role, content, tuple(calls))
+
+
+def _attached(value: object, sample: SavedSample) -> object:
+    """Return a call's arguments, with each attachment in its place."""
+    if isinstance(value, dict):
+        return {key: _attached(item, sample) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_attached(item, sample) for item in value]
+    return _text(value, sample) if isinstance(value, str) else value

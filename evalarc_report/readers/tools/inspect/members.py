@@ -9,12 +9,9 @@ from typing import Any
 
 import zstandard
 
-from evalarc_report.errors import InputError, LimitError
 from evalarc_report.formatting import printable
-from evalarc_report.model.judgment import place
-from evalarc_report.readers import jsondata
+from evalarc_report.readers import archive, jsondata
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tools.inspect import HEADER_MEMBERS
 
 _ZSTANDARD = 93
 _MEMBER_BYTES = 128 * 1024**2
@@ -26,23 +23,17 @@ _CHUNK = re.compile(
     r"(samples/.*_epoch_\d+)/(sample|metadata|skeleton|[a-z]+/(?:\d+|stats|uuids))\.json"
 )
 _UNUSED_CHUNKS = ("skeleton", "events/stats", "events/uuids", "calls/")
-_DAMAGE = (
-    zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, OSError,
-    OverflowError, RuntimeError, ValueError,
-)  # fmt: skip
 AS_JSON = "If the log is sound, convert it with `inspect log convert --to json`."
 
 
 def header_and_samples(source: Source) -> Iterator[tuple[str, object, float]]:
-    """The header, then each sample: member name, value and the share of the samples read."""
+    """Yield the header, then each sample: its name, its value and the share read so far."""
     with source.open() as stream:
-        try:
+        with archive.naming_damage(source, ""):
             file = zipfile.ZipFile(stream)
-        except _DAMAGE as error:
-            raise _damaged(source, "", error) from None
         # A sample that was retried is written again under its name, and the last one counts.
         members = {member.filename: member for member in file.infolist()}
-        header = next((members[name] for name in HEADER_MEMBERS if name in members), None)
+        header = members.get("header.json") or members.get("_journal/start.json")
         if header is None:
             raise source.error("", "the zip file has no header.json", "Give an Inspect log.")
         wanted = {header.filename: {"": header}}
@@ -56,10 +47,8 @@ def header_and_samples(source: Source) -> Iterator[tuple[str, object, float]]:
         _refuse_oversized(wanted, source)
         for done, (name, parts) in enumerate(wanted.items(), 1):
             name = printable(name)
-            try:
+            with archive.naming_damage(source, name, zstandard.ZstdError):
                 data = {part: _unpacked(file, member) for part, member in parts.items()}
-            except _DAMAGE as error:
-                raise _damaged(source, name, error) from None
             _refuse_dense(b"".join(data.values()), source, name)
             values = {
                 part: jsondata.parse(data[part], source, printable(member.filename))
@@ -120,22 +109,17 @@ def _refuse_oversized(samples: Mapping[str, Mapping[str, zipfile.ZipInfo]], sour
         size = sum(max(member.file_size, member.compress_size) for member in parts.values())
         if size > _MEMBER_BYTES:
             found = f"it unpacks to {size:,} bytes, and the limit is 128 MiB for one sample"
-            raise LimitError(place(source.shown, printable(name)), found, AS_JSON)
+            raise source.past_limit(printable(name), found, AS_JSON)
         total += sum(member.file_size for member in parts.values())
     if total > max(_ANY_RATIO_BYTES, _RATIO * source.size):
         found = f"it unpacks to {total:,} bytes, past the limit of {_RATIO} times its own size"
-        raise LimitError(source.shown, found, AS_JSON)
+        raise source.past_limit("", found, AS_JSON)
 
 
 def _refuse_dense(data: bytes, source: Source, name: str) -> None:
-    """Two bytes of JSON can make a Python object of two hundred, so size alone bounds nothing."""
+    """Refuse JSON that would fill the memory: two bytes can make an object of two hundred."""
     if len(data) * 200 > _PARSED_BYTES:
         estimate = 200 * data.count(b"{") + 100 * data.count(b"[") + 60 * data.count(b",")
         if estimate > _PARSED_BYTES:
             found = "its values would pass the limit of 400 MiB of memory for one sample"
-            raise LimitError(place(source.shown, name), found, AS_JSON)
-
-
-def _damaged(source: Source, member: str, error: Exception) -> InputError:
-    found = f"the zip file is damaged or cut short ({printable(str(error))})"
-    return source.error(member, found, "Let Inspect finish writing it, or copy it again.")
+            raise source.past_limit(name, found, AS_JSON)

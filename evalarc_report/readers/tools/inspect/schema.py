@@ -18,32 +18,32 @@ class ScorerSpec(Shape):
     options: dict[str, object] | None = None
 
 
-class _Dataset(Shape):
+class _EvalDataset(Shape):
     sample_ids: list[str | int] | None = None
 
 
-class _Config(Shape):
+class _EvalConfig(Shape):
     epochs: Whole | None = Field(default=None, ge=1, le=limits.RUNS)
 
 
-class Spec(Shape):
+class EvalSpec(Shape):
     """The header's `eval`."""
 
     task: str = ""
     model: str | None = None
     model_roles: dict[str, object] | None = None
     scorers: list[ScorerSpec] | None = None
-    dataset: _Dataset = Field(default_factory=_Dataset)
-    config: _Config = Field(default_factory=_Config)
+    dataset: _EvalDataset = Field(default_factory=_EvalDataset)
+    config: _EvalConfig = Field(default_factory=_EvalConfig)
     tags: object = None
     metadata: object = None
 
 
-class Header(Shape):
+class LogHeader(Shape):
     """The log without its samples."""
 
     status: str = "started"
-    eval: Spec
+    eval: EvalSpec
     samples: list[object] | None = None
 
 
@@ -53,12 +53,12 @@ class ContentPart(Shape):
     text: str | None = None
 
 
-class _ToolCall(Shape):
+class _FunctionCall(Shape):
     function: str = ""
     arguments: object = None
 
 
-class Error(Shape):
+class SampleError(Shape):
     """The failure of a sample or of a tool call."""
 
     message: str = ""
@@ -69,19 +69,19 @@ class ChatMessage(Shape):
 
     role: str = ""
     content: str | list[ContentPart] = ""
-    tool_calls: list[_ToolCall] | None = None
-    error: Error | None = None
+    tool_calls: list[_FunctionCall] | None = None
+    error: SampleError | None = None
 
 
-class _Choice(Shape):
+class _ReplyChoice(Shape):
     message: ChatMessage
 
 
-class Output(Shape):
+class ModelOutput(Shape):
     """A model's reply."""
 
     completion: str | None = None
-    choices: list[_Choice] | None = None
+    choices: list[_ReplyChoice] | None = None
     usage: object = None
     time: object = None
 
@@ -94,7 +94,7 @@ class SeatFailure(Shape):
     explanation: str | None = None
 
 
-class Panel(Shape):
+class PanelVotes(Shape):
     """The votes behind a combined verdict, in the order of the models."""
 
     votes: list[Value]
@@ -127,14 +127,14 @@ class SavedSample(Shape):
     target: object = None
     metadata: object = None
     messages: list[object] | None = None
-    output: Output | None = None
+    output: ModelOutput | None = None
     scores: dict[str, SavedScore] | None = None
-    error: Error | None = None
+    error: SampleError | None = None
     events: list[object] | None = None
     attachments: dict[str, str] | None = None
 
 
-class Span(Shape):
+class SpanEvent(Shape):
     """The event that opens a span."""
 
     id: str
@@ -147,6 +147,6 @@ class ModelEvent(Shape):
     """One request to a model."""
 
     model: str
-    output: Output | None = None
+    output: ModelOutput | None = None
     error: str | None = None
     cache: str | None = None

@@ -1,20 +1,21 @@
-"""Which evaluator, repetition and judge stand behind each score key of a log.
+"""Which evaluator, repetition and judge stand behind each score key, and how a panel voted.
 
 Inspect numbers a key whenever a scorer's name is taken, so `model_graded_qa1` is either the same
 grader appended or a second grader. Only the options in the header tell which.
 """
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from evalarc_report.formatting import listed
 from evalarc_report.model.judgment import Judge
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_text
-from evalarc_report.readers.tools.inspect.log import Log
+from evalarc_report.readers.tools.inspect.log import EvalLog, ModelCall, Sample, SampleScore
 from evalarc_report.readers.tools.inspect.schema import ScorerSpec
-from evalarc_report.readers.tools.verdicts import CODE
+from evalarc_report.readers.tools.verdicts import CODE, failure_text
 
 _GRADERS = ("model_graded_qa", "model_graded_fact")
 _CODE_CHECKS = ("includes", "match", "pattern", "answer", "choice", "exact", "f1", "math")
@@ -25,9 +26,14 @@ _DEFAULTS = {
     "model_role": "grader",
     "reducer": "majority",
 }
+GRADER_FAILED = "grader_failed"
+NO_GRADE = "Grade not found in model output"
+
+_GRADE = re.compile(r"(?<![a-z])GRADE[*_` ]{0,9}[:=\uff1a][\s*_`\[(]{0,20}([a-z]+)", re.IGNORECASE)
+_LETTERS = {"c": "C", "correct": "C", "p": "P", "partial": "P", "i": "I", "incorrect": "I"}
 
 
-class Seat(NamedTuple):
+class PanelSeat(NamedTuple):
     """A member of a panel."""
 
     judge: Judge
@@ -41,7 +47,7 @@ class Scorer(NamedTuple):
     key: str
     evaluator: str
     judge: Judge
-    seats: Sequence[Seat]
+    seats: Sequence[PanelSeat]
     """Empty unless it is a panel."""
     settings: str
     """Equal for the keys that repeat one another."""
@@ -49,25 +55,25 @@ class Scorer(NamedTuple):
     prompt: str | None
 
 
-class _Kind(NamedTuple):
+class _ScorerKind(NamedTuple):
     rubric: str
     """The scorer's name and options, less the model."""
     models: tuple[str, ...]
 
 
-def scorers_of(logs: Sequence[Log], context: Context) -> list[list[Scorer]]:
-    """Each log's scorers. One keeps its evaluator name in logs that list it in another order."""
-    names: dict[_Kind, str] = {}
+def scorers_of(logs: Sequence[EvalLog], context: Context) -> list[list[Scorer]]:
+    """List each log's scorers. One keeps its name in logs that list it in another order."""
+    names: dict[_ScorerKind, str] = {}
     found = []
     for log in logs:
         specs = _specs(log)
         kinds = {key: _kind(spec, key, log) for key, spec in specs.items()}
         for key, kind in kinds.items():
             if kind not in names:
-                names[kind] = _free_name(key, kind, names, kinds.values())
-        found.append(
-            [_scorer(k, spec, kinds[k], names[kinds[k]], log) for k, spec in specs.items()]
-        )
+                # The key is its name, unless another rubric or another scorer of this log has it.
+                others = (k for k in names if k.rubric != kind.rubric or k in kinds.values())
+                names[kind] = _unused(key, {names[other] for other in others})
+        found.append([_scorer(key, specs[key], k, names[k], log) for key, k in kinds.items()])
         counts = Counter(kinds.values())
         if repeats := [key for key, kind in kinds.items() if counts[kind] > 1]:
             message = (
@@ -78,8 +84,8 @@ def scorers_of(logs: Sequence[Log], context: Context) -> list[list[Scorer]]:
     return found
 
 
-def _specs(log: Log) -> dict[str, ScorerSpec]:
-    """The header's scorers under the keys that Inspect gives them, then any other key in use."""
+def _specs(log: EvalLog) -> dict[str, ScorerSpec]:
+    """Key the header's scorers as Inspect does, and add any other key that is in use."""
     specs: dict[str, ScorerSpec] = {}
     for spec in log.spec.scorers or ():
         name = spec.name.rpartition("/")[2]
@@ -97,23 +103,17 @@ def _unused(name: str, taken: Collection[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
-def _kind(spec: ScorerSpec, key: str, log: Log) -> _Kind:
+def _kind(spec: ScorerSpec, key: str, log: EvalLog) -> _ScorerKind:
     options = {
         name: value
         for name, value in (spec.options or {}).items()
         if name != "model" and value is not None and value != _DEFAULTS.get(name)
     }
-    return _Kind(as_text([spec.name, options]) or "", tuple(sorted(_models(spec, key, log))))
-
-
-def _free_name(key: str, kind: _Kind, names: Mapping[_Kind, str], here: Collection[_Kind]) -> str:
-    """The key, unless it already names another rubric or another scorer of this log."""
-    taken = {name for k, name in names.items() if k.rubric != kind.rubric or k in here}
-    return _unused(key, taken)
+    return _ScorerKind(as_text([spec.name, options]) or "", tuple(sorted(_models(spec, key, log))))
 
 
 def _model_names(value: object) -> list[str]:
-    """A model is saved as its name or as an object; a panel as a list of either."""
+    """List the models in a name, an object, or a panel's list of either."""
     if isinstance(value, list):
         return [name for item in value for name in _model_names(item)]
     if isinstance(value, dict):
@@ -121,8 +121,8 @@ def _model_names(value: object) -> list[str]:
     return [value] if isinstance(value, str) and value else []
 
 
-def _declared_models(spec: ScorerSpec, log: Log) -> list[str]:
-    """The `model` option; for Inspect's graders, else the role's model, else the task's."""
+def _declared_models(spec: ScorerSpec, log: EvalLog) -> list[str]:
+    """List the models in the `model` option or, for Inspect's graders, those of its role."""
     options = spec.options or {}
     models = _model_names(options.get("model"))
     if models or spec.name not in _GRADERS:
@@ -131,20 +131,20 @@ def _declared_models(spec: ScorerSpec, log: Log) -> list[str]:
     return _model_names((log.spec.model_roles or {}).get(role) if isinstance(role, str) else None)
 
 
-def _models(spec: ScorerSpec, key: str, log: Log) -> list[str]:
+def _models(spec: ScorerSpec, key: str, log: EvalLog) -> list[str]:
     if members := _members(spec):
         return [name for member in members for name in _member_models(member, log)]
     called = {call.model for sample in log.samples for call in sample.calls.get(key, ())}
     return _declared_models(spec, log) or sorted(called) or _member_models(spec, log)
 
 
-def _member_models(spec: ScorerSpec, log: Log) -> list[str]:
+def _member_models(spec: ScorerSpec, log: EvalLog) -> list[str]:
     fallback = _model_names(log.spec.model) if spec.name in _GRADERS else []
     return _declared_models(spec, log) or fallback
 
 
 def _members(spec: ScorerSpec) -> list[ScorerSpec]:
-    """The scorers inside a `multi_scorer`."""
+    """List the scorers inside a `multi_scorer`."""
     given = (spec.options or {}).get("scorers") if spec.name == "multi_scorer" else None
     members = []
     for item in given if isinstance(given, list) else ():
@@ -154,7 +154,7 @@ def _members(spec: ScorerSpec) -> list[ScorerSpec]:
     return members
 
 
-def _scorer(key: str, spec: ScorerSpec, kind: _Kind, evaluator: str, log: Log) -> Scorer:
+def _scorer(key: str, spec: ScorerSpec, kind: _ScorerKind, evaluator: str, log: EvalLog) -> Scorer:
     judge = Judge(model=" + ".join(kind.models) or None)
     if not kind.models and spec.name in _CODE_CHECKS:
         judge = CODE
@@ -164,34 +164,73 @@ def _scorer(key: str, spec: ScorerSpec, kind: _Kind, evaluator: str, log: Log) -
     return Scorer(key, evaluator, judge, _seats(spec, key, log), repr(kind), rubric, prompt)
 
 
-def _seats(spec: ScorerSpec, key: str, log: Log) -> list[Seat]:
+def _seats(spec: ScorerSpec, key: str, log: EvalLog) -> list[PanelSeat]:
     seats = []
     for member in _members(spec):
         models = _member_models(member, log)
         judge = Judge(model=" + ".join(models)) if models else Judge(name=member.name)
         judge = judge._replace(deterministic=member.name in _CODE_CHECKS)
-        seats.append(Seat(judge, len(models) == 1 and _writes_grade(member)))
+        seats.append(PanelSeat(judge, len(models) == 1 and _writes_grade(member)))
     if not seats and len(models := _declared_models(spec, log)) > 1:
-        seats = [Seat(Judge(model=model), _writes_grade(spec)) for model in models]
+        seats = [PanelSeat(Judge(model=model), _writes_grade(spec)) for model in models]
     panels = (s.scores[key].panel for s in log.samples if key in s.scores)
     size = max((len(panel.votes) for panel in panels if panel), default=len(seats))
     if size != len(seats):
-        seats = [Seat(Judge(name=f"seat {number}"), False) for number in range(1, size + 1)]
-    return _with_distinct_names(seats)
+        seats = [PanelSeat(Judge(name=f"seat {number}"), False) for number in range(1, size + 1)]
+    judges = [seat.judge for seat in seats]
+    for index, judge in enumerate(judges):
+        if judges.count(judge) > 1:
+            name = f"{judge.name or judge.model} #{judges[: index + 1].count(judge)}"
+            seats[index] = seats[index]._replace(judge=judge._replace(name=name))
+    return seats
 
 
 def _writes_grade(spec: ScorerSpec) -> bool:
     return spec.name in _GRADERS and not (spec.options or {}).get("grade_pattern")
 
 
-def _with_distinct_names(seats: Sequence[Seat]) -> list[Seat]:
-    counts = Counter(seat.judge for seat in seats)
-    seen: Counter[Judge] = Counter()
-    named = []
-    for seat in seats:
-        judge = seat.judge
-        seen[judge] += 1
-        if counts[judge] > 1:
-            judge = judge._replace(name=f"{judge.name or judge.model} #{seen[judge]}")
-        named.append(seat._replace(judge=judge))
-    return named
+def has_votes(scorer: Scorer, log: EvalLog) -> bool:
+    """Whether the log shows the seats' votes, as such or as replies with a grade in them."""
+    scored = [sample for sample in log.samples if scorer.key in sample.scores]
+    readable = all(seat.writes_grade for seat in scorer.seats)
+    return all(s.scores[scorer.key].panel or (readable and s.calls.get(scorer.key)) for s in scored)
+
+
+def seat_scores(scorer: Scorer, sample: Sample) -> list[SampleScore]:
+    """Return each seat's score. The `mode` reducer keeps none, so its replies are read."""
+    panel = sample.scores[scorer.key].panel
+    calls = calls_by_seat(scorer.seats, sample.calls.get(scorer.key, ()))
+    if panel is None:
+        return [_from_reply(call) for call in calls]
+    failures = {failure.index: failure for failure in panel.failures}
+    models = [seat.judge.model for seat in scorer.seats]
+    scores = []
+    for index, call in enumerate(calls):
+        vote = panel.votes[index] if index < len(panel.votes) else None
+        if vote is None:
+            explanation = failures[index].explanation if index in failures else None
+            scores.append(SampleScore(None, explanation, GRADER_FAILED, None))
+        else:
+            # Seats that share a model answer in no fixed order, so their replies stay unassigned.
+            own = call and models.count(call.model) == 1
+            scores.append(SampleScore(vote, call.reply if call and own else None, None, None))
+    return scores
+
+
+def calls_by_seat(seats: Sequence[PanelSeat], calls: Sequence[ModelCall]) -> list[ModelCall | None]:
+    """Return each seat's call. A retry leaves a failed call behind, so answers go first."""
+    waiting: dict[str | None, deque[ModelCall]] = defaultdict(deque)
+    for call in sorted(calls, key=lambda call: call.error is not None):
+        waiting[call.model].append(call)
+    queues = (waiting[seat.judge.model] for seat in seats)
+    return [queue.popleft() if queue else None for queue in queues]
+
+
+def _from_reply(call: ModelCall | None) -> SampleScore:
+    if call is None or call.error:
+        explanation = failure_text(call.error) if call else "The log has no reply from this seat."
+        return SampleScore(None, explanation, GRADER_FAILED, None)
+    words = _GRADE.findall(call.reply or "")
+    if words and words[-1].casefold() in _LETTERS:
+        return SampleScore(_LETTERS[words[-1].casefold()], call.reply, None, None)
+    return SampleScore(None, f"{NO_GRADE}: {call.reply or ''}", GRADER_FAILED, None)

@@ -5,21 +5,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalarc_report import limits
-from evalarc_report.errors import LimitError
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.tools.inspect import votes
-from evalarc_report.readers.tools.inspect.log import Call, Log, Sample, Score, read_log
+from evalarc_report.readers.tools.inspect.log import (
+    EvalLog,
+    ModelCall,
+    Sample,
+    SampleScore,
+    read_log,
+)
 from evalarc_report.readers.tools.inspect.schema import Scalar, Value
-from evalarc_report.readers.tools.inspect.scorers import Scorer, scorers_of
-from evalarc_report.readers.tools.measures import shared
+from evalarc_report.readers.tools.inspect.scorers import (
+    GRADER_FAILED,
+    NO_GRADE,
+    Scorer,
+    calls_by_seat,
+    has_votes,
+    scorers_of,
+    seat_scores,
+)
 from evalarc_report.readers.tools.schema import no_judgments
-from evalarc_report.readers.tools.verdicts import failure_text, reading_of
+from evalarc_report.readers.tools.verdicts import failure_text, reading_of, shared
 
-_FAILURE_REASONS = (votes.GRADER_FAILED, "scoring_failed")
+_FAILURE_REASONS = (GRADER_FAILED, "scoring_failed")
 _WHOLE = ""
 """The part name of a value that is not a dict or a list."""
 
@@ -27,18 +38,23 @@ _Parts = Mapping[str, Mapping[str, str]]
 """For each scorer's evaluator name, the name under which each part of its value is reported."""
 
 
-class _Verdict(NamedTuple):
+class _PartVerdict(NamedTuple):
     reading: Reading
     explanation: str | None = None
     error: str | None = None
 
 
 def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """The judgments of all the logs."""
+    """Read the judgments of all the logs."""
     fields = Fields(context)
     logs = [read_log(source, fields, context) for source in sources]
     fields.offer()
-    _warn_of_edits(logs, context)
+    for log in filter(EvalLog.edits, logs):
+        message = (
+            f"A person edited or added {counted(log.edits(), 'score')} in {log.source.name}. Only "
+            "the scorer's own values were read; give a person's as rulings with --labels."
+        )
+        context.warn("scores_edited", message)
     scorers = scorers_of(logs, context)
     parts = _parts(logs, scorers)
     copied = _copied_scores(logs, context)
@@ -53,25 +69,21 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
         fresh = [scorer for scorer in own if not _only_copies(scorer, log, copies)]
         prefix = f"{log.spec.task}/" if len(tasks) > 1 else ""
         if fresh:
-            for judgment in _log_judgments(log, fresh, parts, copies, context):
-                yield judgment._replace(case_id=prefix + judgment.case_id) if prefix else judgment
-
-
-def _warn_of_edits(logs: Sequence[Log], context: Context) -> None:
-    for log in logs:
-        if edits := log.edits():
-            message = (
-                f"A person edited or added {counted(edits, 'score')} in {log.source.name}. Only "
-                "the scorer's own values were read; give a person's as rulings with --labels."
-            )
-            context.warn("scores_edited", message)
+            yield from _log_judgments(log, fresh, parts, copies, prefix, context)
 
 
 def _log_judgments(
-    log: Log, scorers: Sequence[Scorer], parts: _Parts, copies: set[str], context: Context
+    log: EvalLog,
+    scorers: Sequence[Scorer],
+    parts: _Parts,
+    copies: set[str],
+    prefix: str,
+    context: Context,
 ) -> Iterator[Judgment]:
     samples = [*log.samples, *_never_run(log, context)]
     epochs = {epoch: rank for rank, epoch in enumerate(sorted({s.epoch for s in samples}))}
+    if prefix:
+        samples = [sample._replace(id=prefix + sample.id) for sample in samples]
     per_epoch = max(Counter(scorer.settings for scorer in scorers).values())
     seen: Counter[str] = Counter()
     for scorer in scorers:
@@ -85,7 +97,7 @@ def _log_judgments(
 
 
 def _sample_judgments(
-    log: Log, sample: Sample, scorer: Scorer, run: int, split: bool, names: Mapping[str, str]
+    log: EvalLog, sample: Sample, scorer: Scorer, run: int, split: bool, names: Mapping[str, str]
 ) -> Iterator[Judgment]:
     cached = any(call.cached for call in sample.calls.get(scorer.key, ()))
     at = f"{sample.at}.scores.{scorer.key}" if scorer.key in sample.scores else sample.at
@@ -104,17 +116,19 @@ def _sample_judgments(
             )  # fmt: skip
 
 
-def _measures(calls: Sequence[Call], judgments: int) -> Measures | None:
-    """The parts of a value share its cost. The seats of a panel overlap, so have no one time."""
+def _measures(calls: Sequence[ModelCall], judgments: int) -> Measures | None:
+    """Share the calls' cost among a value's parts. A panel's calls overlap, so have no time."""
     answered = [call for call in calls if not call.error]
     measures = shared([call.measures for call in answered], judgments)
-    return measures._replace(latency_ms=None) if measures and len(answered) > 1 else measures
+    if measures and len(answered) > 1:
+        return measures._replace(latency_ms=None)
+    return measures
 
 
-def _splits(scorer: Scorer, log: Log, context: Context) -> bool:
+def _splits(scorer: Scorer, log: EvalLog, context: Context) -> bool:
     if not (context.split_panels and scorer.seats):
         return False
-    if votes.recorded(scorer, log):
+    if has_votes(scorer, log):
         return True
     message = (
         f"{log.source.name} does not record the votes behind {quoted(scorer.key)}, so its "
@@ -126,27 +140,23 @@ def _splits(scorer: Scorer, log: Log, context: Context) -> bool:
 
 def _scores(
     scorer: Scorer, sample: Sample, split: bool
-) -> list[tuple[Judge, Score | None, Sequence[Call]]]:
+) -> list[tuple[Judge, SampleScore | None, Sequence[ModelCall]]]:
     score, calls = sample.scores.get(scorer.key), sample.calls.get(scorer.key, ())
     if not split:
         return [(scorer.judge, score, calls)]
     if score is None:
         return [(seat.judge, None, ()) for seat in scorer.seats]
-    seats = zip(
-        scorer.seats,
-        votes.votes(scorer, sample),
-        votes.calls_by_seat(scorer.seats, calls),
-        strict=True,
-    )
+    votes, calls_made = seat_scores(scorer, sample), calls_by_seat(scorer.seats, calls)
+    seats = zip(scorer.seats, votes, calls_made, strict=True)
     return [(seat.judge, vote, [call] if call else []) for seat, vote, call in seats]
 
 
 def _verdicts(
-    score: Score | None, sample: Sample, names: Mapping[str, str]
-) -> list[tuple[str, _Verdict]]:
-    """A verdict for each part of the value. A score that failed as a whole fails all its parts."""
+    score: SampleScore | None, sample: Sample, names: Mapping[str, str]
+) -> list[tuple[str, _PartVerdict]]:
+    """Return a verdict for each part of the value. A score that failed fails all its parts."""
     if score is None:
-        verdict = _Verdict(Reading("error" if sample.error else "missing"), error=sample.error)
+        verdict = _PartVerdict(Reading("error" if sample.error else "missing"), error=sample.error)
         return [(name, verdict) for name in names.values()]
     values = _split(score.value)
     if not values:
@@ -154,28 +164,27 @@ def _verdicts(
     return [(names[p], _verdict(value, score)) for p, value in values.items() if p in names]
 
 
-def _verdict(value: Scalar, score: Score) -> _Verdict:
+def _verdict(value: Scalar, score: SampleScore) -> _PartVerdict:
     reading, explanation = reading_of(value), score.explanation
     rejected = value in ("I", 0)
     # Before it had `reason`, Inspect stored an unreadable reply as the grade I.
-    if (explanation or "").startswith(votes.NO_GRADE) and (
-        rejected or reading.status != "assessed"
-    ):
-        reply = (explanation or "").removeprefix(votes.NO_GRADE).lstrip(": ")
-        return _Verdict(Reading("error", counted_as_reject=rejected), reply or None, votes.NO_GRADE)
+    no_grade = rejected or reading.status != "assessed"
+    if no_grade and explanation and explanation.startswith(NO_GRADE):
+        reply = explanation.removeprefix(NO_GRADE).lstrip(": ")
+        return _PartVerdict(Reading("error", counted_as_reject=rejected), reply or None, NO_GRADE)
     if score.reason in _FAILURE_REASONS and (reading.status != "assessed" or value is score.value):
         error = failure_text(explanation or score.reason)
-        return _Verdict(Reading("error", counted_as_reject=rejected), error=error)
+        return _PartVerdict(Reading("error", counted_as_reject=rejected), error=error)
     if reading.status == "assessed":
-        return _Verdict(reading, explanation)
+        return _PartVerdict(reading, explanation)
     if score.reason == "excluded":
-        return _Verdict(Reading("skipped"), explanation)
+        return _PartVerdict(Reading("skipped"), explanation)
     cause = "The panel reached no majority." if score.panel else "The scorer gave no value."
-    return _Verdict(reading, explanation, failure_text(score.reason or cause))
+    return _PartVerdict(reading, explanation, failure_text(score.reason or cause))
 
 
 def _split(value: Value) -> Mapping[str, Scalar]:
-    """A value's parts by name. Empty for a bare NaN, which does not show what parts it lacks."""
+    """Split a value into named parts. A bare NaN does not show what parts it lacks."""
     if isinstance(value, dict):
         return value
     if isinstance(value, list):
@@ -183,8 +192,8 @@ def _split(value: Value) -> Mapping[str, Scalar]:
     return {_WHOLE: value} if reading_of(value).status == "assessed" else {}
 
 
-def _parts(logs: Sequence[Log], scorers: Sequence[Sequence[Scorer]]) -> _Parts:
-    """Each key of a dict value is an evaluator, named with its scorer only if two would clash."""
+def _parts(logs: Sequence[EvalLog], scorers: Sequence[Sequence[Scorer]]) -> _Parts:
+    """Name an evaluator for each key of a dict value, with its scorer only if two would clash."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for log, own in zip(logs, scorers, strict=True):
         for scorer in own:
@@ -202,15 +211,15 @@ def _parts(logs: Sequence[Log], scorers: Sequence[Sequence[Scorer]]) -> _Parts:
     return {name: {p: name_of(name, p) for p in parts or [_WHOLE]} for name, parts in found.items()}
 
 
-def _never_run(log: Log, context: Context) -> list[Sample]:
-    """The samples that an unfinished run planned and did not write."""
+def _never_run(log: EvalLog, context: Context) -> list[Sample]:
+    """List the samples that an unfinished run planned and did not write."""
     if log.status == "success":
         return []
     ids = dict.fromkeys(map(str, log.spec.dataset.sample_ids or (s.id for s in log.samples)))
     epochs = range(1, (log.spec.config.epochs or 1) + 1)
     if len(ids) * len(epochs) > limits.EXPECTED_JUDGMENTS:
         found = "it plans more than the limit of 20 million expected judgments"
-        raise LimitError(log.source.shown, found, "Split the task.")
+        raise log.source.past_limit("", found, "Split the task.")
     written = {(sample.id, sample.epoch) for sample in log.samples}
     absent = [
         Sample("eval.dataset.sample_ids", id_, epoch, None, {}, {}, {}, None)
@@ -226,8 +235,8 @@ def _never_run(log: Log, context: Context) -> list[Sample]:
     return absent
 
 
-def _copied_scores(logs: Sequence[Log], context: Context) -> list[set[str]]:
-    """For each log, the stamps of the scores that a fuller log holds too.
+def _copied_scores(logs: Sequence[EvalLog], context: Context) -> list[set[str]]:
+    """Find, for each log, the stamps of the scores that a fuller log holds too.
 
     Appending, retrying, editing and converting all carry scores over into a new file. A plain
     copy is left alone, since the check for identical runs reports it.
@@ -249,6 +258,6 @@ def _copied_scores(logs: Sequence[Log], context: Context) -> list[set[str]]:
     return copied
 
 
-def _only_copies(scorer: Scorer, log: Log, copies: set[str]) -> bool:
+def _only_copies(scorer: Scorer, log: EvalLog, copies: set[str]) -> bool:
     stamps = [s.stamps.get(scorer.key) for s in log.samples if scorer.key in s.scores]
     return bool(copies) and all(stamp in copies for stamp in stamps)

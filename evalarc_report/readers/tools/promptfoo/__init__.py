@@ -7,7 +7,6 @@ from evalarc_report.model.judgment import Judgment
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tools.opening import opening_keys
 
 # The CSV has a column `[provider] prompt`, with the grade in its cells or in columns beside it.
 _PROMPT_COLUMN = re.compile(r'(?:^|[,;\t])"?\[[^\]\n]+\] ')
@@ -21,22 +20,20 @@ def recognizes(source: Source, context: Context) -> bool:
         return not (source.in_folder or context.options.columns or context.options.run_columns)
     if not any(key in source.head_text for key in ('"results"', '"config"', '"promptIdx"')):
         return False
-    return _has_own_keys(opening_keys(source), source) or _has_own_keys(
-        jsondata.top_keys(source), source
-    )
+    if _has_own_keys(jsondata.opening_keys(source), source):
+        return True
+    return _has_own_keys(jsondata.top_keys(source), source)
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Every assertion of every row. A grader's failure is an error, not a failed assertion."""
+    """Read every assertion of every row. A grader's failure is an error and not a reject."""
     # Imported here because every input passes through `recognizes`, and few get this far.
-    from evalarc_report.readers.tools.promptfoo.cases import judgments
+    from evalarc_report.readers.tools.promptfoo.rows import judgments
 
     for source in filter(_is_csv, sources):
         found = "this is promptfoo's CSV output, which has no verdict for each assertion"
-        fix = (
-            "Export JSON: promptfoo eval -o results.json, or promptfoo export eval ID -o FILE.json."
-        )
-        raise source.error("", found, fix)
+        commands = "promptfoo eval -o results.json, or promptfoo export eval ID -o FILE.json"
+        raise source.error("", found, f"Export JSON: {commands}.")
     return judgments(sources, context)
 
 

@@ -10,10 +10,9 @@ from pydantic import Field
 from evalarc_report.model.base import Number
 from evalarc_report.model.judgment import Judge, Measures, Reading, Subject
 from evalarc_report.readers.jsondata import as_text
-from evalarc_report.readers.tools.measures import measures_of
 from evalarc_report.readers.tools.schema import CamelShape, Score
 from evalarc_report.readers.tools.texts import passages
-from evalarc_report.readers.tools.verdicts import CODE, failure_text
+from evalarc_report.readers.tools.verdicts import CODE, failure_text, measures_of
 
 _SET = "assert-set"
 _MANUAL = "human"
@@ -50,7 +49,7 @@ _YES_OR_NO = re.compile(r"i?contains.*|is-.*|equals|regex|starts-with|levenshtei
 _COMPARED = re.compile(r"(model-graded-)?factuality|context-recall|similar.*")
 
 
-class Assertion(CamelShape):
+class TestAssertion(CamelShape):
     """One check as configured."""
 
     type: str
@@ -61,10 +60,10 @@ class Assertion(CamelShape):
     provider: object = None
     transform: object = None
     config: object = None
-    members: "list[Assertion] | None" = Field(None, alias="assert")
+    members: "list[TestAssertion] | None" = Field(None, alias="assert")
 
 
-class Check(NamedTuple):
+class NamedCheck(NamedTuple):
     """An assertion and its judge, as far as they name an evaluator."""
 
     type: str
@@ -75,31 +74,24 @@ class Check(NamedTuple):
     judge: Judge
     role: Literal["reference", "rubric"] | None
     """What the value is to a grader."""
-
-    def rubric(self) -> str:
-        """The type and value, which name an assertion that has no metric."""
-        return f"{self.type}: {self.value}" if self.value else self.type
+    rubric: str
+    """The type and value, which name an assertion that has no metric."""
 
 
-class Checks:
-    """One `Check` for all the rows that have the same assertion."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, Check] = {}
-
-    def of(self, assertion: Assertion, default_grader: object) -> Check:
-        """The check of an assertion in a test with this default grader."""
-        key = repr((*vars(assertion).values(), default_grader))
-        if key not in self._known:
-            self._known[key] = Check(
-                assertion.type,
-                as_text(assertion.value),
-                assertion.metric,
-                as_text([assertion.threshold, assertion.transform, assertion.config]),
-                judge_of(assertion, default_grader),
-                _role(assertion.type.removeprefix("not-")),
-            )
-        return self._known[key]
+def check_of(assertion: TestAssertion, default_grader: object) -> NamedCheck:
+    """Describe an assertion. Its judge is its own provider, or else the test's grader."""
+    kind, value = assertion.type.removeprefix("not-"), as_text(assertion.value)
+    judge = CODE
+    role: Literal["reference", "rubric"] | None = None
+    if _GRADED.fullmatch(kind):
+        judge, role = _provider(assertion.provider or default_grader), "rubric"
+    elif _OTHER_MODELS.fullmatch(kind):
+        judge = _provider(assertion.provider)
+    if _COMPARED.fullmatch(kind):
+        role = "reference"
+    settings = as_text([assertion.threshold, assertion.transform, assertion.config])
+    rubric = ": ".join(filter(None, (assertion.type, value)))
+    return NamedCheck(assertion.type, value, assertion.metric, settings, judge, role, rubric)
 
 
 class _Marks(CamelShape):
@@ -109,29 +101,32 @@ class _Marks(CamelShape):
     context: object = None
 
 
-class _Tokens(CamelShape):
+class _TokensUsed(CamelShape):
     total: Score = None
     cached: Score = None
     prompt: object = None
     completion: object = None
 
 
-class Component(CamelShape):
+_NO_MARKS, _NO_TOKENS = _Marks(), _TokensUsed()
+
+
+class GradingResult(CamelShape):
     """The result of a test, of an assert-set or of one assertion."""
 
-    assertion: Assertion | None = None
-    passed: bool | None = Field(None, alias="pass")
+    assertion: TestAssertion | None = None
+    passed: bool | None = Field(default=None, alias="pass")
     score: Score = None
     reason: object = None
     metadata: _Marks | None = None
-    tokens_used: _Tokens | None = None
-    component_results: "list[Component | None] | None" = None
+    tokens_used: _TokensUsed | None = None
+    component_results: "list[GradingResult | None] | None" = None
 
 
-class Outcome(NamedTuple):
+class CheckOutcome(NamedTuple):
     """What became of one assertion in one row."""
 
-    check: Check
+    check: NamedCheck
     reading: Reading
     explanation: str | None = None
     error: str | None = None
@@ -141,23 +136,17 @@ class Outcome(NamedTuple):
     context: str | None = None
 
     def subject(self, of_row: Subject) -> Subject:
-        """What the row put before this assertion's judge."""
-        role = self.check.role
-        if role is None:
+        """Return what the row put before this assertion's judge."""
+        if self.check.role is None:
             return of_row
-        value = self.rendered or self.check.value
-        return Subject(
-            of_row.input,
-            of_row.output,
-            reference=(value if role == "reference" else None) or of_row.reference,
-            context=self.context or of_row.context,
-            rubric=value if role == "rubric" else None,
-            metadata=of_row.metadata,
-        )
+        value, context = self.rendered or self.check.value, self.context or of_row.context
+        if self.check.role == "rubric":
+            return of_row._replace(context=context, rubric=value)
+        return of_row._replace(context=context, reference=value or of_row.reference)
 
 
-def leaves(result: Component) -> Iterator[Component]:
-    """Each assertion's result once, though a parent's children are listed again beside it."""
+def leaves(result: GradingResult) -> Iterator[GradingResult]:
+    """Yield each assertion's result once, though children are listed again beside their parent."""
     rest = [part for part in result.component_results or () if part is not None]
     if not rest and result.assertion and result.assertion.type != _SET:
         yield result
@@ -176,49 +165,46 @@ def leaves(result: Component) -> Iterator[Component]:
             yield part
 
 
-def configured(assertions: Sequence[Assertion] | None) -> Iterator[Assertion]:
-    """A test's assertions, with each assert-set replaced by its members."""
+def configured(assertions: Sequence[TestAssertion] | None) -> Iterator[TestAssertion]:
+    """Yield a test's assertions, with each assert-set replaced by its members."""
     for assertion in assertions or ():
-        yield from configured(assertion.members) if assertion.type == _SET else [assertion]
+        if assertion.type == _SET:
+            yield from configured(assertion.members)
+        else:
+            yield assertion
 
 
-def outcome(result: Component, assertion: Assertion, check: Check) -> Outcome:
-    """The verdict in an assertion's result."""
-    marks, tokens = result.metadata, result.tokens_used
+def outcome(result: GradingResult, assertion: TestAssertion, check: NamedCheck) -> CheckOutcome:
+    """Read the verdict in an assertion's result."""
+    marks, tokens = result.metadata or _NO_MARKS, result.tokens_used or _NO_TOKENS
     reason = as_text(result.reason) or None
     # A provider's own prompt cache covers a part of the tokens; a replay covers them all.
-    cached = tokens is not None and (tokens.cached or 0) >= (tokens.total or 1)
-    cached = cached or (marks is not None and marks.cached_response is True)
-    measures = measures_of(tokens.prompt, tokens.completion) if tokens and not cached else None
-    rendered = as_text(marks.rendered_assertion_value) if marks else None
-    context = passages(marks.context) if marks and marks.context else None
+    cached = (tokens.cached or 0) >= (tokens.total or 1) or marks.cached_response is True
+    measures = None if cached else measures_of(tokens.prompt, tokens.completion)
+    rendered, context = as_text(marks.rendered_assertion_value), passages(marks.context)
     error = None
-    if (marks and marks.grader_error) or _says_failed(result, assertion, reason or ""):
+    if marks.grader_error or _says_failed(result, assertion, reason or ""):
         reading = Reading("error", counted_as_reject=result.passed is False, cached=cached)
         reason, error = None, failure_text(reason)
     else:
         said = result.score, result.passed, assertion.threshold
         reading = _reading(assertion.type, *said, assertion.weight == 0, cached)
-    return Outcome(check, reading, reason, error, measures, rendered, context)
+    return CheckOutcome(check, reading, reason, error, measures, rendered, context)
 
 
-def _says_failed(result: Component, assertion: Assertion, reason: str) -> bool:
-    """A failure is a reject with score 0, unless `not-` turned it over or `weight: 0` passed it."""
+def _says_failed(result: GradingResult, assertion: TestAssertion, reason: str) -> bool:
+    """Whether a grader failed: a reject with score 0, unless `not-` or `weight: 0` passed it."""
     as_written = not result.score and (result.passed is False or assertion.weight == 0)
     if as_written and reason and assertion.type == "select-best":
         return not reason.startswith(_SELECTIONS)
-    if as_written and _is_provider_error(result, assertion, reason):
+    # A grader that answered used tokens, so a reason of its own that reads so stays a verdict.
+    tokens = result.tokens_used or _NO_TOKENS
+    unanswered = as_written and not (tokens.total or tokens.cached)
+    graded = unanswered and _GRADED.fullmatch(assertion.type.removeprefix("not-"))
+    if graded and _PROVIDER_ERROR.match(reason):
         return True
     turned_over = assertion.type.startswith("not-") and result.score in (None, 0, 1)
     return (as_written or turned_over) and bool(_FAILURE.match(reason))
-
-
-def _is_provider_error(result: Component, assertion: Assertion, reason: str) -> bool:
-    """A grader that answered used tokens, so a reason of its own that reads so stays a verdict."""
-    tokens = result.tokens_used
-    unanswered = tokens is None or not (tokens.total or tokens.cached)
-    graded = _GRADED.fullmatch(assertion.type.removeprefix("not-"))
-    return bool(unanswered and graded and _PROVIDER_ERROR.match(reason))
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -240,7 +226,7 @@ def _reading(
 
 
 def _weightless_verdict(kind: str, score: Number | None, threshold: Number | None) -> bool | None:
-    """`weight: 0` forces `pass` to true. None leaves the verdict to the score and a pass rule."""
+    """Recover the verdict that `weight: 0` forced to pass. None leaves it to a pass rule."""
     plain = kind.removeprefix("not-")
     if score in (0, 1) and _YES_OR_NO.fullmatch(plain):
         return score == 1
@@ -250,22 +236,8 @@ def _weightless_verdict(kind: str, score: Number | None, threshold: Number | Non
     return round(1 - score, 12) < threshold
 
 
-def _role(kind: str) -> Literal["reference", "rubric"] | None:
-    if _COMPARED.fullmatch(kind):
-        return "reference"
-    return "rubric" if _GRADED.fullmatch(kind) else None
-
-
-def judge_of(assertion: Assertion, default_grader: object) -> Judge:
-    """The assertion's own provider, else the test's. promptfoo's built-in default is not saved."""
-    kind = assertion.type.removeprefix("not-")
-    if _GRADED.fullmatch(kind):
-        return _provider(assertion.provider or default_grader)
-    return _provider(assertion.provider) if _OTHER_MODELS.fullmatch(kind) else CODE
-
-
 def without_folder(provider_id: str) -> str:
-    """A script provider's id, less the local folder that it names."""
+    """Remove the local folder from a script provider's id."""
     scheme, colon, path = provider_id.partition(":")
     if colon and scheme in ("file", "exec", "python", "golang", "ruby"):
         return scheme + colon + re.split(r"[/\\]", path)[-1]

@@ -1,26 +1,29 @@
-"""promptfoo's rows, each cut down to what is needed of it as soon as it is read."""
+"""promptfoo's rows, and which case, evaluator and repetition each of their results belongs to."""
 
 import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from pydantic import Field
 
-from evalarc_report.model.judgment import Position, Reading, Subject
+from evalarc_report.formatting import counted, listed
+from evalarc_report.model.judgment import Judge, Judgment, Position, Reading, Subject
+from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import as_text
+from evalarc_report.readers.jsondata import as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity, streaming
 from evalarc_report.readers.tools.fields import Fields
 from evalarc_report.readers.tools.promptfoo import assertions
-from evalarc_report.readers.tools.promptfoo.assertions import Assertion, Component, Outcome
-from evalarc_report.readers.tools.schema import (
-    CamelShape,
-    Whole,
-    checked,
-    documents,
-    has_lines,
-    inside,
+from evalarc_report.readers.tools.promptfoo.assertions import (
+    CheckOutcome,
+    GradingResult,
+    NamedCheck,
+    TestAssertion,
 )
+from evalarc_report.readers.tools.schema import CamelShape, Whole, documents, inside, no_judgments
 from evalarc_report.readers.tools.texts import passages
 from evalarc_report.readers.tools.verdicts import failure_text
 
@@ -45,25 +48,25 @@ class _Test(CamelShape):
 class _Planned(CamelShape):
     """A test's assertions, which are needed only where the row has no results."""
 
-    assertions: list[Assertion] | None = Field(default=None, alias="assert")
+    assertions: list[TestAssertion] | None = Field(default=None, alias="assert")
 
 
-class _Prompt(CamelShape):
+class _RowPrompt(CamelShape):
     raw: object = None
     label: str | None = None
     display: str | None = None
 
 
-class _Provider(CamelShape):
+class _RowProvider(CamelShape):
     id: str | None = None
     label: str | None = None
 
 
-class _Response(CamelShape):
+class _RowResponse(CamelShape):
     output: object = None
 
 
-class _SavedRow(CamelShape):
+class _EvaluateResult(CamelShape):
     """Results of version 2 have no `testCase`, and no index of the test or of the prompt."""
 
     id: str | None = None
@@ -74,19 +77,19 @@ class _SavedRow(CamelShape):
     prompt_id: str | None = None
     repeat_index: Whole | None = Field(None, ge=0)
     repeat_group_id: str | None = None
-    prompt: _Prompt | None = None
-    provider: _Provider | None = None
-    response: _Response | None = None
-    grading_result: Component | None = None
+    prompt: _RowPrompt | None = None
+    provider: _RowProvider | None = None
+    response: _RowResponse | None = None
+    grading_result: GradingResult | None = None
     error: str | None = None
 
 
-class _Results(CamelShape):
+class _ResultList(CamelShape):
     results: list[object]
 
 
 class _Evaluation(CamelShape):
-    results: _Results
+    results: _ResultList
 
 
 class ResultRow(NamedTuple):
@@ -104,28 +107,26 @@ class ResultRow(NamedTuple):
     provider: str
     details: tuple[str | None, ...]
     subject: Subject
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[CheckOutcome, ...]
 
 
-class RowReader:
+class _RowReader:
     """Reads the rows of each file. What they repeat, they share in memory."""
 
     def __init__(self, context: Context) -> None:
         self.fields = Fields(context)
         self._context = context
-        self._checks = assertions.Checks()
+        self._checks: dict[str, NamedCheck] = {}
         self._subjects: dict[Subject, Subject] = {}
 
     def rows(self, source: Source) -> list[ResultRow]:
-        """The file's rows, with the repetitions of each test in order."""
+        """Read the file's rows, with the repetitions of each test in order."""
         rows = []
-        if has_lines(source) or source.head_text.lstrip().startswith("["):
+        if jsondata.has_several_lines(source) or source.head_text.lstrip().startswith("["):
             for at, document in documents(source):
                 rows += self._rows_in(document, source, at)
         else:
-            outline, rows = streaming.read_rows(
-                source, _ROW_LISTS, lambda value, at: self._row(value, source, at, bare=False)
-            )
+            outline, rows = streaming.read_rows(source, _ROW_LISTS, partial(self._row, source))
             if not rows and not (isinstance(outline, dict) and outline.get("results") == []):
                 rows = self._rows_in(outline, source, "")
         # Rows are written as they finish; `testIdx` gives the order of a test's repetitions.
@@ -133,23 +134,23 @@ class RowReader:
 
     def _rows_in(self, document: object, source: Source, at: Position) -> list[ResultRow]:
         if not isinstance(document, dict) or "results" not in document:
-            return [self._row(document, source, at, bare=True)]
+            return [self._row(source, document, at, bare=True)]
         values = checked(_Evaluation, document, source, at).results.results
         return [
-            self._row(value, source, inside(at, f"results.results[{index}]"), bare=False)
+            self._row(source, value, inside(at, f"results.results[{index}]"))
             for index, value in enumerate(values)
         ]
 
-    def _row(self, value: object, source: Source, at: Position, bare: bool) -> ResultRow:
-        result = checked(_SavedRow, value, source, at)
+    def _row(self, source: Source, value: object, at: Position, bare: bool = False) -> ResultRow:
+        result = checked(_EvaluateResult, value, source, at)
         if result.test_case is None and result.vars is None:
             found = "this is no row of promptfoo's: it has neither testCase nor vars"
             raise source.error(at, found, "Give the output of promptfoo eval -o results.json.")
-        test, provider = result.test_case or _Test(), result.provider or _Provider()
+        test, provider = result.test_case or _Test(), result.provider or _RowProvider()
         given = test.vars or result.vars or {}
         variables = {key: item for key, item in given.items() if not key.startswith(_RUNTIME_VARS)}
         described = "" if test.description is None else str(test.description).strip()
-        prompt = result.prompt or _Prompt()
+        prompt = result.prompt or _RowPrompt()
         prompt_name = prompt.label or result.prompt_id or prompt.display or ""
         provider_name = provider.label or assertions.without_folder(provider.id or "")
         metadata = self.fields.of(
@@ -172,12 +173,19 @@ class RowReader:
             tuple(self._outcomes(result, test, source, at)),
         )
 
+    def _check(self, assertion: TestAssertion, default_grader: object) -> NamedCheck:
+        """Return the one `Check` of all the rows that have this assertion and this grader."""
+        key = repr((*vars(assertion).values(), default_grader))
+        if key not in self._checks:
+            self._checks[key] = assertions.check_of(assertion, default_grader)
+        return self._checks[key]
+
     def _outcomes(
-        self, result: _SavedRow, test: _Test, source: Source, at: Position
-    ) -> list[Outcome]:
-        """A row that failed before grading has no results, so its test says what was planned."""
-        grader = test.options.provider if test.options else None
-        parts = list(assertions.leaves(result.grading_result)) if result.grading_result else []
+        self, result: _EvaluateResult, test: _Test, source: Source, at: Position
+    ) -> list[CheckOutcome]:
+        """Read a row's results. If it failed before grading, its test says what was planned."""
+        grader = test.options and test.options.provider
+        parts = list(assertions.leaves(result.grading_result or GradingResult()))
         if any(p.assertion is None for p in parts) or not (parts or result.test_case):
             message = f"{source.name} has results that name no assertion; they were left out."
             self._context.warn("results_skipped", message)
@@ -187,23 +195,132 @@ class RowReader:
             given = checked(_Planned, {"assert": test.assertions}, source, inside(at, "testCase"))
             planned = assertions.configured(given.assertions)
             return [
-                Outcome(self._checks.of(each, grader), reading, error=error) for each in planned
+                CheckOutcome(self._check(each, grader), reading, error=error) for each in planned
             ]
         return [
-            assertions.outcome(part, part.assertion, self._checks.of(part.assertion, grader))
+            assertions.outcome(part, part.assertion, self._check(part.assertion, grader))
             for part in parts
             if part.assertion
         ]
 
 
 def _subject(
-    result: _SavedRow, variables: dict[str, object], metadata: tuple[tuple[str, str], ...]
+    result: _EvaluateResult, variables: dict[str, object], metadata: tuple[tuple[str, str], ...]
 ) -> Subject:
-    """The input is the rendered prompt, unless the echo provider made that the output."""
-    output = as_text(result.response.output) if result.response else None
-    prompt = as_text(result.prompt.raw) if result.prompt else None
+    """Return what was judged. The input is the prompt, unless `echo` made that the output."""
+    output = as_text(result.response and result.response.output)
+    prompt = as_text(result.prompt and result.prompt.raw)
     if prompt is None or prompt == output:
         others = {key: value for key, value in variables.items() if value != output}
         prompt = as_text(next(iter(others.values())) if len(others) == 1 else others or None)
     reference, context = passages(variables.get("reference")), passages(variables.get("context"))
     return Subject(prompt, output, reference=reference, context=context, metadata=metadata)
+
+
+def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """Read the judgments of all the files, with ids that hold across them."""
+    reader = _RowReader(context)
+    files = _counted_once({source: reader.rows(source) for source in sources}, context)
+    reader.fields.offer()
+    names_of = cache(partial(_evaluator_names, context=context))
+    first: dict[tuple[str, str], str] = {}
+    first_of_judge: dict[tuple[str, str, Judge], str] = {}
+    edited = set()
+    all_ids = _case_ids(list(files.values()), context)
+    for (source, rows), case_ids in zip(files.items(), all_ids, strict=True):
+        if not any(row.outcomes for row in rows):
+            raise no_judgments(source, "Give the tests assertions, and let the evaluation finish.")
+        unnumbered: list[Judgment] = []
+        groups: dict[str, dict[str | None, int]] = defaultdict(dict)
+        for row, case_id in zip(rows, case_ids, strict=True):
+            # Only the repeat group tells apart two tests that are alike in all else.
+            seen = groups[case_id]
+            case_id = identity.numbered(case_id, seen.setdefault(row.repeat_group, len(seen) + 1))
+            names = names_of(tuple(outcome.check for outcome in row.outcomes))
+            for outcome, name in zip(row.outcomes, names, strict=True):
+                check, subject = outcome.check, outcome.subject(row.subject)
+                rubric = check.rubric
+                if first.setdefault((case_id, name), rubric) != rubric:
+                    edited.add((case_id, name))
+                # A target shows its first run's value. `rubric_changed` alone tells of a later one.
+                if first_of_judge.setdefault((case_id, name, check.judge), rubric) != rubric:
+                    if check.role == "rubric":
+                        subject = subject._replace(rubric=None)
+                    elif check.role == "reference":
+                        subject = subject._replace(reference=None)
+                judgment = Judgment(
+                    source.index, row.at, case_id, name, check.judge, row.run, outcome.reading,
+                    outcome.explanation, outcome.error, subject, measures=outcome.measures,
+                )  # fmt: skip
+                if row.run is None:
+                    unnumbered.append(judgment)
+                else:
+                    yield judgment
+        yield from identity.in_row_order(unnumbered)
+    if edited:
+        message = (
+            "The assertion behind a metric differs between runs for "
+            f"{counted(len(edited), 'target')}. "
+            "A disagreement there may come from the edit and not from the judge."
+        )
+        context.warn("rubric_changed", message)
+
+
+def _counted_once(
+    files: dict[Source, list[ResultRow]], context: Context
+) -> dict[Source, list[ResultRow]]:
+    """Leave out the JSONL rows that the JSON output of the same evaluation has too."""
+    whole = {r.id: s for s, rows in files.items() for r in rows if not r.bare}
+    whole.pop(None, None)
+    kept = {}
+    for source, rows in files.items():
+        twins = [whole[row.id].name for row in rows if row.bare and row.id in whole]
+        if twins:
+            message = (
+                f"{source.name} shares {counted(len(twins), 'row')} with "
+                f"{listed(dict.fromkeys(twins))}; counted each once."
+            )
+            context.warn("counted_once", message)
+        if not twins or len(twins) < len(rows):
+            kept[source] = [row for row in rows if not (row.bare and row.id in whole)]
+    return kept
+
+
+def _case_ids(files: Sequence[Sequence[ResultRow]], context: Context) -> list[list[str]]:
+    """Name each case by its description or variables, and by a prompt or provider that varies."""
+    several_prompts = len({row.prompt for rows in files for row in rows}) > 1
+    several_providers = len({row.provider for rows in files for row in rows}) > 1
+
+    def clues(row: ResultRow) -> identity.Clues:
+        parts = [row.name]
+        if several_prompts:
+            parts += " / ", context.text_ids.of(row.prompt)
+        if several_providers:
+            parts += " / ", row.provider
+        return identity.Clues(context.text_ids.joined(*parts), row.details)
+
+    return identity.case_ids([list(map(clues, rows)) for rows in files], context)
+
+
+def _evaluator_names(checks: Sequence[NamedCheck], context: Context) -> list[str]:
+    """Name each assertion by its metric, or its type and value; by more where two are alike."""
+    names = [check.metric or _rubric_name(check, context) for check in checks]
+    distinct = set(zip(names, (check.rubric for check in checks), strict=True))
+    rubrics = Counter(name for name, _ in distinct)
+    for index, (name, check) in enumerate(zip(names, checks, strict=True)):
+        if rubrics[name] > 1:
+            names[index] = context.text_ids.joined(name, " (", _rubric_name(check, context), ")")
+    alike = Counter(zip(names, (check.judge for check in checks), strict=True))
+    copies: Counter[tuple[str, Judge]] = Counter()
+    for index, check in enumerate(checks):
+        name = names[index]
+        if alike[name, check.judge] > 1:
+            name = identity.tagged(name, check.settings)
+        copies[name, check.judge] += 1
+        names[index] = identity.numbered(name, copies[name, check.judge])
+    return names
+
+
+def _rubric_name(check: NamedCheck, context: Context) -> str:
+    ids = context.text_ids
+    return ids.joined(check.type, ": ", ids.of(check.value)) if check.value else check.type

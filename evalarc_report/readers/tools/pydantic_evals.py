@@ -1,4 +1,4 @@
-"""pydantic-evals' cases and the results of their evaluators.
+"""pydantic-evals: an `EvaluationReport` dumped as JSON.
 
 The keys of a case's results shift when an evaluator fails, so results are matched through their
 `source`, which is the evaluator's class and arguments.
@@ -16,10 +16,11 @@ from evalarc_report.formatting import counted
 from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.jsondata import as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.tools.schema import Score, Shape, checked, no_judgments
+from evalarc_report.readers.tools.schema import Score, Shape
 from evalarc_report.readers.tools.verdicts import CODE, failure_text, reading_of
 
 _REPETITION = re.compile(r" \[([1-9]\d{0,8})/\d+\]$")
@@ -31,7 +32,7 @@ _CODE_CHECKS = frozenset({
 })  # fmt: skip
 
 
-class _Spec(Shape):
+class _EvaluatorSpec(Shape):
     name: str
     arguments: dict[str, object] | list[object] | None = None
 
@@ -39,30 +40,30 @@ class _Spec(Shape):
         return self.arguments.get(name) if isinstance(self.arguments, dict) else None
 
 
-class _Entry(Shape):
+class _SavedResult(Shape):
     name: str | None = None
-    source: _Spec
+    source: _EvaluatorSpec
     evaluator_version: str | None = None
     reason: str | None = None
 
 
-class _Assertion(_Entry):
+class _AssertionResult(_SavedResult):
     value: bool
 
 
-class _Scored(_Entry):
+class _ScoreResult(_SavedResult):
     value: Score
 
 
-class _Labelled(_Entry):
+class _LabelResult(_SavedResult):
     value: str
 
 
-class _Failure(_Entry):
+class _EvaluatorFailure(_SavedResult):
     error_message: str | None = None
 
 
-class _Case(Shape):
+class _ReportCase(Shape):
     """A case with its results, or from the report's `failures` with the task's error."""
 
     name: str
@@ -72,19 +73,19 @@ class _Case(Shape):
     output: object = None
     metadata: object = None
     attributes: object = None
-    assertions: dict[str, _Assertion] = Field(default_factory=dict)
-    scores: dict[str, _Scored] = Field(default_factory=dict)
-    labels: dict[str, _Labelled] = Field(default_factory=dict)
-    evaluator_failures: list[_Failure] = Field(default_factory=list)
+    assertions: dict[str, _AssertionResult] = Field(default_factory=dict)
+    scores: dict[str, _ScoreResult] = Field(default_factory=dict)
+    labels: dict[str, _LabelResult] = Field(default_factory=dict)
+    evaluator_failures: list[_EvaluatorFailure] = Field(default_factory=list)
     error_message: str | None = None
 
 
-class _Report(Shape):
-    cases: list[_Case]
-    failures: list[_Case] = Field(default_factory=list)
+class _EvaluationReport(Shape):
+    cases: list[_ReportCase]
+    failures: list[_ReportCase] = Field(default_factory=list)
 
 
-class _Origin(NamedTuple):
+class _EvaluatorKind(NamedTuple):
     """Which evaluator gave a result."""
 
     criterion: str
@@ -93,23 +94,30 @@ class _Origin(NamedTuple):
     judge: Judge
 
 
-class _Result(NamedTuple):
+class _NamedResult(NamedTuple):
     name: str
-    origin: _Origin
+    origin: _EvaluatorKind
     reading: Reading
     explanation: str | None = None
     error: str | None = None
 
 
-class _CaseRow(NamedTuple):
+class _CaseResults(NamedTuple):
     at: str
-    case: _Case
-    results: list[_Result]
+    case: _ReportCase
+    results: list[_NamedResult]
     task_failed: bool
 
 
-def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """The judgments of all the files, with ids that hold across them."""
+def recognizes(source: Source, context: Context) -> bool:
+    """Whether the file has a report's `cases`. One that is cut short lacks the keys after them."""
+    keys = jsondata.top_keys(source)
+    whole = {"name", "failures"} <= keys or "report_evaluator_failures" in keys
+    return "cases" in keys and (whole or '"task_duration"' in source.head_text)
+
+
+def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
+    """Read every result and evaluator failure. A failed task leaves its evaluators not assessed."""
     files = [list(_rows(source)) for source in sources]
     rows = [row for rows in files for row in rows]
     _add_evaluator_failures(rows)
@@ -123,24 +131,23 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
             for row, case_id in zip(file, case_ids, strict=True)
             for judgment in _judgments(row, case_id, names, fields, source)
         ]
-        if not judgments:
-            raise no_judgments(source, "Give the dataset evaluators, and a task that succeeds.")
-        if any(judgment.run is None for judgment in judgments):
-            yield from identity.as_one_run(judgments, source, context)
-        else:
+        if judgments and all(judgment.run for judgment in judgments):
             yield from judgments
+        else:
+            fix = "Give the dataset evaluators, and a task that succeeds."
+            yield from identity.as_one_run(judgments, source, context, fix)
     fields.offer()
 
 
-def _rows(source: Source) -> Iterator[_CaseRow]:
-    report = checked(_Report, jsondata.load(source), source)
+def _rows(source: Source) -> Iterator[_CaseResults]:
+    report = checked(_EvaluationReport, jsondata.load(source), source)
     for index, case in enumerate(report.cases):
-        yield _CaseRow(f"cases[{index}]", case, list(_results(case)), False)
+        yield _CaseResults(f"cases[{index}]", case, list(_results(case)), False)
     for index, case in enumerate(report.failures):
-        yield _CaseRow(f"failures[{index}]", case, [], True)
+        yield _CaseResults(f"failures[{index}]", case, [], True)
 
 
-def _origin(entry: _Entry) -> _Origin:
+def _origin(entry: _SavedResult) -> _EvaluatorKind:
     spec = entry.source
     arguments = spec.arguments
     if spec.name == _LLM_JUDGE and isinstance(arguments, list) and arguments:
@@ -148,16 +155,16 @@ def _origin(entry: _Entry) -> _Origin:
     rubric = None
     if isinstance(arguments, dict):
         arguments = {key: value for key, value in arguments.items() if key != "model"}
-        rubric = jsondata.as_text(arguments.get("rubric"))
+        rubric = as_text(arguments.get("rubric"))
     model = spec.argument("model")
     judge = Judge(model=model if isinstance(model, str) else None, version=entry.evaluator_version)
-    criterion = jsondata.as_text([spec.name, arguments]) or ""
-    return _Origin(criterion, rubric, CODE if spec.name in _CODE_CHECKS else judge)
+    criterion = as_text([spec.name, arguments]) or ""
+    return _EvaluatorKind(criterion, rubric, CODE if spec.name in _CODE_CHECKS else judge)
 
 
-def _results(case: _Case) -> Iterator[_Result]:
-    """The case's results. A score and an assertion from one call are one judgment."""
-    pairs: dict[tuple[_Origin, str], tuple[list[_Scored], list[_Assertion]]]
+def _results(case: _ReportCase) -> Iterator[_NamedResult]:
+    """Yield the case's results. A score and an assertion from one call are one judgment."""
+    pairs: dict[tuple[_EvaluatorKind, str], tuple[list[_ScoreResult], list[_AssertionResult]]]
     pairs = defaultdict(lambda: ([], []))
     for key, scored in case.scores.items():
         pairs[_origin(scored), _name(scored, key, case)][0].append(scored)
@@ -170,28 +177,24 @@ def _results(case: _Case) -> Iterator[_Result]:
             if value is None and passed is None:
                 reading = Reading("unassessed")
             reason = next((entry.reason for entry in (flag, score) if entry and entry.reason), None)
-            yield _Result(name, origin, reading, reason)
+            yield _NamedResult(name, origin, reading, reason)
     for key, label in case.labels.items():
-        yield _Result(label.name or key, _origin(label), reading_of(label.value), label.reason)
+        yield _NamedResult(label.name or key, _origin(label), reading_of(label.value), label.reason)
 
 
-def _name(entry: _Entry, key: str, case: _Case) -> str:
+def _name(entry: _SavedResult, key: str, case: _ReportCase) -> str:
     if entry.source.name == _LLM_JUDGE:
-        return _llm_judge_name(entry.source)
+        for output in map(entry.source.argument, ("assertion", "score")):
+            if isinstance(output, dict) and isinstance(given := output.get("evaluation_name"), str):
+                return given or _LLM_JUDGE
+        return _LLM_JUDGE
     name = entry.name or key
     stem = name.removesuffix("_score").removesuffix("_pass")
     return stem if f"{stem}_score" in case.scores and f"{stem}_pass" in case.assertions else name
 
 
-def _llm_judge_name(spec: _Spec) -> str:
-    for output in (spec.argument("assertion"), spec.argument("score")):
-        if isinstance(output, dict) and isinstance(name := output.get("evaluation_name"), str):
-            return name or _LLM_JUDGE
-    return _LLM_JUDGE
-
-
-def _add_evaluator_failures(rows: Sequence[_CaseRow]) -> None:
-    """A failure is named after its class, so it takes the names of that evaluator's results."""
+def _add_evaluator_failures(rows: Sequence[_CaseResults]) -> None:
+    """Add each failure under the names of its evaluator's results, since it has only a class."""
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for row in rows:
         for result in row.results:
@@ -201,11 +204,13 @@ def _add_evaluator_failures(rows: Sequence[_CaseRow]) -> None:
             origin, error = _origin(failure), failure_text(failure.error_message)
             own = _name(failure, failure.source.name, row.case)
             for name in names.get(origin.criterion) or [own]:
-                row.results.append(_Result(name, origin, Reading("error"), error=error))
+                row.results.append(_NamedResult(name, origin, Reading("error"), error=error))
 
 
-def _add_task_failures(rows: Sequence[_CaseRow], case_ids: Sequence[str], context: Context) -> None:
-    """A failed task stands for the case's evaluators, or else for those that all cases have."""
+def _add_task_failures(
+    rows: Sequence[_CaseResults], case_ids: Sequence[str], context: Context
+) -> None:
+    """Add a failed task as an error of the case's evaluators, or else of those all cases have."""
     by_case = {i: row.results for i, row in zip(case_ids, rows, strict=True) if row.results}
     counts = Counter(key for found in by_case.values() for key in {r[:2] for r in found})
     common = [r for r in next(iter(by_case.values()), []) if counts[r[:2]] == len(by_case)]
@@ -213,21 +218,25 @@ def _add_task_failures(rows: Sequence[_CaseRow], case_ids: Sequence[str], contex
     for row, case_id in failed:
         error = f"The task failed: {failure_text(row.case.error_message)}"
         for result in by_case.get(case_id, common):
-            row.results.append(_Result(result.name, result.origin, Reading("error"), error=error))
+            row.results.append(
+                _NamedResult(result.name, result.origin, Reading("error"), error=error)
+            )
     if failed:
         message = f"The task failed {counted(len(failed), 'time')}, leaving nothing to judge."
         context.warn("task_failed", message)
 
 
-def _evaluator_names(rows: Sequence[_CaseRow], context: Context) -> dict[tuple[str, str], str]:
-    """Longer names for the evaluators whose name another shares in the same case."""
+def _evaluator_names(rows: Sequence[_CaseResults], context: Context) -> dict[tuple[str, str], str]:
+    """Make longer names for the evaluators whose name another shares in the same case."""
     names, ids = {}, context.text_ids
     for row in rows:
         namesakes: dict[str, dict[str, str | None]] = defaultdict(dict)
         for result in row.results:
             namesakes[result.name][result.origin.criterion] = result.origin.rubric
         for name, rubrics in namesakes.items():
-            for criterion, rubric in rubrics.items() if len(rubrics) > 1 else ():
+            if len(rubrics) == 1:
+                continue
+            for criterion, rubric in rubrics.items():
                 if rubric and list(rubrics.values()).count(rubric) == 1:
                     names[name, criterion] = ids.joined(name, ": ", ids.of(rubric))
                 else:
@@ -235,45 +244,39 @@ def _evaluator_names(rows: Sequence[_CaseRow], context: Context) -> dict[tuple[s
     return names
 
 
-def _clues(case: _Case, context: Context) -> identity.Clues:
+def _clues(case: _ReportCase, context: Context) -> identity.Clues:
     name = case.name if case.source_case_name is None else case.source_case_name
     if name and not _POSITIONAL.fullmatch(name):
         return identity.Clues(name)
-    details = (jsondata.as_text(case.inputs), jsondata.as_text(case.expected_output))
+    details = (as_text(case.inputs), as_text(case.expected_output))
     by_input = identity.text_id(case.inputs, context)
     if case.source_case_name is None:
-        return identity.Clues(by_input, details, jsondata.as_text(case.output))
+        return identity.Clues(by_input, details, as_text(case.output))
     return identity.Clues(by_input, (*details, name))
 
 
 def _judgments(
-    row: _CaseRow, case_id: str, names: dict[tuple[str, str], str], fields: Fields, source: Source
+    row: _CaseResults,
+    case_id: str,
+    names: dict[tuple[str, str], str],
+    fields: Fields,
+    source: Source,
 ) -> Iterator[Judgment]:
     case = row.case
-    repetition = _REPETITION.search(case.name) if case.source_case_name is not None else None
-    subject = Subject(
-        jsondata.as_text(case.inputs),
-        jsondata.as_text(case.output),
-        reference=jsondata.as_text(case.expected_output),
-        metadata=fields.of(
-            metadata=case.metadata,
-            attributes=case.attributes,
-            inputs=case.inputs if isinstance(case.inputs, dict) else None,
-        ),
-    )
+    run = None
+    if case.source_case_name is not None and (repetition := _REPETITION.search(case.name)):
+        run = int(repetition[1])
+    inputs = case.inputs if isinstance(case.inputs, dict) else None
+    metadata = fields.of(metadata=case.metadata, attributes=case.attributes, inputs=inputs)
+    asked, answer, reference = map(as_text, (case.inputs, case.output, case.expected_output))
+    subject = Subject(asked, answer, reference=reference, metadata=metadata)
     copies: Counter[tuple[str, Judge]] = Counter()
     for result in row.results:
+        judge = result.origin.judge
         name = names.get((result.name, result.origin.criterion), result.name)
-        copies[name, result.origin.judge] += 1
+        copies[name, judge] += 1
         yield Judgment(
-            source.index,
-            row.at,
-            case_id,
-            identity.numbered(name, copies[name, result.origin.judge]),
-            result.origin.judge,
-            int(repetition[1]) if repetition else None,
-            result.reading,
-            result.explanation,
-            result.error,
+            source.index, row.at, case_id, identity.numbered(name, copies[name, judge]), judge, run,
+            result.reading, result.explanation, result.error,
             subject._replace(rubric=result.origin.rubric),
-        )
+        )  # fmt: skip
