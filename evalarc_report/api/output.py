@@ -1,4 +1,4 @@
-"""From a `Report` to files."""
+"""Write a `Report` to its folder, or turn it into what a command prints."""
 
 import hashlib
 import json
@@ -22,12 +22,12 @@ READING_WARNINGS = frozenset({"files_skipped"})
 
 
 def to_dict(report: Report) -> dict[str, object]:
-    """The figures, as the JSON object that the commands print, less the page's path."""
+    """Return the figures, as the JSON object that the commands print, less the page's path."""
     return dict(json.loads(jsonfiles.encode(jsonfiles.headline(report))))
 
 
 def terminal_lines(report: Report) -> list[str]:
-    """What a command prints for a person."""
+    """Return the lines that a command prints for a person."""
     from evalarc_report.render import terminal
 
     return list(terminal.lines(report))
@@ -54,12 +54,13 @@ def write_report(
 def write(
     report: Report, output: Path, overwrite: bool, junit: StrPath | None, progress: Progress
 ) -> Path:
-    """As `write_report`, with errors that name flags."""
+    """Do as `write_report` does, with errors that name flags and not keywords."""
     with staging.staged(output, lambda place: check_output(place, overwrite, junit)) as new:
         writer = folder.FolderWriter(new)
         with without_cycle_collection(), Background(len(report.inputs) + 1) as copying:
-            for each in () if report.options.omit_text else report.inputs:
-                copying.run(partial(writer.preserve, each))
+            if not report.options.omit_text:
+                for each in report.inputs:
+                    copying.run(partial(writer.preserve, each))
             steps = len(report.sections) + 1
             for done, section in enumerate(report.sections):
                 progress(f"Writing {section}.json", done, steps)
@@ -73,21 +74,21 @@ def write(
     if junit is not None:
         from evalarc_report.render.junit import junit_xml
 
-        staging.write_file(Path(junit), junit_xml(report), "give --junit another path")
+        staging.write_file(Path(junit), junit_xml(report), "give `--junit` another path")
     return Path(output) / folder.PAGE
 
 
 def check_output(output: Path, overwrite: bool, junit: StrPath | None = None) -> None:
     """Refuse an output folder or JUnit file that cannot be used, before any work is done."""
+    disposable = []
     if junit is not None:
         folder.require_junit_place(Path(junit), output)
-    folder.require_replaceable(
-        output.resolve(), overwrite, [Path(junit).resolve()] if junit else []
-    )
+        disposable.append(Path(junit).resolve())
+    folder.require_replaceable(output.resolve(), overwrite, disposable)
 
 
 def page_warnings(path: Path) -> Iterator[Notice]:
-    """What the page at this path had to leave out to fit its budget, or that it does not fit."""
+    """Warn if the page at this path left text out to fit its budget, or does not fit it."""
     manifest = folder.read_manifest(path.parent)
     if message := page.budget_note(manifest.page, manifest.options):
         yield Notice(code="page_budget", message=message)
@@ -132,7 +133,7 @@ def recipe_of(report: Report) -> Recipe:
 
 @cache
 def renderer() -> str:
-    """A digest of all the code that shapes a report's bytes, the libraries' versions included."""
+    """Return a digest of all the code that shapes a report's bytes, and its libraries' versions."""
     digest = hashlib.sha256(page.library_versions().encode())
     for root in (resources.PACKAGE, resources.folder("templates"), resources.folder("static")):
         for parent, folders, names in os.walk(root):

@@ -1,4 +1,4 @@
-"""Many reports under one index, for static hosting."""
+"""`build_site`: put many reports under one index, for static hosting."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from evalarc_report.bundle import folder, summaries
+from evalarc_report.bundle import folder
 from evalarc_report.bundle import site as stored
 from evalarc_report.errors import InputError, OutputError
 from evalarc_report.formatting import counted, listed, quoted
@@ -23,10 +23,14 @@ from evalarc_report.model.site import (
 )
 from evalarc_report.render import site as index
 
-_DEFAULT_TITLE = "Judge reports"
+_NEW_SITE = Site(
+    program="evalarc-report", site_version=SITE_VERSION, title="Judge reports", reports=[]
+)
 
 
-class _Given(NamedTuple):
+class _Candidate(NamedTuple):
+    """A report that is to be added. `named` says whether the user chose its name."""
+
     source: Path
     manifest: Manifest
     entry: SiteEntry
@@ -48,7 +52,9 @@ def build_site(
     lets a report replace another of its name. A report whose folder was deleted leaves the index.
     With no reports, the index of an existing site is written again.
     """
-    paths = [reports] if isinstance(reports, str | os.PathLike) else list(reports)
+    if isinstance(reports, str | os.PathLike):
+        reports = [reports]
+    paths = list(reports)
     _check_names(names, len(paths))
     place, warnings = Path(output), list[Notice]()
     given = [_examine(Path(path), name, place) for path, name in zip_longest(paths, names)]
@@ -56,13 +62,14 @@ def build_site(
         if earlier is None and not given:
             found = "no report was given, and there is no site here to refresh"
             raise InputError(str(place), found, "Give at least one report folder.")
+        earlier = earlier or _NEW_SITE
         entries = _surviving(earlier, place, warnings)
         added = [each for each in given if _admit(each, entries, place, overwrite, warnings)]
         _require_unchanged(entries.values(), added, place)
         site = Site(
             program="evalarc-report",
             site_version=SITE_VERSION,
-            title=title or (earlier.title if earlier else _DEFAULT_TITLE),
+            title=title or earlier.title,
             reports=[_upgraded(entry, place) for entry in entries.values()],
         )
         # In this order, running the command again repairs what a killed run left.
@@ -93,20 +100,21 @@ def _check_names(names: Sequence[str], reports: int) -> None:
         seen.add(name.lower())
 
 
-def _examine(path: Path, name: str | None, place: Path) -> _Given:
-    source = path.parent if path.name == folder.PAGE and path.is_file() else path
+def _examine(source: Path, name: str | None, place: Path) -> _Candidate:
+    if source.name == folder.PAGE and source.is_file():
+        source = source.parent
     manifest = folder.read_manifest(source)
     if place.resolve().is_relative_to(source.resolve()):
         raise OutputError(f"{place}: this is in the report {source}. Choose another --output.")
-    summaries.require_intact(source, manifest)
+    stored.require_intact(source, manifest)
     digest = folder.sha256_of(source / folder.MANIFEST)
     words = re.findall("[a-z0-9]+", source.resolve().name.lower()[:40])
     entry = _entry(name or "-".join([*words, digest[:8]]), digest, source, manifest)
-    return _Given(source, manifest, entry, name is not None)
+    return _Candidate(source, manifest, entry, name is not None)
 
 
 def _entry(name: str, digest: str, source: Path, manifest: Manifest) -> SiteEntry:
-    head = summaries.read_head(source, manifest)
+    head = stored.read_head(source, manifest)
     codes = list(dict.fromkeys(notice.code for notice in head.warnings))
     vouched = manifest.options.allow_identical_runs or head.fixed_record_sha256 is not None
     suspect = "cached" in codes or ("identical_runs" in codes and not vouched)
@@ -134,21 +142,21 @@ def _entry(name: str, digest: str, source: Path, manifest: Manifest) -> SiteEntr
 
 
 def _upgraded(entry: SiteEntry, place: Path) -> SiteEntry:
-    """An entry of site version 1 gains what it lacks from its report, if that is still intact."""
+    """Fill in what an entry of site version 1 lacks from its report, if that is still intact."""
     if entry.warnings is not None:
         return entry
     source = place / REPORTS / entry.name
     try:
         manifest = folder.read_manifest(source)
-        summaries.require_intact(source, manifest)
+        stored.require_intact(source, manifest)
         return _entry(entry.name, entry.manifest_sha256, source, manifest)
     except InputError:
         return entry
 
 
-def _surviving(earlier: Site | None, place: Path, warnings: list[Notice]) -> dict[str, SiteEntry]:
-    """By name in lower case, since some file systems do not tell the cases apart."""
-    entries = earlier.reports if earlier else []
+def _surviving(earlier: Site, place: Path, warnings: list[Notice]) -> dict[str, SiteEntry]:
+    """Return the entries whose folders remain, by name in lower case: file systems may fold it."""
+    entries = earlier.reports
     if gone := [e.name for e in entries if not os.path.lexists(place / REPORTS / e.name)]:
         message = f"Taken off the index, since the folder is gone: {listed(gone)}."
         warnings.append(Notice(code="report_removed", message=message))
@@ -156,13 +164,13 @@ def _surviving(earlier: Site | None, place: Path, warnings: list[Notice]) -> dic
 
 
 def _admit(
-    given: _Given,
+    given: _Candidate,
     entries: dict[str, SiteEntry],
     place: Path,
     overwrite: bool,
     warnings: list[Notice],
 ) -> bool:
-    """Enter the report in `entries`, unless it is there already."""
+    """Add the report to `entries` unless it is there already, and return whether it was added."""
     entry = given.entry
     namesake = entries.get(entry.name.lower())
     target = place / REPORTS / entry.name
@@ -183,7 +191,9 @@ def _admit(
     return True
 
 
-def _require_unchanged(entries: Iterable[SiteEntry], added: Sequence[_Given], place: Path) -> None:
+def _require_unchanged(
+    entries: Iterable[SiteEntry], added: Sequence[_Candidate], place: Path
+) -> None:
     new = {each.entry.name for each in added}
     for entry in entries:
         if (
@@ -195,7 +205,7 @@ def _require_unchanged(entries: Iterable[SiteEntry], added: Sequence[_Given], pl
             raise InputError(str(place / REPORTS / entry.name), found, fix)
 
 
-def _files_left(added: Iterable[_Given]) -> Iterator[Notice]:
+def _files_left(added: Iterable[_Candidate]) -> Iterator[Notice]:
     for source, manifest, _, _ in added:
         own = {folder.MANIFEST, *manifest.files}
         if others := [name for name in folder.files_in(source) if name not in own]:

@@ -1,4 +1,4 @@
-"""Work for the second core. Hashing, writing and copying release the GIL."""
+"""Run work on a second core. Hashing, writing and copying release the GIL."""
 
 from collections.abc import Callable
 from queue import Queue

@@ -1,4 +1,4 @@
-"""Writing a report folder, and reading one back. A folder that is read is not trusted."""
+"""Write a report folder, and read one back. A folder that is read is not trusted."""
 
 import hashlib
 import json
@@ -119,7 +119,7 @@ def require_junit_place(path: Path, report: Path) -> None:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """The folder's manifest, in which every path stays inside the folder."""
+    """Read the folder's manifest, and refuse one with a path that leaves the folder."""
     path = regular_file(folder, MANIFEST)
     if path is None or path.stat().st_size > _MANIFEST_BYTES:
         found = f"this is not a report: it has no {MANIFEST}"
@@ -137,11 +137,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
-    """A manifest, or the page's part of it, of this format version or an earlier one."""
+    """Parse a manifest, or the page's part of it, of this format version or an earlier one."""
     try:
         value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True)
-        version = value.get("format_version") if isinstance(value, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if (version := version_in(value, "format_version")) > FORMAT_VERSION:
             found = f"a later release of {PROGRAM} made this report, in format version {version}"
             raise LaterReleaseError(where, found, f"Upgrade {PROGRAM}.")
         return kind.model_validate(value)
@@ -162,22 +161,31 @@ def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
     raise InputError(where, f"not a manifest of {PROGRAM} ({reason})", "Give an unedited report.")
 
 
+def version_in(stored: object, key: str) -> int:
+    """Return the version that a stored file states, before it is validated; 0 if it states none."""
+    if isinstance(stored, dict) and isinstance(version := stored.get(key), int):
+        return version
+    return 0
+
+
 def first_fault(error: ValidationError) -> str:
-    """Where a stored file first fails its model, and how."""
+    """Say where a stored file first fails its model, and how."""
     first = error.errors()[0]
     return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
 
 
 def regular_file(folder: Path, name: str) -> Path | None:
-    """The file of this name, if it is an ordinary one inside the folder and reached by no link."""
+    """Return the named file, if it is an ordinary one inside the folder and reached by no link."""
     path = folder / name
     plain = _PLAIN_PATH.fullmatch(name) and not path.is_symlink()
     linked_parent = path.parent != folder and path.parent.is_symlink()
-    return path if plain and not linked_parent and path.is_file() else None
+    if plain and not linked_parent and path.is_file():
+        return path
+    return None
 
 
 def files_in(folder: Path) -> Iterator[str]:
-    """Every file under the folder, by its relative path, less clutter. Links are not followed."""
+    """Yield each file's path relative to the folder. Clutter is left out, and no link followed."""
     for root, folders, names in os.walk(folder):
         links = [name for name in folders if Path(root, name).is_symlink()]
         folders[:] = sorted(name for name in folders if not is_clutter(name))
@@ -187,7 +195,7 @@ def files_in(folder: Path) -> Iterator[str]:
 
 
 def sha256_of(path: Path) -> str:
-    """A file's digest."""
+    """Return a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,4 +1,4 @@
-"""A page read back: its seal, its recipe and figures, and the inputs that it carries."""
+"""Read a page back: its seal, its recipe and figures, and the inputs that it carries."""
 
 import base64
 import binascii
@@ -28,12 +28,11 @@ class PageFile:
 
     def __init__(self, data: bytes, where: str) -> None:
         self.data, self.where = data, where
-        match = _FACTS.search(data)
         try:
-            facts = jiter.from_json(match.group(1) if match else b"", allow_inf_nan=False)
+            facts = jiter.from_json(next(_FACTS.finditer(data)).group(1), allow_inf_nan=False)
             recipe = json.dumps(facts["recipe"]).encode()
             self.figures: dict[str, object] = {**facts["figures"]}
-        except (ValueError, KeyError, TypeError):
+        except (StopIteration, ValueError, KeyError, TypeError):
             found = f"this is not a page of {PROGRAM}, or its data was damaged"
             raise InputError(where, found, "Give a report's folder or its index.html.") from None
         self.recipe = parse_recipe(Recipe, recipe, where)
@@ -45,12 +44,12 @@ class PageFile:
         return self.data.endswith((SEAL % digest).encode())
 
     def shown_figures(self) -> Iterator[tuple[str, str]]:
-        """The headline counts as a reader sees them, each with its path in the figures."""
+        """Yield each headline count's path in the figures, and the count as a reader sees it."""
         for match in _SHOWN.finditer(self.data):
             yield match.group(1).decode(), match.group(2).decode(errors="replace")
 
     def embedded(self) -> dict[str, bytes]:
-        """The inputs that the page carries, unpacked no further than its recipe says they go."""
+        """Unpack the inputs that the page carries, no further than its recipe says they go."""
         sizes = {f'data-input="{e.file}"'.encode(): e.bytes for e in self.recipe.inputs}
         inputs = {}
         for match in _PACKED.finditer(self.data):
@@ -62,7 +61,7 @@ class PageFile:
 
 
 def content_of(page: bytes) -> bytes:
-    """The page less its seal, with each compressed part as the digest of what it unpacks to."""
+    """Return the page without its seal, and with each compressed part as its content's digest."""
 
     def digest(match: re.Match[bytes]) -> bytes:
         content = hashlib.sha256()
@@ -74,7 +73,7 @@ def content_of(page: bytes) -> bytes:
 
 
 def _unpacked(text: bytes, most: int) -> Iterator[bytes]:
-    """Damaged or oversized data ends early, and so fails the comparison that follows."""
+    """Unpack in pieces. Damaged or oversized data ends early, and so fails the next comparison."""
     unpacker = zlib.decompressobj(wbits=31)
     try:
         packed = base64.b64decode(text, validate=True)

@@ -1,4 +1,4 @@
-"""A site's folder. It is added to and never swapped, since it may be a Git checkout.
+"""Read and update a site's folder. It is never swapped whole, since it may be a Git checkout.
 
 All that is new is staged first and then renamed in, and a failure renames it back.
 """
@@ -6,25 +6,28 @@ All that is new is staged first and then renamed in, and a failure renames it ba
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+import jiter
 from pydantic import ValidationError
 
 from evalarc_report.bundle import staging
 from evalarc_report.bundle.folder import (
     MANIFEST,
+    PAGE,
     FolderWriter,
     first_fault,
     regular_file,
     sha256_of,
+    version_in,
 )
 from evalarc_report.errors import InputError, OutputError, writing
 from evalarc_report.formatting import listed
 from evalarc_report.model.manifest import PROGRAM, Manifest
-from evalarc_report.model.site import REPORTS, SITE_VERSION, Site
+from evalarc_report.model.site import REPORTS, SITE_VERSION, ReportHead, Site
 
 CATALOG = "site.json"
 _CATALOG_BYTES = 256 * 1024**2
@@ -34,6 +37,20 @@ _HOST_FILES = frozenset(
 )
 # Jekyll would rewrite summary.md, and Git the line ends of inputs. Either breaks `verify`.
 _HOST_SETTINGS = {".nojekyll": b"", f"{REPORTS}/.gitattributes": b"* -text\n"}
+_COMMON = (
+    "title",
+    "finding",
+    "provenance_kind",
+    "gates",
+    "warnings",
+    "doubts",
+    "fixed_record_sha256",
+)
+_FIGURES = {
+    "stability.json": ("by_judge", "by_judge_and_evaluator"),
+    "calibration.json": ("judges", "bars"),
+}
+_REBUILD = "Build the report again."
 
 
 class SiteWriter:
@@ -82,7 +99,7 @@ class SiteWriter:
 
 @contextmanager
 def updating(folder: Path) -> Iterator[tuple[Site | None, SiteWriter]]:
-    """The site as it is, and a writer that is committed if the block ends well.
+    """Yield the site as it is, and a writer that is committed if the block ends well.
 
     Other builds of the same site wait meanwhile.
     """
@@ -100,7 +117,7 @@ def updating(folder: Path) -> Iterator[tuple[Site | None, SiteWriter]]:
 
 
 def _read_site(folder: Path) -> Site | None:
-    """The site in this folder, or None where a new one may start. Anything else is refused."""
+    """Return the folder's site, or None where a new one may start. Refuse anything else."""
     path = regular_file(folder, CATALOG)
     if path is None:
         names = sorted(entry.name for entry in folder.iterdir())
@@ -117,10 +134,12 @@ def _read_site(folder: Path) -> Site | None:
 
 
 def stored_digest(folder: Path, name: str) -> str | None:
-    """The digest of the manifest of the site's report of this name, if it has one."""
+    """Return the digest of the manifest of the site's report of this name, if it has one."""
     place = folder / REPORTS / name
-    path = None if place.is_symlink() else regular_file(place, MANIFEST)
-    return sha256_of(path) if path else None
+    path = regular_file(place, MANIFEST)
+    if path is None or place.is_symlink():
+        return None
+    return sha256_of(path)
 
 
 def _move(new: Path, place: Path, undo: ExitStack) -> None:
@@ -150,8 +169,7 @@ def _parse(path: Path) -> Site:
     try:
         with path.open("rb") as file:
             value = json.loads(file.read(_CATALOG_BYTES))
-        version = value.get("site_version") if isinstance(value, dict) else None
-        if isinstance(version, int) and version > SITE_VERSION:
+        if (version := version_in(value, "site_version")) > SITE_VERSION:
             found = f"the site has format version {version}; this program reads {SITE_VERSION}"
             raise InputError(str(path), found, f"Upgrade {PROGRAM}.")
         site = Site.model_validate(value)
@@ -164,3 +182,50 @@ def _parse(path: Path) -> Site:
         reason = "it is not valid JSON"
     found = f"not a site of {PROGRAM} ({reason})"
     raise InputError(str(path), found, "Restore the file, or give --output a new folder.")
+
+
+def require_intact(folder: Path, manifest: Manifest) -> None:
+    """Refuse a report that lacks a file, or has one that its manifest does not describe."""
+    for name in PAGE, f"{manifest.command}.json":
+        if name not in manifest.files:
+            raise InputError(str(folder / MANIFEST), f"it does not list {name}", _REBUILD)
+    for name, digest in manifest.files.items():
+        path = regular_file(folder, name)
+        if path is None:
+            raise InputError(str(folder / name), "the file is missing, or is a link", _REBUILD)
+        if sha256_of(path) != digest:
+            raise InputError(str(path), f"the file does not match {MANIFEST}", _REBUILD)
+
+
+def read_head(folder: Path, manifest: Manifest) -> ReportHead:
+    """Read a report's finding, with the figures that the site's index shows."""
+    members = _members(folder / f"{manifest.command}.json", _COMMON)
+    for name, keys in _FIGURES.items():
+        if name in manifest.files:
+            members |= _members(folder / name, keys)
+    try:
+        return ReportHead.model_validate(members)
+    except ValidationError as error:
+        found = f"what it holds is not a section of a report ({first_fault(error)})"
+        raise InputError(str(folder), found, _REBUILD) from None
+
+
+def _members(path: Path, keys: Collection[str]) -> dict[str, object]:
+    """Return those of the keys that the file has, without reading its long list of rows.
+
+    That list comes last, and its entries are the only lines that are not indented.
+    """
+    with path.open("rb") as file:
+        lines = [file.readline()]
+        for line in file:
+            if line.startswith(b"{"):
+                lines.append(b"]}")
+                break
+            lines.append(line)
+    try:
+        head = jiter.from_json(b"".join(lines))
+    except ValueError:
+        head = None
+    if not isinstance(head, dict):
+        raise InputError(str(path), "this is not a section of a report", _REBUILD)
+    return {key: value for key, value in head.items() if key in keys}

@@ -1,4 +1,4 @@
-"""A folder that appears whole or not at all: built beside its place, then swapped in."""
+"""Write a folder whole or not at all: build it beside its place, then swap it in."""
 
 import errno
 import os
@@ -17,13 +17,13 @@ _MARKERS = (".gitkeep", ".nojekyll")
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file is one that systems and editors leave in folders, such as `.DS_Store`."""
+    """Return whether systems and editors leave such a file in folders, as with `.DS_Store`."""
     hidden = name.startswith(("._", _PREFIX)) or name in _MARKERS
     return hidden or name.lower() in _CLUTTER or name.endswith(":Zone.Identifier")
 
 
 def is_vacant(folder: Path) -> bool:
-    """Whether there is nothing at this path, or an empty folder."""
+    """Return whether there is nothing at this path, or an empty folder."""
     return not folder.exists() or (
         folder.is_dir() and all(is_clutter(p.name) for p in folder.iterdir())
     )
@@ -31,7 +31,7 @@ def is_vacant(folder: Path) -> bool:
 
 @contextmanager
 def staged(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
-    """An empty folder to fill, which takes the place of `folder` if the block ends well.
+    """Yield an empty folder to fill, which takes the place of `folder` if the block ends well.
 
     `check` raises if what is at `folder` may not be replaced. It is asked before the work and
     again before the swap, since another build may have finished in between.
@@ -40,15 +40,17 @@ def staged(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
         place = folder.resolve()
         check(place)
         place.parent.mkdir(parents=True, exist_ok=True)
+        home, put_in_place = place.parent, _swap
         # A mount point cannot be renamed, and renaming the working directory strands the shell.
-        fixed = place.is_dir() and (os.path.ismount(place) or place == Path.cwd())
-        with workspace_in(place if fixed else place.parent) as workspace:
+        if place.is_dir() and (os.path.ismount(place) or place == Path.cwd()):
+            home, put_in_place = place, _move_in
+        with workspace_in(home) as workspace:
             staging = workspace / "new"
             staging.mkdir()
             yield staging
-            with locked(place if fixed else place.parent, wait=True):
+            with locked(home, wait=True):
                 check(place)
-                (_move_in if fixed else _swap)(staging, place)
+                put_in_place(staging, place)
 
 
 def write_file(path: Path, pieces: Iterator[bytes], elsewhere: str) -> None:
@@ -63,7 +65,7 @@ def write_file(path: Path, pieces: Iterator[bytes], elsewhere: str) -> None:
 
 @contextmanager
 def workspace_in(parent: Path) -> Iterator[Path]:
-    """A hidden folder, locked while in use. Those that killed builds left are cleared away."""
+    """Yield a hidden folder that is locked while in use, and clear away those of killed builds."""
     path = parent / f"{_PREFIX}{secrets.token_hex(6)}"
     with ExitStack() as stack:
         with locked(parent, wait=True):
@@ -79,7 +81,7 @@ def workspace_in(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def locked(folder: Path, wait: bool) -> Iterator[bool]:
-    """Whether the folder's lock is held. Not every system or file system has locks."""
+    """Lock the folder, and yield whether that worked. Not every file system has locks."""
     if sys.platform == "win32":
         yield False
         return

@@ -14,7 +14,7 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
+    """Show nothing. This is the default `Progress`."""
 
 
 class Sentence(str):

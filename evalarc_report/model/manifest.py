@@ -27,7 +27,7 @@ class InputEntry(Frozen):
 
 
 class PageLayout(Frozen):
-    """What the page budget let in. It depends on the compressor, so it is recorded, not redone."""
+    """What the page's budget had room for. It depends on the compressor, so it is recorded."""
 
     rows: dict[str, int] = Field(default_factory=dict)
     rows_with_text: dict[str, int] = Field(default_factory=dict)
@@ -57,7 +57,7 @@ class Recipe(Frozen):
     page: PageLayout
 
     def stored(self) -> dict[str, object]:
-        """As JSON, with only the options that were changed. So a default can never change."""
+        """Return the recipe as JSON. It omits default options, so a default can never change."""
         return {**self.model_dump(mode="json"), "options": changed(self.options)}
 
 

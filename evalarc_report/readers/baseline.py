@@ -1,4 +1,4 @@
-"""An earlier report's section, read to compare with. The folder is not trusted."""
+"""Read a section of an earlier report, to compare with. The folder is not trusted."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,19 +20,20 @@ from evalarc_report.model.baseline import (
 from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS
 from evalarc_report.model.judgment import UNNAMED_JUDGE, Agents
 from evalarc_report.model.options import Options
+from evalarc_report.model.report import COMMANDS
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.source import Source, open_source
 
 _LETTERS: dict[str, str] = {status: letter for status, letter in VOTE_OF_STATUS.items()}  # noqa: C416
 
 
-class _Agents(TypedDict, total=False):
+class _SavedAgents(TypedDict, total=False):
     agent: str
     agent_a: str
     agent_b: str
 
 
-class _Target(_Agents):
+class _SavedTarget(_SavedAgents):
     evaluator: str
     trace_id: str | None
     span_id: str | None
@@ -40,19 +41,19 @@ class _Target(_Agents):
     output_sha256: NotRequired[str | None]
 
 
-class _Rating(TypedDict, total=False):
+class _SavedRating(TypedDict, total=False):
     pass_at_least: float | None
     pass_at_most: float | None
     pass_labels: list[str] | None
 
 
-class _Prompt(TypedDict):
+class _SavedPrompt(TypedDict):
     judge: str
     evaluators: list[str]
     text: str
 
 
-class _Observation(TypedDict):
+class _SavedObservation(TypedDict):
     run_id: NotRequired[str]
     status: str
     accepted: bool | None
@@ -60,26 +61,26 @@ class _Observation(TypedDict):
     value: NotRequired[float | None]
 
 
-class _Repeated(_Target):
-    observations: list[_Observation]
-    rating: NotRequired[_Rating]
+class _SavedRepeats(_SavedTarget):
+    observations: list[_SavedObservation]
+    rating: NotRequired[_SavedRating]
     expected: int
     observed_gate_disagreement: bool | None
 
 
-class _Case(TypedDict):
+class _SavedCase(TypedDict):
     case_id: str
-    targets: list[_Repeated]
+    targets: list[_SavedRepeats]
 
 
-class _Stability(TypedDict):
+class _SavedStability(TypedDict):
     schema_version: Literal["evalarc.judge-stability.v1"]
     fixed_record_sha256: str | None
-    cases: list[_Case]
-    prompts: NotRequired[list[_Prompt]]
+    cases: list[_SavedCase]
+    prompts: NotRequired[list[_SavedPrompt]]
 
 
-class _Ruled(_Target):
+class _SavedRuledTarget(_SavedTarget):
     case_id: str
     accepted: bool | None
     value: NotRequired[bool | float | str | None]
@@ -94,7 +95,7 @@ class _Unscored(TypedDict):
     case_ids: list[str]
     trace_ids: list[str | None] | None
     span_ids: list[str | None] | None
-    agents: NotRequired[list[_Agents]]
+    agents: NotRequired[list[_SavedAgents]]
     digests: list[str | None] | None
 
 
@@ -102,50 +103,58 @@ class _OtherVerdicts(TypedDict):
     other_verdicts: list[_Unscored]
 
 
-class _Calibration(TypedDict):
+class _SavedCalibration(TypedDict):
     schema_version: Literal["evalarc-report.calibration.v1"]
     fixed_record_sha256: str | None
-    targets: list[_Ruled]
+    targets: list[_SavedRuledTarget]
     other_verdicts: NotRequired[list[_Unscored]]
-    prompts: NotRequired[list[_Prompt]]
+    prompts: NotRequired[list[_SavedPrompt]]
 
 
 def locate(path: Path, needed: Sequence[str], useful: Sequence[str] = ()) -> list[Source]:
-    """Sections' JSON files, given the report's folder, its page or one such file itself.
+    """Find the sections' JSON files, given the report's folder, its page or one such file.
 
     Each is named `<section>.json`. Those that are `needed` must be there; with none needed, at
     least one of the `useful` ones must.
     """
     if path.is_file() and path.suffix == ".json":
         sections = needed or useful
-        return [open_source(path, f"{path.stem if path.stem in sections else sections[0]}.json")]
-    folder = path.parent if path.is_file() and path.suffix == ".html" else path
+        if path.stem in sections:
+            return [open_source(path, path.name)]
+        return [open_source(path, f"{sections[0]}.json")]
+    folder = path
+    if path.is_file() and path.suffix == ".html":
+        folder = path.parent
     files = {section: folder / f"{section}.json" for section in dict.fromkeys([*needed, *useful])}
     found = {s: file for s, file in files.items() if file.is_file() and not file.is_symlink()}
-    for section in needed if found else list(files):
+    if not found:
+        needed = list(files)
+    for section in needed:
         if section not in found:
-            command = "trace-stability" if section == "stability" else "calibrate"
+            command = COMMANDS.get(section, "calibrate")
             what = f"this is not a report with a {section} section: it has no file {section}.json"
             raise InputError(f"--baseline {path}", what, f"Give a folder that `{command}` wrote.")
     return [open_source(file, file.name) for file in found.values()]
 
 
 def read(source: Source, section: str) -> Baseline:
-    """The earlier targets."""
+    """Read what the earlier report said of each target."""
     try:
         value = jsondata.load(source)
         if section == OTHER_VERDICTS:
             lists = jsondata.validated(TypeAdapter(_OtherVerdicts), value, source)["other_verdicts"]
             return Baseline(dict(pair for each in lists for pair in _unscored(each, source)), None)
-        return _stability(value, source) if section == "stability" else _calibration(value, source)
+        if section == "stability":
+            return _stability(value, source)
+        return _calibration(value, source)
     except InputError as error:
         fix = f"--baseline needs a report's own {section}.json."
         raise InputError(error.where, error.found, fix) from None
 
 
 def scored_in_runs(source: Source, options: Options) -> dict[TargetName, EarlierTarget]:
-    """From a `stability.json`, the verdict on each target that these options choose."""
-    report = jsondata.validated(TypeAdapter(_Stability), jsondata.load(source), source)
+    """Read from a `stability.json` the verdict that these options choose for each target."""
+    report = jsondata.validated(TypeAdapter(_SavedStability), jsondata.load(source), source)
     return {
         _name(case["case_id"], t): EarlierTarget(
             t.get("output_sha256"), verdict=_chosen(t["observations"], options)
@@ -156,7 +165,7 @@ def scored_in_runs(source: Source, options: Options) -> dict[TargetName, Earlier
     }
 
 
-def _chosen(observations: list[_Observation], options: Options) -> bool | str | None:
+def _chosen(observations: list[_SavedObservation], options: Options) -> bool | str | None:
     by_run = {each.get("run_id", ""): _verdict(each) for each in observations}
     if options.verdict == "run":
         return by_run.get(options.run or min(by_run, key=natural_key, default=""))
@@ -164,41 +173,43 @@ def _chosen(observations: list[_Observation], options: Options) -> bool | str | 
     return next((verdict for verdict, times in counts.items() if 2 * times > len(by_run)), None)
 
 
-def _name(case_id: str, target: _Target) -> TargetName:
+def _name(case_id: str, target: _SavedTarget) -> TargetName:
     judge = target.get("judge", UNNAMED_JUDGE)
     trace_id, span_id = target["trace_id"], target["span_id"]
     return TargetName(case_id, target["evaluator"], judge, trace_id, span_id, _agents(target))
 
 
-def _agents(named: _Agents) -> Agents:
+def _agents(named: _SavedAgents) -> Agents:
     return Agents(named.get("agent"), named.get("agent_a"), named.get("agent_b"))
 
 
-def _rule(rating: _Rating) -> EarlierRule:
+def _rule(rating: _SavedRating) -> EarlierRule:
     labels = tuple(sorted(rating.get("pass_labels") or ()))
     return EarlierRule(rating.get("pass_at_least"), rating.get("pass_at_most"), labels)
 
 
-def _verdict(observation: _Observation) -> bool | str | None:
+def _verdict(observation: _SavedObservation) -> bool | str | None:
     if observation["status"] != "assessed" or observation["accepted"] is not None:
         return observation["accepted"]
     return observation.get("label") or value_text(observation.get("value"))
 
 
-def _vote(observation: _Observation) -> str:
+def _vote(observation: _SavedObservation) -> str:
     verdict = _verdict(observation)
     if isinstance(verdict, bool):
         return PASS if verdict else REJECT
     return verdict or _LETTERS.get(observation["status"], "m")
 
 
-def _steady(observations: list[_Observation]) -> bool | str | None:
+def _steady(observations: list[_SavedObservation]) -> bool | str | None:
     verdicts = {_verdict(each) for each in observations}
-    return verdicts.pop() if len(verdicts) == 1 and len(observations) > 1 else None
+    if len(verdicts) == 1 and len(observations) > 1:
+        return verdicts.pop()
+    return None
 
 
 def _stability(value: object, source: Source) -> Baseline:
-    report = jsondata.validated(TypeAdapter(_Stability), value, source)
+    report = jsondata.validated(TypeAdapter(_SavedStability), value, source)
     targets = {
         _name(case["case_id"], t): EarlierTarget(
             t.get("output_sha256"),
@@ -214,12 +225,12 @@ def _stability(value: object, source: Source) -> Baseline:
     return Baseline(targets, report["fixed_record_sha256"], _prompts(report.get("prompts", [])))
 
 
-def _prompts(prompts: Sequence[_Prompt]) -> dict[tuple[str, str], str]:
+def _prompts(prompts: Sequence[_SavedPrompt]) -> dict[tuple[str, str], str]:
     return {(p["judge"], evaluator): p["text"] for p in prompts for evaluator in p["evaluators"]}
 
 
 def _calibration(value: object, source: Source) -> Baseline:
-    report = jsondata.validated(TypeAdapter(_Calibration), value, source)
+    report = jsondata.validated(TypeAdapter(_SavedCalibration), value, source)
     targets: dict[TargetName, EarlierTarget] = {}
     for series in report.get("other_verdicts", []):
         targets.update(_unscored(series, source))
@@ -228,7 +239,7 @@ def _calibration(value: object, source: Source) -> Baseline:
     return Baseline(targets, report["fixed_record_sha256"], _prompts(report.get("prompts", [])))
 
 
-def _ruled(target: _Ruled) -> EarlierTarget:
+def _ruled(target: _SavedRuledTarget) -> EarlierTarget:
     digest, written = target.get("output_sha256"), target.get("ruling_value")
     verdict: bool | str | None = target["accepted"]
     ruling: bool | str | None = target["ruling"]

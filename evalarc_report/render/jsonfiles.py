@@ -1,4 +1,4 @@
-"""The report as JSON: the headline figures, and one file for each section."""
+"""Write the report as JSON: the headline figures, and one file for each section."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,7 +13,7 @@ _BUFFER = 1024**2
 
 
 def encode(value: object, indent: bool = False) -> bytes:
-    """Strict JSON in UTF-8."""
+    """Encode the value as strict JSON in UTF-8."""
     option = orjson.OPT_INDENT_2 if indent else None
     try:
         return orjson.dumps(value, option=option)
@@ -22,16 +22,18 @@ def encode(value: object, indent: bool = False) -> bytes:
 
 
 def _with_long_integers(value: object) -> object:
-    """orjson refuses an integer of more than 64 bits, which an input may hold, unless spelled."""
+    """Spell out each integer, since an input may hold one that is past orjson's 64 bits."""
     if isinstance(value, dict):
         return {key: _with_long_integers(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_with_long_integers(each) for each in value]
-    return orjson.Fragment(str(value)) if type(value) is int else value
+    if type(value) is int:
+        return orjson.Fragment(str(value))
+    return value
 
 
 def headline(report: Report) -> Json:
-    """The figures that a command prints, and that the page carries for `verify`."""
+    """Return the figures that a command prints, and that the page carries for `verify`."""
     data = {**_common(report, report.lead), "found": found_in(report)._asdict(), "summary": None}
     for name in report.sections:
         section, result, _ = report.parts[name]
@@ -70,13 +72,16 @@ def _common(report: Report, name: str) -> Json:
         "doubts": [plain(doubt) for doubt in report.doubts],
         "gates": [{**gate._asdict(), "reason": Sentence(gate.reason)} for gate in report.gates],
         "provenance_kind": report.provenance,
-        "fixed_record_sha256": report.recording.sha256 if report.recording else None,
+        "fixed_record_sha256": report.recording and report.recording.sha256,
         "scope": Sentence(SCOPE),
     }
 
 
 def _with_list(head: Json, key: str, entries: Iterable[Json]) -> Iterator[bytes]:
-    pieces = [encode(head, indent=True).removesuffix(b"\n}"), b',\n  "%s": [' % key.encode()]
+    pieces = [
+        encode(head, indent=True).removesuffix(b"\n}"),
+        b',\n  "%s": [' % key.encode(),
+    ]
     size, separator = 0, b"\n"
     for entry in map(encode, entries):
         pieces += separator, entry

@@ -1,4 +1,4 @@
-"""The report as JUnit XML, in the part of that format which both GitLab and Jenkins read."""
+"""Write the report as JUnit XML, in the part of that format which GitLab and Jenkins both read."""
 
 import hashlib
 import io
@@ -18,8 +18,8 @@ _BUFFER = 128 * 1024
 _GATE_RESULTS: dict[int, CheckResult] = {0: "passed", 1: "failure", 2: "error"}
 
 
-class _Writer:
-    """XML that is taken away a piece at a time, since there may be a million cases."""
+class _XmlWriter:
+    """Writes XML that is taken away a piece at a time, since there may be a million cases."""
 
     def __init__(self) -> None:
         self.buffer = io.StringIO()
@@ -46,7 +46,7 @@ class _Writer:
 
 
 def junit_xml(report: Report) -> Iterator[bytes]:
-    """The file, in pieces: a suite for the gates, one for the doubts and one for each section."""
+    """Yield the file in pieces: a suite for the gates, one for the doubts, one for each section."""
     suites: dict[str, Callable[[], Iterator[Check]]] = {}
     if report.gates:
         suites["gates"] = partial(_gate_checks, report)
@@ -54,9 +54,11 @@ def junit_xml(report: Report) -> Iterator[bytes]:
         suites["evidence"] = partial(_doubt_checks, report)
     suites |= {name: partial(_section_checks, report, name) for name in report.sections}
     counts = {name: Counter(check.result for check in checks()) for name, checks in suites.items()}
-    title = f"SYNTHETIC {report.title}" if report.provenance == "synthetic" else report.title
+    title = report.title
+    if report.provenance == "synthetic":
+        title = f"SYNTHETIC {title}"
     warnings = "\n".join(f"warning: {w.message} [{w.code}]" for w in report.warnings)
-    xml = _Writer()
+    xml = _XmlWriter()
     xml.open("testsuites", {"name": _name(title), **_totals(sum(counts.values(), Counter()))})
     for name, checks in suites.items():
         totals = {**_totals(counts[name]), "skipped": str(counts[name]["skipped"]), "time": "0"}
@@ -80,20 +82,24 @@ def _gate_checks(report: Report) -> Iterator[Check]:
 def _doubt_checks(report: Report) -> Iterator[Check]:
     seen: Counter[str] = Counter()
     for doubt in report.doubts:
-        name = f"{doubt.code} [{doubt.subject}]" if doubt.subject else doubt.code
+        name: str = doubt.code
+        if doubt.subject:
+            name += f" [{doubt.subject}]"
         seen[name] += 1
-        name += f" ({seen[name]})" if seen[name] > 1 else ""
+        if seen[name] > 1:
+            name += f" ({seen[name]})"
         yield Check("evidence", name, "skipped" if doubt.accepted else "error", doubt.message)
 
 
 def _section_checks(report: Report, name: str) -> Iterator[Check]:
-    """No case passes on evidence that is in doubt."""
+    """Yield a section's test cases. One that passed on doubtful evidence becomes an error."""
     section, result, _ = report.parts[name]
 
     @cache
     def doubts(judges: tuple[str, ...] | None, evaluator: str | None) -> list[Doubt]:
-        question = section.question
-        return standing(report.doubts, question, judges, evaluator) if question else []
+        if section.question is None:
+            return []
+        return standing(report.doubts, section.question, judges, evaluator)
 
     for check in section.checks(result, report):
         if check.result == "passed" and (found := doubts(check.judges, check.evaluator)):
@@ -107,7 +113,7 @@ def _totals(counts: Counter[CheckResult]) -> dict[str, str]:
     return {name: str(count) for name, count in totals.items()}
 
 
-def _write_case(xml: _Writer, check: Check) -> None:
+def _write_case(xml: _XmlWriter, check: Check) -> None:
     xml.open("testcase", {"classname": _name(check.group), "name": _name(check.name), "time": "0"})
     if check.result != "passed":
         # GitLab shows the element's text and not its message.
@@ -119,7 +125,7 @@ def _write_case(xml: _Writer, check: Check) -> None:
 
 
 def _name(text: str) -> str:
-    """A long name is cut, and ends in a digest: GitLab keeps one test case of each name."""
+    """Cut a long name, and end it in a digest, since GitLab keeps one test case of each name."""
     if len(text) > _NAME_LENGTH:
         digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
         text = f"{clipped(text, _NAME_LENGTH - 13)} {digest[:12]}"
@@ -127,5 +133,5 @@ def _name(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """XML 1.0 cannot hold most controls, surrogates, U+FFFE or U+FFFF, even as references."""
+    """Escape what XML 1.0 cannot hold: most controls, surrogates, U+FFFE and U+FFFF."""
     return printable(text).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")

@@ -1,4 +1,4 @@
-"""The report's opening as a notebook shows it."""
+"""Draw the report's opening for a notebook."""
 
 from evalarc_report.model.blocks import IntervalChart, Paragraph, Table
 from evalarc_report.model.report import Report
@@ -6,10 +6,11 @@ from evalarc_report.render.page.environment import environment
 
 
 def html(report: Report) -> str:
-    """The finding, what the terminal would show of the leading section, the gates and warnings."""
-    blocks = [
-        block.as_table() if isinstance(block, IntervalChart) else block
-        for block in report.blocks(report.lead, "terminal")
-        if isinstance(block, Paragraph | Table | IntervalChart)
-    ]
+    """Draw the finding, the leading section as the terminal shows it, the gates and warnings."""
+    blocks: list[Paragraph | Table] = []
+    for block in report.blocks(report.lead, "terminal"):
+        if isinstance(block, IntervalChart):
+            blocks.append(block.as_table())
+        elif isinstance(block, Paragraph | Table):
+            blocks.append(block)
     return environment().get_template("notebook.html.j2").render(report=report, blocks=blocks)

@@ -9,7 +9,8 @@ from support import cli
 
 import evalarc_report as api
 from evalarc_report.api.site import build_site
-from evalarc_report.bundle import folder, summaries
+from evalarc_report.bundle import folder
+from evalarc_report.bundle.site import read_head
 
 
 @pytest.fixture
@@ -221,7 +222,7 @@ def test_figures_are_read_without_the_long_list(written):
     path = report / "stability.json"
     head = path.read_bytes().partition(b'"cases": [')[0]
     path.write_bytes(head + b'"cases": [\n{ never read')
-    head = summaries.read_head(report, folder.read_manifest(report))
+    head = read_head(report, folder.read_manifest(report))
     assert head.by_judge["judge"].flip_chance == 0.5
 
 
