@@ -135,10 +135,10 @@ class GateError(ReportError, AssertionError):
 
 
 @contextmanager
-def writing(place: Path | str, elsewhere: str = "choose another `--output`") -> Iterator[None]:
+def writing(place: Path | str, elsewhere: str = "choose another --output") -> Iterator[None]:
     """Turn a failure to write into an `OutputError` that names the place and what to do.
 
-    `elsewhere` says how to write to another place, and is a template for `advise`.
+    `elsewhere` says how to write to another place.
     """
     try:
         yield
@@ -147,7 +147,7 @@ def writing(place: Path | str, elsewhere: str = "choose another `--output`") -> 
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             fix = "Free some space on that disk"
         found = f"cannot be written ({error.strerror or error})"
-        raise OutputError(f"{place}: {found}. {fix}, or " + advise(f"{elsewhere}.")) from error
+        raise OutputError(f"{place}: {found}. {fix}, or {elsewhere}.") from error
 
 
 @contextmanager

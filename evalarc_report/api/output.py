@@ -74,7 +74,7 @@ def write(
     if junit is not None:
         from evalarc_report.render.junit import junit_xml
 
-        staging.write_file(Path(junit), junit_xml(report), "give `--junit` another path")
+        staging.write_file(Path(junit), junit_xml(report), "give --junit another path")
     return Path(output) / folder.PAGE
 
 

@@ -68,6 +68,10 @@ class Section(Generic[R]):
     title: str
     report_title: str = ""
     """The default title of a report that it leads."""
+    command_for_rulings: str | None = None
+    """The command that takes rulings made on a page that it leads, if its own does not."""
+    textless_claims: bool = False
+    """In a report that it leads, a row without text is ruled on as a claim, not as an output."""
     question: Question | None
     """What its headline and its checks claim, and so which doubts bear on them."""
     analyse: Callable[["Report"], Analysed[R] | None]

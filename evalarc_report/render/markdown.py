@@ -1,8 +1,16 @@
-"""`summary.md`: the report as a pull request comment."""
+"""Write `summary.md`, a pull request comment that fits a budget and keeps imported text as text.
+
+GitHub and GitLab look for mentions, references and emoji after they have parsed the Markdown, so
+a backslash does not stop those. They leave code spans alone, so code spans are the only quoting.
+"""
 
 import hashlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
 
+from evalarc_report.formatting import clipped, counted, printable
 from evalarc_report.model import naming
 from evalarc_report.model.blocks import (
     Bar,
@@ -21,22 +29,39 @@ from evalarc_report.model.blocks import (
 )
 from evalarc_report.model.found import how_it_was_read
 from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
-from evalarc_report.render.gfm import Piece, bullets, code, document, link, prose, table
 
 # GitHub takes 65,536 characters in a comment. The rest is for what a workflow appends.
 BUDGET_BYTES = 62_000
 
 _TONE_MARKS: dict[Tone, str] = {"good": "✅", "warn": "⚠️", "bad": "❌"}
 _CAUTION = "A missing judgment is not a reject, and agreement is not accuracy."
+_LINE_BREAKS = str.maketrans({"\n": r"\n", "\t": r"\t", "\u2028": r"\u2028", "\u2029": r"\u2029"})
+_ORDINARY = re.compile(r"([+-](?=\d))?[^\W_]+([.,'/_-][^\W_]+)*%?")
+# Ordinary in shape, but linked all the same: a web address, a tracker's key, a commit.
+_LINKED = re.compile(r"(?i:www\.|gh-\d|\b[0-9a-f]{7,}\b)|\b[A-Z][A-Z0-9_]+-\d")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_BLOCK_OVERHEAD = 200
+"""Room for a block's fold and for the line that counts its dropped rows."""
+
+
+class Passage(NamedTuple):
+    """A head that is always written, and rows that are written while there is room."""
+
+    head: str
+    rows: Iterable[str] = ()
+    total: int = 0
+    noun: str = "line"
+    unfolded: int | None = None
+    """Rows past this many go behind a disclosure, under the head once more."""
 
 
 def summary(report: Report) -> str:
-    """The summary, within `BUDGET_BYTES`. Only whole rows are dropped, and they are counted."""
+    """Return the summary, within `BUDGET_BYTES`. Only whole rows are dropped, and those counted."""
     pieces = list(_opening(report))
     for name in report.sections:
         if name != report.lead:
             title = report.parts[name].section.title
-            pieces.append(Piece(f"### {prose(title)}\n\n{_headline(report, name)}"))
+            pieces.append(Passage(f"### {prose(title)}\n\n{_headline(report, name)}"))
         pieces.append(bullets([prose(note) for note in report.findings[name].notes], "note"))
         # The gates and warnings go above the first list of rows, which may be long.
         notices = _gates_and_warnings(report) if name == report.lead else iter(())
@@ -46,26 +71,26 @@ def summary(report: Report) -> str:
             pieces += _drawn(block, report.options.report_url)
         pieces += notices
     read = " ".join(prose(line, 600) for line in how_it_was_read(report))
-    pieces.append(Piece(f"<sub>{read}</sub>"))
+    pieces.append(Passage(f"<sub>{read}</sub>"))
     if report.any_grid is not None:
-        pieces.append(Piece(f"<sub>{_CAUTION}</sub>"))
+        pieces.append(Passage(f"<sub>{_CAUTION}</sub>"))
     return document(pieces, BUDGET_BYTES)
 
 
 def marker(title: str) -> str:
-    """The hidden first line, by which a workflow finds its earlier comment on the same report."""
+    """Return the hidden line by which a workflow finds its earlier comment on the same report."""
     key = hashlib.sha256(title.encode(errors="backslashreplace")).hexdigest()[:16]
     return f"<!-- evalarc-report:{key} -->"
 
 
-def _opening(report: Report) -> Iterator[Piece]:
-    yield Piece(f"{marker(report.title)}\n### {_headline(report, report.lead)}")
+def _opening(report: Report) -> Iterator[Passage]:
+    yield Passage(f"{marker(report.title)}\n### {_headline(report, report.lead)}")
     parts = [prose(report.title, 200)]
     if report.provenance == "synthetic":
         parts.append("**SYNTHETIC** data")
-    yield Piece(" · ".join(parts))
+    yield Passage(" · ".join(parts))
     if url := report.options.report_url:
-        yield Piece("", [link("Open the full report", url)], 1, "link")
+        yield Passage("", [link("Open the full report", url)], 1, "link")
 
 
 def _headline(report: Report, name: str) -> str:
@@ -73,7 +98,7 @@ def _headline(report: Report, name: str) -> str:
     return f"{_TONE_MARKS[finding.tone]} {prose(finding.headline, 1000)}"
 
 
-def _gates_and_warnings(report: Report) -> Iterator[Piece]:
+def _gates_and_warnings(report: Report) -> Iterator[Passage]:
     rows = []
     for gate in report.gates:
         result = f"{_TONE_MARKS[GATE_TONES[gate.exit_code]]} {GATE_WORDS[gate.exit_code]}"
@@ -83,31 +108,32 @@ def _gates_and_warnings(report: Report) -> Iterator[Piece]:
     titles = {"Doubt": "Doubts about the evidence", "Accepted": "Accepted doubts"}
     for kind in ("Doubt", "Accepted", "Warning"):
         if own := [warning for warning in report.warnings if report.kind_of(warning) == kind]:
-            yield Piece(f"**{titles.get(kind, 'Warnings')}**")
+            yield Passage(f"**{titles.get(kind, 'Warnings')}**")
             yield bullets([f"{prose(w.message)} ({code(w.code)})" for w in own], "warning")
 
 
-def _drawn(block: Block, url: str | None) -> Iterator[Piece]:
+def _drawn(block: Block, url: str | None) -> Iterator[Passage]:
     match block:
         case Paragraph():
-            yield Piece("", [_text(block.text, url)], 1, "paragraph")
+            yield Passage("", [_text(block.text, url)], 1, "paragraph")
         case Stats():
-            yield Piece(" · ".join(f"**{s.value:,}** {prose(s.label)}" for s in block.items))
+            yield Passage(" · ".join(f"**{s.value:,}** {prose(s.label)}" for s in block.items))
         case Bar():
-            yield Piece(" · ".join(f"{prose(p.label)} **{p.size:,}**" for p in block.parts))
+            yield Passage(" · ".join(f"{prose(p.label)} **{p.size:,}**" for p in block.parts))
         case Table():
             if block.heading:
-                yield Piece(f"**{prose(block.heading, 300)}**")
+                yield Passage(f"**{prose(block.heading, 300)}**")
             titles = [prose(column_of(column).title, 80) for column in block.columns]
             rows = ([_text(cell, url) for cell in row] for row in block.rows)
             yield table(titles, rows, block.total, block.noun)
         case IntervalChart():
             yield from _drawn(block.as_table(), url)
         case RowList():
-            yield from _drawn(block.worst, url) if block.worst else ()
+            if block.worst:
+                yield from _drawn(block.worst, url)
         case Folds():
             for title, inner in block.items.items():
-                yield Piece(f"**{prose(title, 200)}**")
+                yield Passage(f"**{prose(title, 200)}**")
                 yield from (piece for each in inner for piece in _drawn(each, url))
         case _:
             raise TypeError(f"the summary cannot draw {block!r}")
@@ -119,15 +145,108 @@ def _text(text: Text, url: str | None) -> str:
 
 
 def _span(span: Span, url: str | None, alone: bool) -> str:
-    if span.style in ("name", "code"):
-        drawn = code(span.text, 120 if span.style == "name" else 1000)
+    if span.style == "name":
+        drawn = code(span.text)
+    elif span.style == "code":
+        drawn = code(span.text, 1000)
     elif span.style in ("strong", "badge"):
         drawn = f"**{prose(span.text)}**"
-    elif span.style == "detail":
-        drawn = prose(span.text) if span.text.endswith(".") else f"({prose(span.text)})"
-        drawn = f"<sub>{prose(span.text)}</sub>" if alone else drawn
+    elif span.style == "detail" and alone:
+        drawn = f"<sub>{prose(span.text)}</sub>"
+    elif span.style == "detail" and not span.text.endswith("."):
+        drawn = f"({prose(span.text)})"
     else:
         drawn = prose(span.text)
     if span.link and url:
         drawn = link(drawn, naming.address(span.link, url))
-    return f"{_TONE_MARKS[span.tone]} {drawn}" if span.tone and span.style == "badge" else drawn
+    if span.tone and span.style == "badge":
+        drawn = f"{_TONE_MARKS[span.tone]} {drawn}"
+    return drawn
+
+
+def code(text: str, length: int = 120) -> str:
+    """Quote the text as a code span on one line, cut to `length` characters."""
+    text = clipped(printable(text[: length + 1]).translate(_LINE_BREAKS), length) or " "
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    if text.strip(" ") and {text[0], text[-1]} & {"`", " "}:
+        text = f" {text} "
+    return f"{fence}{text}{fence}"
+
+
+def prose(text: str, length: int = 2000) -> str:
+    """Put a sentence on one line, with each word that a host could act on in a code span."""
+    words = clipped(" ".join(printable(text).split()), length).split(" ")
+    return _LIST_NUMBER.sub(r"\1\\\2", " ".join(map(_word, words)))
+
+
+def link(label: str, url: str) -> str:
+    """Make a link. The label is Markdown already."""
+    return f"[{label}]({quote(url, safe='%/:=&?~#+!,@[]', errors='replace')})"
+
+
+def bullets(items: Sequence[str], noun: str) -> Passage:
+    """Make a list of items that are Markdown already."""
+    return Passage("", [f"- {item}" for item in items], len(items), noun)
+
+
+def table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    total: int,
+    noun: str,
+    unfolded: int = 10,
+) -> Passage:
+    """Make a table of cells that are Markdown already. Rows are made only as far as they fit."""
+    head = f"{_row(columns)}\n{'|---' * len(columns)}|"
+    return Passage(head, map(_row, rows), total, noun, unfolded)
+
+
+def document(blocks: Sequence[Passage], budget: int) -> str:
+    """Join the blocks in at most `budget` bytes, which their heads alone must not exceed.
+
+    The blocks take turns to add a row, so a long table never crowds out a short list.
+    """
+    room = budget
+    for block in blocks:
+        if block.total:
+            room -= 2 * _size(block.head) + _BLOCK_OVERHEAD
+        else:
+            room -= _size(block.head) + 1
+    kept: list[list[str]] = [[] for _ in blocks]
+    waiting = [(iter(block.rows), rows) for block, rows in zip(blocks, kept, strict=True)]
+    while waiting:
+        source, rows = waiting.pop(0)
+        row = next(source, None)
+        if row is not None and _size(row) <= room:
+            room -= _size(row)
+            rows.append(row)
+            waiting.append((source, rows))
+    return "\n\n".join(filter(None, map(_written, blocks, kept))) + "\n"
+
+
+def _word(word: str) -> str:
+    opened = word.lstrip("('\"")
+    core = opened.rstrip(")'\".,;:…?")
+    if not core or (_ORDINARY.fullmatch(core) and not _LINKED.search(word)):
+        return word
+    return word.removesuffix(opened) + code(core, len(core)) + opened[len(core) :]
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _size(line: str) -> int:
+    return len(line.encode()) + 1
+
+
+def _written(block: Passage, rows: Sequence[str]) -> str:
+    shown = rows[: block.unfolded]
+    parts = ["\n".join(filter(None, [block.head, *shown]))]
+    if folded := rows[len(shown) :]:
+        label = counted(len(folded), f"more {block.noun}")
+        parts += f"<details><summary>{label}</summary>", "\n".join([block.head, *folded])
+        parts.append("</details>")
+    if dropped := block.total - len(rows):
+        parts.append(f"Left out for length: {dropped:,} of {counted(block.total, block.noun)}.")
+    return "\n\n".join(filter(None, parts))

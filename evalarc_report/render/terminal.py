@@ -1,4 +1,4 @@
-"""The report as a few lines for a person at a terminal."""
+"""Draw the report as a few lines for a person at a terminal."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -23,7 +23,7 @@ _WIDEST_CELL = 44
 
 
 def lines(report: Report) -> Iterator[str]:
-    """The leading section and any that has a baseline in full, and the answer of each other."""
+    """Yield every section's answer, with notes for the leading one and any with a baseline."""
     if report.provenance == "synthetic":
         yield "SYNTHETIC data"
     for name in report.sections:
@@ -54,7 +54,7 @@ def _drawn(block: Block) -> Iterator[str]:
 
 
 def _table(table: Table) -> Iterator[str]:
-    """Details would make the columns too wide, so those of all but the first follow the table."""
+    """Draw a table. Its cells' details follow it, since they would make the columns too wide."""
     titles = [column_of(column).title for column in table.columns]
     rows = list(islice(table.rows, _MOST_ROWS))
     cells = [titles, *([_main(cell) for cell in row] for row in rows)]
@@ -74,12 +74,16 @@ def _main(text: Text) -> str:
 
 
 def _details(titles: Sequence[str], rows: Sequence[Sequence[Text]]) -> Iterator[str]:
-    """Of several rows, only the cells that are marked as bad news."""
+    """Yield the cells' details. Of several rows, only those that are marked as bad news."""
     for name, *cells in rows:
         found = []
         for title, cell in zip(titles[1:], cells, strict=True):
             details = " ".join(span.text for span in spans(cell) if span.style == "detail")
             pressing = any(span.tone in ("bad", "warn") for span in spans(cell))
             if details and (pressing or len(rows) == 1):
-                found.append(f"  {title if title.endswith('?') else title + ':'} {details}")
-        yield from (_main(name), *found) if found else ()
+                if not title.endswith("?"):
+                    title += ":"
+                found.append(f"  {title} {details}")
+        if found:
+            yield _main(name)
+            yield from found

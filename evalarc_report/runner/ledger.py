@@ -14,7 +14,7 @@ from evalarc_report.runner.rows import SavedRow, Slot
 
 R = TypeVar("R", bound=SavedRow)
 
-_ELSEWHERE = "move the folder and give its new place as `--output`; the run then resumes"
+_ELSEWHERE = "move the folder and give its new place as --output; the run then resumes"
 
 
 class Ledger(Generic[R]):

@@ -156,7 +156,7 @@ def test_a_full_temporary_folder_is_named_with_what_to_do(desk, monkeypatch):
     [
         (lambda: api.build_site("report", "pages"), "pages", "--output"),
         (
-            lambda: staging.write_file(Path("j.xml"), iter([]), "`--junit`"),
+            lambda: staging.write_file(Path("j.xml"), iter([]), "use --junit"),
             "j.xml",
             "--junit",
         ),

@@ -9,7 +9,7 @@ from sections.section_support import seated
 from selectolax.lexbor import LexborHTMLParser
 
 import evalarc_report as api
-from evalarc_report.render import gfm, jsonfiles
+from evalarc_report.render import jsonfiles, markdown
 from evalarc_report.render.markdown import summary
 
 HOSTILE = "a|b @octocat #1 <img src=x> `x`"
@@ -113,8 +113,10 @@ def test_imported_text_is_inert_in_findings_reasons_and_warnings(rows):
 @given(markup)
 @example("aGH-1")
 def test_any_text_stays_text_in_a_paragraph_and_in_cells(text):
-    cells = gfm.table(("a", "b", "c"), [(gfm.code(text), gfm.prose(text), "end")], 1, "row")
-    document = gfm.document([gfm.Piece(gfm.prose(text)), cells], 60_000)
+    cells = markdown.table(
+        ("a", "b", "c"), [(markdown.code(text), markdown.prose(text), "end")], 1, "row"
+    )
+    document = markdown.document([markdown.Passage(markdown.prose(text)), cells], 60_000)
     ((as_code, as_prose, end),) = table_rows(document)
     assert end == "end"
     if text.isprintable() and len(text) <= 120:

@@ -164,16 +164,13 @@ def budget_note(layout: PageLayout, options: Options) -> str | None:
     ]
     notes = []
     if cut:
-        where = "the folder's inputs/" + (
-            " and stability.json" if "stability" in layout.rows else ""
-        )
         notes.append(
             f"To stay within {budget}, the page leaves out the text of {' and '.join(cut)} "
             "(rows are worst first). Their votes and scores are here and in every total, but "
             "search cannot see their text."
         )
         if not options.omit_text:
-            notes.append(f"It is in {where}.")
+            notes.append("It is in the folder's inputs/.")
     if layout.over_budget:
         what = "rows, votes and inputs" if layout.embedded_inputs else "rows and votes"
         notes.append(f"The page is larger than {budget}, since its {what} alone exceed that.")

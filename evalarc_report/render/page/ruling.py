@@ -109,7 +109,7 @@ def dialog_data(report: Report) -> Dialog:
     kinds = {
         "verdict": verdict,
         "claim": verdict if comparing else _CLAIM,
-        "textless": _CLAIM if report.lead == "panel" else verdict,
+        "textless": _CLAIM if report.parts[report.lead].section.textless_claims else verdict,
     }
     own = [] if comparing else _own_questions(grids, rulings)
     # Telling a verdict would give away which output is new, or spend a case of the test set.
@@ -125,7 +125,7 @@ def dialog_data(report: Report) -> Dialog:
         "enough": enough,
         "file": file,
     }
-    name = "calibrate" if report.lead == "stability" else None
+    name = report.parts[report.lead].section.command_for_rulings
     return Dialog(
         _identity(report),
         _first_release_identity(report),

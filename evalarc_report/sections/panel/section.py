@@ -58,6 +58,7 @@ SECTION = Section(
     name="panel",
     title="Panel",
     report_title="Panel",
+    textless_claims=True,
     question="complete",
     analyse=_analyse,
     finding=_finding,

@@ -47,6 +47,7 @@ SECTION = Section(
     name="stability",
     title="Stability",
     report_title="Judge stability",
+    command_for_rulings="calibrate",
     question="repeatable",
     analyse=_analyse,
     finding=finding.finding,
