@@ -199,3 +199,12 @@ def test_a_random_sample_is_seldom_taken_for_a_chosen_one(weights, size):
 def test_a_copy_of_the_verdicts_less_a_few_cases_is_still_a_copy(tmp_path):
     result = run(tmp_path, OLD, NEW, *GATE, labels=rulings_of(OLD[:140], NEW[:140]))
     assert (result.code, doubts(result)) == (2, ["leaked"])
+
+
+def test_max_missing_allows_more_outdated_rulings(tmp_path):
+    old = [
+        {"case_id": row["case_id"], "label": "pass", "output": "gone"} for row in rows_of(OLD, "")
+    ]
+    labels = rulings_of(OLD[:30], NEW[:30]) + old[30:55]
+    assert doubts(run(tmp_path, OLD, NEW, labels=labels)) == ["outdated"]
+    assert doubts(run(tmp_path, OLD, NEW, "--max-missing", 0.3, labels=labels)) == []

@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 from support import write_csv
 
 import evalarc_report as er
+from evalarc_report.evidence.absence import too_many
 
 STEADY = ["PPP", "RRR"] * 20
 CONSISTENT = "--require-consistent-gates"
@@ -40,6 +41,14 @@ def test_more_than_a_fifth_that_cannot_be_compared_stops_the_gate(thin, code):
 def test_max_missing_allows_more(allowed, code):
     rows = repeated(*["P--"] * 20, *STEADY[20:])
     assert er.trace_stability(rows, max_flip_chance=0, max_missing=allowed).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("count", "total", "max_missing", "expected"),
+    [(20, 100, None, False), (21, 100, 0.1, True), (29, 100, 0.29, False), (0, 0, None, False)],
+)
+def test_a_share_at_the_limit_is_not_too_many(count, total, max_missing, expected):
+    assert too_many(count, total, max_missing) == expected
 
 
 def test_kinds_of_absence_add_up():

@@ -91,3 +91,12 @@ def test_rulings_on_two_agents_are_refused_where_the_judgments_name_none(table):
     labels = [ruled(0, "pass", agent="alpha"), ruled(0, "fail", agent="beta")]
     with pytest.raises(er.InputError, match="on alpha and beta, and the judgments name no agent"):
         er.calibrate(table([judged(0, None)], labels))
+
+
+@pytest.mark.parametrize(("distinct", "found"), [(5, []), (30, [("leaked", 30, 30)])])
+def test_rulings_beside_the_judgments_are_a_leak_only_if_their_cells_are(table, distinct, found):
+    scores = [case % distinct / (distinct - 1) for case in range(30)]
+    judgments = [judged(n, None)._replace(reading=Reading(score=s)) for n, s in enumerate(scores)]
+    beside = [ruled(n, str(score))._replace(number=score) for n, score in enumerate(scores)]
+    report = er.audit(table(judgments, beside), pass_at_least=0.5, require="ships")
+    assert doubts(report) == found
