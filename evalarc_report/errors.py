@@ -46,7 +46,7 @@ def parts_of(message: str) -> tuple[str, ...]:
     return (message,)
 
 
-def advise(template: str, *values: object) -> Advice:
+def advise(template: str, *values: object) -> str:
     """Write a message that names flags: ``advise("Add `--judge {}`.", name)``.
 
     Backticks mark each flag, and are not shown. Each `{}` takes the next value. Keep imported text
@@ -134,8 +134,11 @@ class GateError(ReportError, AssertionError):
         return str(self.args[0])
 
 
+_ANOTHER_OUTPUT = advise("choose another `--output`")
+
+
 @contextmanager
-def writing(place: Path | str, elsewhere: str = "choose another --output") -> Iterator[None]:
+def writing(place: Path | str, elsewhere: str = _ANOTHER_OUTPUT) -> Iterator[None]:
     """Turn a failure to write into an `OutputError` that names the place and what to do.
 
     `elsewhere` says how to write to another place.
@@ -147,7 +150,10 @@ def writing(place: Path | str, elsewhere: str = "choose another --output") -> It
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             fix = "Free some space on that disk"
         found = f"cannot be written ({error.strerror or error})"
-        raise OutputError(f"{place}: {found}. {fix}, or {elsewhere}.") from error
+        raise OutputError(f"{place}: {found}. {fix}, or " + elsewhere + ".") from error
+
+
+_ANOTHER_OUTPUT = advise("choose another `--output`")
 
 
 @contextmanager

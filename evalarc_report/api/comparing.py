@@ -11,7 +11,7 @@ from evalarc_report.api.reading import Given, StrPath
 from evalarc_report.api.report import Report
 from evalarc_report.api.sides import SIDES, options_of, recipes_of
 from evalarc_report.bundle import folder
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.judgment import Side
@@ -111,7 +111,7 @@ def _preserved(
 ) -> list[Given]:
     """A report's judgments. Of a comparison, those of its new version."""
     if recipe.options.omit_text:
-        found = "this report was made with --omit-text, so it kept no inputs to compare"
+        found = advise("this report was made with `--omit-text`, so it kept no inputs to compare")
         raise InputError(str(place), found, "Give the judgments that it was made from.")
     entries = [entry for entry in recipe.inputs if entry.role in ("judgments", "after")]
     if not entries:

@@ -36,6 +36,7 @@ _ARGUMENTS: dict[str, tuple[str, Form]] = {
     "--probe": ("probes", "many"),
     "--concurrency": ("concurrency", "one"),
     "--timeout": ("timeout", "one"),
+    "--dry-run": ("dry_run", "switch"),
     "--config": ("config", "one"),
     "--source-root": ("source_root", "one"),
     "--retry-errors": ("retry_errors", "switch"),
@@ -67,7 +68,9 @@ def options_from(options: Options | None, keywords: Mapping[str, object]) -> Opt
     except ValidationError as error:
         fault = error.errors()[0]
         if not fault["loc"]:
-            raise InputError("options", advice(fault["msg"]), "Change one of them.") from None
+            raise InputError(
+                "options", fault["ctx"]["error"].args[0], "Change one of them."
+            ) from None
         found = f"found {quoted(fault['input'])}"
         raise InputError(str(fault["loc"][0]), found, f"{advice(fault['msg'])}.") from None
 

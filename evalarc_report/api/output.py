@@ -12,6 +12,7 @@ from evalarc_report.api.pipeline import without_cycle_collection
 from evalarc_report.api.reading import StrPath
 from evalarc_report.bundle import folder, staging
 from evalarc_report.bundle.background import Background
+from evalarc_report.errors import advise
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.manifest import InputEntry, PageLayout, Recipe
 from evalarc_report.model.report import Input, Report
@@ -74,7 +75,7 @@ def write(
     if junit is not None:
         from evalarc_report.render.junit import junit_xml
 
-        staging.write_file(Path(junit), junit_xml(report), "give --junit another path")
+        staging.write_file(Path(junit), junit_xml(report), advise("give `--junit` another path"))
     return Path(output) / folder.PAGE
 
 

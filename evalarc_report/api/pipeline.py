@@ -11,7 +11,7 @@ from typing import NamedTuple
 from evalarc_report import evidence, sections
 from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
 from evalarc_report.api.report import Report
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed
 from evalarc_report.grid import File, build_grid
 from evalarc_report.grid.aligning import aligned
@@ -173,7 +173,7 @@ def _without_rulings(
     lead: str, given: Sequence[Given], supplements: Supplements
 ) -> tuple[list[Given], Supplements]:
     """Drop a baseline's calibration, since the inputs turned out to hold no rulings."""
-    fix = "Add --labels FILE, or a column of your own labels beside the judge's."
+    fix = advise("Add `--labels FILE`, or a column of your own labels beside the judge's.")
     if lead == "calibration":
         raise InputError("calibrate", "there are no rulings", fix)
     baselines = {name: each for name, each in supplements.baselines.items() if name == "stability"}

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from evalarc_report.errors import GateError
+from evalarc_report.errors import GateError, NamedFlag, advise
 from evalarc_report.model import report as model
 from evalarc_report.model.grid import LABEL
 from evalarc_report.model.naming import VOTE_WORDS
@@ -27,9 +27,9 @@ class Report(model.Report):
         if not self.gates:
             fix = 'Give one, such as require="ships" or max_flip_chance=0.05.'
             raise GateError(f"No gate was asked for, so nothing was checked. {fix}", 2)
-        unmet = [f"{gate.name}: {gate.reason}" for gate in self.gates if gate.exit_code]
+        unmet = [advise("{}: {}", NamedFlag(g.name), g.reason) for g in self.gates if g.exit_code]
         if unmet:
-            raise GateError(with_keywords("\n".join(unmet)), self.exit_code)
+            raise GateError("\n".join(map(with_keywords, unmet)), self.exit_code)
 
     def rows(self) -> list[dict[str, object]]:
         """A dict for each target, ready for a data frame. For a comparison, one for each case."""

@@ -6,7 +6,7 @@ from typing import get_args
 
 from evalarc_report.api.reading import Detected, Gathered, Given, batches_of, gather
 from evalarc_report.bundle import folder
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
@@ -71,9 +71,9 @@ class _SideReader:
                     f"case {quoted(case_id)} is answered by {quoted(first)} and by "
                     f"{quoted(agent)}, and each side of a comparison is one agent"
                 )
-                fix = (
+                fix = advise(
                     "Give each agent's rows as a file of its own, or use `audit --by agent`. If "
-                    "these are reruns of one agent, add --column agent=."
+                    "these are reruns of one agent, add `--column agent=`."
                 )
                 raise InputError(where, what, fix)
         return {name: values for name, values in batch.items() if name != "agent"}
@@ -134,7 +134,7 @@ def _gather(
     gathered = afresh()
     if side == "after" and reader.sides == {"before"}:
         found = "it is given as AFTER, and its `side` says before"
-        fix = "Give the old version first. To ignore that column, add --column side=."
+        fix = advise("Give the old version first. To ignore that column, add `--column side=`.")
         raise InputError(gathered.sources[0].shown, found, fix)
     if not reader.holds_both:
         return gathered
@@ -230,9 +230,9 @@ def _files_on_both_sides(
     if len(copies) == len(old) == len(new) and "replayed" not in options.accept:
         twin = earlier[copies[0].content_sha256].shown
         found = f"this has the same bytes as {twin}, so the same file is given twice"
-        fix = (
+        fix = advise(
             "Give each version of the agent its own results. If both really gave these, add "
-            "--accept replayed."
+            "`--accept replayed`."
         )
         raise InputError(copies[0].shown, found, fix)
     if copies and not len(copies) == len(old) == len(new):

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from evalarc_report.bundle.background import Background
 from evalarc_report.bundle.staging import is_clutter, is_vacant
-from evalarc_report.errors import InputError, OutputError
+from evalarc_report.errors import InputError, OutputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.manifest import PROGRAM, Manifest, Recipe
 from evalarc_report.model.report import Input
@@ -31,6 +31,7 @@ _PLAIN_PATH = re.compile(r"(inputs/)?[A-Za-z0-9][A-Za-z0-9._-]{0,99}|\.gitattrib
 # An unknown key or an unknown choice, in the parts of a manifest that a release may add to.
 _NEWER = ("extra_forbidden", "literal_error")
 _MAY_GROW = (("options",), ("inputs",))
+_NEW_FOLDER = advise("Give `--output` a new or empty folder.")
 
 
 class LaterReleaseError(InputError):
@@ -82,7 +83,7 @@ def require_replaceable(folder: Path, overwrite: bool, disposable: Collection[Pa
     if is_vacant(folder):
         return
     if not folder.is_dir():
-        raise OutputError(f"{folder}: this is a file. Give --output a new or empty folder.")
+        raise OutputError(f"{folder}: this is a file. " + _NEW_FOLDER)
     try:
         manifest = read_manifest(folder)
     except LaterReleaseError as error:
@@ -90,17 +91,16 @@ def require_replaceable(folder: Path, overwrite: bool, disposable: Collection[Pa
     except InputError:
         raise OutputError(
             f"{folder}: the folder is not empty, and this program did not write it, so even "
-            "--overwrite leaves it alone. Give --output a new or empty folder."
+            + advise("`--overwrite` leaves it alone. {}", _NEW_FOLDER)
         ) from None
     if not overwrite:
-        raise OutputError(
-            f"{folder}: it holds a report. Add --overwrite, or choose another --output."
-        )
+        fix = advise("Add `--overwrite`, or choose another `--output`.")
+        raise OutputError(f"{folder}: it holds a report. " + fix)
     own = {MANIFEST, *manifest.files}
     if added := [n for n in files_in(folder) if n not in own and folder / n not in disposable]:
         raise OutputError(
             f"{folder}: replacing the report would delete {listed(added)}, which is not "
-            "part of it. Move that away, or choose another --output."
+            + advise("part of it. Move that away, or choose another `--output`.")
         )
 
 
@@ -115,7 +115,8 @@ def require_junit_place(path: Path, report: Path) -> None:
                 start = file.read(1024)
             usable = not start or b"<testsuite" in start
     if not usable:
-        raise OutputError(f"{path}: --junit would replace something else. Give a new .xml file.")
+        found = advise("{}: `--junit` would replace something else.", path)
+        raise OutputError(found + " Give a new .xml file.")
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from evalarc_report import limits
-from evalarc_report.errors import InputError, LimitError
+from evalarc_report.errors import InputError, LimitError, advise
 from evalarc_report.formatting import quoted
 from evalarc_report.grid.columns import Columns, numbering
 from evalarc_report.grid.probes import SWAPS
@@ -46,7 +46,7 @@ def lay_out_targets(
         placed.append(Target(case_id, series[own], trace_id, span_id, start, stop, subject, agents))
     if stop > limits.EXPECTED_JUDGMENTS:
         found = f"targets by runs come to {stop:,} expected judgments; the limit is 20 million"
-        fix = "Check the run ids, or report on parts with --judge or --evaluator."
+        fix = advise("Check the run ids, or report on parts with `--judge` or `--evaluator`.")
         raise LimitError(rows.file_names, found, fix)
     index_of = {number: index for index, number in enumerate(originals)} if probed else {}
     probe_targets = []
@@ -87,9 +87,9 @@ def _judged_twice(rows: Columns, first: int, second: int, run_names: Sequence[st
         f"case {quoted(rows.target_keys[rows.target[first]][0])} is judged twice in run "
         f"{quoted(run_names[rows.run[first]])}, here and in {rows.where(first)}"
     )
-    fix = (
-        "Give each repeat its own run_id (for `judge`, raise --repeats in one folder). If a "
-        "column tells the rows apart, name it with --column agent=HEADER, judge=HEADER or "
+    fix = advise(
+        "Give each repeat its own run_id (for `judge`, raise `--repeats` in one folder). If a "
+        "column tells the rows apart, name it with `--column agent=HEADER`, judge=HEADER or "
         "evaluator=HEADER."
     )
     return InputError(rows.where(second), found, fix)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from evalarc_report import limits
-from evalarc_report.errors import InputError, LimitError
+from evalarc_report.errors import InputError, LimitError, advise
 from evalarc_report.formatting import listed, natural_key, quoted
 from evalarc_report.grid.columns import Columns, ReadingCounts, SeriesKey
 from evalarc_report.model.grid import Place
@@ -65,7 +65,7 @@ def selected(rows: Columns, names: Mapping[Judge, str], options: Options) -> Col
     wanted = [_is_kept(key, names, options) for key in rows.series_keys]
     if not any(wanted):
         found = "none of those judges has judged those evaluators"
-        raise InputError("--judge and --evaluator", found, "Leave one of them out.")
+        raise InputError(advise("`--judge` and `--evaluator`"), found, "Leave one of them out.")
     return rows.only([wanted[series] for series in rows.series])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, natural_key, quoted
 from evalarc_report.grid.columns import Columns
 from evalarc_report.model.base import Notice
@@ -209,9 +209,9 @@ def _refusal(
         f"{runs[0]} ({rows.where(earlier)}) and run {runs[1]}; {counted(cases, 'case')} changed "
         "in all"
     )
-    fix = (
-        "An agent rerun is not a judge repeat. Save the outputs once and rerun only the judge, "
-        "or leave those cases out with --changed-outputs exclude. To compare two versions of an "
+    fix = advise(
+        "An agent rerun is not a judge repeat. Save the outputs once and rerun only the judge, or"
+        " leave those cases out with `--changed-outputs exclude`. To compare two versions of an "
         "agent, use `compare`."
     )
     if field in ("output_a", "output_b"):

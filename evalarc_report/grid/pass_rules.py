@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple, TypeVar
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, natural_key, quoted, value_text
 from evalarc_report.grid.judges import require_known
 from evalarc_report.grid.labels import label_of
@@ -171,7 +171,9 @@ def rule_of_options(
         named = key != EVERY_EVALUATOR
         if (floor is not None and ceiling is not None) or (limit is not None and labels and named):
             found = f"two gates are given for {quoted(evaluator)}"
-            raise InputError("--pass-at-least, --pass-at-most, --pass-label", found, "Keep one.")
+            raise InputError(
+                advise("`--pass-at-least`, `--pass-at-most`, `--pass-label`"), found, "Keep one."
+            )
         matches = labels and any(label_passes(label_of(r) or "", labels) for r in assessed)
         if limit is not None and numbers and not matches:
             whole = int(limit) if limit == int(limit) and abs(limit) < 2**53 else limit
@@ -181,7 +183,7 @@ def rule_of_options(
         if limit is not None and named and assessed:
             found = f"{quoted(evaluator)} has no numeric scores; {_values_seen(assessed)}"
             raise InputError(
-                "--pass-at-least", found, "Name the labels that pass with --pass-label."
+                "--pass-at-least", found, advise("Name the labels that pass with `--pass-label`.")
             )
     return None
 
@@ -205,19 +207,24 @@ def no_rule_for(reading: Reading, readings: Collection[Reading]) -> tuple[str, s
     """What was found and what to do, when nothing says whether this reading passes."""
     found = f"no gate says whether {quoted(_value_of(reading))} passes; {_values_seen(readings)}"
     if reading.word_as_score and any(map(str.isdecimal, reading.label or "")):
-        fix = "Write scores as plain numbers, with no unit; if these are labels, add --pass-label."
+        fix = advise(
+            "Write scores as plain numbers, with no unit; if these are labels, add `--pass-label`."
+        )
     elif reading.score is not None:
-        fix = "Add --pass-at-least X (or --pass-at-most X), or EVALUATOR=X for one evaluator."
+        fix = advise(
+            "Add `--pass-at-least X` (or `--pass-at-most X`), or EVALUATOR=X for one evaluator."
+        )
         for mark in sorted({each.doubtful for each in readings if each.doubtful}, key=str):
-            fix += f" If {quoted(mark)} means no score, add {missing_value_flag(mark)}."
+            fix += advise(" If {} means no score, add {}.", quoted(mark), missing_value_flag(mark))
     else:
-        fix = "Add --pass-label LABEL for each label that passes, or EVALUATOR=LABEL. "
+        fix = advise("Add `--pass-label LABEL` for each label that passes, or EVALUATOR=LABEL. ")
         if all(pair_label(each.label or "") for each in readings if _needs_labels(each)):
-            fix += "If they name the better of two outputs, add --scale pairwise."
+            fix += advise("If they name the better of two outputs, add `--scale pairwise`.")
         else:
-            fix += (
-                "If no label is a pass, add --scale nominal; if this one means that there is no "
-                f"verdict, add {missing_value_flag(reading.label or '')}."
+            fix += advise(
+                "If no label is a pass, add `--scale nominal`; if this one means that there is no"
+                " verdict, add {}.",
+                missing_value_flag(reading.label or ""),
             )
     return found, fix
 
@@ -226,10 +233,10 @@ def missing_value_flag(value: Value) -> str:
     """The flag that makes this value no judgment, as it would be typed in a shell."""
     text = value_text(value)
     if len(text) > _LONGEST_IN_A_FLAG or not text.isprintable():
-        return "--missing-value with that text"
+        return advise("`--missing-value` with that text")
     if text.startswith("-"):
-        return f"--missing-value={quote(text)}"
-    return f"--missing-value {quote(text)}"
+        return advise("`--missing-value={}`", quote(text))
+    return advise("`--missing-value {}`", quote(text))
 
 
 def is_zero_one(readings: Collection[Reading]) -> bool:

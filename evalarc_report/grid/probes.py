@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, natural_key, quoted
 from evalarc_report.grid.columns import Columns, SeriesKey, TargetKey
 from evalarc_report.model.base import Notice
@@ -126,7 +126,7 @@ def _mostly_left_out(
 def _no_original(rows: Columns) -> InputError:
     names = sorted({key.probe for key in rows.series_keys if key.probe}, key=natural_key)
     found = f"every row is a probe ({listed(map(quoted, names))}), and none is an original"
-    fix = (
+    fix = advise(
         "Add the judgments of the cases themselves, with `probe` empty or `original`. If the "
         "column means something else, ignore it with `--column probe=`."
     )

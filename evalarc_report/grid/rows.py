@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evalarc_report import limits
-from evalarc_report.errors import LimitError
+from evalarc_report.errors import LimitError, advise
 from evalarc_report.grid.columns import (
     PER_ROW,
     Columns,
@@ -214,8 +214,8 @@ def _too_long(text: str) -> bool:
 
 def too_many_runs(where: str) -> LimitError:
     """The refusal of more than 1,000 runs."""
-    fix = (
-        "A run id names one repetition of the judge and is shared by all its rows. If the ids are "
-        "unique per row, ignore them with `--column run_id=`."
+    fix = advise(
+        "A run id names one repetition of the judge and is shared by all its rows. If the ids are"
+        " unique per row, ignore them with `--column run_id=`."
     )
     return LimitError(where, f"there are more run ids than the limit of {limits.RUNS:,} runs", fix)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from evalarc_report import limits
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, natural_key
 from evalarc_report.grid.columns import Columns, File, RunKey, numbering
 from evalarc_report.grid.rows import too_many_runs
@@ -138,9 +138,9 @@ def _refuse_unique_ids(rows: Columns, runs: Mapping[tuple[Judge, str | None], se
     declared = all(isinstance(run, str) for _, run in rows.run_keys)
     unique = declared and len(rows) == len(set().union(*runs.values()))
     if unique and len(set(rows.target)) > len(runs):
-        fix = (
-            "A run id names one repetition of the judge and is shared by all its rows. Ignore "
-            "the column with `--column run_id=`, and a target's nth row is run n."
+        fix = advise(
+            "A run id names one repetition of the judge and is shared by all its rows. Ignore the"
+            " column with `--column run_id=`, and a target's nth row is run n."
         )
         raise InputError(rows.files[0].shown, "the run ids are unique per row", fix)
 

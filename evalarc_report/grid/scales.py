@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
-from evalarc_report.formatting import listed, natural_key, quoted
+from evalarc_report.errors import InputError, advise
+from evalarc_report.formatting import natural_key, quoted
 from evalarc_report.grid import labels, pass_rules
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import GivenRule, missing_value_flag
@@ -103,7 +103,7 @@ class _Evaluator:
         for series, own in self._readings.items():
             if self._rows.series_keys[series].probe == SWAP_AS_SHOWN:
                 found = f"a {SWAP_AS_SHOWN} row can be turned round only if its verdict is A or B"
-                fix = "Add --scale pairwise, or give the probe another name."
+                fix = advise("Add `--scale pairwise`, or give the probe another name.")
                 raise self._refusal(series, next(iter(own)), found, fix)
         sources: tuple[RuleSource, ...] = ()
         if scale is None and "nominal" in without_rule and self._has_only_names():
@@ -205,9 +205,10 @@ class _Evaluator:
             if result is None:
                 found, fix = pass_rules.no_rule_for(reading, list(own.values()))
                 if gates := pass_rules.gates_that_need_a_rule(self._options):
-                    fix = f"A pass rule is needed for {listed(gates)}. {fix}"
+                    named = advise(", ".join(f"`{gate}`" for gate in gates))
+                    fix = "A pass rule is needed for " + named + ". " + fix
                 elif self._asked == "ordinal":
-                    fix = f"A rating scale needs a pass rule, which the tier follows. {fix}"
+                    fix = "A rating scale needs a pass rule, which the tier follows. " + fix
                 raise self._refusal(series, number, found, fix)
             decided[number] = result
         pass_rule = pass_rules.described(list(decided.values()), rule, self._asked == "nominal")
@@ -231,7 +232,7 @@ class _Evaluator:
                     found = f"the score {quoted(reading.label)} is not a number, as the others are"
                     fix = (
                         "Correct it, or leave it empty if there is no score. To count it as not "
-                        f"assessed, add {missing_value_flag(reading.label or '')}."
+                        "assessed, add " + missing_value_flag(reading.label or "") + "."
                     )
                     raise self._refusal(series, number, found, fix)
 
@@ -245,7 +246,7 @@ class _Evaluator:
                 found = f"{quoted(label)} is not on the pairwise scale of A, B and tie"
                 fix = (
                     "Write A, B or tie; model_a, A>B, A=B and draw are read too. If it means that "
-                    f"there is no verdict, add {missing_value_flag(label)}."
+                    "there is no verdict, add " + missing_value_flag(label) + "."
                 )
                 raise self._refusal(series, number, found, fix)
             outcomes[number] = _labelled(reading, OTHER_SIDE[side] if side and as_shown else side)

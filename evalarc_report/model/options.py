@@ -12,6 +12,7 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import ConfigDict, Field, model_validator
 
+from evalarc_report.errors import advise
 from evalarc_report.formatting import value_text
 from evalarc_report.model.base import Frozen
 from evalarc_report.model.doubt import DoubtCode
@@ -121,13 +122,19 @@ class Options(Frozen):
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
         if self.ship_at > self.unsupervised_at:
-            raise ValueError("--ship-at is above --unsupervised-at")
+            raise ValueError(advise("`--ship-at` is above `--unsupervised-at`"))
         if self.run is not None and self.verdict == "majority":
-            raise ValueError("--run and --verdict majority each choose the verdict; give one")
+            raise ValueError(
+                advise("`--run` and `--verdict majority` each choose the verdict; give one")
+            )
         if self.omit_text and self.embed_inputs:
-            raise ValueError("--embed-inputs would publish the text that --omit-text leaves out")
+            raise ValueError(
+                advise("`--embed-inputs` would publish the text that `--omit-text` leaves out")
+            )
         if self.require_confirmed and self.require is None:
-            raise ValueError("--require-confirmed needs --require ships or --require unsupervised")
+            raise ValueError(
+                advise("`--require-confirmed` needs `--require ships` or `--require unsupervised`")
+            )
         return self
 
     @property

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import natural_key, value_text
 from evalarc_report.model.baseline import (
     OTHER_VERDICTS,
@@ -148,7 +148,7 @@ def read(source: Source, section: str) -> Baseline:
             return _stability(value, source)
         return _calibration(value, source)
     except InputError as error:
-        fix = f"--baseline needs a report's own {section}.json."
+        fix = advise("`--baseline` needs a report's own {}.json.", section)
         raise InputError(error.where, error.found, fix) from None
 
 

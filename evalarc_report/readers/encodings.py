@@ -2,11 +2,13 @@
 
 import codecs
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
 
 WESTERN = "cp1252"
-HOW_TO_NAME = "Add --encoding NAME, such as cp1252, cp1251, shift_jis or gbk, or save it as UTF-8."
+HOW_TO_NAME = advise(
+    "Add `--encoding NAME`, such as cp1252, cp1251, shift_jis or gbk, or save it as UTF-8."
+)
 # The library's 0.2 refuses Portuguese and Finnish, which score up to 0.26. Rows of Cyrillic, Greek
 # or Chinese score above 1.
 _MOST_CHAOS = 0.3

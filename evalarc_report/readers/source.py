@@ -241,7 +241,7 @@ class Source:
         meant_as_utf8 = (marked or self.survey.has_multibyte) and b"\0" not in self.head[:4]
         if meant_as_utf8 and bad_at is not None:
             found = f"line {self._line_of(bad_at)} has bytes that are not UTF-8, unlike the rest"
-            fix = f"The file is damaged, mixes encodings or is in another. {encodings.HOW_TO_NAME}"
+            fix = "The file is damaged, mixes encodings or is in another. " + encodings.HOW_TO_NAME
             raise self.error("", found, fix)
         with self.open() as stream:
             stream.seek(max(0, (bad_at or 0) - 256) if starts_well else 0)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, natural_key, quoted
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import Grid, Target, Unit
@@ -142,7 +142,7 @@ def _whose_output(ruling: Ruling, targets: Sequence[Target]) -> InputError:
     columns = "an `agent` column"
     if any(target.agents.agent_a for target in targets):
         columns = "the columns `agent_a` and `agent_b`"
-    fix = f"Add {columns} to the rulings, or name yours with --label-column."
+    fix = advise("Add {} to the rulings, or name yours with `--label-column`.", columns)
     return InputError(place(ruling.shown, ruling.row), found, fix)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, natural_key, quoted
 from evalarc_report.grid.labels import label_on_scale
 from evalarc_report.grid.pass_rules import label_passes, passes
@@ -194,7 +194,7 @@ class RulingScales:
         elif ruling.number is not None and series.span is not None:
             if limit.threshold is None and not series.pass_rule.pass_labels:
                 found = f"the label {label} is a number, and {whose} has no threshold to cut it at"
-                fix = "Write pass or reject, or add --pass-at-least X."
+                fix = advise("Write pass or reject, or add `--pass-at-least X`.")
             elif self._is_blind(series, limit):
                 found = (
                     f"the rulings are 0 and 1, and the threshold of {whose} ({limit.threshold}) "
@@ -202,7 +202,7 @@ class RulingScales:
                 found += "gives both the same verdict"
                 fix = "If they mean reject and pass, write those words."
         if ruling.number is None or ruling.number < 0:
-            fix += f" If it means no ruling, add --missing-value {label}."
+            fix += advise(" If it means no ruling, add `--missing-value {}`.", label)
         return InputError(place(ruling.shown, ruling.row), found, fix)
 
 

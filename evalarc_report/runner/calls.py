@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import chain
 from threading import Event
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Progress
 from evalarc_report.model.case import CaseKey
@@ -17,9 +17,9 @@ from evalarc_report.runner.trial import RECENT_CASES, Trial, usual_error
 
 _STAGE = "Judging"
 _RESUME = "Then run the same command again; the verdicts so far are saved."
-_RESUME_ANYWAY = (
+_RESUME_ANYWAY = advise(
     "The verdicts so far are saved. To go on however many calls fail, run the same command with "
-    "--retry-errors. If you change the seat, choose a new folder with --output."
+    "`--retry-errors`. If you change the seat, choose a new folder with `--output`."
 )
 
 Answered = tuple[Call, Reply]
@@ -144,7 +144,7 @@ class Caller:
         where = f"{self._seats.path}, seat {quoted(call.seat.name)}"
         if call.probe and call.probe.prompt and not reply.final:
             where += f", probe {quoted(call.probe.name)}"
-        fix = f"{reply.remedy or 'Correct the seat.'} {resume}"
+        fix = (reply.remedy or "Correct the seat.") + " " + resume
         self._halt = self._halt or InputError(where, " ".join(found.split()).rstrip("."), fix)
 
     def _finish(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Progress
 from evalarc_report.model.case import Case
@@ -112,5 +112,7 @@ class Collection:
                     f"it holds run {row.run_id} of {what} for the seat {quoted(row.judge)} on "
                     f"{quoted(row.case_id)}, which this run would not make"
                 )
-                fix = "Restore the repeats and the config, or choose a new folder with --output."
+                fix = advise(
+                    "Restore the repeats and the config, or choose a new folder with `--output`."
+                )
                 raise InputError(str(self.judgments.path), found, fix)

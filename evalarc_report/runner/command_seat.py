@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from threading import Event
 
-from evalarc_report.errors import InputError, writing_temporary_files
+from evalarc_report.errors import InputError, advise, writing_temporary_files
 from evalarc_report.formatting import quoted
 from evalarc_report.model.seats import Seat
 from evalarc_report.runner import process
@@ -67,7 +67,9 @@ class CommandSeat:
             how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
         said = self._redact(finished.stderr).strip()[-EXCERPT:]
         error = f"the command {how}: {said}" if said else f"the command {how}"
-        return Reply(error=error, remedy="Correct the command; --dry-run shows what it is sent.")
+        return Reply(
+            error=error, remedy=advise("Correct the command; `--dry-run` shows what it is sent.")
+        )
 
 
 def _anchored(argument: str, base: Path) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from evalarc_report.errors import advise
 from evalarc_report.formatting import clipped, counted
 from evalarc_report.runner.connection import Response
 from evalarc_report.runner.redaction import Redactor
@@ -29,7 +30,7 @@ _FIX_FORMAT = "If the prompt asks for that already, give the seat a response_for
 _REMEDIES = {
     403: "Check that the key may use this model, and that no gateway or region blocks it.",
     404: "Check the seat's model, and its base_url, which usually ends in /v1.",
-    429: "Lower --concurrency, or raise the seat's retries and backoff.",
+    429: advise("Lower `--concurrency`, or raise the seat's retries and backoff."),
 }
 
 
@@ -125,7 +126,7 @@ def _verdict(choice: Any, body: str, is_pair: bool, redact: Redactor) -> Reply:
     if reason in ("length", "model_length", "max_tokens"):
         rest = f"; {reply.error}" if text else " before any answer"
         return Reply(error=f"cut off at the token limit{rest}", remedy=_FIX_LIMIT)
-    return reply._replace(remedy=f"{reply.remedy} {_FIX_FORMAT}") if reply.remedy else reply
+    return reply._replace(remedy=reply.remedy + f" {_FIX_FORMAT}") if reply.remedy else reply
 
 
 def _chunks(content: Any, kind: str) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import advice, listed
 from evalarc_report.model.seats import JudgeConfig, ProbeSettings, Seat
 
@@ -19,7 +19,7 @@ def load_config(path: Path) -> JudgeConfig:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         found = f"cannot be read ({error.strerror})"
-        fix = "Give its path with --config, or write one with `evalarc-report init`."
+        fix = advise("Give its path with `--config`, or write one with `evalarc-report init`.")
         raise InputError(str(path), found, fix) from error
     except UnicodeDecodeError:
         raise InputError(str(path), "the text is not UTF-8", "Save it as UTF-8.") from None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import clipped, quoted
 from evalarc_report.model.base import Progress
 from evalarc_report.model.case import Case, CaseKey, Counterexample
@@ -75,11 +75,11 @@ class Engines:
 def _try_bubblewrap(program: str) -> None:
     trial = bubblewrap.run(program, Counterexample(command=["true"]), Sandbox())
     if trial.outcome != "passed":
-        fix = (
+        fix = advise(
             "It needs version 0.8 or later, and user namespaces. Ubuntu 24.04 withholds those "
             "through AppArmor: give bwrap a profile that allows `userns`, or run `sudo sysctl "
             "kernel.apparmor_restrict_unprivileged_userns=0`. Or name an image in each "
-            "counterexample, or leave out --run-counterexamples."
+            "counterexample, or leave out `--run-counterexamples`."
         )
         said = clipped(" ".join(trial.output.split()), 400)
         raise InputError("bubblewrap", f"it cannot start a container here: {said}", fix)
@@ -90,7 +90,9 @@ def _first_that_answers(programs: Sequence[str]) -> str:
         if image.answers(program):
             return program
     names = " and ".join(Path(program).name for program in programs)
-    fix = "Start the engine, check that you may use it, or leave out --run-counterexamples."
+    fix = advise(
+        "Start the engine, check that you may use it, or leave out `--run-counterexamples`."
+    )
     raise InputError(names, "the container engine does not answer to `info`", fix)
 
 
@@ -100,5 +102,5 @@ def _installed(names: Sequence[str], due: Due, advice: str) -> list[str]:
     raise InputError(
         f"the counterexample of {quoted(due.case.case_id)}",
         "no container engine for it is installed, and it never runs on the host",
-        f"Install {advice}, or leave out --run-counterexamples.",
+        advise("Install {}, or leave out `--run-counterexamples`.", advice),
     )

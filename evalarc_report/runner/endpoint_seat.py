@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import clipped, quoted
 from evalarc_report.model.seats import Seat
 from evalarc_report.runner.completion import failure_in, read_completion
@@ -21,7 +21,9 @@ from evalarc_report.runner.reply import EXCERPT, Reply
 from evalarc_report.version import __version__
 
 LONGEST_WAIT = 120
-_FIX_SILENCE = "Check that the server is running at base_url; if it is only slow, raise --timeout."
+_FIX_SILENCE = advise(
+    "Check that the server is running at base_url; if it is only slow, raise `--timeout`."
+)
 
 
 class EndpointSeat:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from evalarc_report.errors import InputError, OutputError, ReportError, writing
+from evalarc_report.errors import InputError, OutputError, ReportError, advise, writing
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Frozen
 from evalarc_report.model.case import Case
@@ -22,7 +22,7 @@ COUNTEREXAMPLES = "counterexamples.jsonl"
 STATE = ".judge-state.json"
 """Hidden, so that a report on the whole folder does not take it for an input."""
 
-_NEW_FOLDER = "choose a new folder with --output."
+_NEW_FOLDER = advise("choose a new folder with `--output`.")
 # Stored folders were identified by these, in this order.
 _IDENTIFYING = ("input", "output", "claim", "lines", "address", "finder", "has_counterexample")
 
@@ -62,7 +62,7 @@ def saved_state(folder: Path) -> State | None:
         return State.model_validate_json((folder / STATE).read_bytes())
     except (FileNotFoundError, ValidationError):
         found = f"it holds results, but no readable {STATE} to say what they were made from"
-        raise InputError(str(folder), found, f"Move them away, or {_NEW_FOLDER}") from None
+        raise InputError(str(folder), found, "Move them away, or " + _NEW_FOLDER) from None
 
 
 def cases_to_resume(folder: Path, before: State, cases: Sequence[Case]) -> Sequence[Case]:
@@ -94,16 +94,22 @@ def check_unchanged(folder: Path, before: State, now: State, kept: Sequence[Judg
                     "column that it is sent, changed"
                 )
                 has_verdict = any(row.judge == name and not row.is_error for row in kept)
-                raise _changed(folder, found, "Restore it" if has_verdict else "Add --retry-errors")
+                raise _changed(
+                    folder, found, "Restore it" if has_verdict else advise("Add `--retry-errors`")
+                )
     for name in dict.fromkeys(row.probe for row in kept if row.probe):
         if before.probes.get(name) != now.probes.get(name):
             raise _changed(folder, f"the probe {quoted(name)} changed", "Restore it")
     if before.repeats > now.repeats:
-        raise _changed(folder, "--repeats was lowered", f"Give --repeats {before.repeats} or more")
+        raise _changed(
+            folder,
+            advise("`--repeats` was lowered"),
+            advise("Give `--repeats {}` or more", before.repeats),
+        )
 
 
 def _changed(folder: Path, found: str, fix: str) -> InputError:
-    return InputError(str(folder), f"{found} since this run began", f"{fix}, or {_NEW_FOLDER}")
+    return InputError(str(folder), found + " since this run began", fix + ", or " + _NEW_FOLDER)
 
 
 def save_state(folder: Path, state: State) -> None:
@@ -125,7 +131,7 @@ def claimed(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            message = f"{folder}: another `judge` is writing here. Wait for it, or {_NEW_FOLDER}"
+            message = f"{folder}: another `judge` is writing here. Wait for it, or " + _NEW_FOLDER
             raise OutputError(message) from None
         yield
     finally:

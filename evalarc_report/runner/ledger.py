@@ -7,14 +7,14 @@ from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
-from evalarc_report.errors import InputError, writing
+from evalarc_report.errors import InputError, advise, writing
 from evalarc_report.model.case import CaseKey
 from evalarc_report.model.judgment import place
 from evalarc_report.runner.rows import SavedRow, Slot
 
 R = TypeVar("R", bound=SavedRow)
 
-_ELSEWHERE = "move the folder and give its new place as --output; the run then resumes"
+_ELSEWHERE = advise("move the folder and give its new place as `--output`; the run then resumes")
 
 
 class Ledger(Generic[R]):
@@ -67,7 +67,7 @@ class Ledger(Generic[R]):
         self._rows[self._order[row.case], row.slot] = row
 
     def _damaged(self, number: int, found: str) -> InputError:
-        fix = "Remove the row, or choose a new folder with --output."
+        fix = advise("Remove the row, or choose a new folder with `--output`.")
         return InputError(place(str(self.path), number), found, fix)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.case import SHOWN_WHEN_NAMED, Case
 
@@ -66,9 +66,10 @@ def refuse_rulings(case: Case, names: Collection[str], where: str) -> None:
         column = case.column(name)
         if column and column.is_ruling:
             found = f"the column {quoted(column.header)} holds rulings, which a judge must not see"
-            fix = (
-                f"Remove {name}. If the column holds something else, rename it, or read it as the "
-                "right answer with --column reference=HEADER."
+            fix = advise(
+                "Remove {}. If the column holds something else, rename it, or read it as the "
+                "right answer with `--column reference=HEADER`.",
+                name,
             )
             raise InputError(where, found, fix)
 

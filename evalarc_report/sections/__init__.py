@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from evalarc_report.errors import advise
 from evalarc_report.grid.judges import base_name
 from evalarc_report.model.report import Report, Section
 
@@ -98,14 +99,18 @@ SECTIONS: list[Entry] = [
     _own(
         "stability",
         _wants_stability,
-        max_drift="Drift needs two or more runs, and --baseline with a report that had them too.",
+        max_drift=advise(
+            "Drift needs two or more runs, and `--baseline` with a report that had them too."
+        ),
     ),
     _own("panel", _wants_panel),
     _own(
         "calibration",
         _wants_calibration,
-        require="There are no rulings; add --labels.",
-        max_regression="A change in kappa needs --labels, and --baseline with a calibrated report.",
+        require=advise("There are no rulings; add `--labels`."),
+        max_regression=advise(
+            "A change in kappa needs `--labels`, and `--baseline` with a calibrated report."
+        ),
     ),
     _own("slices", _wants_slices),
     _own(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from evalarc_report.errors import advise
 from evalarc_report.formatting import listed, value_text
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, standing
@@ -103,9 +104,10 @@ def _held(gate: Gate, doubts: Sequence[Doubt]) -> GateResult:
     found = standing(doubts, gate.question, gate.judges)
     if not found:
         return GateResult(gate.name, gate.exit_code, gate.reason)
-    accept = " ".join(f"--accept {code}" for code in dict.fromkeys(d.code for d in found))
-    reason = f"Not established. {_first_of(found)} Mend that, or add {accept}. As it stands: "
-    return GateResult(gate.name, 2, reason + gate.reason)
+    reason = f"Not established. {_first_of(found)} Mend that, or add"
+    for code in dict.fromkeys(doubt.code for doubt in found):
+        reason += advise(" `--accept {}`", code)
+    return GateResult(gate.name, 2, reason + ". As it stands: " + gate.reason)
 
 
 def _first_of(doubts: Sequence[Doubt]) -> str:

@@ -1,5 +1,6 @@
 """Keywords, data frames, notebooks and pytest."""
 
+import pickle
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 import evalarc_report as er
 from evalarc_report.api.keywords import with_keywords
+from evalarc_report.errors import advise
 
 ROWS = [
     {"case_id": case, "run_id": run, "score": score, "output": "<i>x</i>"}
@@ -34,7 +36,7 @@ def test_a_bad_keyword_is_named():
 
 def test_an_error_names_the_keyword_and_not_the_flag():
     with pytest.raises(er.InputError) as raised:
-        er.audit(ROWS)
+        er.audit(ROWS, max_flip_chance=0.1)
     assert "pass_at_least=X" in raised.value.fix
     assert "--" not in str(raised.value)
 
@@ -42,15 +44,32 @@ def test_an_error_names_the_keyword_and_not_the_flag():
 @pytest.mark.parametrize(
     ("message", "reworded"),
     [
-        ("Name it with --column case_id=HEADER.", 'Name it with columns={"case_id": HEADER}.'),
-        ("add --accept replayed.", 'add accept=["replayed"].'),
-        ("--judge chooses which", "judges chooses which"),
-        ("--require ships --require-confirmed: no", 'require="ships" require_confirmed=True: no'),
-        ("the id '--judge x' is --unknown", "the id '--judge x' is --unknown"),
+        ("Name it with `--column case_id=HEADER`.", 'Name it with columns={"case_id": HEADER}.'),
+        ("add `--accept replayed`.", 'add accept=["replayed"].'),
+        ("`--judge` chooses which", "judges chooses which"),
+        ("`--require ships --require-confirmed`: no", 'require="ships" require_confirmed=True: no'),
+        (
+            "add `--missing-value=-1`, or run `judge --probe all`",
+            "add missing_values=[-1], or run `judge --probe all`",
+        ),
+        ("it is `--unknown x`", "it is --unknown x"),
     ],
 )
 def test_flags_are_reworded(message, reworded):
-    assert with_keywords(message) == reworded
+    assert with_keywords(advise(message)) == reworded
+
+
+def test_imported_text_is_never_taken_for_a_flag():
+    imported = "--judge x `--title` {}"
+    fix = f"Rename {imported}. " + advise("Or, for {}, add `--by {}`.", imported, "lang")
+    assert fix == f"Rename {imported}. Or, for {imported}, add --by lang."
+    assert with_keywords(fix) == f'Rename {imported}. Or, for {imported}, add by=["lang"].'
+    assert pickle.loads(pickle.dumps(er.InputError("f", "g", fix))).advised == ["--by lang"]
+
+
+def test_options_that_contradict_are_named_as_keywords():
+    with pytest.raises(er.InputError, match="ship_at is above unsupervised_at"):
+        er.audit(ROWS, ship_at=0.9)
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])

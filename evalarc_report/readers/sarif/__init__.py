@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted
 from evalarc_report.model.case import Case, CaseKey
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject
@@ -63,7 +63,9 @@ def _no_lines(source: Source, root: Path, project: Project, names_files: bool) -
     if project.found:
         fix = "The files are there but do not reach those lines; check out what the tool saw."
         return source.error("", found, fix)
-    return source.error("", found, "Give the checked project's folder with --source-root.")
+    return source.error(
+        "", found, advise("Give the checked project's folder with `--source-root`.")
+    )
 
 
 def _claims(log: SarifLog, source: Source, project: Project) -> Iterator[tuple[Position, Case]]:

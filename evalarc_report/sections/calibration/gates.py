@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalarc_report.errors import advise
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, decimal, value_text
 from evalarc_report.model.doubt import Doubt
@@ -78,7 +79,7 @@ def _reason(unmet: Sequence[str], calibration: Calibration) -> str:
         reasons.append(f"and {len(unmet) - _MOST_REASONS:,} more")
     sentence = f"{'; '.join(reasons)}."
     if len(calibration.deciding) > 1:
-        sentence += " --judge chooses which judges count."
+        sentence += advise(" `--judge` chooses which judges count.")
     return sentence
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, natural_key, quoted, value_text
 from evalarc_report.grid.pass_rules import passes
 from evalarc_report.model import naming
@@ -15,8 +15,8 @@ from evalarc_report.sections.comparison.types import Matched, Pair
 
 _MIXED = "That mixes two changes, the agent's and the judge's."
 _ONE_JUDGE = f"{_MIXED} Judge both sides with one judge."
-_ONE_RULE = (
-    f"{_MIXED} Judge both sides with one gate; --pass-at-least X or --pass-label L sets one."
+_ONE_RULE = advise(
+    "{} Judge both sides with one gate; `--pass-at-least X` or `--pass-label L` sets one.", _MIXED
 )
 _FEWEST_CONTRADICTIONS = 3
 
@@ -79,7 +79,7 @@ class Sameness:
             examples = self._each(*(listed(map(quoted, side), 3) for side in (old, new)))
             fix = f"Cases are paired by id and evaluator, so give each {noun} one name on both."
             if noun == "case":
-                fix += " If another column holds it, add --column case_id=HEADER."
+                fix += advise(" If another column holds it, add `--column case_id=HEADER`.")
             raise self._refusal(f"the sides share no {noun}: there are {examples}", fix)
 
     def _other_judge(
@@ -95,11 +95,13 @@ class Sameness:
         old, new = (listed(map(_judge_words, side.values()), 4) for side in (earlier, later))
         fix = _ONE_JUDGE
         if shared := [series.judge for judge, series in later.items() if judge in earlier]:
-            fix += f" To keep only one that judged both, add --judge {quoted(shared[0])}."
+            fix += advise(
+                " To keep only one that judged both, add `--judge {}`.", quoted(shared[0])
+            )
         elif any(_only_unrecorded(one, other) for one in earlier for other in later):
-            fix += (
-                " If it is one judge and a side does not record it, add --judge-model NAME or "
-                "--judge-version TEXT."
+            fix += advise(
+                " If it is one judge and a side does not record it, add `--judge-model NAME` or "
+                "`--judge-version TEXT`."
             )
         found = f"the judge of {quoted(evaluator)} differs: {self._each(old, new)}"
         return self._refusal(found, fix)
@@ -225,9 +227,10 @@ def _case_ids(grid: Grid) -> dict[str, None]:
 def _refuse_labels(series: Series) -> None:
     if series.pass_rule.by_label:
         found = f"its verdicts are labels ({listed(series.labels, 5)}), and none of them is a pass"
-        fix = (
-            "compare measures the change in the pass rate. Say which labels pass with --pass-label "
-            "LABEL and no --scale, or name the other evaluators with --evaluator."
+        fix = advise(
+            "compare measures the change in the pass rate. Say which labels pass with "
+            "`--pass-label LABEL` and no `--scale`, or name the other evaluators with "
+            "`--evaluator`."
         )
         raise InputError(f"evaluator {quoted(series.evaluator)}", found, fix)
 

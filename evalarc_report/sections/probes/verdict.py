@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, listed, percent, value_text
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate
@@ -74,8 +75,8 @@ def _decision(probes: Probes) -> tuple[int, str]:
     if found := _not_good(probes):
         return 2, f"Not shown to be within the limit. {_first_few(found)}"
     if probes.unprobed_judges:
-        fix = "Probe each judge, or keep those that are probed with --judge."
-        return 2, f"No probe tests {listed(probes.unprobed_judges)}. {fix}"
+        fix = advise("Probe each judge, or keep those that are probed with `--judge`.")
+        return 2, f"No probe tests {listed(probes.unprobed_judges)}. " + fix
     return 0, " ".join([_all_clear(probes), *_not_looked_at(probes)])
 
 
