@@ -195,6 +195,20 @@ def embedded(value: object) -> object:
     return value
 
 
+def as_list(value: object) -> list[Any]:
+    """Return the value if it is a list, and an empty list in place of anything else."""
+    if isinstance(value, list):
+        return value
+    return []
+
+
+def as_dict(value: object) -> dict[str, Any]:
+    """Return the value if it is an object, and an empty one in place of anything else."""
+    if isinstance(value, dict):
+        return value
+    return {}
+
+
 def as_text(value: object) -> str | None:
     """Return text as it is, and any other JSON value in one fixed spelling."""
     if value is None or isinstance(value, str):
@@ -244,7 +258,7 @@ def _first_keys(text: str) -> frozenset[str]:
         return frozenset()
     if isinstance(value, list) and value:
         value = value[0]
-    return frozenset(value if isinstance(value, dict) else ())
+    return frozenset(as_dict(value))
 
 
 @contextmanager
@@ -275,7 +289,9 @@ def _parse_again(data: bytes, source: Source, at: Position, strict: bool) -> obj
 
 
 def _spelled_out(escape: re.Match[bytes]) -> bytes:
-    return b"\\" + escape["lone"].lower() if escape["lone"] else escape[0]
+    if escape["lone"]:
+        return b"\\" + escape["lone"].lower()
+    return escape[0]
 
 
 def _fault(message: str, data: bytes, source: Source, at: Position) -> InputError:
@@ -352,6 +368,5 @@ def _error(
     source: Source, at: Position, steps: Sequence[str | int], found: str, fix: str
 ) -> InputError:
     if isinstance(at, int):
-        inside = f", at {json_path(steps)}" if steps else ""
-        return InputError(place(source.shown, at) + inside, found, fix)
+        return InputError(place(place(source.shown, at), json_path(steps)), found, fix)
     return source.error(json_path([at, *steps] if at else steps), found, fix)

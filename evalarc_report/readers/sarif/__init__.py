@@ -142,7 +142,11 @@ def _message(message: SarifText, rule: Rule, component: ToolComponent) -> str:
         if match.group(1) is None:
             return match.group()[0]
         index = int(match.group(1))
-        return message.arguments[index] if index < len(message.arguments) else match.group()
+        if index < len(message.arguments):
+            return message.arguments[index]
+        return match.group()
 
     # Tools that give no arguments, ruff among them, do not double their braces.
-    return _PLACEHOLDER.sub(filled, text) if message.arguments else text
+    if message.arguments:
+        return _PLACEHOLDER.sub(filled, text)
+    return text

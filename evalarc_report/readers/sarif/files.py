@@ -80,7 +80,9 @@ class Project:
     def _inside(self, path: str) -> Path | None:
         try:
             file = (self._root / path).resolve()
-            return file if file.is_relative_to(self._root) and file.is_file() else None
+            if file.is_relative_to(self._root) and file.is_file():
+                return file
+            return None
         except (OSError, ValueError, RuntimeError):
             return None
 
@@ -88,7 +90,9 @@ class Project:
 def contents(location: ArtifactLocation, run: SarifRun, file: Path | None) -> bytes | None:
     """Return the file's bytes or, if the project lacks it, those of the log's own copy."""
     if file:
-        return file.read_bytes() if file.stat().st_size <= limits.TEXT_BYTES else None
+        if file.stat().st_size <= limits.TEXT_BYTES:
+            return file.read_bytes()
+        return None
     for index, artifact in enumerate(run.artifacts):
         own = artifact.location
         named = own.uri and (own.uri, own.uri_base_id) == (location.uri, location.uri_base_id)

@@ -102,7 +102,9 @@ class SarifResult(_SarifObject):
     @property
     def place(self) -> Physical:
         """Its first location."""
-        return self.locations[0].physical_location if self.locations else Physical()
+        if self.locations:
+            return self.locations[0].physical_location
+        return Physical()
 
 
 class ToolComponent(_SarifObject):

@@ -39,7 +39,9 @@ class Fields:
         for name, value in fields.items():
             if name not in self._unfit:
                 self._note(name, _text(value))
-        return tuple(self._named(in_full | fields)) if self._context.options.by else ()
+        if self._context.options.by:
+            return tuple(self._named(in_full | fields))
+        return ()
 
     def offer(self) -> None:
         """Tell the context of all the fields, and suggest those with a few short values."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading, Subject
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import as_text, checked
+from evalarc_report.readers.jsondata import as_dict, as_list, as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import cells, header_key
 from evalarc_report.readers.tools import frames, identity
@@ -149,28 +149,30 @@ def _parts(
 def _retrieved_by_span(row: frames.FrameRow) -> dict[str, list[str]]:
     """Return the passages of each retriever span, in the order in which the spans began."""
     cell = row.cells.get("spans")
-    spans = None if isinstance(cell, str) and "RETRIEVER" not in cell else frames.structured(cell)
+    if isinstance(cell, str) and "RETRIEVER" not in cell:
+        return {}
     found = []
-    for span in spans if isinstance(spans, list) else ():
-        attributes = span.get("attributes") if isinstance(span, dict) else None
-        if isinstance(attributes, dict) and "RETRIEVER" in str(attributes.get("mlflow.spanType")):
-            documents = frames.structured(attributes.get("mlflow.spanOutputs"))
-            texts = list(map(_passage, documents)) if isinstance(documents, list) else []
+    for span in map(as_dict, as_list(frames.structured(cell))):
+        attributes = as_dict(span.get("attributes"))
+        if "RETRIEVER" in str(attributes.get("mlflow.spanType")):
+            documents = as_list(frames.structured(attributes.get("mlflow.spanOutputs")))
+            texts = list(map(_passage, documents))
             found.append((str(span.get("start_time_unix_nano")), _hex(span.get("span_id")), texts))
     return {span: texts for _, span, texts in sorted(found)}
 
 
 def _passage(document: object) -> str:
-    if isinstance(document, dict):
-        document = document.get("page_content") or document.get("content") or document
-    return as_text(document) or ""
+    fields = as_dict(document)
+    return as_text(fields.get("page_content") or fields.get("content") or document) or ""
 
 
 def _hex(span_id: object) -> str:
     """Turn a span's Base64 id into the hexadecimal one that an assessment has."""
     text = str(span_id)
     try:
-        return base64.b64decode(text, validate=True).hex() if text.endswith("=") else text
+        if text.endswith("="):
+            return base64.b64decode(text, validate=True).hex()
+        return text
     except ValueError:
         return text
 
@@ -297,10 +299,8 @@ def _only_judges(judgments: Iterable[Judgment]) -> dict[str, Judge]:
     return {name: judges.pop() for name, judges in named.items() if len(judges) == 1}
 
 
-def _users_own(cell: object) -> dict[str, object] | None:
-    value = frames.structured(cell)
-    if not isinstance(value, dict):
-        return None
+def _users_own(cell: object) -> dict[str, object]:
+    value = as_dict(frames.structured(cell))
     return {key: item for key, item in value.items() if not key.startswith("mlflow.")}
 
 
@@ -308,12 +308,12 @@ def _judgment(
     row: frames.FrameRow, column: str | None, name: str, part: _AssessedPart, subject: Subject
 ) -> Judgment:
     """Read the verdict in the scorer's columns or, with no `column`, in the assessment itself."""
-    assessment, feedback = part.assessment, part.assessment.feedback
+    assessment, feedback = part.assessment, part.assessment.feedback or _Feedback()
     errors, rationale = [], assessment.rationale
     if column is not None:
         errors = [row.text(f"{column}/error_message"), row.text(f"{column}/error_code")]
         rationale = row.text(f"{column}/rationale") or rationale
-    if feedback and feedback.error:
+    if feedback.error:
         errors += [feedback.error.error_message, feedback.error.error_code]
     message = next((text for text in errors if not cells.is_blank(text)), None)
     if message:
@@ -321,7 +321,7 @@ def _judgment(
     elif column is not None:
         reading = row.reading(column + _VALUE)
     else:
-        reading = reading_of(feedback.value if feedback else None)
+        reading = reading_of(feedback.value)
     rubric = assessment.noted("guideline")
     subject = subject._replace(context=passages(part.retrieved), rubric=rubric)
     return Judgment(

@@ -16,7 +16,7 @@ from evalarc_report.formatting import counted
 from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import as_text, checked
+from evalarc_report.readers.jsondata import as_dict, as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
 from evalarc_report.readers.tools.fields import Fields
@@ -37,7 +37,7 @@ class _EvaluatorSpec(Shape):
     arguments: dict[str, object] | list[object] | None = None
 
     def argument(self, name: str) -> object:
-        return self.arguments.get(name) if isinstance(self.arguments, dict) else None
+        return as_dict(self.arguments).get(name)
 
 
 class _SavedResult(Shape):
@@ -190,7 +190,9 @@ def _name(entry: _SavedResult, key: str, case: _ReportCase) -> str:
         return _LLM_JUDGE
     name = entry.name or key
     stem = name.removesuffix("_score").removesuffix("_pass")
-    return stem if f"{stem}_score" in case.scores and f"{stem}_pass" in case.assertions else name
+    if f"{stem}_score" in case.scores and f"{stem}_pass" in case.assertions:
+        return stem
+    return name
 
 
 def _add_evaluator_failures(rows: Sequence[_CaseResults]) -> None:
@@ -266,7 +268,7 @@ def _judgments(
     run = None
     if case.source_case_name is not None and (repetition := _REPETITION.search(case.name)):
         run = int(repetition[1])
-    inputs = case.inputs if isinstance(case.inputs, dict) else None
+    inputs = as_dict(case.inputs)
     metadata = fields.of(metadata=case.metadata, attributes=case.attributes, inputs=inputs)
     asked, answer, reference = map(as_text, (case.inputs, case.output, case.expected_output))
     subject = Subject(asked, answer, reference=reference, metadata=metadata)

@@ -9,7 +9,7 @@ from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import as_text
+from evalarc_report.readers.jsondata import as_list, as_text
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tabular import cells, header_key
 from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, VERDICT_NAMES
@@ -112,7 +112,9 @@ def _failure(row: frames.FrameRow) -> str | None:
         if not _is_failure_column(row, key) or text is None or cells.is_blank(text):
             continue
         if text.casefold() not in ("false", "no", "0", "0.0", "ok"):
-            return failure_text(text) if key in _ERRORS else f"{row.names[key]} is {text}"
+            if key in _ERRORS:
+                return failure_text(text)
+            return f"{row.names[key]} is {text}"
     return None
 
 
@@ -190,12 +192,8 @@ def _conversation(turns: object) -> str | None:
     for turn in turns:
         if not isinstance(turn, dict) or not {"type", "content"} <= turn.keys():
             return None
-        given = turn.get("tool_calls")
-        calls = [
-            ToolCall(str(call.get("name")), call.get("args"))
-            for call in (given if isinstance(given, list) else ())
-            if isinstance(call, dict)
-        ]
+        given = [call for call in as_list(turn.get("tool_calls")) if isinstance(call, dict)]
+        calls = [ToolCall(str(call.get("name")), call.get("args")) for call in given]
         role = _ROLES.get(str(turn["type"]), str(turn["type"]))
         messages.append(Message(role, as_text(turn["content"]) or "", tuple(calls)))
     return transcript(messages)

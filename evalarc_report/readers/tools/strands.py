@@ -111,7 +111,9 @@ def _reading(
         return Reading("error", counted_as_reject=not (reason or "").startswith(_TASK_FAILED))
     if details and all(detail.label == _NOT_APPLICABLE for detail in details):
         # With a pass there was nothing to judge; without one the evaluator could not judge.
-        return Reading("not_applicable") if passed else Reading("error", counted_as_reject=True)
+        if passed:
+            return Reading("not_applicable")
+        return Reading("error", counted_as_reject=True)
     if score is None:
         return Reading("unassessed", counted_as_reject=passed is False)
     label = details[0].label if details and len(details) == 1 else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from evalarc_report.formatting import clipped
@@ -78,7 +79,7 @@ def measures_of(
     if not (input_tokens or output_tokens or seconds or cost):
         return None
     took = _amount(seconds)
-    latency = None if took is None else took * 1000
+    latency = took and took * 1000
     found = Measures(_amount(input_tokens), _amount(output_tokens), latency, _amount(cost))
     return found if any(found) else None
 
@@ -95,9 +96,9 @@ def shared(calls: Sequence[Measures | None], judgments: int) -> Measures | None:
 
 
 def _amount(value: object) -> Number | None:
-    if type(value) is int or type(value) is float:
-        return value if 0 < value < _TOO_LARGE else None
-    try:
-        return _amount(float(value)) if isinstance(value, str) else None
-    except ValueError:
-        return None
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
+    if (type(value) is int or type(value) is float) and 0 < value < _TOO_LARGE:
+        return value
+    return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalarc_report.model.recording import Exchange
-from evalarc_report.readers.jsondata import as_text, embedded
+from evalarc_report.readers.jsondata import as_dict, as_list, as_text, embedded
 
 # OpenTelemetry's conventions for generative AI, OpenInference, OpenLLMetry, MLflow and Langfuse.
 _PROMPT_KEYS = (
@@ -41,12 +41,10 @@ def attributes_of(holder: Mapping[str, object]) -> Mapping[str, object]:
     if isinstance(given, dict):
         return given
     found: dict[str, object] = {}
-    for item in given if isinstance(given, list) else ():
+    for item in as_list(given):
         if isinstance(item, dict) and isinstance(key := item.get("key"), str):
             value = item.get("value")
-            if isinstance(value, dict):
-                value = value.get("stringValue", value)
-            found.setdefault(key, value)
+            found.setdefault(key, as_dict(value).get("stringValue", value))
     return found
 
 
@@ -59,10 +57,7 @@ def _start(span: Mapping[str, object]) -> tuple[int, str]:
 def _texts(span: Mapping[str, object]) -> tuple[str | None, str | None]:
     attributes = dict(attributes_of(span))
     asked, answered = _numbered_messages(attributes)
-    events = span.get("events")
-    for event in events if isinstance(events, list) else ():
-        if not isinstance(event, dict):
-            continue
+    for event in map(as_dict, as_list(span.get("events"))):
         name, held = str(event.get("name")), attributes_of(event)
         if role := _MESSAGE_EVENT.fullmatch(name):
             asked.append({"role": role[1], "content": held.get("content")})
@@ -95,8 +90,7 @@ def _numbered_messages(attributes: Mapping[str, object]) -> tuple[list[object], 
 def _readable(value: object) -> str | None:
     """Write several messages as a transcript, and one as its text. Leave the rest as it is."""
     parsed = embedded(value)
-    if isinstance(parsed, dict) and "messages" in parsed:
-        parsed = parsed["messages"]
+    parsed = as_dict(parsed).get("messages", parsed)
     if not isinstance(parsed, list) or not all(isinstance(m, dict) and "role" in m for m in parsed):
         return as_text(value)
     messages = [_message(message) for message in parsed]

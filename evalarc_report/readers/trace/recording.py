@@ -102,7 +102,9 @@ def cases_of(frozen: schema.FrozenPart, document: dict[str, Any]) -> dict[str, R
 
 def _whole(value: float) -> Number:
     """Turn 1.0 into 1, so that they are one value."""
-    return int(value) if abs(value) < 2**53 and value == int(value) else value
+    if abs(value) < 2**53 and value == int(value):
+        return int(value)
+    return value
 
 
 def _distinct(source: Source, placed: Iterable[tuple[str, Hashable]]) -> None:

@@ -182,7 +182,9 @@ def _without(value: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def _shown(value: object) -> str:
-    return "nothing" if value is _ABSENT else clipped(json.dumps(value, ensure_ascii=False))
+    if value is _ABSENT:
+        return "nothing"
+    return clipped(json.dumps(value, ensure_ascii=False))
 
 
 def _first_difference(

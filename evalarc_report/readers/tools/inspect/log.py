@@ -9,7 +9,7 @@ from typing import NamedTuple
 from evalarc_report.model.judgment import Measures, Subject
 from evalarc_report.readers import archive
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import checked
+from evalarc_report.readers.jsondata import as_dict, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import streaming
 from evalarc_report.readers.tools.fields import Fields
@@ -163,16 +163,18 @@ def _as_judged(score: schema.SavedScore) -> schema.ScoreVersion | None:
     if not score.history:
         return score
     first = score.history[0]
-    return None if first.provenance or len(score.history) == 1 else first
+    if first.provenance or len(score.history) == 1:
+        return None
+    return first
 
 
 def _score(score: schema.ScoreVersion, sample: SavedSample, source: Source, at: str) -> SampleScore:
-    votes = score.metadata.get("panel") if isinstance(score.metadata, dict) else None
+    votes = as_dict(as_dict(score.metadata).get("panel"))
     panel = None
     # A custom scorer may keep something else under this key.
-    if isinstance(votes, dict) and {"votes", "size"} <= votes.keys():
+    if {"votes", "size"} <= votes.keys():
         panel = checked(schema.PanelVotes, votes, source, f"{at}.metadata.panel")
-    explanation = _text(score.explanation, sample) if score.explanation else None
+    explanation = _text(score.explanation or "", sample) or None
     return SampleScore(score.value, explanation, score.reason, panel)
 
 
@@ -187,7 +189,7 @@ def _call(event: schema.ModelEvent, score: SampleScore | None, sample: SavedSamp
 
 def _measures(output: schema.ModelOutput) -> Measures | None:
     """Return a call's cost. Inspect counts the tokens of the provider's prompt cache apart."""
-    usage = output.usage if isinstance(output.usage, dict) else {}
+    usage = as_dict(output.usage)
     read = sum(count for key in _INPUT_TOKENS if isinstance(count := usage.get(key), int))
     return measures_of(read, usage.get("output_tokens"), output.time, usage.get("total_cost"))
 
@@ -233,7 +235,7 @@ def _subject(sample: SavedSample, completion: str | None, source: Source, at: st
         if completion and completion != turns[-1].content:
             turns.append(Message("assistant", completion))
         output = transcript(turns)
-    metadata = sample.metadata if isinstance(sample.metadata, dict) else {}
+    metadata = as_dict(sample.metadata)
     reference, context = passages(sample.target), passages(metadata.get("context"))
     return Subject(asked, output, reference=reference, context=context)
 
@@ -258,20 +260,16 @@ def _text(content: str | list[schema.ContentPart], sample: SavedSample) -> str:
 def _agent_turns(sample: SavedSample, source: Source, at: str) -> list[Message]:
     """Return the messages from the agent's first reply on, or none if that is all there is."""
     messages = sample.messages or []
-    replies = [
-        (index, message)
-        for index, message in enumerate(messages)
-        if isinstance(message, dict) and message.get("role") == "assistant"
-    ]
+    replies = [i for i, each in enumerate(messages) if as_dict(each).get("role") == "assistant"]
     if isinstance(sample.input, list):
         replies = replies[sum(turn.role == "assistant" for turn in sample.input) :]
-    if not replies or (len(replies) == 1 and not replies[0][1].get("tool_calls")):
+    if not replies or (len(replies) == 1 and not as_dict(messages[replies[0]]).get("tool_calls")):
         return []
     return [
         _message(
             checked(schema.ChatMessage, messages[index], source, f"{at}.messages[{index}]"), sample
         )
-        for index in range(replies[0][0], len(messages))
+        for index in range(replies[0], len(messages))
     ]
 
 
@@ -287,4 +285,6 @@ def _attached(value: object, sample: SavedSample) -> object:
         return {key: _attached(item, sample) for key, item in value.items()}
     if isinstance(value, list):
         return [_attached(item, sample) for item in value]
-    return _text(value, sample) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return _text(value, sample)
+    return value

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from evalarc_report.formatting import listed
 from evalarc_report.model.judgment import Judge
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.jsondata import as_text
+from evalarc_report.readers.jsondata import as_dict, as_list, as_text
 from evalarc_report.readers.tools.inspect.log import EvalLog, ModelCall, Sample, SampleScore
 from evalarc_report.readers.tools.inspect.schema import ScorerSpec
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
@@ -118,7 +118,9 @@ def _model_names(value: object) -> list[str]:
         return [name for item in value for name in _model_names(item)]
     if isinstance(value, dict):
         return _model_names(value.get("model"))
-    return [value] if isinstance(value, str) and value else []
+    if isinstance(value, str) and value:
+        return [value]
+    return []
 
 
 def _declared_models(spec: ScorerSpec, log: EvalLog) -> list[str]:
@@ -128,7 +130,7 @@ def _declared_models(spec: ScorerSpec, log: EvalLog) -> list[str]:
     if models or spec.name not in _GRADERS:
         return models
     role = options.get("model_role", "grader")
-    return _model_names((log.spec.model_roles or {}).get(role) if isinstance(role, str) else None)
+    return _model_names(as_dict(log.spec.model_roles).get(str(role)))
 
 
 def _models(spec: ScorerSpec, key: str, log: EvalLog) -> list[str]:
@@ -145,12 +147,11 @@ def _member_models(spec: ScorerSpec, log: EvalLog) -> list[str]:
 
 def _members(spec: ScorerSpec) -> list[ScorerSpec]:
     """List the scorers inside a `multi_scorer`."""
-    given = (spec.options or {}).get("scorers") if spec.name == "multi_scorer" else None
     members = []
-    for item in given if isinstance(given, list) else ():
-        fields = item if isinstance(item, dict) else {}
-        name, params = str(fields.get("name", "scorer")).rpartition("/")[2], fields.get("params")
-        members.append(ScorerSpec(name=name, options=params if isinstance(params, dict) else None))
+    if spec.name == "multi_scorer":
+        for item in map(as_dict, as_list(as_dict(spec.options).get("scorers"))):
+            name = str(item.get("name", "scorer")).rpartition("/")[2]
+            members.append(ScorerSpec(name=name, options=as_dict(item.get("params"))))
     return members
 
 

@@ -189,7 +189,9 @@ def _split(value: Value) -> Mapping[str, Scalar]:
         return value
     if isinstance(value, list):
         return {f"[{index}]": item for index, item in enumerate(value)}
-    return {_WHOLE: value} if reading_of(value).status == "assessed" else {}
+    if reading_of(value).status == "assessed":
+        return {_WHOLE: value}
+    return {}
 
 
 def _parts(logs: Sequence[EvalLog], scorers: Sequence[Sequence[Scorer]]) -> _Parts:

@@ -256,4 +256,6 @@ def _provider(provider: object) -> Judge:
         model = next(iter(provider))
     label = provider.get("label")
     judge = _provider(model if isinstance(model, str) else None)
-    return judge._replace(name=label) if isinstance(label, str) and label else judge
+    if isinstance(label, str) and label:
+        return judge._replace(name=label)
+    return judge

@@ -190,8 +190,9 @@ class _RowReader:
             message = f"{source.name} has results that name no assertion; they were left out."
             self._context.warn("results_skipped", message)
         if not parts:
-            reading = Reading("error" if result.error else "missing")
-            error = failure_text(result.error) if result.error else None
+            reading, error = Reading("missing"), None
+            if result.error:
+                reading, error = Reading("error"), failure_text(result.error)
             given = checked(_Planned, {"assert": test.assertions}, source, inside(at, "testCase"))
             planned = assertions.configured(given.assertions)
             return [
@@ -323,4 +324,6 @@ def _evaluator_names(checks: Sequence[NamedCheck], context: Context) -> list[str
 
 def _rubric_name(check: NamedCheck, context: Context) -> str:
     ids = context.text_ids
-    return ids.joined(check.type, ": ", ids.of(check.value)) if check.value else check.type
+    if check.value:
+        return ids.joined(check.type, ": ", ids.of(check.value))
+    return check.type
