@@ -106,7 +106,6 @@ def _examine(source: Path, name: str | None, place: Path) -> _Candidate:
     manifest = folder.read_manifest(source)
     if place.resolve().is_relative_to(source.resolve()):
         raise OutputError(f"{place}: this is in the report {source}. Choose another --output.")
-    stored.require_intact(source, manifest)
     digest = folder.sha256_of(source / folder.MANIFEST)
     words = re.findall("[a-z0-9]+", source.resolve().name.lower()[:40])
     entry = _entry(name or "-".join([*words, digest[:8]]), digest, source, manifest)
@@ -147,9 +146,7 @@ def _upgraded(entry: SiteEntry, place: Path) -> SiteEntry:
         return entry
     source = place / REPORTS / entry.name
     try:
-        manifest = folder.read_manifest(source)
-        stored.require_intact(source, manifest)
-        return _entry(entry.name, entry.manifest_sha256, source, manifest)
+        return _entry(entry.name, entry.manifest_sha256, source, folder.read_manifest(source))
     except InputError:
         return entry
 

@@ -137,6 +137,16 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
+def changed_files(folder: Path, manifest: Manifest) -> Iterator[str]:
+    """Name each file of the report that is missing, or that does not match its recorded digest."""
+    for name in dict.fromkeys([PAGE, f"{manifest.command}.json", *manifest.files]):
+        path = regular_file(folder, name)
+        if path is None:
+            yield f"{name} is missing, or is a link"
+        elif sha256_of(path) != manifest.files.get(name):
+            yield f"{name} was changed: its SHA-256 is not the recorded one"
+
+
 def parse_recipe(kind: type[R], data: bytes, where: str) -> R:
     """Parse a manifest, or the page's part of it, of this format version or an earlier one."""
     try:

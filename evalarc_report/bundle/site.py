@@ -17,8 +17,8 @@ from pydantic import ValidationError
 from evalarc_report.bundle import staging
 from evalarc_report.bundle.folder import (
     MANIFEST,
-    PAGE,
     FolderWriter,
+    changed_files,
     first_fault,
     regular_file,
     sha256_of,
@@ -184,21 +184,13 @@ def _parse(path: Path) -> Site:
     raise InputError(str(path), found, "Restore the file, or give --output a new folder.")
 
 
-def require_intact(folder: Path, manifest: Manifest) -> None:
-    """Refuse a report that lacks a file, or has one that its manifest does not describe."""
-    for name in PAGE, f"{manifest.command}.json":
-        if name not in manifest.files:
-            raise InputError(str(folder / MANIFEST), f"it does not list {name}", _REBUILD)
-    for name, digest in manifest.files.items():
-        path = regular_file(folder, name)
-        if path is None:
-            raise InputError(str(folder / name), "the file is missing, or is a link", _REBUILD)
-        if sha256_of(path) != digest:
-            raise InputError(str(path), f"the file does not match {MANIFEST}", _REBUILD)
-
-
 def read_head(folder: Path, manifest: Manifest) -> ReportHead:
-    """Read a report's finding, with the figures that the site's index shows."""
+    """Read a report's finding, with the figures that the site's index shows.
+
+    A report with a missing or edited file is refused.
+    """
+    if damage := next(changed_files(folder, manifest), None):
+        raise InputError(str(folder), damage, _REBUILD)
     members = _members(folder / f"{manifest.command}.json", _COMMON)
     for name, keys in _FIGURES.items():
         if name in manifest.files:

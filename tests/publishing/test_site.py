@@ -120,7 +120,7 @@ def foreign_section(report):
     [
         (shutil.rmtree, "not a report"),
         (lambda report: (report / "manifest.json").write_text("{}"), "not a manifest"),
-        (lambda report: (report / "summary.md").write_text("edited"), "summary.md: the file does"),
+        (lambda report: (report / "summary.md").write_text("edited"), "summary.md was changed"),
         (link_in_place_of_the_page, "is a link"),
         (path_outside, "not a plain name"),
         (foreign_section, "not a section"),

@@ -46,7 +46,7 @@ def _recompute(recipe: Recipe, contents: Mapping[str, Path | bytes]) -> Recomput
     given, damage = [], []
     for entry in recipe.inputs:
         if entry.file not in contents:
-            damage.append(f"{entry.file} is missing")
+            damage.append(f"{entry.file} is missing, or is a link")
             continue
         each = _as_given(entry, contents[entry.file])
         if each.source.sha256 != entry.sha256:

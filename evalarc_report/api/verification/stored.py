@@ -62,7 +62,7 @@ class SavedReport:
         name, stated = f"{entry.name}.json", self._stated(entry.name)
         if not folder.regular_file(place, name):
             if stated:
-                yield f"{name} is missing"
+                yield f"{name} is missing, or is a link"
             return
         try:
             recorded = load(place, name)
@@ -97,12 +97,7 @@ def _wrong_totals(entry: Entry, recorded: object) -> Iterator[str]:
 
 def damaged_files(place: Path, manifest: Manifest) -> Iterator[str]:
     """Name each file that is missing, changed or extra."""
-    for name in dict.fromkeys([folder.PAGE, f"{manifest.command}.json", *manifest.files]):
-        path = folder.regular_file(place, name)
-        if path is None:
-            yield f"{name} is missing"
-        elif folder.sha256_of(path) != manifest.files.get(name):
-            yield f"{name} was changed: its SHA-256 is not the recorded one"
+    yield from folder.changed_files(place, manifest)
     expected = [name for name in manifest.files if not name.startswith("inputs/")]
     if not manifest.options.omit_text:
         expected += [entry.file for entry in manifest.inputs]
