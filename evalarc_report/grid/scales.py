@@ -17,6 +17,9 @@ from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.recording import Recording
 from evalarc_report.model.verdict_labels import OTHER_SIDE, PAIR_LABELS, label_key, pair_label
 
+_LARGEST_SCORE = 1e150
+"""The mean and spread of larger scores could overflow."""
+
 
 class Scaled(NamedTuple):
     """One series, read on its scale."""
@@ -169,7 +172,10 @@ class _Evaluator:
             decided = pass_rules.decide(reading, None, self._zero_one)
             if decided is not None and decided[0].accepted is not None:
                 return False
-            scored = scored or (decided is None and reading.score is not None)
+            if decided is None and reading.score is not None:
+                if abs(reading.score) > _LARGEST_SCORE:
+                    return False
+                scored = True
         return scored
 
     def _by_score_or_rule(self, series: int, scoring: Collection[Judge]) -> Scaled:

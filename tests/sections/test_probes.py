@@ -62,6 +62,28 @@ def test_each_finding_and_its_exit_code(originals, probed, finding, code):
     assert (report.findings["probes"].tone == "good") == (code == 0)
 
 
+@pytest.mark.parametrize("passes", [24, 20, 16])
+def test_a_probe_is_not_steady_while_its_shift_may_be_past_the_limit(passes):
+    """The originals are so noisy that the excess is below 0, so only the shift is in question."""
+    probed = ["P"] * passes + ["R"] * (40 - passes)
+    pad = figures(audited(["PR"] * 40, {"pad": probed}, max_bias=0.1))["pad"]
+    low, high = pad["shift_interval"]
+    assert pad["excess_interval"][1] < 0
+    assert pad["shift"] == pytest.approx(passes / 40 - 0.5)
+    assert low < 0 < high
+    assert pad["finding"] == "inconclusive"
+
+
+@pytest.mark.parametrize("passes", [210, 190])
+def test_a_small_shift_that_is_shown_to_be_within_the_limit_is_steady(passes):
+    probed = ["P"] * passes + ["R"] * (400 - passes)
+    pad = figures(audited(["PP"] * 200 + ["RR"] * 200, {"pad": probed}, max_bias=0.1))["pad"]
+    low, high = pad["shift_interval"]
+    assert pad["shift"] == pytest.approx(passes / 400 - 0.5)
+    assert low > 0 or high < 0
+    assert pad["finding"] == "steady"
+
+
 def test_changes_that_a_rerun_makes_too_are_noise():
     originals = ["PR"] * 40 + ["PP", "RR"] * 180
     pad = figures(audited(originals, {"pad": ["P", "R"] * 200}))["pad"]

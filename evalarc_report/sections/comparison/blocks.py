@@ -262,7 +262,7 @@ def _worst(comparison: Comparison, report: Report) -> Table | None:
     def lines() -> Iterator[list[Text]]:
         fallen = ((change, pair) for change, pair in rows.worst_first(comparison) if _fell(pair))
         for change, pair in islice(fallen, _MOST_WORST):
-            state = wording.STATE_WORDS[pair.state]
+            state = "Score fell" if pair.score_change else wording.STATE_WORDS[pair.state]
             yield [
                 *columns.name_cells((pair.before or pair.after)[0].unit, change.series.judge),
                 f"{state}, the judge's doing" if pair.judges_doing else state,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from evalarc_report.formatting import clipped, counted
+from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
@@ -63,10 +63,12 @@ def finding(overview: Overview, report: Report) -> Finding:
         return Finding(tone, headline)
     from evalarc_report.sections.scores import wording
 
-    about_scores = wording.headline(report.result("scores"))
+    scores = report.result("scores")
     if len(scored) == len(report.judgments.series) and tone != "bad":
-        return Finding(tone, about_scores)
-    return Finding(tone, headline, [about_scores])
+        return Finding(tone, wording.headline(scores))
+    names = listed(dict.fromkeys(series.evaluator for series in scored), 3)
+    note = f"There is no pass rule for {names}, so only the scores are shown there."
+    return Finding(tone, headline, [note])
 
 
 def next_step(judges: Mapping[str, Mapping[Key, Answer]], report: Report) -> NextStep:

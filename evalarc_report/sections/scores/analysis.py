@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from math import fsum
 from statistics import median
 from typing import NamedTuple, cast
 
@@ -28,6 +27,7 @@ from evalarc_report.sections.scores.types import (
     SeriesScores,
     SliceMean,
 )
+from evalarc_report.stats.paired import mean
 from evalarc_report.stats.ranks import concordance, spearman
 
 _MOST_EXACT_BINS = 12
@@ -86,9 +86,9 @@ def _figures(
             rulings=[AgainstRulings("pass_or_reject", len(ruled))] if ruled else []
         )
     scores = cast("dict[int, list[float]]", values)
-    means = {number: _mean(own) for number, own in scores.items()}
+    means = {number: mean(own) for number, own in scores.items()}
     return found._replace(
-        mean=_mean(list(means.values())),
+        mean=mean(list(means.values())),
         between_runs=_between_runs(scores, grid),
         rulings=list(_against_rulings(ruled)),
         probes=list(_probe_shifts(means, grid)),
@@ -98,11 +98,6 @@ def _figures(
 
 def _values(grid: Grid, target: Target) -> list[Value]:
     return [value for value in grid.values[target.start : target.stop] if value is not None]
-
-
-def _mean(scores: Sequence[float]) -> float:
-    """Dividing first keeps the sum of very large scores from overflowing."""
-    return fsum(score / len(scores) for score in scores)
 
 
 def _bins(counts: Counter[Value], ruled: Sequence[_RuledValue]) -> list[Bin]:
@@ -121,10 +116,10 @@ def _bin_names(values: Sequence[Value]) -> dict[Value, str]:
         return {label: label for label in sorted(map(str, values), key=natural_key)}
     if len(scores) <= _MOST_EXACT_BINS:
         return {score: value_text(score) for score in scores}
-    low, step = scores[0], scores[-1] / _RANGES - scores[0] / _RANGES
+    low, width = scores[0], scores[-1] - scores[0]
     groups = defaultdict(list)
     for score in scores:
-        groups[min(int(score / step - low / step), _RANGES - 1)].append(score)
+        groups[min(int(_RANGES * (score - low) / width), _RANGES - 1)].append(score)
     names: dict[Value, str] = {}
     for group in groups.values():
         ends = dict.fromkeys(f"{end:.6g}" for end in (group[0], group[-1]))
@@ -146,26 +141,26 @@ def _between_runs(scores: Mapping[int, Sequence[float]], grid: Grid) -> BetweenR
         largest = max(largest, ordered[-1] - ordered[0])
     if not differences:
         return None
-    return BetweenRuns(len(differences), sum(map(bool, differences)), _mean(differences), largest)
+    return BetweenRuns(len(differences), sum(map(bool, differences)), mean(differences), largest)
 
 
 def _probe_shifts(means: Mapping[int, float], grid: Grid) -> Iterator[ProbeShift]:
     by_probe = defaultdict(list)
     for each in grid.probe_targets:
         if each.original in means and (scores := _values(grid, each.target)):
-            by_probe[each.probe].append((means[each.original], _mean(cast("list[float]", scores))))
+            by_probe[each.probe].append((means[each.original], mean(cast("list[float]", scores))))
     for name in sorted(by_probe, key=natural_key):
         original, probed = zip(*by_probe[name], strict=True)
-        yield ProbeShift(name, len(original), _mean(original), _mean(probed))
+        yield ProbeShift(name, len(original), mean(original), mean(probed))
 
 
 def _slice_means(field: Field, means: Mapping[int, float]) -> Iterator[SliceMean]:
     by_value = defaultdict(list)
-    for number, mean in means.items():
-        by_value[field.values[number]].append(mean)
+    for number, score in means.items():
+        by_value[field.values[number]].append(score)
     for value in field.order:
         if own := by_value[value]:
-            yield SliceMean(field.name, value, len(own), _mean(own))
+            yield SliceMean(field.name, value, len(own), mean(own))
 
 
 def _against_rulings(ruled: Sequence[_RuledValue]) -> Iterator[AgainstRulings]:
@@ -177,7 +172,7 @@ def _against_rulings(ruled: Sequence[_RuledValue]) -> Iterator[AgainstRulings]:
             ratings.append((ruling, float(value)))
     if ratings:
         theirs, scores = zip(*ratings, strict=True)
-        figures = concordance(ratings), spearman(ratings), _mean(scores), _mean(theirs)
+        figures = concordance(ratings), spearman(ratings), mean(scores), mean(theirs)
         yield AgainstRulings("ratings", len(ratings), *figures)
     if verdicts:
         passed = [score for ruling, score in verdicts if ruling]
@@ -186,9 +181,9 @@ def _against_rulings(ruled: Sequence[_RuledValue]) -> Iterator[AgainstRulings]:
             "pass_or_reject",
             len(verdicts),
             concordance(verdicts),
-            mean_score=_mean([score for _, score in verdicts]),
-            mean_score_ruled_pass=_mean(passed) if passed else None,
-            mean_score_ruled_reject=_mean(rejected) if rejected else None,
+            mean_score=mean([score for _, score in verdicts]),
+            mean_score_ruled_pass=mean(passed) if passed else None,
+            mean_score_ruled_reject=mean(rejected) if rejected else None,
         )
 
 

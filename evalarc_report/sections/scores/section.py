@@ -28,7 +28,7 @@ _MOST_BINS = 12
 
 
 def _finding(scores: Scores, report: Report) -> Finding:
-    return Finding("warn", wording.headline(scores), [wording.rule_advice(scores, report)])
+    return Finding("warn", wording.no_rule_sentence(scores), [wording.rule_advice(scores, report)])
 
 
 def _sentences(each: SeriesScores) -> list[str]:

@@ -5,7 +5,7 @@ from shlex import quote
 
 from evalarc_report.formatting import capital, clipped, counted, listed, percent, value_text
 from evalarc_report.model.grid import Series
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
 from evalarc_report.model.report import Report
 from evalarc_report.sections.scores.types import AgainstRulings, BetweenRuns, Scores, SeriesScores
 
@@ -20,7 +20,7 @@ def number(score: float) -> str:
 def title(each: SeriesScores) -> str:
     """Name the judge, the evaluator and, in a comparison, the version."""
     name = each.series.title
-    if name.startswith("the judge"):
+    if each.series.judge == UNNAMED_JUDGE:
         name = capital(name)
     return f"{name} ({each.side})" if each.side else name
 
@@ -31,11 +31,19 @@ def headline(scores: Scores) -> str:
     if len(scores.series) == 1:
         return f"{title(scores.series[0])} {gave(scores.series[0])}. {unruled}"
     evaluators = dict.fromkeys(each.series.evaluator for each in scores.series)
-    judges = counted(len({each.series.judge for each in scores.series}), "judge")
+    count = len({each.series.judge for each in scores.series})
+    judges = "The judge" if count == 1 else counted(count, "judge")
     kinds = " and ".join(dict.fromkeys(_kind(each.series) for each in scores.series))
     total = sum(each.judgments for each in scores.series)
     where = "" if list(evaluators) == [DEFAULT_EVALUATOR] else f" on {listed(evaluators, 3)}"
     return f"{judges} gave {total:,} {kinds}{where}. {unruled}"
+
+
+def no_rule_sentence(scores: Scores) -> str:
+    """Name the evaluators that have no pass rule."""
+    evaluators = dict.fromkeys(each.series.evaluator for each in scores.series)
+    where = "" if list(evaluators) == [DEFAULT_EVALUATOR] else f" for {listed(evaluators, 3)}"
+    return f"There is no pass rule{where}, so nothing here is called a pass or a reject."
 
 
 def _kind(series: Series) -> str:
@@ -101,6 +109,8 @@ def overview_sentence(question: str, judge: str, scores: Scores) -> str:
     if not found:
         return "No target has two scores to compare."
     worst, sentence = _worst(question, found)
+    if worst.series.pass_rule.by_score:
+        sentence += " A yes or no takes a pass rule."
     if len(found) > 1:
         return f"On {clipped(worst.series.evaluator, 30)}, {sentence[0].lower()}{sentence[1:]}"
     return sentence
