@@ -99,10 +99,12 @@ def assumed_directions(series: Iterable[Series]) -> Iterator[Doubt]:
             continue
         doubted.add(name)
         yes, no = answers
+        fix = "If {} is the good answer, add `--pass-label {}`. If {} is, add `--pass-label {}`."
         if yes == "1":
-            reverse, confirm = "--pass-at-most", "--pass-at-least"
-        else:
-            reverse = confirm = "--pass-label"
+            fix = (
+                "If {} is the good answer, add `--pass-at-most {}`. If {} is, add "
+                "`--pass-at-least {}`."
+            )
         yield Doubt(
             code="assumed_direction",
             evaluator=name,
@@ -110,8 +112,7 @@ def assumed_directions(series: Iterable[Series]) -> Iterator[Doubt]:
             count=1,
             total=1,
             found=f"{yes} was taken as the pass, but the name suggests that {yes} marks a fault",
-            fix=f"If {no} is the good answer, add {reverse} {quote(f'{name}={no}')}. If {yes} is, "
-            f"add {confirm} {quote(f'{name}={yes}')}.",
+            fix=advise(fix, no, quote(f"{name}={no}"), yes, quote(f"{name}={yes}")),
         )
 
 

@@ -31,14 +31,14 @@ def concordance(pairs: Sequence[tuple[float, float]]) -> float | None:
 
 def spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
     """Return Spearman's rank correlation; None if either side never varies."""
-    firsts = _ranks([first for first, _ in pairs])
-    seconds = _ranks([second for _, second in pairs])
+    firsts = ranks([first for first, _ in pairs])
+    seconds = ranks([second for _, second in pairs])
     if len(set(firsts)) < 2 or len(set(seconds)) < 2:
         return None
     return round(correlation(firsts, seconds), 12)
 
 
-def _ranks(values: Sequence[float]) -> list[float]:
-    """Equal values share the mean of their places."""
+def ranks(values: Sequence[float]) -> list[float]:
+    """Return each value's place in rising order. Equal values share the mean of their places."""
     ordered = sorted(values)
     return [(bisect_left(ordered, value) + bisect_right(ordered, value)) / 2 for value in values]

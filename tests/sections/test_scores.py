@@ -23,7 +23,7 @@ MIXED = [
 
 
 def scores_of(report):
-    (found,) = api.to_dict(report)["scores"]
+    (found,) = api.to_dict(report)["scores"]["series"]
     return found
 
 
@@ -78,6 +78,21 @@ def test_how_scores_follow_pass_and_reject():
     assert (found["kind"], found["same_order"]) == ("pass_or_reject", 0.75)
     assert (found["mean_score_ruled_pass"], found["mean_score_ruled_reject"]) == (3.5, 2)
     assert [each["ruled_pass"] for each in figures["distribution"]] == [0, 1, 0, 0, 1]
+
+
+def test_the_list_opens_on_the_target_that_is_ranked_most_unlike_its_ruling():
+    report = api.audit(RATINGS, labels=valued("label", [2, 3, 1, 4]))
+    listing = list(report.blocks("scores", "page"))[-1].listing()
+    first = listing.rows[0]
+    assert (first.target.case_id, listing.states[first.state].label) == ("c2", "Ruled 1")
+
+
+def test_the_test_set_stays_out_of_the_figures_that_a_rule_is_chosen_by():
+    labels = rulings("RPPR")
+    for row, split in zip(labels, ["dev", "dev", "test", "test"], strict=True):
+        row["split"] = split
+    (found,) = scores_of(api.audit(RATINGS, labels=labels))["rulings"]
+    assert found["n"] == 2
 
 
 def test_a_ruling_that_is_no_rating_and_no_verdict_is_refused():
@@ -184,9 +199,9 @@ def test_a_comparison_of_scores_still_notices_lost_cases():
 def test_the_folder_verifies_and_no_test_case_passes_on_a_score(desk, command, more):
     others = [{**row, "score": 6 - row["score"]} for row in RATINGS]
     inputs = [RATINGS] if command == "audit" else [RATINGS, others]
-    assert desk.run(command, *inputs, *more).code == 0
+    assert desk.run(command, *inputs, *more, "--junit", "junit.xml").code == 0
     assert desk.verify().code == 0
-    cases = ElementTree.parse(desk.folder / "report" / "junit.xml").iter("testcase")
+    cases = ElementTree.parse(desk.folder / "junit.xml").iter("testcase")
     not_skipped = {case.get("name") for case in cases if case.find("skipped") is None}
     assert not_skipped <= {"complete [judge]"}
 

@@ -1,6 +1,5 @@
 """Calibration: each judge's one verdict on a target, scored against the owner's ruling."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -12,12 +11,11 @@ from evalarc_report.grid.verdicts import ACCEPTED, Answer, choose, run_scored
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import Grid, Series, Unit
-from evalarc_report.model.ids import hidden_id
 from evalarc_report.model.judgment import Judge, Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
-from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
+from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.calibration import change, doubts, gates, runs, scores
 from evalarc_report.sections.calibration.truth import ground_truth
@@ -35,7 +33,6 @@ from evalarc_report.sections.calibration.types import (
 from evalarc_report.sections.panel.types import Panel
 
 PANEL_VERDICT = {"upheld": True, "not_upheld": False, "vetoed": False, "undecided": None}
-_DIGEST = re.compile(r"\bsha256-([0-9a-f]{16})\b")
 
 
 class _Material(NamedTuple):
@@ -62,7 +59,7 @@ def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
     verdicts = choose(grid, options)
     truth = ground_truth(grid, verdicts, rulings, options)
     ruled, in_prompt = _less_those_in_a_prompt(truth.scored, grid, panel)
-    test_cases = _test_cases(rulings, options)
+    test_cases = held_out_cases(rulings, options)
     has_holdout = options.holdout is not None or any(r.split == "test" for r in rulings)
     left_out = [*truth.outdated, *((each.judge, each.unit.evaluator) for each in in_prompt)]
     material = _Material(
@@ -307,20 +304,3 @@ def _warnings(calibration: Calibration) -> Iterator[Notice]:
             "means something else, add --label-column split=."
         )
         yield Notice(code="rulings_all_held_out", message=message)
-
-
-def _test_cases(rulings: Sequence[Ruling], options: Options) -> frozenset[str]:
-    """Choose the test set, by each case's last `split` or else by the hash of its id."""
-    declared = {ruling.case_id: ruling.split for ruling in rulings if ruling.split}
-    cases = {case_id for case_id, split in declared.items() if split == "test"}
-    if options.holdout is not None:
-        others = {ruling.case_id for ruling in rulings} - declared.keys()
-        cases.update(case_id for case_id in others if _place(case_id) < options.holdout)
-    return frozenset(cases)
-
-
-def _place(case_id: str) -> float:
-    """Hash a case id to a number from 0 to 1, which stays the same when `--omit-text` hides it."""
-    found = _DIGEST.search(case_id) or _DIGEST.search(hidden_id(case_id.strip()))
-    assert found is not None
-    return int(found[1], 16) / 2**64

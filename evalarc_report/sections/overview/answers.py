@@ -113,7 +113,8 @@ def _without_rule(key: Key, judge: str, report: Report) -> Answer:
     scores = report.result("scores")
     advice = wording.rule_advice(scores, report)
     sentence = wording.overview_sentence(key, judge, scores)
-    return Answer("not_measured", sentence, Link("scores"), advice=advice, needs_rule=True)
+    link = _rows(judge, report, "all") if key == "repeatable" else Link("scores")
+    return Answer("not_measured", sentence, link, advice=advice, needs_rule=True)
 
 
 def _has_figures_without_rule(key: Key, judge: str, report: Report) -> bool:

@@ -81,7 +81,7 @@ def next_step(judges: Mapping[str, Mapping[Key, Answer]], report: Report) -> Nex
     name = max(judges, key=standing)
     for answer in judges[name].values():
         if answer.needs_rule and judges[name]["complete"].answer == "yes":
-            return NextStep(answer.advice, link=answer.link)
+            return NextStep(answer.advice)
     for key, verdict in _PRESSING:
         answer = judges[name][key]
         if answer.answer == verdict:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
-from typing import NamedTuple, cast
+from typing import cast
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import natural_key, quoted, value_text
@@ -16,6 +16,7 @@ from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.rulings import matching, voting
+from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import needs_pass_rule
 from evalarc_report.sections.fields import Field, fields_of
 from evalarc_report.sections.scores.types import (
@@ -23,6 +24,7 @@ from evalarc_report.sections.scores.types import (
     BetweenRuns,
     Bin,
     ProbeShift,
+    RuledValue,
     Scores,
     SeriesScores,
     SliceMean,
@@ -34,18 +36,12 @@ _MOST_EXACT_BINS = 12
 _RANGES = 10
 
 
-class _RuledValue(NamedTuple):
-    """The judge's score or label on a target, and the annotators' rating, pass or reject."""
-
-    value: Value
-    ruling: float | bool
-
-
 def analyse(report: Report) -> Analysed[Scores]:
     """Describe every series that has no pass rule; in a comparison, on each side."""
     grids: dict[Side | None, Grid] = {}
     grids.update(report.sides.items() or [(None, report.judgments)])
-    names = dict(zip(report.sides, report.options.names or ("Before", "After"), strict=False))
+    names: dict[Side | None, str] = {}
+    names.update(zip(report.sides, report.options.names or ("Before", "After"), strict=False))
     found = []
     warnings: list[Notice] = []
     for side, grid in grids.items():
@@ -61,7 +57,7 @@ def analyse(report: Report) -> Analysed[Scores]:
                 numbers[target.series].append(number)
         for series, own in numbers.items():
             figures = _figures(series, own, grid, ruled[series], fields)
-            found.append(figures._replace(side=names[side] if side else None))
+            found.append(figures._replace(side=names.get(side), ruled=ruled[series]))
     found.sort(
         key=lambda each: (natural_key(each.series.evaluator), natural_key(each.series.judge))
     )
@@ -72,7 +68,7 @@ def _figures(
     series: Series,
     numbers: Sequence[int],
     grid: Grid,
-    ruled: Sequence[_RuledValue],
+    ruled: Sequence[RuledValue],
     fields: Sequence[Field],
 ) -> SeriesScores:
     """`numbers` are the places of the series' targets in the grid."""
@@ -100,7 +96,7 @@ def _values(grid: Grid, target: Target) -> list[Value]:
     return [value for value in grid.values[target.start : target.stop] if value is not None]
 
 
-def _bins(counts: Counter[Value], ruled: Sequence[_RuledValue]) -> list[Bin]:
+def _bins(counts: Counter[Value], ruled: Sequence[RuledValue]) -> list[Bin]:
     names = _bin_names(list(counts))
     judgments = Counter(dict.fromkeys(names.values(), 0))
     for value, times in counts.items():
@@ -163,9 +159,9 @@ def _slice_means(field: Field, means: Mapping[int, float]) -> Iterator[SliceMean
             yield SliceMean(field.name, value, len(own), mean(own))
 
 
-def _against_rulings(ruled: Sequence[_RuledValue]) -> Iterator[AgainstRulings]:
+def _against_rulings(ruled: Sequence[RuledValue]) -> Iterator[AgainstRulings]:
     ratings, verdicts = [], []
-    for value, ruling in ruled:
+    for value, ruling, *_ in ruled:
         if isinstance(ruling, bool):
             verdicts.append((float(ruling), float(value)))
         else:
@@ -189,9 +185,12 @@ def _against_rulings(ruled: Sequence[_RuledValue]) -> Iterator[AgainstRulings]:
 
 def _ruled_values(
     grid: Grid, side: Side | None, report: Report
-) -> tuple[dict[Series, list[_RuledValue]], list[Notice]]:
-    """Return each series' ruled targets, with the value of the run that counts, and warnings."""
-    found: dict[Series, list[_RuledValue]] = defaultdict(list)
+) -> tuple[dict[Series, list[RuledValue]], list[Notice]]:
+    """Return each series' ruled targets, with the value of the run that counts, and warnings.
+
+    The test set is left out, since these figures are what a pass rule would be chosen by.
+    """
+    found: dict[Series, list[RuledValue]] = defaultdict(list)
     rulings, options = report.supplements.rulings or (), report.options
     waiting = {series for series in grid.series if needs_pass_rule(series, rulings)}
     if not rulings or not waiting:
@@ -200,9 +199,9 @@ def _ruled_values(
     for each in report.sides.values() or [grid]:
         units.update(dict.fromkeys(target.unit for target in each.targets))
     matched = matching.match(rulings, units, options)
-    outdated = set()
+    outdated, held_out = set(), held_out_cases(rulings, options)
     for target, verdict in zip(grid.targets, choose(grid, options), strict=True):
-        if target.series not in waiting or verdict.value is None:
+        if target.series not in waiting or verdict.value is None or target.case_id in held_out:
             continue
         votes = []
         for ruling in matched.by_unit.get(target.unit, ()):
@@ -214,10 +213,9 @@ def _ruled_values(
             continue
         truth = voting.vote(votes, options)
         ratings = [ruling.number for ruling in truth.rulings if ruling.number is not None]
-        if truth.accepted is not None:
-            found[target.series].append(_RuledValue(verdict.value, truth.accepted))
-        elif ratings:
-            found[target.series].append(_RuledValue(verdict.value, median(ratings)))
+        said = median(ratings) if ratings else truth.accepted
+        if said is not None:
+            found[target.series].append(RuledValue(verdict.value, said, target, truth.rulings))
     message = "Set aside {} made on an output that has since changed: {}."
     return found, [*matched.warnings, *matching.about("rulings_outdated", outdated, message)]
 

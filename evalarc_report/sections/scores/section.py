@@ -1,9 +1,10 @@
 """The scores section: what it presents, and its JSON."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from evalarc_report.formatting import counted, percent
+from evalarc_report.formatting import counted, percent, value_text
 from evalarc_report.model.blocks import (
     PAGE,
     SUMMARY,
@@ -11,16 +12,20 @@ from evalarc_report.model.blocks import (
     Block,
     Column,
     Paragraph,
+    RowList,
     Span,
     Table,
     Template,
     Text,
 )
 from evalarc_report.model.report import Report, Section
+from evalarc_report.model.rows import ALL, Listing, Remark, State
 from evalarc_report.model.section import Check, Finding, Json, SectionFile
+from evalarc_report.sections.listing import ListBuilder
 from evalarc_report.sections.scores import analysis, wording
-from evalarc_report.sections.scores.types import Scores, SeriesScores
+from evalarc_report.sections.scores.types import RuledValue, Scores, SeriesScores
 from evalarc_report.sections.scores.wording import number
+from evalarc_report.stats.ranks import ranks
 
 _MOST_CARDS = 24
 _MOST_IN_TEXT = 8
@@ -76,6 +81,35 @@ def _blocks(scores: Scores, report: Report) -> Iterator[Block]:
         yield _table("Mean score under each probe", "Probe", ["Original", "Probed"], probes)
     if slices:
         yield _table("Mean score by slice", "Slice", ["Mean score"], slices)
+    if report.grid is not None and any(each.ruled for each in scores.series):
+        yield Paragraph("The ruled targets, starting where you and the judge differ most.")
+        yield RowList(partial(_listing, scores, report))
+
+
+def _listing(scores: Scores, report: Report) -> Listing:
+    builder = ListBuilder(report, report.judgments, _state)
+    gaps: list[tuple[float, RuledValue]] = []
+    for each in scores.series:
+        ours = ranks([one.ruling for one in each.ruled])
+        theirs = ours
+        if each.series.pass_rule.by_score:
+            theirs = ranks([float(one.value) for one in each.ruled])
+        for one, our_rank, their_rank in zip(each.ruled, ours, theirs, strict=True):
+            gaps.append((abs(our_rank - their_rank) / len(ours), one))
+    for _, one in sorted(gaps, key=lambda gap: -gap[0]):
+        notes = [Remark(f"Ruling by {r.annotator}: {r.label}", r.note) for r in one.rulings]
+        builder.add(one.target, _ruling_words(one.ruling), builder.every_run(one.target), notes)
+    return builder.listing("scores", [ALL])
+
+
+def _ruling_words(ruling: float | bool) -> str:
+    if isinstance(ruling, bool):
+        return "Ruled pass" if ruling else "Ruled reject"
+    return f"Ruled {value_text(ruling)}"
+
+
+def _state(words: str) -> State:
+    return State(words, "none", "", ())
 
 
 def _table(heading: str, kind: str, means: list[str], rows: list[list[Text]]) -> Table:
@@ -101,9 +135,9 @@ def _entries(scores: Scores) -> Iterator[Json]:
 
 
 def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
-    for place, each in enumerate(saved["scores"]):
+    for place, each in enumerate(saved["series"]):
         total = sum(one["judgments"] for one in each["distribution"])
-        yield f"scores[{place}].judgments", each["judgments"], total
+        yield f"series[{place}].judgments", each["judgments"], total
 
 
 def _checks(scores: Scores, report: Report) -> Iterator[Check]:
@@ -119,8 +153,8 @@ SECTION = Section(
     question=None,
     analyse=analysis.analyse,
     finding=_finding,
-    figures=lambda scores, _: {"scores": list(_entries(scores))},
-    file=lambda scores, _: SectionFile({}, "scores", _entries(scores)),
+    figures=lambda scores, _: {"scores": {"series": list(_entries(scores))}},
+    file=lambda scores, _: SectionFile({}, "series", _entries(scores)),
     recount=_recount,
     blocks=_blocks,
     checks=_checks,

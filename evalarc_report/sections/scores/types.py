@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evalarc_report.model.grid import Series
+from evalarc_report.model.base import Value
+from evalarc_report.model.grid import Series, Target
+from evalarc_report.model.ruling import Ruling
 
 
 class Bin(NamedTuple):
@@ -25,6 +27,15 @@ class BetweenRuns(NamedTuple):
     mean_difference: float
     """Between two runs on one target, averaged over all these targets."""
     largest_difference: float
+
+
+class RuledValue(NamedTuple):
+    """The judge's score or label on a target, and the annotators' rating, pass or reject."""
+
+    value: Value
+    ruling: float | bool
+    target: Target
+    rulings: Sequence[Ruling]
 
 
 class AgainstRulings(NamedTuple):
@@ -74,6 +85,7 @@ class SeriesScores(NamedTuple):
     rulings: Sequence[AgainstRulings]
     probes: Sequence[ProbeShift]
     slices: Sequence[SliceMean]
+    ruled: Sequence[RuledValue] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,7 @@ _FLIPS = (
     "A target flips when its runs do not all give one verdict; the Gate disagreement filter lists "
     "those. Agreement is not accuracy, and a missing judgment is not a reject."
 )
+_NO_RULE = "With no pass rule there is no verdict that could flip, so the list shows the scores."
 _MEASURES = (
     "Flip chance is the chance that two runs disagree on a target; unlike the count of flipped "
     "targets, it does not grow with the number of runs. Krippendorff's alpha is 1 when runs always "
@@ -53,7 +54,7 @@ def blocks(stability: Stability, report: Report) -> Iterator[Block]:
     complete = f"{s.complete_targets:,}/{s.required_targets:,}"
     yield Paragraph(
         f"{complete} required targets complete; {s.not_applicable_targets:,} not applicable. "
-        + _FLIPS
+        + (_NO_RULE if s.gate_disagreements is None else _FLIPS)
     )
     line = f"{s.repetitions} runs; {complete} complete, {s.score_disagreements:,} with score "
     line += "variation"

@@ -31,7 +31,9 @@ def listing(stability: Stability, report: Report, section: str = "stability") ->
         Filter("incomplete", "Incomplete"),
         Filter("same_gate", "Same gate"),
     ]
-    for tag, label in ("once", "Judged once"), ("scored", "No pass rule"):
+    if stability.summary.gate_disagreements is None:
+        filters = [ALL, Filter("incomplete", "Incomplete")]
+    for tag, label in ("once", "Judged once"), ("score_changed", "Score changed"):
         if tag in builder.tags():
             filters.append(Filter(tag, label))
     if change:
@@ -57,6 +59,8 @@ def _state(key: _Key) -> State:
         tags = ["once"]
     if tally.flipped:
         tags += ["disagreement", "contested"]
+    if tally.by_score and tally.varied:
+        tags.append("score_changed")
     label = state_words(tally)
     if shift:
         tags.append(shift)
