@@ -222,6 +222,8 @@ def test_figures_are_read_without_the_long_list(written):
     path = report / "stability.json"
     head = path.read_bytes().partition(b'"cases": [')[0]
     path.write_bytes(head + b'"cases": [\n{ never read')
+    digest = {"stability.json": folder.sha256_of(path)}
+    edit_json(report / "manifest.json", lambda data: data["files"].update(digest))
     head = read_head(report, folder.read_manifest(report))
     assert head.by_judge["judge"].flip_chance == 0.5
 
