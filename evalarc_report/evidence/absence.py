@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt, Question
 from evalarc_report.model.grid import ASSESSED, VOTE_OF_STATUS, Grid, Place, Series, Target
@@ -199,16 +200,9 @@ def _doubt(
     present = {kind: count for kind, count in kinds.items() if count}
     count = sum(present.values())
     parts = ", ".join(f"{n:,} {_KINDS[kind][0]}" for kind, n in present.items())
-    return Doubt(
-        code="evidence_absent",
-        judge=series.judge,
-        evaluator=series.evaluator,
-        bears_on=questions,
-        count=count,
-        total=total,
-        found=f"evidence is absent for {count:,} of {counted(total, noun)} ({parts})",
-        fix=_KINDS[max(present, key=present.__getitem__)][1],
-    )
+    found = f"evidence is absent for {count:,} of {counted(total, noun)} ({parts})"
+    fix = _KINDS[max(present, key=present.__getitem__)][1]
+    return series.doubt("evidence_absent", questions, count, total, found, fix)
 
 
 def _wholly_excluded(grid: Grid, options: Options) -> Iterator[Doubt]:
@@ -243,7 +237,8 @@ def _wholly_lost(grid: Grid, given: Supplements, options: Options) -> Iterator[D
         count = sum(earlier[evaluator][judge] for judge in gone)
         if too_many(count, count, options.max_missing):
             lost = f"{counted(count, 'target')} of {listed(gone, 3)} on {evaluator}"
-            fix = "Judge them, choose others with --judge or --evaluator, or renew the baseline."
+            fix = advise("Judge them, choose others with `--judge` or `--evaluator`, ")
+            fix += "or renew the baseline."
             yield _all_gone(count, f"the baseline has {lost}, and this report has none", fix)
 
 

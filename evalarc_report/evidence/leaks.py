@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from evalarc_report.errors import advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
@@ -23,7 +24,7 @@ from evalarc_report.rulings.voting import Truth
 _TOO_MANY_EQUAL_SCORES = 12
 _FEW_ENOUGH_TO_AGREE = 10
 _TOO_MANY_TO_ALL_AGREE = 50
-_FIX = "Give --labels rulings that a person made without seeing the verdicts."
+_FIX = advise("Give `--labels` rulings that a person made without seeing the verdicts.")
 _UNASSESSED = "".join(VOTE_OF_STATUS.values())
 _WORD = re.compile(r"\w+")
 _ESCAPE = re.compile(r"\\[nrt]")
@@ -88,17 +89,9 @@ def leak_on_both_sides(
         return None
     if ruled != judged or len({share for shares in ruled for share in shares}) == 1:
         return None
-    return Doubt(
-        code="leaked",
-        judge=series.judge,
-        evaluator=series.evaluator,
-        bears_on=("changed",),
-        count=len(ruled),
-        total=total,
-        found=f"the rulings cover {len(ruled):,} of {total:,} cases and equal every verdict, as "
-        "a copy would",
-        fix=_FIX,
-    )
+    covered = f"{len(ruled):,} of {total:,} cases"
+    found = f"the rulings cover {covered} and equal every verdict, as a copy would"
+    return series.doubt("leaked", ("changed",), len(ruled), total, found, _FIX)
 
 
 def in_prompt(grid: Grid, targets: Mapping[int, Target]) -> set[int]:

@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice
 from pathlib import PurePosixPath
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
+from evalarc_report.errors import advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.evidence.copies import Fingerprints, Overlap, overlap
@@ -29,32 +30,10 @@ _MISSES_IN_A_SAMPLE = 0.2
 _MOST_CASES_OF_A_SIDE = 2000
 _OF_RUNS: tuple[Question, ...] = ("repeatable", "unbiased")
 _CACHE_FIX = "A replay always agrees with its original: rerun the judge with the cache off."
-_RUNS_FIX = (
+_RUNS_FIX = advise(
     "A replay always agrees with its original: rerun the judge with every cache off. If it "
-    "really is deterministic, add --allow-identical-runs."
+    "really is deterministic, add `--allow-identical-runs`."
 )
-
-
-class _Replay(NamedTuple):
-    """What was seen to repeat, and the code of the released warning that stands for it."""
-
-    found: str
-    repeated: int
-    total: int
-    warning_code: str | None = "identical_runs"
-
-    def doubt(self, series: Series, bears_on: tuple[Question, ...], fix: str) -> Doubt:
-        return Doubt(
-            code="replayed",
-            judge=series.judge,
-            evaluator=series.evaluator,
-            bears_on=bears_on,
-            count=self.repeated,
-            total=self.total,
-            found=self.found,
-            fix=fix,
-            warning_code=self.warning_code,
-        )
 
 
 def between_runs(grid: Grid, files: Sequence[File], same_content: SameContent) -> Iterator[Doubt]:
@@ -67,12 +46,12 @@ def between_runs(grid: Grid, files: Sequence[File], same_content: SameContent) -
             starts[target.series].append(target.start)
     for series, own in starts.items():
         if series.cached:
-            yield _cached(series, len(own)).doubt(series, _OF_RUNS, _CACHE_FIX)
+            yield _cached(series, len(own), _OF_RUNS)
         replay = _copied_file(grid, series, own, files, same_content)
         if replay is None and not series.identity.deterministic:
             replay = _repeated_words(grid, series, own) or _repeated_scores(grid, series, own)
         if replay is not None:
-            yield replay.doubt(series, _OF_RUNS, _RUNS_FIX)
+            yield replay
 
 
 def cached_since_baseline(grid: Grid) -> Iterator[Doubt]:
@@ -80,28 +59,26 @@ def cached_since_baseline(grid: Grid) -> Iterator[Doubt]:
     if not any(series.cached for series in grid.series):
         return
     for series, size in Counter(target.series for target in grid.targets).items():
-        replay = _cached(series, size)
-        if too_many(replay.repeated, replay.total):
-            replay = replay._replace(found=f"{replay.found}, and may be the baseline's own")
-            yield replay.doubt(series, ("changed",), _CACHE_FIX)
+        if too_many(series.cached, size * len(series.runs)):
+            yield _cached(series, size, ("changed",), ", and may be the baseline's own")
 
 
 def under_probe(grid: Grid, targets: Sequence[ProbeTarget]) -> Iterator[Doubt]:
     """Yield a doubt if one probe's judgments came from a cache, or repeat their originals."""
     series, under = targets[0].target.series, f"under the probe {targets[0].probe}"
-    fix = "Show the judge the altered cases, with every cache off."
     if series.cached:
-        replay = _cached(series, len(targets))
-        yield replay._replace(found=f"{under}, {replay.found}").doubt(series, ("unbiased",), fix)
+        yield _cached(series, len(targets), ("unbiased",), f", {under}")
     elif not series.identity.deterministic:
         originals = (copies.explanations(grid, _cells([grid.targets[t.original]])) for t in targets)
-        found = overlap(originals, (_unaltered(grid, t) for t in targets), _allowed(len(targets)))
+        found = overlap(originals, (_unaltered(grid, t) for t in targets))
         if found.is_copied_text:
             what = (
                 f"{counted(found.repeated, 'target')} {under} repeat the original's long "
                 "explanation word for word, and record no other output"
             )
-            yield _Replay(what, found.repeated, len(targets)).doubt(series, ("unbiased",), fix)
+            fix = "Show the judge the altered cases, with every cache off."
+            count, total = found.repeated, len(targets)
+            yield series.doubt("replayed", ("unbiased",), count, total, what, fix, "identical_runs")
 
 
 def between_sides(
@@ -115,7 +92,7 @@ def between_sides(
         words += f" have the old side's {what}"
         if run is not None:
             words = f"in the new side's run {quoted(run)}, {words}"
-        yield _Replay(words, found.repeated, found.compared, None).doubt(series, ("changed",), fix)
+        yield series.doubt("replayed", ("changed",), found.repeated, found.compared, words, fix)
 
 
 def one_side_twice(before: Grid, after: Grid, cases: Sequence[BothSides]) -> Doubt | None:
@@ -132,15 +109,14 @@ def one_side_twice(before: Grid, after: Grid, cases: Sequence[BothSides]) -> Dou
     )
 
 
-def _cached(series: Series, targets: int) -> _Replay:
+def _cached(series: Series, targets: int, bears_on: tuple[Question, ...], more: str = "") -> Doubt:
     total = targets * len(series.runs)
-    found = f"{series.cached:,} of {counted(total, 'judgment')} came from the tool's cache"
-    return _Replay(found, series.cached, total, "cached")
+    found = f"{series.cached:,} of {counted(total, 'judgment')} came from the tool's cache{more}"
+    return series.doubt("replayed", bears_on, series.cached, total, found, _CACHE_FIX, "cached")
 
 
-def _allowed(cases: int) -> float:
-    """Return how many of the cases may differ in what is still a copy."""
-    return (1 - copies.NEARLY_ALL) * cases + 1
+def _copied_runs(series: Series, found: str, count: int, total: int) -> Doubt:
+    return series.doubt("replayed", _OF_RUNS, count, total, found, _RUNS_FIX, "identical_runs")
 
 
 def _cells(targets: Sequence[Target]) -> list[int]:
@@ -159,7 +135,7 @@ def _of_run(
 
 def _copied_file(
     grid: Grid, series: Series, starts: Sequence[int], files: Sequence[File], same: SameContent
-) -> _Replay | None:
+) -> Doubt | None:
     """Find two runs that are one file, saved twice or in two formats."""
     homes = {}
     for slot, run in enumerate(series.runs):
@@ -181,7 +157,9 @@ def _copied_file(
             how = "hold the same judgments in two formats"
         else:
             continue
-        return _Replay(f"{first.name} and {second.name} {how}", len(starts), len(starts))
+        return _copied_runs(
+            series, f"{first.name} and {second.name} {how}", len(starts), len(starts)
+        )
     return None
 
 
@@ -197,7 +175,7 @@ def _same_texts(grid: Grid, starts: Sequence[int], one: int, other: int) -> bool
     return True
 
 
-def _repeated_words(grid: Grid, series: Series, starts: Sequence[int]) -> _Replay | None:
+def _repeated_words(grid: Grid, series: Series, starts: Sequence[int]) -> Doubt | None:
     """Find two runs with the same long explanations. A sample says which runs to read in full."""
     sample = list(islice(_with_long_explanations(grid, starts, len(series.runs)), _SAMPLE))
     slots = range(len(series.runs))
@@ -210,7 +188,7 @@ def _repeated_words(grid: Grid, series: Series, starts: Sequence[int]) -> _Repla
         if found.is_copied_text:
             share = f"{found.repeated:,} of {counted(found.compared, 'long explanation')}"
             what = f"{_two_runs(series, one, other)} repeat {share} word for word"
-            return _Replay(what, found.repeated, found.compared)
+            return _copied_runs(series, what, found.repeated, found.compared)
         if found.repeated >= _SAMPLE and not found.is_varied:
             break  # The judge picks from stock sentences, so its other runs need not be read.
     return None
@@ -228,7 +206,7 @@ def _with_long_explanations(grid: Grid, starts: Sequence[int], runs: int) -> Ite
                     yield start
 
 
-def _repeated_scores(grid: Grid, series: Series, starts: Sequence[int]) -> _Replay | None:
+def _repeated_scores(grid: Grid, series: Series, starts: Sequence[int]) -> Doubt | None:
     """Find two runs with every score equal, on a scale so fine that a model would not hit them."""
     if not series.pass_rule.amounts:
         return None
@@ -242,7 +220,7 @@ def _repeated_scores(grid: Grid, series: Series, starts: Sequence[int]) -> _Repl
         if found.is_copied_scores:
             what = f"all {found.repeated:,} scores exactly, of {found.distinct:,} distinct values"
             what = f"{_two_runs(series, *pair)} repeat {what}"
-            return _Replay(what, found.repeated, found.compared)
+            return _copied_runs(series, what, found.repeated, found.compared)
     return None
 
 

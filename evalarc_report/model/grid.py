@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from evalarc_report.model.base import Notice, Number, Value
-from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.doubt import Doubt, DoubtCode, Question
 from evalarc_report.model.judgment import (
     DEFAULT_EVALUATOR,
     NO_AGENTS,
@@ -139,6 +139,29 @@ class Series:
         """`gpt-4o on tone`, less the names that the input did not give."""
         judge = "the judge" if self.judge == UNNAMED_JUDGE else self.judge
         return judge if self.evaluator == DEFAULT_EVALUATOR else f"{judge} on {self.evaluator}"
+
+    def doubt(
+        self,
+        code: DoubtCode,
+        bears_on: tuple[Question, ...],
+        count: int,
+        total: int,
+        found: str,
+        fix: str,
+        warning_code: str | None = None,
+    ) -> Doubt:
+        """Make a doubt about this judge on this evaluator."""
+        return Doubt(
+            code=code,
+            judge=self.judge,
+            evaluator=self.evaluator,
+            bears_on=bears_on,
+            count=count,
+            total=total,
+            found=found,
+            fix=fix,
+            warning_code=warning_code,
+        )
 
 
 class Unit(NamedTuple):

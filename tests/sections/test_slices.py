@@ -160,8 +160,11 @@ def test_omit_text_hides_a_short_text_that_is_sliced_by(tmp_path, field):
 
 
 def test_no_standout_is_not_good_news_on_replayed_runs():
-    reason = "The reply quotes the refund policy and gives the right deadline."
-    groups = [cases(10, votes, None, kind=votes, explanation=reason) for votes in ("PP", "RR")]
+    reason = "Reply {} quotes the refund policy and gives the right deadline."
+    groups = [
+        cases(1, votes, None, kind=votes, explanation=reason.format(number))
+        for number, votes in enumerate(["PP", "RR"] * 10)
+    ]
     assert audited(*groups, by=["kind"]).findings["slices"].tone == "warn"
 
 

@@ -220,13 +220,4 @@ def _outdated(counts: RulingCounts, max_missing: float | None) -> Iterator[Doubt
 
 
 def _doubt(code: DoubtCode, change: Change, count: int, total: int, found: str, fix: str) -> Doubt:
-    return Doubt(
-        code=code,
-        judge=change.series.judge,
-        evaluator=change.series.evaluator,
-        bears_on=("changed",),
-        count=count,
-        total=total,
-        found=found,
-        fix=fix,
-    )
+    return change.series.doubt(code, ("changed",), count, total, found, fix)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from evalarc_report.errors import advise
 from evalarc_report.evidence import replays
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.evidence.copies import is_named_after
@@ -26,7 +27,7 @@ class Absence(NamedTuple):
 
     @property
     def share(self) -> float:
-        """Of the whole."""
+        """The share of the total that is missing."""
         return self.missing / self.total
 
 
@@ -36,43 +37,30 @@ def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
     kinds = {"removed": "removed", "added": "added", "incomplete": "not assessed on a side"}
     parts = [f"{n:,} {kinds[state]}" for state, n in change.counts.items() if state in kinds]
     words = f"{absent:,} of {counted(total, 'case')} could not be compared"
-    fix = "Judge the same cases on both sides, or allow that share with --max-missing."
+    if parts:
+        words += f" ({', '.join(sorted(parts))})"
+    fix = advise("Judge the same cases on both sides, or allow that share with `--max-missing`.")
     if total:
-        yield Absence(
-            absent, total, f"{words} ({', '.join(sorted(parts))})" if parts else words, fix
-        )
+        yield Absence(absent, total, words, fix)
     for side, (missing, expected) in change.missing.items():
         if expected:
             words = (
                 f"{missing:,} of {counted(expected, 'judgment')} of {names[side]} are not assessed"
             )
-            fix = "Judge them again, or allow that share with --max-missing."
+            fix = advise("Judge them again, or allow that share with `--max-missing`.")
             yield Absence(missing, expected, words, fix)
 
 
 def doubts(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
     """Yield a doubt for each thing of which too much is absent, and for each replay."""
-    yield from _absent(changes, report)
-    yield from _replayed(changes, report)
-
-
-def _absent(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
     names = wording.prose_names(report.options)
     for change in changes:
         if change.matched.before is None:
             continue
         for each in (*absences(change, names), *_other_tasks(change)):
             if too_many(each.missing, each.total, report.options.max_missing):
-                yield Doubt(
-                    code="evidence_absent",
-                    judge=change.series.judge,
-                    evaluator=change.series.evaluator,
-                    bears_on=("changed",),
-                    count=each.missing,
-                    total=each.total,
-                    found=each.words,
-                    fix=each.fix,
-                )
+                yield change.series.doubt("evidence_absent", ("changed",), *each)
+    yield from _replayed(changes, report)
 
 
 def _replayed(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
