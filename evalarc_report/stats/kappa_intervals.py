@@ -13,15 +13,15 @@ from itertools import combinations, product
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evalarc_report.model.base import Interval
+from evalarc_report.stats import gamma
+from evalarc_report.stats.gamma import Floats
 
 Table: TypeAlias = tuple[int, ...]
 """tp, fn, fp, tn."""
 Pair: TypeAlias = tuple[int, int]
 """A ruling and a verdict, as the numbers of their labels."""
-Floats: TypeAlias = NDArray[np.float64]
 
 DRAWS = 20_000
 WEIGHTED_DRAWS = 4_000
@@ -52,7 +52,11 @@ class PassSample:
         tables = np.array([table for table, _ in cases], dtype=float)
         times = np.array([count for _, count in cases]) * scale
         if not self._is_clustered():
-            shapes = np.tile(times @ tables + 0.5, (_BATCH, 1))
+            shapes = times @ tables + 0.5
+            if shapes.min() >= gamma.LEAST_REPLAYED:
+                yield from map(_kappas, gamma.replayed(_SEED, shapes, self.batches()))
+                return
+            shapes = np.tile(shapes, (_BATCH, 1))
             for _ in self.batches():
                 yield _kappas(random.standard_gamma(shapes))
             return
@@ -85,8 +89,9 @@ class LabelSample:
         """Yield batches of likely kappas, for `scale` times as many cases at the same rates."""
         cases = sorted(self.cases)
         per_case = sum(len(pairs) * n for pairs, n in cases) / sum(n for _, n in cases)
-        for size in self.batches():
-            table = _DrawnTable(self.labels, size)
+        batches = self.batches()
+        table = _DrawnTable(self.labels, batches[0])
+        for size in batches:
             for pairs, times in cases:
                 weights = random.standard_gamma(times * scale, size)
                 for ruled, given in pairs:
@@ -94,6 +99,7 @@ class LabelSample:
             for (ruled, given), weights in _draw_prior(random, self.labels, size):
                 table.add(ruled, given, per_case * weights)
             yield table.kappas()
+            table.clear()
 
 
 Sample: TypeAlias = PassSample | LabelSample
@@ -216,6 +222,10 @@ class _DrawnTable:
         if ruled == given:
             self._agreed += weights
 
+    def clear(self) -> None:
+        for part in self._ruled, self._given, self._agreed:
+            part.fill(0)
+
     def kappas(self) -> Floats:
         n, chance = self._ruled.sum(axis=0), np.einsum("ij,ij->j", self._ruled, self._given)
         below = np.maximum(n * n - chance, np.finfo(float).tiny)
@@ -237,29 +247,9 @@ def _draw_prior(
     for offset, shape in ((0, each), (1, each * (labels - 1))):
         for first in range(0, labels, 32):
             rows = min(32, labels - first)
-            block = small_gammas(random, shape, rows * size).reshape(rows, size)
-            for ruled, weights in enumerate(block, first):
-                yield (ruled, (ruled + offset) % labels), weights
-
-
-def small_gammas(random: np.random.RandomState, shape: float, count: int) -> Floats:
-    """Draw what `random.standard_gamma` would for a shape below 1, taking under 1e-17 as 0.
-
-    With thousands of labels nearly all of the prior's draws are that small, and not working them
-    out is four times as fast. Each attempt takes two uniform numbers, as in numpy.
-    """
-    found = []
-    while count:
-        first, second = random.random_sample((count, 2)).T
-        large = np.flatnonzero(first > math.exp(-40 * shape))
-        uniform = first[large]
-        tail = np.maximum(0, -np.log((1 - uniform) / shape))
-        values = np.zeros(count)
-        values[large] = (np.minimum(uniform, 1 - shape) + shape * tail) ** (1 / shape)
-        refused = large[values[large] > tail - np.log(1 - second[large])]
-        found.append(np.delete(values, refused))
-        count = len(refused)
-    return np.concatenate(found)
+            block = gamma.small(random, shape, rows * size).reshape(rows, size)
+            for row in np.flatnonzero(block.any(axis=1)).tolist():
+                yield (first + row, (first + row + offset) % labels), block[row]
 
 
 def _label_batches(draws: int, labels: int) -> list[int]:
