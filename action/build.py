@@ -45,7 +45,7 @@ def main() -> None:
 
 
 def given(name: str) -> str:
-    """One of the action's inputs."""
+    """Return one of the action's inputs."""
     return os.environ[f"REPORT_{name.upper()}"].strip()
 
 
@@ -62,7 +62,7 @@ def check_inputs() -> None:
 
 
 def arguments() -> list[str]:
-    """The program's arguments. No file name can be taken for an option."""
+    """Make the program's arguments. No file name can be taken for an option."""
     try:
         options = shlex.split(given("args"))
     except ValueError as error:
@@ -96,7 +96,7 @@ def arguments() -> list[str]:
 
 
 def files() -> list[str]:
-    """The judgments. A pattern that matches nothing is kept, for the program to refuse by name."""
+    """List the files of judgments. A pattern that matches none is kept, to be refused."""
     found = []
     for line in filter(None, map(str.strip, given("files").splitlines())):
         matches = [] if Path(line).exists() else sorted(glob.glob(line, recursive=True))  # noqa: PTH207

@@ -35,7 +35,9 @@ def main() -> None:
 def footer() -> str:
     """Where the page is, and which commit it is about."""
     url = os.environ["REPORT_ARTIFACT_URL"]
-    page = f"[Open the page]({url})" if url else "The page could not be uploaded"
+    page = "The page could not be uploaded"
+    if url:
+        page = f"[Open the page]({url})"
     return f"\n{page} · commit {os.environ['REPORT_COMMIT']}\n"
 
 

@@ -59,7 +59,9 @@ def advise(template: str, *values: object) -> str:
         filled = [first]
         for text in others:
             value = next(remaining)
-            filled += [value if isinstance(value, str) else str(value), text]
+            if not isinstance(value, str):
+                value = str(value)
+            filled += [value, text]
         if number % 2 == 0:
             pieces += filled
         elif span.startswith("--"):

@@ -89,7 +89,9 @@ def collect(
     seats.check_cases(found)
     for notice in context.notices:
         on_warning(notice)
-    sandbox = Sandbox() if run_counterexamples is True else run_counterexamples or None
+    if run_counterexamples is True:
+        run_counterexamples = Sandbox()
+    sandbox = run_counterexamples or None
     names = [probes] if isinstance(probes, str) else probes
     job = Job(found, seats, Path(output), repeats, names, sandbox, retry_errors)
     with nullcontext() if dry_run else folder.claimed(job.output):
@@ -103,7 +105,7 @@ def collect(
 
 
 def _for_python(function: Callable[_P, JudgeResult]) -> Callable[_P, JudgeResult]:
-    """The function as `judge`, with errors that name keywords where the command's name flags."""
+    """Wrap the function as `judge`, whose errors name keywords in place of flags."""
 
     @functools.wraps(function)
     def judge(*args: _P.args, **keywords: _P.kwargs) -> JudgeResult:
@@ -124,7 +126,7 @@ def load_cases(
     context: Context,
     named: Set[str] = frozenset(),
 ) -> list[Case]:
-    """The cases in these files and folders, or in a frame or rows."""
+    """Read the cases in these files and folders, or in a frame or rows."""
     return read_cases(sources_of(cases, "cases"), source_root, context, named)
 
 
@@ -140,7 +142,9 @@ def _check_numbers(repeats: int, concurrency: int | None, timeout: float | None)
 def _result(job: Job, done: Collection, dry_run: bool, warnings: list[Notice]) -> JudgeResult:
     names = tuple(seat.name for seat in job.seats.config.seat)
     judgments = done.judgments.path
-    attempts = done.attempts.path if done.attempts_due or done.attempts.rows else None
+    attempts = None
+    if done.attempts_due or done.attempts.rows:
+        attempts = done.attempts.path
     of_probes = Counter(call.probe.name for call in done.calls_due if call.probe)
     costs = [row.cost_usd for row in done.judgments.rows if row.cost_usd is not None]
     return JudgeResult(

@@ -54,7 +54,7 @@ _VALUE = re.compile(r"[A-Z][A-Z_]*|-?[\d.]+|.*=.*|'.*'")
 
 
 def options_from(options: Options | None, keywords: Mapping[str, object]) -> Options:
-    """The options, with the keywords laid over them."""
+    """Lay the keywords over the options, and check the result."""
     if not keywords:
         return options or Options()
     for name in keywords.keys() - Options.model_fields.keys():

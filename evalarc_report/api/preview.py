@@ -56,7 +56,7 @@ def preview(
 
 
 def _files(lead: str, inputs: Inputs, options: Options) -> list[tuple[Source, Options]]:
-    """Each file with its options, which for a side that is an earlier report are that report's."""
+    """List each file with its options. A side that is an earlier report has that report's."""
     if lead != "comparison":
         return [(source, options) for source in sources_of(inputs, "judgments")]
     from evalarc_report.api import comparing

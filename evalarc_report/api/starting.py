@@ -127,7 +127,7 @@ def _given(flag: str, value: str | None, ask: Ask | None) -> str:
 def _endpoint(
     base_url: str | None, model: str | None, variable: str | None, ask: Ask | None
 ) -> starter.Endpoint:
-    """No error quotes a value, since a key may have been pasted in the wrong place."""
+    """Check where the judge is. No error quotes a value, since it may be a pasted key."""
     url = _given("--base-url", base_url, ask)
     try:
         check_url(url)
@@ -149,7 +149,7 @@ def _create(path: Path, text: str) -> None:
 
 
 def _in_pyproject(folder: Path) -> bool:
-    """A new settings file would hide those."""
+    """Whether `pyproject.toml` has our settings, which a new settings file would hide."""
     try:
         project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8-sig"))
     except (OSError, ValueError):

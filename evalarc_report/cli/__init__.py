@@ -29,11 +29,11 @@ from evalarc_report.errors import ReportError
 from evalarc_report.version import __version__
 
 COMMANDS = {
-    "demo": ("demo", "demo"),
+    "demo": ("reports", "demo"),
     "audit": ("reports", "audit"),
     "init": ("init", "init_command"),
     "judge": ("judge", "judge_command"),
-    "compare": ("compare", "compare"),
+    "compare": ("reports", "compare"),
     "trace-stability": ("reports", "trace_stability"),
     "calibrate": ("reports", "calibrate"),
     "panel": ("reports", "panel"),
@@ -52,7 +52,9 @@ class _Grouped(TyperCommand):
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                default = "Arguments" if parameter.param_type_name == "argument" else "Options"
+                default = "Options"
+                if parameter.param_type_name == "argument":
+                    default = "Arguments"
                 group = getattr(parameter, "rich_help_panel", None) or default
                 groups.setdefault(group, []).append(record)
         for title, records in groups.items():
@@ -61,8 +63,8 @@ class _Grouped(TyperCommand):
 
 
 def application(words: Sequence[str]) -> typer.Typer:
-    """The Typer application, with as much as this command line needs."""
-    only = words[0] if words else None
+    """Build the Typer application, with only the command and flags that these words need."""
+    only = next(iter(words), None)
     # Rich's help tables cut long flags short on an 80-column terminal.
     app = typer.Typer(
         add_completion=False,

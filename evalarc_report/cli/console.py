@@ -17,7 +17,7 @@ _QUIET_SECONDS = 0.7
 
 
 def emit(data: Mapping[str, object], lines: Sequence[str], force_json: bool) -> None:
-    """The result: lines for a person on a terminal, otherwise one JSON object."""
+    """Print the result: lines for a person on a terminal, otherwise one JSON object."""
     if prints_json(force_json):
         print(json.dumps(data, indent=2, allow_nan=False))
     else:
@@ -30,12 +30,12 @@ def prints_json(force_json: bool) -> bool:
 
 
 def warn(message: str) -> None:
-    """A warning, on standard error."""
+    """Print a warning on standard error."""
     note(f"warning: {message}")
 
 
 def note(message: str) -> None:
-    """A line on standard error."""
+    """Print a line on standard error."""
     _write(sys.stderr, message)
 
 
@@ -52,7 +52,7 @@ def ask(question: str) -> str | None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error, if that is a terminal and the work turns out to be long."""
+    """Show a bar on standard error, if that is a terminal and the work turns out to be long."""
     if not sys.stderr.isatty():
         yield no_progress
         return

@@ -29,7 +29,7 @@ class Engine(StrEnum):
 
 
 def option(name: str, metavar: str | None, panel: str, text: str) -> object:
-    """A flag, in a group of the help."""
+    """Declare a flag, in a group of the help."""
     return typer.Option(name, metavar=metavar, rich_help_panel=panel, help=text)
 
 
@@ -180,16 +180,17 @@ def _summary(result: "JudgeResult") -> list[str]:
         work += f" (probes among them: {', '.join(probed)})"
     if result.counterexample_runs:
         work += f" and {counted(result.counterexample_runs, 'counterexample run')}"
-    earlier = f"; {counted(result.already_recorded, 'call')} already recorded"
-    head = (
-        f"{', '.join(counted(*size) for size in sizes)}: "
-        f"{'would make' if result.dry_run else 'made'} {work}"
-        f"{earlier if result.already_recorded else ''}."
-    )
+    if result.already_recorded:
+        work += f"; {counted(result.already_recorded, 'call')} already recorded"
+    size = ", ".join(counted(*each) for each in sizes)
     if result.dry_run:
         title = f"What the seat {quoted(result.seats[0])} is sent about the first case:"
-        return [title, "", textwrap.indent(result.prompt or "", "    "), "", head]
-    lines = [head, f"Judgments: {result.judgments} ({counted(result.errors, 'error')})"]
+        prompt = textwrap.indent(result.prompt or "", "    ")
+        return [title, "", prompt, "", f"{size}: would make {work}."]
+    lines = [
+        f"{size}: made {work}.",
+        f"Judgments: {result.judgments} ({counted(result.errors, 'error')})",
+    ]
     if result.cost_usd is not None:
         lines.append(f"Cost so far: ${result.cost_usd:,.4f}, for the calls whose cost is known")
     if result.counterexamples:

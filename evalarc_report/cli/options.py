@@ -50,15 +50,17 @@ _RIVALS = (("pass_at_least", "pass_at_most"), ("run", "verdict"), ("omit_text", 
 
 
 def every_flag() -> Iterator[tuple[str, Flag]]:
-    """Each flag under its name in Python, group by group."""
+    """List each flag under its name in Python, group by group."""
     named = [*((name, flag) for name, (_, flag) in ARGUMENTS.items()), *declared.flags()]
     return iter(sorted(named, key=lambda item: declared.GROUPS.index(item[1].group)))
 
 
 def help_of(name: str, flag: Flag) -> str:
-    """The flag's help, with its default."""
+    """Return the flag's help, with its default."""
     sentences = [flag.help]
-    default = Options.model_fields[name].default if name in Options.model_fields else None
+    default = None
+    if name in Options.model_fields:
+        default = Options.model_fields[name].default
     if flag.form == "one" and default is not None:
         sentences.append(f"Default: {value_text(default)}.")
     if flag.form in REPEATABLE:
@@ -77,7 +79,7 @@ def with_flags(name: str) -> Callable[[Command], Command]:
 
 
 def for_typer(command: Command, words: Sequence[str]) -> Command:
-    """A marked function, with its flags in the form that Typer reads.
+    """Give a marked function its flags in the form that Typer reads.
 
     Typer builds a validator for every flag, which takes longer than a small report does. So it is
     given only those that were typed, unless --help or an unknown one needs them all.
@@ -98,11 +100,13 @@ def for_typer(command: Command, words: Sequence[str]) -> Command:
 
 
 def _absent(name: str) -> bool | None:
-    return False if name in ARGUMENTS and ARGUMENTS[name][0] is bool else None
+    if name in ARGUMENTS and ARGUMENTS[name][0] is bool:
+        return False
+    return None
 
 
 def options_of(flags: Mapping[str, Any]) -> Options:
-    """The flags that were given, laid over any settings from a file, as `Options`."""
+    """Make `Options` from the flags that were given, laid over any settings from a file."""
     given = {}
     for name, flag in declared.flags():
         if flags.get(name) not in (None, []):
@@ -118,12 +122,13 @@ def options_of(flags: Mapping[str, Any]) -> Options:
         if fault["type"] in ("too_short", "too_long"):
             reason = f"Write {dict(declared.flags())[str(fault['loc'][0])].metavar}"
         found = quoted(fault["input"])
-        found = found.strip("'") if fault["type"].startswith(("less", "greater")) else found
+        if fault["type"].startswith(("less", "greater")):
+            found = found.strip("'")
         raise InputError(spelling, f"found {found}", f"{reason}.") from None
 
 
 def _laid_over(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Flags win: over the same setting, over one that they contradict, and key by key in a dict."""
+    """Merge flags into settings. A flag replaces the same setting and any it contradicts."""
     kept = dict(settings)
     forms = {name: flag.form for name, flag in declared.flags()}
     for name, value in settings.items():
@@ -159,7 +164,9 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
 
 
 def _valid(value: Any) -> Any:
-    """Python passes an argument's stray bytes as lone surrogates, which no file can hold."""
+    """Spell out an argument's stray bytes, which Python passes as lone surrogates."""
     if isinstance(value, list):
         return [_valid(each) for each in value]
-    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.encode("utf-8", "backslashreplace").decode()
+    return value

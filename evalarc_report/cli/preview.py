@@ -23,7 +23,7 @@ def show(preview: Preview, force_json: bool) -> int:
 
 
 def lines(preview: Preview) -> Iterator[str]:
-    """The dry run for a person to read."""
+    """Write the dry run for a person to read."""
     for each in preview.inputs:
         yield from _input(each, refused=preview.refusal is not None)
         yield ""
@@ -34,8 +34,10 @@ def lines(preview: Preview) -> Iterator[str]:
         yield f"--by can slice by: {listed(preview.fields, 20)}"
     if preview.flags:
         yield f"Flags to add: {' '.join(preview.flags)}"
-    outcome = "would be refused" if preview.refusal else "would be built"
-    yield f"The report {outcome}. Nothing was written."
+    if preview.refusal:
+        yield "The report would be refused. Nothing was written."
+    else:
+        yield "The report would be built. Nothing was written."
 
 
 def _input(each: InputPreview, refused: bool) -> Iterator[str]:
@@ -59,7 +61,7 @@ def _input(each: InputPreview, refused: bool) -> Iterator[str]:
 
 
 def _table(rows: list[dict[str, str]]) -> Iterator[str]:
-    """As many columns as fit."""
+    """Draw the rows as a table, with as many columns as fit."""
     columns: list[list[str]] = []
     room = _WIDTH
     for name in dict.fromkeys(name for row in rows for name in row):

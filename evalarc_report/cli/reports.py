@@ -1,4 +1,4 @@
-"""The commands that build a report. They differ only in which section leads."""
+"""The commands that build a report."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT", help="Saved judgments: files, .gz or folders.")
 ]
+_SIDE = "judgments: a file, a folder, or an earlier report."
 
 
 @with_flags("audit")
@@ -63,7 +64,7 @@ def _report(lead: str, command: str, inputs: list[Path], given: Mapping[str, Any
 
 
 def with_settings(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
-    """The flags, with what a settings file adds. Its options wait under `settings`."""
+    """Add what a settings file sets to the flags. Its options go under `settings`."""
     from evalarc_report.cli import settings
 
     found = settings.read(flags["config"], command)
@@ -115,3 +116,38 @@ def run(
 
         webbrowser.open(page.resolve().as_uri())
     raise typer.Exit(report.exit_code)
+
+
+@with_flags("compare")
+def compare(
+    before: Annotated[Path, typer.Argument(metavar="BEFORE", help=f"The old version's {_SIDE}")],
+    after: Annotated[Path, typer.Argument(metavar="AFTER", help=f"The new version's {_SIDE}")],
+    **flags: Any,
+) -> None:
+    """Did the agent get better, or is that the judge?"""
+    from evalarc_report.api.comparing import make
+    from evalarc_report.api.inputs import Extras
+
+    flags = with_settings(flags, "compare")
+    extras = Extras(labels=flags["labels"] or None, notes=flags["notes"])
+    run(flags, partial(make, before, after, extras), "comparison", [before, after])
+
+
+@with_flags("demo")
+def demo(
+    name: Annotated[
+        str, typer.Argument(metavar="SET", help="support, pairs, compare, controls or panel.")
+    ] = "support",
+    **flags: Any,
+) -> None:
+    """What does a report look like? Builds one from synthetic data, in demo-report."""
+    from evalarc_report.api.demo import demo_report
+
+    output = flags["output"] or Path("demo-report")
+    flags = {**flags, "output": output, "overwrite": True}
+    try:
+        run(flags, lambda options, _: demo_report(name, options, flags["notes"]))
+    except typer.Exit:
+        if console.prints_json(flags["json"]):
+            console.note(f"Open {(output / 'index.html').resolve().as_uri()}")
+        raise

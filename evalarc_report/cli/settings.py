@@ -27,13 +27,15 @@ class Settings(NamedTuple):
     """Set in the file, but for other commands."""
 
     def describe(self, command: str) -> str:
-        """The line that says which file was read."""
-        unused = f"; {command} does not use {listed(self.unused)}" if self.unused else ""
+        """Say which file was read, and which of its settings are not used."""
+        unused = ""
+        if self.unused:
+            unused = f"; {command} does not use {listed(self.unused)}"
         return f"Settings from {self.where}{unused}."
 
 
 def read(chosen: Path | None, command: str) -> Settings | None:
-    """The file that was named, else the working folder's own, else its `pyproject.toml`."""
+    """Read the chosen file, or else `evalarc-report.toml`, or else `pyproject.toml`."""
     path = chosen or PROJECT_FILE
     # Saving answers must not hide the settings in pyproject.toml.
     if chosen is None and OWN_FILE.exists() and _parsed(OWN_FILE).keys() != {_ANSWERS}:
@@ -83,7 +85,7 @@ def add_answers(table: Mapping[str, list[str]]) -> None:
 
 
 def _mentions_us(path: Path) -> bool:
-    """Someone else's project file may be broken in any way, and must not stop a report."""
+    """Look for our table without parsing, since a broken file must not stop a report."""
     return path.is_file() and f"tool.{_TABLE}".encode() in path.read_bytes().replace(b'"', b"")
 
 
@@ -101,7 +103,7 @@ def _parsed(path: Path) -> dict[str, Any]:
 
 
 def _checked(table: Mapping[str, Any], where: str, folder: Path) -> dict[str, Any]:
-    """A key is a name in Python or a flag's, with dashes or underscores."""
+    """Check every setting. A key is a keyword or a flag, with dashes or underscores."""
     names = {}
     for name, flag in every_flag():
         if name not in _ONLY_AS_FLAGS:
@@ -118,7 +120,9 @@ def _checked(table: Mapping[str, Any], where: str, folder: Path) -> dict[str, An
             import difflib
 
             nearest = difflib.get_close_matches(key.replace("-", "_"), list(names), 1, 0.4)
-            fix = f"Did you mean {names[nearest[0]]}?" if nearest else "See --help for the names."
+            fix = "See --help for the names."
+            if nearest:
+                fix = f"Did you mean {names[nearest[0]]}?"
             raise InputError(where, f"there is no setting {quoted(key)}", fix)
         if known in values:
             raise InputError(where, f"{known} is set twice", "Keep one.")
@@ -127,10 +131,11 @@ def _checked(table: Mapping[str, Any], where: str, folder: Path) -> dict[str, An
 
 
 def _value(name: str, value: Any, where: str, folder: Path) -> Any:
-    """A path is taken from the file's own folder."""
+    """Check one setting's value. A path is taken from the file's own folder."""
     if name in ARGUMENTS:
         kind, flag = ARGUMENTS[name]
-        value = [value] if flag.form == "many" and isinstance(value, str) else value
+        if flag.form == "many" and isinstance(value, str):
+            value = [value]
     else:
         field = Options.model_fields[name]
         kind, value = field.rebuild_annotation(), listed_if_repeatable(name, value)
@@ -144,4 +149,6 @@ def _value(name: str, value: Any, where: str, folder: Path) -> Any:
         raise InputError(where, f"found {str(value).lower()}", "It should be a number.")
     if name == "labels":
         return [folder / path for path in checked]
-    return folder / checked if isinstance(checked, Path) else checked
+    if isinstance(checked, Path):
+        return folder / checked
+    return checked

@@ -19,8 +19,14 @@ def verify(
         console.note(f"differs: {difference}")
     for correction in result.corrections:
         console.note(f"now different: {correction}")
-    verdict = "Verified" if result.recomputed else "Checked, but not recomputed"
-    verdict = "Intact, but this release gives another result" if result.corrections else verdict
-    lines = [f"{verdict if result.verified else 'Not verified'}: {path}", result.scope]
+    if not result.verified:
+        verdict = "Not verified"
+    elif result.corrections:
+        verdict = "Intact, but this release gives another result"
+    elif result.recomputed:
+        verdict = "Verified"
+    else:
+        verdict = "Checked, but not recomputed"
+    lines = [f"{verdict}: {path}", result.scope]
     console.emit(result.model_dump(mode="json"), lines, as_json)
     raise typer.Exit(0 if result.verified else 2)

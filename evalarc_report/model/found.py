@@ -14,7 +14,7 @@ _SENTENCES_SHOWN = 3
 _NO_VERDICT = frozenset(VOTE_OF_STATUS.values())
 
 
-class Found(NamedTuple):
+class FoundCounts(NamedTuple):
     """The counts under `found` in the printed JSON."""
 
     verdicts: int
@@ -31,7 +31,7 @@ class Found(NamedTuple):
     rulings: int
 
 
-def found_in(report: Report) -> Found:
+def found_in(report: Report) -> FoundCounts:
     """Count the judgments and rulings that the report rests on."""
     verdicts = missing = agents = 0
     cases = {decision.decision_id for decision in report.supplements.decisions or ()}
@@ -43,7 +43,7 @@ def found_in(report: Report) -> Found:
         cases.update(target.case_id for target in grid.targets)
         agents += max(len(_agents_named(grid)), 1)
         series += grid.series
-    return Found(
+    return FoundCounts(
         verdicts=verdicts,
         missing=missing,
         cases=len(cases),

@@ -55,7 +55,9 @@ class Flag(NamedTuple):
     def metavar(self) -> str | None:
         """The placeholder for the value."""
         last = self.usage.split()[-1]
-        return None if last.startswith("-") else last
+        if last.startswith("-"):
+            return None
+        return last
 
 
 class Options(Frozen):
@@ -161,7 +163,7 @@ def column_pairs(columns: Mapping[str, str | Sequence[str]]) -> list[tuple[str, 
 
 @cache
 def flags() -> Sequence[tuple[str, Flag]]:
-    """Each option's name and flag."""
+    """List each option's name and flag."""
     return [
         (name, next(each for each in field.metadata if isinstance(each, Flag)))
         for name, field in Options.model_fields.items()
@@ -169,7 +171,7 @@ def flags() -> Sequence[tuple[str, Flag]]:
 
 
 def listed_if_repeatable(name: str, value: object) -> object:
-    """One value as a list of it, where the option takes several."""
+    """Put a single value in a list, where the option takes several."""
     form = dict(flags())[name].form
     if isinstance(value, dict) and form == "many_each":
         return {key: listed_if_repeatable(name, each) for key, each in value.items()}
@@ -182,7 +184,7 @@ def listed_if_repeatable(name: str, value: object) -> object:
 
 
 def changed(options: Options) -> dict[str, object]:
-    """The options that differ from their defaults, as JSON. Only these are stored."""
+    """Return the options that differ from their defaults, as JSON. Only these are stored."""
     defaults = _defaults()
     return {k: v for k, v in options.model_dump(mode="json").items() if v != defaults[k]}
 
@@ -193,7 +195,7 @@ def _defaults() -> dict[str, object]:
 
 
 def with_evaluators_renamed(options: Options, rename: Callable[[str], str]) -> Options:
-    """The options, with another name for each evaluator that they mention."""
+    """Rename each evaluator that the options mention."""
     changes: dict[str, object] = {}
     for name, flag in flags():
         given = getattr(options, name)

@@ -38,7 +38,7 @@ class Preview(Frozen):
     fields: list[str] = Field(default_factory=list)
     """What `--by` could slice by."""
     found: dict[str, int | dict[str, int]] | None = None
-    """The counts of `Found`, and the `values` seen. None if the real run would stop."""
+    """The counts of `FoundCounts`, and the `values` seen. None if the real run would stop."""
     read_as: list[str] = Field(default_factory=list)
     """Sentences that say how the inputs were read."""
     choices: list[dict[str, str | list[str]]] = Field(default_factory=list)

@@ -20,7 +20,7 @@ _RETRY = "--retry-errors tries them again."
 def next_command(
     cases: Sequence[Case], config: Path, judgments: Path, counterexamples: Path | None
 ) -> str:
-    """The report command that suits what was collected, with the settings beside the config."""
+    """Return the report command that suits these rows, with any settings beside the config."""
     has_claims = any(case.subject.claim is not None for case in cases)
     words = ["panel" if has_claims else "audit", path_argument(judgments)]
     if counterexamples is not None:
@@ -36,19 +36,21 @@ def next_command(
 
 
 def path_argument(path: Path) -> str:
-    """The path, written so that it cannot be taken for a flag."""
-    return f"./{path}" if str(path).startswith("-") else str(path)
+    """Write the path so that it cannot be taken for a flag."""
+    if str(path).startswith("-"):
+        return f"./{path}"
+    return str(path)
 
 
 def notices(
     cases: Sequence[Case], judgments: Ledger[JudgmentRow], attempts: Ledger[AttemptRow]
 ) -> list[Notice]:
-    """The warnings about everything that the folder now holds."""
+    """Return the warnings about everything that the folder now holds."""
     return [*_judgment_notices(judgments.rows), *_attempt_notices(cases, attempts.rows)]
 
 
 def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:
-    """Failed calls, a model that changed under a seat, and verdicts that need a gate."""
+    """Warn of failed calls, a model that changed, and scores that have no pass rule."""
     by_seat: defaultdict[str, list[JudgmentRow]] = defaultdict(list)
     for row in rows:
         by_seat[row.judge].append(row)
@@ -75,7 +77,7 @@ def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:
 
 
 def _attempt_notices(cases: Sequence[Case], rows: Sequence[AttemptRow]) -> Iterator[Notice]:
-    """Counterexamples that ended in an error or were not run."""
+    """Warn of counterexamples that ended in an error or were not run."""
     if errors := [row for row in rows if row.is_error]:
         message = (
             f"{counted(len(errors), 'counterexample run')} ended in an error, which vetoes "

@@ -13,7 +13,6 @@ from evalarc_report.model.case import CaseKey
 from evalarc_report.runner.plan import Call
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.seats import Seats
-from evalarc_report.runner.trial import RECENT_CASES, Trial, usual_error
 
 _STAGE = "Judging"
 _RESUME = "Then run the same command again; the verdicts so far are saved."
@@ -23,6 +22,86 @@ _RESUME_ANYWAY = advise(
 )
 
 Answered = tuple[Call, Reply]
+TRIAL_CALLS = 10
+RECENT_CASES = 20
+_HOPELESS_SHARE = 0.8
+
+
+class Trial:
+    """The first calls of a run to one seat with one prompt. The first verdict ends it."""
+
+    def __init__(self, concurrency: int, passed: bool = False) -> None:
+        self.passed = passed
+        self.recent = Recent()
+        self.errors: list[Reply] = []
+        self._most = max(TRIAL_CALLS, concurrency)
+        self._started = 0
+        self._failed_cases: set[CaseKey] = set()
+
+    @property
+    def is_full(self) -> bool:
+        """Whether further calls must wait for those in flight."""
+        return not self.passed and self._started >= self._most
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether ten or more calls were made, and every one ended in an error."""
+        return not self.passed and len(self.errors) == self._started >= TRIAL_CALLS
+
+    def would_rather_skip(self, case: CaseKey) -> bool:
+        """Whether another case would say more: the repeats of one bad case must not stop a run."""
+        return not self.passed and case in self._failed_cases
+
+    def start(self) -> None:
+        """Count a call."""
+        self._started += 1
+
+    def note(self, case: CaseKey, reply: Reply) -> None:
+        """Record a call's result."""
+        self.recent.note(case, reply)
+        if reply.error is None:
+            self.passed = True
+        elif not self.passed:
+            self.errors.append(reply)
+            self._failed_cases.add(case)
+
+
+class Recent:
+    """One seat's replies to one prompt on its latest cases.
+
+    Cases are counted, not calls, so that the repeats of a few bad ones do not stop a run.
+    """
+
+    def __init__(self) -> None:
+        self._replies: dict[CaseKey, list[Reply]] = {}
+
+    @property
+    def calls(self) -> int:
+        """How many calls those cases have had."""
+        return sum(map(len, self._replies.values()))
+
+    @property
+    def errors(self) -> list[Reply]:
+        """Those of the calls that failed."""
+        return [r for replies in self._replies.values() for r in replies if r.error is not None]
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether nearly all the calls failed, over enough cases to tell."""
+        enough = len(self._replies) == RECENT_CASES
+        return enough and len(self.errors) / self.calls >= _HOPELESS_SHARE
+
+    def note(self, case: CaseKey, reply: Reply) -> None:
+        """Record a call's result."""
+        self._replies.setdefault(case, []).append(reply)
+        if len(self._replies) > RECENT_CASES:
+            del self._replies[next(iter(self._replies))]
+
+
+def usual_error(errors: Sequence[Reply]) -> Reply:
+    """Return the first error of the commonest kind."""
+    remedies = Counter(reply.remedy for reply in errors)
+    return max(errors, key=lambda reply: remedies[reply.remedy])
 
 
 class Caller:
@@ -56,7 +135,7 @@ class Caller:
         self._halt: InputError | None = None
 
     def run(self, progress: Progress) -> None:
-        """Raises if a seat cannot work, once the calls in flight are answered and saved."""
+        """Make every call. If a seat cannot work, save the calls in flight and then raise."""
         total, done = len(self._waiting), 0
         progress(_STAGE, done, total)
         stop = Event()
@@ -87,7 +166,7 @@ class Caller:
         return self._trials[key]
 
     def _next(self) -> Call | None:
-        """The next call to make; None if there is none, or none until another is answered."""
+        """Take the next call to make. Return None if none can be made until another ends."""
         if self._halt:
             return None
         while self._waiting and self._should_wait(self._waiting[0]):
@@ -112,7 +191,10 @@ class Caller:
         if reply.error is not None:
             self._stop_if_failing(call, trial)
         self._held[call.case.key].append((call, reply))
-        for case in list(self._held) if was_on_trial and trial.passed else [call.case.key]:
+        cases = [call.case.key]
+        if was_on_trial and trial.passed:
+            cases = list(self._held)
+        for case in cases:
             answers = self._held[case]
             if len(answers) == self._expected[case] and all(map(self._is_settled, answers)):
                 self._save(self._held.pop(case))
@@ -137,7 +219,7 @@ class Caller:
         return seat not in self._trusted and any(call.seat.name == seat for call in left)
 
     def _is_settled(self, answered: Answered) -> bool:
-        """An error is not saved while it may turn out to be the seat's fault, not the case's."""
+        """Say whether a reply may be saved: not while an error may be the seat's own fault."""
         return self._trial(answered[0]).passed
 
     def _stop(self, call: Call, found: str, reply: Reply, resume: str) -> None:

@@ -20,7 +20,7 @@ from evalarc_report.runner.seats import Seats
 
 
 class Job(NamedTuple):
-    """What was asked for."""
+    """The cases, seats and settings of one `judge` run."""
 
     cases: Sequence[Case]
     seats: Seats
@@ -33,7 +33,7 @@ class Job(NamedTuple):
 
 
 class Collection:
-    """The job set against its folder. Making one reads the folder and writes nothing."""
+    """Works out which calls of a job its folder still lacks. Only `complete` writes."""
 
     def __init__(self, job: Job) -> None:
         before = folder.saved_state(job.output)
@@ -49,7 +49,7 @@ class Collection:
             self.judgments.forget_errors()
             if job.sandbox:
                 self.attempts.forget_errors()
-        self._state = folder.State(
+        self._state = folder.FolderState(
             cases_sha256=folder.cases_digest(job.cases),
             config_sha256=job.seats.digest(),
             repeats=job.repeats,
@@ -62,7 +62,9 @@ class Collection:
         self._refuse_unplanned_rows()
         planned = self.plan.calls.items()
         self.calls_due = [call for key, call in planned if not self.judgments.has(*key)]
-        self.attempts_due = missing_attempts(job.cases, self.attempts) if job.sandbox else []
+        self.attempts_due = []
+        if job.sandbox:
+            self.attempts_due = missing_attempts(job.cases, self.attempts)
 
     def complete(self, concurrency: int | None, progress: Progress) -> None:
         """Make what is missing. The caller holds the folder with `folder.claimed`.
@@ -107,7 +109,9 @@ class Collection:
     def _refuse_unplanned_rows(self) -> None:
         for row in self.judgments.rows:
             if (row.case, row.slot) not in self.plan.calls:
-                what = f"the probe {quoted(row.probe)}" if row.probe else "the case"
+                what = "the case"
+                if row.probe:
+                    what = f"the probe {quoted(row.probe)}"
                 found = (
                     f"it holds run {row.run_id} of {what} for the seat {quoted(row.judge)} on "
                     f"{quoted(row.case_id)}, which this run would not make"

@@ -38,14 +38,14 @@ class CommandSeat:
         self._own_program = Path(found) == base / program and not Path(program).is_absolute()
 
     def script_digests(self) -> list[str]:
-        """The SHA-256 of each script in the command, since an edited script is another judge."""
+        """Hash each script in the command, since an edited script is another judge."""
         program, *arguments = self._command
         names = [program] if self._own_program else []
         names += [argument for argument in arguments if argument.endswith(_SCRIPTS)]
         return [hashlib.sha256(Path(n).read_bytes()).hexdigest() for n in names if _is_file(n)]
 
     def ask(self, message: str, is_pair: bool, stop: Event) -> Reply:
-        """One call. A non-zero exit is an error, whatever was printed before it."""
+        """Run the program once. A non-zero exit is an error, whatever was printed before it."""
         environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
         started = time.monotonic()
         with writing_temporary_files():
@@ -62,23 +62,26 @@ class CommandSeat:
         if code == 0:
             return read_reply(finished.stdout, is_pair, self._redact).timed(started)
         if code is None:
-            how = finished.problem
+            error = f"the command {finished.problem}"
+        elif code < 0:
+            error = f"the command was ended by signal {-code}"
         else:
-            how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
-        said = self._redact(finished.stderr).strip()[-EXCERPT:]
-        error = f"the command {how}: {said}" if said else f"the command {how}"
-        return Reply(
-            error=error, remedy=advise("Correct the command; `--dry-run` shows what it is sent.")
-        )
+            error = f"the command exited with code {code}"
+        if said := self._redact(finished.stderr).strip()[-EXCERPT:]:
+            error += f": {said}"
+        remedy = advise("Correct the command; `--dry-run` shows what it is sent.")
+        return Reply(error=error, remedy=remedy)
 
 
 def _anchored(argument: str, base: Path) -> str:
-    """The argument, or the value of `--flag=value`, made absolute if it is a path from `base`."""
-    flag, equals, value = argument.partition("=") if argument[:2] == "--" else ("", "", argument)
-    if value.startswith(("./", "../")) or _is_file(base / value):
-        return f"{flag}{equals}{base / value}"
+    """Make an argument, or the value of `--flag=value`, absolute if it is a path from `base`."""
+    flag, equals, value = "", "", argument
+    if argument.startswith("--"):
+        flag, equals, value = argument.partition("=")
     is_folder = "/" in value and os.access(base / value, os.F_OK) and not value.startswith("/")
-    return f"{flag}{equals}{base / value}" if is_folder else argument
+    if value.startswith(("./", "../")) or is_folder or _is_file(base / value):
+        return f"{flag}{equals}{base / value}"
+    return argument
 
 
 def _is_file(path: Path | str) -> bool:

@@ -44,7 +44,7 @@ class Connection:
         self._thread.start()
 
     def post(self, body: object, seconds: float, stop: Event) -> Response:
-        """One request, which is abandoned as soon as `stop` is set."""
+        """Make one request, which is abandoned as soon as `stop` is set."""
         request = asyncio.run_coroutine_threadsafe(self._post(body, seconds), self._loop)
         while not wait([request], POLL_SECONDS).done:
             if stop.is_set():
@@ -60,7 +60,7 @@ class Connection:
         self._loop.close()
 
     async def _post(self, body: object, seconds: float) -> Response:
-        """The client's own timeout restarts with every byte, so the whole request is timed here."""
+        """Post within the time limit. The client's own timeout restarts with every byte."""
         try:
             async with asyncio.timeout(seconds):
                 response = await self._client.post(self._url, json=body)

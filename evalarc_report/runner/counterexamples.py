@@ -27,7 +27,7 @@ class Due(NamedTuple):
 
 
 def missing_attempts(cases: Sequence[Case], ledger: Ledger[AttemptRow]) -> list[Due]:
-    """Both attempts of every counterexample, less those that are recorded."""
+    """List the attempts that are not recorded yet. Every counterexample gets two."""
     return [
         Due(case.key, case.counterexample, attempt)
         for case in cases
@@ -50,7 +50,9 @@ class Engines:
             self._bubblewrap = _installed(["bwrap"], plain, advice)[0]
             _try_bubblewrap(self._bubblewrap)
         if imaged:
-            names = [sandbox.engine] if sandbox.engine else ["docker", "podman"]
+            names = ["docker", "podman"]
+            if sandbox.engine:
+                names = [sandbox.engine]
             programs = _installed(names, imaged, " or ".join(map(str.capitalize, names)))
             self._image_engine = _first_that_answers(programs)
 

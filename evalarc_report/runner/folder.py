@@ -27,7 +27,7 @@ _NEW_FOLDER = advise("choose a new folder with `--output`.")
 _IDENTIFYING = ("input", "output", "claim", "lines", "address", "finder", "has_counterexample")
 
 
-class State(Frozen):
+class FolderState(Frozen):
     """What the rows in a folder were made from."""
 
     cases_sha256: str
@@ -39,7 +39,7 @@ class State(Frozen):
 
 
 def cases_digest(cases: Sequence[Case]) -> str:
-    """SHA-256 of the cases as read, so their file's name, format and order do not count."""
+    """Hash the cases as read, so that their file's name, format and order do not count."""
     lines = []
     for case in cases:
         fields = [
@@ -53,20 +53,20 @@ def cases_digest(cases: Sequence[Case]) -> str:
     return hashlib.sha256(b"".join(sorted(lines))).hexdigest()
 
 
-def saved_state(folder: Path) -> State | None:
-    """What the folder's rows were made from; None if it has none."""
+def saved_state(folder: Path) -> FolderState | None:
+    """Read what the folder's rows were made from. Return None if it has no rows."""
     files = [folder / JUDGMENTS, folder / COUNTEREXAMPLES]
     if not any(file.exists() and file.stat().st_size for file in files):
         return None
     try:
-        return State.model_validate_json((folder / STATE).read_bytes())
+        return FolderState.model_validate_json((folder / STATE).read_bytes())
     except (FileNotFoundError, ValidationError):
         found = f"it holds results, but no readable {STATE} to say what they were made from"
         raise InputError(str(folder), found, "Move them away, or " + _NEW_FOLDER) from None
 
 
-def cases_to_resume(folder: Path, before: State, cases: Sequence[Case]) -> Sequence[Case]:
-    """The cases in the form that the folder was begun with. Other cases are refused."""
+def cases_to_resume(folder: Path, before: FolderState, cases: Sequence[Case]) -> Sequence[Case]:
+    """Return the cases in the form that the folder was begun with, or refuse other cases."""
     if cases_digest(cases) == before.cases_sha256:
         return cases
     as_released = [case._replace(subject=case.released or case.subject) for case in cases]
@@ -81,7 +81,9 @@ def cases_to_resume(folder: Path, before: State, cases: Sequence[Case]) -> Seque
     raise _changed(folder, "the cases changed", "Restore them")
 
 
-def check_unchanged(folder: Path, before: State, now: State, kept: Sequence[JudgmentRow]) -> None:
+def check_unchanged(
+    folder: Path, before: FolderState, now: FolderState, kept: Sequence[JudgmentRow]
+) -> None:
     """Refuse to add to rows that another judge or probe made. One with no rows may change."""
     if before.seats is None:
         if before.config_sha256 != now.config_sha256:
@@ -93,10 +95,9 @@ def check_unchanged(folder: Path, before: State, now: State, kept: Sequence[Judg
                     f"the config of the seat {quoted(name)}, or a script that it names or a "
                     "column that it is sent, changed"
                 )
-                has_verdict = any(row.judge == name and not row.is_error for row in kept)
-                raise _changed(
-                    folder, found, "Restore it" if has_verdict else advise("Add `--retry-errors`")
-                )
+                if any(row.judge == name and not row.is_error for row in kept):
+                    raise _changed(folder, found, "Restore it")
+                raise _changed(folder, found, advise("Add `--retry-errors`"))
     for name in dict.fromkeys(row.probe for row in kept if row.probe):
         if before.probes.get(name) != now.probes.get(name):
             raise _changed(folder, f"the probe {quoted(name)} changed", "Restore it")
@@ -112,7 +113,7 @@ def _changed(folder: Path, found: str, fix: str) -> InputError:
     return InputError(str(folder), found + " since this run began", fix + ", or " + _NEW_FOLDER)
 
 
-def save_state(folder: Path, state: State) -> None:
+def save_state(folder: Path, state: FolderState) -> None:
     """Record what the rows that follow are made from."""
     replace_file(folder / STATE, [state.model_dump_json(indent=2).encode(), b"\n"])
 

@@ -31,7 +31,7 @@ class Ledger(Generic[R]):
 
     @property
     def rows(self) -> list[R]:
-        """In the order of the cases, whatever order they were finished in."""
+        """The rows in the order of the cases, whatever order they were finished in."""
         return [self._rows[key] for key in sorted(self._rows)]
 
     def has(self, case: CaseKey, slot: Slot) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evalarc_report.model.case import Case, CaseKey
 from evalarc_report.model.seats import Seat
 from evalarc_report.model.verdict_labels import OTHER_SIDE
-from evalarc_report.runner.probes import Probe
+from evalarc_report.runner.probes import PlannedProbe
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.rows import JudgmentRow, Slot
 from evalarc_report.runner.seats import Seats
@@ -18,17 +18,26 @@ class Call(NamedTuple):
     case: Case
     seat: Seat
     run: int
-    probe: Probe | None = None
+    probe: PlannedProbe | None = None
+
+    @property
+    def probe_name(self) -> str | None:
+        """The name of the probe, if the call is one."""
+        if self.probe:
+            return self.probe.name
+        return None
 
     @property
     def slot(self) -> Slot:
         """What tells the calls of one case apart."""
-        return self.probe.name if self.probe else "", self.run, self.seat.name
+        return self.probe_name or "", self.run, self.seat.name
 
     @property
     def shown(self) -> Case:
         """The case as the seat sees it."""
-        return self.probe.cases[self.case.key] if self.probe else self.case
+        if self.probe:
+            return self.probe.cases[self.case.key]
+        return self.case
 
     @property
     def is_swap(self) -> bool:
@@ -40,7 +49,7 @@ class Plan:
     """The calls, case by case, so that few cases are open at once."""
 
     def __init__(
-        self, cases: Sequence[Case], seats: Seats, repeats: int, probes: Sequence[Probe]
+        self, cases: Sequence[Case], seats: Seats, repeats: int, probes: Sequence[PlannedProbe]
     ) -> None:
         self._seats = seats
         self.calls: dict[tuple[CaseKey, Slot], Call] = {}
@@ -50,7 +59,7 @@ class Plan:
         self._prompts_saved: set[object] = set()
 
     def new_rows(self, answered: Iterable[tuple[Call, Reply]]) -> list[JudgmentRow]:
-        """Rows to add to the file. A swap is saved in the original's terms."""
+        """Turn replies into rows. After a swap, A and B are turned back to the case's own."""
         rows = []
         for call, reply in answered:
             if call.is_swap and reply.label:
@@ -59,7 +68,7 @@ class Plan:
         return rows
 
     def restated(self, rows: Iterable[JudgmentRow]) -> list[JudgmentRow]:
-        """The whole file again, with this plan's size, prices and other columns."""
+        """Make the saved rows again, with this plan's size, prices and other columns."""
         self._prompts_saved.clear()
         return [self._row(self.calls[row.case, row.slot], row.reply) for row in rows]
 
@@ -77,7 +86,7 @@ class Plan:
             seat,
             reply,
             run_id=call.run,
-            probe=call.probe.name if call.probe else None,
+            probe=call.probe_name,
             provenance=self._seats.config.provenance,
             planned_judgments=len(self.calls),
             judge_prompt=prompt,
@@ -85,7 +94,7 @@ class Plan:
 
 
 def _calls(
-    case: Case, seats: Sequence[Seat], repeats: int, probes: Sequence[Probe]
+    case: Case, seats: Sequence[Seat], repeats: int, probes: Sequence[PlannedProbe]
 ) -> Iterator[Call]:
     for run in range(1, repeats + 1):
         for seat in seats:

@@ -11,7 +11,7 @@ from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.case import SHOWN_WHEN_NAMED, Case
 
 
-class Template:
+class CaseTemplate:
     """A template that sees one case, and of that case only what it names."""
 
     def __init__(self, text: str, where: str) -> None:
@@ -31,7 +31,7 @@ class Template:
             self.render(case)
 
     def render(self, case: Case) -> str:
-        """The text for this case."""
+        """Fill in the template for this case."""
         try:
             return self._template.render(case.shown_to_seats(self.names))
         except Exception as error:  # A template's expressions can raise anything.
@@ -43,7 +43,7 @@ class Template:
             raise InputError(self._where, found, fix) from None
 
 
-class Prompt(Template):
+class PromptTemplate(CaseTemplate):
     """A template that must show the judge what to judge."""
 
     def check(self, cases: Iterable[Case]) -> None:
@@ -75,6 +75,6 @@ def refuse_rulings(case: Case, names: Collection[str], where: str) -> None:
 
 
 def names_in(case: Case) -> list[str]:
-    """The names that a template can use for this case."""
+    """List the names that a template can use for this case."""
     headers = [re.sub(r"\W+", "_", column.header).strip("_") for column in case.columns]
     return list(case.shown_to_seats([*SHOWN_WHEN_NAMED, *filter(None, headers)]))

@@ -26,13 +26,13 @@ class Redactor:
         self._secrets = sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
-        """The text without secrets. Apply it before cutting a text, or half a key survives."""
+        """Remove the secrets from a text. Do so before cutting a text, or half a key survives."""
         for secret in self._secrets:
             text = text.replace(secret, "[redacted]")
         return text
 
     def with_fragments(self, text: str) -> str:
-        """As a call does, and also without the parts of a key that servers quote in errors."""
+        """Remove the secrets, and also the parts of a key that servers quote in errors."""
         return _WORD.sub(self._unless_fragment, self(text))
 
     def _unless_fragment(self, match: re.Match[str]) -> str:

@@ -40,12 +40,12 @@ class Reply(NamedTuple):
     """No later call can succeed: the key is refused, or the quota is used up."""
 
     def timed(self, started: float) -> "Reply":
-        """The reply, with the time since this reading of `time.monotonic`."""
+        """Add to the reply the time since this reading of `time.monotonic`."""
         return self._replace(latency_ms=round((time.monotonic() - started) * 1000))
 
 
 def read_reply(text: str, is_pair: bool, redact: Redactor) -> Reply:
-    """The verdict in a reply that is one JSON object, bare or in a code fence.
+    """Read the verdict in a reply that is one JSON object, bare or in a code fence.
 
     On a pair, a bare `A`, `B` or `tie` will do. A verdict is never picked out of prose, where it
     may be the judge quoting the judged text.
@@ -68,14 +68,16 @@ def read_reply(text: str, is_pair: bool, redact: Redactor) -> Reply:
 
 
 def count_of(value: object) -> Number | None:
-    """A number of tokens or dollars; None for anything else."""
+    """Return the value if it is a number of tokens or dollars, and else None."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return value if 0 <= value < 1e15 else None
+    if 0 <= value < 1e15:
+        return value
+    return None
 
 
 def _after_thinking(text: str) -> str:
-    """Some chat templates open `<think>` in the prompt, so that the reply only closes it."""
+    """Drop the model's thinking. Some chat templates open `<think>` in the prompt."""
     body = text.removeprefix("\ufeff").strip()
     if body.startswith("<think>"):
         return body.partition("</think>")[2].strip()
@@ -83,7 +85,9 @@ def _after_thinking(text: str) -> str:
         _object(body)  # The tag may stand inside an explanation.
     except ValueError:
         _, closed, answer = body.partition("</think>")
-        return answer.strip() if closed else body
+        if closed:
+            return answer.strip()
+        return body
     return body
 
 
@@ -139,4 +143,6 @@ def _score(value: object) -> Number | None:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)

@@ -81,8 +81,13 @@ class JudgmentRow(SavedRow):
 
     @classmethod
     def of(cls, case: Case, seat: Seat, reply: Reply, **more: Any) -> Self:
-        """A failed request has no model: the configured one may not be the one that is served."""
-        unknown = reply.error is not None and seat.base_url is not None
+        """Make the row for a reply. A failed request names no model, as none is known."""
+        model: str | None = seat.model
+        source: str | None = "config"
+        if reply.error is not None and seat.base_url is not None:
+            model = source = None
+        elif reply.model:
+            model, source = reply.model, "server"
         fields = {
             **case.cells,
             **case.key._asdict(),
@@ -91,10 +96,10 @@ class JudgmentRow(SavedRow):
             "has_counterexample": case.subject.has_counterexample,
             "text_ids": case.text_ids,
             "judge": seat.name,
-            "judge_model": None if unknown else reply.model or seat.model,
+            "judge_model": model,
             "judge_version": seat.version,
             "configured_model": seat.model,
-            "model_source": None if unknown else "server" if reply.model else "config",
+            "model_source": source,
             "cost_usd": _cost(seat, reply),
         }
         return cls.model_validate(fields | more)
@@ -102,7 +107,9 @@ class JudgmentRow(SavedRow):
     @property
     def reply(self) -> Reply:
         """What the seat answered, as it was saved."""
-        served = self.judge_model if self.model_source == "server" else None
+        served = None
+        if self.model_source == "server":
+            served = self.judge_model
         return Reply(model=served, **{name: getattr(self, name) for name in _OF_THE_REPLY})
 
     @property
@@ -133,7 +140,7 @@ class AttemptRow(SavedRow):
 
 
 def _cost(seat: Seat, reply: Reply) -> Number | None:
-    """From the seat's prices, if it has them and both counts are known."""
+    """Work out a call's cost from the seat's prices, or else take the one it reported."""
     if seat.input_price is None or seat.output_price is None:
         return reply.cost_usd
     if reply.input_tokens is None or reply.output_tokens is None:

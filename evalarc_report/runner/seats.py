@@ -1,24 +1,29 @@
-"""The seats of a config, ready to be called."""
+"""Read the seats of `judges.toml`, and make them ready to be called."""
 
 import hashlib
 import json
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
 
-from evalarc_report.errors import InputError
-from evalarc_report.formatting import listed, quoted
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from evalarc_report.errors import InputError, advise
+from evalarc_report.formatting import advice, listed, quoted
 from evalarc_report.model.case import Case
+from evalarc_report.model.seats import JudgeConfig, ProbeSettings, Seat
 from evalarc_report.runner.command_seat import CommandSeat
-from evalarc_report.runner.config import load_config
 from evalarc_report.runner.endpoint_seat import EndpointSeat
-from evalarc_report.runner.prompt import Prompt, Template, names_in, refuse_rulings
+from evalarc_report.runner.prompt import CaseTemplate, PromptTemplate, names_in, refuse_rulings
 from evalarc_report.runner.redaction import Redactor
 from evalarc_report.runner.reply import Reply
 
 _PRICES = {"input_price", "output_price"}
 _NO_EFFECT_ON_VERDICTS = {"timeout", "retries", "backoff", "api_key_env", "headers_env", *_PRICES}
+_TABLES: dict[str, type[BaseModel]] = {"seat": Seat, "probe": ProbeSettings}
 
 
 class Seats:
@@ -36,7 +41,7 @@ class Seats:
         self._endpoints = [c for c in self._callers.values() if isinstance(c, EndpointSeat)]
 
     def digest(self) -> str:
-        """SHA-256 of the seats and the scripts they name. Comments and layout do not count."""
+        """Hash the seats and the scripts they name. Comments and layout do not count."""
         scripts = [c.script_digests() for c in self._callers.values() if isinstance(c, CommandSeat)]
         settings = self.config.model_dump(exclude_defaults=True, exclude={"probe"})
         for seat in settings["seat"]:
@@ -45,7 +50,7 @@ class Seats:
         return _sha256([settings, scripts])
 
     def digests(self, cases: Sequence[Case]) -> dict[str, str]:
-        """For each seat, the SHA-256 of what its verdicts depend on beside the usual fields."""
+        """Hash, for each seat, the settings, scripts and columns that its verdicts depend on."""
         digests = {}
         for name, caller in self._callers.items():
             settings = caller.seat.model_dump(exclude_defaults=True, exclude=_NO_EFFECT_ON_VERDICTS)
@@ -57,12 +62,12 @@ class Seats:
         return digests
 
     def named_columns(self) -> set[str]:
-        """Every name that a seat or a probe asks for."""
+        """Return the name of every column that a seat or a probe asks for."""
         names = {name for seat in self.config.seat for name in seat.columns}
         names.update(name for endpoint in self._endpoints for name in endpoint.prompt.names)
         for probe in self.config.probe:
             for text in filter(None, (probe.output, probe.prompt)):
-                names.update(Template(text, f"{self.path}, probe {quoted(probe.name)}").names)
+                names.update(CaseTemplate(text, f"{self.path}, probe {quoted(probe.name)}").names)
         return names
 
     def check_cases(self, cases: Sequence[Case]) -> None:
@@ -91,22 +96,67 @@ class Seats:
                 stack.enter_context(endpoint.connected())
             yield
 
-    def message(self, name: str, case: Case, prompt: Prompt | None = None) -> str:
-        """All that the named seat is sent: its prompt, or this one; for a command, JSON."""
+    def message(self, name: str, case: Case, prompt: PromptTemplate | None = None) -> str:
+        """Write what a seat is sent: JSON for a command, and else this prompt or its own."""
         caller = self._callers[name]
         if isinstance(caller, CommandSeat):
             return json.dumps(case.shown_to_seats(caller.seat.columns))
         return (prompt or caller.prompt).render(case)
 
-    def ask(self, name: str, case: Case, prompt: Prompt | None, stop: Event) -> Reply:
-        """One blind call to the named seat."""
+    def ask(self, name: str, case: Case, prompt: PromptTemplate | None, stop: Event) -> Reply:
+        """Call the named seat, which sees no other seat's answer."""
         return self._callers[name].ask(self.message(name, case, prompt), case.is_pair, stop)
 
 
 def named_digest(cases: Sequence[Case], names: Sequence[str]) -> str:
-    """SHA-256 of what the cases hold under these names, whatever their order."""
+    """Hash what the cases hold under these names, whatever their order."""
     return _sha256(sorted(_sha256([case.key, *map(case.text, names)]) for case in cases))
 
 
 def _sha256(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def load_config(path: Path) -> JudgeConfig:
+    """Read and check `judges.toml`. No error quotes a value, since it may be a pasted key."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        found = f"cannot be read ({error.strerror})"
+        fix = advise("Give its path with `--config`, or write one with `evalarc-report init`.")
+        raise InputError(str(path), found, fix) from error
+    except UnicodeDecodeError:
+        raise InputError(str(path), "the text is not UTF-8", "Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(str(path), f"not valid TOML: {error}", "Correct it.") from None
+    try:
+        return JudgeConfig.model_validate(settings)
+    except ValidationError as error:
+        # A misspelt name is both unknown and missing, and the unknown one is the better hint.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise _explained(path, first) from None
+
+
+def _explained(path: Path, fault: ErrorDetails) -> InputError:
+    steps = [str(step + 1 if isinstance(step, int) else step) for step in fault["loc"]]
+    in_list = len(steps) > 1
+    parts = [f"{steps[0]} {steps[1]}", *steps[2:3]] if in_list else steps
+    where = ", ".join([str(path), *parts])
+    if steps == ["seat"]:
+        return InputError(str(path), "there is no list of seats", "Start each with [[seat]].")
+    if steps == ["probe"]:
+        return InputError(str(path), "there is no list of probes", "Start each with [[probe]].")
+    if fault["type"] == "extra_forbidden":
+        table = _TABLES[steps[0]] if in_list else JudgeConfig
+        known = listed(table.model_fields, 20)
+        return InputError(where, "there is no such setting", f"The settings here are {known}.")
+    if fault["type"] == "missing":
+        return InputError(where, "this setting is missing", "Add it.")
+    fix = advice(fault["msg"])
+    if steps[2:3] in (["api_key_env"], ["headers_env"]):
+        fix = "Give the name of an environment variable, never the key itself"
+    elif steps[-1:] == ["command"]:
+        fix = 'Give a list such as ["python3", "seat.py"]; no shell splits it'
+    elif fault["type"] == "string_type":
+        fix = "Put it in quotes"
+    return InputError(where, "this cannot be used", f"{fix}.")

@@ -93,30 +93,34 @@ class Endpoint(NamedTuple):
 
 
 def kind_of(case: Case) -> str:
-    """`answer`, `pair` or `claim`."""
+    """Say whether the case is an `answer`, a `pair` or a `claim`."""
     if case.subject.claim is not None:
         return "claim"
-    return "pair" if case.is_pair else "answer"
+    if case.is_pair:
+        return "pair"
+    return "answer"
 
 
 def config_text(cases: Sequence[Case], rubric: str | None, endpoint: Endpoint) -> str:
-    """A config with one seat. The cases are all of one kind."""
+    """Write a config with one seat. The cases are all of one kind."""
     key = f"api_key_env = {_string(endpoint.api_key_env or 'JUDGE_API_KEY')}"
     prompt = _prompt(cases, rubric).replace("\\", "\\\\").replace('"""', '""\\"')
-    is_pair = cases[0].is_pair
+    output, verdict, verdict_type = "output", "passed", '{ type = "boolean" }'
+    if cases[0].is_pair:
+        output, verdict, verdict_type = "output_a", "label", _SIDE_TYPE
     return _CONFIG.format(
         model=_string(endpoint.model),
         base_url=_string(endpoint.base_url),
         key=key if endpoint.api_key_env else f"# {key}",
         prompt=_escaped(prompt),
-        output="output_a" if is_pair else "output",
-        verdict="label" if is_pair else "passed",
-        verdict_type=_SIDE_TYPE if is_pair else '{ type = "boolean" }',
+        output=output,
+        verdict=verdict,
+        verdict_type=verdict_type,
     )
 
 
 def settings_text(cases: Sequence[Case]) -> str:
-    """Report options, all commented out, with the columns that could slice these cases."""
+    """Write report options, all commented out, with columns that could slice these cases."""
     names = dict.fromkeys(name for case in cases for name in case.cells)
     by = [name for name in names if _can_slice(case.cells.get(name) for case in cases)]
     return _SETTINGS.format(by=f"[{', '.join(map(_string, by[:_MOST_SUGGESTED] or ['COLUMN']))}]")
@@ -147,7 +151,7 @@ def _prompt(cases: Sequence[Case], rubric: str | None) -> str:
 
 
 def _literal(text: str) -> str:
-    """The text as a template that gives it back, whatever braces it has."""
+    """Escape the text so that Jinja gives it back unchanged, whatever braces it has."""
     return re.sub(r"\{[{%#]+", r"{{ '\g<0>' }}", text.replace("\r\n", "\n").strip())
 
 

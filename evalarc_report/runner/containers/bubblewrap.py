@@ -14,7 +14,7 @@ from evalarc_report.runner.containers.outcome import (
     OUTPUT_BYTES,
     SCRATCH_BYTES,
     WORK,
-    Attempt,
+    AttemptResult,
     errored,
     exited,
 )
@@ -31,8 +31,8 @@ _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": WORK, "LANG": "C
 _EXIT_CODE = re.compile(rb'"exit-code": *([0-9]+)')
 
 
-def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> Attempt:
-    """One attempt. Its folder exists only in the sandbox's memory."""
+def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> AttemptResult:
+    """Run the counterexample once. Its folder exists only in the sandbox's memory."""
     with writing_temporary_files(), ExitStack() as stack:
         status = stack.enter_context(tempfile.TemporaryFile())
         command = [program, *_ISOLATION, *_mounts(), "--json-status-fd", str(status.fileno())]

@@ -16,7 +16,7 @@ from evalarc_report.runner.containers.outcome import (
     OUTPUT_BYTES,
     SCRATCH_BYTES,
     WORK,
-    Attempt,
+    AttemptResult,
     errored,
     exited,
 )
@@ -44,8 +44,8 @@ def answers(program: str) -> bool:
     return _engine(program, "info").exit_code == 0
 
 
-def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> Attempt:
-    """One attempt, in a container that is removed afterwards. No image is ever pulled."""
+def run(program: str, counterexample: Counterexample, sandbox: Sandbox) -> AttemptResult:
+    """Run the counterexample once, and remove its container. No image is ever pulled."""
     name = f"evalarc-report-{uuid.uuid4().hex}"
     with writing_temporary_files():
         folder = tempfile.TemporaryDirectory(prefix="counterexample-", ignore_cleanup_errors=True)
@@ -84,8 +84,8 @@ def _options(program: str, example: Counterexample, sandbox: Sandbox, work: Path
     ]
 
 
-def _start_watched(program: str, name: str, sandbox: Sandbox) -> Attempt:
-    """Podman's `init` makes the first process without running it, so that it can be watched."""
+def _start_watched(program: str, name: str, sandbox: Sandbox) -> AttemptResult:
+    """Start a container and watch its memory. Podman's `init` gives its pid beforehand."""
     said = _engine(program, "init", name).stderr
     pid = _engine(program, "inspect", "--format", "{{.State.Pid}}", name).stdout.strip()
     if not pid.isdecimal() or int(pid) == 0:
@@ -93,8 +93,10 @@ def _start_watched(program: str, name: str, sandbox: Sandbox) -> Attempt:
     return _start(program, name, sandbox, UsageWatch(sandbox.memory_mb, int(pid)))
 
 
-def _start(program: str, name: str, sandbox: Sandbox, watch: UsageWatch | None = None) -> Attempt:
-    """The exit code comes from the container's state: the client's may be the engine's own."""
+def _start(
+    program: str, name: str, sandbox: Sandbox, watch: UsageWatch | None = None
+) -> AttemptResult:
+    """Start a container, and take the exit code from its state and not from the client."""
     bounds = process.Bounds(sandbox.timeout, OUTPUT_BYTES, Event(), watch)
     finished = process.run([program, "start", "--attach", name], bounds, merge_output=True)
     if finished.problem:

@@ -18,7 +18,7 @@ _SHELL_COMPLAINT = re.compile(
 )
 
 
-class Attempt(NamedTuple):
+class AttemptResult(NamedTuple):
     """One run of a counterexample. Only `failed` counts towards a veto."""
 
     outcome: Outcome
@@ -27,17 +27,17 @@ class Attempt(NamedTuple):
     """The end of what it printed, and after an error the reason."""
 
 
-def errored(reason: str, output: str = "", exit_code: int | None = None) -> Attempt:
-    """A run that says nothing about the claim."""
+def errored(reason: str, output: str = "", exit_code: int | None = None) -> AttemptResult:
+    """Return the result of a run that says nothing about the claim."""
     text = f"{output.rstrip()}\n[{reason}]".lstrip()
-    return Attempt("error", exit_code, text[-KEPT_CHARACTERS:])
+    return AttemptResult("error", exit_code, text[-KEPT_CHARACTERS:])
 
 
-def exited(exit_code: int, output: str) -> Attempt:
-    """A run whose command is known to have started and ended with this code."""
+def exited(exit_code: int, output: str) -> AttemptResult:
+    """Return the result of a command that is known to have started and ended with this code."""
     end = output[-KEPT_CHARACTERS:]
     if exit_code == _KILLED:
         return errored("was killed, as happens when memory runs out", end, exit_code)
     if exit_code in _SHELL_CANNOT_RUN and _SHELL_COMPLAINT.search(end):
         return errored("a program that it needs is missing or cannot run", end, exit_code)
-    return Attempt("failed" if exit_code else "passed", exit_code, end)
+    return AttemptResult("failed" if exit_code else "passed", exit_code, end)

@@ -38,7 +38,7 @@ class UsageWatch:
 
 
 def _resident_pages(root: int) -> list[int]:
-    """The resident size of `root` and of each of its descendants."""
+    """Measure the resident size of `root` and of each of its descendants."""
     sizes = {}
     children: defaultdict[int, list[int]] = defaultdict(list)
     for entry in Path("/proc").iterdir():
