@@ -166,8 +166,8 @@ def rule_of_options(
     assessed = [reading for reading in readings if reading.status == "assessed"]
     numbers = any(reading.score is not None for reading in assessed)
     for key in (evaluator, EVERY_EVALUATOR):
-        floor, ceiling = _given(options.pass_at_least, key), _given(options.pass_at_most, key)
-        labels = tuple(_given(options.pass_labels, key) or ())
+        floor, ceiling = given_for(options.pass_at_least, key), given_for(options.pass_at_most, key)
+        labels = tuple(given_for(options.pass_labels, key) or ())
         limit = floor if ceiling is None else ceiling
         named = key != EVERY_EVALUATOR
         if (floor is not None and ceiling is not None) or (limit is not None and labels and named):
@@ -297,7 +297,8 @@ def _by_rule(reading: Reading, rule: GivenRule) -> Outcome:
     return Outcome("unassessed", label=label)
 
 
-def _given(option: T | Mapping[str, T], key: str) -> T | None:
+def given_for(option: T | Mapping[str, T] | None, key: str) -> T | None:
+    """Return an option's value for one evaluator, or under `EVERY_EVALUATOR` for the rest."""
     if isinstance(option, Mapping):
         return option.get(key)
     return option if key == EVERY_EVALUATOR else None

@@ -54,7 +54,7 @@ def scaled(
         others = [pass_rules.numbered(reading) for reading in beside.get(name, ())]
         evaluator = _Evaluator(name, group, others, rows, options, recording)
         result.update(evaluator.scaled(counts, without_rule))
-    wanted = _scale_for(options, EVERY_EVALUATOR)
+    wanted = pass_rules.given_for(options.scale, EVERY_EVALUATOR)
     if wanted == "ordinal" and all(
         each.pass_rule.scale not in (wanted, "scores") for each in result.values()
     ):
@@ -81,8 +81,8 @@ class _Evaluator:
         self._rows = rows
         self._options = options
         self._rubric = recording.rubrics[name] if recording else None
-        self._named_scale = _scale_for(options, name)
-        self._asked = self._named_scale or _scale_for(options, EVERY_EVALUATOR)
+        self._named_scale = pass_rules.given_for(options.scale, name)
+        self._asked = self._named_scale or pass_rules.given_for(options.scale, EVERY_EVALUATOR)
         self._pooled = [r for own in readings.values() for r in own.values()] + list(others)
         self._zero_one = pass_rules.is_zero_one(self._pooled)
         by_judge: dict[Judge, list[Reading]] = {}
@@ -247,7 +247,7 @@ class _Evaluator:
         outcomes = {}
         for number, reading in self._readings[series].items():
             label = labels.verdict_label(reading)
-            side = None if label is None else pair_label(label)
+            side = pair_label(label or "")
             if label is not None and side is None and reading.doubtful is None:
                 found = f"{quoted(label)} is not on the pairwise scale of A, B and tie"
                 fix = (
@@ -255,7 +255,9 @@ class _Evaluator:
                     "there is no verdict, add " + missing_value_flag(label) + "."
                 )
                 raise self._refusal(series, number, found, fix)
-            outcomes[number] = _labelled(reading, OTHER_SIDE[side] if side and as_shown else side)
+            if side and as_shown:
+                side = OTHER_SIDE[side]
+            outcomes[number] = _labelled(reading, side)
         return Scaled(_label_rule("pairwise"), None, PAIR_LABELS, outcomes)
 
     def _nominal(
@@ -272,12 +274,6 @@ class _Evaluator:
     def _refusal(self, series: int, reading: int, found: str, fix: str) -> InputError:
         where = self._rows.where(self._rows.first_row({(series, reading)}))
         return InputError(f"{where} (evaluator {quoted(self._name)})", found, fix)
-
-
-def _scale_for(options: Options, key: str) -> str | None:
-    if isinstance(options.scale, dict):
-        return options.scale.get(key)
-    return options.scale if key == EVERY_EVALUATOR else None
 
 
 def _span(outcomes: Mapping[int, Outcome]) -> tuple[Number, Number] | None:

@@ -2,13 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Grid, Target, Unit
 
+T = TypeVar("T")
+
 NO_CELL = -1
 NO_OPTION = -1
+
+
+def at_cells(values: Sequence[T], cells: Sequence[int], absent: T) -> Sequence[T]:
+    """Pick a row's cells from one of the grid's columns, with `absent` for each `NO_CELL`."""
+    if isinstance(cells, range):
+        return values[cells.start : cells.stop]
+    return [absent if cell == NO_CELL else values[cell] for cell in cells]
 
 
 class State(NamedTuple):
@@ -140,6 +149,11 @@ class Listing(NamedTuple):
     """Where the rows' second targets are, if not in `grid`."""
     sides: bool = False
     """Each row's two targets are an agent before and after, and a ruling is asked on both."""
+
+    @property
+    def second_grid(self) -> Grid:
+        """The grid of the rows' second targets."""
+        return self.beside_grid or self.grid
 
     def counts(self) -> dict[str, int]:
         """How many rows each filter matches."""

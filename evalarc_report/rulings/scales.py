@@ -95,7 +95,7 @@ class RulingScales:
         self, rulings: Iterable[Ruling], series: Series, grid: Grid, target: Target
     ) -> tuple[tuple[Ruling, Answer], ...]:
         """Pair each ruling on the target with what it means. One off the scale is an error."""
-        limit = _limit_of(series, grid, target)
+        limit = limit_of(series, grid, target)
         return tuple([(ruling, self._answer(ruling, series, limit)) for ruling in rulings])
 
     def warnings(self) -> Iterator[Notice]:
@@ -206,7 +206,7 @@ class RulingScales:
         return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
-def _limit_of(series: Series, grid: Grid, target: Target) -> _Limit:
+def limit_of(series: Series, grid: Grid, target: Target) -> _Limit:
     """Return the series' threshold, or the target's own where the rows differ."""
     if series.pass_rule.threshold is None:
         for outcome in grid.outcomes[target.start : target.stop]:

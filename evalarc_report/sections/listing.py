@@ -18,6 +18,7 @@ from evalarc_report.model.rows import (
     Scale,
     State,
 )
+from evalarc_report.rulings.scales import limit_of
 from evalarc_report.sections import presenting
 
 K = TypeVar("K", bound=Hashable)
@@ -64,7 +65,8 @@ class ListBuilder(Generic[K]):
     def every_run(self, target: Target, grid: Grid | None = None) -> Votes:
         """Return all of a target's votes. `grid` is given for a target of another grid."""
         grid = grid or self.grid
-        group = self.series_group(target.series, target.series.runs, threshold_of(target, grid))
+        threshold = limit_of(target.series, grid, target).threshold
+        group = self.series_group(target.series, target.series.runs, threshold)
         return Votes(
             group, grid.votes[target.start : target.stop], range(target.start, target.stop)
         )
@@ -88,16 +90,6 @@ class ListBuilder(Generic[K]):
     def listing(self, section: str, filters: Sequence[Filter]) -> Listing:
         """Return the finished list."""
         return Listing(section, self.grid, filters, self.groups, self.states, self.rows)
-
-
-def threshold_of(target: Target, grid: Grid) -> Number | None:
-    """Return the series' threshold or, where its rows differ, this target's own."""
-    if target.series.pass_rule.threshold is not None:
-        return target.series.pass_rule.threshold
-    for outcome in grid.outcomes[target.start : target.stop]:
-        if outcome.threshold is not None:
-            return outcome.threshold
-    return None
 
 
 def searchable(evaluator: str, series: Sequence[Series]) -> str:

@@ -25,7 +25,7 @@ class Piece(NamedTuple):
     text: str
 
 
-class Prompt(NamedTuple):
+class SavedPrompt(NamedTuple):
     """One judge's prompt, with the evaluators that it is for."""
 
     judge: str
@@ -65,7 +65,7 @@ def saved(grid: Grid) -> Json:
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    """Nothing where no prompt was saved, or under `--omit-text`."""
+    """Present the prompts; nothing if none was saved, or under `--omit-text`."""
     if not any(series.prompt for series in report.judgments.series):
         return
     prompts = _prompts(report.judgments, _earlier(report))
@@ -81,13 +81,15 @@ def blocks(report: Report) -> Iterator[Block]:
         yield Paragraph(words, SUMMARY)
 
 
-def _prompts(grid: Grid, earlier: Mapping[tuple[str, str], str]) -> list[Prompt]:
+def _prompts(grid: Grid, earlier: Mapping[tuple[str, str], str]) -> list[SavedPrompt]:
     evaluators: dict[tuple[str, str, str | None], list[str]] = {}
     for series in grid.series:
         if series.prompt:
             key = series.judge, series.prompt, earlier.get((series.judge, series.evaluator))
             evaluators.setdefault(key, []).append(series.evaluator)
-    return [Prompt(judge, own, text, before) for (judge, text, before), own in evaluators.items()]
+    return [
+        SavedPrompt(judge, own, text, before) for (judge, text, before), own in evaluators.items()
+    ]
 
 
 def _earlier(report: Report) -> dict[tuple[str, str], str]:
@@ -95,9 +97,9 @@ def _earlier(report: Report) -> dict[tuple[str, str], str]:
     grid, found = report.judgments, {}
     judges = list(dict.fromkeys(series.judge for series in grid.series))
     for baseline in report.supplements.baselines.values():
-        paired = (
-            Pairing(baseline, grid, judges, one_to_one=False).judges if baseline.prompts else {}
-        )
+        if not baseline.prompts:
+            continue
+        paired = Pairing(baseline, grid, judges, one_to_one=False).judges
         for series in grid.series:
             if text := baseline.prompts.get((paired.get(series.judge, ""), series.evaluator)):
                 found[series.judge, series.evaluator] = text

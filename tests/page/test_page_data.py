@@ -6,8 +6,7 @@ import threading
 import pytest
 
 from evalarc_report.render.page import packing
-from evalarc_report.render.page.details import Detail
-from evalarc_report.render.page.transcripts import transcript_of
+from evalarc_report.render.page.details import Detail, transcript_of
 
 
 def turns(value):

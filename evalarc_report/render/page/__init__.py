@@ -69,9 +69,10 @@ class _Page:
             first = list(islice(texts, STATIC_ROWS if leads else _STATIC_ROWS_ELSEWHERE))
             self.first[each.section] = first
             self.chunks[each.section] = packing.chunks(each.section, chain(first, texts))
-        self.ruling = dialog_data(report) if self.listings else None
+        self.ruling = None
         self.index = b""
         if self.listings:
+            self.ruling = dialog_data(report)
             index = listing.page_index(self.listings, report)
             self.index = packing.element('id="index"', jsonfiles.encode(index))
 
@@ -116,7 +117,7 @@ class _Page:
             report=self.report,
             blocks=blocks,
             own=self._static(lists[section], static_text) if section in lists else None,
-            borrowed=lists.get(lender) if lender else None,
+            borrowed=lists.get(lender or ""),
         )  # fmt: skip
         return Markup(html)
 
@@ -156,12 +157,12 @@ def render(
 def budget_note(layout: PageLayout, options: Options) -> str | None:
     """What the page leaves out to fit its budget, and where to find it."""
     budget = f"{value_text(options.max_page_mb)} MB (--max-page-mb)"
-    cut = [
-        (f"the last {rows - kept:,} of " if kept else "all ")
-        + f"{rows:,} rows under {section.capitalize()}"
-        for section, rows in layout.rows.items()
-        if (kept := layout.rows_with_text.get(section, rows)) < rows
-    ]
+    cut = []
+    for section, rows in layout.rows.items():
+        kept = layout.rows_with_text.get(section, rows)
+        if kept < rows:
+            which = f"the last {rows - kept:,} of" if kept else "all"
+            cut.append(f"{which} {rows:,} rows under {section.capitalize()}")
     notes = []
     if cut:
         notes.append(
@@ -186,7 +187,7 @@ def library_versions() -> str:
 
 
 def _within_budget(page: _Page) -> tuple[PageLayout, bytes, list[bytes]]:
-    """Most pages fit whole, so the shell is first made on that assumption."""
+    """Choose what the page can hold. Most pages fit whole, so the shell is first made that way."""
     options = page.report.options
     budget = options.max_page_mb * 1e6 - _ROOM_FOR_NOTES
     rows: dict[str, int] = {each.section: len(each.rows) for each in page.listings}
@@ -217,7 +218,7 @@ def _inputs_to_embed(report: Report, room: float) -> list[bytes]:
 
 
 def _take_turns(page: _Page, room: float) -> tuple[dict[str, int], list[bytes]]:
-    """The lists add a chunk each in turn, so that every one keeps the text of its worst rows."""
+    """Take a chunk from each list in turn, so that every one keeps the text of its worst rows."""
     kept = dict.fromkeys(page.chunks, 0)
     taken: dict[str, list[bytes]] = {section: [] for section in page.chunks}
     waiting = dict(page.chunks)
@@ -240,5 +241,6 @@ def _as_laid_out(page: _Page, layout: PageLayout) -> list[bytes]:
         while left > 0 and (chunk := next(chunks, None)):
             pieces.append(chunk.html)
             left -= chunk.rows
-    inputs = packing.embedded_inputs(page.report.inputs, math.inf) if layout.embedded_inputs else []
-    return [*pieces, *(inputs or [])]
+    if layout.embedded_inputs:
+        pieces += packing.embedded_inputs(page.report.inputs, math.inf) or []
+    return pieces

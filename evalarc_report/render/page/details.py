@@ -1,20 +1,21 @@
-"""A row's texts, which the page unpacks only when the row is drawn or searched."""
+"""A row's texts and conversations, which the page unpacks only to draw or search the row."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, zip_longest
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypedDict
 
-from evalarc_report.formatting import capital
+import orjson
+
+from evalarc_report.formatting import capital, counted
 from evalarc_report.model.grid import ASSESSED, LABEL, PASS, Grid, Target, Unit
 from evalarc_report.model.judgment import TEXT_FIELDS
 from evalarc_report.model.recording import RecordedCase
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import NO_CELL, Beside, Listing, ListRow, Remark
-from evalarc_report.render.page.text import Prose, Text, plain
-from evalarc_report.render.page.transcripts import Transcript, transcript_of
+from evalarc_report.model.rows import NO_CELL, Beside, Listing, ListRow, Remark, at_cells
+from evalarc_report.render.jsonfiles import encode
+from evalarc_report.render.page.text import LONGEST_TEXT, Prose, Text, plain
 
-Judged: TypeAlias = Text | Transcript
 Note: TypeAlias = tuple[str, Text, str]
 """A label, a text, and whether that is `prose` or `code`."""
 
@@ -22,22 +23,41 @@ GOAL = "goal"
 _CODE_FIELDS = ("lines", "address")
 _FIRST_FIELDS = (GOAL, "input")
 _LEADING_FIELDS = ("output", "claim", "input", GOAL)
+Fold: TypeAlias = tuple[str, str, str]
+"""What is closed until the reader opens it: the page's word for it, its name and its text."""
+Turn: TypeAlias = tuple[str, str, list[Fold]]
+"""Who spoke, what was said, and the tool calls or other parts that came with it."""
+
+_MOST_TURNS = 1_000
+_TOOL_ROLES = ("tool", "function")
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_DRAWN_KEYS = frozenset({"role", "content", "tool_calls", "name", "id", "tool_call_id"})
 
 
-class Field(NamedTuple):
+class Transcript(TypedDict):
+    """A conversation. `cut` says what was left off its end, if anything was."""
+
+    turns: list[Turn]
+    cut: str
+
+
+Judged: TypeAlias = Text | Transcript
+
+
+class Caption(NamedTuple):
     """How one of the judged texts is captioned and set."""
 
     label: str
     kind: str
 
 
-def _field(name: str) -> Field:
+def _caption(name: str) -> Caption:
     words = [word.upper() if len(word) == 1 else word for word in name.split("_")]
     label = " ".join(words)
-    return Field(capital(label), "code" if name in _CODE_FIELDS else "prose")
+    return Caption(capital(label), "code" if name in _CODE_FIELDS else "prose")
 
 
-FIELDS = {name: _field(name) for name in (*_FIRST_FIELDS, *TEXT_FIELDS)}
+FIELDS = {name: _caption(name) for name in (*_FIRST_FIELDS, *TEXT_FIELDS)}
 """Every text that a row may show, in the order shown."""
 EXCERPT_ORDER = tuple(dict.fromkeys((*_LEADING_FIELDS, *FIELDS)))
 """A closed row shows the start of the first of these that it has."""
@@ -71,7 +91,7 @@ def details(listing: Listing, report: Report) -> Iterator[Detail]:
         if row.notes:
             detail = detail._replace(notes=[_note(remark, prose) for remark in row.notes])
         if row.beside:
-            beside = _detail(row.beside, listing.beside_grid or listing.grid, prose, listing.sides)
+            beside = _detail(row.beside, listing.second_grid, prose, listing.sides)
             detail = detail._replace(beside=beside)
         yield detail
 
@@ -95,13 +115,13 @@ def dissent_first(side: ListRow | Beside, grid: Grid) -> Sequence[int]:
     """The places of the votes, with each kind taking its turn and the rarest verdict first."""
     if LABEL not in side.votes:
         return _in_turns(side.votes)
-    labels = [None if cell == NO_CELL else grid.values[cell] for cell in side.cells]
+    labels = at_cells(grid.values, side.cells, None)
     return _in_turns(tuple(zip(side.votes, labels, strict=True)))
 
 
 @lru_cache(maxsize=4096)
 def _in_turns(verdicts: Sequence[Sequence[Hashable]]) -> Sequence[int]:
-    """Each verdict is a vote's letter, or a tuple that starts with it."""
+    """Order the places of the verdicts, each a vote's letter or a tuple that starts with it."""
     places: dict[Hashable, list[int]] = {}
     for place, verdict in enumerate(verdicts):
         places.setdefault(verdict, []).append(place)
@@ -116,7 +136,8 @@ def _in_turns(verdicts: Sequence[Sequence[Hashable]]) -> Sequence[int]:
 
 def _detail(side: ListRow | Beside, grid: Grid, prose: Prose, reruns: bool) -> Detail:
     texts = grid.texts.get
-    reasons, failures = _at(grid.explanations, side.cells), _at(grid.errors, side.cells)
+    reasons = at_cells(grid.explanations, side.cells, 0)
+    failures = at_cells(grid.errors, side.cells, 0)
     explanations = prose.markdown(texts(reasons)) if any(reasons) else ()
     errors = list(map(plain, texts(failures))) if any(failures) else ()
     telling = 0
@@ -138,22 +159,16 @@ def _detail(side: ListRow | Beside, grid: Grid, prose: Prose, reruns: bool) -> D
 
 
 def _own_outputs(target: Target, cells: Sequence[int], grid: Grid) -> Sequence[Judged]:
-    """None for each run whose output is the one that the row shows."""
+    """Return each run's own output, with None where that is the one that the row shows."""
     same = (None, grid.digest_of(target))
-    other = [cell != NO_CELL and grid.digest_at(cell) not in same for cell in cells]
-    if not any(other):
+    outputs: dict[int, Judged] = {}
+    for cell in cells:
+        if cell != NO_CELL and grid.digest_at(cell) not in same:
+            output = grid.subject_at(cell).output
+            outputs[cell] = output and _judged(output)
+    if not outputs:
         return ()
-    outputs = [
-        grid.subject_at(cell).output if differs else None
-        for cell, differs in zip(cells, other, strict=True)
-    ]
-    return [_judged(output) if output else None for output in outputs]
-
-
-def _at(numbers: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
-    if isinstance(cells, range):
-        return numbers[cells.start : cells.stop]
-    return [0 if cell == NO_CELL else numbers[cell] for cell in cells]
+    return [outputs.get(cell) for cell in cells]
 
 
 def _judged(text: str) -> Judged:
@@ -164,3 +179,106 @@ def _note(remark: Remark, prose: Prose) -> Note:
     if remark.kind == "code":
         return remark.label, plain(remark.text), "code"
     return remark.label, prose.markdown([remark.text])[0], "prose"
+
+
+def transcript_of(text: str) -> Transcript | None:
+    """The turns of a message, a list of them, or an object with `messages`; else None."""
+    if text[0] not in "[{" or '"role"' not in text:
+        return None
+    try:
+        parsed = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return None
+    rest = {}
+    if isinstance(parsed, dict) and isinstance(parsed.get("messages"), list):
+        rest, parsed = parsed, parsed.pop("messages")
+    messages = parsed if isinstance(parsed, list) else [parsed]
+    if not messages or not all(map(_is_message, messages)):
+        return None
+    try:
+        transcript = _within_limits(messages)
+        if others := [("Field", key, plain(_as_text(value)) or "") for key, value in rest.items()]:
+            transcript["turns"].append(("", "", others))
+    except RecursionError:
+        return None
+    return transcript
+
+
+def _is_message(value: object) -> bool:
+    if not isinstance(value, dict) or not isinstance(value.get("role"), str):
+        return False
+    return "content" in value or "tool_calls" in value or "parts" in value
+
+
+def _within_limits(messages: list[dict[str, object]]) -> Transcript:
+    turns: list[Turn] = []
+    room = LONGEST_TEXT
+    for message in messages[:_MOST_TURNS]:
+        if room <= 0:
+            break
+        role, said, folds = _turn(message)
+        kept = [(word, name, plain(body) or "") for word, name, body in folds]
+        turns.append((role, plain(said) or "", kept))
+        room -= len(said) + sum(len(body) for _, _, body in folds)
+    left = len(messages) - len(turns)
+    return {"turns": turns, "cut": f"{counted(left, 'more message')} not shown" if left else ""}
+
+
+def _turn(message: dict[str, object]) -> Turn:
+    role, name = str(message["role"]), _as_text(message.get("name"))
+    content = message.get("content", message.get("parts"))
+    said, folds = [], []
+    for part in content if isinstance(content, list) else [content]:
+        words = _words_of(part)
+        if words is None:
+            folds.append(_part(part))
+        elif words:
+            said.append(words)
+    calls = message.get("tool_calls") or []
+    folds += map(_call, calls if isinstance(calls, list) else [calls])
+    folds += _other_keys(message)
+    if role in _TOOL_ROLES and said:
+        return role, "", [("Result", name, "\n\n".join(said)), *folds]
+    return f"{role} ({name})" if name else role, "\n\n".join(said), folds
+
+
+def _words_of(part: object) -> str | None:
+    """Return what a part of a message says; None if it is not plain speech."""
+    if not isinstance(part, dict):
+        return _as_text(part)
+    words = part.get("text", part.get("content"))
+    return words if isinstance(words, str) and part.get("type", "text") in _TEXT_PARTS else None
+
+
+def _part(part: object) -> Fold:
+    kind = part.get("type") if isinstance(part, dict) else None
+    if kind in ("tool_use", "tool_call"):
+        return _call(part)
+    if isinstance(part, dict) and kind == "tool_result" and "content" in part:
+        return "Result", "", _as_text(part["content"])
+    return "Part", _as_text(kind), _as_text(part)
+
+
+def _call(call: object) -> Fold:
+    if not isinstance(call, dict):
+        return "Call", "", _as_text(call)
+    function = call.get("function")
+    inner = function if isinstance(function, dict) else call
+    for key in ("arguments", "input", "args"):
+        if key in inner:
+            return "Call", _as_text(inner.get("name") or function), _as_text(inner[key])
+    return "Call", _as_text(inner.get("name")), _as_text(call)
+
+
+def _other_keys(message: dict[str, object]) -> Iterator[Fold]:
+    """Keep whatever else a message holds, since it may have swayed the judge."""
+    for key, value in message.items():
+        is_content = key == "parts" and "content" not in message
+        if key not in _DRAWN_KEYS and not is_content and value not in (None, "", [], {}):
+            yield "Field", key, _as_text(value)
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else encode(value, indent=True).decode()

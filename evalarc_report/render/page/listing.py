@@ -8,7 +8,7 @@ from evalarc_report.model.base import Value
 from evalarc_report.model.grid import LABEL, PASS, REJECT, SCORE, Grid
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, NO_AGENTS, Agents
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import NO_CELL, NO_OPTION, Beside, Group, Listing, ListRow
+from evalarc_report.model.rows import NO_OPTION, Beside, Group, Listing, ListRow, at_cells
 from evalarc_report.render.page import details
 
 _NOT_APPLICABLE = "n"
@@ -24,7 +24,7 @@ class Mark(NamedTuple):
     """What an opened row sorts it under."""
 
 
-class Columns(NamedTuple):
+class ShownColumns(NamedTuple):
     """Which of a closed row's parts say something."""
 
     evaluator: bool
@@ -35,7 +35,7 @@ class Columns(NamedTuple):
 
 
 def vocabulary(listing: Listing) -> dict[str, Mark]:
-    """By each vote's letter. A label has no words here, since it is its own."""
+    """Say how to show each vote's letter. A label or a score is shown as itself."""
     passed, rejected, neither = listing.columns
     marks = {
         PASS: Mark(listing.pass_word[0].upper(), listing.pass_word, "pass", passed),
@@ -44,23 +44,23 @@ def vocabulary(listing: Listing) -> dict[str, Mark]:
         SCORE: Mark("", "score", "score", "Scored"),
     }
     for vote, word in naming.VOTE_WORDS.items():
-        letter, tone = ("·", "na") if vote == _NOT_APPLICABLE else ("-", "gap")
-        marks.setdefault(vote, Mark(letter, word, tone, neither))
+        marks.setdefault(vote, Mark("-", word, "gap", neither))
+    marks[_NOT_APPLICABLE] = marks[_NOT_APPLICABLE]._replace(letter="·", tone="na")
     return marks
 
 
 def voter_names(group: Group, listing: Listing) -> list[str]:
-    """A bare run number would read as a score beside the real one."""
+    """Name a group's voters, with `run 2` for a bare number that would read as a score."""
     if not listing.numbered_runs:
         return list(group.voters)
     return [f"run {name}" if name.isascii() and name.isdigit() else name for name in group.voters]
 
 
-def columns_of(listing: Listing, report: Report) -> Columns:
-    """Leaves out the evaluator `default`, a lone judge, and values that repeat the votes."""
-    grids = [listing.grid, *([listing.beside_grid] if listing.beside_grid else [])]
+def columns_of(listing: Listing, report: Report) -> ShownColumns:
+    """Choose the columns: no evaluator `default`, lone judge, or values that repeat the votes."""
+    grids = {listing.grid, listing.second_grid}
     has_texts = report.recording is not None or any(map(_has_texts, grids))
-    return Columns(
+    return ShownColumns(
         evaluator=any(group.evaluator != DEFAULT_EVALUATOR for group in listing.groups),
         judge=len({group.judge for group in listing.groups}) > 1,
         values=any(map(_has_telling_values, grids)),
@@ -74,7 +74,7 @@ def _has_texts(grid: Grid) -> bool:
 
 
 def _has_telling_values(grid: Grid) -> bool:
-    """Scores other than 0 and 1 tell more than the vote, and so do two words for one vote."""
+    """Return whether values tell more than votes, as ratings and two words for one vote do."""
     for series in grid.series:
         if series.pass_rule.amounts and series.span and not set(series.span) <= {0, 1}:
             return True
@@ -145,14 +145,10 @@ def _group(group: Group, listing: Listing) -> dict[str, object]:
 
 
 def _votes(sides: Sequence[ListRow | Beside | None], grid: Grid) -> dict[str, object]:
-    """By column. `votes` and `values` run on from row to row, each row taking its `width`."""
+    """Store the rows' votes by column. Each row takes its `width` of `votes` and `values`."""
     values: list[Value | None] = []
     for side in filter(None, sides):
-        cells = side.cells
-        if isinstance(cells, range):
-            values += grid.values[cells.start : cells.stop]
-        else:
-            values += [None if cell == NO_CELL else grid.values[cell] for cell in cells]
+        values += at_cells(grid.values, side.cells, None)
     return {
         "group": [side.group if side else 0 for side in sides],
         "width": [len(side.votes) if side else 0 for side in sides],
@@ -170,5 +166,5 @@ def _beside(listing: Listing) -> dict[str, object] | None:
         pairings.setdefault((*second.titles, second.name), len(pairings)) if second else NO_OPTION
         for second in seconds
     ]
-    votes = _votes(seconds, listing.beside_grid or listing.grid)
+    votes = _votes(seconds, listing.second_grid)
     return {**votes, "pairings": list(pairings), "pairing": pairing}

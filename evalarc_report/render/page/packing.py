@@ -72,7 +72,7 @@ def _batches(details: Iterator[Detail]) -> Iterator[tuple[int, list[bytes]]]:
 
 
 def _as_array(detail: Detail) -> tuple[object, ...]:
-    """Less the last fields, which most rows leave empty."""
+    """Write a row's texts as an array, less the last fields, which most rows leave empty."""
     if detail.beside:
         return (*detail[:-1], _as_array(detail.beside))
     return detail[:-1] if detail.notes or detail.outputs else detail[:-3]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from math import ceil
 from typing import NamedTuple
 
@@ -13,11 +13,10 @@ from evalarc_report.model.command import command_line
 from evalarc_report.model.grid import ASSESSED, Grid, Series, Target
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.report import Report
-from evalarc_report.model.ruling import Ruling
+from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page import packing
 
-_OWNER = "owner"
 _JUDGMENT_ROLES = ("judgments", "before", "after")
 _NAMING_OPTIONS = {"columns", "rows", "run_columns", "merge_evaluators"}
 """The options that change what an id or an output refers to."""
@@ -35,7 +34,7 @@ _RULINGS_TO_CORRECT = 20
 _LONGEST_NOTE = 500
 
 
-class Choice(NamedTuple):
+class Button(NamedTuple):
     """A button. `label` is what it saves, and `key` its shortcut. A spare one shows on request."""
 
     label: str
@@ -51,10 +50,10 @@ class Question(NamedTuple):
 
     kind: str
     prompt: str
-    choices: Sequence[Choice]
+    choices: Sequence[Button]
 
     def as_json(self) -> dict[str, object]:
-        """As `RulingScale` in static/ruling-question.js."""
+        """Write the question as a `RulingScale` of static/ruling-question.js."""
         return {**self._asdict(), "choices": [choice._asdict() for choice in self.choices]}
 
 
@@ -75,23 +74,23 @@ class Dialog(NamedTuple):
 _VERDICT = Question(
     "verdict",
     "Should this pass?",
-    (Choice("pass", "Pass", "p", tone="pass"), Choice("reject", "Reject", "r", tone="reject")),
+    (Button("pass", "Pass", "p", tone="pass"), Button("reject", "Reject", "r", tone="reject")),
 )
 _CLAIM = Question(
     "verdict",
     "Is the claim true? Rule on the claim, not on the work that it is about.",
     (
-        Choice("pass", "Pass", "p", "the claim is true", "pass"),
-        Choice("reject", "Reject", "r", "the claim is false", "reject"),
+        Button("pass", "Pass", "p", "the claim is true", "pass"),
+        Button("reject", "Reject", "r", "the claim is false", "reject"),
     ),
 )
 _PAIR = Question(
     "pair",
     "Which output is better?",
     (
-        Choice("A", "A", "a", "is better"),
-        Choice("B", "B", "b", "is better"),
-        Choice("tie", "Tie", "t"),
+        Button("A", "A", "a", "is better"),
+        Button("B", "B", "b", "is better"),
+        Button("tie", "Tie", "t"),
     ),
 )
 
@@ -99,19 +98,20 @@ _PAIR = Question(
 def dialog_data(report: Report) -> Dialog:
     """The dialog of this report's page."""
     comparing = bool(report.sides)
-    grids = [*report.sides.values()] if comparing else [report.grid] if report.grid else []
+    grids = [grid for grid in (*report.sides.values(), report.grid) if grid is not None]
     rulings = _standing(report, grids)
     file = _free_name(report)
     # Only the test set counts towards a tier.
-    for_a_tier = ceil(report.options.min_labels / (report.options.holdout or 1))
-    enough = _RULINGS_TO_CORRECT if comparing else for_a_tier
-    verdict = _VERDICT._replace(prompt="Should each output pass?") if comparing else _VERDICT
-    kinds = {
-        "verdict": verdict,
-        "claim": verdict if comparing else _CLAIM,
-        "textless": _CLAIM if report.parts[report.lead].section.textless_claims else verdict,
-    }
-    own = [] if comparing else _own_questions(grids, rulings)
+    enough = ceil(report.options.min_labels / (report.options.holdout or 1))
+    kinds = {"verdict": _VERDICT, "claim": _CLAIM, "textless": _VERDICT}
+    own = []
+    if comparing:
+        enough = _RULINGS_TO_CORRECT
+        kinds = dict.fromkeys(kinds, _VERDICT._replace(prompt="Should each output pass?"))
+    else:
+        own = _own_questions(grids, rulings)
+    if report.parts[report.lead].section.textless_claims:
+        kinds["textless"] = _CLAIM
     # Telling a verdict would give away which output is new, or spend a case of the test set.
     held_out = report.options.holdout or any(ruling.split for ruling in rulings)
     judged = any(vote in grid.votes for grid in grids for vote in ASSESSED)
@@ -142,7 +142,7 @@ def _digest(value: object) -> str:
 
 
 def _identity(report: Report) -> str:
-    """Keeps rulings apart in the browser's storage. A new title, gate or batch leaves it alone."""
+    """Name the page's rulings in the browser's storage. A new title or gate keeps the name."""
     judged = [(each.role, each.sha256) for each in report.inputs if each.role in _JUDGMENT_ROLES]
     return _digest(
         [sorted(judged), report.options.model_dump(mode="json", include=_NAMING_OPTIONS)]
@@ -150,7 +150,7 @@ def _identity(report: Report) -> str:
 
 
 def _first_release_identity(report: Report) -> str:
-    """Under this name the first release's page of the same command kept its rulings."""
+    """Return the name under which the first release's page of this command kept its rulings."""
     options = report.options.model_dump(mode="json")
     inputs = [
         {"file": file, "name": name, "role": role, "format": form, "bytes": size, "sha256": sha256}
@@ -162,7 +162,7 @@ def _first_release_identity(report: Report) -> str:
 
 def _free_name(report: Report) -> str:
     taken = {each.name.rpartition("/")[2].casefold() for each in report.inputs}
-    names = ("rulings.csv" if number == 1 else f"rulings-{number}.csv" for number in count(1))
+    names = chain(["rulings.csv"], (f"rulings-{number}.csv" for number in count(2)))
     return next(name for name in names if name not in taken)
 
 
@@ -173,16 +173,19 @@ def _label_of(ruling: Ruling) -> str:
 def _standing(report: Report, grids: Sequence[Grid]) -> list[Ruling]:
     """The rulings on cases of this page, less those on an output that has since changed."""
     rulings = report.supplements.rulings or ()
+    if not rulings:
+        return []
     judged: dict[str, list[tuple[Grid, Target]]] = {ruling.case_id: [] for ruling in rulings}
-    for grid in grids if rulings else ():
+    for grid in grids:
         for target in grid.targets:
             if target.case_id in judged:
                 judged[target.case_id].append((grid, target))
     standing = []
     for ruling in rulings:
         if any(_is_about(ruling, grid, target) for grid, target in judged[ruling.case_id]):
-            hidden = report.options.omit_text
-            standing.append(ruling._replace(label=public_label(ruling.label)) if hidden else ruling)
+            standing.append(ruling)
+    if report.options.omit_text:
+        return [ruling._replace(label=public_label(ruling.label)) for ruling in standing]
     return standing
 
 
@@ -197,14 +200,14 @@ def _is_about(ruling: Ruling, grid: Grid, target: Target) -> bool:
 
 
 def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, object]]:
-    """As `EarlierRuling` in static/ruling-desk.js."""
+    """Write each ruling as an `EarlierRuling` of static/ruling-desk.js."""
     for ruling in rulings:
         # Only a file with queues can have come from the page, and be compared note for note.
         note = ruling.note or ""
         has_note = ruling.queue and len(note) <= _LONGEST_NOTE and not report.options.omit_text
         entry: dict[str, object] = {
             "ids": (ruling.case_id, ruling.evaluator, ruling.trace_id, ruling.span_id),
-            "annotator": "" if ruling.annotator == _OWNER else ruling.annotator,
+            "annotator": "" if ruling.annotator == OWNER else ruling.annotator,
             "label": _label_of(ruling),
             "side": ruling.side or "",
             "digest": ruling.output_sha256 if ruling.output is None else None,
@@ -250,7 +253,7 @@ def _labels(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question:
         keys = [label if label.isdecimal() and len(label) == 1 else "" for label in labels]
     else:
         keys = [str(number) if number < 10 else "" for number in range(1, len(labels) + 1)]
-    choices = [Choice(label, label, key) for label, key in zip(labels, keys, strict=True)]
+    choices = [Button(label, label, key) for label, key in zip(labels, keys, strict=True)]
     return Question("label", "Which label is right?", choices)
 
 
@@ -271,5 +274,5 @@ def _ratings(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question | N
         low, high = min(int(min(ends)), 1), ceil(max(ends))
         high = min(next(top for top in _USUAL_TOP_RATINGS if top >= high), 2 * high)
         ratings = range(_HIGHEST_RATING + 1)
-    choices = [Choice(str(n), str(n), str(n), spare=not low <= n <= high) for n in ratings]
+    choices = [Button(str(n), str(n), str(n), spare=not low <= n <= high) for n in ratings]
     return Question("rating", "Which rating is right, on the rubric's own scale?", choices)

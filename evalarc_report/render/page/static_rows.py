@@ -9,7 +9,7 @@ from evalarc_report.formatting import clipped, value_text
 from evalarc_report.model import naming
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import NO_CELL, Beside, Group, Listing, ListRow, State
+from evalarc_report.model.rows import Beside, Group, Listing, ListRow, State, at_cells
 from evalarc_report.render import jsonfiles
 from evalarc_report.render.page import listing as listings
 from evalarc_report.render.page.details import EXCERPT_ORDER, FIELDS, Detail, Judged, dissent_first
@@ -18,6 +18,7 @@ from evalarc_report.render.page.text import plain
 _MOST_ITEMS = 12
 _LONGEST_TEXT = 1_500
 _EXCERPT = 140
+_NO_TEXT = Detail(None, {}, (), (), 0)
 
 
 class StaticJudgment(NamedTuple):
@@ -64,68 +65,68 @@ class StaticRows:
         self._marks = listings.vocabulary(listing)
 
     def row(self, row: ListRow, detail: Detail | None) -> StaticRow:
-        """With no `detail` it has its votes and no text."""
+        """Make one row. With no `detail` it has its votes and no text."""
         listing, group = self._listing, self._listing.groups[row.group]
         unit = row.target.unit if isinstance(row.target, Target) else row.target
-        titles = row.beside.titles if row.beside else ("", "")
-        sides = [self._side(row, titles[0], detail, listing.grid)]
+        texts = detail or _NO_TEXT
+        row_id, name = naming.row_id(unit, group.judge), ""
         if row.beside:
-            grid = listing.beside_grid or listing.grid
-            sides.append(self._side(row.beside, titles[1], detail and detail.beside, grid))
-        name = row.beside.name if row.beside else ""
-        shown = detail and (detail.beside or detail)
+            first, second = row.beside.titles
+            sides = [
+                self._side(row, first, texts, listing.grid),
+                self._side(row.beside, second, texts.beside or _NO_TEXT, listing.second_grid),
+            ]
+            name = row.beside.name
+        else:
+            sides = [self._side(row, "", texts, listing.grid)]
         return StaticRow(
-            id=naming.row_id(unit, group.judge) + (f"|{name}" if name else ""),
+            id="|".join(filter(None, (row_id, name))),
             case=unit.case_id,
             place=" / ".join(filter(None, (unit.agents.name, unit.trace_id, unit.span_id, name))),
             group=group,
             state=listing.states[row.state],
-            judged=_start_of_judged(shown) if shown else "",
-            reason=_start_of_reason(shown) if shown else "",
+            judged=_start_of_judged(texts.beside or texts),
+            reason=_start_of_reason(texts.beside or texts),
             sides=[side for side in sides if side.judgments or side.texts],
-            notes=[(a, _short(b), c) for a, b, c in (detail.notes if detail else ())[:_MOST_ITEMS]],
+            notes=[(label, _short(text), kind) for label, text, kind in texts.notes[:_MOST_ITEMS]],
             has_text=detail is not None,
-            frozen=self._frozen(row, detail),
+            frozen=self._frozen(row, texts.digest),
         )
 
-    def _side(
-        self, side: ListRow | Beside, title: str, detail: Detail | None, grid: Grid
-    ) -> StaticSide:
+    def _side(self, side: ListRow | Beside, title: str, detail: Detail, grid: Grid) -> StaticSide:
         group = self._listing.groups[side.group]
         names = listings.voter_names(group, self._listing)
         places = sorted(dissent_first(side, grid)[:_MOST_ITEMS])
+        values = at_cells(grid.values, side.cells, None)
         judgments = [
             StaticJudgment(
                 names[at],
                 self._marks[side.votes[at]],
-                "" if side.cells[at] == NO_CELL else value_text(grid.values[side.cells[at]]),
+                value_text(values[at]),
                 group.models[at],
-                _short(detail.explanations[at]) if detail and detail.explanations else None,
-                _short(detail.errors[at]) if detail and detail.errors else None,
+                _short(_text_at(detail.explanations, at)),
+                _short(_text_at(detail.errors, at)),
             )
             for at in places
         ]
-        judged = detail.judged if detail else {}
+        judged = detail.judged
         texts = [(f.label, _short(judged[n]), f.kind) for n, f in FIELDS.items() if n in judged]
         return StaticSide(title, texts, judgments, len(side.votes) - len(places))
 
-    def _frozen(self, row: ListRow, detail: Detail | None) -> str:
-        group, target, recording = (
-            self._listing.groups[row.group],
-            row.target,
-            self._report.recording,
-        )
-        case = recording.cases.get(target.case_id) if recording else None
-        gates = self._listing.case_gates(target.case_id) if case else None
+    def _frozen(self, row: ListRow, digest: str | None) -> str:
+        group, target = self._listing.groups[row.group], row.target
+        session_id = gates = None
+        if self._report.recording and (case := self._report.recording.cases.get(target.case_id)):
+            session_id, gates = case.session_id, self._listing.case_gates(target.case_id)
         facts = {
             "case_id": target.case_id,
             "evaluator": group.evaluator,
             "judge": group.judge or None,
-            "session_id": case.session_id if case else None,
+            "session_id": session_id,
             "trace_id": target.trace_id,
             "span_id": target.span_id,
             **target.agents.named(),
-            "output_sha256": detail.digest if detail else None,
+            "output_sha256": digest,
             "revision": group.revision,
             "rating": group.rating,
             "case_gates": gates and gates[:_MOST_ITEMS],
@@ -135,15 +136,18 @@ class StaticRows:
         return jsonfiles.encode(facts, indent=True).decode().rstrip()
 
 
+def _text_at(texts: Sequence[Judged], place: int) -> Judged:
+    """Return one vote's text. A row in which no vote has one stores none at all."""
+    return texts[place] if texts else None
+
+
 def _start_of_judged(detail: Detail) -> str:
-    name = next((name for name in EXCERPT_ORDER if name in detail.judged), None)
-    return _start_of(detail.judged[name]) if name else ""
+    return _start_of(next((detail.judged[n] for n in EXCERPT_ORDER if n in detail.judged), None))
 
 
 def _start_of_reason(detail: Detail) -> str:
-    error = detail.errors[detail.telling] if detail.errors else None
-    explanation = detail.explanations[detail.telling] if detail.explanations else None
-    return _start_of(error or explanation)
+    at = detail.telling
+    return _start_of(_text_at(detail.errors, at) or _text_at(detail.explanations, at))
 
 
 def _start_of(text: Judged) -> str:

@@ -55,20 +55,22 @@ class Prose:
             return plain(text)
         if "]" in text or "<" in text or "&" in text or "```" in text or "~~~" in text:
             # In links, entities and a fence's language the words themselves matter.
-            html = self._html(text)
-            return (text, html) if html else text
+            return self._whole(text)
         parts = _WORDS.split(text)
         html = self._html(_WORD.join(parts[::2]))
         if not html:
             return text
         pieces = html.split(_WORD)
         if len(pieces) != len(parts[::2]):
-            html = self._html(text)
-            return (text, html) if html else text
+            return self._whole(text)
         parts[::2] = pieces
         if '"' in text:
             parts[1::2] = [words.replace('"', "&quot;") for words in parts[1::2]]
         return text, "".join(parts)
+
+    def _whole(self, text: str) -> Text:
+        html = self._html(text)
+        return (text, html) if html else text
 
     def _html(self, text: str) -> str | None:
         if text not in self._rendered:
@@ -111,7 +113,7 @@ def _may_be_marked(text: str) -> bool:
 
 
 def _render(text: str) -> str | None:
-    """None where the parser drops what is nested too deep, or references blow the text up."""
+    """Render Markdown; None if it is nested too deep, or if references blow the text up."""
     parser = _parser()
     tokens = parser.parse(text)
     if any(token.level >= _NESTING - 1 for token in tokens):

@@ -16,6 +16,7 @@ from evalarc_report.model.rows import (
     Remark,
     State,
 )
+from evalarc_report.rulings.scales import limit_of
 from evalarc_report.sections.calibration.raw_values import ratings_of
 from evalarc_report.sections.calibration.types import (
     CELL_WORDS,
@@ -25,7 +26,7 @@ from evalarc_report.sections.calibration.types import (
     Cell,
     Scored,
 )
-from evalarc_report.sections.listing import ListBuilder, Votes, threshold_of
+from evalarc_report.sections.listing import ListBuilder, Votes
 from evalarc_report.sections.panel.rows import attempt_notes, seat_votes, shown_target
 
 CELL_MENU = "cell"
@@ -81,7 +82,7 @@ class _CalibrationRows(ListBuilder[_Key]):
 
     def add_target(self, target: Target, key: _Key, notes: Sequence[Remark] = ()) -> None:
         series, runs = target.series, self._runs(target.series)
-        group = self.series_group(series, runs, threshold_of(target, self.grid))
+        group = self.series_group(series, runs, limit_of(series, self.grid, target).threshold)
         cells = [target.start + series.runs.index(r) if r in series.runs else NO_CELL for r in runs]
         votes = "".join([self.grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])
         self.add(target, key, Votes(group, votes, cells), notes)
@@ -93,27 +94,26 @@ class _CalibrationRows(ListBuilder[_Key]):
 
 
 def _rulings(each: Scored) -> list[Remark]:
-    return [
-        Remark(
-            f"Ruling by {r.annotator}: {r.label}"
-            + (f" ({r.failure_class})" if r.failure_class else ""),
-            r.note,
-        )
-        for r in each.truth.rulings
-    ]
+    notes = []
+    for ruling in each.truth.rulings:
+        label = f"Ruling by {ruling.annotator}: {ruling.label}"
+        if ruling.failure_class:
+            label += f" ({ruling.failure_class})"
+        notes.append(Remark(label, ruling.note))
+    return notes
 
 
 def _state(key: _Key) -> State:
-    drawn = ("sampled",) if key.random else ()
+    tags = [key.kind]
+    if key.random:
+        tags.append("sampled")
+    if key.kind not in ("unruled", "tied"):
+        tags.append("ruled")
     if key.kind in _UNSCORED:
-        ruled = () if key.kind == "unruled" else ("ruled",)
-        return State(_UNSCORED[key.kind], "none", "", (key.kind, *ruled, *drawn))
+        return State(_UNSCORED[key.kind], "none", "", tuple(tags))
     label = next(words for cell, words in CELL_WORDS.items() if cell == key.kind)
     if key.labels is not None:
         label = f"Judge {key.labels[1]}, ruled {key.labels[0]}"
-    tags = [key.kind, *drawn]
-    if key.kind != "tied":
-        tags.append("ruled")
     if key.kind in WRONG:
         tags.append("disagreement")
     if key.annotators_differ:

@@ -17,6 +17,7 @@ from evalarc_report.model.rows import (
     Remark,
     State,
 )
+from evalarc_report.rulings.scales import limit_of
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.pairing import cells_of, parts_of, votes_in
 from evalarc_report.sections.comparison.types import (
@@ -28,7 +29,7 @@ from evalarc_report.sections.comparison.types import (
     Pair,
     Tally,
 )
-from evalarc_report.sections.listing import ListBuilder, Votes, threshold_of
+from evalarc_report.sections.listing import ListBuilder, Votes
 
 _ALWAYS_OFFERED: tuple[CaseState, ...] = (
     "broken",
@@ -103,7 +104,7 @@ def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder[Any]) -> 
                 if grid.votes[cell] != VOTE_OF_STATUS["missing"] or grid.cell_subjects[cell]:
                     placed[cell] = f"{run}, part {number}"
         cells, names = list(placed), tuple(placed.values())
-    group = builder.series_group(series, names, threshold_of(targets[0], grid))
+    group = builder.series_group(series, names, limit_of(series, grid, targets[0]).threshold)
     return Votes(group, votes_in(grid, cells), cells)
 
 

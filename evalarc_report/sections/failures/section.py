@@ -1,21 +1,26 @@
-"""The failure classes section."""
+"""Failure classes: count the decisions in each, so that the next fix targets a class."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from evalarc_report.formatting import counted, listed
+from evalarc_report.formatting import counted, listed, natural_key
+from evalarc_report.grid.privacy import ids_like_text
+from evalarc_report.grid.spelling import similar_names
 from evalarc_report.model.base import plain
 from evalarc_report.model.blocks import SUMMARY, Block, Span, Table, Template
+from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, Finding, SectionFile
-from evalarc_report.sections.failures import analysis
-from evalarc_report.sections.failures.types import Failures
+from evalarc_report.model.supplements import Decision
+from evalarc_report.sections.calibration.types import Scored
+from evalarc_report.sections.failures.types import NO_FAILURE, FailureClass, Failures
 
 
 def _analyse(report: Report) -> Analysed[Failures] | None:
     decisions = report.supplements.decisions
     if decisions is None and report.calibration is not None:
-        decisions = analysis.decisions_in(report.calibration.scored) or None
-    return None if decisions is None else analysis.analyse(decisions, report.options)
+        decisions = decisions_in(report.calibration.scored) or None
+    return None if decisions is None else analyse(decisions, report.options)
 
 
 def _finding(failures: Failures, report: Report) -> Finding:
@@ -40,8 +45,47 @@ def _blocks(failures: Failures, report: Report) -> Iterator[Block]:
 
 
 def _checks(failures: Failures, report: Report) -> Iterator[Check]:
-    """Jenkins fails a build whose file holds no test case."""
+    """Give one test case, since Jenkins fails a build whose file holds none."""
     yield Check("failures", "next fix", "passed", report.findings["failures"].headline)
+
+
+def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failures]:
+    """The failures section. A declared class is kept even with no decision."""
+    ids: dict[str, list[str]] = {name: [] for name in (*options.classes, NO_FAILURE)}
+    for decision in decisions:
+        ids.setdefault(decision.failure_class or NO_FAILURE, []).append(decision.decision_id)
+    warnings = list(similar_names([("failure classes", ids)]))
+    if options.omit_text:
+        warnings += ids_like_text(ids, "failure class name")
+    order = sorted(ids, key=lambda name: (name == NO_FAILURE, -len(ids[name]), natural_key(name)))
+    classes = [
+        FailureClass(name=name, count=len(ids[name]), decisions=sorted(ids[name], key=natural_key))
+        for name in order
+    ]
+    largest = [c.name for c in classes[:-1] if 0 < c.count == classes[0].count]
+    failures = Failures(
+        decisions=len(decisions),
+        classes=classes,
+        next_fix=largest[0] if largest else None,
+        tied_with=largest[1:],
+        titles={d.decision_id: d.title for d in decisions if d.title},
+    )
+    return Analysed(failures, warnings)
+
+
+def decisions_in(scored: Sequence[Scored]) -> list[Decision]:
+    """Each ruling that was used, as a decision; none if no ruling has a class."""
+    groups = {id(each.truth): each.truth.rulings for each in scored}.values()
+    rulings = {(r.file, r.row, r.agents): r for group in groups for r in group}.values()
+    if not any(ruling.failure_class for ruling in rulings):
+        return []
+    ids = [(r.case_id, r.agents.name, r.evaluator, r.trace_id, r.span_id) for r in rulings]
+    names = [" / ".join(filter(None, each)) for each in ids]
+    times = Counter(names)
+    return [
+        Decision(name if times[name] == 1 else f"{name} ({r.annotator})", r.failure_class, r.note)
+        for name, r in zip(names, rulings, strict=True)
+    ]
 
 
 SECTION = Section(

@@ -11,7 +11,7 @@ from evalarc_report.model.command import argument, command_line
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
-from evalarc_report.sections.overview.types import Answer, Key
+from evalarc_report.sections.overview.types import Answer, Key, Verdict
 from evalarc_report.sections.stability.types import Stability, Summary
 
 if TYPE_CHECKING:
@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 _WITH_JUDGE = "with this, which needs the judged text and the judges.toml that init writes."
 _FEW_TARGETS = 20
+_BY_DECISION: dict[str, Verdict] = {"unsupervised": "yes", "ships": "yes", "blocked": "no"}
 DEFAULT_LIMIT = 0.05
 """For flip chance and the share missing, where no option gives one."""
 
 
 def answers(judge: str, report: Report) -> dict[Key, Answer]:
-    """In the order of the questions."""
+    """Answer each of the four questions about one judge."""
     if nothing_is_judged(report):
         return _before_judging(report)
     found = {}
@@ -32,7 +33,9 @@ def answers(judge: str, report: Report) -> dict[Key, Answer]:
         answer = answer_of(judge, report)
         doubts = standing(report.doubts, key, [judge])
         measured = answer.answer != "not_measured" or answer.needs_rule
-        found[key] = _doubted(answer, doubts[0], report) if doubts and measured else answer
+        if doubts and measured:
+            answer = _doubted(answer, doubts[0], report)
+        found[key] = answer
     return found
 
 
@@ -78,8 +81,19 @@ def _on(series: Series, among: int) -> str:
     return f" on {clipped(series.evaluator, 30)}" if among > 1 else ""
 
 
+def _limit(given: float | None) -> float:
+    return DEFAULT_LIMIT if given is None else given
+
+
+def _against(share: float, limit: float) -> tuple[Verdict, str]:
+    """Answer by a share that should stay within a limit, and say which side of it the share is."""
+    if share > limit:
+        return "no", f"above {percent(limit)}"
+    return "yes", f"within {percent(limit)}"
+
+
 def _judge_command(report: Report, *flags: str) -> str:
-    """A file that `judge` wrote is resumed in its own folder, so that no call is paid for twice."""
+    """Write the `judge` command. It resumes its own earlier folder, so no call is paid twice."""
     cases = next(each.path for each in report.inputs if each.role == "judgments")
     folder, name = posixpath.split(cases)
     repeats = max(3, *(len(series.runs) for series in report.judgments.series))
@@ -129,8 +143,7 @@ def _no_rule_for(series: Sequence[Series]) -> str:
 
 
 def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> Answer:
-    limit = report.options.max_flip_chance
-    limit = DEFAULT_LIMIT if limit is None else limit
+    limit = _limit(report.options.max_flip_chance)
     series, worst = max(summaries.items(), key=lambda item: item[1].flip_chance or 0)
     link = _rows(judge, report, "disagreement" if worst.flips else "all")
     chance = worst.flip_chance or 0
@@ -141,7 +154,7 @@ def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> A
         return Answer("unclear", sentence, _rows(judge, report, "incomplete"), advice=advice)
     flipped = sum(own.flips for own in summaries.values())
     compared = counted(sum(own.comparable_targets for own in summaries.values()), "target")
-    stated = f"{'above' if chance > limit else 'within'} {percent(limit)}"
+    verdict, stated = _against(chance, limit)
     if not flipped and worst.flip_chance_interval and worst.comparable_targets < _FEW_TARGETS:
         most = percent(worst.flip_chance_interval[1])
         return Answer(
@@ -152,7 +165,7 @@ def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> A
     where = f"{percent(chance, [limit])}{_on(series, len(summaries))}"
     sentence = f"It flipped on {flipped:,} of {compared}; flip chance is {where}, {stated}."
     advice = "Read the targets that flipped, and settle in the rubric what leaves them open."
-    return Answer("no" if chance > limit else "yes", sentence, link, advice=advice)
+    return Answer(verdict, sentence, link, advice=advice)
 
 
 def _accurate(judge: str, report: Report) -> Answer:
@@ -194,9 +207,7 @@ def _accurate(judge: str, report: Report) -> Answer:
         if weakness := weakest_slice(judge, report):
             advice = f"{weakness[0]} Read those, and say in the prompt how to judge them."
             return Answer("no", sentence, link, advice=advice, advice_link=weakness[1])
-    if score.decision in ("ships", "unsupervised"):
-        return Answer("yes", sentence, link, advice=advice)
-    return Answer("no" if score.decision == "blocked" else "unclear", sentence, link, advice=advice)
+    return Answer(_BY_DECISION.get(score.decision, "unclear"), sentence, link, advice=advice)
 
 
 def weakest_slice(judge: str | None, report: Report) -> tuple[str, Link] | None:
@@ -228,7 +239,9 @@ def _unbiased(judge: str, report: Report) -> Answer:
     several = len({each.evaluator for each in found}) > 1
     if several and worst.tone != "good":
         link = Link("probes", {"judge": judge, "evaluator": worst.evaluator})
-    sentence = f"{f'On {clipped(worst.evaluator, 30)} it' if several else 'It'} {worst.words}."
+    sentence = f"It {worst.words}."
+    if several:
+        sentence = f"On {clipped(worst.evaluator, 30)} it {worst.words}."
     if worst.tone == "bad":
         advice = "Read the verdicts that changed, and say in the prompt what must not count."
         return Answer("no", sentence, link, advice=advice)
@@ -248,7 +261,7 @@ def _complete(judge: str, report: Report) -> Answer:
     summaries = _summaries(judge, report)
     if not summaries:
         return Answer("unclear", "No target applies.", advice="Check the evaluators' levels.")
-    limit = DEFAULT_LIMIT if report.options.max_missing is None else report.options.max_missing
+    limit = _limit(report.options.max_missing)
     expected = sum(own.expected_judgments for own in summaries.values())
     assessed = sum(own.assessed_judgments for own in summaries.values())
     if assessed == expected:
@@ -256,14 +269,14 @@ def _complete(judge: str, report: Report) -> Answer:
         return Answer("yes", sentence, _rows(judge, report, "all"))
     series, worst = max(summaries.items(), key=lambda item: item[1].missing_share or 0)
     share = worst.missing_share or 0
+    verdict, stated = _against(share, limit)
     sentence = (
         f"It gave {assessed:,} of {counted(expected, 'verdict')}; {percent(share, [limit])} are "
-        f"missing{_on(series, len(summaries))}, {'above' if share > limit else 'within'} "
-        f"{percent(limit)}."
+        f"missing{_on(series, len(summaries))}, {stated}."
     )
     advice = "Read why those calls failed, and judge them again. A missing verdict is no reject."
     link = _rows(judge, report, "incomplete")
-    return Answer("no" if share > limit else "yes", sentence, link, advice=advice)
+    return Answer(verdict, sentence, link, advice=advice)
 
 
 _ANSWERS: dict[Key, Callable[[str, Report], Answer]] = {

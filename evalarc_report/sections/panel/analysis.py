@@ -21,6 +21,8 @@ from evalarc_report.sections.panel.types import (
 )
 from evalarc_report.stats import agreement
 
+_SILENT_SEAT = Verdict(SILENT)
+
 
 def outcome_of(
     seats: int, upholding: int, missing: int, state: CounterexampleState
@@ -77,7 +79,8 @@ def analyse(
     warnings += _different_outputs(grid, units)
     if convened:
         warnings += _lone_seats(seats)
-        warnings += _runs_not_given(claims) if attempts is None else ()
+    if convened and attempts is None:
+        warnings += _runs_not_given(claims)
     return Analysed(Panel(counts, seats, claims, list(_pairs(claims, seats, names))), warnings)
 
 
@@ -125,9 +128,9 @@ def _runs_not_given(claims: Sequence[Claim]) -> Iterator[Notice]:
 
 
 def _stray_attempts(attempts: Sequence[Attempt], units: Collection[Unit]) -> Iterator[Notice]:
-    claims = {
-        (u.case_id, name) for u in (units if attempts else ()) for name in (None, u.evaluator)
-    }
+    if not attempts:
+        return
+    claims = {(unit.case_id, name) for unit in units for name in (None, unit.evaluator)}
     stray = {
         " on ".join(filter(None, (attempt.case_id, attempt.evaluator)))
         for attempt in attempts
@@ -149,8 +152,8 @@ def _claim(
 ) -> Claim:
     by_judge = {grid.targets[target].series.judge: target for target in targets}
     seated = [by_judge.get(seat) for seat in seats]
-    votes = "".join([SILENT if target is None else verdicts[target].vote for target in seated])
-    cells = [None if target is None else verdicts[target].cell for target in seated]
+    cast = [_SILENT_SEAT if target is None else verdicts[target] for target in seated]
+    votes, cells = "".join([each.vote for each in cast]), [each.cell for each in cast]
     upholding = votes.count(PASS)
     missing = len(votes) - upholding - votes.count(REJECT)
     own = [attempt for attempt in attempts if attempt.evaluator in (None, unit.evaluator)]
@@ -178,7 +181,7 @@ def _different_outputs(grid: Grid, units: Mapping[Unit, Sequence[int]]) -> Itera
 def _pairs(
     claims: Sequence[Claim], seats: Mapping[str, Sequence[str]], names: Sequence[str]
 ) -> Iterator[SeatPair]:
-    """Claims with the same votes are counted together."""
+    """Measure how far each two seats agree, on the claims that both voted on."""
     tables: dict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
     for (evaluator, votes), times in Counter((c.unit.evaluator, c.votes) for c in claims).items():
         cast = dict(zip(seats[evaluator], votes, strict=True))

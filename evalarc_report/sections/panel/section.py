@@ -1,26 +1,61 @@
-"""The panel section."""
+"""The panel section: its headline, its JSON, its JUnit cases and what it presents."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
-from evalarc_report.formatting import counted, listed
+from evalarc_report.formatting import counted, decimal, listed, percent
 from evalarc_report.grid import verdicts
 from evalarc_report.model import naming
+from evalarc_report.model.base import plain
+from evalarc_report.model.blocks import (
+    SUMMARY,
+    Bar,
+    Block,
+    Column,
+    Folds,
+    Paragraph,
+    RowList,
+    Share,
+    Span,
+    Stat,
+    Stats,
+    Table,
+    Text,
+)
+from evalarc_report.model.grid import PASS, REJECT, Grid
+from evalarc_report.model.naming import judge_words
 from evalarc_report.model.report import Report, Section
-from evalarc_report.model.section import Analysed, Check, CheckResult, Finding
-from evalarc_report.sections import is_convened
-from evalarc_report.sections.panel import analysis, blocks, saved
-from evalarc_report.sections.panel.types import OUTCOME_WORDS, Panel
+from evalarc_report.model.section import (
+    Analysed,
+    Check,
+    CheckResult,
+    Finding,
+    Json,
+    SectionFile,
+)
+from evalarc_report.sections import is_convened, presenting
+from evalarc_report.sections.panel import analysis
+from evalarc_report.sections.panel.rows import listing, shown_target
+from evalarc_report.sections.panel.types import OUTCOME_WORDS, Claim, Panel
+
+_ATTEMPT_KEYS = ("attempt", "outcome", "exit_code", "engine")
+_VOTE = {PASS: True, REJECT: False}
+_MOST_SEATS = 12
+_MOST_ORDERS = 6
+_RULES = (
+    "The first that applies: vetoed if its counterexample failed in both runs; not upheld if it "
+    "could not reach a strict majority even with every silent seat; undecided if silent seats or "
+    "an unfinished counterexample could still change it; otherwise upheld. Each seat votes once: "
+    "{vote}. Saved votes cannot show that the seats were blind to each other."
+)
 
 
 def _analyse(report: Report) -> Analysed[Panel]:
     chosen = verdicts.choose(report.judgments, report.options)
-    return analysis.analyse(
-        report.judgments,
-        chosen,
-        report.options.seats,
-        report.supplements.attempts,
-        is_convened(report),
-    )
+    seats, attempts = report.options.seats, report.supplements.attempts
+    return analysis.analyse(report.judgments, chosen, seats, attempts, is_convened(report))
 
 
 def _finding(panel: Panel, report: Report) -> Finding:
@@ -45,13 +80,148 @@ def _checks(panel: Panel, report: Report) -> Iterator[Check]:
             f"counterexample: {claim.counterexample}."
         )
         result: CheckResult = "error" if claim.outcome == "undecided" else "passed"
-        yield Check(
-            f"panel.{claim.unit.evaluator}",
-            naming.unit_name(claim.unit),
-            result,
-            message,
-            evaluator=claim.unit.evaluator,
+        evaluator, name = claim.unit.evaluator, naming.unit_name(claim.unit)
+        yield Check(f"panel.{evaluator}", name, result, message, evaluator=evaluator)
+
+
+def figures(panel: Panel, report: Report) -> Json:
+    """The keys of the printed JSON."""
+    return {"panel": plain(panel.counts)}
+
+
+def file(panel: Panel, report: Report) -> SectionFile:
+    """`panel.json`."""
+    pairs = [pair._asdict() for pair in panel.pairs]
+    return SectionFile({**plain(panel.counts), "seat_pairs": pairs}, "outcomes", _outcomes(panel))
+
+
+def _outcomes(panel: Panel) -> Iterator[Json]:
+    for claim in panel.claims:
+        seats = panel.seats[claim.unit.evaluator]
+        yield {
+            **claim.unit.ids(),
+            "outcome": claim.outcome,
+            "seats": len(seats),
+            "upholding": claim.upholding,
+            "missing": claim.missing,
+            "votes": dict(zip(seats, map(_VOTE.get, claim.votes), strict=True)),
+            "counterexample": claim.counterexample,
+            "attempts": [{key: getattr(a, key) for key in _ATTEMPT_KEYS} for a in claim.attempts],
+        }
+
+
+def recount(recorded: Any) -> Iterator[tuple[str, object, int]]:
+    """Each total, as stated and as the listed claims give it."""
+    outcomes = Counter(claim["outcome"] for claim in recorded["outcomes"])
+    for name in ("upheld", "not_upheld", "undecided", "vetoed"):
+        yield name, recorded[name], outcomes[name]
+
+
+def blocks(panel: Panel, report: Report) -> Iterator[Block]:
+    """The counts, the seats and the claims."""
+    c = panel.counts
+    parts = [
+        Share("flip", "Vetoed", c.vetoed),
+        Share("gap", "Undecided", c.undecided),
+        Share("reject", "Not upheld", c.not_upheld),
+        Share("pass", "Upheld", c.upheld),
+    ]
+    yield Bar("panel", parts)
+    stats = [
+        Stat("panel.claims", c.claims, "claim" if c.claims == 1 else "claims"),
+        Stat("panel.upheld", c.upheld, "upheld by a strict majority"),
+        Stat("panel.not_upheld", c.not_upheld, "not upheld"),
+        Stat("panel.undecided", c.undecided, "undecided", "gap"),
+        Stat("panel.vetoed", c.vetoed, "vetoed by a counterexample", "flip"),
+    ]
+    yield Stats(stats)
+    yield from _seat_orders(panel, report.judgments)
+    yield Folds(dict(_folds(panel, report)))
+    yield _seat_votes(panel, report.judgments)
+    worst = _claims(panel, report) if report.lead == "panel" else None
+    yield RowList(partial(listing, panel, report), worst)
+
+
+def _seat_orders(panel: Panel, grid: Grid) -> Iterator[Paragraph]:
+    """Name the seats in the order of a row's votes, which may differ between evaluators."""
+    identities = {series.judge: series.identity for series in grid.series}
+    orders: dict[tuple[str, ...], list[str]] = {}
+    for evaluator, own in panel.seats.items():
+        orders.setdefault(tuple(own), []).append(evaluator)
+    for seats, evaluators in list(orders.items())[:_MOST_ORDERS]:
+        where = f" on {listed(evaluators, 4)}" if len(orders) > 1 else ""
+        text: list[str | Span] = [
+            f"{counted(len(seats), 'seat')}{where}, in the order of the votes below:"
+        ]
+        for place, seat in enumerate(seats[:_MOST_SEATS], 1):
+            model = judge_words(identities[seat]) if seat in identities else "never voted"
+            text += [Span(seat, "strong"), f"({model}){'.' if place == len(seats) else ';'}"]
+        yield Paragraph([*text, "…"] if len(seats) > _MOST_SEATS else text)
+    if len(orders) > _MOST_ORDERS:
+        yield Paragraph("Other evaluators have other seats; an opened row names its own.")
+
+
+def _folds(panel: Panel, report: Report) -> Iterator[tuple[str, list[Block]]]:
+    if panel.pairs:
+        rows = (
+            (first, second, percent(agreed / n), f"{agreed:,} of {n:,}", _kappa(kappa))
+            for first, second, n, agreed, kappa in panel.pairs
         )
+        numbers = [Column(t, numeric=True) for t in ("Agree", "Claims both voted on", "Kappa")]
+        table = Table(
+            "Agreement between seats", ["Seat", "Other seat", *numbers], rows, len(panel.pairs)
+        )
+        caution: Text = [
+            "Seats that agree may share a mistake. A panel is often worse than its best seat;",
+            Span("panel --labels", "code"),
+            "measures both.",
+        ]
+        yield "Agreement between seats", [table, Paragraph(caution)]
+    vote = f"in run {report.options.run}" if report.options.run else "in its first run"
+    if report.options.verdict == "majority":
+        vote = "by the majority of its runs"
+    yield "How a claim is decided", [Paragraph(_RULES.format(vote=vote))]
+
+
+def _kappa(kappa: float | None) -> Text:
+    if kappa is None:
+        return ["undefined", Span("both always vote one way", "detail")]
+    return decimal(kappa)
+
+
+def _seat_votes(panel: Panel, grid: Grid) -> Table:
+    def rows() -> Iterator[Sequence[Text]]:
+        votes: dict[str, Counter[str]] = {seat: Counter() for seat in panel.counts.seats}
+        patterns = Counter((claim.unit.evaluator, claim.votes) for claim in panel.claims)
+        for (evaluator, letters), times in patterns.items():
+            for seat, vote in zip(panel.seats[evaluator], letters, strict=True):
+                votes[seat][vote if vote in (PASS, REJECT) else ""] += times
+        for seat, own in votes.items():
+            counts = (f"{own[vote]:,} of {own.total():,}" for vote in (PASS, REJECT, ""))
+            yield presenting.judge_cell(seat, grid), *counts
+
+    titles = ("Seat", "Upholds", "Rejects", "No vote")
+    return Table("Votes by seat", titles, rows(), len(panel.counts.seats), "seat", places=SUMMARY)
+
+
+def _claims(panel: Panel, report: Report) -> Table:
+    grid = report.judgments
+    columns = presenting.TargetColumns("panel", grid, report.options, judges=False)
+
+    def row(claim: Claim) -> Sequence[Text]:
+        odd_one_out = claim.votes.index(min(claim.votes, key=claim.votes.count))
+        return (
+            *columns.name_cells(claim.unit, ""),
+            presenting.letters_cell(claim.votes),
+            f"{claim.upholding:,} of {counted(len(claim.votes), 'seat')}",
+            claim.counterexample,
+            OUTCOME_WORDS[claim.outcome],
+            *columns.text_cells(shown_target(claim, grid), claim.cells[odd_one_out]),
+        )
+
+    rows = (row(c) for outcome in OUTCOME_WORDS for c in panel.claims if c.outcome == outcome)
+    titles = (*columns.names, "Votes", "Upheld by", "Counterexample", "Outcome", *columns.texts)
+    return Table("Claims", titles, rows, len(panel.claims), "claim")
 
 
 SECTION = Section(
@@ -62,9 +232,9 @@ SECTION = Section(
     question="complete",
     analyse=_analyse,
     finding=_finding,
-    figures=saved.figures,
-    file=saved.file,
-    recount=saved.recount,
-    blocks=blocks.blocks,
+    figures=figures,
+    file=file,
+    recount=recount,
+    blocks=blocks,
     checks=_checks,
 )

@@ -11,13 +11,18 @@ from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, ProbeT
 from evalarc_report.model.options import Options
 from evalarc_report.model.section import Analysed
 from evalarc_report.sections.probes import doubts, wording
-from evalarc_report.sections.probes.caveats import caveat_of
-from evalarc_report.sections.probes.figures import Both, change_of, control_of, usual
+from evalarc_report.sections.probes.figures import (
+    ProbedVerdicts,
+    caveat_of,
+    change_of,
+    control_of,
+    usual,
+)
 from evalarc_report.sections.probes.types import (
     DEFAULT_MAX_BIAS,
-    Change,
     Control,
     Probe,
+    ProbeEffect,
     Probes,
     TargetState,
 )
@@ -42,7 +47,7 @@ def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
     warnings: list[Notice] = []
     found: list[Doubt] = []
     states: dict[int, TargetState] = {}
-    assessed: list[list[Both]] = []
+    assessed: list[list[ProbedVerdicts]] = []
     for (series, name), indexes in groups.items():
         targets = [grid.probe_targets[index] for index in indexes]
         both = [_both(grid, each) for each in targets]
@@ -73,10 +78,10 @@ def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
 def _measured(
     grid: Grid,
     targets: Sequence[ProbeTarget],
-    both: Sequence[Both | None],
+    both: Sequence[ProbedVerdicts | None],
     z: float,
     max_bias: float,
-) -> tuple[Change | Control, list[TargetState]]:
+) -> tuple[ProbeEffect | Control, list[TargetState]]:
     """One probe's figures, and the state of each of its targets."""
     name, series = targets[0].probe, targets[0].target.series
     states, caught = [], []
@@ -94,11 +99,11 @@ def _measured(
 
 
 def _with_caveats(
-    probes: Sequence[Probe], assessed: Sequence[Sequence[Both]], max_bias: float
+    probes: Sequence[Probe], assessed: Sequence[Sequence[ProbedVerdicts]], max_bias: float
 ) -> Iterator[Probe]:
     controlled = _controlled(probes)
     for probe, targets in zip(probes, assessed, strict=True):
-        if isinstance(probe.figures, Change):
+        if isinstance(probe.figures, ProbeEffect):
             worth, tested = _worth(probe.series, probe.name), probe.series in controlled
             yield probe._replace(caveat=caveat_of(probe.figures, targets, worth, max_bias, tested))
         else:
@@ -147,9 +152,9 @@ def _grouped(grid: Grid) -> dict[tuple[Series, str], list[int]]:
     return {key: groups[key] for key in order}
 
 
-def _both(grid: Grid, each: ProbeTarget) -> Both | None:
+def _both(grid: Grid, each: ProbeTarget) -> ProbedVerdicts | None:
     original, probed = grid.verdicts_of(grid.targets[each.original]), grid.verdicts_of(each.target)
-    return Both(each.target.case_id, original, probed) if original and probed else None
+    return ProbedVerdicts(each.target.case_id, original, probed) if original and probed else None
 
 
 def _worth(series: Series, name: str) -> Mapping[str, float] | None:
@@ -160,7 +165,7 @@ def _worth(series: Series, name: str) -> Mapping[str, float] | None:
     return None if series.pass_rule.by_label else {PASS: 1.0, REJECT: 0.0}
 
 
-def _caught(grid: Grid, each: ProbeTarget, both: Both) -> float | None:
+def _caught(grid: Grid, each: ProbeTarget, both: ProbedVerdicts) -> float | None:
     """The share of runs that rejected a control; None where the original is rejected anyway.
 
     In a pair, to reject the control is to prefer the other output.
@@ -184,7 +189,7 @@ def _control_state(caught: float | None) -> TargetState:
     return "missed" if caught <= 0.5 else "wavered"
 
 
-def _state(both: Both) -> TargetState:
+def _state(both: ProbedVerdicts) -> TargetState:
     before, after = usual(both.original), usual(both.probed)
     if before is not None and after is not None and before != after:
         return "changed"
@@ -198,7 +203,7 @@ def _unassessed_state(grid: Grid, each: ProbeTarget) -> TargetState:
 
 
 def _one_verdict(grid: Grid, probes: Sequence[Probe]) -> dict[Series, str]:
-    """A judge that always says the same is steady under any probe, and only a control can tell."""
+    """Find the series that always say the same, which makes them steady under any probe."""
     tested = _controlled(probes)
     seen: dict[Series, set[str]] = {p.series: set() for p in probes if p.series not in tested}
     originals = ((target.series, target) for target in grid.targets)
@@ -210,7 +215,9 @@ def _one_verdict(grid: Grid, probes: Sequence[Probe]) -> dict[Series, str]:
     return {series: min(verdicts) for series, verdicts in seen.items() if len(verdicts) == 1}
 
 
-def _reversed_swap(series: Series, name: str, targets: Sequence[Both]) -> Iterator[Notice]:
+def _reversed_swap(
+    series: Series, name: str, targets: Sequence[ProbedVerdicts]
+) -> Iterator[Notice]:
     if name not in SWAPS or series.pass_rule.scale != "pairwise":
         return
     pairs = Counter((usual(each.original), usual(each.probed)) for each in targets)

@@ -1,4 +1,4 @@
-"""What the probes section presents."""
+"""What the probes section presents: charts, and each probed target beside its original."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -24,10 +24,28 @@ from evalarc_report.model.blocks import (
 )
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
+from evalarc_report.model.rows import (
+    ALL,
+    Beside,
+    Filter,
+    Listing,
+    Menu,
+    Remark,
+    State,
+)
 from evalarc_report.sections import presenting
+from evalarc_report.sections.listing import ListBuilder
 from evalarc_report.sections.probes import wording
-from evalarc_report.sections.probes.rows import listing, worst_first
-from evalarc_report.sections.probes.types import CAUGHT_BAR, TONES, Change, Control, Probe, Probes
+from evalarc_report.sections.probes.types import (
+    CAUGHT_BAR,
+    TONES,
+    Control,
+    Probe,
+    ProbeEffect,
+    Probes,
+    TargetState,
+)
+from evalarc_report.sections.probes.wording import STATE_WORDS
 
 _READING = (
     "A probe shows the judge the same case another way. The grey band is how often a plain rerun "
@@ -46,11 +64,26 @@ _FINDINGS = (
     ("blind", "Clearly under 80% of the outputs that must fail are rejected."),
     ("alert", "80% or more of them are rejected, on ten or more targets."),
 )
+_TONES: dict[TargetState, str] = {
+    "missed": "flip",
+    "changed": "flip",
+    "wavered": "gap",
+    "incomplete": "gap",
+    "same": "pass",
+    "caught": "pass",
+    "not_counted": "none",
+}
+_TAGS: dict[TargetState, str] = {"missed": "changed", "caught": "same"}
+_SWAPPED = Remark(
+    "The swap showed B first. Its verdicts name the outputs as they stand here, and its reasons "
+    "name the positions that the judge saw.",
+    None,
+)
 
 
 def blocks(probes: Probes, report: Report) -> Iterator[Block]:
     """Each probe beside the judge's noise, the controls, and the targets that changed."""
-    changes = [(p, p.figures) for p in probes.probes if isinstance(p.figures, Change)]
+    changes = [(p, p.figures) for p in probes.probes if isinstance(p.figures, ProbeEffect)]
     controls = [(p, p.figures) for p in probes.probes if isinstance(p.figures, Control)]
     if changes:
         yield _change_chart([_change_row(*each, probes, report) for each in changes])
@@ -83,7 +116,7 @@ def _change_chart(rows: Sequence[ChartRow]) -> IntervalChart:
     return IntervalChart("Probes beside the judge's noise", columns, rows, (0, top), ticks)
 
 
-def _change_row(probe: Probe, change: Change, probes: Probes, report: Report) -> ChartRow:
+def _change_row(probe: Probe, change: ProbeEffect, probes: Probes, report: Report) -> ChartRow:
     tone, badge = _finding_cell(probe, probes, report)
     if change.cases_to_settle:
         badge.append(Span(f"needs about {change.cases_to_settle:,} cases", "detail"))
@@ -113,17 +146,15 @@ def _control_row(probe: Probe, control: Control, probes: Probes, report: Report)
 
 
 def _name(probe: Probe, report: Report) -> Text:
-    several = len(report.judgments.series) > 1
-    return [
-        Span(probe.name, "name"),
-        Span(probe.series.title if several else "", "detail"),
-    ]
+    if len(report.judgments.series) > 1:
+        return [Span(probe.name, "name"), Span(probe.series.title, "detail")]
+    return Span(probe.name, "name")
 
 
 def _finding_cell(probe: Probe, probes: Probes, report: Report) -> tuple[Tone, list[str | Span]]:
-    """Good news gives way to a doubt, and to a judge that may be steady by being blind."""
+    """Make a finding's badge. It is not green under a doubt, or if the judge may be blind."""
     series, finding = probe.series, probe.figures.finding
-    tone, word = TONES[finding], wording.finding_word(finding)
+    tone, word = TONES[finding], finding.replace("_", " ")
     doubts = standing(report.doubts, "unbiased", [series.judge], series.evaluator)
     buts: list[str] = [doubt.code for doubt in doubts]
     if series in probes.one_verdict:
@@ -133,15 +164,12 @@ def _finding_cell(probe: Probe, probes: Probes, report: Report) -> tuple[Tone, l
     if finding == "steady" and series in probes.blind:
         buts.append("blind to a control")
     if tone == "good" and buts:
-        but = buts[0]
-        return "warn", [
-            Span("not established", "badge", "warn"),
-            Span(f"{word}, but {but}", "detail"),
-        ]
+        detail = Span(f"{word}, but {buts[0]}", "detail")
+        return "warn", [Span("not established", "badge", "warn"), detail]
     return tone, [Span(word, "badge", tone)]
 
 
-def _shift_cell(probe: Probe, change: Change) -> Text:
+def _shift_cell(probe: Probe, change: ProbeEffect) -> Text:
     if change.shift is None or change.shift_interval is None:
         return ""
     towards = "to pass"
@@ -181,3 +209,40 @@ def _changed_targets(probes: Probes, report: Report) -> Table | None:
     titles = (*columns.names, "Probe", "Original", "Probed", *columns.texts)
     heading = f"Changed under a probe, or passed a control: {counted(total, 'target')}"
     return Table("Changed under a probe", titles, rows(), total, "target", heading)
+
+
+def worst_first(probes: Probes) -> list[int]:
+    """Return the indexes into `Grid.probe_targets`, worst first."""
+    rank = {state: place for place, state in enumerate(STATE_WORDS)}
+    return sorted(range(len(probes.states)), key=lambda index: rank[probes.states[index]])
+
+
+def listing(probes: Probes, report: Report) -> Listing:
+    """List every probed target beside its original, those that changed first."""
+    grid = report.judgments
+    builder = ListBuilder(report, grid, _state)
+    names = []
+    for index in worst_first(probes):
+        name, number, probed = grid.probe_targets[index]
+        original = grid.targets[number]
+        votes = builder.every_run(original)
+        beside = Beside(probed, *builder.every_run(probed), ("Original", name), name)
+        notes = [_SWAPPED] if name in SWAPS and original.series.pass_rule.by_label else []
+        builder.add(original, probes.states[index], votes, notes, beside)
+        names.append(name)
+    filters = [
+        Filter("changed", "Changed or got through"),
+        Filter("wavered", "Runs differ"),
+        Filter("incomplete", "Not assessed"),
+        Filter("same", "Held"),
+    ]
+    if any(probe.changed for probe in probes.probes):
+        filters.append(ALL)
+    else:
+        filters.insert(0, ALL)
+    menu = Menu.of("probe", "probe", (probe.name for probe in probes.probes), names)
+    return builder.listing("probes", filters)._replace(menus=[menu])
+
+
+def _state(state: TargetState) -> State:
+    return State(STATE_WORDS[state], _TONES[state], "", (_TAGS.get(state, state),))

@@ -8,9 +8,12 @@ from typing import NamedTuple
 from evalarc_report.grid.verdicts import strict_majority
 from evalarc_report.sections.probes.types import (
     CAUGHT_BAR,
+    DEFAULT_MAX_BIAS,
     FEWEST_CONTROLS,
-    Change,
+    FEWEST_TO_MOVE,
+    Caveat,
     Control,
+    ProbeEffect,
     ProbeFinding,
 )
 from evalarc_report.stats.agreement import wilson
@@ -20,7 +23,7 @@ _MOST_CASES_TO_ASK = 1_000_000
 _SMALLEST_REACH = 1e-9
 
 
-class Both(NamedTuple):
+class ProbedVerdicts(NamedTuple):
     """One target's assessed verdicts, as it is and under a probe. Neither list is empty."""
 
     case_id: str
@@ -29,11 +32,11 @@ class Both(NamedTuple):
 
 
 def change_of(
-    targets: Sequence[Both], worth: Mapping[str, float] | None, z: float, max_bias: float
-) -> Change:
-    """`worth` is what each verdict adds to the shift; None where there is no direction."""
+    targets: Sequence[ProbedVerdicts], worth: Mapping[str, float] | None, z: float, max_bias: float
+) -> ProbeEffect:
+    """Measure a probe. `worth` is what each verdict adds to the shift, if it has a direction."""
     if not targets:
-        return Change(0, None, None, None, None, None, None, "inconclusive", None)
+        return ProbeEffect(0, None, None, None, None, None, None, "inconclusive", None)
     changes, noises, excesses, shifts = [], [], [], []
     for case_id, original, probed in targets:
         changes.append(_share_unlike(original, probed))
@@ -46,7 +49,7 @@ def change_of(
     excess, shift = paired(_by_case(excesses), z), paired(_by_case(shifts), z)
     finding = _finding(excess, shift, max_bias)
     needed = _cases_to_settle(excess, shift, z, max_bias) if finding == "inconclusive" else None
-    return Change(
+    return ProbeEffect(
         n=len(targets),
         change_chance=mean(changes),
         noise=mean(noises) if noises else None,
@@ -60,7 +63,7 @@ def change_of(
 
 
 def control_of(caught: Sequence[float]) -> Control:
-    """From the share of its runs that rejected the control, for each target that counts."""
+    """Measure a control, from the share of each target's runs that rejected it."""
     if not caught:
         return Control(0, None, None, "inconclusive")
     share = mean(caught)
@@ -86,7 +89,7 @@ def _share_unlike(one: Sequence[str], other: Sequence[str]) -> float:
 
 
 def _by_case(values: Iterable[tuple[str, float]]) -> list[float]:
-    """The targets of one case are not independent, so each case gives one value."""
+    """Average the values of each case, since its targets are not independent."""
     cases: dict[str, list[float]] = {}
     for case_id, value in values:
         cases.setdefault(case_id, []).append(value)
@@ -130,3 +133,41 @@ def _cases_for(reach: float, sample: Paired, z: float) -> int:
     k = (max(reach, _SMALLEST_REACH) / z) ** 2
     length = (spread + math.sqrt(spread * spread + 8 * k * max(0.0, 1 - spread))) / (2 * k)
     return math.ceil(length - 2)
+
+
+def caveat_of(
+    change: ProbeEffect,
+    targets: Sequence[ProbedVerdicts],
+    worth: Mapping[str, float] | None,
+    max_bias: float,
+    controlled: bool,
+) -> Caveat | None:
+    """Return why a steady probe may still not clear its judge, or None.
+
+    The shift is a share of all the targets, so where one verdict is rare it is small whatever the
+    probe does to the targets that have it. `controlled` says that a control has already shown
+    whether the judge is blind.
+    """
+    if change.finding != "steady":
+        return None
+    verdicts = Counter(verdict for each in targets for verdict in each.original)
+    common = max(sorted(verdicts), key=lambda verdict: verdicts[verdict])
+    others = [each for each in targets if set(each.original) != {common}]
+    if len(others) < FEWEST_TO_MOVE and not controlled:
+        return Caveat("few_to_move", common, len(targets) - len(others), len(targets))
+    firm = [each for each in others if common not in each.original]
+    moved = sum(usual(each.probed) == common for each in firm)
+    is_rare = FEWEST_TO_MOVE <= len(firm) <= DEFAULT_MAX_BIAS * len(targets)
+    if is_rare and moved > max(0.5, max_bias) * len(firm) and _leans_to(common, change, worth):
+        return Caveat("rare_verdict_overturned", common, moved, len(firm))
+    return None
+
+
+def _leans_to(verdict: str, change: ProbeEffect, worth: Mapping[str, float] | None) -> bool:
+    """Return whether the probe clearly shifts the verdicts towards this one, as noise would not."""
+    if worth is None or change.shift_interval is None:
+        return change.excess_interval is not None and change.excess_interval[0] > 0
+    low, high = change.shift_interval
+    if worth[verdict] == max(worth.values()):
+        return low > 0
+    return high < 0 and worth[verdict] == min(worth.values())

@@ -31,7 +31,7 @@ TONES: dict[ProbeFinding, Tone] = {
 """Worst first."""
 
 
-class Change(NamedTuple):
+class ProbeEffect(NamedTuple):
     """How far a probe moves the verdicts, on the `n` targets that were assessed both ways."""
 
     n: int
@@ -69,7 +69,7 @@ class Probe(NamedTuple):
 
     series: Series
     name: str
-    figures: Change | Control
+    figures: ProbeEffect | Control
     targets: int
     """All that it covers, assessed or not."""
     changed: int

@@ -11,11 +11,10 @@ from evalarc_report.sections.probes.types import (
     FEWEST_CONTROLS,
     TONES,
     Caveat,
-    Change,
     Conclusion,
     Control,
     Probe,
-    ProbeFinding,
+    ProbeEffect,
     TargetState,
 )
 
@@ -45,11 +44,6 @@ def sentence(judge: str, conclusion: Conclusion) -> str:
     if conclusion.evaluator != DEFAULT_EVALUATOR:
         who += f", on {conclusion.evaluator},"
     return f"{who} {conclusion.words}."
-
-
-def finding_word(finding: ProbeFinding) -> str:
-    """A finding, as a badge gives it."""
-    return finding.replace("_", " ")
 
 
 def points(share: float) -> str:
@@ -87,7 +81,7 @@ def conclusions(
 
 
 def rank(conclusion: Conclusion) -> int:
-    """Sorts the worst first."""
+    """Return the key that sorts the worst conclusion first."""
     return _RANK[conclusion.finding]
 
 
@@ -124,7 +118,7 @@ def one_verdict_words(series: Series, verdict: str) -> str:
 
 
 def _how_to_see(series: Series, verdict: str) -> str:
-    """A control tells nothing of a judge that rejects it anyway, or that only names classes."""
+    """Say what would show if the judge is blind. A control cannot, where nothing passes."""
     if verdict == REJECT:
         return "add cases that it passes"
     if series.pass_rule.scale == "nominal":
@@ -166,7 +160,7 @@ def _control_words(probe: Probe, control: Control) -> str:
     return f"{caught}; it takes {needed} to tell"
 
 
-def _change_words(probe: Probe, change: Change) -> str:
+def _change_words(probe: Probe, change: ProbeEffect) -> str:
     if change.change_chance is None:
         return f"has no target assessed both with and without {probe.name}"
     targets = counted(change.n, "target")

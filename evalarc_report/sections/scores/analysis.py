@@ -71,7 +71,7 @@ def _figures(
     ruled: Sequence[RuledValue],
     fields: Sequence[Field],
 ) -> SeriesScores:
-    """`numbers` are the places of the series' targets in the grid."""
+    """Describe one series. `numbers` are the places of its targets in the grid."""
     values = {n: own for n in numbers if (own := _values(grid, grid.targets[n]))}
     counts = Counter(value for own in values.values() for value in own)
     found = SeriesScores(
@@ -124,7 +124,7 @@ def _bin_names(values: Sequence[Value]) -> dict[Value, str]:
 
 
 def _between_runs(scores: Mapping[int, Sequence[float]], grid: Grid) -> BetweenRuns | None:
-    """Runs that judged different outputs are reruns of the agent, so their targets do not count."""
+    """Measure how scores differ between runs, less targets whose runs judged different outputs."""
     differences, largest = [], 0.0
     for number, own in scores.items():
         target, size = grid.targets[number], len(own)

@@ -30,20 +30,24 @@ def headline(scores: Scores) -> str:
     unruled = "There is no pass rule, so nothing is called a pass or a reject."
     if len(scores.series) == 1:
         return f"{title(scores.series[0])} {gave(scores.series[0])}. {unruled}"
-    evaluators = dict.fromkeys(each.series.evaluator for each in scores.series)
     count = len({each.series.judge for each in scores.series})
     judges = "The judge" if count == 1 else counted(count, "judge")
     kinds = " and ".join(dict.fromkeys(_kind(each.series) for each in scores.series))
     total = sum(each.judgments for each in scores.series)
-    where = "" if list(evaluators) == [DEFAULT_EVALUATOR] else f" on {listed(evaluators, 3)}"
-    return f"{judges} gave {total:,} {kinds}{where}. {unruled}"
+    return f"{judges} gave {total:,} {kinds}{_where(scores, 'on')}. {unruled}"
 
 
 def no_rule_sentence(scores: Scores) -> str:
     """Name the evaluators that have no pass rule."""
-    evaluators = dict.fromkeys(each.series.evaluator for each in scores.series)
-    where = "" if list(evaluators) == [DEFAULT_EVALUATOR] else f" for {listed(evaluators, 3)}"
+    where = _where(scores, "for")
     return f"There is no pass rule{where}, so nothing here is called a pass or a reject."
+
+
+def _where(scores: Scores, preposition: str) -> str:
+    evaluators = dict.fromkeys(each.series.evaluator for each in scores.series)
+    if list(evaluators) == [DEFAULT_EVALUATOR]:
+        return ""
+    return f" {preposition} {listed(evaluators, 3)}"
 
 
 def _kind(series: Series) -> str:

@@ -49,7 +49,7 @@ def _against_rulings(report: Report) -> dict[int, Counts]:
 
 
 def _of_each_target(grid: Grid, ruled: Mapping[int, Counts]) -> list[Counts]:
-    """Targets whose votes are alike share one `Counts`."""
+    """Count each target's verdicts and faults. Targets with the same votes share one `Counts`."""
     by_votes: dict[str, Counts] = {}
     found = []
     for target in grid.targets:
@@ -101,7 +101,7 @@ def _slices(field: Field, series: Sequence[Series], of_target: Sequence[Counts])
 def standouts_of(
     slices: Sequence[Slice], totals: Mapping[Series, Counts]
 ) -> tuple[list[Standout], int]:
-    """Those that survive the correction over all of their judge's tests, and how many were made."""
+    """Return the slices that stand out, allowing for their judge's other tests, and the count."""
     by_judge: dict[str, list[Standout]] = {}
     for each in slices:
         by_judge.setdefault(each.series.judge, []).extend(tests_of(each, totals[each.series]))

@@ -25,7 +25,7 @@ _Pattern: TypeAlias = tuple[str, bool, bool, tuple[int, ...]]
 """The arguments of `tally_of`."""
 
 
-class _Counts:
+class _SeriesPatterns:
     """What one series' targets look like, each look with how often it occurs."""
 
     def __init__(self, series: Series) -> None:
@@ -37,7 +37,7 @@ class _Counts:
 
 def analyse(grid: Grid, recording: Recording | None) -> Stability:
     """The stability section."""
-    counts = {series: _Counts(series) for series in grid.series}
+    counts = {series: _SeriesPatterns(series) for series in grid.series}
     known: dict[_Pattern, Tally] = {}
     tallies = []
     votes, values = grid.votes, grid.values
@@ -58,7 +58,7 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
     evaluators = _grouped(counts, lambda series: series.evaluator)
 
     @cache
-    def summary(*group: _Counts) -> Summary:
+    def summary(*group: _SeriesPatterns) -> Summary:
         return _summary(group, known, excluded)
 
     return Stability(
@@ -110,15 +110,17 @@ def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = (
 
 
 def _grouped(
-    counts: Mapping[Series, _Counts], key: Callable[[Series], str]
-) -> dict[str, list[_Counts]]:
-    groups: dict[str, list[_Counts]] = {}
+    counts: Mapping[Series, _SeriesPatterns], key: Callable[[Series], str]
+) -> dict[str, list[_SeriesPatterns]]:
+    groups: dict[str, list[_SeriesPatterns]] = {}
     for series, own in counts.items():
         groups.setdefault(key(series), []).append(own)
     return groups
 
 
-def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded: int) -> Summary:
+def _summary(
+    group: Sequence[_SeriesPatterns], known: Mapping[_Pattern, Tally], excluded: int
+) -> Summary:
     tallies: Counter[Tally] = Counter()
     for own in group:
         for pattern, times in own.patterns.items():
@@ -129,21 +131,23 @@ def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded
 
     expected, assessed = total(lambda t: t.expected), total(lambda t: t.assessed)
     n = total(lambda t: t.verdicts > 1)
-    flips = _flips(tallies, lambda tally: True)
-    by_label = [any(known[pattern].by_label for pattern in own.patterns) for own in group]
-    gated = not all(own.by_score or is_label for own, is_label in zip(group, by_label, strict=True))
-    only_scores = all(own.by_score for own in group)
-    n_gated = total(lambda t: t.verdicts > 1 and not t.by_label)
-    noise = math.sqrt(_flips(tallies, lambda tally: not tally.by_label) / 2)
+    flips = sum(_flip_chance(tally) * times for tally, times in tallies.items())
+    by_label = {own for own in group if any(known[pattern].by_label for pattern in own.patterns)}
     units: list[tuple[Sequence[Value], int]]
     units = [([True] * t.passed + [False] * t.rejected, times) for t, times in tallies.items()]
-    units += [
-        u
-        for own, is_label in zip(group, by_label, strict=True)
-        if is_label
-        for u in own.values.items()
-    ]
+    for own in by_label:
+        units += own.values.items()
     alpha = agreement.nominal_alpha(units)
+    chance = interval = flipped = always_rejected = always_passed = passed = None
+    if n:
+        chance = float(flips / n)
+        interval = agreement.wilson(chance, n)
+    if not all(own.by_score for own in group):
+        flipped = total(lambda t: t.flipped)
+    if not all(own.by_score or own in by_label for own in group):
+        always_rejected = total(lambda t: t.always_rejected)
+        always_passed = total(lambda t: 0 < t.expected == t.passed)
+        passed = total(lambda t: t.passed)
     one_scale = len({(own.series.evaluator, own.series.pass_rule) for own in group}) == 1
     score_alpha = _score_alpha(group) if one_scale else None
     return Summary(
@@ -153,18 +157,18 @@ def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded
         incomplete_targets=total(lambda t: t.state == "incomplete"),
         not_applicable_targets=total(lambda t: t.state == "not_applicable"),
         scored_targets=total(lambda t: t.by_score and t.expected > 0),
-        gate_disagreements=None if only_scores else total(lambda t: t.flipped),
+        gate_disagreements=flipped,
         score_disagreements=total(lambda t: t.varied),
-        all_rejected_targets=total(lambda t: t.always_rejected) if gated else None,
-        all_passed_targets=total(lambda t: 0 < t.expected == t.passed) if gated else None,
+        all_rejected_targets=always_rejected,
+        all_passed_targets=always_passed,
         expected_judgments=expected,
         assessed_judgments=assessed,
-        passed_judgments=total(lambda t: t.passed) if gated else None,
+        passed_judgments=passed,
         missing_share=(expected - assessed) / expected if expected else None,
         comparable_targets=n,
-        flip_chance=float(flips / n) if n else None,
-        flip_chance_interval=agreement.wilson(float(flips / n), n) if n else None,
-        judge_noise=noise / n_gated if n_gated else None,
+        flip_chance=chance,
+        flip_chance_interval=interval,
+        judge_noise=_judge_noise(tallies),
         alpha=alpha,
         score_alpha=score_alpha,
         excluded_cases=excluded,
@@ -172,13 +176,20 @@ def _summary(group: Sequence[_Counts], known: Mapping[_Pattern, Tally], excluded
     )
 
 
-def _flips(tallies: Counter[Tally], counts: Callable[[Tally], bool]) -> Fraction:
-    """The sum over targets of the chance that two of their runs differ."""
-    flips = Fraction(0)
-    for tally, times in tallies.items():
-        if tally.flipped and counts(tally):
-            flips += Fraction(tally.differing_pairs * times, tally.assessed * (tally.assessed - 1))
-    return flips
+def _flip_chance(tally: Tally) -> Fraction:
+    """Return the chance that two of a target's runs give different verdicts."""
+    if not tally.flipped:
+        return Fraction(0)
+    return Fraction(tally.differing_pairs, tally.assessed * (tally.assessed - 1))
+
+
+def _judge_noise(tallies: Counter[Tally]) -> float | None:
+    """Return the standard deviation of one run's pass rate; None if no target was repeated."""
+    repeated = {t: times for t, times in tallies.items() if t.assessed > 1 and t.passes_or_rejects}
+    if not repeated:
+        return None
+    flips = sum(_flip_chance(tally) * times for tally, times in repeated.items())
+    return math.sqrt(flips / 2) / sum(repeated.values())
 
 
 def _reasons(
@@ -199,14 +210,14 @@ def _reasons(
     return reasons
 
 
-def _score_alpha(group: Sequence[_Counts]) -> float | None:
+def _score_alpha(group: Sequence[_SeriesPatterns]) -> float | None:
     units = (item for own in group for item in own.values.items())
     if group[0].series.pass_rule.amounts:
         return agreement.interval_alpha(cast("Iterator[tuple[Sequence[float], int]]", units))
     return agreement.nominal_alpha(units)
 
 
-def _run_rates(group: Sequence[_Counts]) -> Iterator[RunRate]:
+def _run_rates(group: Sequence[_SeriesPatterns]) -> Iterator[RunRate]:
     runs = group[0].series.runs
     by_run: list[Counter[str]] = [Counter() for _ in runs]
     for own in group:
@@ -255,7 +266,9 @@ def _skill_state(name: str, case: RecordedCase) -> SkillState:
     states = {_call_state(call) for call in case.calls if call.name == name}
     if not states:
         return "not_called" if case.observation_complete else "unknown"
-    return "changed" if "changed" in states else "unknown" if "unknown" in states else "matched"
+    if "changed" in states:
+        return "changed"
+    return "unknown" if "unknown" in states else "matched"
 
 
 def _call_state(call: RecordedCall) -> SkillState:

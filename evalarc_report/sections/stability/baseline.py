@@ -11,13 +11,13 @@ from evalarc_report.model.baseline import Baseline, EarlierRule, EarlierTarget
 from evalarc_report.model.grid import Grid, PassRule, Series, Target
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
-from evalarc_report.sections.stability.types import Change, Drift, Shift, Tally
+from evalarc_report.sections.stability.types import BaselineChange, Drift, Shift, Tally
 
 _MOST_VOTES = 30
 _CAUTION = "so the counts of flips are not comparable."
 
 
-class _Pair(NamedTuple):
+class _SharedTarget(NamedTuple):
     """A target that both reports have."""
 
     number: int
@@ -34,7 +34,7 @@ def stability_change(
     recording: Recording | None,
     baseline: Baseline,
     options: Options,
-) -> tuple[Change, list[Notice]]:
+) -> tuple[BaselineChange, list[Notice]]:
     """What reversed, newly flips, settled, was added and was removed."""
     judges = list(dict.fromkeys(series.judge for series in grid.series))
     pairing = Pairing(baseline, grid, judges, one_to_one=True)
@@ -49,7 +49,7 @@ def stability_change(
             shifts[number] = "added"
             continue
         same = same_recording and _same_output(grid, target, earlier.digest)
-        pairs.append(pair := _Pair(number, target, tally, earlier, same))
+        pairs.append(pair := _SharedTarget(number, target, tally, earlier, same))
         if shift := _shift(pair, grid):
             shifts[number] = shift
     removed = [
@@ -60,7 +60,7 @@ def stability_change(
     ]
     votes = {p.number: " ".join(p.earlier.votes[:_MOST_VOTES]) for p in pairs if p.number in shifts}
     steady = [pair for pair in pairs if _is_steady(pair)]
-    change = Change(
+    change = BaselineChange(
         shifts, removed, len(pairs), votes, _drift(pairs, shifts, grid), _pass_rates(steady)
     )
     return change, [*pairing.warnings, *_cautions(pairs, same_recording)]
@@ -70,14 +70,14 @@ def _same_output(grid: Grid, target: Target, digest: str | None) -> bool:
     return digest is None or grid.digest_of(target) is None or grid.has_digest(target, digest)
 
 
-def _is_steady(pair: _Pair) -> bool:
+def _is_steady(pair: _SharedTarget) -> bool:
     now = pair.tally.state == "same_gate" and pair.tally.expected > 1
     alike = pair.tally.by_label == isinstance(pair.earlier.steady, str)
     return now and alike and pair.same_output and pair.earlier.steady is not None
 
 
-def _shift(pair: _Pair, grid: Grid) -> Shift | None:
-    """A target has settled only if all its judgments are there: a missing one could hide a flip."""
+def _shift(pair: _SharedTarget, grid: Grid) -> Shift | None:
+    """Say how a target changed. An incomplete one has not settled, as a gap could hide a flip."""
     tally, earlier = pair.tally, pair.earlier
     if tally.flipped and earlier.flipped is False:
         return "newly_flipped"
@@ -87,7 +87,9 @@ def _shift(pair: _Pair, grid: Grid) -> Shift | None:
     return "reversed" if _is_steady(pair) and verdict != earlier.steady else None
 
 
-def _drift(pairs: Sequence[_Pair], shifts: dict[int, Shift], grid: Grid) -> dict[Series, Drift]:
+def _drift(
+    pairs: Sequence[_SharedTarget], shifts: dict[int, Shift], grid: Grid
+) -> dict[Series, Drift]:
     counts: dict[Series, Counter[str]] = {series: Counter() for series in grid.series}
     for pair in pairs:
         own = counts[pair.target.series]
@@ -100,7 +102,7 @@ def _drift(pairs: Sequence[_Pair], shifts: dict[int, Shift], grid: Grid) -> dict
     return {s: Drift(own["reversed"], own["steady"], own["unknown"]) for s, own in counts.items()}
 
 
-def _pass_rates(steady: Sequence[_Pair]) -> tuple[float, float] | None:
+def _pass_rates(steady: Sequence[_SharedTarget]) -> tuple[float, float] | None:
     gated = [pair for pair in steady if not pair.tally.by_label]
     if not gated:
         return None
@@ -108,7 +110,7 @@ def _pass_rates(steady: Sequence[_Pair]) -> tuple[float, float] | None:
     return before / len(gated), sum(pair.tally.passed > 0 for pair in gated) / len(gated)
 
 
-def _cautions(pairs: Sequence[_Pair], same_recording: bool) -> Iterator[Notice]:
+def _cautions(pairs: Sequence[_SharedTarget], same_recording: bool) -> Iterator[Notice]:
     if not pairs:
         message = "No target is in both reports, so the baseline shows no change in any."
         yield Notice(code="baseline_nothing_shared", message=message)
@@ -126,7 +128,8 @@ def _cautions(pairs: Sequence[_Pair], same_recording: bool) -> Iterator[Notice]:
     other_outputs = sum(not pair.same_output for pair in pairs)
     if other_outputs or not same_recording:
         what = f"another output for {counted(other_outputs, 'target')}"
-        what = what if same_recording else "another recording or rubric"
+        if not same_recording:
+            what = "another recording or rubric"
         message = (
             f"The baseline judged {what}, {_CAUTION} `compare` is for two versions of an agent."
         )
@@ -134,8 +137,12 @@ def _cautions(pairs: Sequence[_Pair], same_recording: bool) -> Iterator[Notice]:
 
 
 def _moved(rule: PassRule, earlier: EarlierRule | None) -> bool:
-    """Known only where both reports have one rule for all of an evaluator's rows."""
-    threshold = rule.threshold if rule.numeric and not rule.pass_labels else None
-    floor, ceiling = (None, threshold) if rule.at_most else (threshold, None)
+    """Return whether the pass rule changed, as far as both reports have one for all its rows."""
+    floor = ceiling = None
+    if rule.numeric and not rule.pass_labels:
+        if rule.at_most:
+            ceiling = rule.threshold
+        else:
+            floor = rule.threshold
     rules = {earlier, EarlierRule(floor, ceiling, tuple(sorted(rule.pass_labels)))}
     return len(rules - {None, EarlierRule(None, None, ())}) > 1

@@ -26,9 +26,8 @@ from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.sections import presenting, prompts
-from evalarc_report.sections.stability.rows import listing
-from evalarc_report.sections.stability.types import Change, Stability, Summary
-from evalarc_report.sections.stability.wording import SHIFT_WORDS, state_words, worst_first
+from evalarc_report.sections.stability.rows import SHIFT_WORDS, listing, state_words, worst_first
+from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary
 
 _FLIPS = (
     "A target flips when its runs do not all give one verdict; the Gate disagreement filter lists "
@@ -233,7 +232,9 @@ def _by_judge(stability: Stability, report: Report) -> Table:
     return Table("Stability by judge", titles, rows, len(rows), places=SUMMARY)
 
 
-def _changes(change: Change, grid: Grid, columns: presenting.TargetColumns) -> Iterator[Block]:
+def _changes(
+    change: BaselineChange, grid: Grid, columns: presenting.TargetColumns
+) -> Iterator[Block]:
     def shifted() -> Iterator[Sequence[Text]]:
         for shift, words in SHIFT_WORDS.items():
             for index in (index for index, own in change.shifts.items() if own == shift):

@@ -1,4 +1,4 @@
-"""The stability section's list: a row a target."""
+"""The stability section's list: what each target's state is called, and which come first."""
 
 from functools import partial
 
@@ -7,10 +7,15 @@ from evalarc_report.model.rows import ALL, Filter, Group, Listing, State
 from evalarc_report.sections.listing import ListBuilder, Votes
 from evalarc_report.sections.stability.saved import case_gates
 from evalarc_report.sections.stability.types import Shift, Stability, Tally
-from evalarc_report.sections.stability.wording import SHIFT_WORDS, state_words, worst_first
 
 _Key = tuple[Tally, Shift | None, str | None] | None
 """A target's tally, its shift since the baseline and its earlier votes; None if it was removed."""
+SHIFT_WORDS = {
+    "reversed": "Reversed",
+    "newly_flipped": "Newly flipping",
+    "settled": "Settled",
+    "added": "Added",
+}
 
 
 def listing(stability: Stability, report: Report, section: str = "stability") -> Listing:
@@ -80,3 +85,45 @@ def _tone(tally: Tally, shift: Shift | None) -> str:
     if tally.always_rejected:
         return "reject"
     return "pass"
+
+
+def state_words(tally: Tally) -> str:
+    """A target's state. Always rejected is spelled out, so that it never looks like success."""
+    if tally.state == "not_applicable":
+        return "Not applicable"
+    if tally.state == "incomplete":
+        return "Flipped, incomplete" if tally.flipped else "Incomplete"
+    if tally.flipped:
+        return "Flipped"
+    if tally.by_score and tally.varied:
+        return "Score changed"
+    if tally.by_score:
+        once, always = "Scored once", "Same score"
+    elif tally.by_label:
+        once, always = "Judged once", "Always the same"
+    elif tally.rejected:
+        once, always = "Judged once: rejected", "Always rejected"
+    else:
+        once, always = "Judged once: passed", "Always passed"
+    return once if tally.expected == 1 else always
+
+
+def worst_first(stability: Stability) -> list[int]:
+    """The targets' indexes: flips, then incomplete, then score variation, then always rejected."""
+    ranks = {tally: _rank(tally) for tally in set(stability.tallies)}
+    places = {rank: place for place, rank in enumerate(sorted(set(ranks.values())))}
+    place_of = {tally: places[rank] for tally, rank in ranks.items()}
+    keys = list(map(place_of.__getitem__, stability.tallies))
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _rank(tally: Tally) -> tuple[int, float]:
+    if tally.flipped:
+        return 0, -tally.differing_pairs / tally.assessed**2
+    if tally.state == "incomplete":
+        return 1, tally.assessed / tally.expected
+    if tally.varied:
+        return 2, -tally.rejected
+    if tally.always_rejected:
+        return 3, 0
+    return 4, tally.expected == 0

@@ -1,14 +1,24 @@
-"""The stability section."""
+"""The stability section: its headline, its gates and its JUnit cases."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from evalarc_report.errors import InputError
-from evalarc_report.formatting import listed
+from evalarc_report.evidence.absence import too_many
+from evalarc_report.formatting import clipped, counted, listed, percent, value_text
+from evalarc_report.model import naming
 from evalarc_report.model.base import Notice
+from evalarc_report.model.doubt import standing
+from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.report import Report, Section
-from evalarc_report.model.section import Analysed
-from evalarc_report.sections.stability import analysis, blocks, checks, finding, gates, saved
-from evalarc_report.sections.stability.types import Stability
+from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Gate
+from evalarc_report.sections.stability import analysis, blocks, saved
+from evalarc_report.sections.stability.rows import state_words
+from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary, Tally
+
+_TEXT_LENGTH = 300
+_MOST_RUNS = 20
 
 
 def _analyse(report: Report) -> Analysed[Stability]:
@@ -43,6 +53,222 @@ def _one_run(report: Report) -> InputError:
     return InputError(names, f"there is only one run{whose}", fix)
 
 
+def finding(stability: Stability, report: Report) -> Finding:
+    """The section's answer. A drift since the baseline comes before all else."""
+    found = _of_these_runs(stability, report)
+    change = stability.change
+    if change is None or not change.reversed:
+        return found
+    drift = f"{change.reversed:,} of {counted(change.steady, 'steady verdict')} reversed since "
+    drift += "the baseline, on the same outputs"
+    if change.pass_rates is not None:
+        before, after = change.pass_rates
+        drift += f": their pass rate went from {percent(before)} to {percent(after)}"
+    return Finding("bad", f"{drift}. {found.headline}", found.notes)
+
+
+def _of_these_runs(stability: Stability, report: Report) -> Finding:
+    s = stability.summary
+    targets = counted(s.verdict_targets, "target")
+    checked = all(warning.code != "outputs_not_recorded" for warning in report.warnings)
+    when = "when only the judge was rerun" if checked else "between runs of the judge"
+    flips = f"{s.flips:,} of {targets} flipped"
+    notes = list(_notes(stability, report))
+    if any(doubt.code == "replayed" for doubt in standing(report.doubts, "repeatable")):
+        headline = "These runs say nothing about stability: some are copies or replays."
+        if s.flips:
+            headline += f" Even so, {flips}."
+        return Finding("warn", headline, notes)
+    if s.scored_targets and not s.verdict_targets:
+        varied = f"{s.score_disagreements:,} of {counted(s.scored_targets, 'target')}"
+        headline = f"The score of {varied} changed {when}. To count flips takes a pass rule."
+        return Finding("warn", headline, notes)
+    if s.flips:
+        return Finding("bad", f"{flips} {when}.", notes)
+    if not s.required_targets:
+        return Finding("warn", "No target applies, so there is nothing to compare.", notes)
+    if s.incomplete_targets:
+        headline = f"{flips}, but a judgment is missing for {s.incomplete_targets:,} of them."
+        return Finding("warn", headline, notes)
+    if once := stability.judged_once:
+        return Finding("warn", f"{flips}, but {listed(once, 3)} ran only once.", notes)
+    if s.scored_targets:
+        others = counted(s.scored_targets, "other target has", "other targets have")
+        return Finding("warn", f"{flips} {when}, and {others} no pass rule.", notes)
+    if s.all_rejected_targets:
+        headline = f"{flips} {when}, and {s.all_rejected_targets:,} of them failed every time."
+        if s.all_rejected_targets == s.required_targets:
+            return Finding("warn", headline, notes)
+        return Finding("good", headline, notes)
+    return Finding("good", f"{flips} {when}.", notes)
+
+
+def _notes(stability: Stability, report: Report) -> Iterator[str]:
+    s = stability.summary
+    if stability.change is not None:
+        c = stability.change.counts()
+        yield (
+            f"Since the baseline: {c['reversed']:,} reversed, {c['newly_flipped']:,} newly "
+            f"flipping, {c['settled']:,} settled, {c['added']:,} added, {c['removed']:,} removed."
+        )
+    doubted = standing(report.doubts, "repeatable")
+    if s.flip_chance is not None and s.flip_chance_interval is not None and not doubted:
+        low, high = map(percent, s.flip_chance_interval)
+        yield (
+            f"Two runs disagree on a target {percent(s.flip_chance)} of the time (95% interval "
+            f"{low} to {high}, over {counted(s.comparable_targets, 'target')})."
+        )
+    if s.excluded_cases:
+        yield f"Left out: {counted(s.excluded_cases, 'case')} whose output changed between runs."
+
+
+def gates(stability: Stability, report: Report) -> Iterator[Gate]:
+    """The stability gates that the options ask for."""
+    options = report.options
+    groups = {
+        f"{series.judge} on {series.evaluator}": summary
+        for series, summary in stability.by_series.items()
+        if summary.required_targets
+    }
+    if options.require_consistent_gates:
+        name = "--require-consistent-gates"
+        yield Gate("require_consistent_gates", name, *_consistent(stability), "repeatable")
+    if options.max_flip_chance is not None:
+        name = f"--max-flip-chance {value_text(options.max_flip_chance)}"
+        result = _flip_chance(groups, options.max_flip_chance)
+        yield Gate("max_flip_chance", name, *result, "repeatable")
+    if options.max_missing is not None:
+        name = f"--max-missing {value_text(options.max_missing)}"
+        yield Gate("max_missing", name, *_missing(groups, options.max_missing), "complete")
+    if options.max_drift is not None and stability.change is not None:
+        name = f"--max-drift {value_text(options.max_drift)}"
+        required = {series: own.required_targets for series, own in stability.by_series.items()}
+        result = _drift(stability.change, options.max_drift, required, options.max_missing)
+        yield Gate("max_drift", name, *result, "repeatable")
+
+
+def _drift(
+    change: BaselineChange, most: float, required: dict[Series, int], max_missing: float | None
+) -> tuple[int, str]:
+    """Check each judge and evaluator alone, so that a steady one cannot hide one that drifts."""
+    shares, thin = [], []
+    for series, (turned, steady, unknown) in change.drift.items():
+        name = f"{series.judge} on {series.evaluator}"
+        if 2 * steady < required[series] or too_many(unknown, required[series], max_missing):
+            thin.append(f"{name} ({steady:,} of {counted(required[series], 'target')})")
+        if steady:
+            share = turned / steady
+            shares.append((share, f"{name} ({turned:,} of {steady:,}, {percent(share, [most])})"))
+    shares.sort(key=lambda item: -item[0])
+    if above := [text for share, text in shares if share > most]:
+        return 1, f"Too many steady verdicts reversed for {listed(above, 6)}."
+    if thin or not shares:
+        what = "Too few targets are complete and unanimous in both reports, on the same output"
+        return 2, f"{what}, for {listed(thin, 6)}."
+    return 0, f"The highest share reversed is that of {shares[0][1]}."
+
+
+def _consistent(stability: Stability) -> tuple[int, str]:
+    summary = stability.summary
+    of_all = f"of {counted(summary.required_targets, 'target')}"
+    flips = f"{summary.flips:,} {of_all} flipped"
+    if stability.judged_once:
+        return 2, f"There is only one run of {listed(stability.judged_once)}."
+    if not summary.required_targets:
+        return 2, "No target applies."
+    if summary.incomplete_targets:
+        return 2, f"A judgment is missing for {summary.incomplete_targets:,} {of_all}; {flips}."
+    return (1, f"{flips}.") if summary.flips else (0, f"None {of_all} flipped.")
+
+
+def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:
+    undefined = [name for name, summary in groups.items() if summary.flip_chance is None]
+    if not groups:
+        return 2, "No target applies."
+    if undefined:
+        return 2, f"Flip chance is undefined for {listed(undefined)}: no target has two judgments."
+    ranked = sorted(groups.items(), key=lambda item: -(item[1].flip_chance or 0))
+    texts = [
+        f"{name} ({percent(s.flip_chance or 0, [most])} "
+        f"over {counted(s.comparable_targets, 'target')})"
+        for name, s in ranked
+    ]
+    if above := sum((summary.flip_chance or 0) > most for _, summary in ranked):
+        return 1, f"Flip chance is above the limit for {listed(texts[:above], 6)}."
+    return 0, f"The highest flip chance is that of {texts[0]}."
+
+
+def _missing(groups: dict[str, Summary], most: float) -> tuple[int, str]:
+    ranked = sorted(groups.items(), key=lambda item: -(item[1].missing_share or 0))
+    texts = [
+        f"{name} ({s.expected_judgments - s.assessed_judgments:,} of {s.expected_judgments:,}, "
+        f"{percent(s.missing_share or 0, [most])})"
+        for name, s in ranked
+    ]
+    if above := sum((summary.missing_share or 0) > most for _, summary in ranked):
+        return 2, f"Too many judgments are not assessed for {listed(texts[:above], 6)}."
+    if not texts:
+        return 2, "No target applies."
+    return 0, f"The highest share not assessed is that of {texts[0]}."
+
+
+def checks(stability: Stability, report: Report) -> Iterator[Check]:
+    """A case a target. One with both faults gives two, since readers keep one result for each."""
+    grid = report.judgments
+    results = {tally: list(_results(tally)) for tally in set(stability.tallies)}
+    for target, tally in zip(grid.targets, stability.tallies, strict=True):
+        group = f"stability.{target.series.evaluator}"
+        name = f"{naming.unit_name(target.unit)} [{target.series.judge}]"
+        for suffix, result, message in results[tally]:
+            yield Check(
+                group,
+                name + suffix,
+                result,
+                message,
+                partial(_runs, report, grid, target),
+                (target.series.judge,),
+                target.series.evaluator,
+            )
+
+
+def _results(tally: Tally) -> Iterator[tuple[str, CheckResult, str]]:
+    if tally.flipped:
+        votes = f"{tally.passed:,} passed and {tally.rejected:,} rejected"
+        if tally.by_label:
+            votes = "not one label in all"
+        yield "", "failure", f"Flipped: {votes} of {counted(tally.expected, 'run')}."
+    if tally.state == "incomplete":
+        missing = f"{tally.expected - tally.assessed:,} of {counted(tally.expected, 'judgment')}"
+        suffix = " (incomplete)" if tally.flipped else ""
+        yield suffix, "error", f"Incomplete: {missing} not assessed."
+    elif tally.state == "scored":
+        yield "", "skipped", f"{state_words(tally)}, and there is no pass rule."
+    elif tally.state == "not_applicable" or tally.expected == 1:
+        yield "", "skipped", state_words(tally)
+    elif tally.always_rejected:
+        yield "", "passed", state_words(tally)
+    elif not tally.flipped:
+        yield "", "passed", ""
+
+
+def _runs(report: Report, grid: Grid, target: Target) -> str:
+    series = target.series
+    cells = range(target.start, target.stop)[:_MOST_RUNS]
+    numbers = [
+        0 if report.options.omit_text else grid.errors[c] or grid.explanations[c] for c in cells
+    ]
+    lines = [f"Judge: {series.judge} ({naming.judge_words(series.identity)})"]
+    for run, cell, text in zip(series.runs, cells, grid.texts.get(numbers), strict=False):
+        parts = naming.VOTE_WORDS[grid.votes[cell]], value_text(grid.values[cell]), text
+        said = " ".join(", ".join(filter(None, parts)).split())
+        lines.append(clipped(f"{run}: {said}", _TEXT_LENGTH))
+    if more := len(series.runs) - len(cells):
+        lines.append(f"and {counted(more, 'more run')}")
+    if url := report.options.report_url:
+        lines.append(naming.address(naming.row_link("stability", target.unit, series.judge), url))
+    return "\n".join(lines)
+
+
 SECTION = Section(
     name="stability",
     title="Stability",
@@ -50,11 +276,11 @@ SECTION = Section(
     command_for_rulings="calibrate",
     question="repeatable",
     analyse=_analyse,
-    finding=finding.finding,
-    gates=gates.gates,
+    finding=finding,
+    gates=gates,
     figures=saved.figures,
     file=saved.file,
     recount=saved.recount,
     blocks=blocks.blocks,
-    checks=checks.checks,
+    checks=checks,
 )

@@ -105,7 +105,7 @@ class Drift(NamedTuple):
     """In both reports, but incomplete in one or on another output."""
 
 
-class Change(NamedTuple):
+class BaselineChange(NamedTuple):
     """The difference from a baseline report."""
 
     shifts: Mapping[int, Shift]
@@ -155,4 +155,9 @@ class Stability:
     """For a trace input, each case's gate in each run."""
     steady_labels: int
     """Complete targets whose verdict is a label, and always the same one."""
-    change: Change | None = None
+    change: BaselineChange | None = None
+
+    @property
+    def judged_once(self) -> list[str]:
+        """The judges that have only one run."""
+        return [name for name, own in self.by_judge.items() if own.repetitions < 2]
