@@ -121,6 +121,14 @@ class LimitError(InputError):
     """An input is past one of the limits in `limits.py`."""
 
 
+class CutShortError(InputError):
+    """A file ends too early, or its compressed data is damaged."""
+
+
+class NoJudgmentsError(InputError):
+    """A tool's file is sound, but nothing in it has been judged."""
+
+
 class OutputError(ReportError):
     """The output cannot be written. What was there before is untouched."""
 

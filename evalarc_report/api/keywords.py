@@ -1,24 +1,21 @@
 """Options as keywords: taking them in, and naming them in messages in place of the flags."""
 
 import difflib
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from evalarc_report.errors import Advice, InputError, NamedFlag, OutputError, parts_of
 from evalarc_report.formatting import advice, quoted
-from evalarc_report.model.doubt import DoubtCode
 from evalarc_report.model.flags import REPEATABLE, flags_among, parsed, spelled
 from evalarc_report.model.options import (
     EVERY_EVALUATOR,
     Flag,
     Form,
     Options,
-    Scale,
     changed,
     flags,
     listed_if_repeatable,
@@ -43,14 +40,6 @@ _ARGUMENTS: dict[str, tuple[str, Form]] = {
     "--run-counterexamples": ("run_counterexamples", "switch"),
 }
 """The keywords of the functions that are not fields of `Options`."""
-_CHOICES = {
-    *get_args(DoubtCode), *get_args(Scale), "ships", "unsupervised", "majority", "random", "exclude"
-}  # fmt: skip
-# Quoted text and commands in backticks are matched only so that they are passed over.
-_FLAG = re.compile(
-    r"""(?<!\w)'[^']*'|`(?!--)[^`]*`|(?<![\w-])(--[a-z-]+)(?: ([^\s,;`)]*[^\s,;`).:]))?"""
-)
-_VALUE = re.compile(r"[A-Z][A-Z_]*|-?[\d.]+|.*=.*|'.*'")
 
 
 def options_from(options: Options | None, keywords: Mapping[str, object]) -> Options:
@@ -85,10 +74,8 @@ def naming_keywords(
     except InputError as error:
         if error.where.startswith("--") and not isinstance(error.where, Advice):
             error.where = NamedFlag(error.where)
-        if error.where.startswith("--"):
-            error.where = with_keywords(error.where)
-        error.found, error.fix = with_keywords(error.found), with_keywords(error.fix)
-        error.args = error.where, error.found, error.fix
+        error.args = tuple(map(with_keywords, (error.where, error.found, error.fix)))
+        error.where, error.found, error.fix = error.args
         for index, choice in enumerate(error.choices):
             given = options_from(options, keywords or {})
             error.choices[index] = choice._replace(keywords=_keywords(choice.flags, given))
@@ -100,8 +87,6 @@ def naming_keywords(
 
 def with_keywords(message: str) -> str:
     """Write each flag that the message names as a keyword, such as `pass_at_least=X`."""
-    if not isinstance(message, Advice | NamedFlag):
-        return _FLAG.sub(_guessed, message)
     pieces = []
     for part in parts_of(message):
         if isinstance(part, NamedFlag):
@@ -109,16 +94,6 @@ def with_keywords(message: str) -> str:
         else:
             pieces.append(part)
     return "".join(pieces)
-
-
-def _guessed(match: re.Match[str]) -> str:
-    spelling, word = match.groups()
-    if spelling not in _by_spelling():
-        return match.group()
-    switch = _by_spelling()[spelling][1].form == "switch"
-    if word and not switch and (word in _CHOICES or _VALUE.fullmatch(word)):
-        return _keyword(match.group())
-    return _keyword(spelling) + with_keywords(f" {word}" if word else "")
 
 
 @cache

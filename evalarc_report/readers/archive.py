@@ -41,4 +41,4 @@ def naming_damage(source: Source, member: str, *others: type[Exception]) -> Iter
     except damage as error:
         found = f"the zip file is damaged or cut short ({printable(str(error))})"
         fix = "Let the tool finish writing it, or copy it again."
-        raise source.error(member, found, fix) from None
+        raise source.cut_short(member, found, fix) from None

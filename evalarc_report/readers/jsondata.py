@@ -310,7 +310,7 @@ def _fault(message: str, data: bytes, source: Source, at: Position) -> InputErro
         spot = f"line {line}, {spot}"
     if reason.startswith("EOF"):
         fix = "The file is truncated; let the tool finish writing it, or copy it again."
-        return source.error(at, f"the JSON is cut short ({spot})", fix)
+        return source.cut_short(at, f"the JSON is cut short ({spot})", fix)
     if reason.startswith("Detected duplicate key"):
         steps = _steps_to(data[:offset])
         key = steps[-1] if steps else reason.partition("key ")[2].strip('"')

@@ -16,7 +16,7 @@ from typing import IO, NamedTuple, cast
 from zlib_ng import gzip_ng, zlib_ng
 
 from evalarc_report import limits
-from evalarc_report.errors import InputError, LimitError
+from evalarc_report.errors import CutShortError, InputError, LimitError
 from evalarc_report.formatting import natural_key, printable
 from evalarc_report.model.judgment import Position, place
 from evalarc_report.model.options import Options
@@ -110,6 +110,10 @@ class Source:
         """Return the error for a part of this file that is past one of the limits."""
         return LimitError(place(self.shown, position), found, fix)
 
+    def cut_short(self, position: Position, found: str, fix: str) -> CutShortError:
+        """Return the error for a file that ends too early."""
+        return CutShortError(place(self.shown, position), found, fix)
+
     def long_line(self) -> LimitError:
         """Return the error for a table whose single line would fill the memory."""
         found = "one line is longer than 64 MiB, and the limit for one text field is 10 MB"
@@ -134,7 +138,7 @@ class Source:
                 yield gzip_ng.open(raw) if packed else raw  # type: ignore[no-untyped-call]
             except _DAMAGED as error:
                 found = f"the compressed data is damaged or cut short ({error})"
-                raise self.error("", found, "Copy or compress the file again.") from error
+                raise self.cut_short("", found, "Copy or compress the file again.") from error
 
     @property
     def sha256(self) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, TypeAlias
 from pydantic import BaseModel, ConfigDict, PlainValidator, Strict
 from pydantic.alias_generators import to_camel
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, NoJudgmentsError
 from evalarc_report.model.base import Number
 from evalarc_report.model.judgment import Position
 from evalarc_report.readers import jsondata
@@ -72,4 +72,4 @@ def inside(at: Position, path: str) -> Position:
 
 def no_judgments(source: Source, fix: str) -> InputError:
     """The error for a result file in which nothing was judged. Skipping it would drop a run."""
-    return source.error("", "the file holds no judgments", fix)
+    return NoJudgmentsError(source.shown, "the file holds no judgments", fix)

@@ -142,7 +142,7 @@ class _Cursor:
         spot = "line {}, column {}".format(*self._line_and_column(at))
         if cut or at >= len(self._text):
             fix = "The file is truncated; let the tool finish writing it, or copy it again."
-            return self._source.error("", f"the JSON is cut short ({spot})", fix)
+            return self._source.cut_short("", f"the JSON is cut short ({spot})", fix)
         found = f"not valid JSON at {spot} ({cause})"
         return self._source.error("", found, "Correct it, or save the file again.")
 

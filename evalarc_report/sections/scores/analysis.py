@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 from typing import cast
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import natural_key, quoted, value_text
 from evalarc_report.grid.verdicts import Answer, choose
 from evalarc_report.model.base import Notice, Value
@@ -228,5 +228,7 @@ def _answer(ruling: Ruling, series: Series) -> Answer:
         return VERDICT_WORDS[ruling.label.casefold()]
     label = quoted(ruling.label)
     found = f"the label {label} does not fit the scale of {series.title}, which gives scores"
-    fix = f"Write a number, pass or reject. If it means no ruling, add --missing-value {label}."
+    fix = advise(
+        "Write a number, pass or reject. If it means no ruling, add `--missing-value {}`.", label
+    )
     raise InputError(place(ruling.shown, ruling.row), found, fix)
