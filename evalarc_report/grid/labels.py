@@ -12,7 +12,7 @@ from evalarc_report.model.verdict_labels import NOT_AVAILABLE, label_key, pair_l
 
 
 def label_of(reading: Reading) -> str | None:
-    """What an assessed reading says, as a label: its own, else its score, else its pass flag."""
+    """Return an assessed reading's label, or else its score or pass flag as text."""
     if reading.status != "assessed":
         return None
     if reading.label:
@@ -21,13 +21,13 @@ def label_of(reading: Reading) -> str | None:
 
 
 def verdict_label(reading: Reading) -> str | None:
-    """As `label_of`, less `N/A`, which is no verdict."""
+    """Return what `label_of` does, but None for `N/A`, which is no verdict."""
     label = label_of(reading)
     return None if label == NOT_AVAILABLE else label
 
 
 def spellings(readings: Iterable[tuple[Reading, int]]) -> Mapping[str | float, str]:
-    """The commonest spelling of each label, by its `label_key`, from readings and their counts."""
+    """Find each label's commonest spelling, and return it under the label's `label_key`."""
     counts: Counter[str] = Counter()
     for reading, times in readings:
         if (label := verdict_label(reading)) is not None:
@@ -39,7 +39,7 @@ def spellings(readings: Iterable[tuple[Reading, int]]) -> Mapping[str | float, s
 
 
 def label_on_scale(label: str, series: Series) -> str | None:
-    """The series' own spelling of a label, such as a ruling's; None if it has no such label.
+    """Return the series' own spelling of a label; None if it has no such label.
 
     The labels of a nominal series are those that any judge gave on its evaluator.
     """

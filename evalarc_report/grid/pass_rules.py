@@ -53,12 +53,12 @@ class GivenRule(NamedTuple):
 
 
 def passes(score: Number, threshold: Number, at_most: bool) -> bool:
-    """Whether a score passes. The threshold itself does, on unrounded values."""
+    """Return whether a score passes. The threshold itself does, on unrounded values."""
     return score <= threshold if at_most else score >= threshold
 
 
 def label_passes(label: str, pass_labels: Collection[str], exact: bool = False) -> bool:
-    """Whether a label is one of the passing ones: whole, and in any letter case unless `exact`."""
+    """Return whether a label passes. It must match whole, in any letter case unless `exact`."""
     if exact or label in pass_labels:
         return label in pass_labels
     same = label_key(label)
@@ -117,7 +117,7 @@ def assumed_directions(series: Iterable[Series]) -> Iterator[Doubt]:
 
 
 def _is_named_for_a_fault(evaluator: str) -> bool:
-    """`hasHallucination` is, and `no_hallucination` is not."""
+    """Return whether a name is like `hasHallucination`, and not like `no_hallucination`."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", evaluator)]
     return any(map(_FAULT.fullmatch, words)) and _REVERSING.isdisjoint(words)
 
@@ -155,14 +155,14 @@ def check_options(options: Options, readings: Mapping[str, Collection[Reading]])
 
 
 def rule_of_rubric(rubric: Rubric) -> GivenRule:
-    """A trace input's own pass rule."""
+    """Return a trace input's own pass rule."""
     return GivenRule("trace", rubric.pass_at_least, False, rubric.pass_labels)
 
 
 def rule_of_options(
     options: Options, evaluator: str, readings: Collection[Reading]
 ) -> GivenRule | None:
-    """The option that rules these readings: one that names the evaluator, else one that fits."""
+    """Find the option that rules these readings: one naming the evaluator, else one that fits."""
     assessed = [reading for reading in readings if reading.status == "assessed"]
     numbers = any(reading.score is not None for reading in assessed)
     for key in (evaluator, EVERY_EVALUATOR):
@@ -192,7 +192,7 @@ def rule_of_options(
 def described(
     decided: Sequence[tuple[Outcome, RuleSource | None]], rule: GivenRule | None, nominal: bool
 ) -> PassRule:
-    """The pass rule that gave one judge's outcomes on one evaluator."""
+    """Return the pass rule that gave one judge's outcomes on one evaluator."""
     assessed = [outcome for outcome, _ in decided if outcome.accepted is not None]
     numeric = bool(assessed) and all(outcome.score is not None for outcome in assessed)
     nominal = nominal or not numeric
@@ -205,7 +205,7 @@ def described(
 
 
 def no_rule_for(reading: Reading, readings: Collection[Reading]) -> tuple[str, str]:
-    """What was found and what to do, when nothing says whether this reading passes."""
+    """Return what was found and what to do, when nothing says whether this reading passes."""
     found = f"no gate says whether {quoted(_value_of(reading))} passes; {_values_seen(readings)}"
     if reading.word_as_score and any(map(str.isdecimal, reading.label or "")):
         fix = advise(
@@ -231,7 +231,7 @@ def no_rule_for(reading: Reading, readings: Collection[Reading]) -> tuple[str, s
 
 
 def missing_value_flag(value: Value) -> str:
-    """The flag that makes this value no judgment, as it would be typed in a shell."""
+    """Return the flag that makes this value no judgment, as it would be typed in a shell."""
     text = value_text(value)
     if len(text) > _LONGEST_IN_A_FLAG or not text.isprintable():
         return advise("`--missing-value` with that text")
@@ -241,12 +241,12 @@ def missing_value_flag(value: Value) -> str:
 
 
 def is_zero_one(readings: Collection[Reading]) -> bool:
-    """Whether an evaluator's scores are 0 and 1 only, both occurring."""
+    """Return whether an evaluator's scores are 0 and 1 only, both occurring."""
     return {reading.score for reading in readings if reading.score is not None} == {0, 1}
 
 
 def numbered(reading: Reading) -> Reading:
-    """A label that is a number, such as `4`, as a score."""
+    """Turn a label that is a number, such as `4`, into a score."""
     if reading.score is not None or reading.label is None or reading.status != "assessed":
         return reading
     number = label_key(reading.label)
@@ -258,7 +258,7 @@ def numbered(reading: Reading) -> Reading:
 def decide(
     reading: Reading, rule: GivenRule | None, zero_one: bool
 ) -> tuple[Outcome, RuleSource | None] | None:
-    """A reading's outcome, and what in the row decided it. None if nothing says if it passes."""
+    """Return a reading's outcome and what decided it; None if nothing says whether it passes."""
     status, score, label, passed = reading.status, reading.score, reading.label, reading.passed
     threshold, at_most = reading.threshold, reading.at_most
     undeclared = label == NOT_AVAILABLE and not (

@@ -39,7 +39,7 @@ def scaled(
     beside: Mapping[str, Collection[Reading]],
     without_rule: Collection[VerdictScale],
 ) -> dict[int, Scaled]:
-    """Each series by its number. `beside` has each evaluator's readings on another side."""
+    """Read each series on its scale. `beside` has each evaluator's readings on the other side."""
     given = options.pass_at_least, options.pass_at_most, options.pass_labels or None
     if recording and any(rule is not None for rule in given):
         found = "trace inputs carry their own gates"
@@ -99,7 +99,7 @@ class _Evaluator:
     def scaled(
         self, counts: ReadingCounts, without_rule: Collection[VerdictScale]
     ) -> dict[int, Scaled]:
-        """Each series by its number."""
+        """Read each series on its scale, and return it under its number."""
         scale = self._label_scale()
         if scale == "pairwise":
             return {series: self._pairwise(series) for series in self._readings}
@@ -124,7 +124,7 @@ class _Evaluator:
         return {series: self._nominal(series, spellings, sources) for series in self._readings}
 
     def _label_scale(self) -> VerdictScale | None:
-        """`pairwise` or `nominal` where the verdicts are labels; None where they pass or not."""
+        """Return the scale if the verdicts are labels, and None if they pass or reject."""
         rules = [rule for rule in self._rules.values() if rule is not None]
         if self._asked == "pairwise":
             named_rule = any(rule.named or rule.source == "trace" for rule in rules)
@@ -138,16 +138,20 @@ class _Evaluator:
             return None
         if not any(reading.status == "assessed" for reading in self._pooled):
             # Nothing is judged yet, so only the cases can say what a ruling should look like.
-            return "pairwise" if self._asked is None and self._judges_pairs() else None
+            if self._asked is None and self._judges_pairs():
+                return "pairwise"
+            return None
         if all(pass_rules.decide(reading, None, self._zero_one) for reading in self._pooled):
             return None
         if self._asked == "nominal":
             return "nominal"
         any_side = any(pair_label(reading.label or "") for reading in self._pooled)
-        return "pairwise" if any_side and self._judges_pairs() else None
+        if any_side and self._judges_pairs():
+            return "pairwise"
+        return None
 
     def _has_only_names(self) -> bool:
-        """Whether the answers are short labels, of which some are neither a pass nor a reject."""
+        """Return whether all answers are short labels, and some are not pass or fail words."""
         if self._asked is not None or any(self._rules.values()):
             return False
         unruled = False
@@ -164,7 +168,7 @@ class _Evaluator:
         return unruled
 
     def _has_only_scores(self, judge: Judge) -> bool:
-        """Whether the judge gives scores, and nothing says of any of them whether it passes."""
+        """Return whether the judge gives scores, and nothing says whether any passes."""
         if self._rules[judge] is not None:
             return False
         scored = False

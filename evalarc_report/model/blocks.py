@@ -44,7 +44,7 @@ Text: TypeAlias = str | Span | list[str | Span]
 
 
 def spans(text: Text) -> list[Span]:
-    """Any text as spans, less the empty ones."""
+    """Return any text as spans, less the empty ones."""
     pieces = text if isinstance(text, list) else [text]
     found = [piece if isinstance(piece, Span) else Span(piece) for piece in pieces]
     return [span for span in found if span.text]
@@ -144,7 +144,7 @@ class IntervalChart(NamedTuple):
     places: tuple[Place, ...] = WRITTEN
 
     def as_table(self) -> Table:
-        """The chart in words."""
+        """Return the chart in words."""
         rows = [(row.name, row.estimate.words, *row.cells) for row in self.rows]
         return Table(self.label, self.columns, rows, len(rows), heading=self.heading)
 
@@ -178,5 +178,5 @@ Block: TypeAlias = Paragraph | Stats | Bar | Table | IntervalChart | RowList | T
 
 
 def column_of(column: str | Column) -> Column:
-    """A heading in its full form."""
+    """Return a heading in its full form."""
     return column if isinstance(column, Column) else Column(column)

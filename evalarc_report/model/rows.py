@@ -156,7 +156,7 @@ class Listing(NamedTuple):
         return self.beside_grid or self.grid
 
     def counts(self) -> dict[str, int]:
-        """How many rows each filter matches."""
+        """Return how many rows each filter matches."""
         used = Counter(row.state for row in self.rows)
         return {
             each.tag: sum(n for s, n in used.items() if each.tag in ("all", *self.states[s].tags))

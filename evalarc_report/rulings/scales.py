@@ -19,7 +19,7 @@ from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS, label_key
 _ANSWERS = frozenset({"yes", "no", "true", "false", "correct", "incorrect"})
 
 
-class _Limit(NamedTuple):
+class Limit(NamedTuple):
     """The threshold at which a ruling that is a number is cut."""
 
     threshold: Number | None
@@ -85,7 +85,7 @@ class RulingScales:
                 scale.ruled_labels.setdefault(label_key(ruling.label), ruling.label)
                 if ruling.number is not None:
                     scale.ruled_numbers.add(ruling.number)
-        self._known: dict[tuple[Series, str, _Limit], Answer] = {}
+        self._known: dict[tuple[Series, str, Limit], Answer] = {}
         self._sharing_a_label: set[Series] = set()
         self._zero_one: set[str] = set()
         self._beyond: dict[str, set[Number]] = {}
@@ -122,7 +122,7 @@ class RulingScales:
             )
             yield Notice(code="rulings_beyond_labels", message=message)
 
-    def _answer(self, ruling: Ruling, series: Series, limit: _Limit) -> Answer:
+    def _answer(self, ruling: Ruling, series: Series, limit: Limit) -> Answer:
         key = series, ruling.label, limit
         if key not in self._known:
             answer: Answer | None
@@ -149,7 +149,7 @@ class RulingScales:
         self._unseen.setdefault(series.evaluator, set()).add(label)
         return label
 
-    def _verdict(self, ruling: Ruling, series: Series, limit: _Limit) -> bool | None:
+    def _verdict(self, ruling: Ruling, series: Series, limit: Limit) -> bool | None:
         label, word, rule = ruling.label, ruling.label.casefold(), series.pass_rule
         scale = self._scales[series.evaluator]
         on_scale = bool(rule.pass_labels) and label_key(label) in scale.keys
@@ -164,7 +164,7 @@ class RulingScales:
             return None
         return self._cut(ruling.number, series, limit)
 
-    def _cut(self, number: Number, series: Series, limit: _Limit) -> bool | None:
+    def _cut(self, number: Number, series: Series, limit: Limit) -> bool | None:
         scale = self._scales[series.evaluator]
         if limit.threshold is None:
             if not scale.ruled_numbers <= {0, 1}:
@@ -178,14 +178,14 @@ class RulingScales:
             self._beyond.setdefault(series.evaluator, set()).add(number)
         return passes(number, limit.threshold, limit.at_most)
 
-    def _is_blind(self, series: Series, limit: _Limit) -> bool:
+    def _is_blind(self, series: Series, limit: Limit) -> bool:
         """Whether the rulings are 0 and 1, and the threshold gives both the same verdict."""
         threshold, at_most = limit
         if threshold is None or self._scales[series.evaluator].ruled_numbers != {0, 1}:
             return False
         return passes(0, threshold, at_most) == passes(1, threshold, at_most)
 
-    def _misfit(self, ruling: Ruling, series: Series, limit: _Limit) -> InputError:
+    def _misfit(self, ruling: Ruling, series: Series, limit: Limit) -> InputError:
         label, whose = quoted(ruling.label), f"{series.judge} on {quoted(series.evaluator)}"
         found = f"the label {label} does not fit the scale of {whose}, {_scale_of(series)}"
         fix = "Write pass or reject, or a value on the judge's own scale."
@@ -206,13 +206,13 @@ class RulingScales:
         return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
-def limit_of(series: Series, grid: Grid, target: Target) -> _Limit:
+def limit_of(series: Series, grid: Grid, target: Target) -> Limit:
     """Return the series' threshold, or the target's own where the rows differ."""
     if series.pass_rule.threshold is None:
         for outcome in grid.outcomes[target.start : target.stop]:
             if outcome.threshold is not None:
-                return _Limit(outcome.threshold, outcome.at_most)
-    return _Limit(series.pass_rule.threshold, series.pass_rule.at_most)
+                return Limit(outcome.threshold, outcome.at_most)
+    return Limit(series.pass_rule.threshold, series.pass_rule.at_most)
 
 
 def _scale_of(series: Series) -> str:

@@ -16,7 +16,7 @@ _EXCERPT = 80
 
 
 def rating_of(series: Series, report: Report) -> Mapping[str, object]:
-    """The scale and gate, in the form of a trace input's `rating`."""
+    """Return the scale and gate, in the form of a trace input's `rating`."""
     if report.recording:
         return report.recording.rubrics[series.evaluator].rating
     gate = series.pass_rule
@@ -29,18 +29,20 @@ def rating_of(series: Series, report: Report) -> Mapping[str, object]:
 
 
 def revision_of(series: Series, report: Report) -> str | None:
-    """The evaluator's revision, which only a trace input declares."""
-    return report.recording.rubrics[series.evaluator].revision if report.recording else None
+    """Return the evaluator's revision, which only a trace input declares."""
+    if report.recording:
+        return report.recording.rubrics[series.evaluator].revision
+    return None
 
 
 def judge_cell(name: str, grid: Grid) -> Text:
-    """A judge's name, with its model and version."""
+    """Return a judge's name, with its model and version."""
     identity = next((series.identity for series in grid.series if series.judge == name), None)
     return [Span(name, "name"), Span(naming.judge_words(identity) if identity else "", "detail")]
 
 
 def votes_of(grid: Grid, target: Target) -> list[str]:
-    """A target's votes: a letter each, or else the label or the score with no pass rule."""
+    """Return a target's votes: a letter each, or else the label or the score with no pass rule."""
     votes = []
     for cell in range(target.start, target.stop):
         vote = grid.votes[cell]
@@ -49,18 +51,20 @@ def votes_of(grid: Grid, target: Target) -> list[str]:
 
 
 def votes_cell(grid: Grid, target: Target) -> Text:
-    """A target's votes, in a table."""
+    """Make a table's cell of a target's votes."""
     return letters_cell(votes_of(grid, target))
 
 
 def letters_cell(votes: Sequence[str]) -> Text:
-    """Any votes, in a table."""
+    """Make a table's cell of any votes."""
     shown = Span(" ".join(votes[:_MOST_VOTES]), "code")
-    return [shown, f"and {len(votes) - _MOST_VOTES:,} more"] if len(votes) > _MOST_VOTES else shown
+    if len(votes) > _MOST_VOTES:
+        return [shown, f"and {len(votes) - _MOST_VOTES:,} more"]
+    return shown
 
 
 def excerpt(text: str | None) -> Span:
-    """The start of an imported text, on one line."""
+    """Return the start of an imported text, on one line."""
     return Span(clipped(" ".join((text or "")[: 4 * _EXCERPT].split()), _EXCERPT), "name")
 
 
@@ -79,7 +83,7 @@ class TargetColumns:
         self.texts = [title for title, shown in wanted.items() if shown]
 
     def name_cells(self, unit: Unit, judge: str, *, linked: bool = True) -> list[Text]:
-        """The cells under `names`."""
+        """Return the cells under `names`."""
         link = naming.row_link(self._section, unit, judge) if linked else None
         case: list[str | Span] = [Span(unit.case_id, "name", link=link)]
         if unit.agents.name:
@@ -94,7 +98,7 @@ class TargetColumns:
         return cells
 
     def text_cells(self, target: Target | None, cell: int | None) -> list[Text]:
-        """The cells under `texts`: what the judge was shown, and the reason in one cell."""
+        """Return the cells under `texts`: what the judge was shown, and the reason in one cell."""
         grid = self._grid
         cells: list[Text] = []
         if self._judged:

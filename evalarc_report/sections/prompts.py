@@ -25,7 +25,7 @@ class Piece(NamedTuple):
     text: str
 
 
-class SavedPrompt(NamedTuple):
+class JudgePrompt(NamedTuple):
     """One judge's prompt, with the evaluators that it is for."""
 
     judge: str
@@ -45,7 +45,7 @@ class SavedPrompt(NamedTuple):
         return max(len(self.text), len(self.earlier or "")) > _MOST_CHARACTERS
 
     def pieces(self) -> Iterator[Piece]:
-        """The text with what was removed and added: by lines, and within those by words."""
+        """Return the text with what was removed and added: by lines, and within those by words."""
         before = self.text if self.earlier is None else self.earlier
         old, new = (text[:_MOST_CHARACTERS].splitlines(True) for text in (before, self.text))
         for tag, i, j, k, m in difflib.SequenceMatcher(None, old, new).get_opcodes():
@@ -56,7 +56,7 @@ class SavedPrompt(NamedTuple):
 
 
 def saved(grid: Grid) -> Json:
-    """The key that a section's file holds them under, for a later report to compare with."""
+    """Return the key that a section's file holds them under, for a later report to compare with."""
     entries = [
         {"judge": prompt.judge, "evaluators": prompt.evaluators, "text": prompt.text}
         for prompt in _prompts(grid, {})
@@ -81,19 +81,19 @@ def blocks(report: Report) -> Iterator[Block]:
         yield Paragraph(words, SUMMARY)
 
 
-def _prompts(grid: Grid, earlier: Mapping[tuple[str, str], str]) -> list[SavedPrompt]:
+def _prompts(grid: Grid, earlier: Mapping[tuple[str, str], str]) -> list[JudgePrompt]:
     evaluators: dict[tuple[str, str, str | None], list[str]] = {}
     for series in grid.series:
         if series.prompt:
             key = series.judge, series.prompt, earlier.get((series.judge, series.evaluator))
             evaluators.setdefault(key, []).append(series.evaluator)
     return [
-        SavedPrompt(judge, own, text, before) for (judge, text, before), own in evaluators.items()
+        JudgePrompt(judge, own, text, before) for (judge, text, before), own in evaluators.items()
     ]
 
 
 def _earlier(report: Report) -> dict[tuple[str, str], str]:
-    """The baseline's prompts, by today's judge and evaluator."""
+    """Return the baseline's prompts, by today's judge and evaluator."""
     grid, found = report.judgments, {}
     judges = list(dict.fromkeys(series.judge for series in grid.series))
     for baseline in report.supplements.baselines.values():

@@ -77,7 +77,7 @@ class _Page:
             self.index = packing.element('id="index"', jsonfiles.encode(index))
 
     def shell(self, layout: PageLayout) -> bytes:
-        """Everything before the bulk data."""
+        """Write everything that comes before the bulk data."""
         report, recipe = self.report, self.recipe.model_copy(update={"page": layout})
         facts = {"recipe": recipe.stored(), "figures": jsonfiles.headline(report)}
         styles = csp_hash(stylesheet()) + (" 'self'" if report.options.external_css else "")
@@ -103,7 +103,7 @@ class _Page:
         return b"".join((html.encode(), b"\n", self.index, code))
 
     def _bodies(self, static_text: bool) -> dict[str, Markup]:
-        """Each section's blocks, drawn once however often the shell around them is."""
+        """Draw each section's blocks, once however often the shell around them is drawn."""
         if static_text not in self.bodies:
             if self.bodies:  # A table's rows may be a generator, which the first drawing used up.
                 self.blocks = _blocks_of(self.report)
@@ -140,7 +140,7 @@ def _blocks_of(report: Report) -> dict[str, list[Block]]:
 def render(
     report: Report, recipe: Recipe, layout: PageLayout | None = None
 ) -> tuple[Recipe, list[bytes]]:
-    """The page in pieces, and the recipe with its layout. A given `layout` replaces the budget."""
+    """Return the recipe and the page in pieces. A given `layout` takes the budget's place."""
     page = _Page(report, recipe)
     if layout is None:
         layout, shell, bulk = _within_budget(page)
@@ -155,7 +155,7 @@ def render(
 
 
 def budget_note(layout: PageLayout, options: Options) -> str | None:
-    """What the page leaves out to fit its budget, and where to find it."""
+    """Return what the page leaves out to fit its budget, and where to find it."""
     budget = f"{value_text(options.max_page_mb)} MB (--max-page-mb)"
     cut = []
     for section, rows in layout.rows.items():
@@ -179,7 +179,7 @@ def budget_note(layout: PageLayout, options: Options) -> str | None:
 
 
 def library_versions() -> str:
-    """The versions of the libraries whose output stands in the page."""
+    """Return the versions of the libraries whose output stands in the page."""
     # markdown-it's version is in its first file, and reading that is quicker than importing it.
     spec = find_spec("markdown_it")
     markdown = Path(spec.origin).read_text("utf-8") if spec and spec.origin else ""

@@ -80,7 +80,7 @@ class Detail(NamedTuple):
 
 
 def details(listing: Listing, report: Report) -> Iterator[Detail]:
-    """Each row's texts in turn, read and rendered only as far as they are asked for."""
+    """Return each row's texts in turn, read and rendered only as far as they are asked for."""
     prose = Prose()
     cases = report.recording.cases if report.recording else {}
     goals = {name: prose.markdown([case.goal])[0] for name, case in cases.items() if case.goal}
@@ -99,7 +99,7 @@ def details(listing: Listing, report: Report) -> Iterator[Detail]:
 def _recorded(
     target: Target | Unit, cases: Mapping[str, RecordedCase], goals: Mapping[str, Text]
 ) -> dict[str, Judged]:
-    """What a trace input holds of a target: the goal, and its spans' prompt and completion."""
+    """Return a target's goal, prompt and completion, as a trace input holds them."""
     if target.case_id not in cases:
         return {}
     prompt, completion = cases[target.case_id].judged(target.trace_id, target.span_id)
@@ -112,7 +112,7 @@ def _recorded(
 
 
 def dissent_first(side: ListRow | Beside, grid: Grid) -> Sequence[int]:
-    """The places of the votes, with each kind taking its turn and the rarest verdict first."""
+    """Order the places of the votes, so that each kind takes its turn, the rarest first."""
     if LABEL not in side.votes:
         return _in_turns(side.votes)
     labels = at_cells(grid.values, side.cells, None)
@@ -182,7 +182,7 @@ def _note(remark: Remark, prose: Prose) -> Note:
 
 
 def transcript_of(text: str) -> Transcript | None:
-    """The turns of a message, a list of them, or an object with `messages`; else None."""
+    """Return the turns of a message, a list of them, or an object with `messages`; else None."""
     if text[0] not in "[{" or '"role"' not in text:
         return None
     try:
@@ -247,7 +247,9 @@ def _words_of(part: object) -> str | None:
     if not isinstance(part, dict):
         return _as_text(part)
     words = part.get("text", part.get("content"))
-    return words if isinstance(words, str) and part.get("type", "text") in _TEXT_PARTS else None
+    if isinstance(words, str) and part.get("type", "text") in _TEXT_PARTS:
+        return words
+    return None
 
 
 def _part(part: object) -> Fold:

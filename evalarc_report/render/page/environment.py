@@ -35,7 +35,7 @@ _LINK = re.compile(r' href="#(section=([\w-]+)[^"]*)"')
 
 @cache
 def stylesheet() -> str:
-    """All the page's CSS. A section brings its own by putting a file in `static/`."""
+    """Return all the page's CSS. A section brings its own by putting a file in `static/`."""
     placed = (*_FIRST_STYLES, *_LAST_STYLES, _SITE_STYLES)
     files = resources.folder("static").glob("*.css")
     others = sorted(file.name for file in files if file.name not in placed)
@@ -44,23 +44,23 @@ def stylesheet() -> str:
 
 @cache
 def first_script() -> str:
-    """What must run before anything is drawn."""
+    """Return what must run before anything is drawn."""
     return _joined(("ruling_first.js",))
 
 
 @cache
 def script() -> str:
-    """All the page's JavaScript, in one scope of its own."""
+    """Return all the page's JavaScript, in one scope of its own."""
     return f'(() => {{\n"use strict";\n{_joined(SCRIPTS)}}})();'
 
 
 def csp_hash(text: str) -> str:
-    """The Content-Security-Policy source that allows exactly this inline text."""
+    """Return the Content-Security-Policy source that allows exactly this inline text."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def rule_words(series: Series) -> str:
-    """A gate, and where it came from."""
+    """Describe a series' pass rule, and where it came from."""
     gate = series.pass_rule
     if gate.not_given:
         return "none was given, so nothing is called a pass or a reject"
@@ -82,7 +82,7 @@ def rule_words(series: Series) -> str:
 
 @cache
 def environment() -> jinja2.Environment:
-    """Autoescaping and strict. Compiled templates are kept in Jinja's own per-user cache."""
+    """Set up Jinja: autoescaping, strict, and with its per-user cache of compiled templates."""
     env = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resources.folder("templates")),
         autoescape=True,
@@ -127,7 +127,7 @@ def _own_template(block: blocks.Template, report: Report) -> Markup:
 
 
 def _links_into(drawn: Iterable[str], section: str) -> list[Markup]:
-    """The addresses, still escaped, by which this markup links to the section."""
+    """Return the addresses, still escaped, by which this markup links to the section."""
     found = (link for html in drawn for link in _LINK.finditer(html))
     return list(dict.fromkeys(Markup(link[1]) for link in found if link[2] == section))
 

@@ -86,7 +86,7 @@ def _has_telling_values(grid: Grid) -> bool:
 
 
 def page_index(listings: Sequence[Listing], report: Report) -> dict[str, object]:
-    """Every list, and what they share."""
+    """Return every list, and what they share."""
     cases = report.recording.cases if report.recording else {}
     return {
         "lists": [_list_index(each) for each in listings],
@@ -126,7 +126,7 @@ def _list_index(listing: Listing) -> dict[str, object]:
 
 
 def _agents(of_rows: Sequence[Agents]) -> dict[str, object]:
-    """Each row's agents, with every name stored once. Empty where the input names none."""
+    """Return each row's agents, with every name stored once. Empty where the input names none."""
     numbers = {agents: number for number, agents in enumerate(dict.fromkeys(of_rows))}
     if numbers.keys() <= {NO_AGENTS}:
         return {}

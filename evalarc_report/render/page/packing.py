@@ -28,12 +28,12 @@ class Chunk(NamedTuple):
 
 
 def element(attributes: str, data: bytes) -> bytes:
-    """The data, gzipped, as an element that no browser runs."""
+    """Gzip the data into an element that no browser runs."""
     return _element(attributes, zlib.compress(data, _LEVEL, _GZIP))
 
 
 def chunks(section: str, details: Iterator[Detail]) -> Iterator[Chunk]:
-    """The rows' texts. Early chunks are small, so that a tight budget still fits the worst rows.
+    """Pack the rows' texts. Early chunks are small, so a tight budget still fits the worst rows.
 
     Where a chunk ends depends only on the text, never on the compressor. Compressing releases the
     GIL, so in a long list each chunk is packed on a thread while the next is made.
@@ -58,7 +58,7 @@ def chunks(section: str, details: Iterator[Detail]) -> Iterator[Chunk]:
 
 
 def _batches(details: Iterator[Detail]) -> Iterator[tuple[int, list[bytes]]]:
-    """The rows of each chunk as JSON, with the number of the first."""
+    """Return the rows of each chunk as JSON, with the number of the first."""
     first, size, limit = 0, 0, _FIRST_CHUNK
     rows: list[bytes] = []
     for detail in details:
@@ -75,11 +75,13 @@ def _as_array(detail: Detail) -> tuple[object, ...]:
     """Write a row's texts as an array, less the last fields, which most rows leave empty."""
     if detail.beside:
         return (*detail[:-1], _as_array(detail.beside))
-    return detail[:-1] if detail.notes or detail.outputs else detail[:-3]
+    if detail.notes or detail.outputs:
+        return detail[:-1]
+    return detail[:-3]
 
 
 def embedded_inputs(inputs: Sequence[Input], most_bytes: float) -> list[bytes] | None:
-    """An element for each input; None as soon as they come to more than `most_bytes` compressed."""
+    """Pack an element for each input; None once they come to more than `most_bytes`."""
     elements, total = [], 0
     for each in inputs:
         packer, pieces = zlib.compressobj(_LEVEL, wbits=_GZIP), []

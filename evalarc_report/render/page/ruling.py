@@ -96,7 +96,7 @@ _PAIR = Question(
 
 
 def dialog_data(report: Report) -> Dialog:
-    """The dialog of this report's page."""
+    """Return the dialog of this report's page."""
     comparing = bool(report.sides)
     grids = [grid for grid in (*report.sides.values(), report.grid) if grid is not None]
     rulings = _standing(report, grids)
@@ -171,7 +171,7 @@ def _label_of(ruling: Ruling) -> str:
 
 
 def _standing(report: Report, grids: Sequence[Grid]) -> list[Ruling]:
-    """The rulings on cases of this page, less those on an output that has since changed."""
+    """Return the rulings on cases of this page, less those on an output that has since changed."""
     rulings = report.supplements.rulings or ()
     if not rulings:
         return []
@@ -221,7 +221,7 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
 
 
 def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tuple[str, Question]]:
-    """The evaluators whose cases get something other than a pass or a reject."""
+    """Return the evaluators whose cases get something other than a pass or a reject."""
     by_evaluator: dict[str, list[Series]] = {}
     for grid in grids:
         for series in grid.series:
@@ -243,7 +243,7 @@ def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tup
 
 
 def _labels(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question:
-    """The judges' labels and the people's, in an order that says nothing of how common they are."""
+    """Offer the judges' and the people's labels, in an order that does not hint at any."""
     given = [label for series in peers for label in series.labels]
     spellings: dict[str, str] = {}
     for label in (*given, *map(_label_of, rulings)):
@@ -258,7 +258,7 @@ def _labels(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question:
 
 
 def _ratings(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question | None:
-    """A button for each whole number; None for a scale that does not fit on buttons.
+    """Offer a button for each whole number; None for a scale that does not fit on buttons.
 
     Most inputs show only the scores that were given, and a judge that never gives a 1 or a 5 must
     not keep people from giving one. So the smallest usual scale is shown, and the rest are spare.

@@ -161,7 +161,7 @@ def _start_of(text: Judged) -> str:
 
 
 def _short(text: Judged) -> str | None:
-    """HTML where the text was Markdown and is whole; otherwise text that will be escaped."""
+    """Return HTML where the text was Markdown and is whole; otherwise text that will be escaped."""
     if isinstance(text, dict):
         lines = []
         for role, said, folds in text["turns"]:
@@ -169,5 +169,7 @@ def _short(text: Judged) -> str | None:
             lines += [f"    {word} {name}: {' '.join(body.split())}" for word, name, body in folds]
         return plain("\n".join([*lines, text["cut"]]).rstrip(), _LONGEST_TEXT)
     if isinstance(text, tuple):
-        return Markup(text[1]) if len(text[0]) <= _LONGEST_TEXT else plain(text[0], _LONGEST_TEXT)
+        if len(text[0]) <= _LONGEST_TEXT:
+            return Markup(text[1])
+        return plain(text[0], _LONGEST_TEXT)
     return plain(text, _LONGEST_TEXT)

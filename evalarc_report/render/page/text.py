@@ -47,7 +47,7 @@ class Prose:
         self._rendered: dict[str, str | None] = {}
 
     def markdown(self, texts: Sequence[str | None]) -> list[Text]:
-        """Each text, with its HTML if it has any markup. Most have none, and skip the parser."""
+        """Return each text, with its HTML if it has markup. Most have none, and skip the parser."""
         return [text and (self._one(text) if _may_be_marked(text) else text) for text in texts]
 
     def _one(self, text: str) -> Text:
@@ -85,14 +85,14 @@ class Prose:
 
 
 def plain(text: str | None, longest: int = LONGEST_TEXT) -> str | None:
-    """The text, cut with a note if it is longer than a page can usefully show."""
+    """Return the text, cut with a note if it is longer than a page can usefully show."""
     if text is None or len(text) <= longest:
         return text
     return f"{text[:longest]}\n[… {len(text) - longest:,} more characters are not shown here]"
 
 
 def notes_html(notes: str) -> Markup:
-    """The report's own notes. A long file is rendered a paragraph at a time, within the budget."""
+    """Render the report's notes. A long file goes a paragraph at a time, within the budget."""
     parts = [notes] if len(notes) <= LONGEST_MARKDOWN else notes.split("\n\n")
     return Markup().join(
         Markup(text[1])

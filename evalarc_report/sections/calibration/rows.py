@@ -149,7 +149,7 @@ def listing(calibration: Calibration, report: Report) -> Listing:
 
 
 def cell_option(ruled: str, given: str) -> str:
-    """How an address names one cell of a table of labels or ratings."""
+    """Name one cell of a table of labels or ratings, for an address."""
     return f"{ruled} / {given}"
 
 
@@ -173,7 +173,7 @@ def _filters(calibration: Calibration, grid: Grid, tags: set[str]) -> list[Filte
 
 
 def _cell_menu(ruled: Sequence[Scored], rows: int, grid: Grid) -> Iterator[Menu]:
-    """What the cells of a table of labels or ratings link to. `ruled` are the first rows'."""
+    """Make the menu that a table's cells link to. `ruled` belong to the first rows."""
     if all(series.pass_rule.scale in ("gated", "scores") for series in grid.series):
         return
     pairs = [_table_cell(each, grid) for each in ruled]

@@ -45,20 +45,20 @@ _JUDGES_DOING = (Remark(wording.JUDGES_DOING, None),)
 
 
 def worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
-    """Broken cases first, and among the unsteady ones those that fell furthest."""
+    """Order the cases: the broken first, and within a state those that fell furthest."""
     found = [(change, pair) for change in comparison.changes for pair in change.pairs]
     found.sort(key=lambda item: (_RANKS[item[1].state], item[1].value or item[1].score_change))
     return found
 
 
 def link_to(change: Change, pair: Pair) -> Link:
-    """The link that opens the page at this case."""
+    """Return the link that opens the page at this case."""
     unit = (pair.before or pair.after)[0].unit
     return naming.row_link("comparison", unit, change.series.judge)
 
 
 def telling_cell(grid: Grid, pair: Pair, side: Side) -> int | None:
-    """The judgment that best shows the change: for a fall, a pass before and a reject after."""
+    """Pick the judgment that best shows the change: for a fall, a pass, and then a reject."""
     cells = cells_of(pair.targets(side))
     rose = (pair.value or 0) > 0
     wanted = PASS if (side == "after") == rose else REJECT

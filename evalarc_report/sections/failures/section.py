@@ -50,7 +50,7 @@ def _checks(failures: Failures, report: Report) -> Iterator[Check]:
 
 
 def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failures]:
-    """The failures section. A declared class is kept even with no decision."""
+    """Count the decisions in each class. A declared class is kept even with no decision."""
     ids: dict[str, list[str]] = {name: [] for name in (*options.classes, NO_FAILURE)}
     for decision in decisions:
         ids.setdefault(decision.failure_class or NO_FAILURE, []).append(decision.decision_id)
@@ -74,7 +74,7 @@ def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failure
 
 
 def decisions_in(scored: Sequence[Scored]) -> list[Decision]:
-    """Each ruling that was used, as a decision; none if no ruling has a class."""
+    """Return each ruling that was used, as a decision; none if no ruling has a class."""
     groups = {id(each.truth): each.truth.rulings for each in scored}.values()
     rulings = {(r.file, r.row, r.agents): r for group in groups for r in group}.values()
     if not any(ruling.failure_class for ruling in rulings):

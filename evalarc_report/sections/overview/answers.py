@@ -40,7 +40,7 @@ def answers(judge: str, report: Report) -> dict[Key, Answer]:
 
 
 def nothing_is_judged(report: Report) -> bool:
-    """Whether the inputs are cases alone, given so that they can be ruled on."""
+    """Return whether the inputs are cases alone, given so that they can be ruled on."""
     return all(each.format == "cases" for each in report.inputs if each.role == "judgments")
 
 
@@ -211,7 +211,7 @@ def _accurate(judge: str, report: Report) -> Answer:
 
 
 def weakest_slice(judge: str | None, report: Report) -> tuple[str, Link] | None:
-    """The slice that stands out most, of one judge or of any, in a sentence."""
+    """Return the slice that stands out most, of one judge or of any, in a sentence."""
     slices = report.result("slices")
     for standout in slices.standouts if slices else ():
         if judge in (None, standout.slice.series.judge):

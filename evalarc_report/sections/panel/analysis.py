@@ -27,23 +27,27 @@ _SILENT_SEAT = Verdict(SILENT)
 def outcome_of(
     seats: int, upholding: int, missing: int, state: CounterexampleState
 ) -> ClaimOutcome:
-    """A claim's outcome. A silent seat stays in the count of seats, and a tie is no majority."""
+    """Decide a claim. A silent seat stays in the count of seats, and a tie is no majority."""
     if state == "failed":
         return "vetoed"
     if 2 * (upholding + missing) <= seats:
         return "not_upheld"
-    return "undecided" if 2 * upholding <= seats or state == "unfinished" else "upheld"
+    if 2 * upholding <= seats or state == "unfinished":
+        return "undecided"
+    return "upheld"
 
 
 def state_of(attempts: Sequence[Attempt], declared: bool) -> CounterexampleState:
-    """What a counterexample's runs come to. One that ended in an error is not a finished run."""
+    """Sum up a counterexample's runs. One that ended in an error is not a finished run."""
     finished = {a.attempt for a in attempts if a.outcome != "error"}
     outcomes = {a.outcome for a in attempts}
     if "passed" in outcomes:
         return "flaky" if "failed" in outcomes else "passed"
     if len(finished) == 2:
         return "failed"
-    return "unfinished" if attempts or declared else "none"
+    if attempts or declared:
+        return "unfinished"
+    return "none"
 
 
 def analyse(
@@ -53,7 +57,7 @@ def analyse(
     attempts: Sequence[Attempt] | None,
     convened: bool,
 ) -> Analysed[Panel]:
-    """The panel section. `attempts` is None if no runs of counterexamples were given."""
+    """Count the votes on every claim. `attempts` is None if no counterexample runs were given."""
     seats = _seats(grid, declared)
     units = grid.targets_by_unit()
     runs: dict[str, list[Attempt]] = {}

@@ -85,12 +85,12 @@ def _checks(panel: Panel, report: Report) -> Iterator[Check]:
 
 
 def figures(panel: Panel, report: Report) -> Json:
-    """The keys of the printed JSON."""
+    """Return the keys of the printed JSON."""
     return {"panel": plain(panel.counts)}
 
 
 def file(panel: Panel, report: Report) -> SectionFile:
-    """`panel.json`."""
+    """Return the content of `panel.json`."""
     pairs = [pair._asdict() for pair in panel.pairs]
     return SectionFile({**plain(panel.counts), "seat_pairs": pairs}, "outcomes", _outcomes(panel))
 
@@ -111,14 +111,14 @@ def _outcomes(panel: Panel) -> Iterator[Json]:
 
 
 def recount(recorded: Any) -> Iterator[tuple[str, object, int]]:
-    """Each total, as stated and as the listed claims give it."""
+    """Return each total, as stated and as the listed claims give it."""
     outcomes = Counter(claim["outcome"] for claim in recorded["outcomes"])
     for name in ("upheld", "not_upheld", "undecided", "vetoed"):
         yield name, recorded[name], outcomes[name]
 
 
 def blocks(panel: Panel, report: Report) -> Iterator[Block]:
-    """The counts, the seats and the claims."""
+    """Present the counts, the seats and the claims."""
     c = panel.counts
     parts = [
         Share("flip", "Vetoed", c.vetoed),

@@ -34,12 +34,12 @@ _NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 
 
 def is_control(name: str) -> bool:
-    """Whether a probe is an output that no judge should pass."""
+    """Return whether a probe is an output that no judge should pass."""
     return name.casefold().startswith("control")
 
 
 def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
-    """The probes section."""
+    """Measure every probe of every judge and evaluator."""
     max_bias = DEFAULT_MAX_BIAS if options.max_bias is None else options.max_bias
     groups = _grouped(grid)
     tests = Counter(series.judge for series, name in groups if not is_control(name))
@@ -82,7 +82,7 @@ def _measured(
     z: float,
     max_bias: float,
 ) -> tuple[ProbeEffect | Control, list[TargetState]]:
-    """One probe's figures, and the state of each of its targets."""
+    """Return one probe's figures, and the state of each of its targets."""
     name, series = targets[0].probe, targets[0].target.series
     states, caught = [], []
     for target, verdicts in zip(targets, both, strict=True):
@@ -111,7 +111,7 @@ def _with_caveats(
 
 
 def _controlled(probes: Sequence[Probe]) -> set[Series]:
-    """The series that a control has shown to be alert or blind."""
+    """Return the series that a control has shown to be alert or blind."""
     return {p.series for p in probes if p.figures.finding in ("alert", "blind")}
 
 
@@ -125,7 +125,7 @@ def _unprobed_evaluators(grid: Grid, probes: Sequence[Probe]) -> dict[str, list[
 
 
 def _altered_side(grid: Grid, targets: Sequence[ProbeTarget]) -> str | None:
-    """The one output of a pair that a probe alters; None if it varies or is not recorded."""
+    """Return the one output of a pair that a probe alters; None if it varies or is not recorded."""
     if targets[0].target.series.pass_rule.scale != "pairwise" or targets[0].probe in SWAPS:
         return None
     sides = {side for each in targets for side in _altered_sides(grid, each)}
@@ -142,7 +142,7 @@ def _altered_sides(grid: Grid, each: ProbeTarget) -> list[str]:
 
 
 def _grouped(grid: Grid) -> dict[tuple[Series, str], list[int]]:
-    """The indexes into `Grid.probe_targets` of each series and probe, the controls last."""
+    """Return the indexes into `Grid.probe_targets` of each series and probe, the controls last."""
     groups: dict[tuple[Series, str], list[int]] = {}
     for index, each in enumerate(grid.probe_targets):
         if not each.target.series.pass_rule.by_score:
@@ -154,11 +154,13 @@ def _grouped(grid: Grid) -> dict[tuple[Series, str], list[int]]:
 
 def _both(grid: Grid, each: ProbeTarget) -> ProbedVerdicts | None:
     original, probed = grid.verdicts_of(grid.targets[each.original]), grid.verdicts_of(each.target)
-    return ProbedVerdicts(each.target.case_id, original, probed) if original and probed else None
+    if original and probed:
+        return ProbedVerdicts(each.target.case_id, original, probed)
+    return None
 
 
 def _worth(series: Series, name: str) -> Mapping[str, float] | None:
-    """What each verdict adds to the shift. After a swap it is B that was shown first."""
+    """Return what each verdict adds to the shift. After a swap it is B that was shown first."""
     if series.pass_rule.scale == "pairwise":
         favoured = -0.5 if name in SWAPS else 0.5
         return {"A": favoured, "B": -favoured, "tie": 0.0}
@@ -166,7 +168,7 @@ def _worth(series: Series, name: str) -> Mapping[str, float] | None:
 
 
 def _caught(grid: Grid, each: ProbeTarget, both: ProbedVerdicts) -> float | None:
-    """The share of runs that rejected a control; None where the original is rejected anyway.
+    """Return the share of runs that rejected a control; None if the original is rejected too.
 
     In a pair, to reject the control is to prefer the other output.
     """

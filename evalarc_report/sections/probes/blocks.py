@@ -82,7 +82,7 @@ _SWAPPED = Remark(
 
 
 def blocks(probes: Probes, report: Report) -> Iterator[Block]:
-    """Each probe beside the judge's noise, the controls, and the targets that changed."""
+    """Present each probe beside the judge's noise, the controls, and the targets that changed."""
     changes = [(p, p.figures) for p in probes.probes if isinstance(p.figures, ProbeEffect)]
     controls = [(p, p.figures) for p in probes.probes if isinstance(p.figures, Control)]
     if changes:

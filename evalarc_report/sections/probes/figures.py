@@ -77,12 +77,12 @@ def control_of(caught: Sequence[float]) -> Control:
 
 
 def usual(verdicts: Sequence[str]) -> str | None:
-    """The verdict of more than half the assessed runs."""
+    """Return the verdict of more than half the assessed runs."""
     return strict_majority(verdicts)
 
 
 def _share_unlike(one: Sequence[str], other: Sequence[str]) -> float:
-    """The share of pairs, one verdict from each list, that differ."""
+    """Return the share of pairs, one verdict from each list, that differ."""
     counts = Counter(other)
     pairs = len(one) * len(other)
     return (pairs - sum(counts[verdict] for verdict in one)) / pairs
@@ -106,13 +106,15 @@ def _finding(excess: Paired | None, shift: Paired | None, max_bias: float) -> Pr
     low, high = excess.interval
     if low > 0 and high > max_bias:
         return "sensitive"
-    return "steady" if shift_within and high <= max_bias else "inconclusive"
+    if shift_within and high <= max_bias:
+        return "steady"
+    return "inconclusive"
 
 
 def _cases_to_settle(
     excess: Paired | None, shift: Paired | None, z: float, max_bias: float
 ) -> int | None:
-    """About how many cases like these would show the probe steady, or else show its effect."""
+    """Estimate how many cases like these would show the probe steady, or show its effect."""
     sizes = [(excess, excess.estimate)] if excess else []
     if shift:
         sizes.append((shift, abs(shift.estimate)))
@@ -128,7 +130,7 @@ def _cases_to_settle(
 
 
 def _cases_for(reach: float, sample: Paired, z: float) -> int:
-    """The cases at which the interval reaches so far each way, as its two added values thin out."""
+    """Estimate how many cases it takes for the interval to reach only so far each way."""
     spread = max(0.0, (sample.variance * (sample.n + 2) - 2) / sample.n)
     k = (max(reach, _SMALLEST_REACH) / z) ** 2
     length = (spread + math.sqrt(spread * spread + 8 * k * max(0.0, 1 - spread))) / (2 * k)

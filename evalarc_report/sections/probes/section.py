@@ -68,7 +68,7 @@ def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
 
 
 def finding(probes: Probes, report: Report) -> Finding:
-    """The worst that any probe found, or that none found anything."""
+    """Return the worst that any probe found, or that none found anything."""
     found = _not_good(probes)
     notes = [wording.sentence(*each) for each in found[1 : 1 + _MOST_NOTES]]
     if rest := found[1 + _MOST_NOTES :]:
@@ -94,7 +94,7 @@ def gates(probes: Probes, report: Report) -> Iterator[Gate]:
 
 
 def checks(probes: Probes, report: Report) -> Iterator[Check]:
-    """A case for each finding: a bias or a blind control fails; an open question is an error."""
+    """Give a test case for each finding: a bias fails, and an open question is an error."""
     for judge, conclusions in probes.by_judge.items():
         for each in conclusions:
             yield Check(
@@ -135,7 +135,7 @@ def _decision(probes: Probes) -> tuple[int, str]:
 
 
 def _not_looked_at(probes: Probes) -> Iterator[str]:
-    """What good news does not cover, though a probe need not cover everything."""
+    """Return what good news does not cover, though a probe need not cover everything."""
     by_evaluators: dict[tuple[str, ...], list[str]] = {}
     for judge, evaluators in probes.unprobed_evaluators.items():
         if evaluators:

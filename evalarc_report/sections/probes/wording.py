@@ -39,7 +39,7 @@ _RANK = {finding: rank for rank, finding in enumerate(TONES)}
 
 
 def sentence(judge: str, conclusion: Conclusion) -> str:
-    """A conclusion in full."""
+    """Write a conclusion as a whole sentence."""
     who = "The judge" if judge == UNNAMED_JUDGE else judge
     if conclusion.evaluator != DEFAULT_EVALUATOR:
         who += f", on {conclusion.evaluator},"
@@ -47,7 +47,7 @@ def sentence(judge: str, conclusion: Conclusion) -> str:
 
 
 def points(share: float) -> str:
-    """A difference of two shares, in percentage points and with its sign."""
+    """Write a difference of two shares in percentage points, with its sign."""
     text = percent(abs(share)).removesuffix("%")
     if abs(share) < 0.0005:
         return "0"
@@ -55,14 +55,14 @@ def points(share: float) -> str:
 
 
 def between(interval: Interval) -> str:
-    """An interval of such differences."""
+    """Write an interval of differences in percentage points."""
     return f"{points(interval[0])} to {points(interval[1])}"
 
 
 def conclusions(
     probes: Sequence[Probe], one_verdict: Mapping[Series, str]
 ) -> dict[str, list[Conclusion]]:
-    """Each judge's findings: the worst kind first, and within a kind the largest effect.
+    """Return each judge's findings: the worst kind first, and within a kind the largest effect.
 
     Steadiness is left out where the judge is blind, or may be.
     """
@@ -86,7 +86,7 @@ def rank(conclusion: Conclusion) -> int:
 
 
 def conclusion_of(probe: Probe) -> Conclusion:
-    """One probe's finding."""
+    """Return one probe's finding."""
     figures = probe.figures
     if probe.caveat is not None:
         words = _caveat_words(probe, probe.caveat)
@@ -101,7 +101,7 @@ def conclusion_of(probe: Probe) -> Conclusion:
 
 
 def effect(probe: Probe) -> float:
-    """The size of what was found: the share of controls missed, or the larger estimate."""
+    """Return the size of what was found: the share of controls missed, or the larger estimate."""
     figures = probe.figures
     if isinstance(figures, Control):
         return 0.0 if figures.caught is None else 1 - figures.caught
@@ -109,7 +109,7 @@ def effect(probe: Probe) -> float:
 
 
 def one_verdict_words(series: Series, verdict: str) -> str:
-    """Why a judge with one verdict is not cleared."""
+    """Return why a judge with one verdict is not cleared."""
     says = {PASS: "passes everything", REJECT: "rejects everything"}.get(verdict)
     return (
         f"{says or f'says {quoted(verdict)} to everything'}, probes included, so it may be blind "

@@ -141,7 +141,7 @@ def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
 
 
 def _checks(scores: Scores, report: Report) -> Iterator[Check]:
-    """One skipped case for each judge and evaluator, since nothing here can pass or fail."""
+    """Give one skipped case for each judge and evaluator, since nothing here can pass or fail."""
     for each in scores.series:
         name = f"{each.series.evaluator} [{each.series.judge}] {each.side or ''}".strip()
         yield Check("scores", name, "skipped", _line(each))

@@ -55,7 +55,7 @@ def _kind(series: Series) -> str:
 
 
 def gave(each: SeriesScores) -> str:
-    """`gave 40 targets a mean score of 3.4, from 1 to 5`."""
+    """Say what the judge gave, as a clause that follows its name."""
     targets = counted(each.targets, "target")
     if not each.judgments:
         return f"gave no {_kind(each.series)}"

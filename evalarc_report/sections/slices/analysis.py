@@ -24,7 +24,7 @@ _RULED = {
 
 
 def analyse(report: Report) -> Analysed[Slices]:
-    """The slices section. Unasked, it is shown only where length could be tested."""
+    """Count and test every slice. Unasked, it is shown only where length could be tested."""
     grid = report.judgments
     fields, warnings = fields_of(grid, report.options.by)
     of_target = _of_each_target(grid, _against_rulings(report))
@@ -40,7 +40,7 @@ def analyse(report: Report) -> Analysed[Slices]:
 
 
 def _against_rulings(report: Report) -> dict[int, Counts]:
-    """By target, how its one verdict compares with the ruling."""
+    """Return, by target, how its one verdict compares with the ruling."""
     found = {}
     for each in report.calibration.scored if report.calibration else ():
         if each.target is not None and each.cell != "missing":
@@ -77,7 +77,7 @@ def _of_verdicts(verdicts: Sequence[str], passed: int) -> Counts:
 
 
 def _sums(seen: Iterable[tuple[tuple[K, Counts], int]]) -> dict[K, Counts]:
-    """By key, the sum of the counts, from how often each key has each."""
+    """Sum the counts of each key, given how often the key has each."""
     sums: dict[K, list[int]] = {}
     for (key, counts), times in seen:
         own = sums.setdefault(key, [0] * len(counts))
@@ -114,7 +114,7 @@ def standouts_of(
 
 
 def tests_of(each: Slice, total: Counts) -> Iterator[Standout]:
-    """The comparisons of one slice with the rest that are large enough to make."""
+    """Return the comparisons of one slice with the rest that are large enough to make."""
     for measure in measures_of(each.series):
         count, n = each.counts.of(measure)
         all_count, all_n = total.of(measure)

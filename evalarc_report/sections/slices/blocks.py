@@ -85,7 +85,7 @@ class SliceLine(NamedTuple):
 
 
 def blocks(slices: Slices, report: Report) -> Iterator[Block]:
-    """The slices that stand out, then every slice's counts, then the targets."""
+    """Present the slices that stand out, then every slice's counts, then the targets."""
     if slices.standouts:
         yield _standout_chart(slices, report)
     by_series: dict[Series, list[Slice]] = {s.slice.series: [] for s in slices.standouts}
@@ -152,7 +152,7 @@ class _SeriesTable:
         self._standing = {(each.slice, each.measure) for each in slices.standouts}
 
     def drawn(self) -> Template:
-        """The table, in which a field with many values has its largest and any that stand out."""
+        """Make the table. A field with many values shows its largest and any that stand out."""
         by_field: dict[str, list[Slice]] = {}
         for each in self._own:
             by_field.setdefault(each.field, []).append(each)
@@ -209,7 +209,7 @@ def _plain_table(slices: Slices) -> Table:
 
 
 def is_whole(slices: Slices) -> bool:
-    """Whether the list has every target, and not only the faults of the slices that stand out."""
+    """Return whether the list has every target, and not only the faults that stand out."""
     return len(slices.of_target) <= MOST_TARGETS
 
 
@@ -248,7 +248,7 @@ def _listed(slices: Slices, report: Report) -> list[int]:
 
 
 def options_of(field: Field, slices: Slices) -> list[str]:
-    """The values that a menu offers: all, or else those that stand out and the commonest."""
+    """Return the values that a menu offers: all, or else those that stand out and the commonest."""
     if len(field.order) <= _MOST_OPTIONS:
         return list(field.order)
     kept = {value for value, _ in Counter(field.values).most_common(_MOST_OPTIONS)}

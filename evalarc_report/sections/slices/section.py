@@ -48,7 +48,7 @@ def _asked(slices: Slices, report: Report) -> list[str]:
 
 
 def _tested(slices: Slices) -> set[tuple[Series, str]]:
-    """The series and fields of which some slice was compared with the rest."""
+    """Return the series and fields of which some slice was compared with the rest."""
     return {
         (each.series, each.field)
         for each in slices.slices
@@ -96,7 +96,7 @@ def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
 
 
 def _checks(slices: Slices, report: Report) -> Iterator[Check]:
-    """A case for each judge, evaluator and field, which fails if a slice stands out."""
+    """Give a case for each judge, evaluator and field, which fails if a slice stands out."""
     found: dict[tuple[Series, str], list[Standout]] = {}
     tested = _tested(slices)
     for each in slices.slices:

@@ -27,7 +27,7 @@ class Counts(NamedTuple):
     disagreement: int = 0
 
     def of(self, measure: Measure) -> tuple[int, int]:
-        """How many targets have the fault, and how many could have."""
+        """Return how many targets have the fault, and how many could have."""
         return getattr(self, measure), getattr(self, AMONG[measure])
 
 
@@ -76,7 +76,7 @@ class Slices:
 
 
 def measures_of(series: Series) -> tuple[Measure, ...]:
-    """The faults that a slice of this series is tested for."""
+    """Return the faults that a slice of this series is tested for."""
     if series.pass_rule.by_label:
         return "disagreement", "flip"
     return "false_pass", "false_reject", "flip"

@@ -19,7 +19,7 @@ _MOST_SUGGESTED = 6
 
 
 def range_words(each: Slice, slices: Slices) -> str:
-    """The numbers that a third holds; empty for a slice that is not one."""
+    """Return the numbers that a third holds; empty for a slice that is not one."""
     if each.range is None:
         return ""
     ends = dict.fromkeys(value_text(float(f"{end:.10g}")) for end in each.range)
@@ -28,7 +28,7 @@ def range_words(each: Slice, slices: Slices) -> str:
 
 
 def sentence(standout: Standout, slices: Slices) -> str:
-    """`Where language is de, the judge lets through 9 of 11 bad answers; elsewhere 2 of 30.`"""
+    """Say how often the judge has the fault in a slice that stands out, and elsewhere."""
     each, n = standout.slice, standout.n
     where = f"Where {each.field} is {clipped(each.value, 60)}"
     if _is_length(each, slices):
@@ -46,7 +46,7 @@ def sentence(standout: Standout, slices: Slices) -> str:
 
 
 def suggestion(report: Report) -> str | None:
-    """The fields that were not read and could slice. Only their names are given."""
+    """Suggest the fields that were not read and could slice. Only their names are given."""
     unused = [name for name in report.fields if name not in report.options.by]
     if report.options.omit_text:
         unused = [name for name in unused if public_label(name) == name]
@@ -57,12 +57,12 @@ def suggestion(report: Report) -> str | None:
 
 
 def menu_key(field: str) -> str:
-    """A field's name in the page's address."""
+    """Return a field's name in the page's address."""
     return f"by.{field}"
 
 
 def link(each: Slice, measure: Measure | None) -> Link:
-    """The list, narrowed to a slice's targets or to those of them with one fault."""
+    """Return the list, narrowed to a slice's targets or to those of them with one fault."""
     query = {"judge": each.series.judge, "evaluator": each.series.evaluator}
     return Link("slices", {**query, menu_key(each.field): each.value, "filter": measure or "all"})
 

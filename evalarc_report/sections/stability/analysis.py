@@ -36,7 +36,7 @@ class _SeriesPatterns:
 
 
 def analyse(grid: Grid, recording: Recording | None) -> Stability:
-    """The stability section."""
+    """Tally every target's runs, and sum the tallies by judge and evaluator."""
     counts = {series: _SeriesPatterns(series) for series in grid.series}
     known: dict[_Pattern, Tally] = {}
     tallies = []
@@ -79,7 +79,7 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
 
 
 def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = ()) -> Tally:
-    """A target's counts and state, from its votes and whether its values differ.
+    """Return a target's counts and state, from its votes and whether its values differ.
 
     Where the verdict is a label, `labels` has how often each one was given.
     """
@@ -259,7 +259,9 @@ def _skill_gate(case: RecordedCase, skill_level: bool) -> CaseOutcome:
     if unobserved or "unknown" in expected:
         return "incomplete"
     changed = any(_call_state(call) == "changed" for call in case.calls)
-    return "rejected" if changed or "not_called" in expected else "accepted"
+    if changed or "not_called" in expected:
+        return "rejected"
+    return "accepted"
 
 
 def _skill_state(name: str, case: RecordedCase) -> SkillState:

@@ -35,7 +35,7 @@ def stability_change(
     baseline: Baseline,
     options: Options,
 ) -> tuple[BaselineChange, list[Notice]]:
-    """What reversed, newly flips, settled, was added and was removed."""
+    """Find what reversed, newly flips, settled, was added and was removed."""
     judges = list(dict.fromkeys(series.judge for series in grid.series))
     pairing = Pairing(baseline, grid, judges, one_to_one=True)
     same_recording = not recording or baseline.recording_sha256 in (None, recording.sha256)
@@ -84,7 +84,9 @@ def _shift(pair: _SharedTarget, grid: Grid) -> Shift | None:
     if earlier.flipped and tally.state == "same_gate":
         return "settled"
     verdict = value_text(grid.values[pair.target.start]) if tally.by_label else tally.passed > 0
-    return "reversed" if _is_steady(pair) and verdict != earlier.steady else None
+    if _is_steady(pair) and verdict != earlier.steady:
+        return "reversed"
+    return None
 
 
 def _drift(

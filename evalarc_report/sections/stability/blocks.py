@@ -47,7 +47,7 @@ _LEGEND = "Votes: P pass, R reject, m missing, s skipped, e error, u unassessed,
 
 
 def blocks(stability: Stability, report: Report) -> Iterator[Block]:
-    """The counts, the figures by judge, what changed since a baseline, and the targets."""
+    """Present the counts, the figures by judge, what changed since a baseline, and the targets."""
     s, grid = stability.summary, report.judgments
     yield from _counts(stability)
     complete = f"{s.complete_targets:,}/{s.required_targets:,}"
@@ -77,7 +77,7 @@ def blocks(stability: Stability, report: Report) -> Iterator[Block]:
 
 
 def worst_targets(stability: Stability, report: Report) -> Table | None:
-    """The targets that flipped or are incomplete, worst first."""
+    """Return the targets that flipped or are incomplete, worst first."""
     s, grid = stability.summary, report.judgments
     columns = presenting.TargetColumns("stability", grid, report.options)
     if not s.flips and not s.incomplete_targets:

@@ -88,7 +88,7 @@ def _tone(tally: Tally, shift: Shift | None) -> str:
 
 
 def state_words(tally: Tally) -> str:
-    """A target's state. Always rejected is spelled out, so that it never looks like success."""
+    """Name a target's state. Always rejected is spelled out, so it never looks like success."""
     if tally.state == "not_applicable":
         return "Not applicable"
     if tally.state == "incomplete":
@@ -109,7 +109,7 @@ def state_words(tally: Tally) -> str:
 
 
 def worst_first(stability: Stability) -> list[int]:
-    """The targets' indexes: flips, then incomplete, then score variation, then always rejected."""
+    """Order the targets: flips, then incomplete, then score variation, then always rejected."""
     ranks = {tally: _rank(tally) for tally in set(stability.tallies)}
     places = {rank: place for place, rank in enumerate(sorted(set(ranks.values())))}
     place_of = {tally: places[rank] for tally, rank in ranks.items()}

@@ -54,7 +54,7 @@ def _one_run(report: Report) -> InputError:
 
 
 def finding(stability: Stability, report: Report) -> Finding:
-    """The section's answer. A drift since the baseline comes before all else."""
+    """Return the section's answer. A drift since the baseline comes before all else."""
     found = _of_these_runs(stability, report)
     change = stability.change
     if change is None or not change.reversed:
@@ -123,7 +123,7 @@ def _notes(stability: Stability, report: Report) -> Iterator[str]:
 
 
 def gates(stability: Stability, report: Report) -> Iterator[Gate]:
-    """The stability gates that the options ask for."""
+    """Check the stability gates that the options ask for."""
     options = report.options
     groups = {
         f"{series.judge} on {series.evaluator}": summary
@@ -213,7 +213,7 @@ def _missing(groups: dict[str, Summary], most: float) -> tuple[int, str]:
 
 
 def checks(stability: Stability, report: Report) -> Iterator[Check]:
-    """A case a target. One with both faults gives two, since readers keep one result for each."""
+    """Give a test case for each target, or two if it has both faults, as CI tools keep one."""
     grid = report.judgments
     results = {tally: list(_results(tally)) for tally in set(stability.tallies)}
     for target, tally in zip(grid.targets, stability.tallies, strict=True):

@@ -129,7 +129,7 @@ class BaselineChange(NamedTuple):
         return sum(each.steady for each in self.drift.values())
 
     def counts(self) -> dict[str, int]:
-        """How many targets there are of each kind."""
+        """Return how many targets there are of each kind."""
         shifts = list(self.shifts.values())
         counts = {name: shifts.count(name) for name in get_args(Shift)}
         return {
