@@ -136,13 +136,16 @@ def _under_the_grids_ids(
     supplements: Supplements, laid_out: Sequence[_LaidOut], context: Context
 ) -> Supplements:
     """Name the cases, evaluators and agents of the supplements as the judgments name them."""
-    together = replace(
-        laid_out[-1].grid,
-        series=[series for each in laid_out for series in each.grid.series],
-        targets=[target for each in laid_out for target in each.grid.targets],
-    )
+    together = laid_out[-1].grid
+    if len(laid_out) > 1:
+        together = replace(
+            together,
+            series=[series for each in laid_out for series in each.grid.series],
+            targets=[target for each in laid_out for target in each.grid.targets],
+            case_ids=[case_id for each in laid_out for case_id in each.grid.case_ids],
+        )
     if context.options.omit_text:
-        context.notices += ids_like_text(target.case_id for target in together.targets)
+        context.notices += ids_like_text(together.case_ids)
     supplements = aligned(supplements, together, context.options.omit_text)
     if supplements.rulings and len(laid_out) == 1:
         from evalarc_report.rulings.matching import with_agents

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from evalarc_report.formatting import natural_key
 from evalarc_report.grid import cells, merging, non_verdicts, runs, scales, warnings
@@ -133,6 +134,8 @@ def _filled(
             series.values(), key=lambda s: (natural_key(s.judge), natural_key(s.evaluator))
         ),
         targets=layout.targets,
+        case_ids=list(dict.fromkeys(map(attrgetter("case_id"), layout.targets))),
+        agents=list(dict.fromkeys(map(attrgetter("agents"), layout.targets))),
         outcomes=[distinct[number] for number in numbers],
         votes="".join([votes[number] for number in numbers]),
         values=[values[number] for number in numbers],

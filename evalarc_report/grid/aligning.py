@@ -72,7 +72,7 @@ def _spelling(name: str) -> str:
 
 
 def _renamed(rows: Sequence[Named], grid: Grid, omit_text: bool) -> Sequence[Named]:
-    cases = _changes({t.case_id for t in grid.targets}, {r.case_id for r in rows}, omit_text)
+    cases = _changes(set(grid.case_ids), {r.case_id for r in rows}, omit_text)
     named = {row.evaluator for row in rows if row.evaluator}
     evaluators = _changes(_evaluators(grid), named, omit_text)
     if not cases and not evaluators:

@@ -24,8 +24,8 @@ def names_like_text(grid: Grid, options: Options) -> Iterator[Notice]:
     """As `ids_like_text`, for every name but the case ids, and for the labels that options hold."""
     yield from ids_like_text((each.evaluator for each in grid.series), "evaluator name")
     yield from ids_like_text((each.judge for each in grid.series), "judge name")
-    agents = {target.agents for target in grid.targets}
-    yield from ids_like_text((name for each in agents for name in each if name), "agent name")
+    agents = {name for each in grid.agents for name in each if name}
+    yield from ids_like_text(agents, "agent name")
     yield from ids_like_text(grid.run_files, "run id")
     places = {name for t in grid.targets for name in (t.trace_id, t.span_id) if name}
     noun = "merged evaluator's name" if grid.merged_evaluators else "trace or span id"

@@ -1,7 +1,10 @@
 """Judgments gathered into compact columns, a few thousand at a time."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from operator import getitem
 from typing import Any
 
 from evalarc_report import limits
@@ -17,7 +20,7 @@ from evalarc_report.grid.columns import (
     position_in,
 )
 from evalarc_report.grid.measures import MeasureStore
-from evalarc_report.model.grid import StoredSubject, Texts
+from evalarc_report.model.grid import Place, StoredSubject, Texts
 from evalarc_report.model.judgment import (
     NO_AGENTS,
     Agents,
@@ -32,6 +35,7 @@ from evalarc_report.model.judgment import (
 )
 
 _MOST_BYTES_A_CHARACTER = 4
+_ONLY_A_CASE = None, None, NO_AGENTS
 _STORED = {*PER_ROW, *SeriesKey._fields, *Agents._fields}
 _STORED |= {"case_id", "trace_id", "span_id", "prompt", "released_digest"}
 # A comparison has split its rows by `side` before they come here.
@@ -51,12 +55,15 @@ class Rows:
         self.measures = MeasureStore()
         self._columns = {name: array("i") for name in PER_ROW}
         self._series: dict[tuple[str, Judge, str | None], int] = numbering()
-        self._targets: dict[TargetKey, int] = numbering()
+        self._next_target = count().__next__
+        self._targets: list[dict[str | Place, int]] = []
+        """For each series, the number of the target at each place. A case id stands for a place
+        that has nothing else, which is twice as quick to look up."""
         self._runs: dict[RunKey, int] = numbering()
         self._readings: dict[Reading, int] = numbering()
         self._subjects = [StoredSubject({})]
         self._subject_by_hash = {hash(None): 0}
-        self._agents: dict[tuple[str | None, ...], Agents] = {}
+        self._agents: dict[tuple[str | None, ...], Agents] = {NO_AGENTS: NO_AGENTS}
         self._paths: list[str] = []
         self._prompts: dict[int, str] = {}
 
@@ -74,7 +81,7 @@ class Rows:
             files=self.files,
             texts=self.texts,
             series_keys=[SeriesKey(*key) for key in self._series],
-            target_keys=list(self._targets),
+            target_keys=self._target_keys(),
             run_keys=list(self._runs),
             readings=list(self._readings),
             subjects=self._subjects,
@@ -95,11 +102,9 @@ class Rows:
         columns["position"].extend(self._positions(batch["position"]))
         series = _numbers(self._series, batch, "evaluator", "judge", "probe")
         columns["series"].fromlist(series)
-        places = batch["case_id"], series, column(batch, "trace_id"), column(batch, "span_id")
-        keys = zip(*places, self._agents_of(batch), strict=True)
-        columns["target"].fromlist([self._targets[key] for key in keys])
+        columns["target"].fromlist(self._target_numbers(batch, series))
         columns["run"].fromlist(_numbers(self._runs, batch, "source", "run"))
-        columns["reading"].fromlist([self._readings[reading] for reading in batch["reading"]])
+        columns["reading"].fromlist(list(map(self._readings.__getitem__, batch["reading"])))
         self._refuse_long(batch["case_id"], first)
         for name in ("explanation", "error", "subject", "measures"):
             if not any(batch.get(name, ())):
@@ -116,10 +121,28 @@ class Rows:
                     self._prompts.setdefault(number, prompt)
         self._refuse_too_many()
 
+    def _target_numbers(self, batch: Batch, series: Sequence[int]) -> list[int]:
+        while len(self._targets) < len(self._series):
+            self._targets.append(defaultdict(self._next_target))
+        places = batch["case_id"]
+        traces, spans = column(batch, "trace_id"), column(batch, "span_id")
+        if names_agents(batch) or not traces.count(None) == spans.count(None) == len(places):
+            whole = zip(places, traces, spans, self._agents_of(batch), strict=True)
+            places = [place[0] if place[1:] == _ONLY_A_CASE else place for place in whole]
+        return list(map(getitem, map(self._targets.__getitem__, series), places))
+
+    def _target_keys(self) -> list[TargetKey]:
+        keys: dict[int, TargetKey] = {}
+        for series, numbers in enumerate(self._targets):
+            for place, number in numbers.items():
+                if isinstance(place, str):
+                    keys[number] = place, series, None, None, NO_AGENTS
+                else:
+                    keys[number] = place[0], series, *place[1:]
+        return [keys[number] for number in range(len(keys))]
+
     def _agents_of(self, batch: Batch) -> list[Agents]:
         """Return each row's agents. Rows that name the same ones share one tuple."""
-        if not names_agents(batch):
-            return [NO_AGENTS] * len(batch["case_id"])
         rows = list(zip(*(column(batch, field) for field in Agents._fields), strict=True))
         for names in set(rows) - self._agents.keys():
             self._agents[names] = Agents._make(name or None for name in names)
@@ -141,7 +164,7 @@ class Rows:
 
     def _keep_texts(self, texts: Sequence[str | None], first_row: int) -> list[int]:
         self._refuse_long(texts, first_row)
-        numbers = iter(self.texts.extend([text for text in texts if text]))
+        numbers = iter(self.texts.extend(list(filter(None, texts))))
         return [next(numbers) if text else 0 for text in texts]
 
     def _keep_subjects(self, batch: Batch, first_row: int) -> list[int]:
@@ -176,7 +199,7 @@ class Rows:
         return position_in(file.shown, self._columns["position"][row], self._paths)
 
     def _refuse_long(self, texts: Sequence[str | None], first_row: int) -> None:
-        characters = sum([len(text) for text in texts if text])
+        characters = sum(map(len, filter(None, texts)))
         if characters * _MOST_BYTES_A_CHARACTER > limits.TEXT_BYTES:
             for row, text in enumerate(texts, first_row):
                 if text and _too_long(text):
@@ -204,7 +227,7 @@ def names_agents(batch: Batch) -> bool:
 def _numbers(keys: Mapping[Any, int], batch: Batch, *fields: str) -> list[int]:
     """Each row's number for the key that these fields make."""
     columns = [column(batch, field) for field in fields]
-    return [keys[key] for key in zip(*columns, strict=True)]
+    return list(map(keys.__getitem__, zip(*columns, strict=True)))
 
 
 def _too_long(text: str) -> bool:

@@ -4,6 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def _shared_by_agents(runs: NamedRuns) -> NamedRuns:
     Otherwise a file for each agent would count as a run in which the other agents went unjudged.
     """
     rows = runs.rows
-    agents = {key[-1] for key in rows.target_keys}
+    agents = set(map(itemgetter(-1), rows.target_keys))
     ids_are_unique = len(rows) == len(runs.names) and len(rows.target_keys) > len(agents)
     if len(agents) == 1 or len(runs.names) == 1 or ids_are_unique:
         return runs

@@ -40,7 +40,7 @@ def found_in(report: Report) -> FoundCounts:
         without = sum(map(grid.votes.count, _NO_VERDICT))
         verdicts += len(grid.votes) - without
         missing += without - grid.votes.count(VOTE_OF_STATUS["not_applicable"])
-        cases.update(target.case_id for target in grid.targets)
+        cases.update(grid.case_ids)
         agents += max(len(_agents_named(grid)), 1)
         series += grid.series
     return FoundCounts(
@@ -100,5 +100,4 @@ def _grids(report: Report) -> Sequence[Grid]:
 
 
 def _agents_named(grid: Grid) -> set[str]:
-    combinations = {target.agents for target in grid.targets}
-    return {name for agents in combinations for name in agents if name is not None}
+    return {name for agents in grid.agents for name in agents if name is not None}

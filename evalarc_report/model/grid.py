@@ -257,6 +257,9 @@ class Grid:
     errors: Sequence[int]
     subjects: Sequence[StoredSubject]
     texts: Texts
+    case_ids: Sequence[str] = ()
+    agents: Sequence[Agents] = ()
+    """Like `case_ids`, the distinct ones of the targets, in their order."""
     excluded_cases: Sequence[str] = ()
     """Left out because their judged output differs between runs."""
     doubts: Sequence[Doubt] = ()

@@ -12,7 +12,7 @@ from typing import IO
 from evalarc_report.errors import writing_temporary_files
 
 _CHARACTERS_IN_MEMORY = 24 * 1024**2
-_READS_BETWEEN_RELEASES = 4_000
+_READS_BETWEEN_RELEASES = 128
 
 
 class Spool:
@@ -56,7 +56,7 @@ class Spool:
         if self._file is None:
             return [held[number] for number in numbers]
         # Pages that were read count as this process's memory for as long as they are mapped.
-        self._reads += len(numbers)
+        self._reads += 1
         if self._map is None or self._reads > _READS_BETWEEN_RELEASES:
             self._map, self._reads = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), 0
         data, starts, first = self._map, self._starts, len(held)
