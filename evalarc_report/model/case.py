@@ -55,7 +55,7 @@ class CaseKey(NamedTuple):
     span_id: str | None = None
 
 
-class Column(NamedTuple):
+class CaseColumn(NamedTuple):
     """A column of the table that a case came from."""
 
     header: str
@@ -74,7 +74,7 @@ class Case(NamedTuple):
     counterexample: Counterexample | None = None
     text_ids: str | None = None
     """Which of `case_id` and `evaluator` were made from imported text."""
-    columns: tuple[Column, ...] = ()
+    columns: tuple[CaseColumn, ...] = ()
     cells: Mapping[str, JsonValue] = MappingProxyType({})
     """The other columns that are filled in, by `Column.saved_as`. Never a ruling."""
     released: Subject | None = None
@@ -113,7 +113,7 @@ class Case(NamedTuple):
         column = self.column(name)
         return column.field if column else None
 
-    def column(self, name: str) -> Column | None:
+    def column(self, name: str) -> CaseColumn | None:
         """The column with this header; or the only one that differs in case and punctuation."""
         fitting = [column for column in self.columns if column.header == name]
         fitting = fitting or [c for c in self.columns if _letters(c.header) == _letters(name)]

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
-from evalarc_report.model.case import SHOWN_WHEN_NAMED, Column
+from evalarc_report.model.case import SHOWN_WHEN_NAMED, CaseColumn
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
 from evalarc_report.readers import jsondata, table, tabular
 from evalarc_report.readers.context import Context
@@ -99,7 +99,7 @@ def describe(
     texts: Callable[[int], Iterable[str | None]],
     at: dict[str, int],
     from_results: bool,
-) -> list[Column]:
+) -> list[CaseColumn]:
     """What each column is. Those that a report would take for the judge's own get `case_`."""
     fields = {index: field for field, index in at.items()}
     of_cases = LAYOUT.known({})
@@ -109,31 +109,34 @@ def describe(
     for index, written in enumerate(headers):
         header, key = written.strip(), header_key(written)
         if index in fields:
-            columns.append(Column(header, field=fields[index]))
+            columns.append(CaseColumn(header, field=fields[index]))
         elif _is_ruling(key, texts(index), "output_a" in at):
-            columns.append(Column(header, is_ruling=True))
+            columns.append(CaseColumn(header, is_ruling=True))
         elif not header or (from_results and key in reserved and key not in of_cases):
-            columns.append(Column(header))
+            columns.append(CaseColumn(header))
         elif key in reserved:
             name = f"case_{key}"
             while name in taken or name in reserved:
                 name += "_"
             taken.add(name)
-            columns.append(Column(header, saved_as=name))
+            columns.append(CaseColumn(header, saved_as=name))
         else:
-            columns.append(Column(header, saved_as=header))
+            columns.append(CaseColumn(header, saved_as=header))
     return columns
 
 
-def usual_names(at: dict[str, int], columns: Sequence[Column]) -> list[Column]:
+def usual_names(at: dict[str, int], columns: Sequence[CaseColumn]) -> list[CaseColumn]:
     """`answer` for `output` and the like: saved judgments have lost the headers of their cases."""
     taken = {header_key(column.header) for column in columns}
     return [
-        Column(name, field) for field in at for name in LAYOUT.fields[field] if name not in taken
+        CaseColumn(name, field)
+        for field in at
+        for name in LAYOUT.fields[field]
+        if name not in taken
     ]
 
 
-def other_cells(block: TableChunk, columns: Sequence[Column]) -> Iterator[dict[str, JsonValue]]:
+def other_cells(block: TableChunk, columns: Sequence[CaseColumn]) -> Iterator[dict[str, JsonValue]]:
     """For each row, the cells that are saved with its judgments."""
     saved = {c.saved_as: block.column(index) for index, c in enumerate(columns) if c.saved_as}
     for offset in range(len(block.rows)):

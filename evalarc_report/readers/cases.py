@@ -12,8 +12,8 @@ from evalarc_report.model.case import (
     SHOWN_TO_SEATS,
     SHOWN_WHEN_NAMED,
     Case,
+    CaseColumn,
     CaseKey,
-    Column,
     Counterexample,
 )
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject, comparable, place
@@ -201,7 +201,7 @@ def table_cases(source: Source, context: Context) -> Iterator[Found]:
                 yield Found(case, source, row, from_results)
 
 
-def _cases(block: TableChunk, at: dict[str, int], columns: Sequence[Column]) -> Iterator[Case]:
+def _cases(block: TableChunk, at: dict[str, int], columns: Sequence[CaseColumn]) -> Iterator[Case]:
     ids = block.required_texts(at["case_id"]) if "case_id" in at else None
     evaluators = block.required_texts(at["evaluator"]) if "evaluator" in at else None
     plain = ("trace_id", "span_id", "finder", "counterexample", "has_counterexample")

@@ -40,7 +40,7 @@ from evalarc_report.sections.comparison.types import (
     Change,
     Comparison,
     Pair,
-    Slice,
+    SliceChange,
     verdict_of,
 )
 from evalarc_report.stats.paired import Z95, Paired
@@ -236,7 +236,7 @@ def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
         yield Paragraph(f"The page has {counted(len(rest), 'more slice')}.", SUMMARY)
 
 
-def _slice_line(change: Change, each: Slice, comparison: Comparison) -> ChartRow:
+def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> ChartRow:
     series = change.series
     query = {f"by.{each.field}": each.value, "evaluator": series.evaluator, "judge": series.judge}
     name: Text = [

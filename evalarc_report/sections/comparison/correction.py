@@ -19,7 +19,7 @@ from evalarc_report.sections.comparison.types import (
     Change,
     Pair,
     Ruled,
-    RulingCounts,
+    SideRulingCounts,
     verdict_of,
 )
 from evalarc_report.stats import paired
@@ -34,7 +34,7 @@ _WHY_NOT: dict[DoubtCode, str] = {
 }
 
 
-class _Case(NamedTuple):
+class _RuledCase(NamedTuple):
     """A compared case with a ruling on either side."""
 
     pair: Pair
@@ -57,7 +57,7 @@ class _Case(NamedTuple):
 
 def corrected(
     changes: Sequence[Change], report: Report
-) -> Analysed[tuple[list[Change], RulingCounts]]:
+) -> Analysed[tuple[list[Change], SideRulingCounts]]:
     """The changes with what the rulings say of each, and what became of the rulings."""
     placing = Placing(report)
     result: list[Change] = []
@@ -68,7 +68,7 @@ def corrected(
             placing.require_sides(change.pairs)
             result.append(change)
             continue
-        placed = (_Case(p, *placing.of(p)) for p in change.pairs if p.case_id in placing.cases)
+        placed = (_RuledCase(p, *placing.of(p)) for p in change.pairs if p.case_id in placing.cases)
         cases = [
             case
             for case in placed
@@ -94,7 +94,7 @@ def corrected(
     return Analysed((result, counts), warnings, doubts)
 
 
-def _ruled(change: Change, cases: Sequence[_Case]) -> Ruled:
+def _ruled(change: Change, cases: Sequence[_RuledCase]) -> Ruled:
     both = [case for case in cases if case.value is not None]
     sample = [case for case in both if case.random]
     if _only_where_the_output_stayed(cases):
@@ -116,7 +116,7 @@ def _ruled(change: Change, cases: Sequence[_Case]) -> Ruled:
     return Ruled(paired.paired(values), found)
 
 
-def _only_where_the_output_stayed(cases: Sequence[_Case]) -> bool:
+def _only_where_the_output_stayed(cases: Sequence[_RuledCase]) -> bool:
     """A ruling on an old output also fits the new side where the output is the same.
 
     Such cases alone are no sample: they are the ones that cannot have changed.
@@ -127,7 +127,7 @@ def _only_where_the_output_stayed(cases: Sequence[_Case]) -> bool:
     return too_many(sum(not case.on_both for case in changed), len(changed))
 
 
-def _leak(change: Change, cases: Sequence[_Case], report: Report) -> Doubt | None:
+def _leak(change: Change, cases: Sequence[_RuledCase], report: Report) -> Doubt | None:
     by_side = [case.before for case in cases], [case.after for case in cases]
     for side, own in zip(SIDES, by_side, strict=True):
         truths = [pair for each in own for pair in zip(each.truths, each.targets, strict=True)]
@@ -140,7 +140,7 @@ def _leak(change: Change, cases: Sequence[_Case], report: Report) -> Doubt | Non
     return leaks.leak_on_both_sides(change.series, ruled, judged, change.judged.n)
 
 
-def _not_random(change: Change, cases: Sequence[_Case]) -> Doubt | None:
+def _not_random(change: Change, cases: Sequence[_RuledCase]) -> Doubt | None:
     """On a random sample, the judge sees about the change that it sees on all the cases."""
     sample = [case.pair.value or 0.0 for case in cases if case.random and case.value is not None]
     found, whole = paired.paired(sample), change.judged
@@ -155,7 +155,7 @@ def _not_random(change: Change, cases: Sequence[_Case]) -> Doubt | None:
     return _doubt("unfair_sample", change, found.n, whole.n, what, _DRAW_MORE)
 
 
-def _one_sided(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
+def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
     """Cases that are ruled on one side are left out, which must not be what hides a fall."""
     alone = [case for case in cases if not case.on_both]
     if not alone or change.verdict == "worse":
@@ -178,14 +178,14 @@ def _one_sided(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
         yield _doubt("too_few_rulings", change, count, found.n, what, fix)
 
 
-def _flattery(case: _Case) -> float:
+def _flattery(case: _RuledCase) -> float:
     """How far the judge's verdict on the one ruled side overstates the change."""
     if case.after.share is not None:
         return (case.pair.new.share or 0.0) - case.after.share
     return 0.0 if case.before.share is None else case.before.share - (case.pair.old.share or 0.0)
 
 
-def _doubts(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
+def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
     """Rulings that cannot correct the judge may still show that it needs correcting."""
     drawn = [case for case in cases if case.random and case.on_both]
     tied = sum(case.value is None for case in drawn)
@@ -205,7 +205,7 @@ def _doubts(change: Change, cases: Sequence[_Case]) -> Iterator[Doubt]:
         yield _doubt(code, change, found.n, change.judged.n, what, _DRAW_MORE)
 
 
-def _outdated(counts: RulingCounts, max_missing: float | None) -> Iterator[Doubt]:
+def _outdated(counts: SideRulingCounts, max_missing: float | None) -> Iterator[Doubt]:
     total = counts.rows - counts.unmatched
     if too_many(counts.outdated, total, max_missing):
         yield Doubt(

@@ -16,7 +16,7 @@ from evalarc_report.sections.comparison.pairing import (
     tally_of_votes,
     votes_in,
 )
-from evalarc_report.sections.comparison.types import SIDES, Change, Matched, MeanScore, Pair
+from evalarc_report.sections.comparison.types import SIDES, Change, MatchedCases, MeanScore, Pair
 from evalarc_report.stats.paired import mean, paired
 
 _FAILED = [VOTE_OF_STATUS[status] for status in ("error", "unassessed", "skipped")]
@@ -25,7 +25,7 @@ _LARGEST_SCORE = 1e150
 """The sum of larger ones could overflow."""
 
 
-class _Shape(NamedTuple):
+class _PairShape(NamedTuple):
     """All that the figures need of one target."""
 
     votes: str
@@ -35,7 +35,7 @@ class _Shape(NamedTuple):
     """How many targets its case has on this side."""
 
 
-def change_of(matched: Matched, pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Change:
+def change_of(matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Change:
     """The judge's own figures."""
     assessed = [pair for pair in pairs if pair.compared]
     compared = [pair for pair in assessed if pair.value is not None]
@@ -60,7 +60,7 @@ def _worst(pair: Pair) -> float:
     return (pair.new.share or 0.0) - (1.0 if pair.old.share is None else pair.old.share)
 
 
-def _shapes(grid: Grid, pairs: Sequence[Pair], side: Side) -> Counter[_Shape]:
+def _shapes(grid: Grid, pairs: Sequence[Pair], side: Side) -> Counter[_PairShape]:
     """Targets are many and their shapes are few, so each shape is worked out once."""
     recorded, plain, others = has_outputs(grid), [], []
     for pair in pairs:
@@ -73,9 +73,11 @@ def _shapes(grid: Grid, pairs: Sequence[Pair], side: Side) -> Counter[_Shape]:
         for cells in parts:
             votes = votes_in(grid, cells)
             repeats = _by_output(grid, cells) if len(outputs_in(grid, cells)) > 1 else (votes,)
-            others.append(_Shape(votes, repeats, len(parts)))
+            others.append(_PairShape(votes, repeats, len(parts)))
     shapes = Counter(others)
-    shapes.update({_Shape(votes, (votes,), 1): times for votes, times in Counter(plain).items()})
+    shapes.update(
+        {_PairShape(votes, (votes,), 1): times for votes, times in Counter(plain).items()}
+    )
     return shapes
 
 
@@ -87,7 +89,7 @@ def _by_output(grid: Grid, cells: Sequence[int]) -> tuple[str, ...]:
     return tuple(groups.values())
 
 
-def _gaps(shapes: Counter[_Shape]) -> Iterator[tuple[_Shape, int, int]]:
+def _gaps(shapes: Counter[_PairShape]) -> Iterator[tuple[_PairShape, int, int]]:
     """Each shape, how many targets have it, and how many judgments each of those lacks.
 
     A target should have as many as the fullest one. The number of runs will not do, since a side
@@ -99,7 +101,7 @@ def _gaps(shapes: Counter[_Shape]) -> Iterator[tuple[_Shape, int, int]]:
         yield shape, times, max(short, sum(shape.votes.count(vote) for vote in _FAILED))
 
 
-def _missing(shapes: Counter[_Shape]) -> tuple[int, int]:
+def _missing(shapes: Counter[_PairShape]) -> tuple[int, int]:
     missing = assessed = 0
     for shape, times, gap in _gaps(shapes):
         missing += times * gap
@@ -107,7 +109,7 @@ def _missing(shapes: Counter[_Shape]) -> tuple[int, int]:
     return missing, missing + assessed
 
 
-def _lost_reruns(shapes: Counter[_Shape], side: Side, grid: Grid) -> float:
+def _lost_reruns(shapes: Counter[_PairShape], side: Side, grid: Grid) -> float:
     """A missing repeat on one output tells little. A missing rerun or span may be a failure.
 
     Where the outputs are not recorded, any run may be a rerun.
@@ -124,7 +126,7 @@ def _lost_reruns(shapes: Counter[_Shape], side: Side, grid: Grid) -> float:
     return fsum(losses)
 
 
-def _judge_noise(shapes: Counter[_Shape], n: int) -> float | None:
+def _judge_noise(shapes: Counter[_PairShape], n: int) -> float | None:
     """The SD of the difference if only the judge were rerun.
 
     Only repeats on one output show it. A judgment with no repeat is given the mean of the rest.
@@ -150,7 +152,7 @@ def _judge_noise(shapes: Counter[_Shape], n: int) -> float | None:
 
 
 def _mean_score(
-    matched: Matched, pairs: Sequence[Pair], sides: Mapping[Side, Grid]
+    matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side, Grid]
 ) -> MeanScore | None:
     """The paired interval, on differences scaled to the range of the scores."""
     if not pairs or not all(series and series.pass_rule.amounts for series in matched):

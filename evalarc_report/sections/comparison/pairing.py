@@ -6,15 +6,15 @@ from typing import cast
 
 from evalarc_report.model.grid import PASS, REJECT, SCORE, VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.sections.comparison.sameness import cases_with_another
-from evalarc_report.sections.comparison.types import CaseState, Matched, Pair, Tally
+from evalarc_report.sections.comparison.types import CaseState, MatchedCases, Pair, SideTally
 from evalarc_report.stats.paired import mean
 
 _NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 _MISSING = VOTE_OF_STATUS["missing"]
-_ABSENT = Tally()
+_ABSENT = SideTally()
 
 
-def pairs_of(matches: Sequence[Matched], before: Grid, after: Grid) -> list[list[Pair]]:
+def pairs_of(matches: Sequence[MatchedCases], before: Grid, after: Grid) -> list[list[Pair]]:
     """For each judge and evaluator, its cases: those of the old version, then the added ones."""
     old, new = _by_case(before), _by_case(after)
     return [
@@ -107,7 +107,7 @@ def _outputs_by_part(grid: Grid, targets: Sequence[Target]) -> list[list[str]]:
     return [sorted(outputs_in(grid, cells)) for cells in parts_of(grid, targets)]
 
 
-def _tally(grid: Grid, targets: Sequence[Target]) -> Tally:
+def _tally(grid: Grid, targets: Sequence[Target]) -> SideTally:
     if not targets:
         return _ABSENT
     tally = _tally_of_parts(grid, targets)
@@ -126,12 +126,12 @@ def mean_score(grid: Grid, targets: Sequence[Target]) -> float:
     return mean(means)
 
 
-def _tally_of_parts(grid: Grid, targets: Sequence[Target]) -> Tally:
+def _tally_of_parts(grid: Grid, targets: Sequence[Target]) -> SideTally:
     if len(targets) == 1:
         return tally_of_votes(grid.votes[targets[0].start : targets[0].stop])
     each = [tally_of_votes(votes_in(grid, cells)) for cells in parts_of(grid, targets)]
     shares = [tally.share for tally in each if tally.share is not None]
-    return Tally(
+    return SideTally(
         share=mean(shares) if shares else None,
         passed=sum(tally.passed for tally in each),
         assessed=sum(tally.assessed for tally in each),
@@ -141,16 +141,16 @@ def _tally_of_parts(grid: Grid, targets: Sequence[Target]) -> Tally:
 
 
 @lru_cache(maxsize=4096)
-def tally_of_votes(votes: str) -> Tally:
+def tally_of_votes(votes: str) -> SideTally:
     """One target's tally."""
     passed = votes.count(PASS)
     assessed = passed + votes.count(REJECT)
     share = passed / assessed if assessed else None
     applies = votes.count(_NOT_APPLICABLE) < len(votes)
-    return Tally(share, passed, assessed + votes.count(SCORE), 0 < passed < assessed, applies)
+    return SideTally(share, passed, assessed + votes.count(SCORE), 0 < passed < assessed, applies)
 
 
-def _state(old: Tally, new: Tally, in_before: bool, in_after: bool) -> CaseState:
+def _state(old: SideTally, new: SideTally, in_before: bool, in_after: bool) -> CaseState:
     if not old.applies and not new.applies:
         return "not_applicable"
     if not in_before or not in_after:

@@ -13,7 +13,7 @@ from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.scales import RulingScales
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.sections.comparison.types import SIDES, Pair, RulingCounts
+from evalarc_report.sections.comparison.types import SIDES, Pair, SideRulingCounts
 from evalarc_report.stats.paired import mean
 
 
@@ -82,10 +82,10 @@ class Placing:
         """The rulings on an output that neither side has, once every pair has been asked for."""
         return self._outdated - self._used
 
-    def counts(self) -> RulingCounts:
+    def counts(self) -> SideRulingCounts:
         """Count what became of the rulings."""
         rows, unmatched = len(self._matched.rulings), len(self._matched.unmatched)
-        return RulingCounts(rows, unmatched, len(self.outdated), len(self._ties))
+        return SideRulingCounts(rows, unmatched, len(self.outdated), len(self._ties))
 
     def warnings(self) -> Iterator[Notice]:
         """Yield the warnings about the rulings."""

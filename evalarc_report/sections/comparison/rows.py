@@ -27,7 +27,7 @@ from evalarc_report.sections.comparison.types import (
     Change,
     Comparison,
     Pair,
-    Tally,
+    SideTally,
 )
 from evalarc_report.sections.listing import ListBuilder, Votes
 
@@ -108,7 +108,7 @@ def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder[Any]) -> 
     return Votes(group, votes_in(grid, cells), cells)
 
 
-def _state(key: tuple[CaseState, Tally, Tally, bool]) -> State:
+def _state(key: tuple[CaseState, SideTally, SideTally, bool]) -> State:
     state, old, new, judges_doing = key
     label, tags = wording.STATE_WORDS[state], [str(state)]
     tone = _TONES.get(state, "gap")

@@ -11,7 +11,7 @@ from evalarc_report.model.base import Number, Value
 from evalarc_report.model.grid import Grid, PassRule, Series, Target
 from evalarc_report.model.judgment import Judge, Side, comparable
 from evalarc_report.model.verdict_labels import label_key
-from evalarc_report.sections.comparison.types import Matched, Pair
+from evalarc_report.sections.comparison.types import MatchedCases, Pair
 
 _MIXED = "That mixes two changes, the agent's and the judge's."
 _ONE_JUDGE = f"{_MIXED} Judge both sides with one judge."
@@ -28,7 +28,7 @@ class Sameness:
         self._before, self._after = sides["before"], sides["after"]
         self._old, self._new = names["before"], names["after"]
 
-    def matches(self) -> list[Matched]:
+    def matches(self) -> list[MatchedCases]:
         """Each judge and evaluator of either side."""
         old, new = _by_evaluator(self._before), _by_evaluator(self._after)
         self._require_something_shared("case", *map(_case_ids, (self._before, self._after)))
@@ -38,13 +38,13 @@ class Sameness:
             earlier, later = old.get(evaluator, {}), new.get(evaluator, {})
             if earlier and later and earlier.keys() != later.keys():
                 raise self._other_judge(evaluator, earlier, later)
-            matches += [Matched(earlier.get(j), later.get(j)) for j in {**earlier, **later}]
+            matches += [MatchedCases(earlier.get(j), later.get(j)) for j in {**earlier, **later}]
         for each in matches:
             _refuse_labels(each.before or each.series)
             _refuse_labels(each.series)
         return matches
 
-    def require_one_judge(self, matched: Matched, pairs: Sequence[Pair]) -> None:
+    def require_one_judge(self, matched: MatchedCases, pairs: Sequence[Pair]) -> None:
         """Refuse another prompt, rubric or pass rule under the same judge's name."""
         earlier, later = matched
         if earlier is None or later is None:

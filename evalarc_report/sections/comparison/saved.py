@@ -16,7 +16,7 @@ from evalarc_report.sections.comparison.types import (
     STATES,
     Change,
     Comparison,
-    Slice,
+    SliceChange,
     verdict_of,
 )
 from evalarc_report.stats.paired import Paired, mean, paired
@@ -131,7 +131,7 @@ def _change(change: Change, report: Report) -> Json:
     }
 
 
-def _slice(change: Change, each: Slice) -> Json:
+def _slice(change: Change, each: SliceChange) -> Json:
     return {
         "judge": change.series.judge,
         "evaluator": change.series.evaluator,

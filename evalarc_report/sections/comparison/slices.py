@@ -10,7 +10,7 @@ from evalarc_report.model.grid import Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
-from evalarc_report.sections.comparison.types import SIDES, Change, Pair, Slice, verdict_of
+from evalarc_report.sections.comparison.types import SIDES, Change, Pair, SliceChange, verdict_of
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
 from evalarc_report.stats.paired import Paired, mean, paired, z_for
 
@@ -63,12 +63,12 @@ def _by_first_cell(targets: Sequence[Target], field: Field) -> dict[int, str | N
     return {target.start: value for target, value in zip(targets, field.values, strict=True)}
 
 
-def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Iterator[Slice]:
+def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Iterator[SliceChange]:
     values = {name: [pair.value or 0.0 for pair in pairs] for name, pairs in groups.items()}
     for name, pairs in groups.items():
         if found := paired(values[name], z):
             rest = paired([v for other, own in values.items() if other != name for v in own], z)
-            yield Slice(
+            yield SliceChange(
                 field=field,
                 value=name,
                 cases=[pair.case_id for pair in pairs],

@@ -33,7 +33,7 @@ STATES: tuple[CaseState, ...] = (
 FEWEST_RULED = 20
 
 
-class Tally(NamedTuple):
+class SideTally(NamedTuple):
     """One case's judgments on one side."""
 
     share: float | None = None
@@ -54,8 +54,8 @@ class Pair(NamedTuple):
     state: CaseState
     before: Sequence[Target]
     after: Sequence[Target]
-    old: Tally
-    new: Tally
+    old: SideTally
+    new: SideTally
     value: float | None
     """The pass share after less the pass share before; None unless both sides were assessed."""
     same_output: bool | None
@@ -85,7 +85,7 @@ class Pair(NamedTuple):
         return self.before if side == "before" else self.after
 
 
-class Matched(NamedTuple):
+class MatchedCases(NamedTuple):
     """One judge and evaluator on the two sides. Either may lack the evaluator."""
 
     before: Series | None
@@ -132,7 +132,7 @@ class Ruled(NamedTuple):
     """Why there is no corrected figure, as a clause."""
 
 
-class Slice(NamedTuple):
+class SliceChange(NamedTuple):
     """The compared cases that share a value of a `--by` field."""
 
     field: str
@@ -151,7 +151,7 @@ class Slice(NamedTuple):
 class Change:
     """One judge and evaluator."""
 
-    matched: Matched
+    matched: MatchedCases
     pairs: Sequence[Pair]
     counts: Counter[CaseState]
     judged: Paired | None
@@ -168,7 +168,7 @@ class Change:
     mean_score: MeanScore | None
     attribution: Attribution
     ruled: Ruled = Ruled()  # noqa: RUF009 - a tuple
-    slices: Sequence[Slice] = ()
+    slices: Sequence[SliceChange] = ()
 
     @property
     def series(self) -> Series:
@@ -244,7 +244,7 @@ class Change:
         return (difference * n + sum(self.worst_values)) / (n + len(self.worst_values))
 
 
-class RulingCounts(NamedTuple):
+class SideRulingCounts(NamedTuple):
     """What became of the rulings."""
 
     rows: int
@@ -259,7 +259,7 @@ class Comparison:
 
     names: Mapping[Side, str]
     changes: Sequence[Change]
-    rulings: RulingCounts | None
+    rulings: SideRulingCounts | None
 
     @property
     def counts(self) -> Counter[CaseState]:

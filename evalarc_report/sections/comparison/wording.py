@@ -12,7 +12,7 @@ from evalarc_report.sections.comparison.types import (
     Change,
     MeanScore,
     Pair,
-    Tally,
+    SideTally,
     Verdict,
     verdict_of,
 )
@@ -219,14 +219,14 @@ def passes(pair: Pair) -> str:
     return f"{_passes(pair.old)} before, and {_passes(pair.new)} after"
 
 
-def tally_words(tally: Tally) -> str:
+def tally_words(tally: SideTally) -> str:
     """`2/3` passes, or the mean score where there is no pass rule."""
     if tally.score is not None:
         return f"{tally.score:.3g}"
     return f"{tally.passed}/{tally.assessed}" if tally.assessed else "none"
 
 
-def _passes(tally: Tally) -> str:
+def _passes(tally: SideTally) -> str:
     if tally.score is not None:
         return f"a score of {tally_words(tally)}"
     return f"{tally.passed:,} of {tally.assessed:,} passed" if tally.assessed else "none assessed"

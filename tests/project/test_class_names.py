@@ -1,0 +1,23 @@
+"""A search for a class's name finds one class."""
+
+import ast
+from collections import defaultdict
+
+from support import ROOT
+
+PACKAGE = ROOT / "evalarc_report"
+UNCHECKED = ("readers/table/", "readers/tabular/")
+# The public `Report` is a subclass of the model's, which adds what needs files and sections.
+SHARED_ON_PURPOSE = {"Report": ["api/report.py", "model/report.py"]}
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for path in sorted(PACKAGE.rglob("*.py")):
+        module = path.relative_to(PACKAGE).as_posix()
+        if module.startswith(UNCHECKED):
+            continue
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(module)
+    assert {name: found for name, found in homes.items() if len(found) > 1} == SHARED_ON_PURPOSE
