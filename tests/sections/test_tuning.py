@@ -10,7 +10,7 @@ from support import ROOT
 from evalarc_report.api.earlier_verdicts import with_earlier_verdicts
 from evalarc_report.readers import baseline
 from evalarc_report.sections.calibration.rows import listing
-from evalarc_report.sections.prompts import Prompt
+from evalarc_report.sections.prompts import JudgePrompt
 
 RULED = "PR" * 100
 
@@ -206,7 +206,7 @@ def test_omit_text_leaves_out_both_prompts(desk):
 
 def test_the_pieces_of_a_prompt_make_up_both_versions():
     old, new = "One.\nTwo and three.\nFour.\n", "Zero.\nOne.\nTwo or three.\n"
-    pieces = list(Prompt("j", ["e"], new, old).pieces())
+    pieces = list(JudgePrompt("j", ["e"], new, old).pieces())
     assert "".join(text for kind, text in pieces if kind != "added") == old
     assert "".join(text for kind, text in pieces if kind != "removed") == new
 
