@@ -54,8 +54,8 @@ def _wants_panel(report: Report) -> bool:
     return is_convened(report) or len(judges) > len({evaluator for evaluator, _ in judges})
 
 
-def _wants_calibration(report: Report) -> bool:
-    """Rulings that are all about answers with no pass rule belong to the scores section."""
+def is_calibrated(report: Report) -> bool:
+    """Return whether there are rulings to calibrate on, and not only ones that need a pass rule."""
     rulings = report.supplements.rulings
     if report.grid is None or rulings is None:
         return False
@@ -106,7 +106,7 @@ SECTIONS: list[Entry] = [
     _own("panel", _wants_panel),
     _own(
         "calibration",
-        _wants_calibration,
+        is_calibrated,
         require=advise("There are no rulings; add `--labels`."),
         max_regression=advise(
             "A change in kappa needs `--labels`, and `--baseline` with a calibrated report."

@@ -80,6 +80,18 @@ def test_how_scores_follow_pass_and_reject():
     assert [each["ruled_pass"] for each in figures["distribution"]] == [0, 1, 0, 0, 1]
 
 
+def test_under_majority_a_ruling_is_set_beside_the_middle_score():
+    report = api.audit(RATINGS, labels=valued("label", [1, 4, 5, 2]), verdict="majority")
+    (found,) = scores_of(report)["rulings"]
+    assert (found["n"], found["mean_score"]) == (4, 3)
+
+
+@pytest.mark.parametrize("rows", [RATINGS, NAMES])
+def test_rulings_on_cases_that_were_not_judged_are_warned_of_once(rows):
+    report = api.audit(rows, labels=rulings("RPRPRP"))
+    assert [warning.code for warning in report.warnings].count("rulings_unmatched") == 1
+
+
 def test_the_list_opens_on_the_target_that_is_ranked_most_unlike_its_ruling():
     report = api.audit(RATINGS, labels=valued("label", [2, 3, 1, 4]))
     listing = list(report.blocks("scores", "page"))[-1].listing()
@@ -159,6 +171,11 @@ def test_labels_are_shown_as_names():
     assert spread == [("partly", 3), ("relevant", 1)]
     assert report.stability.summary.passed_judgments is None
     assert report.calibration.judges["judge"].kappa == 1
+
+
+def test_labels_in_any_language_need_no_flag():
+    report = api.audit(valued("label", ["richtig", "falsch", "richtig"]))
+    assert report.finding.startswith("The judge gave 3 targets the labels falsch, richtig.")
 
 
 def test_labels_are_set_beside_rulings_of_pass_and_reject():

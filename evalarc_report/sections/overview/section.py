@@ -163,13 +163,17 @@ def finding(overview: Overview, report: Report) -> Finding:
         headline = _of_one(*overview.judges.values())
     else:
         headline = _of_several(overview.judges)
+    asked = [
+        own[key].answer for own in overview.judges.values() for key in own if key != "complete"
+    ]
+    unruled = all(series.pass_rule.not_given for series in report.judgments.series)
+    only_scores = len(scored) == len(report.judgments.series)
+    if unruled and tone != "bad" and (only_scores or set(asked) == {"not_measured"}):
+        from evalarc_report.sections.scores import wording
+
+        return Finding(tone, wording.headline(report.result("scores")))
     if not scored:
         return Finding(tone, headline)
-    from evalarc_report.sections.scores import wording
-
-    scores = report.result("scores")
-    if len(scored) == len(report.judgments.series) and tone != "bad":
-        return Finding(tone, wording.headline(scores))
     names = listed(dict.fromkeys(series.evaluator for series in scored), 3)
     note = f"There is no pass rule for {names}, so only the scores are shown there."
     return Finding(tone, headline, [note])

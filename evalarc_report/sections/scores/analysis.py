@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import median
+from statistics import median, median_low
 from typing import cast
 
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import natural_key, quoted, value_text
 from evalarc_report.grid.verdicts import Answer, choose
 from evalarc_report.model.base import Notice, Value
-from evalarc_report.model.grid import Grid, Series, Target, Unit
+from evalarc_report.model.grid import SCORE, Grid, Series, Target, Unit
 from evalarc_report.model.judgment import Side, place
 from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import Ruling
@@ -18,6 +18,7 @@ from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import needs_pass_rule
+from evalarc_report.sections import is_calibrated
 from evalarc_report.sections.fields import Field, fields_of
 from evalarc_report.sections.scores.types import (
     AgainstRulings,
@@ -48,8 +49,10 @@ def analyse(report: Report) -> Analysed[Scores]:
         ruled, about_rulings = _ruled_values(grid, side, report)
         fields, about_fields = fields_of(grid, report.options.by)
         # Where calibration, slices or the comparison use the same inputs, they give the warnings.
+        if side is None and not is_calibrated(report):
+            warnings += about_rulings
         if side is None and all(series.pass_rule.by_score for series in grid.series):
-            warnings += about_rulings + list(about_fields)
+            warnings += about_fields
         fields = [field for field in fields if field.name in report.options.by]
         numbers: dict[Series, list[int]] = {s: [] for s in grid.series if s.pass_rule.not_given}
         for number, target in enumerate(grid.targets):
@@ -201,7 +204,12 @@ def _ruled_values(
     matched = matching.match(rulings, units, options)
     outdated, held_out = set(), held_out_cases(rulings, options)
     for target, verdict in zip(grid.targets, choose(grid, options), strict=True):
-        if target.series not in waiting or verdict.value is None or target.case_id in held_out:
+        if target.series not in waiting or target.case_id in held_out:
+            continue
+        value = verdict.value
+        if verdict.vote == SCORE and options.verdict == "majority":
+            value = median_low(cast("list[float]", _values(grid, target)))
+        if value is None:
             continue
         votes = []
         for ruling in matched.by_unit.get(target.unit, ()):
@@ -215,7 +223,7 @@ def _ruled_values(
         ratings = [ruling.number for ruling in truth.rulings if ruling.number is not None]
         said = median(ratings) if ratings else truth.accepted
         if said is not None:
-            found[target.series].append(RuledValue(verdict.value, said, target, truth.rulings))
+            found[target.series].append(RuledValue(value, said, target, truth.rulings))
     message = "Set aside {} made on an output that has since changed: {}."
     return found, [*matched.warnings, *matching.about("rulings_outdated", outdated, message)]
 

@@ -16,7 +16,7 @@ from evalarc_report.sections.stability.types import (
     Stability,
     State,
     Summary,
-    Tally,
+    TargetTally,
 )
 from evalarc_report.stats import agreement
 
@@ -36,9 +36,9 @@ class _SeriesPatterns:
 
 
 def analyse(grid: Grid, recording: Recording | None) -> Stability:
-    """Tally every target's runs, and sum the tallies by judge and evaluator."""
+    """TargetTally every target's runs, and sum the tallies by judge and evaluator."""
     counts = {series: _SeriesPatterns(series) for series in grid.series}
-    known: dict[_Pattern, Tally] = {}
+    known: dict[_Pattern, TargetTally] = {}
     tallies = []
     votes, values = grid.votes, grid.values
     for target in grid.targets:
@@ -78,7 +78,7 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
     )
 
 
-def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = ()) -> Tally:
+def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = ()) -> TargetTally:
     """Return a target's counts and state, from its votes and whether its values differ.
 
     Where the verdict is a label, `labels` has how often each one was given.
@@ -94,7 +94,7 @@ def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = (
         state = "incomplete"
     elif by_score:
         state = "scored"
-    return Tally(
+    return TargetTally(
         state=state,
         expected=expected,
         assessed=assessed,
@@ -119,14 +119,14 @@ def _grouped(
 
 
 def _summary(
-    group: Sequence[_SeriesPatterns], known: Mapping[_Pattern, Tally], excluded: int
+    group: Sequence[_SeriesPatterns], known: Mapping[_Pattern, TargetTally], excluded: int
 ) -> Summary:
-    tallies: Counter[Tally] = Counter()
+    tallies: Counter[TargetTally] = Counter()
     for own in group:
         for pattern, times in own.patterns.items():
             tallies[known[pattern]] += times
 
-    def total(measure: Callable[[Tally], int]) -> int:
+    def total(measure: Callable[[TargetTally], int]) -> int:
         return sum(measure(tally) * times for tally, times in tallies.items())
 
     expected, assessed = total(lambda t: t.expected), total(lambda t: t.assessed)
@@ -176,14 +176,14 @@ def _summary(
     )
 
 
-def _flip_chance(tally: Tally) -> Fraction:
+def _flip_chance(tally: TargetTally) -> Fraction:
     """Return the chance that two of a target's runs give different verdicts."""
     if not tally.flipped:
         return Fraction(0)
     return Fraction(tally.differing_pairs, tally.assessed * (tally.assessed - 1))
 
 
-def _judge_noise(tallies: Counter[Tally]) -> float | None:
+def _judge_noise(tallies: Counter[TargetTally]) -> float | None:
     """Return the standard deviation of one run's pass rate; None if no target was repeated."""
     repeated = {t: times for t, times in tallies.items() if t.assessed > 1 and t.passes_or_rejects}
     if not repeated:
@@ -193,7 +193,7 @@ def _judge_noise(tallies: Counter[Tally]) -> float | None:
 
 
 def _reasons(
-    tallies: Counter[Tally], alpha: float | None, score_alpha: float | None, one_scale: bool
+    tallies: Counter[TargetTally], alpha: float | None, score_alpha: float | None, one_scale: bool
 ) -> dict[str, str]:
     """Return why each undefined figure is undefined."""
     of_verdicts = ("flip_chance", "judge_noise", "alpha")

@@ -11,7 +11,7 @@ from evalarc_report.model.baseline import Baseline, EarlierRule, EarlierTarget
 from evalarc_report.model.grid import Grid, PassRule, Series, Target
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
-from evalarc_report.sections.stability.types import BaselineChange, Drift, Shift, Tally
+from evalarc_report.sections.stability.types import BaselineChange, Drift, Shift, TargetTally
 
 _MOST_VOTES = 30
 _CAUTION = "so the counts of flips are not comparable."
@@ -22,7 +22,7 @@ class _SharedTarget(NamedTuple):
 
     number: int
     target: Target
-    tally: Tally
+    tally: TargetTally
     earlier: EarlierTarget
     same_output: bool
     """As far as is known: either report may record none."""
@@ -30,7 +30,7 @@ class _SharedTarget(NamedTuple):
 
 def stability_change(
     grid: Grid,
-    tallies: Sequence[Tally],
+    tallies: Sequence[TargetTally],
     recording: Recording | None,
     baseline: Baseline,
     options: Options,

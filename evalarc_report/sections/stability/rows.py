@@ -6,9 +6,9 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, Filter, Group, Listing, State
 from evalarc_report.sections.listing import ListBuilder, Votes
 from evalarc_report.sections.stability.saved import case_gates
-from evalarc_report.sections.stability.types import Shift, Stability, Tally
+from evalarc_report.sections.stability.types import Shift, Stability, TargetTally
 
-_Key = tuple[Tally, Shift | None, str | None] | None
+_Key = tuple[TargetTally, Shift | None, str | None] | None
 """A target's tally, its shift since the baseline and its earlier votes; None if it was removed."""
 SHIFT_WORDS = {
     "reversed": "Reversed",
@@ -75,7 +75,7 @@ def _state(key: _Key) -> State:
     return State(label, _tone(tally, shift), count, tuple(sorted(set(tags))))
 
 
-def _tone(tally: Tally, shift: Shift | None) -> str:
+def _tone(tally: TargetTally, shift: Shift | None) -> str:
     if tally.flipped or shift == "reversed":
         return "flip"
     if tally.state == "scored":
@@ -87,7 +87,7 @@ def _tone(tally: Tally, shift: Shift | None) -> str:
     return "pass"
 
 
-def state_words(tally: Tally) -> str:
+def state_words(tally: TargetTally) -> str:
     """Name a target's state. Always rejected is spelled out, so it never looks like success."""
     if tally.state == "not_applicable":
         return "Not applicable"
@@ -117,7 +117,7 @@ def worst_first(stability: Stability) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
-def _rank(tally: Tally) -> tuple[int, float]:
+def _rank(tally: TargetTally) -> tuple[int, float]:
     if tally.flipped:
         return 0, -tally.differing_pairs / tally.assessed**2
     if tally.state == "incomplete":

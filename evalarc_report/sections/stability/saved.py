@@ -17,7 +17,7 @@ from evalarc_report.model.section import (
 )
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.stability.analysis import tally_of
-from evalarc_report.sections.stability.types import Stability, Tally
+from evalarc_report.sections.stability.types import Stability, TargetTally
 
 _CELLS_AT_ONCE = 32
 _NO_ERRORS: list[str | None] = [None] * _CELLS_AT_ONCE
@@ -116,7 +116,7 @@ def _cases(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
 
 def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
     """What targets share is worked out once, since there may be millions."""
-    shared: dict[tuple[Series, Tally], Json] = {}
+    shared: dict[tuple[Series, TargetTally], Json] = {}
     shifts = stability.change.shifts if stability.change else {}
     observations, values = chain.from_iterable(_observations(grid)), grid.values
     for index, (target, tally) in enumerate(zip(grid.targets, stability.tallies, strict=True)):
@@ -158,7 +158,7 @@ def _observations(grid: Grid) -> Iterator[list[Json]]:
         ]
 
 
-def _shared(series: Series, tally: Tally, report: Report) -> Json:
+def _shared(series: Series, tally: TargetTally, report: Report) -> Json:
     return {
         "evaluator": series.evaluator,
         "judge": series.judge,
@@ -178,7 +178,7 @@ def _shared(series: Series, tally: Tally, report: Report) -> Json:
     }
 
 
-def _verdict_counts(tally: Tally) -> Json:
+def _verdict_counts(tally: TargetTally) -> Json:
     counts: Json = {
         "passed": tally.passed,
         "rejected": tally.rejected,

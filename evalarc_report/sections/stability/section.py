@@ -15,7 +15,7 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Gate
 from evalarc_report.sections.stability import analysis, blocks, saved
 from evalarc_report.sections.stability.rows import state_words
-from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary, Tally
+from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary, TargetTally
 
 _TEXT_LENGTH = 300
 _MOST_RUNS = 20
@@ -231,7 +231,7 @@ def checks(stability: Stability, report: Report) -> Iterator[Check]:
             )
 
 
-def _results(tally: Tally) -> Iterator[tuple[str, CheckResult, str]]:
+def _results(tally: TargetTally) -> Iterator[tuple[str, CheckResult, str]]:
     if tally.flipped:
         votes = f"{tally.passed:,} passed and {tally.rejected:,} rejected"
         if tally.by_label:

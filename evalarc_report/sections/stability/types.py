@@ -14,7 +14,7 @@ CaseOutcome: TypeAlias = Literal["accepted", "rejected", "incomplete"]
 Shift: TypeAlias = Literal["reversed", "newly_flipped", "settled", "added"]
 
 
-class Tally(NamedTuple):
+class TargetTally(NamedTuple):
     """One target's counts and what follows from them. Equal targets share one."""
 
     state: State
@@ -149,7 +149,7 @@ class Stability:
     by_evaluator: Mapping[str, Summary]
     by_series: Mapping[Series, Summary]
     run_rates: Mapping[str, Sequence[RunRate]]
-    tallies: Sequence[Tally]
+    tallies: Sequence[TargetTally]
     """One for each of `Grid.targets`."""
     case_gates: Mapping[str, Sequence[CaseOutcome]]
     """For a trace input, each case's gate in each run."""
