@@ -51,7 +51,7 @@ def make(
     options: Options,
     progress: Progress = no_progress,
 ) -> Report:
-    """As `compare`, with errors that name flags."""
+    """Build the comparison as `compare` does, with errors that name flags."""
     context = Context(options, progress=progress)
     if options.names and options.names[0] == options.names[1]:
         raise InputError("--names", f"both are {quoted(options.names[0])}", "Give two names.")
@@ -77,7 +77,7 @@ def _collect(inputs: Inputs, side: Side, others: Sequence[Given], context: Conte
 
 
 def files_of(paths: Iterable[Inputs], options: Options) -> list[tuple[Source, Options]]:
-    """For `--dry-run`: each file of the two sides, with the options that it is read with."""
+    """List each file of the sides with the options that it is read with, for `--dry-run`."""
     found = []
     for side, inputs in zip(SIDES, paths, strict=True):
         if isinstance(inputs, str | os.PathLike) and (given := _of_report(Path(inputs), side)):
@@ -89,8 +89,10 @@ def files_of(paths: Iterable[Inputs], options: Options) -> list[tuple[Source, Op
 
 
 def _of_report(path: Path, side: Side) -> list[Given] | None:
-    """None if the path is not a report's folder or page."""
-    place = path.parent if path.name in (folder.PAGE, folder.MANIFEST) else path
+    """List the inputs of the report at this path. Return None if it is not a report."""
+    place = path
+    if path.name in (folder.PAGE, folder.MANIFEST):
+        place = path.parent
     manifest = place / folder.MANIFEST
     if manifest.is_file() and ((place / folder.PAGE).exists() or (place / "inputs").is_dir()):
         recipe: Recipe = folder.read_manifest(place)
@@ -109,7 +111,7 @@ def _of_report(path: Path, side: Side) -> list[Given] | None:
 def _preserved(
     recipe: Recipe, contents: Mapping[str, Path | bytes | None], place: Path, side: Side
 ) -> list[Given]:
-    """A report's judgments. Of a comparison, those of its new version."""
+    """Return a report's judgments. Of a comparison, those of its new version."""
     if recipe.options.omit_text:
         found = advise("this report was made with `--omit-text`, so it kept no inputs to compare")
         raise InputError(str(place), found, "Give the judgments that it was made from.")

@@ -14,7 +14,7 @@ SETS = ("support", "pairs", "compare", "controls", "panel")
 
 
 def demo_report(name: str, options: Options, notes: Path | None) -> Report:
-    """The report of one of the `SETS`."""
+    """Build the report of one of the `SETS`."""
     if name not in SETS:
         raise InputError("demo", f"there is no set {quoted(name)}", f"Use one of {listed(SETS)}.")
     data = resources.folder("demo_data") / name

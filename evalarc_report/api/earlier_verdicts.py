@@ -19,7 +19,7 @@ _Verdicts = Mapping[TargetName, EarlierTarget]
 
 
 def with_earlier_verdicts(sources: Sequence[Source]) -> list[Source]:
-    """A baseline's files, and those verdicts where it needs them and they can be had."""
+    """Return a baseline's files, and those verdicts where it needs them and they can be had."""
     calibration = next((each for each in sources if each.name == "calibration.json"), None)
     if calibration is None or not isinstance(calibration.content, Path):
         return list(sources)
@@ -44,7 +44,7 @@ def with_earlier_verdicts(sources: Sequence[Source]) -> list[Source]:
 
 
 def _from_runs(place: Path, manifest: Manifest) -> _Verdicts:
-    """A panel's outcomes are not in that file."""
+    """Read the verdicts from `stability.json`, which does not have a panel's outcomes."""
     path = folder.regular_file(place, "stability.json")
     if path is None or manifest.command == "panel" or manifest.options.seats:
         return {}

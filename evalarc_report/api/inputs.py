@@ -36,7 +36,7 @@ class Extras(NamedTuple):
 
 
 def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list[Given]:
-    """Every input with its role: the judgments with their formats, then the rest."""
+    """List every input with its role: the judgments with their formats, then the rest."""
     others = extra_inputs(lead, extras, context.options)
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
@@ -47,9 +47,11 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
 
 
 def extra_inputs(lead: str, extras: Extras, options: Options) -> list[Given]:
-    """The inputs that are not judgments."""
+    """Return the inputs that are not judgments."""
     labels, counterexamples, baseline, notes = extras
-    given = [] if labels is None else [Given(s, "labels") for s in sources_of(labels, "labels")]
+    given = []
+    if labels is not None:
+        given += [Given(source, "labels") for source in sources_of(labels, "labels")]
     if counterexamples is not None:
         given.append(_single(counterexamples, "counterexamples"))
     if baseline is not None:
@@ -65,7 +67,7 @@ def extra_inputs(lead: str, extras: Extras, options: Options) -> list[Given]:
 
 
 def sources_of(inputs: Inputs, role: Role | Literal["cases"]) -> list[Source]:
-    """The files that were named, or one made of the rows."""
+    """Return the files that were named, or one made of the rows."""
     if isinstance(inputs, Mapping):
         raise InputError(role, f"found a {type(inputs).__name__}", "Give a list of rows.")
     if hasattr(type(inputs), "columns") and not isinstance(inputs, str | os.PathLike):
@@ -87,16 +89,20 @@ def sources_of(inputs: Inputs, role: Role | Literal["cases"]) -> list[Source]:
 
 
 def _compared_sections(lead: str, options: Options) -> tuple[list[str], list[str]]:
-    """The sections of a baseline that a command needs, and those that it uses if they are there."""
+    """Name the sections of a baseline that a command needs, and those that it can use."""
     needed = {"overview": [], "stability": ["stability"]}.get(lead, ["calibration"])
-    useful = ["stability"] if lead == "overview" or options.max_drift is not None else []
+    useful = []
+    if lead == "overview" or options.max_drift is not None:
+        useful.append("stability")
     if lead == "overview" or options.max_regression is not None:
         useful.append("calibration")
     return needed, useful
 
 
 def _real(source: Source) -> object:
-    return source.content.resolve() if isinstance(source.content, Path) else source
+    if isinstance(source.content, Path):
+        return source.content.resolve()
+    return source
 
 
 def _single(inputs: Inputs, role: Role) -> Given:

@@ -245,9 +245,11 @@ def _read_as(given: Sequence[Given], context: Context) -> list[str]:
 
 
 def _typed(source: Source) -> str:
-    """A path that leaves the working folder says too much about the machine."""
+    """Return the path as typed, or only the name if the path leaves the working folder."""
     path = PurePath(source.shown)
-    return source.name if path.anchor or ".." in path.parts else path.as_posix()
+    if path.anchor or ".." in path.parts:
+        return source.name
+    return path.as_posix()
 
 
 def _input(number: int, given: Given) -> Input:

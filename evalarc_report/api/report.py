@@ -32,7 +32,7 @@ class Report(model.Report):
             raise GateError("\n".join(map(with_keywords, unmet)), self.exit_code)
 
     def rows(self) -> list[dict[str, object]]:
-        """A dict for each target, ready for a data frame. For a comparison, one for each case."""
+        """Return a dict for each target, or each case of a comparison, ready for a data frame."""
         if self.grid is None:
             section, result, _ = self.parts[self.lead]
             return list(section.file(result, self).entries)

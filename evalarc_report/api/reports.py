@@ -90,7 +90,7 @@ def failures(
 def make(
     lead: str, inputs: Inputs, extras: Extras, options: Options, progress: Progress = no_progress
 ) -> Report:
-    """The report that opens on this section. Its errors name flags, as the command line needs."""
+    """Build the report that opens on this section, with errors that name flags."""
     context = context_for(lead, options, progress)
     return build(lead, collect(lead, inputs, extras, context), context)
 

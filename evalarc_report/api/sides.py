@@ -61,7 +61,7 @@ class _SideReader:
                 yield self._without_agent(batch, found)
 
     def _without_agent(self, batch: Batch, found: Detected) -> Batch:
-        """The side is the agent, so the cases pair up whatever each side's rows call it."""
+        """Drop the agent, so that cases pair up across sides. Refuse a case that has two."""
         if not any(batch.get("agent", ())):
             return batch
         for row, (case_id, agent) in enumerate(zip(batch["case_id"], batch["agent"], strict=True)):
@@ -118,7 +118,7 @@ def _gather(
     whole: Context,
     spool: Spool,
 ) -> Gathered:
-    """Files that turn out to hold both sides are read again, for the rows of one side only."""
+    """Read one side. Files that turn out to hold both sides are read again, for its rows only."""
     if all(each.format is None for each in given):
         raise InputError(side.upper(), "there are no judgments", "Give the saved results.")
     recipes = recipes_of(given)
@@ -166,7 +166,7 @@ def with_sided_rulings(
 
 
 def _batches(found: Detected, context: Context) -> Iterator[Batch]:
-    """Trace inputs are read one by one, since each rerun of the agent is its own recording."""
+    """Read the files. Trace inputs go one by one, since each rerun is a recording of its own."""
     if any(name != "trace" for _, name in found):
         yield from batches_of(found, context)
         return
@@ -181,7 +181,7 @@ def _batches(found: Detected, context: Context) -> Iterator[Batch]:
 
 
 def _traced(found: tuple[Source, str], context: Context) -> Iterator[Judgment]:
-    """A trace input's judgments, each with what its spans hold, since no one recording is kept.
+    """Yield a trace input's judgments, each with the texts of its spans.
 
     Under `--omit-text` the texts are still needed for their digests, and the spool shows none.
     """
@@ -285,8 +285,9 @@ def options_of(options: Options, own: Sequence[Recipe], other: Sequence[Recipe])
         recorded = own[-1].options
         updates = {name: getattr(recorded, name) for name in _READING}
         for name in (*_FILLING_IN, *_CHOOSING):
-            order = [recipe.options for recipe in reversed(own)]
-            order = [options, *reversed(order)] if name in _CHOOSING else [*order, options]
+            order = [*(recipe.options for recipe in reversed(own)), options]
+            if name in _CHOOSING:
+                order.reverse()
             updates[name] = next((v for o in order if (v := getattr(o, name))), updates[name])
     if earlier := comparison_among(own):
         updates["names"] = earlier.options.names

@@ -14,7 +14,7 @@ from evalarc_report.model.grid import ProbeTarget, Series, Target
 NO_ROW = -1
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """The targets, and by the number of each target's key its first cell."""
 
     targets: list[Target]
@@ -28,8 +28,8 @@ def lay_out_targets(
     series: Mapping[int, Series],
     subject_of: Sequence[int],
     original_of: Mapping[int, int],
-) -> Layout:
-    """The targets, grouped by case in the order that the cases came, and then the probes."""
+) -> Placement:
+    """Place the targets, grouped by case in the order that the cases came, then the probes."""
     keys = rows.target_keys
     cases: dict[str, int] = numbering()
     rank = [cases[key[0]] for key in keys]
@@ -54,15 +54,16 @@ def lay_out_targets(
         probe = rows.series_keys[keys[number][1]].probe or ""
         original = index_of[original_of[number]]
         # After a swap, A and B name the original's outputs, whichever order the row records.
-        subject = placed[original].subject if probe in SWAPS else target.subject
-        probe_targets.append(ProbeTarget(probe, original, target._replace(subject=subject)))
-    return Layout(placed[: len(originals)], probe_targets, starts, stop)
+        if probe in SWAPS:
+            target = target._replace(subject=placed[original].subject)
+        probe_targets.append(ProbeTarget(probe, original, target))
+    return Placement(placed[: len(originals)], probe_targets, starts, stop)
 
 
 def rows_by_cell(
-    rows: Columns, layout: Layout, runs_of: Mapping[int, Sequence[int]], run_names: Sequence[str]
+    rows: Columns, layout: Placement, runs_of: Mapping[int, Sequence[int]], run_names: Sequence[str]
 ) -> Sequence[int]:
-    """The row in each cell, or `NO_ROW`. Two rows for one cell are an error."""
+    """Return the row in each cell, or `NO_ROW`. Two rows for one cell are an error."""
     slots = {series: {run: i for i, run in enumerate(runs)} for series, runs in runs_of.items()}
     starts = layout.starts
     cells = array("i", [NO_ROW]) * layout.size
@@ -76,7 +77,7 @@ def rows_by_cell(
 
 
 def by_cell(column: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
-    """A column's entry for the row in each cell, and 0 where there is no row."""
+    """Return a column's entry for the row in each cell, and 0 where there is no row."""
     if not any(column):
         return array("i", [0]) * len(cells)
     return array("i", [0 if row == NO_ROW else column[row] for row in cells])

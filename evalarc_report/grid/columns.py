@@ -42,13 +42,15 @@ class SeriesKey(NamedTuple):
 
 
 def numbering() -> "defaultdict[K, int]":
-    """A dict that gives each new key the next number."""
+    """Make a dict that gives each new key the next number."""
     return defaultdict(count().__next__)
 
 
 def position_in(file: str, position: int, paths: Sequence[str]) -> str:
-    """A place in a file. A negative position is the complement of an index into `paths`."""
-    return place(file, position if position >= 0 else paths[~position])
+    """Name a place in a file. A negative position is the complement of an index into `paths`."""
+    if position < 0:
+        return place(file, paths[~position])
+    return place(file, position)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -85,17 +87,17 @@ class Columns:
         return listed(file.shown for file in self.files)
 
     def where(self, row: int, *, for_report: bool = False) -> str:
-        """The row's file and position."""
+        """Return the row's file and position."""
         file = self.files[self.source[row]]
         return position_in(file.name if for_report else file.shown, self.position[row], self.paths)
 
     def first_row(self, pairs: Mapping[tuple[int, int], object] | set[tuple[int, int]]) -> int:
-        """The first row whose series and reading are one of these pairs."""
+        """Return the first row whose series and reading are one of these pairs."""
         rows = enumerate(zip(self.series, self.reading, strict=True))
         return next(row for row, pair in rows if pair in pairs)
 
     def reading_counts(self) -> ReadingCounts:
-        """How often each series has each reading. A series with no rows left is absent."""
+        """Count how often each series has each reading. A series with no rows left is absent."""
         counts: dict[int, dict[int, int]] = {}
         pairs = Counter(zip(self.series, self.reading, strict=True))
         for (series, reading), times in pairs.items():
@@ -103,14 +105,14 @@ class Columns:
         return counts
 
     def only(self, wanted: Sequence[bool]) -> "Columns":
-        """The rows that are wanted. Keys keep their numbers."""
+        """Keep only the rows that are wanted. Keys keep their numbers."""
         kept: dict[str, Any] = {
             name: array("i", compress(getattr(self, name), wanted)) for name in PER_ROW
         }
         return replace(self, **kept)
 
     def with_series(self, keys: Sequence[SeriesKey]) -> "Columns":
-        """The rows with a new key for each series. Series that come to share a key become one."""
+        """Give each series a new key. Series that come to share a key become one."""
         series: dict[SeriesKey, int] = numbering()
         new_series = [series[key] for key in keys]
         if len(series) == len(keys):

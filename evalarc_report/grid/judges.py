@@ -13,10 +13,10 @@ from evalarc_report.model.options import Options
 
 
 def settled(rows: Columns, counts: ReadingCounts, options: Options) -> Columns:
-    """The rows with the options' model and version, and with failed calls given to their judge.
+    """Fill in the options' model and version, and give each failed call to its judge.
 
-    A failed call often records no model. Where only one judge of that evaluator fits what the
-    row does record, the failure is that judge's, and not a judge of its own that never answers.
+    A failed call often records no model. Where only one judge of that evaluator fits what the row
+    does record, the failure is that judge's, and not a judge of its own that never answers.
     """
     keys = [key._replace(judge=_filled(key.judge, options)) for key in rows.series_keys]
     answering: dict[str, set[Judge]] = {}
@@ -35,7 +35,7 @@ def settled(rows: Columns, counts: ReadingCounts, options: Options) -> Columns:
 
 
 def names_of(judges: Collection[Judge]) -> dict[Judge, str]:
-    """Each judge's name: its own or its model's, with what tells it from others of that name."""
+    """Name each judge: by its own name or its model's, and what tells it from its namesakes."""
     names = {judge: base_name(judge) for judge in judges}
     for detail in (_version, _model_behind_name):
         counts = Counter(names.values())
@@ -52,12 +52,12 @@ def names_of(judges: Collection[Judge]) -> dict[Judge, str]:
 
 
 def base_name(judge: Judge) -> str:
-    """The judge's name, less its version."""
+    """Return the judge's name, less its version."""
     return judge.name or judge.model or UNNAMED_JUDGE
 
 
 def selected(rows: Columns, names: Mapping[Judge, str], options: Options) -> Columns:
-    """The rows of the judges and evaluators that the options name."""
+    """Keep the rows of the judges and evaluators that the options name."""
     if not options.judges and not options.evaluators:
         return rows
     require_known("--evaluator", options.evaluators, {key.evaluator for key in rows.series_keys})
@@ -72,7 +72,7 @@ def selected(rows: Columns, names: Mapping[Judge, str], options: Options) -> Col
 def filtered_out(
     rows: Columns, names: Mapping[Judge, str], options: Options, excluded_cases: Collection[str]
 ) -> dict[str, set[Place]]:
-    """By evaluator, what `--judge` and `--evaluator` leave out, less checks written in code."""
+    """List by evaluator what `--judge` and `--evaluator` leave out, less checks in code."""
     left_out = {
         number: key.evaluator
         for number, key in enumerate(rows.series_keys)
@@ -97,7 +97,7 @@ def require_known(option: str, asked: Sequence[str], known: Collection[str]) -> 
 
 
 def refuse_long_names(rows: Columns) -> None:
-    """Names and labels are kept once each, so they are measured here rather than in every row."""
+    """Refuse a name or label past the limit. Each is kept once, so no row is measured."""
     for column, names in (
         (rows.series, [(key.evaluator, key.probe, *key.judge) for key in rows.series_keys]),
         (rows.run, rows.run_keys),
@@ -121,7 +121,9 @@ def _version(judge: Judge) -> str | None:
 
 
 def _model_behind_name(judge: Judge) -> str | None:
-    return judge.model if judge.name else None
+    if judge.name:
+        return judge.model
+    return None
 
 
 def _filled(judge: Judge, options: Options) -> Judge:

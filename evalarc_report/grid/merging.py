@@ -17,7 +17,10 @@ _FEW_CASES = 2
 
 
 def to_merge(rows: Columns, options: Options) -> frozenset[str]:
-    """The evaluators that `--evaluator` keeps. Checks written in code stay apart from judges."""
+    """Return the evaluators that `--evaluator` keeps.
+
+    Checks written in code stay apart from judges.
+    """
     if not options.merge_evaluators:
         return frozenset()
     evaluators = {key.evaluator for key in rows.series_keys}
@@ -27,7 +30,7 @@ def to_merge(rows: Columns, options: Options) -> frozenset[str]:
 
 
 def merged(rows: Columns, evaluators: Collection[str]) -> Columns:
-    """The rows with these evaluators as one.
+    """Make these evaluators one.
 
     Each target keeps its evaluator's name as its span, so two rubrics of one case stay two targets.
     """
@@ -45,7 +48,7 @@ def merged(rows: Columns, evaluators: Collection[str]) -> Columns:
 
 
 def ruling_under_merge(ruling: Ruling, grid: Grid) -> Ruling:
-    """A ruling that names one of the merged evaluators, under the grid's names for it."""
+    """Return a ruling that names one of the merged evaluators, under the grid's names for it."""
     if ruling.evaluator is None or ruling.evaluator not in grid.merged_evaluators:
         return ruling
     if ruling.evaluator == MERGED and ruling.span_id is not None:
@@ -72,4 +75,6 @@ def suggestion(grid: Grid) -> Iterator[Notice]:
 
 
 def _span(evaluator: str, span_id: str | None) -> str:
-    return evaluator if span_id is None else f"{evaluator}: {span_id}"
+    if span_id is None:
+        return evaluator
+    return f"{evaluator}: {span_id}"

@@ -85,7 +85,7 @@ class _Subjects:
                 self._join(row, target, self._subjects[known], self._subjects[subject])
 
     def finished(self, omit_text: bool) -> list[StoredSubject]:
-        """The subjects, less each `--by` field on the targets where it changes."""
+        """Return the subjects, less each `--by` field on the targets where it changes."""
         for name, targets in self._changed_metadata.items():
             for target in sorted(targets):
                 subject = self._subjects[self.of_target[target]]
@@ -97,7 +97,7 @@ class _Subjects:
         return self._subjects
 
     def warnings(self, reruns: bool) -> Iterator[Notice]:
-        """What changes between runs, other than the judged text."""
+        """Warn of what changes between runs, other than the judged text."""
         if self._changed_context and not reruns:
             names = " or ".join(name for name in CONTEXT_TEXTS if name in self._changed_context)
             cases = self._cases(set().union(*self._changed_context.values()))
@@ -141,7 +141,7 @@ class _Subjects:
 
 
 def _differing_texts(texts: Texts, one: StoredSubject, other: StoredSubject) -> set[str]:
-    """The names of the texts that both record, and record differently."""
+    """Return the names of the texts that both record, and record differently."""
     names = set()
     for name, number in one.texts.items():
         if name in other.texts:
@@ -152,12 +152,14 @@ def _differing_texts(texts: Texts, one: StoredSubject, other: StoredSubject) -> 
 
 
 def _merged(one: StoredSubject, other: StoredSubject) -> StoredSubject:
-    """Two subjects that agree, as one with all that either has. A failed call records less."""
+    """Join two subjects that agree into one with all that either has."""
     fuller, rest = one, other
     if len(other.texts.keys() & JUDGED_TEXTS) > len(one.texts.keys() & JUDGED_TEXTS):
         fuller, rest = other, one
     only_rest_has_output = "output" in rest.texts and "output" not in fuller.texts
-    measured = rest if only_rest_has_output or fuller.digest is None else fuller
+    measured = fuller
+    if only_rest_has_output or fuller.digest is None:
+        measured = rest
     return StoredSubject(
         texts={**rest.texts, **fuller.texts},
         digest=measured.digest,
@@ -169,7 +171,7 @@ def _merged(one: StoredSubject, other: StoredSubject) -> StoredSubject:
 
 
 def _fields_of_text(rows: Columns) -> set[str]:
-    """The `--by` fields that only repeat a text of their row, as `--by output` does."""
+    """Return the `--by` fields that only repeat a text of their row, as `--by output` does."""
     names = {name for subject in rows.subjects for name, _ in subject.metadata}
     for number, explanation, error in zip(rows.subject, rows.explanation, rows.error, strict=True):
         if not names:

@@ -23,7 +23,7 @@ class Pairing:
         self.warnings = list(_warnings(self.judges, judges))
 
     def name_of(self, unit: Unit, judge: str) -> TargetName | None:
-        """The name that this target would have in the baseline."""
+        """Return the name that this target would have in the baseline."""
         if judge not in self.judges:
             return None
         return TargetName.of(unit, self.judges[judge])

@@ -10,7 +10,7 @@ from evalarc_report.model.options import Options
 
 
 def ids_like_text(ids: Iterable[str], noun: str = "id") -> Iterator[Notice]:
-    """Ids are kept, and nothing says whether one that reads as a sentence is a name or text."""
+    """Warn of ids that read as sentences or addresses, since `--omit-text` keeps them."""
     found = [name for name in set(ids) if reads_as_sentence(name) or has_email_address(name)]
     if found:
         message = (
@@ -21,14 +21,16 @@ def ids_like_text(ids: Iterable[str], noun: str = "id") -> Iterator[Notice]:
 
 
 def names_like_text(grid: Grid, options: Options) -> Iterator[Notice]:
-    """As `ids_like_text`, for every name but the case ids, and for the labels that options hold."""
+    """Warn of other names that read as text, and of such labels in the options."""
     yield from ids_like_text((each.evaluator for each in grid.series), "evaluator name")
     yield from ids_like_text((each.judge for each in grid.series), "judge name")
     agents = {name for each in grid.agents for name in each if name}
     yield from ids_like_text(agents, "agent name")
     yield from ids_like_text(grid.run_files, "run id")
     places = {name for t in grid.targets for name in (t.trace_id, t.span_id) if name}
-    noun = "merged evaluator's name" if grid.merged_evaluators else "trace or span id"
+    noun = "trace or span id"
+    if grid.merged_evaluators:
+        noun = "merged evaluator's name"
     yield from ids_like_text(places, noun)
     given = options.pass_labels
     groups = given.values() if isinstance(given, dict) else [given]

@@ -32,7 +32,7 @@ class Matched(NamedTuple):
 
 
 def with_one_spelling(rows: Columns, omit_text: bool) -> Columns:
-    """The rows with one name for each probe, whatever its letter case, and None for `original`."""
+    """Give each probe one name, whatever its letter case, and None for `original`."""
     spellings: dict[str, str] = {}
     for name in sorted({key.probe.strip() for key in rows.series_keys if key.probe}):
         spellings[name.casefold()] = public_label(name) if omit_text else name
@@ -42,8 +42,10 @@ def with_one_spelling(rows: Columns, omit_text: bool) -> Columns:
         known = re.sub("[ _]", "-", word)
         if word in _NO_PROBE:
             keys.append(key._replace(probe=None))
+        elif known in SWAPS:
+            keys.append(key._replace(probe=known))
         else:
-            keys.append(key._replace(probe=known if known in SWAPS else spellings[word]))
+            keys.append(key._replace(probe=spellings[word]))
     return rows.with_series(keys)
 
 
@@ -100,7 +102,7 @@ def _original(key: TargetKey, probe: str | None, candidates: _Candidates) -> int
 def _mostly_left_out(
     rows: Columns, probed: Sequence[int], orphans: Collection[int], names: Mapping[Judge, str]
 ) -> Iterator[Doubt]:
-    """The other probes must not clear a judge while this one goes unread."""
+    """Doubt a probe whose rows are mostly left out, so the others cannot clear the judge."""
     totals = Counter(rows.target_keys[target][1] for target in probed)
     lost = Counter(rows.target_keys[target][1] for target in orphans)
     cases = {(key.judge, key.evaluator) for key in rows.series_keys if key.probe is None}

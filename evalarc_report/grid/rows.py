@@ -1,5 +1,6 @@
 """Judgments gathered into compact columns, a few thousand at a time."""
 
+import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +20,6 @@ from evalarc_report.grid.columns import (
     numbering,
     position_in,
 )
-from evalarc_report.grid.measures import MeasureStore
 from evalarc_report.model.grid import Place, StoredSubject, Texts
 from evalarc_report.model.judgment import (
     NO_AGENTS,
@@ -27,6 +27,7 @@ from evalarc_report.model.judgment import (
     Batch,
     Judge,
     Judgment,
+    Measures,
     Position,
     Reading,
     Subject,
@@ -44,6 +45,46 @@ if _dropped := set(Judgment._fields) - _STORED - {"side"}:
         f"The grid would drop Judgment's {sorted(_dropped)}. Make a text a field of Subject and a "
         "number a field of Measures, or store it in Rows.add."
     )
+_WIDTH = len(Measures._fields)
+
+
+class MeasureStore:
+    """Stores each `Measures` as plain numbers, under an index from 1. Index 0 is None."""
+
+    def __init__(self) -> None:
+        # NaN marks a measure that is not recorded, and never leaves this class.
+        self._values = array("d")
+
+    def __len__(self) -> int:
+        return len(self._values) // _WIDTH
+
+    def add(self, measures: Measures | None) -> int:
+        """Keep these, and give their number."""
+        if measures is None or measures.count(None) == _WIDTH:
+            return 0
+        self._values.fromlist([math.nan if value is None else value for value in measures])
+        return len(self._values) // _WIDTH
+
+    def get(self, number: int) -> Measures | None:
+        """Return the measures with this number."""
+        if not number:
+            return None
+        values = self._values[(number - 1) * _WIDTH : number * _WIDTH]
+        return Measures(*[None if math.isnan(value) else value for value in values])
+
+
+class MeasuresByCell:
+    """Looks up the `Measures` of each cell of a grid."""
+
+    def __init__(self, store: MeasureStore, numbers: Sequence[int]) -> None:
+        self._store = store
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, cell: int, /) -> Measures | None:
+        return self._store.get(self._numbers[cell])
 
 
 class Rows:
@@ -76,7 +117,7 @@ class Rows:
             self.add(batch)
 
     def columns(self) -> Columns:
-        """All that has been gathered."""
+        """Return all that has been gathered."""
         return Columns(
             files=self.files,
             texts=self.texts,
@@ -149,7 +190,7 @@ class Rows:
         return [self._agents[names] for names in rows]
 
     def _positions(self, positions: Sequence[Position]) -> Iterable[int]:
-        """Row numbers as they are; a JSON path as the complement of its index in `_paths`."""
+        """Store row numbers as they are, and a JSON path as the complement of its index."""
         try:
             return array("i", positions)  # type: ignore[arg-type]
         except TypeError:
@@ -168,7 +209,7 @@ class Rows:
         return [next(numbers) if text else 0 for text in texts]
 
     def _keep_subjects(self, batch: Batch, first_row: int) -> list[int]:
-        """Subjects are told apart by their hashes, since holding them would hold their texts."""
+        """Store each distinct subject once. Only hashes are held, so that texts need not be."""
         numbers = []
         released = column(batch, "released_digest")
         for offset, subject in enumerate(batch["subject"]):
@@ -225,7 +266,7 @@ def names_agents(batch: Batch) -> bool:
 
 
 def _numbers(keys: Mapping[Any, int], batch: Batch, *fields: str) -> list[int]:
-    """Each row's number for the key that these fields make."""
+    """Return each row's number for the key that these fields make."""
     columns = [column(batch, field) for field in fields]
     return list(map(keys.__getitem__, zip(*columns, strict=True)))
 
@@ -236,7 +277,7 @@ def _too_long(text: str) -> bool:
 
 
 def too_many_runs(where: str) -> LimitError:
-    """The refusal of more than 1,000 runs."""
+    """Make the error for more than 1,000 runs."""
     fix = advise(
         "A run id names one repetition of the judge and is shared by all its rows. If the ids are"
         " unique per row, ignore them with `--column run_id=`."

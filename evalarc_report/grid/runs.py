@@ -101,7 +101,7 @@ def _joined_where_overlapping(sets: Iterable[set[int]]) -> list[set[int]]:
 def of_each_series(
     rows: Columns, names: Sequence[str], in_given_order: bool
 ) -> dict[int, list[int]]:
-    """The runs that each series is expected in: those in which its judge appears.
+    """Return the runs that each series is expected in: those in which its judge appears.
 
     A probe has runs of its own. They come in natural order, unless the order is declared.
     """
@@ -125,13 +125,14 @@ def _run_ids(keys: Sequence[RunKey], files: Sequence[File]) -> list[str]:
     declared = {run for _, run in keys if isinstance(run, str)}
     ids = []
     for source, run in keys:
-        full = f"{labels[source]}#{run}"
         if isinstance(run, str):
             ids.append(run)
-            continue
-        numbered = str(run) if len(files) == 1 else full
-        short = labels[source] if repeats[source] == 1 else numbered
-        ids.append(full if short in declared else short)
+        elif repeats[source] == 1 and labels[source] not in declared:
+            ids.append(labels[source])
+        elif repeats[source] > 1 and len(files) == 1 and str(run) not in declared:
+            ids.append(str(run))
+        else:
+            ids.append(f"{labels[source]}#{run}")
     return ids
 
 
@@ -147,7 +148,9 @@ def _refuse_unique_ids(rows: Columns, runs: Mapping[tuple[Judge, str | None], se
 
 
 def _count_repeats(rows: Columns) -> tuple[list[RunKey], Sequence[int], set[int]]:
-    """The runs once a target's nth row in a file is run n, and the files that repeat a target."""
+    """Return the runs once a target's nth row in a file is run n, and the files that repeat a
+    target.
+    """
     keys: dict[RunKey, int] = numbering()
     column = array("i")
     last_file, times_in_it = [-1] * len(rows.target_keys), [0] * len(rows.target_keys)
@@ -175,7 +178,9 @@ def _inferred(files: Sequence[File]) -> Notice:
 
 
 def _file_labels(files: Sequence[File]) -> list[str]:
-    """The files' names, less their endings where that leaves them distinct."""
+    """Return the files' names, less their endings where that leaves them distinct."""
     paths = [PurePosixPath(file.name.removesuffix(".gz") or file.name) for file in files]
     stems = [str(path).removesuffix(path.suffix) for path in paths]
-    return stems if len(set(stems)) == len(files) else [file.name for file in files]
+    if len(set(stems)) == len(files):
+        return stems
+    return [file.name for file in files]

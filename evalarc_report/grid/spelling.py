@@ -8,7 +8,7 @@ from evalarc_report.model.base import Notice
 
 
 def similar_names(groups: Iterable[tuple[str, Collection[str]]]) -> Iterator[Notice]:
-    """One warning for all the groups, each of which is a plural noun and its names."""
+    """Warn once of names spelled nearly alike. Each group is a plural noun and its names."""
     pairs = sorted({f"the {kind} {pair}" for kind, names in groups for pair in _alike(names)})
     if pairs:
         message = (
@@ -19,7 +19,7 @@ def similar_names(groups: Iterable[tuple[str, Collection[str]]]) -> Iterator[Not
 
 
 def _alike(names: Collection[str]) -> Iterator[str]:
-    """Pairs that differ only in letter case, spacing, Unicode form or a final `.` or `.0`."""
+    """Yield pairs that differ only in letter case, spacing, Unicode form or a final . or .0."""
     first: dict[str, str] = {}
     for name in sorted(names):
         key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -30,14 +30,17 @@ class Verdict(NamedTuple):
 
 
 def strict_majority(values: Sequence[H | None]) -> H | None:
-    """The value held by more than half. A None holds no value, and still counts in the whole."""
+    """Return the value held by more than half.
+
+    A None holds no value, and still counts in the whole.
+    """
     if len(values) == 1:
         return values[0]
     return next((v for v, times in Counter(values).items() if 2 * times > len(values)), None)
 
 
 def answers_of(grid: Grid, target: Target) -> tuple[Answer | None, ...]:
-    """Each run's verdict; None where it was not assessed."""
+    """Return each run's verdict; None where it was not assessed."""
     votes = grid.votes[target.start : target.stop]
     if LABEL not in votes:
         return tuple(map(ACCEPTED.get, votes))
@@ -46,14 +49,14 @@ def answers_of(grid: Grid, target: Target) -> tuple[Answer | None, ...]:
 
 
 def run_scored(series: Series, options: Options) -> str | None:
-    """The run whose verdict counts; None under `--verdict majority`."""
+    """Return the run whose verdict counts; None under `--verdict majority`."""
     if options.verdict == "majority":
         return None
     return options.run or min(series.runs, key=natural_key)
 
 
 def choose(grid: Grid, options: Options) -> list[Verdict]:
-    """One verdict for each of the grid's targets, so that repeats never count as extra labels."""
+    """Choose one verdict for each target, so that repeats never count as extra labels."""
     if options.verdict == "majority":
         return [_majority(grid, target) for target in grid.targets]
     if options.run is not None:

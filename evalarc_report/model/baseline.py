@@ -38,7 +38,7 @@ class TargetName(NamedTuple):
         return self.case_id, self.trace_id, self.span_id, self.agents
 
     def ids(self) -> dict[str, str | None]:
-        """The keys that name the target in JSON."""
+        """Return the keys that name the target in JSON."""
         first = {"case_id": self.case_id, "evaluator": self.evaluator, "judge": self.judge}
         return {**first, **self.unit.ids()}
 
@@ -81,7 +81,7 @@ class Baseline(NamedTuple):
 
 
 def by_column(verdicts: Iterable[tuple[TargetName, EarlierTarget]]) -> list[dict[str, object]]:
-    """Verdicts as `other_verdicts` stores them: a few lists for each judge and evaluator."""
+    """Return verdicts as `other_verdicts` stores them: a few lists for each judge and evaluator."""
     groups: dict[tuple[str, str], list[tuple[TargetName, EarlierTarget]]] = {}
     for name, target in verdicts:
         groups.setdefault((name.judge, name.evaluator), []).append((name, target))
@@ -107,4 +107,6 @@ def _agents(column: Sequence[Agents]) -> dict[str, object]:
 
 
 def _if_any(column: Sequence[str | None]) -> Sequence[str | None] | None:
-    return column if any(column) else None
+    if any(column):
+        return column
+    return None

@@ -86,7 +86,10 @@ class Case(NamedTuple):
         return self.subject.output_a is not None and self.subject.output_b is not None
 
     def shown_to_seats(self, named: Iterable[str] = ()) -> Shown:
-        """What every seat receives, and the named columns. What the case lacks is left out."""
+        """Return what every seat receives, and the named columns.
+
+        What the case lacks is left out.
+        """
         shown = {}
         for name in ("case_id", "evaluator", *SHOWN_TO_SEATS, *named):
             if (text := self.text(name)) is not None:
@@ -94,7 +97,7 @@ class Case(NamedTuple):
         return shown
 
     def text(self, name: str) -> str | None:
-        """The field or column of this name, if a seat may see it."""
+        """Return the field or column of this name, if a seat may see it."""
         field = self.field(name)
         if field in ("case_id", "evaluator"):
             return str(getattr(self.key, field))
@@ -107,17 +110,21 @@ class Case(NamedTuple):
         return json.dumps(cell, ensure_ascii=False)
 
     def field(self, name: str) -> str | None:
-        """The field that goes by this name, as its own or as its column's header."""
+        """Return the field that goes by this name, as its own or as its column's header."""
         if name in ("case_id", "evaluator", *SHOWN_TO_SEATS, *SHOWN_WHEN_NAMED):
             return name
         column = self.column(name)
-        return column.field if column else None
+        if column:
+            return column.field
+        return None
 
     def column(self, name: str) -> CaseColumn | None:
-        """The column with this header; or the only one that differs in case and punctuation."""
+        """Return the column with this header, or the one that differs in case and punctuation."""
         fitting = [column for column in self.columns if column.header == name]
         fitting = fitting or [c for c in self.columns if _letters(c.header) == _letters(name)]
-        return fitting[0] if len(fitting) == 1 else None
+        if len(fitting) == 1:
+            return fitting[0]
+        return None
 
 
 def _letters(name: str) -> str:

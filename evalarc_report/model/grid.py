@@ -1,6 +1,6 @@
 """All the judgments of a report, laid out as targets by runs, with their pass rules applied."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -45,7 +45,9 @@ def vote_of(status: Status, accepted: bool | None, score: Number | None) -> str:
     if status != "assessed":
         return VOTE_OF_STATUS[status]
     if accepted is not None:
-        return PASS if accepted else REJECT
+        if accepted:
+            return PASS
+        return REJECT
     if score is not None:
         return SCORE
     return LABEL
@@ -58,10 +60,10 @@ class Texts(Protocol):
         """Keep these, and give their numbers. Number 0 is always None."""
 
     def get(self, numbers: Sequence[int]) -> list[str | None]:
-        """The texts with these numbers. An empty text comes back as None."""
+        """Return the texts with these numbers. An empty text comes back as None."""
 
     def private(self, numbers: Sequence[int]) -> list[str | None]:
-        """As `get`, but also under `--omit-text`. For comparing texts, never for showing them."""
+        """Return the texts even under `--omit-text`. For comparing them, never for showing."""
 
 
 class Outcome(NamedTuple):
@@ -137,8 +139,12 @@ class Series:
     @property
     def title(self) -> str:
         """`gpt-4o on tone`, less the names that the input did not give."""
-        judge = "the judge" if self.judge == UNNAMED_JUDGE else self.judge
-        return judge if self.evaluator == DEFAULT_EVALUATOR else f"{judge} on {self.evaluator}"
+        judge = self.judge
+        if judge == UNNAMED_JUDGE:
+            judge = "the judge"
+        if self.evaluator == DEFAULT_EVALUATOR:
+            return judge
+        return f"{judge} on {self.evaluator}"
 
     def doubt(
         self,
@@ -174,7 +180,10 @@ class Unit(NamedTuple):
     agents: Agents = NO_AGENTS
 
     def ids(self) -> dict[str, str | None]:
-        """The keys that name the unit in JSON. An agent has a key only where one is named."""
+        """Return the keys that name the unit in JSON.
+
+        An agent has a key only where one is named.
+        """
         return {
             "case_id": self.case_id,
             "evaluator": self.evaluator,
@@ -279,15 +288,15 @@ class Grid:
     private_prompts: Mapping[Series, str] = field(default_factory=dict)
 
     def subject_of(self, target: Target) -> Subject:
-        """What the target's judge was shown."""
-        return self._subject(target.subject, private=False)
+        """Return what the target's judge was shown."""
+        return self._subject(target.subject, self.texts.get)
 
     def private_subject_of(self, target: Target) -> Subject:
-        """As `subject_of`, but also under `--omit-text`. For comparing, never for showing."""
-        return self._subject(target.subject, private=True)
+        """Return the subject even under `--omit-text`. For comparing, never for showing."""
+        return self._subject(target.subject, self.texts.private)
 
     def digest_of(self, target: Target) -> str | None:
-        """The SHA-256 of the target's judged output, where that is recorded."""
+        """Return the SHA-256 of the target's judged output, where that is recorded."""
         return self.subjects[target.subject].digest
 
     def has_digest(self, target: Target, digest: str) -> bool:
@@ -295,28 +304,22 @@ class Grid:
         stored = self.subjects[target.subject]
         return digest in (stored.digest, stored.released_digest)
 
-    def length_of(self, target: Target) -> int | None:
-        """The characters in the target's judged output, where that is recorded."""
-        return self.subjects[target.subject].length
-
-    def metadata_of(self, target: Target) -> dict[str, str]:
-        """The target's `--by` fields, less any that it lacks or that change between runs."""
-        return dict(self.subjects[target.subject].metadata)
-
     def subject_at(self, cell: int) -> Subject:
-        """What one judgment's own row records, which for agent reruns differs from run to run."""
-        return self._subject(self.cell_subjects[cell], private=False)
+        """Return what one judgment's own row records, which for agent reruns differs from run to
+        run.
+        """
+        return self._subject(self.cell_subjects[cell], self.texts.get)
 
     def digest_at(self, cell: int) -> str | None:
-        """The SHA-256 of the output that one judgment's own row records."""
+        """Return the SHA-256 of the output that one judgment's own row records."""
         return self.subjects[self.cell_subjects[cell]].digest
 
     def private_prompt(self, series: Series) -> str | None:
-        """As `Series.prompt`, but also under `--omit-text`. For comparing, never for showing."""
+        """Return the prompt even under `--omit-text`. For comparing, never for showing."""
         return self.private_prompts.get(series)
 
     def verdicts_of(self, target: Target) -> list[str]:
-        """The verdict of each assessed run: its label, or else its vote."""
+        """Return the verdict of each assessed run: its label, or else its vote."""
         verdicts = []
         for cell in range(target.start, target.stop):
             vote = self.votes[cell]
@@ -325,15 +328,14 @@ class Grid:
         return verdicts
 
     def targets_by_unit(self) -> dict[Unit, list[int]]:
-        """The indexes of the targets, one a judge, on each thing judged."""
+        """Return the indexes of the targets, one a judge, on each thing judged."""
         units: dict[Unit, list[int]] = {}
         for index, target in enumerate(self.targets):
             units.setdefault(target.unit, []).append(index)
         return units
 
-    def _subject(self, number: int, private: bool) -> Subject:
+    def _subject(self, number: int, read: Callable[[Sequence[int]], list[str | None]]) -> Subject:
         stored = self.subjects[number]
-        read = self.texts.private if private else self.texts.get
         found = read(list(stored.texts.values()))
         texts: dict[str, Any] = dict(zip(stored.texts, found, strict=True))
         return Subject(

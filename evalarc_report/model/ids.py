@@ -17,7 +17,7 @@ _LONGEST_LABEL = 40
 
 
 def hidden_id(text: str) -> str:
-    """What stands for this text in a report that must not hold it."""
+    """Return what stands for this text in a report that must not hold it."""
     return "sha256-" + hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -43,7 +43,7 @@ def has_email_address(text: str) -> bool:
 
 
 def public_label(label: str) -> str:
-    """A label as `--omit-text` publishes it: a digest if it reads as prose, else itself."""
+    """Return a label as `--omit-text` publishes it: a digest if it reads as prose, else itself."""
     prose = (
         len(label) > _LONGEST_LABEL
         or len(label.split()) >= _WORDS_IN_A_SENTENCE - 1
@@ -51,14 +51,16 @@ def public_label(label: str) -> str:
         or re.search(_SENTENCE_MARKS, label) is not None
         or has_email_address(label)
     )
-    return hidden_id(label.strip().casefold()) if prose else label
+    if prose:
+        return hidden_id(label.strip().casefold())
+    return label
 
 
 def id_aliases(ids: Collection[str], others: Collection[str]) -> dict[str, str]:
-    """Each of `others` that is one of `ids`, to that id.
+    """Map each of `others` that is one of `ids` to that id.
 
-    Either side may come from a report made with `--omit-text`, and a table loses the spaces
-    around an id.
+    Either side may come from a report made with `--omit-text`, and a table loses the spaces around
+    an id.
     """
     aliases = {other: other for other in others if other in ids}
     if len(aliases) < len(others):
@@ -70,6 +72,8 @@ def id_aliases(ids: Collection[str], others: Collection[str]) -> dict[str, str]:
 
 
 def _digest(name: str) -> str:
-    """A hidden id holds the digest of the whole plain id, whichever part of that was text."""
+    """Return the digest of the whole plain id, whether or not the id is hidden."""
     found = _HIDDEN.search(name)
-    return found.group() if found else hidden_id(name.strip())
+    if found:
+        return found.group()
+    return hidden_id(name.strip())

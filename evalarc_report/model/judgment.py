@@ -46,11 +46,11 @@ class Agents(NamedTuple):
         return f"{self.agent}: {pair}"
 
     def named(self) -> dict[str, str]:
-        """The agents that are named, under their keys in JSON and in tables."""
+        """Return the agents that are named, under their keys in JSON and in tables."""
         return {key: name for key, name in zip(self._fields, self, strict=True) if name}
 
     def swapped(self) -> "Agents":
-        """The same pair in the other order."""
+        """Return the same pair in the other order."""
         return Agents(self.agent, self.agent_b, self.agent_a)
 
 
@@ -103,12 +103,12 @@ class Subject(NamedTuple):
     """The fields that `--by` names, as pairs of name and value. No other is ever kept."""
 
     def texts(self) -> dict[str, str]:
-        """The texts that are recorded, by name."""
+        """Return the texts that are recorded, by name."""
         named = zip(TEXT_FIELDS, self, strict=False)
         return {name: text for name, text in named if isinstance(text, str)}
 
     def length(self) -> int | None:
-        """Characters in the judged output, or else in both outputs of the pair."""
+        """Count the characters in the judged output, or else in both outputs of the pair."""
         if self.output is not None:
             return len(comparable(self.output))
         if self.output_a is None and self.output_b is None:
@@ -116,7 +116,7 @@ class Subject(NamedTuple):
         return len(comparable(self.output_a or "")) + len(comparable(self.output_b or ""))
 
     def digest(self) -> str | None:
-        """SHA-256 of the judged output; or else of the claim with its place, or of the pair."""
+        """Hash the judged output with SHA-256; or else the claim with its place, or the pair."""
         parts: list[str | None]
         if self.output is not None:
             parts = [self.output]
@@ -181,7 +181,7 @@ Batch: TypeAlias = Mapping[str, Sequence[Any]]
 
 
 def column(batch: Batch, field: str) -> Sequence[Any]:
-    """One field of every judgment in the batch."""
+    """Return one field of every judgment in the batch."""
     if field in batch:
         return batch[field]
     return [Judgment._field_defaults[field]] * len(batch["case_id"])
@@ -200,7 +200,7 @@ class Columnar:
 
 
 def in_batches(judgments: Iterable[Judgment]) -> Iterator[Batch]:
-    """Any reader's judgments by column."""
+    """Yield any reader's judgments by column, a few thousand at a time."""
     if isinstance(judgments, Columnar):
         yield from judgments.batches
         return
@@ -210,12 +210,14 @@ def in_batches(judgments: Iterable[Judgment]) -> Iterator[Batch]:
 
 
 def comparable(text: str) -> str:
-    """The text less what saving a table changes: line endings and the spaces around it."""
+    """Return the text less what saving a table changes: line endings and the spaces around it."""
     return text.replace("\r\n", "\n").strip()
 
 
 def place(file: str, position: Position) -> str:
-    """`scores.csv, row 12` or `run.json, at cases[3].value`."""
+    """Name a place in a file: `scores.csv, row 12` or `run.json, at cases[3].value`."""
     if isinstance(position, int):
         return f"{file}, row {position}"
-    return f"{file}, at {position}" if position else file
+    if position:
+        return f"{file}, at {position}"
+    return file

@@ -24,7 +24,7 @@ VOTE_WORDS = {
 
 
 def judge_words(judge: Judge) -> str:
-    """The model and version that stand beside a verdict."""
+    """Return the model and version that stand beside a verdict."""
     if judge.deterministic:
         return "a check in code"
     if judge.model is None and judge.version is None:
@@ -33,30 +33,33 @@ def judge_words(judge: Judge) -> str:
 
 
 def row_id(unit: Unit, judge: str) -> str:
-    """A row's id in the page, the same in every report. A claim's judge is the empty string."""
+    """Return a row's id in the page, the same in every report.
+
+    A claim's judge is the empty string.
+    """
     parts = [unit.case_id, unit.evaluator, judge, *filter(None, (unit.trace_id, unit.span_id))]
     parts += [f"{key}={name}" for key, name in unit.agents.named().items()]
     return "|".join(part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)
 
 
 def row_link(section: str, unit: Unit, judge: str) -> Link:
-    """The link that opens the page at this row."""
+    """Return the link that opens the page at this row."""
     return Link(section, {"target": row_id(unit, judge)})
 
 
 def address(link: Link, page_url: str = "") -> str:
-    """A link as an address: within the page, or whole if the page's own is given."""
+    """Return a link as an address: within the page, or whole if the page's own is given."""
     query = urlencode({"section": link.section, **link.query}, quote_via=quote, errors="replace")
     return f"{page_url.partition('#')[0]}#{query}"
 
 
 def unit_name(unit: Unit) -> str:
-    """A case with its agent, trace and span."""
+    """Return a case with its agent, trace and span."""
     return " / ".join(filter(None, (unit.case_id, unit.agents.name, unit.trace_id, unit.span_id)))
 
 
 def observed_values(values: Iterable[Value | None]) -> list[Value]:
-    """The distinct values in order, numbers before labels."""
+    """Return the distinct values in order, numbers before labels."""
     distinct = cast("set[Value]", set(values) - {None})
     try:
         return sorted(distinct)

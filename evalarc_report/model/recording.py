@@ -53,7 +53,8 @@ class RecordedCase(NamedTuple):
     """In the order in which their spans began. Empty under `--omit-text`."""
 
     def judged(self, trace_id: str | None, span_id: str | None) -> tuple[str | None, str | None]:
-        """A target's prompt and completion: its span's, else its trace's, else the session's.
+        """Return a target's prompt and completion: its span's, else its trace's, else the
+        session's.
 
         A trace has the texts of its root span, or else its first prompt and last completion. A
         session of several traces has no prompt, and all their turns as a transcript.
@@ -66,7 +67,9 @@ class RecordedCase(NamedTuple):
                 traces.setdefault(exchange.trace_id, []).append(exchange)
         turns = list(map(_turn, traces.values()))
         if len(turns) < 2:
-            return turns[0] if turns else (None, None)
+            if turns:
+                return turns[0]
+            return (None, None)
         messages = [
             {"role": role, "content": text}
             for turn in turns

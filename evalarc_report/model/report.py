@@ -104,7 +104,7 @@ class Original(Protocol):
         """The file, or the bytes themselves."""
 
     def open_raw(self) -> IO[bytes]:
-        """The bytes as stored."""
+        """Open the bytes as they are stored."""
 
     def changed(self) -> bool:
         """Whether the file is no longer the one that was read."""
@@ -172,9 +172,11 @@ class Report:
         return self.grid or self.sides.get("after")
 
     def result(self, name: str) -> Any:
-        """The result of the section of this name; None if the report does not show it."""
+        """Return the result of the section of this name; None if the report does not show it."""
         part = self.parts.get(name)
-        return part.result if part is not None and part.shown else None
+        if part is not None and part.shown:
+            return part.result
+        return None
 
     @property
     def stability(self) -> "Stability | None":
@@ -214,16 +216,18 @@ class Report:
         return combined(results, failure_first=False)[0]
 
     def blocks(self, name: str, place: Place) -> Iterator[Block]:
-        """What one section presents in one place."""
+        """Yield what one section presents in one place."""
         section, result, _ = self.parts[name]
         return (block for block in section.blocks(result, self) if place in block.places)
 
     def kind_of(self, warning: Notice) -> Literal["Doubt", "Accepted", "Warning"]:
-        """What to call a warning where it is shown."""
+        """Return what to call a warning where it is shown."""
         own = [doubt for doubt in self.doubts if doubt.listed_as == warning.code]
         if not own:
             return "Warning"
-        return "Accepted" if all(doubt.accepted for doubt in own) else "Doubt"
+        if all(doubt.accepted for doubt in own):
+            return "Accepted"
+        return "Doubt"
 
     def __repr__(self) -> str:
         return f"<Report {self.title!r}: {self.finding}>"

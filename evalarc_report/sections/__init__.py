@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     """For the options of its gates, what to tell the user if the section cannot answer them."""
 
     def load(self) -> Section[Any]:
-        """The section."""
+        """Import the section."""
         section: Section[Any] = import_module(self.module).SECTION
         return section
 
@@ -47,7 +47,7 @@ def _wants_stability(report: Report) -> bool:
 
 
 def _wants_panel(report: Report) -> bool:
-    """Unasked, it takes two judges of one evaluator that are not versions of each other."""
+    """Whether a panel was asked for, or an evaluator has two unrelated judges."""
     if report.grid is None or report.lead == "overview":
         return is_convened(report)
     judges = {(series.evaluator, base_name(series.identity)) for series in report.grid.series}
@@ -125,7 +125,7 @@ SECTIONS: list[Entry] = [
 
 
 def entry_of(name: str) -> Entry | None:
-    """The entry of this name."""
+    """Return the entry of this name."""
     return next((entry for entry in SECTIONS if entry.name == name), None)
 
 

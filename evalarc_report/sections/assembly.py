@@ -20,7 +20,7 @@ _UNANSWERED = "Nothing in this report can answer it."
 
 
 def assemble(outline: R) -> R:
-    """The report with every section that its data supports, held to the doubts about it."""
+    """Add every section that the report's data supports, held to the doubts about it."""
     report = replace(
         outline,
         warnings=[*outline.warnings, *_ignored_options(outline)],
@@ -44,7 +44,7 @@ def assemble(outline: R) -> R:
 
 
 def _ignored_options(report: Report) -> Iterator[Notice]:
-    """The command line has no such flag, but `Options` is one type for every function."""
+    """Warn of options that this command does not use, which only Python can pass."""
     command, given = COMMANDS[report.lead], changed(report.options)
     if names := [n for n, flag in flags() if n in given and command not in flag.commands]:
         message = (
@@ -54,7 +54,7 @@ def _ignored_options(report: Report) -> Iterator[Notice]:
 
 
 def _marked(doubts: Sequence[Doubt], options: Options) -> list[Doubt]:
-    """--allow-identical-runs vouches for the judge, and so not for a tool's own cache."""
+    """Mark the accepted doubts. --allow-identical-runs does not vouch for a tool's own cache."""
     marked = []
     for doubt in doubts:
         vouched = options.allow_identical_runs and doubt.listed_as == "identical_runs"
@@ -65,7 +65,7 @@ def _marked(doubts: Sequence[Doubt], options: Options) -> list[Doubt]:
 
 
 def _warnings(report: Report) -> Iterator[Notice]:
-    """The doubts first, a few of each kind, and then the warnings that they do not restate."""
+    """Yield the doubts, a few of each kind, and then the warnings that they do not restate."""
     kinds: dict[str, list[Doubt]] = {}
     for doubt in sorted(report.doubts, key=lambda doubt: doubt.accepted):
         kinds.setdefault(doubt.listed_as, []).append(doubt)
@@ -75,7 +75,7 @@ def _warnings(report: Report) -> Iterator[Notice]:
 
 
 def _in_full(doubts: Sequence[Doubt]) -> str:
-    """Doubts of one kind as one message, in which each remedy stands once."""
+    """Join doubts of one kind into one message, in which each remedy stands once."""
     shown = doubts[:_MOST_DOUBTS_OF_A_KIND]
     sentences = [doubt.sentence for doubt in shown]
     if rest := doubts[len(shown) :]:
@@ -88,7 +88,7 @@ def _in_full(doubts: Sequence[Doubt]) -> str:
 
 
 def _gates(report: Report) -> Iterator[GateResult]:
-    """Every gate that was asked for gives a result, whether or not a section could answer it."""
+    """Yield a result for every gate that was asked for, even if no section answered it."""
     gates = [gate for p in report.parts.values() for gate in p.section.gates(p.result, report)]
     yield from (_held(gate, report.doubts) for gate in gates)
     answered, given = {gate.option for gate in gates}, changed(report.options)
@@ -118,11 +118,13 @@ def _first_of(doubts: Sequence[Doubt]) -> str:
 
 def _doubts_about(part: Part, finding: Finding, report: Report) -> list[Doubt]:
     question = part.section.question
-    return standing(report.doubts, question, finding.judges) if question else []
+    if question:
+        return standing(report.doubts, question, finding.judges)
+    return []
 
 
 def _finding(part: Part, report: Report) -> Finding:
-    """Good news gives way to a doubt. Other news stands, and the doubt is among the warnings."""
+    """Return a section's finding. Good news gives way to a doubt, and other news stands."""
     finding = part.section.finding(part.result, report)
     doubts = _doubts_about(part, finding, report)
     if finding.tone != "good" or not doubts:
@@ -133,10 +135,10 @@ def _finding(part: Part, report: Report) -> Finding:
 
 
 def _opening(findings: dict[str, Finding], report: Report) -> Finding:
-    """The opening finding follows the exit code where gates were asked for.
+    """Return the opening finding, which follows the exit code where gates were asked for.
 
-    Without gates it is good only if the rulings agree: steady runs or agreeing seats say nothing
-    of being right.
+    Without gates it is good only if the rulings agree: steady runs or agreeing seats say nothing of
+    being right.
     """
     finding = findings[report.lead]
     for name, other in findings.items():
@@ -156,7 +158,7 @@ def _opening(findings: dict[str, Finding], report: Report) -> Finding:
 
 
 def _doubts_about_the_opening(report: Report) -> list[Doubt]:
-    """They may bear on no gate, and still keep the headline from being green."""
+    """Return the doubts that keep the headline from being green, even if every gate is met."""
     question = report.parts[report.lead].section.question
     if question is None:
         return [doubt for doubt in report.doubts if not doubt.accepted]

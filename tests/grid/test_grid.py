@@ -156,7 +156,7 @@ def test_agent_reruns_keep_each_output_and_two_sides_share_a_pass_rule():
 def test_a_field_that_changes_between_runs_is_reported_and_dropped():
     fields = [(("topic", "tax"), ("seed", str(n))) for n in (1, 2)]
     grid = grid_of([said("pass", n, subject=Subject(metadata=f)) for n, f in enumerate(fields)])
-    assert grid.metadata_of(grid.targets[0]) == {"topic": "tax"}
+    assert grid.subject_of(grid.targets[0]).metadata == (("topic", "tax"),)
     assert "--by seed changes between runs of 1 case (a)" in grid.warnings[0].message
 
 
@@ -165,7 +165,8 @@ def test_omit_text_hides_the_prompt_and_output_but_knows_them():
     grid = grid_of([first, said("fail", evaluator="other")], omit_text=True)
     assert [series.prompt for series in grid.series] == [None, None]
     assert [grid.private_prompt(series) for series in grid.series] == ["Grade this."] * 2
-    assert (grid.subject_of(grid.targets[0]).output, grid.length_of(grid.targets[0])) == (None, 4)
+    target = grid.targets[0]
+    assert (grid.subject_of(target).output, grid.subjects[target.subject].length) == (None, 4)
 
 
 def test_measures_follow_their_cells():

@@ -51,7 +51,7 @@ _MOST_WORST = 50
 
 
 def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
-    """The answers, then where it changed, then the cases."""
+    """Yield the answers, then where it changed, then the cases."""
     counts = comparison.counts
     if not all(change.score_only for change in comparison.changes):
         yield _answers(comparison, report)
@@ -79,12 +79,14 @@ def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
 def _chart(
     label: str, columns: Sequence[str], lines: Sequence[ChartRow], limit: float | None
 ) -> IntervalChart:
-    """The axis is the same each way, and no longer than it need be."""
+    """Make a chart whose axis is the same each way, and no longer than it need be."""
     ends = [abs(end) for row in lines for end in row.estimate.interval or ()]
     widest = max([*ends, limit or 0])
     reach = next(step for step in (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1) if step >= widest)
     ticks = {value: wording.points(value) for value in (-reach, 0, reach)}
-    marks = [0, -limit] if limit else [0]
+    marks: list[float] = [0]
+    if limit:
+        marks.append(-limit)
     return IntervalChart(label, columns, lines, (-reach, reach), ticks, marks)
 
 
@@ -92,9 +94,9 @@ def _answers(comparison: Comparison, report: Report) -> IntervalChart:
     changes = [change for change in comparison.changes if not change.score_only]
     lines = [row for change in changes for row in _lines(change, comparison, report)]
     old, new = (comparison.names[side] for side in SIDES)
-    title = (
-        f"Change in pass rate, {old} to {new}" if report.options.names else "Change in pass rate"
-    )
+    title = "Change in pass rate"
+    if report.options.names:
+        title = f"Change in pass rate, {old} to {new}"
     return _chart(title, ["Evaluator", title], lines, report.options.max_regression)
 
 
@@ -121,7 +123,9 @@ def _name(change: Change, comparison: Comparison) -> Span:
     series = change.series
     link = Link("comparison", {"evaluator": series.evaluator, "judge": series.judge})
     subject = wording.subject(change, comparison.changes)
-    return Span(subject, "name", link=link) if subject else Span("All cases")
+    if subject:
+        return Span(subject, "name", link=link)
+    return Span("All cases")
 
 
 def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[ChartRow]:
@@ -134,7 +138,9 @@ def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[C
     doubts = standing(report.doubts, "changed", [series.judge], series.evaluator)
     doubted = bool(doubts) or change.is_unearned
     about_judge = [wording.noise_words(change), wording.score_words(change)]
-    band = None if change.judge_noise is None else _around_zero(Z95 * change.judge_noise)
+    band = None
+    if change.judge_noise is not None:
+        band = -Z95 * change.judge_noise, Z95 * change.judge_noise
     unclear, said = wording.sensitivity_words(change), f"{wording.judged_rates(change)}:"
     if ruled.corrected is None:
         yield ChartRow(name, _estimate(judged, said, [unclear, *about_judge], doubted, band))
@@ -148,10 +154,6 @@ def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[C
         yield ChartRow("Rulings alone", estimate, indented=True)
 
 
-def _around_zero(reach: float) -> Interval:
-    return -reach, reach
-
-
 def _estimate(
     found: Paired,
     start: str,
@@ -161,12 +163,14 @@ def _estimate(
     *,
     leads: bool = True,
 ) -> Estimate:
-    """Only the leading figure takes a colour, and never green while its evidence is in doubt."""
+    """Describe a figure. Only the leading one takes a colour, and never green while in doubt."""
     verdict = verdict_of(found)
-    word, tone = wording.VERDICT_WORDS[verdict], wording.TONES[verdict] if leads else None
+    word, tone = wording.VERDICT_WORDS[verdict], wording.TONES[verdict]
     if doubted and verdict == "better" and leads:
         word, tone = "Better, not established", "warn"
-    label = Span(word, "badge", tone) if leads else Span(f"{word},")
+    label = Span(word, "badge", tone)
+    if not leads:
+        label, tone = Span(f"{word},"), None
     detail = Span(" ".join(filter(None, details)), "detail")
     words: Text = [label, start, wording.figure(found), detail]
     return Estimate(found.estimate, found.interval, words, tone, band)
@@ -181,7 +185,9 @@ def _terminal(comparison: Comparison, report: Report) -> Iterator[Paragraph]:
         if change.ruled.corrected:
             parts.append(f"Corrected: {wording.figure(change.ruled.corrected)}.")
         if change.judged:
-            whose = "Judge alone" if change.ruled.corrected else "Change"
+            whose = "Change"
+            if change.ruled.corrected:
+                whose = "Judge alone"
             parts.append(f"{whose}: {wording.figure(change.judged)}.")
         parts += wording.sensitivity_words(change), wording.noise_words(change)
         yield Paragraph(" ".join(filter(None, [*parts, wording.score_words(change)])), TERMINAL)
@@ -203,7 +209,9 @@ def _noise_note(comparison: Comparison, report: Report) -> str:
     unknown = [change for change in compared if change.judge_noise is None]
     sentences = []
     if unknown:
-        where = "" if len(unknown) == len(compared) else f" on {counted(len(unknown), 'evaluator')}"
+        where = ""
+        if len(unknown) < len(compared):
+            where = f" on {counted(len(unknown), 'evaluator')}"
         sentences.append(
             f"How much the judge's noise could explain is not known{where}: that takes two real "
             "runs of the judge on the same outputs. The interval allows for it either way."
@@ -218,7 +226,7 @@ def _noise_note(comparison: Comparison, report: Report) -> str:
 
 
 def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
-    """The slices that stand out are open to see, and the rest are folded."""
+    """Chart the slices, with those that stand out first and the rest folded."""
     found = [(change, each) for change in comparison.changes for each in change.slices]
     if not found:
         if report.fields and not report.options.by:
@@ -252,7 +260,7 @@ def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> Ch
 
 
 def _worst(comparison: Comparison, report: Report) -> Table | None:
-    """For the summary: the cases that fell or went missing."""
+    """Make the summary's table of the cases that fell or went missing."""
     total = sum(_fell(pair) for change in comparison.changes for pair in change.pairs)
     if not total:
         return None
@@ -262,10 +270,14 @@ def _worst(comparison: Comparison, report: Report) -> Table | None:
     def lines() -> Iterator[list[Text]]:
         fallen = ((change, pair) for change, pair in rows.worst_first(comparison) if _fell(pair))
         for change, pair in islice(fallen, _MOST_WORST):
-            state = "Score fell" if pair.score_change else wording.STATE_WORDS[pair.state]
+            state = wording.STATE_WORDS[pair.state]
+            if pair.score_change:
+                state = "Score fell"
+            if pair.judges_doing:
+                state += ", the judge's doing"
             yield [
                 *columns.name_cells((pair.before or pair.after)[0].unit, change.series.judge),
-                f"{state}, the judge's doing" if pair.judges_doing else state,
+                state,
                 *map(wording.tally_words, (pair.old, pair.new)),
                 *columns.text_cells(*_shown(after, pair)),
             ]
@@ -282,7 +294,7 @@ def _fell(pair: Pair) -> bool:
 
 
 def _shown(after: Grid, pair: Pair) -> tuple[Target | None, int | None]:
-    """The new side's output and reason, both of one run."""
+    """Return the new side's output and reason, both of one run."""
     cell = rows.telling_cell(after, pair, "after")
     if cell is None:
         return None, None

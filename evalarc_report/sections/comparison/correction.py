@@ -44,7 +44,9 @@ class _RuledCase(NamedTuple):
     @property
     def value(self) -> float | None:
         old, new = self.before.share, self.after.share
-        return None if old is None or new is None else new - old
+        if old is None or new is None:
+            return None
+        return new - old
 
     @property
     def on_both(self) -> bool:
@@ -58,7 +60,7 @@ class _RuledCase(NamedTuple):
 def corrected(
     changes: Sequence[Change], report: Report
 ) -> Analysed[tuple[list[Change], SideRulingCounts]]:
-    """The changes with what the rulings say of each, and what became of the rulings."""
+    """Return the changes with what the rulings say of each, and what became of the rulings."""
     placing = Placing(report)
     result: list[Change] = []
     doubts: list[Doubt] = []
@@ -117,7 +119,7 @@ def _ruled(change: Change, cases: Sequence[_RuledCase]) -> Ruled:
 
 
 def _only_where_the_output_stayed(cases: Sequence[_RuledCase]) -> bool:
-    """A ruling on an old output also fits the new side where the output is the same.
+    """Whether the only cases ruled on both sides are those whose output stayed the same.
 
     Such cases alone are no sample: they are the ones that cannot have changed.
     """
@@ -141,7 +143,7 @@ def _leak(change: Change, cases: Sequence[_RuledCase], report: Report) -> Doubt 
 
 
 def _not_random(change: Change, cases: Sequence[_RuledCase]) -> Doubt | None:
-    """On a random sample, the judge sees about the change that it sees on all the cases."""
+    """Doubt a sample on which the judge sees another change than it does on all the cases."""
     sample = [case.pair.value or 0.0 for case in cases if case.random and case.value is not None]
     found, whole = paired.paired(sample), change.judged
     if not found or not whole or not change.ruled.corrected or change.verdict == "worse":
@@ -156,7 +158,7 @@ def _not_random(change: Change, cases: Sequence[_RuledCase]) -> Doubt | None:
 
 
 def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
-    """Cases that are ruled on one side are left out, which must not be what hides a fall."""
+    """Doubt the result if leaving out the cases ruled on one side could hide a fall."""
     alone = [case for case in cases if not case.on_both]
     if not alone or change.verdict == "worse":
         return
@@ -179,14 +181,16 @@ def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
 
 
 def _flattery(case: _RuledCase) -> float:
-    """How far the judge's verdict on the one ruled side overstates the change."""
+    """Return how far the judge's verdict on the one ruled side overstates the change."""
     if case.after.share is not None:
         return (case.pair.new.share or 0.0) - case.after.share
-    return 0.0 if case.before.share is None else case.before.share - (case.pair.old.share or 0.0)
+    if case.before.share is None:
+        return 0.0
+    return case.before.share - (case.pair.old.share or 0.0)
 
 
 def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
-    """Rulings that cannot correct the judge may still show that it needs correcting."""
+    """Doubt the result if ties spoil the sample, or if too few rulings contradict the judge."""
     drawn = [case for case in cases if case.random and case.on_both]
     tied = sum(case.value is None for case in drawn)
     if too_many(tied, len(drawn)):
@@ -201,7 +205,9 @@ def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
             f"the rulings on {counted(found.n, 'case')} say {wording.verdict_words(found)} and the "
             "judge does not, but they are too few or not random, and so cannot correct it"
         )
-        code: DoubtCode = "too_few_rulings" if len(drawn) >= found.n else "unfair_sample"
+        code: DoubtCode = "unfair_sample"
+        if len(drawn) >= found.n:
+            code = "too_few_rulings"
         yield _doubt(code, change, found.n, change.judged.n, what, _DRAW_MORE)
 
 

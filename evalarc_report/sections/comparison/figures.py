@@ -6,8 +6,7 @@ from math import fsum, sqrt
 from typing import NamedTuple
 
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid
-from evalarc_report.model.judgment import Side
-from evalarc_report.sections.comparison.attribution import attribution
+from evalarc_report.model.judgment import Side, comparable
 from evalarc_report.sections.comparison.pairing import (
     has_outputs,
     mean_score,
@@ -16,13 +15,23 @@ from evalarc_report.sections.comparison.pairing import (
     tally_of_votes,
     votes_in,
 )
-from evalarc_report.sections.comparison.types import SIDES, Change, MatchedCases, MeanScore, Pair
-from evalarc_report.stats.paired import mean, paired
+from evalarc_report.sections.comparison.sameness import cases_with_another, text_of
+from evalarc_report.sections.comparison.types import (
+    SIDES,
+    Attribution,
+    Change,
+    MatchedCases,
+    MeanScore,
+    Pair,
+    verdict_of,
+)
+from evalarc_report.stats.paired import Z999, mean, paired
 
 _FAILED = [VOTE_OF_STATUS[status] for status in ("error", "unassessed", "skipped")]
 _NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 _LARGEST_SCORE = 1e150
 """The sum of larger ones could overflow."""
+_NEARLY_EVERY_INPUT = 0.8
 
 
 class _PairShape(NamedTuple):
@@ -36,7 +45,7 @@ class _PairShape(NamedTuple):
 
 
 def change_of(matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Change:
-    """The judge's own figures."""
+    """Work out the figures that rest on the judge alone."""
     assessed = [pair for pair in pairs if pair.compared]
     compared = [pair for pair in assessed if pair.value is not None]
     shapes = {side: _shapes(sides[side], assessed, side) for side in SIDES}
@@ -52,7 +61,7 @@ def change_of(matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side,
         missing={side: _missing(shapes[side]) for side in SIDES},
         judge_noise=_judge_noise(shapes["before"] + shapes["after"], len(compared)),
         mean_score=_mean_score(matched, assessed, sides),
-        attribution=attribution(pairs, sides),
+        attribution=_attribution(pairs, sides),
     )
 
 
@@ -61,7 +70,7 @@ def _worst(pair: Pair) -> float:
 
 
 def _shapes(grid: Grid, pairs: Sequence[Pair], side: Side) -> Counter[_PairShape]:
-    """Targets are many and their shapes are few, so each shape is worked out once."""
+    """Count the targets of each shape, since targets are many and their shapes are few."""
     recorded, plain, others = has_outputs(grid), [], []
     for pair in pairs:
         targets = pair.targets(side)
@@ -72,7 +81,9 @@ def _shapes(grid: Grid, pairs: Sequence[Pair], side: Side) -> Counter[_PairShape
         parts = parts_of(grid, targets)
         for cells in parts:
             votes = votes_in(grid, cells)
-            repeats = _by_output(grid, cells) if len(outputs_in(grid, cells)) > 1 else (votes,)
+            repeats: tuple[str, ...] = (votes,)
+            if len(outputs_in(grid, cells)) > 1:
+                repeats = _by_output(grid, cells)
             others.append(_PairShape(votes, repeats, len(parts)))
     shapes = Counter(others)
     shapes.update(
@@ -90,7 +101,7 @@ def _by_output(grid: Grid, cells: Sequence[int]) -> tuple[str, ...]:
 
 
 def _gaps(shapes: Counter[_PairShape]) -> Iterator[tuple[_PairShape, int, int]]:
-    """Each shape, how many targets have it, and how many judgments each of those lacks.
+    """Yield each shape, how many targets have it, and how many judgments each of those lacks.
 
     A target should have as many as the fullest one. The number of runs will not do, since a side
     may be split into files by case.
@@ -110,7 +121,7 @@ def _missing(shapes: Counter[_PairShape]) -> tuple[int, int]:
 
 
 def _lost_reruns(shapes: Counter[_PairShape], side: Side, grid: Grid) -> float:
-    """A missing repeat on one output tells little. A missing rerun or span may be a failure.
+    """Return how far the sum would fall if each missing rerun or span went against the change.
 
     Where the outputs are not recorded, any run may be a rerun.
     """
@@ -127,7 +138,7 @@ def _lost_reruns(shapes: Counter[_PairShape], side: Side, grid: Grid) -> float:
 
 
 def _judge_noise(shapes: Counter[_PairShape], n: int) -> float | None:
-    """The SD of the difference if only the judge were rerun.
+    """Return the standard deviation of the difference if only the judge were rerun.
 
     Only repeats on one output show it. A judgment with no repeat is given the mean of the rest.
     """
@@ -154,7 +165,7 @@ def _judge_noise(shapes: Counter[_PairShape], n: int) -> float | None:
 def _mean_score(
     matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side, Grid]
 ) -> MeanScore | None:
-    """The paired interval, on differences scaled to the range of the scores."""
+    """Return the paired interval, on differences scaled to the range of the scores."""
     if not pairs or not all(series and series.pass_rule.amounts for series in matched):
         return None
     ends = [float(end) for series in matched if series for end in series.span or ()]
@@ -167,3 +178,51 @@ def _mean_score(
     assert found is not None
     interval = found.interval[0] * width, found.interval[1] * width
     return MeanScore(found.n, mean(old), mean(new), found.estimate * width, interval)
+
+
+def _attribution(pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Attribution:
+    """Work out how much of a change may not be the agent's doing.
+
+    Inputs that nearly all changed, and did not move between ids, are the agent's new prompt.
+    """
+    before, after = (sides[side] for side in SIDES)
+    inputs, references = (
+        cases_with_another(text, pairs, before, after) for text in ("input", "reference")
+    )
+    compared = [pair for pair in pairs if pair.value is not None]
+    surely = {*references, *_moved(set(inputs), pairs, before, after)}
+    maybe = set(surely)
+    if len(inputs) <= _NEARLY_EVERY_INPUT * len(compared):
+        maybe.update(inputs)
+    return Attribution(
+        changed={"input": inputs, "reference": references},
+        other_tasks=sum(pair.case_id in surely for pair in compared),
+        by_tasks=fsum(pair.value or 0.0 for pair in compared if pair.case_id in maybe),
+        by_judge=_by_judge(compared),
+    )
+
+
+def _moved(changed: set[str], pairs: Sequence[Pair], before: Grid, after: Grid) -> list[str]:
+    """Return the cases whose input was another case's, as when the ids are row numbers."""
+    if not changed:
+        return []
+    texts = (text_of("input", before, pair.before) for pair in pairs if pair.before)
+    earlier = {comparable(text) for text in texts if text}
+    return [
+        pair.case_id
+        for pair in pairs
+        if pair.case_id in changed
+        and comparable(text_of("input", after, pair.after) or "") in earlier
+    ]
+
+
+def _by_judge(compared: Sequence[Pair]) -> float:
+    """Return how much of the change is the judge's own.
+
+    A judge that clearly moved on the outputs that stayed has moved on the others too.
+    """
+    values = [p.value or 0.0 for p in compared if p.same_output and not p.other_texts]
+    found = paired(values, Z999)
+    if found and verdict_of(found) != "no_clear_change":
+        return found.estimate * len(compared)
+    return fsum(values)

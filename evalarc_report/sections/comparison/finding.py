@@ -15,13 +15,14 @@ _LONGEST_NAMES = 50
 
 
 def finding(comparison: Comparison, report: Report) -> Finding:
-    """Green only if nothing is worse, and something is better beyond chance and absent cases."""
+    """Give the answer. It is green only if nothing is worse and something is clearly better."""
     changes = comparison.changes
     verdicts = {change.verdict for change in changes}
     fragile = [change for change in changes if _is_fragile(change)]
     lucky = "better" in verdicts and not any(_beyond_chance(c, len(changes)) for c in changes)
-    tone: Tone = "good" if "better" in verdicts and not fragile and not lucky else "warn"
-    if any(change.series.pass_rule.by_score for change in changes):
+    tone: Tone = "good"
+    by_score = any(change.series.pass_rule.by_score for change in changes)
+    if "better" not in verdicts or fragile or lucky or by_score:
         tone = "warn"
     if len(changes) == 1:
         headline = wording.answer(changes[0], wording.prose_names(report.options))
@@ -36,7 +37,9 @@ def finding(comparison: Comparison, report: Report) -> Finding:
     notes += [*_absent(changes), *_slices(changes)]
     if lucky:
         notes.append(f"Among {len(changes):,} figures, a rise this small could be chance.")
-    return Finding("bad" if "worse" in verdicts else tone, f"{headline}.", notes)
+    if "worse" in verdicts:
+        tone = "bad"
+    return Finding(tone, f"{headline}.", notes)
 
 
 def _is_fragile(change: Change) -> bool:
@@ -45,7 +48,7 @@ def _is_fragile(change: Change) -> bool:
 
 
 def _beyond_chance(change: Change, figures: int) -> bool:
-    """Of many evaluators that did not change, one may well look better."""
+    """Whether a rise is clear, given that one of many unchanged evaluators may look better."""
     if change.leading is None or change.verdict != "better":
         return False
     low, high = change.leading.interval
@@ -72,8 +75,8 @@ def _of_several(changes: Sequence[Change]) -> str:
             which = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
         if len(own) == 1 and not clauses and own[0].judged and not own[0].ruled.corrected:
             which += f" ({wording.judged_rates(own[0])})"
-        clauses.append(f"{word.lower() if clauses else word} on {which}")
-    return "; ".join(clauses)
+        clauses.append(f"{word.lower()} on {which}")
+    return capital("; ".join(clauses))
 
 
 def _on(change: Change, changes: Sequence[Change], clause: str) -> str:
@@ -95,7 +98,7 @@ def _misled(changes: Sequence[Change]) -> Iterator[str]:
 
 
 def _not_the_agents(changes: Sequence[Change]) -> Iterator[str]:
-    """Said where it is half of a clear change or more, or takes away its clearness."""
+    """Say what is not the agent's doing, if that is half a change or makes it unclear."""
     clauses = []
     for change in changes:
         if change.judged is None or change.leading is None or change.verdict == "no_clear_change":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evalarc_report.formatting import capital, counted, percent, value_text
+from evalarc_report.formatting import capital, percent, value_text
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.comparison import wording
@@ -13,7 +13,7 @@ _MOST_NAMED = 4
 
 
 def gates(comparison: Comparison, report: Report) -> Iterator[Gate]:
-    """Those that the options ask for. Each evaluator is held to them alone."""
+    """Yield the gates that the options ask for. Each evaluator is held to them alone."""
     options = report.options
     if options.max_regression is not None:
         name = f"--max-regression {value_text(options.max_regression)}"
@@ -26,17 +26,19 @@ def gates(comparison: Comparison, report: Report) -> Iterator[Gate]:
 
 
 def regression_of(change: Change, most: float, report: Report) -> tuple[int, str]:
-    """One evaluator's exit code, with the reason as a clause."""
+    """Return one evaluator's exit code, with the reason as a clause."""
     found, worst, bars = change.leading, change.gated_worst_case, [-most]
     if found is None or worst is None:
         return 2, wording.why_not_compared(change, wording.prose_names(report.options))
     low, high = found.interval
-    kind = "the corrected change" if change.ruled.corrected else "the change"
+    kind = "the change"
+    if change.ruled.corrected:
+        kind = "the corrected change"
     said = f"{kind} is {wording.figure(found, bars)}"
     if high < 0 and _below(found.estimate, -most):
         return 1, said
     if _below(low, -most):
-        cases = counted(found.n, "ruled case" if change.ruled.corrected else "case")
+        cases = wording.leading_cases(change, found)
         limit = wording.in_points(most, signed=False)
         return 2, f"{said}, so {cases} cannot rule out a fall of more than {limit}"
     if _below(worst, -most):
@@ -51,7 +53,7 @@ def regression_of(change: Change, most: float, report: Report) -> tuple[int, str
 
 
 def _below(value: float, limit: float) -> bool:
-    """A third is not exact as a float, so a sum of them may miss a limit that it meets."""
+    """Whether a value is below a limit by more than the rounding of floats."""
     return round(value - limit, 12) < 0
 
 
@@ -78,7 +80,9 @@ def _missing(comparison: Comparison, most: float, report: Report) -> tuple[int, 
         return 2, "No case applies."
     worst, change = max(found, key=lambda item: item[0].share)
     reason = _sentence(comparison, change, f"{worst.words}, or {percent(worst.share, [most])}")
-    return (2 if worst.share > most else 0), reason
+    if worst.share > most:
+        return 2, reason
+    return 0, reason
 
 
 def _sentence(comparison: Comparison, change: Change, clause: str) -> str:

@@ -15,7 +15,7 @@ _ABSENT = SideTally()
 
 
 def pairs_of(matches: Sequence[MatchedCases], before: Grid, after: Grid) -> list[list[Pair]]:
-    """For each judge and evaluator, its cases: those of the old version, then the added ones."""
+    """Pair each judge and evaluator's cases: those of the old version, then the added ones."""
     old, new = _by_case(before), _by_case(after)
     return [
         _paired(old.get(each.before, {}), new.get(each.after, {}), before, after)
@@ -24,7 +24,8 @@ def pairs_of(matches: Sequence[MatchedCases], before: Grid, after: Grid) -> list
 
 
 def parts_of(grid: Grid, targets: Sequence[Target]) -> list[Sequence[int]]:
-    """The cells of each thing that was judged in a case, such as each span, with a cell a run.
+    """Return the cells of each thing that was judged in a case, such as each span, with a cell a
+    run.
 
     Targets of which no two share a run are one thing, whose reruns each had their own trace id.
     """
@@ -37,18 +38,20 @@ def parts_of(grid: Grid, targets: Sequence[Target]) -> list[Sequence[int]]:
         if len(filled) > 1:
             return parts
         merged.append(filled[0] if filled else cells[0])
-    return [merged] if merged else []
+    if merged:
+        return [merged]
+    return []
 
 
 def votes_in(grid: Grid, cells: Sequence[int]) -> str:
-    """The votes of these cells."""
+    """Return the votes of these cells."""
     if isinstance(cells, range):
         return grid.votes[cells.start : cells.stop]
     return "".join([grid.votes[cell] for cell in cells])
 
 
 def outputs_in(grid: Grid, cells: Iterable[int]) -> set[str]:
-    """The digests of all that these cells' judgments were given."""
+    """Return the digests of all that these cells' judgments were given."""
     return {digest for cell in cells if (digest := grid.digest_at(cell)) is not None}
 
 
@@ -58,7 +61,7 @@ def has_outputs(grid: Grid) -> bool:
 
 
 def cells_of(targets: Sequence[Target]) -> list[int]:
-    """Every cell of these targets."""
+    """Return every cell of these targets."""
     return [cell for target in targets for cell in range(target.start, target.stop)]
 
 
@@ -85,7 +88,9 @@ def _paired(
         state = _state(old, new, bool(earlier), bool(later))
         pairs.append(Pair(case_id, state, earlier, later, old, new, value, same))
     moved = [pair for pair in pairs if pair.judges_doing]
-    texts = ("input", "reference", "context") if moved else ()
+    if not moved:
+        return pairs
+    texts = "input", "reference", "context"
     others = {case for text in texts for case in cases_with_another(text, moved, before, after)}
     return [pair._replace(other_texts=True) if pair.case_id in others else pair for pair in pairs]
 
@@ -154,7 +159,9 @@ def _state(old: SideTally, new: SideTally, in_before: bool, in_after: bool) -> C
     if not old.applies and not new.applies:
         return "not_applicable"
     if not in_before or not in_after:
-        return "removed" if in_before else "added"
+        if in_before:
+            return "removed"
+        return "added"
     if old.score is not None and new.score is not None:
         return "scored"
     if old.share is None or new.share is None:
@@ -163,4 +170,6 @@ def _state(old: SideTally, new: SideTally, in_before: bool, in_after: bool) -> C
         return "unchanged"
     if (old.share, new.share) == (1, 0):
         return "broken"
-    return "fixed" if (old.share, new.share) == (0, 1) else "unsteady"
+    if (old.share, new.share) == (0, 1):
+        return "fixed"
+    return "unsteady"

@@ -29,7 +29,7 @@ class Sameness:
         self._old, self._new = names["before"], names["after"]
 
     def matches(self) -> list[MatchedCases]:
-        """Each judge and evaluator of either side."""
+        """Match each judge and evaluator of one side with that of the other."""
         old, new = _by_evaluator(self._before), _by_evaluator(self._after)
         self._require_something_shared("case", *map(_case_ids, (self._before, self._after)))
         self._require_something_shared("evaluator", old, new)
@@ -107,7 +107,7 @@ class Sameness:
         return self._refusal(found, fix)
 
     def _stated_rules(self, old: PassRule, new: PassRule) -> str | None:
-        """A rule that was inferred from the values is no statement of a gate."""
+        """Say how the stated pass rules differ. One inferred from the values does not count."""
         if "zero_one" in (*old.sources, *new.sources):
             return None
         if old.pass_labels and new.pass_labels:
@@ -117,7 +117,9 @@ class Sameness:
         if old.threshold is None or new.threshold is None:
             return None
         limits = [(rule.threshold, rule.at_most) for rule in (old, new)]
-        return None if limits[0] == limits[1] else self._each(*map(_limit_words, limits))
+        if limits[0] == limits[1]:
+            return None
+        return self._each(*map(_limit_words, limits))
 
     def _thresholds_by_case(
         self, old: PassRule, new: PassRule, pairs: Sequence[Pair]
@@ -134,7 +136,7 @@ class Sameness:
         return None
 
     def _rules_in_effect(self, old: PassRule, new: PassRule, pairs: Sequence[Pair]) -> str | None:
-        """A tool may store its pass flag and not its threshold, which then shows in the scores."""
+        """Say how the scores show two pass rules, where a tool stored no threshold."""
         if old.sources == new.sources and "passed" not in old.sources:
             return None
         earlier = _gated_values(self._before, (t for pair in pairs for t in pair.before))
@@ -152,14 +154,15 @@ class Sameness:
     def _flags_against_a_threshold(
         self, old: PassRule, new: PassRule, pairs: Sequence[Pair]
     ) -> str | None:
-        """One side states its threshold, and the other's pass flags do not follow it."""
-        stated, flagged = (old, new) if new.threshold is None else (new, old)
+        """Say where one side's pass flags do not follow the other's stated threshold."""
+        side: Side = "after"
+        stated, flagged, grid = old, new, self._after
+        if new.threshold is not None:
+            side, stated, flagged, grid = "before", new, old, self._before
         if stated.threshold is None or flagged.threshold is not None:
             return None
         if "zero_one" in stated.sources or flagged.sources != ("passed",):
             return None
-        grid = self._after if flagged is new else self._before
-        side: Side = "after" if flagged is new else "before"
         values = _gated_values(grid, (t for pair in pairs for t in pair.targets(side)))
         for accepted, verb in ((True, "passes"), (False, "is rejected")):
             wrong = [
@@ -170,11 +173,13 @@ class Sameness:
             if sum(values[accepted][score] for score in wrong) >= _FEWEST_CONTRADICTIONS:
                 words = _limit_words((stated.threshold, stated.at_most))
                 flag = f"{value_text(wrong[0])} {verb}"
-                return self._each(words, flag) if flagged is new else self._each(flag, words)
+                if flagged is new:
+                    return self._each(words, flag)
+                return self._each(flag, words)
         return None
 
     def _scales(self, earlier: Series, later: Series, pairs: Sequence[Pair]) -> str | None:
-        """Fractions from 0 to 1 on one side and a rating on the other are not one judge's."""
+        """Say so if one side has fractions from 0 to 1 and the other has ratings."""
         if earlier.span is None or later.span is None:
             return None
         if (earlier.span[1] <= 1) == (later.span[1] <= 1):
@@ -190,7 +195,9 @@ class Sameness:
 
 
 def cases_with_another(text: str, pairs: Sequence[Pair], before: Grid, after: Grid) -> list[str]:
-    """The cases for which both sides record the text of this name, and record it differently."""
+    """Return the cases for which both sides record the text of this name, and record it
+    differently.
+    """
     if not all(any(text in each.texts for each in grid.subjects) for grid in (before, after)):
         return []
     return [
@@ -203,7 +210,10 @@ def cases_with_another(text: str, pairs: Sequence[Pair], before: Grid, after: Gr
 
 
 def text_of(text: str, grid: Grid, targets: Sequence[Target]) -> str | None:
-    """A case's text of this name, even under `--omit-text`. For comparing, never for showing."""
+    """Return a case's text of this name, even under `--omit-text`.
+
+    For comparing, never for showing.
+    """
     return grid.texts.private([grid.subjects[targets[0].subject].texts.get(text, 0)])[0]
 
 
@@ -255,7 +265,7 @@ def _limits(grid: Grid, targets: Sequence[Target]) -> set[tuple[Number, bool]]:
 
 
 def _gated_values(grid: Grid, targets: Iterable[Target]) -> dict[bool, Counter[Value]]:
-    """How often each score or label passed, and how often each was rejected."""
+    """Count how often each score or label passed, and how often each was rejected."""
     found: dict[bool, Counter[Value]] = {True: Counter(), False: Counter()}
     cells = (each for t in targets for each in grid.outcomes[t.start : t.stop])
     for outcome, times in Counter(cells).items():
@@ -293,7 +303,7 @@ def _has_one_rule(side: Mapping[bool, Counter[Value]]) -> bool:
 def _passed_here_rejected_there(
     here: Mapping[bool, Counter[Value]], there: Mapping[bool, Counter[Value]]
 ) -> tuple[Value, Value] | None:
-    """A value that passes here, and one as good that is rejected there, if that is no one-off."""
+    """Find a value that passes here, and one as good that is often rejected there."""
     passed, rejected = here[True], there[False]
     ours: list[Value] = [value for value in passed if value in rejected]
     theirs = ours
@@ -304,4 +314,6 @@ def _passed_here_rejected_there(
         ours = [*sorted((s for s in scores if sign * s <= best), key=lambda s: sign * s)]
         theirs = [*sorted((s for s in others if sign * s >= worst), key=lambda s: -sign * s)]
     times = min(sum(passed[value] for value in ours), sum(rejected[value] for value in theirs))
-    return (ours[0], theirs[0]) if times >= _FEWEST_CONTRADICTIONS else None
+    if times >= _FEWEST_CONTRADICTIONS:
+        return (ours[0], theirs[0])
+    return None

@@ -25,19 +25,19 @@ _PLACES = 9
 
 
 def figures(comparison: Comparison, report: Report) -> Json:
-    """The `comparison` key of the printed JSON."""
+    """Return the `comparison` key of the printed JSON."""
     return {"comparison": _head(comparison, report)}
 
 
 def file(comparison: Comparison, report: Report) -> SectionFile:
-    """`comparison.json`, which adds every slice and every case."""
+    """Return `comparison.json`, which adds every slice and every case."""
     slices = [_slice(change, each) for change in comparison.changes for each in change.slices]
     head = {**_head(comparison, report), "slices": slices}
     return SectionFile(head, "cases", _cases(comparison, report))
 
 
 def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
-    """The counts, rates and intervals that the listed cases give."""
+    """Return the counts, rates and intervals that the listed cases give."""
     states = Counter(case["state"] for case in recorded["cases"])
     for state, count in _by_state(states).items():
         yield f"counts.{state}", recorded["counts"][state], count
@@ -56,11 +56,14 @@ def _recounted(cases: list[Any]) -> Json:
     shares = [[(case[side] or {}).get("pass_share") for side in SIDES] for case in cases]
     both = [(old, new) for old, new in shares if old is not None and new is not None]
     found = paired([new - old for old, new in both])
+    if found is None:
+        nothing = dict.fromkeys(("difference", "before_rate", "after_rate"))
+        return {**_by_state(states), "n": 0, **nothing}
     return {
         **_by_state(states),
-        **(_estimate(found) if found else {"n": 0, "difference": None}),
-        "before_rate": mean([old for old, _ in both]) if both else None,
-        "after_rate": mean([new for _, new in both]) if both else None,
+        **_estimate(found),
+        "before_rate": mean([old for old, _ in both]),
+        "after_rate": mean([new for _, new in both]),
     }
 
 
@@ -78,7 +81,9 @@ def _by_state(counts: Counter[Any]) -> Json:
 def _rounded(value: object) -> object:
     if isinstance(value, list):
         return [_rounded(each) for each in value]
-    return round(value, _PLACES) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return round(value, _PLACES)
+    return value
 
 
 def _head(comparison: Comparison, report: Report) -> Json:
@@ -92,7 +97,7 @@ def _head(comparison: Comparison, report: Report) -> Json:
         "names": dict(comparison.names),
         "counts": _by_state(counts),
         "judges": judges,
-        "rulings": comparison.rulings._asdict() if comparison.rulings else None,
+        "rulings": comparison.rulings and comparison.rulings._asdict(),
         "standouts": [_slice(change, each) for change, each in standouts],
     }
 
@@ -124,8 +129,8 @@ def _change(change: Change, report: Report) -> Json:
         "gated_worst_case": change.gated_worst_case,
         "mean_score": {**score._asdict(), "interval": list(score.interval)} if score else None,
         "detectable": dict(zip(keys, sensitivity, strict=True)) if sensitivity else None,
-        "rulings_alone": _estimate(ruled.alone) if ruled.alone else None,
-        "corrected": _estimate(ruled.corrected) if ruled.corrected else None,
+        "rulings_alone": ruled.alone and _estimate(ruled.alone),
+        "corrected": ruled.corrected and _estimate(ruled.corrected),
         "uncorrected_reason": ruled.why_not and Sentence(ruled.why_not),
         "rating": presenting.rating_of(change.series, report),
     }

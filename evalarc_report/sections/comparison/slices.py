@@ -18,7 +18,10 @@ _MOST_VALUES = 100
 
 
 def sliced(changes: Sequence[Change], report: Report) -> Analysed[list[Change]]:
-    """The changes with their slices. The more slices there are, the wider each interval is."""
+    """Return the changes with their slices.
+
+    The more slices there are, the wider each interval is.
+    """
     groups: list[dict[str, dict[str, list[Pair]]]] = [{} for _ in changes]
     warnings: list[Notice] = []
     for name in dict.fromkeys(report.options.by):
@@ -43,7 +46,7 @@ def sliced(changes: Sequence[Change], report: Report) -> Analysed[list[Change]]:
 
 
 def _field(name: str, report: Report) -> tuple[Side, Field] | Notice:
-    """The old side's values come first, since the new version may have affected its own."""
+    """Find a `--by` field, on the old side first, since the new version may affect it."""
     warnings: list[Notice] = []
     for side in SIDES:
         fields, found = fields_of(report.sides[side], [name])
@@ -81,10 +84,12 @@ def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Itera
 
 
 def _stands_out(found: Paired, rest: Paired, z: float) -> bool:
-    """It changed clearly, and clearly further that way than the rest did."""
+    """Whether a slice changed clearly, and clearly further that way than the rest did."""
     verdict = verdict_of(found)
     if verdict == "no_clear_change" or min(found.n, rest.n) < FEWEST_TARGETS:
         return False
     gap = found.estimate - rest.estimate
     reach = z * sqrt(found.variance / (found.n + 2) + rest.variance / (rest.n + 2))
-    return gap > reach if verdict == "better" else gap < -reach
+    if verdict == "better":
+        return gap > reach
+    return gap < -reach

@@ -81,8 +81,10 @@ class Pair(NamedTuple):
         return bool(self.same_output and self.value and not self.other_texts)
 
     def targets(self, side: Side) -> Sequence[Target]:
-        """The case's targets on one side."""
-        return self.before if side == "before" else self.after
+        """Return the case's targets on one side."""
+        if side == "before":
+            return self.before
+        return self.after
 
 
 class MatchedCases(NamedTuple):
@@ -178,7 +180,9 @@ class Change:
     @property
     def score_only(self) -> MeanScore | None:
         """The change in the mean score, where there is no pass rule and so no other figure."""
-        return self.mean_score if self.series.pass_rule.by_score else None
+        if self.series.pass_rule.by_score:
+            return self.mean_score
+        return None
 
     @property
     def leading(self) -> Paired | None:
@@ -188,7 +192,9 @@ class Change:
     @property
     def verdict(self) -> Verdict | None:
         """That of the leading figure."""
-        return verdict_of(self.leading) if self.leading else None
+        if self.leading:
+            return verdict_of(self.leading)
+        return None
 
     @property
     def misled(self) -> bool:
@@ -213,7 +219,9 @@ class Change:
         """The rise that is owed to changed tasks, and that owed to a judge that none corrected."""
         if self.judged is None:
             return 0.0, 0.0
-        by_judge = 0.0 if self.ruled.corrected else self.attribution.by_judge
+        by_judge = self.attribution.by_judge
+        if self.ruled.corrected:
+            by_judge = 0.0
         n = self.judged.n
         return max(0.0, self.attribution.by_tasks) / n, max(0.0, by_judge) / n
 
@@ -240,7 +248,9 @@ class Change:
             return None
         n = self.judged.n if self.judged else 0
         if not self.worst_values:
-            return difference if n else None
+            if n:
+                return difference
+            return None
         return (difference * n + sum(self.worst_values)) / (n + len(self.worst_values))
 
 
@@ -276,7 +286,9 @@ class Comparison:
         """What the figure of a case on one side is."""
         if self.has_only_scores:
             return "Score"
-        return "Passed or score" if self.counts["scored"] else "Passed"
+        if self.counts["scored"]:
+            return "Passed or score"
+        return "Passed"
 
     @property
     def gated(self) -> list[Change]:
@@ -285,8 +297,10 @@ class Comparison:
 
 
 def verdict_of(found: Paired) -> Verdict:
-    """Better or worse only where the interval excludes 0."""
+    """Call a change better or worse only where its interval excludes 0."""
     low, high = found.interval
     if low > 0:
         return "better"
-    return "worse" if high < 0 else "no_clear_change"
+    if high < 0:
+        return "worse"
+    return "no_clear_change"

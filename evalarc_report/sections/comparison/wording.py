@@ -47,56 +47,65 @@ JUDGES_DOING = "The output is the same on both sides, so this change is the judg
 
 
 def side_names(options: Options, old: str, new: str) -> Mapping[Side, str]:
-    """What `--names` calls the sides, or else these."""
+    """Return what `--names` calls the sides, or else these."""
     given = options.names or (old, new)
     return {"before": given[0], "after": given[1]}
 
 
 def prose_names(options: Options) -> Mapping[Side, str]:
-    """What a sentence calls the sides."""
+    """Return what a sentence calls the sides."""
     return side_names(options, "the old version", "the new version")
 
 
 def subject(change: Change, changes: Sequence[Change]) -> str:
-    """The evaluator, with its judge where that tells it from another. Empty if it has no name."""
+    """Return the evaluator, with its judge where that tells it from another.
+
+    Empty if it has no name.
+    """
     series = change.series
     if all(other.series.evaluator != series.evaluator for other in changes if other is not change):
         alone = series.evaluator == DEFAULT_EVALUATOR and len(changes) == 1
-        return "" if alone else series.evaluator
+        if alone:
+            return ""
+        return series.evaluator
     if series.evaluator == DEFAULT_EVALUATOR:
         return series.judge
     return f"{series.evaluator} ({series.judge})"
 
 
 def points(share: float, bars: Sequence[float] = (), *, signed: bool = True) -> str:
-    """A change in a rate in percentage points, never rounded onto 0 or across a bar."""
+    """Write a change in a rate in percentage points, never rounded onto 0 or across a bar."""
     scaled = round(share * 100, 10)
     marks = [100, -100, *(round(bar * 100, 10) for bar in bars)]
     text = decimal(scaled, marks, places=0 if abs(scaled) >= 10 else 1).removesuffix(".0")
     if not signed:
         return text.lstrip("-")
-    return f"+{text}" if scaled > 0 else text
+    if scaled > 0:
+        return f"+{text}"
+    return text
 
 
 def in_points(share: float, bars: Sequence[float] = (), *, signed: bool = True) -> str:
-    """`+3 points`, `1 point`."""
+    """Write a change with its unit: `+3 points`, `1 point`."""
     text = points(share, bars, signed=signed)
-    return f"{text} point" if round(abs(share) * 100, 10) == 1 else f"{text} points"
+    if round(abs(share) * 100, 10) == 1:
+        return f"{text} point"
+    return f"{text} points"
 
 
 def interval_words(interval: Interval, bars: Sequence[float] = ()) -> str:
-    """Its two ends, in points."""
+    """Write an interval's two ends, in points."""
     return f"{points(interval[0], bars)} to {points(interval[1], bars)}"
 
 
 def figure(found: Paired, bars: Sequence[float] = ()) -> str:
-    """The difference with its interval."""
+    """Write the difference with its interval."""
     interval = interval_words(found.interval, bars)
     return f"{in_points(found.estimate, bars)} (95% interval {interval})"
 
 
 def rates(before: float, after: float) -> str:
-    """`77% to 56%`, with a decimal only where whole numbers would mislead."""
+    """Write `77% to 56%`, with a decimal only where whole numbers would mislead."""
     whole = [round(rate * 100) for rate in (before, after)]
     clear = all(
         n not in (0, 100) or n == r * 100 for n, r in zip(whole, (before, after), strict=True)
@@ -107,13 +116,13 @@ def rates(before: float, after: float) -> str:
 
 
 def judged_rates(change: Change) -> str:
-    """The judge's pass rates, and on how many cases."""
+    """Return the judge's pass rates, and on how many cases."""
     assert change.judged and change.before_rate is not None and change.after_rate is not None
     return f"{rates(change.before_rate, change.after_rate)} on {counted(change.judged.n, 'case')}"
 
 
 def answer(change: Change, names: Mapping[Side, str]) -> str:
-    """The answer in a sentence, with no full stop."""
+    """Return the answer in a sentence, with no full stop."""
     word, corrected = VERDICT_WORDS[change.verdict], change.ruled.corrected
     if score := change.score_only:
         means = f"{decimal(score.before)} to {decimal(score.after)}"
@@ -138,7 +147,7 @@ def score_direction(score: MeanScore) -> str:
 
 
 def why_not_compared(change: Change, names: Mapping[Side, str]) -> str:
-    """A clause for an evaluator with no figure."""
+    """Return a clause for an evaluator with no figure."""
     if change.matched.before is None:
         return f"only {names['after']} has this evaluator"
     if change.matched.after is None:
@@ -149,13 +158,15 @@ def why_not_compared(change: Change, names: Mapping[Side, str]) -> str:
 
 
 def unearned_words(change: Change) -> str:
-    """What the rise that is not the agent's is mostly owed to."""
+    """Return what the rise that is not the agent's is mostly owed to."""
     by_tasks, by_judge = change.unearned
-    return OTHER_TASKS if by_tasks >= by_judge else SAME_OUTPUTS
+    if by_tasks >= by_judge:
+        return OTHER_TASKS
+    return SAME_OUTPUTS
 
 
 def verdict_words(found: Paired) -> str:
-    """`worse by 33 points`, or that there is no clear change."""
+    """Say `worse by 33 points`, or that there is no clear change."""
     verdict = verdict_of(found)
     if verdict == "no_clear_change":
         return f"no clear change ({in_points(found.estimate)})"
@@ -163,7 +174,7 @@ def verdict_words(found: Paired) -> str:
 
 
 def noise_words(change: Change) -> str | None:
-    """How much of the judge's difference its own noise could explain; None if that is unknown."""
+    """Say how much of the difference the judge's noise could explain, if that is known."""
     if change.judge_noise is None or change.judged is None:
         return None
     reach, size = Z95 * change.judge_noise, abs(change.judged.estimate)
@@ -177,7 +188,7 @@ def noise_words(change: Change) -> str | None:
 
 
 def sensitivity(change: Change) -> tuple[float, float, int] | None:
-    """With no clear change: the size that would have shown, a smaller one, and the cases for it."""
+    """Return the size of change that would have shown, a smaller one, and the cases for that."""
     if change.leading is None or change.verdict != "no_clear_change":
         return None
     size = detectable(change.leading)
@@ -187,12 +198,19 @@ def sensitivity(change: Change) -> tuple[float, float, int] | None:
     return size, smaller, int(float(f"{needed:.2g}"))
 
 
+def leading_cases(change: Change, leading: Paired) -> str:
+    """Say how many cases the leading figure rests on."""
+    if change.ruled.corrected:
+        return counted(leading.n, "ruled case")
+    return counted(leading.n, "case")
+
+
 def sensitivity_words(change: Change) -> str | None:
-    """`sensitivity` in a sentence."""
+    """Say what `sensitivity` found."""
     if (found := sensitivity(change)) is None or change.leading is None:
         return None
     size, smaller, needed = found
-    cases = counted(change.leading.n, "ruled case" if change.ruled.corrected else "case")
+    cases = leading_cases(change, change.leading)
     return (
         f"{cases} could have shown a change of about {in_points(size, signed=False)}; one of "
         f"{in_points(smaller, signed=False)} would take about {needed:,}."
@@ -200,7 +218,7 @@ def sensitivity_words(change: Change) -> str | None:
 
 
 def score_words(change: Change) -> str | None:
-    """The change in the mean score, on the judge's own scale."""
+    """Return the change in the mean score, on the judge's own scale."""
     if (score := change.mean_score) is None:
         return None
     low, high = (_signed(end) for end in score.interval)
@@ -211,22 +229,28 @@ def score_words(change: Change) -> str | None:
 
 def _signed(value: float) -> str:
     text = decimal(round(value, 12))
-    return f"+{text}" if round(value, 12) > 0 else text
+    if round(value, 12) > 0:
+        return f"+{text}"
+    return text
 
 
 def passes(pair: Pair) -> str:
-    """`3 of 3 passed before, and 0 of 3 after`."""
+    """Say `3 of 3 passed before, and 0 of 3 after`."""
     return f"{_passes(pair.old)} before, and {_passes(pair.new)} after"
 
 
 def tally_words(tally: SideTally) -> str:
-    """`2/3` passes, or the mean score where there is no pass rule."""
+    """Write `2/3` passes, or the mean score where there is no pass rule."""
     if tally.score is not None:
         return f"{tally.score:.3g}"
-    return f"{tally.passed}/{tally.assessed}" if tally.assessed else "none"
+    if tally.assessed:
+        return f"{tally.passed}/{tally.assessed}"
+    return "none"
 
 
 def _passes(tally: SideTally) -> str:
     if tally.score is not None:
         return f"a score of {tally_words(tally)}"
-    return f"{tally.passed:,} of {tally.assessed:,} passed" if tally.assessed else "none assessed"
+    if tally.assessed:
+        return f"{tally.passed:,} of {tally.assessed:,} passed"
+    return "none assessed"
