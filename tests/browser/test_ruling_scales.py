@@ -136,3 +136,18 @@ def test_cases_can_be_ruled_before_any_is_judged(owner, tmp_path, texts, key, la
     expect(owner.part("last")).not_to_contain_text("said")
     assert owner.saved("label", "queue") == [(label, "random")]
     expect(owner.open(owner.rebuild(tmp_path)).part("left-random")).to_have_text("1 left")
+
+
+def test_scores_with_no_pass_rule_are_shown_as_they_are_and_ruled_as_ratings(owner, tmp_path):
+    table = write_csv(tmp_path / "judgments.csv", labelled([2, 4, 5], "score", output="Text."))
+    rulings = write_csv(tmp_path / "rulings.csv", [{"case_id": "c0", "label": 1}])
+    path = build(tmp_path / "first", "audit", table, "--labels", rulings)
+    page = owner.reader.open(path).page
+    marks = page.locator(".row .votes i:visible")
+    expect(marks).to_have_text(["2", "2", "4", "4", "5", "5"])
+    assert page.locator(".votes i.pass, .votes i.reject, .votes i.gap").count() == 0
+    page.get_by_role("link", name="Scores", exact=True).click()
+    expect(page.locator(".row .state:visible")).to_have_text(["Ruled 1"])
+    assert axe_violations(page) == []
+    owner.open(path).start()
+    assert choices(owner) == ["1", "2", "3", "4", "5"]
