@@ -8,7 +8,7 @@ from evalarc_report.formatting import natural_key, quoted
 from evalarc_report.grid import labels, pass_rules
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import GivenRule, missing_value_flag
-from evalarc_report.grid.probes import SWAP_AS_SHOWN
+from evalarc_report.grid.probes import SWAP_AS_SHOWN, SWAPS
 from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Outcome, PassRule, RuleSource, VerdictScale
 from evalarc_report.model.ids import public_label
@@ -101,7 +101,8 @@ class _Evaluator:
     ) -> dict[int, Scaled]:
         """Read each series on its scale, and return it under its number."""
         scale = self._label_scale()
-        if scale == "pairwise":
+        named = scale is None and "nominal" in without_rule and self._has_only_names()
+        if scale == "pairwise" or (named and self._names_sides()):
             return {series: self._pairwise(series) for series in self._readings}
         for series, own in self._readings.items():
             if self._rows.series_keys[series].probe == SWAP_AS_SHOWN:
@@ -109,7 +110,7 @@ class _Evaluator:
                 fix = advise("Add `--scale pairwise`, or give the probe another name.")
                 raise self._refusal(series, next(iter(own)), found, fix)
         sources: tuple[RuleSource, ...] = ()
-        if scale is None and "nominal" in without_rule and self._has_only_names():
+        if named:
             sources = ("none",)
         elif scale is None:
             scoring = set()
@@ -166,6 +167,13 @@ class _Evaluator:
                 return False
             unruled = unruled or pass_rules.decide(reading, None, False) is None
         return unruled
+
+    def _names_sides(self) -> bool:
+        """Return whether the labels are a pair's. With no tie or swap, they may be grades."""
+        given = [labels.verdict_label(each) for each in self._pooled if each.doubtful is None]
+        sides = {pair_label(label) for label in given if label is not None}
+        swapped = any(self._rows.series_keys[series].probe in SWAPS for series in self._readings)
+        return None not in sides and ("tie" in sides or swapped)
 
     def _has_only_scores(self, judge: Judge) -> bool:
         """Return whether the judge gives scores, and nothing says whether any passes."""

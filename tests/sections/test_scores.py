@@ -178,6 +178,19 @@ def test_labels_in_any_language_need_no_flag():
     assert report.finding.startswith("The judge gave 3 targets the labels falsch, richtig.")
 
 
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [
+        (["model_a", "B", "tie"], "pairwise"),
+        (["A", "B"], "nominal"),
+        (["A", "D", "tie"], "nominal"),
+    ],
+)
+def test_labels_are_a_pair_s_only_where_they_cannot_be_grades(values, scale):
+    (series,) = api.audit(valued("label", values)).judgments.series
+    assert series.pass_rule.scale == scale
+
+
 def test_labels_are_set_beside_rulings_of_pass_and_reject():
     report = api.audit(NAMES, labels=rulings("RP"))
     cells = [(b["ruled_pass"], b["ruled_reject"]) for b in scores_of(report)["distribution"]]
