@@ -13,7 +13,7 @@ from evalarc_report.model.judgment import Judge, Judgment, Reading
 from evalarc_report.model.options import Options
 from evalarc_report.readers.spool import Spool
 from evalarc_report.sections.probes import analysis as probes
-from evalarc_report.sections.slices.analysis import standouts_of
+from evalarc_report.sections.slices.section import standouts_of
 from evalarc_report.sections.slices.types import Counts, Slice
 
 SEED = 7

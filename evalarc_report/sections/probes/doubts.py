@@ -7,10 +7,10 @@ from evalarc_report.errors import advise
 from evalarc_report.evidence import replays
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import counted, quoted
+from evalarc_report.grid.verdicts import strict_majority
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import PASS, REJECT, Grid, ProbeTarget
 from evalarc_report.model.options import Options
-from evalarc_report.sections.probes.figures import usual
 from evalarc_report.sections.probes.types import FEWEST_TO_MOVE, Control, Probe, TargetState
 
 _MOST_ABSENT_OF_A_VERDICT = 0.5
@@ -32,7 +32,9 @@ def of_probe(
         yield series.doubt("evidence_absent", ("unbiased",), count, total, found, fix)
     elif count:
         # A probe that fails on most of one verdict's targets says nothing about that verdict.
-        verdicts = [usual(grid.verdicts_of(grid.targets[each.original])) for each in targets]
+        verdicts = [
+            strict_majority(grid.verdicts_of(grid.targets[each.original])) for each in targets
+        ]
         absent = Counter(v for v, s in zip(verdicts, states, strict=True) if s == "incomplete")
         most = max(_MOST_ABSENT_OF_A_VERDICT, options.max_missing or 0)
         for verdict, count in absent.most_common():

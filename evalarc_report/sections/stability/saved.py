@@ -24,7 +24,7 @@ _NO_ERRORS: list[str | None] = [None] * _CELLS_AT_ONCE
 
 
 def figures(stability: Stability, report: Report) -> Json:
-    """The keys of the printed JSON."""
+    """Return the keys of the printed JSON."""
     return {
         "summary": plain(stability.summary),
         "by_judge": {name: plain(each) for name, each in stability.by_judge.items()},
@@ -34,13 +34,13 @@ def figures(stability: Stability, report: Report) -> Json:
 
 
 def file(stability: Stability, report: Report) -> SectionFile:
-    """`stability.json`."""
+    """Return the content of `stability.json`."""
     grid = report.judgments
     return SectionFile(_head(report, stability, grid), "cases", _cases(report, stability, grid))
 
 
 def case_gates(stability: Stability, report: Report, case_id: str) -> list[Json] | None:
-    """The case's gate in each run, which only a trace input has."""
+    """Return the case's gate in each run, which only a trace input has."""
     if report.recording is None:
         return None
     gates = zip(report.recording.runs, stability.case_gates[case_id], strict=True)
@@ -115,7 +115,7 @@ def _cases(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
 
 
 def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
-    """What targets share is worked out once, since there may be millions."""
+    """Write each target. What they share is worked out once, since there may be millions."""
     shared: dict[tuple[Series, TargetTally], Json] = {}
     shifts = stability.change.shifts if stability.change else {}
     observations, values = chain.from_iterable(_observations(grid)), grid.values
@@ -137,7 +137,7 @@ def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]
 
 
 def _observations(grid: Grid) -> Iterator[list[Json]]:
-    """Every cell in order, a few dozen at a time: fewer cost time, and a text may be 10 MB."""
+    """Write the cells a few dozen at a time: fewer cost time, and a text may be 10 MB."""
     runs = chain.from_iterable(map(attrgetter("series.runs"), grid.targets))
     for start in range(0, len(grid.outcomes), _CELLS_AT_ONCE):
         part = slice(start, start + _CELLS_AT_ONCE)
@@ -193,7 +193,7 @@ def _verdict_counts(tally: TargetTally) -> Json:
 
 
 def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
-    """Each total, as stated and as the listed targets give it."""
+    """Return each total, as stated and as the listed targets give it."""
     tallies = []
     for i, case in enumerate(recorded["cases"]):
         for j, target in enumerate(case["targets"]):
