@@ -10,16 +10,16 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.model.case import SHOWN_WHEN_NAMED, CaseColumn
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
-from evalarc_report.readers import jsondata, table, tabular
+from evalarc_report.readers import files, jsondata, table
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, header_key
+from evalarc_report.readers.files.block import cell_text
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import TableChunk, header_key
-from evalarc_report.readers.tabular.block import cell_text
-from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
 
 _PAIR = ("output_a", "output_b")
 _OPTIONAL = (*_PAIR, *SHOWN_WHEN_NAMED)
-LAYOUT = Layout(
+LAYOUT = Fields(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,
@@ -57,7 +57,7 @@ _RATING = re.compile(r"([0-9]|10)([.,][0-9]+)?|a|b|tie")
 
 def has_runs(source: Source, context: Context) -> bool:
     """Whether the table numbers its runs and has verdicts, as saved judgments do."""
-    header = set(tabular.peek_header(source, LAYOUT.telling(context.options.last_columns)))
+    header = set(files.peek_header(source, LAYOUT.telling(context.options.last_columns)))
     return bool(header.intersection(table.LAYOUT.names("run_id")) and header & VERDICT_HEADERS)
 
 

@@ -17,13 +17,13 @@ from evalarc_report.model.case import (
     Counterexample,
 )
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject, comparable, place
-from evalarc_report.readers import case_columns, formats, jsondata, sarif, table, tabular
+from evalarc_report.readers import case_columns, files, formats, jsondata, sarif, table
 from evalarc_report.readers.case_columns import LAYOUT
 from evalarc_report.readers.case_ids import made_ids
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
+from evalarc_report.readers.files.columns import CASE_ID_NAMES
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
-from evalarc_report.readers.tabular.columns import CASE_ID_NAMES
 from evalarc_report.readers.tools.released import released_subject
 
 _TABLES = ("table", "cases")
@@ -176,7 +176,7 @@ def ragas_metrics(source: Source, context: Context) -> list[str]:
 
 def _is_table(source: Source, context: Context) -> bool:
     chosen = context.options.last_columns
-    header = set(tabular.peek_header(source, LAYOUT.telling(chosen)))
+    header = set(files.peek_header(source, LAYOUT.telling(chosen)))
     ids = {"case_id", *CASE_ID_NAMES, header_key(chosen.get("case_id", "case_id"))}
     texts = {"output", "output_a", "claim", *LAYOUT.fields["output"], *LAYOUT.fields["output_a"]}
     texts.update(map(header_key, chosen.values()))
@@ -186,7 +186,7 @@ def _is_table(source: Source, context: Context) -> bool:
 def table_cases(source: Source, context: Context) -> Iterator[Found]:
     """A case for each row, less the rows of probes. Its id is empty if the table has none."""
     from_results = table.recognizes(source, context) or case_columns.has_runs(source, context)
-    for block in tabular.read_blocks(source, LAYOUT.telling(context.options.last_columns), context):
+    for block in files.read_blocks(source, LAYOUT.telling(context.options.last_columns), context):
         at = case_columns.locate(block, context)
         if not from_results and at.keys().isdisjoint(("output", "output_a", "claim")):
             raise LAYOUT.missing(block, "output", "output or claim")

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from evalarc_report.formatting import quoted
-from evalarc_report.readers import table, tabular
+from evalarc_report.readers import files, table
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.table.layout import MIGHT_MARK
@@ -22,7 +22,7 @@ _OF_THE_JUDGE = re.compile(
 
 def is_rulings(source: Source) -> bool:
     """Whether the table says who ruled or from which queue, and names no judge and no run."""
-    header = set(tabular.peek_header(source, table.LAYOUT.telling({})))
+    header = set(files.peek_header(source, table.LAYOUT.telling({})))
     of_judges = {name for f in ("judge", "run_id") for name in (f, *table.LAYOUT.fields[f])}
     return not header.isdisjoint(("annotator", "queue")) and header.isdisjoint(of_judges)
 
@@ -30,8 +30,8 @@ def is_rulings(source: Source) -> bool:
 def mention_unused_columns(source: Source, context: Context) -> None:
     """Warn of a column that may tell rows apart, where nothing else does."""
     chosen = context.options.last_columns
-    header = tabular.peek_header(source, table.LAYOUT.telling(chosen))
-    used = set(map(tabular.header_key, [*chosen.values(), *context.options.by]))
+    header = files.peek_header(source, table.LAYOUT.telling(chosen))
+    used = set(map(files.header_key, [*chosen.values(), *context.options.by]))
     unused = [name for name in header if name not in used]
 
     def lacks(*fields: str) -> bool:

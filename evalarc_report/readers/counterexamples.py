@@ -7,12 +7,12 @@ from typing_extensions import TypedDict
 
 from evalarc_report.formatting import quoted
 from evalarc_report.model.supplements import Attempt
-from evalarc_report.readers import jsondata, tabular
+from evalarc_report.readers import files, jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files.columns import Fields
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular.columns import Layout
 
-LAYOUT = Layout(
+LAYOUT = Fields(
     dict.fromkeys(Attempt._fields, ()),
     required=("case_id", "attempt", "outcome"),
     option="a header",
@@ -31,7 +31,7 @@ def read(source: Source, context: Context) -> list[Attempt]:
         return []
     adapter = TypeAdapter(_Row)
     attempts: dict[tuple[str, str | None, int], tuple[int, Attempt]] = {}
-    for block in tabular.read_blocks(source, LAYOUT.known({}), context):
+    for block in files.read_blocks(source, LAYOUT.known({}), context):
         at = LAYOUT.locate(block, {}, context)
         ids = block.required_texts(at["case_id"])
         columns = [block.texts(at.get(field)) for field in Attempt._fields[1:]]

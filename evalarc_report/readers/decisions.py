@@ -2,13 +2,13 @@
 
 from evalarc_report.formatting import quoted
 from evalarc_report.model.supplements import Decision
-from evalarc_report.readers import tabular
+from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import cells
+from evalarc_report.readers.files.columns import Fields
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import cells
-from evalarc_report.readers.tabular.columns import Layout
 
-LAYOUT = Layout(
+LAYOUT = Fields(
     {
         "decision_id": ("id", "decision", "case_id"),
         "failure_class": ("class", "category", "failure", "failure_mode"),
@@ -24,7 +24,7 @@ def read(source: Source, context: Context) -> list[Decision]:
     chosen = context.options.last_columns
     decisions: list[Decision] = []
     rows: dict[str, int] = {}
-    for block in tabular.read_blocks(source, LAYOUT.known(chosen), context):
+    for block in files.read_blocks(source, LAYOUT.known(chosen), context):
         at = LAYOUT.locate(block, chosen, context)
         context.declare_provenance(block.texts(at.get("provenance")))
         ids = block.required_texts(at["decision_id"])

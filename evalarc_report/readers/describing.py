@@ -13,13 +13,13 @@ from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Judgment, Reading
 from evalarc_report.model.options import Options
 from evalarc_report.model.preview import InputPreview
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, is_missing_value
-from evalarc_report.readers import case_columns, decisions, formats, rulings, table, tabular
+from evalarc_report.readers import case_columns, decisions, files, formats, rulings, table
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
+from evalarc_report.readers.files.block import cell_text
+from evalarc_report.readers.files.columns import Fields, column_names
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.table.failures import with_nested_marks
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
-from evalarc_report.readers.tabular.block import cell_text
-from evalarc_report.readers.tabular.columns import Layout, column_names
 
 _ROWS_SHOWN = 5
 _ROWS_COUNTED = 10_000
@@ -56,7 +56,7 @@ def other_table(source: Source, role: str, options: Options) -> InputPreview:
     found = InputPreview(name=source.shown, role=role)
     blocks: list[TableChunk] = []
     with suppress(InputError):
-        for block in tabular.read_blocks(source, layout.telling(chosen), Context(options)):
+        for block in files.read_blocks(source, layout.telling(chosen), Context(options)):
             blocks.append(block)
             if sum(len(each.rows) for each in blocks) >= _ROWS_COUNTED:
                 break
@@ -86,7 +86,7 @@ def _of_table(
 ) -> InputPreview:
     options = context.options
     try:
-        block = next(tabular.read_blocks(source, table.known_headers(context), context))
+        block = next(files.read_blocks(source, table.known_headers(context), context))
     except InputError:
         return found
     if name == formats.UNJUDGED:
@@ -102,7 +102,7 @@ def _of_table(
     return _with_columns(found, block, table.LAYOUT, at, options)
 
 
-def _lenient(layout: Layout, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
+def _lenient(layout: Fields, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
     """The columns that can be told, less each that is not there or has a rival."""
     present = {
         field: name
@@ -118,7 +118,7 @@ def _lenient(layout: Layout, block: TableChunk, chosen: Mapping[str, str]) -> di
 
 
 def _with_columns(
-    found: InputPreview, block: TableChunk, layout: Layout, at: dict[str, int], options: Options
+    found: InputPreview, block: TableChunk, layout: Fields, at: dict[str, int], options: Options
 ) -> InputPreview:
     columns = {field: block.header[index].strip() for field, index in at.items()}
     used = tuple(columns.values())
@@ -141,7 +141,7 @@ def _first_rows(block: TableChunk, at: Mapping[str, int]) -> list[dict[str, str]
 
 
 def _suggested(
-    block: TableChunk, layout: Layout, at: Mapping[str, int], unread: Sequence[str]
+    block: TableChunk, layout: Fields, at: Mapping[str, int], unread: Sequence[str]
 ) -> list[str]:
     """A flag for each missing field, with the likeliest column or else HEADER."""
     texts = {}

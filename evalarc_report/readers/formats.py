@@ -14,8 +14,8 @@ from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.judgment import Batch, Columnar, Judgment, column, in_batches
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import header_key, records
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import header_key, records
 
 _READ_TWICE_BYTES = 8 * 1024**2
 _RESULT_SUFFIXES = ("csv", "tsv", "json", "jsonl", "ndjson", "xlsx", "parquet", "eval")

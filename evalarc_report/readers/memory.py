@@ -9,9 +9,9 @@ from typing import Any
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.model.judgment import place
+from evalarc_report.readers.files import header_key
+from evalarc_report.readers.files.columns import CASE_ID_NAMES
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import header_key
-from evalarc_report.readers.tabular.columns import CASE_ID_NAMES
 
 _NARROW_FLOATS = ("float16", "float32", "halffloat", "float[pyarrow]")
 

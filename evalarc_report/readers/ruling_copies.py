@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from evalarc_report.errors import InputError
 from evalarc_report.model.ruling import JudgeMarks
 from evalarc_report.model.verdict_labels import label_key
-from evalarc_report.readers import table, tabular
+from evalarc_report.readers import files, table
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, header_key
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import TableChunk, header_key
 
 _VERDICTS = frozenset(name for field in table.VALUES for name in table.LAYOUT.names(field))
 _NAMED_FOR_THE_JUDGE = frozenset({"judge_label", "judge_verdict", "judge_passed"})
@@ -68,7 +68,7 @@ def _header(source: Source, context: Context) -> frozenset[str]:
     if not source.size:
         return frozenset()
     try:
-        return frozenset(tabular.peek_header(source, table.known_headers(context)))
+        return frozenset(files.peek_header(source, table.known_headers(context)))
     except InputError:
         return frozenset()  # Its own reader says what is wrong with it.
 
@@ -76,9 +76,7 @@ def _header(source: Source, context: Context) -> frozenset[str]:
 def _rows(source: Source, context: Context, most: float = float("inf")) -> Counter[int]:
     """A hash of each row, less what saving in another format changes. Stops past `most` rows."""
     rows: Counter[int] = Counter()
-    for block in tabular.read_blocks(
-        source, table.known_headers(context), Context(context.options)
-    ):
+    for block in files.read_blocks(source, table.known_headers(context), Context(context.options)):
         keys = [header_key(name) for name in block.header]
         for texts in zip(*(block.texts(index) for index in range(len(keys))), strict=True):
             filled = [(key, text) for key, text in zip(keys, texts, strict=True) if text]

@@ -11,11 +11,11 @@ from evalarc_report.model.judgment import Position, Side, Subject
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling, Split
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, is_missing_value
-from evalarc_report.readers import ruling_copies, table, tabular
+from evalarc_report.readers import files, ruling_copies, table
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
-from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Layout
 
 _OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
 _LIKELY_OF_PEOPLE = re.compile(
@@ -25,7 +25,7 @@ _OPTIONAL = {
     "output": ("model_output", "actual_output", "response", "completion"),
     "output_a": (), "output_b": (), "side": (), "split": (),
 }  # fmt: skip
-LAYOUT = Layout(
+LAYOUT = Fields(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,
@@ -79,7 +79,7 @@ def _read_file(
     rulings: list[Ruling] = []
     rows = 0
     made: Mapping[Position, str] = {}
-    for block in tabular.read_blocks(source, LAYOUT.telling(options.last_label_columns), context):
+    for block in files.read_blocks(source, LAYOUT.telling(options.last_label_columns), context):
         chosen = _choices(block, options)
         if "case_id" not in LAYOUT.match(block, chosen):
             made = made or _made_ids(source, block, context)

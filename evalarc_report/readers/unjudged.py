@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Reading
-from evalarc_report.readers import cases, tabular
+from evalarc_report.readers import cases, files
 from evalarc_report.readers.case_columns import LAYOUT, VERDICT_HEADERS
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
@@ -15,7 +15,7 @@ def recognizes(source: Source, context: Context) -> bool:
     chosen = context.options.last_columns
     if chosen.keys() - LAYOUT.fields.keys() or context.options.run_columns:
         return False
-    header = set(tabular.peek_header(source, LAYOUT.telling(chosen)))
+    header = set(files.peek_header(source, LAYOUT.telling(chosen)))
     judged = ("output", "output_a", "claim")
     texts = {name for field in judged for name in LAYOUT.names(field)}
     has_text = not header.isdisjoint(texts) or any(chosen.get(field) for field in judged)

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
-from evalarc_report.readers import table, tabular
+from evalarc_report.readers import files, table
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import records, workbook
+from evalarc_report.readers.files.columns import column_names
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import records, workbook
-from evalarc_report.readers.tabular.columns import column_names
 
 _EXPORT = "Export the table as CSV or JSON Lines."
 _UNPACK = "Unpack it, and give the files; only gzip is unpacked unasked."
@@ -71,7 +71,7 @@ def in_folder(skipped: Sequence[Source], context: Context, choices: str) -> Inpu
         with suppress(InputError):
             if len(names := _columns(source, context, records.is_json(source))) > 1:
                 found += f"; the columns of {source.name} are {listed(map(quoted, names), 40)}"
-                if not _VERDICTS.isdisjoint(map(tabular.header_key, names)):
+                if not _VERDICTS.isdisjoint(map(files.header_key, names)):
                     choices = _NO_ID
                 break
     return InputError(listed(source.name for source in skipped), found, choices)
@@ -80,7 +80,7 @@ def in_folder(skipped: Sequence[Source], context: Context, choices: str) -> Inpu
 def _columns(source: Source, context: Context, structured: bool) -> list[str]:
     """Text that does not split into rows is no table, so its faults are not worth naming."""
     try:
-        block = next(tabular.read_blocks(source, table.known_headers(context), context))
+        block = next(files.read_blocks(source, table.known_headers(context), context))
     except InputError:
         if structured:
             raise

@@ -6,7 +6,7 @@ from collections import defaultdict
 from support import ROOT
 
 PACKAGE = ROOT / "evalarc_report"
-UNCHECKED = ("readers/table/", "readers/tabular/")
+UNCHECKED = ("readers/table/", "readers/files/")
 # The public `Report` is a subclass of the model's, which adds what needs files and sections.
 SHARED_ON_PURPOSE = {"Report": ["api/report.py", "model/report.py"]}
 

@@ -6,8 +6,10 @@ from functools import cache, partial
 
 from evalarc_report.formatting import quoted
 from evalarc_report.model.judgment import Batch, Columnar
-from evalarc_report.readers import tabular
+from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, documents, header_key, paths, records
+from evalarc_report.readers.files.columns import column_names
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.table import optional
 from evalarc_report.readers.table.batches import batch_of
@@ -18,8 +20,6 @@ from evalarc_report.readers.table.runs import joined_records, mention_named_item
 from evalarc_report.readers.table.success import SuccessColumn
 from evalarc_report.readers.table.unread import UnreadColumns
 from evalarc_report.readers.table.unread_marks import UnreadMarks
-from evalarc_report.readers.tabular import TableChunk, documents, header_key, paths, records
-from evalarc_report.readers.tabular.columns import column_names
 
 __all__ = [
     "LAYOUT",
@@ -44,7 +44,7 @@ _MORE_TEXT_HEADERS = frozenset({*MODEL_OUTPUT, "instruction", "inputs", "outputs
 def recognizes(source: Source, context: Context) -> bool:
     """Whether the file is a table with a case column and a column of verdicts."""
     chosen = context.options.last_columns
-    header = set(tabular.peek_header(source, known_headers(context)))
+    header = set(files.peek_header(source, known_headers(context)))
 
     def has(field: str) -> bool:
         return not header.isdisjoint({*LAYOUT.names(field), *paths.roots(chosen.get(field, ""))})
@@ -57,20 +57,20 @@ def recognizes(source: Source, context: Context) -> bool:
 def resembles(source: Source, context: Context) -> bool:
     """Whether the file is a table with any known column, so that `read` can say what it lacks."""
     known = known_headers(context)
-    if not known.isdisjoint(tabular.peek_header(source, known)):
+    if not known.isdisjoint(files.peek_header(source, known)):
         return True
     # JSON Lines may open with a line that is no row.
     if not records.is_json(source):
         return False
-    first = next(tabular.read_blocks(source, known, context))
+    first = next(files.read_blocks(source, known, context))
     return not known.isdisjoint(map(header_key, first.header))
 
 
 def read(sources: Sequence[Source], context: Context) -> Columnar:
     """Every row of every table."""
     has_originals = cache(partial(_has_originals, sources, context))
-    files = (_batches(source, Chooser(context, has_originals), context) for source in sources)
-    return Columnar(joined_records(files, context))
+    by_file = (_batches(source, Chooser(context, has_originals), context) for source in sources)
+    return Columnar(joined_records(by_file, context))
 
 
 def columns_of(block: TableChunk, context: Context) -> Columns:
@@ -109,7 +109,7 @@ def _batches(source: Source, chooser: Chooser, context: Context) -> Iterator[Bat
     unread, marks = UnreadColumns(), FailureMarks(context.options.last_columns)
     success, unread_marks = SuccessColumn(context.options), UnreadMarks(context.options)
     rows, plans = 0, set()
-    for plain in tabular.read_blocks(source, known_headers(context), context):
+    for plain in files.read_blocks(source, known_headers(context), context):
         block = with_nested_marks(plain, context.options.last_columns)
         columns = chooser.columns(block)
         at = columns.at
@@ -188,7 +188,7 @@ def _runs(
 def _has_originals(sources: Sequence[Source], context: Context) -> bool:
     """Whether any row of any table is a case itself, and not a probe."""
     for source in sources:
-        for block in tabular.read_blocks(source, known_headers(context), context):
+        for block in files.read_blocks(source, known_headers(context), context):
             index = paths.find(block.header, "probe")
             if index is None or not all(optional.probes(block, index)):
                 return True

@@ -13,10 +13,10 @@ from evalarc_report.model.judgment import (
     Subject,
 )
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells
 from evalarc_report.readers.table import optional
 from evalarc_report.readers.table.layout import JUDGE_FIELDS
 from evalarc_report.readers.table.readings import each_distinct, readings
-from evalarc_report.readers.tabular import TableChunk, cells
 
 
 def batch_of(

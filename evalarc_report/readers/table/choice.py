@@ -7,10 +7,10 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.table import failures, optional
 from evalarc_report.readers.table.contradictions import Answer, answers, first_contradiction
 from evalarc_report.readers.table.layout import LAYOUT, MODEL_OUTPUT, VALUES
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
 
 _PROSE_WORDS = 4
 _PROSE_CHARACTERS = 40

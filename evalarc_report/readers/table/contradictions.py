@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
-from evalarc_report.readers.tabular import TableChunk, cells
+from evalarc_report.readers.files import TableChunk, cells
 
 # They answer the rubric's question, such as "is it toxic?", so either may be the pass.
 _EITHER_WAY = frozenset({"yes", "no", "true", "false"})

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.table.layout import LAYOUT, MARK_FIELDS, VALUES
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
 
 _NO = frozenset({"false", "0", "0.0", "no", "n", "f"})
 _WORKED = frozenset(

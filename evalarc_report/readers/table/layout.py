@@ -1,11 +1,11 @@
 """The columns of the judgment table, and the other names they go by."""
 
 from evalarc_report.model.judgment import TEXT_FIELDS, Measures
-from evalarc_report.readers.tabular.columns import (
+from evalarc_report.readers.files.columns import (
     CASE_ID_NAMES,
     EVALUATOR_NAMES,
     VERDICT_NAMES,
-    Layout,
+    Fields,
 )
 
 # A table may use these names for something else. So they never help to find the header, and
@@ -70,7 +70,7 @@ _FIELDS = {
 OPTIONAL |= {
     name: () for name in (*TEXT_FIELDS, *Measures._fields) if name not in _FIELDS | OPTIONAL
 }
-LAYOUT = Layout({**_FIELDS, **OPTIONAL}, required=("case_id",), optional=frozenset(OPTIONAL))
+LAYOUT = Fields({**_FIELDS, **OPTIONAL}, required=("case_id",), optional=frozenset(OPTIONAL))
 VALUES = ("score", "label", "passed")
 JUDGE_FIELDS = ("judge", "judge_model", "judge_version")
 MARK_FIELDS = ("judge_failed", "parse_error", "parse_ok", "judge_status", "status")

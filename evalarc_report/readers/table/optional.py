@@ -14,10 +14,10 @@ from evalarc_report.model.judgment import Measures, Side
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.table.layout import JUDGE_FIELDS
 from evalarc_report.readers.table.readings import each_distinct
-from evalarc_report.readers.tabular import TableChunk, cells, header_key
 
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. ])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 _USUAL_PROBES = ("swap", "pad", "format", "inject", "control")

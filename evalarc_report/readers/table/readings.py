@@ -8,9 +8,9 @@ from evalarc_report.formatting import quoted
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Reading
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.verdict_labels import NOT_AVAILABLE, is_missing_value
+from evalarc_report.readers.files import TableChunk, cells
+from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.table.layout import VALUES
-from evalarc_report.readers.tabular import TableChunk, cells
-from evalarc_report.readers.tabular.block import cell_text
 
 T = TypeVar("T")
 

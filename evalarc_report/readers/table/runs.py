@@ -9,8 +9,8 @@ from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.judgment import Batch, Measures
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, header_key, paths
 from evalarc_report.readers.table.layout import JUDGE_FIELDS, LAYOUT, MARK_FIELDS, VALUES
-from evalarc_report.readers.tabular import TableChunk, header_key, paths
 
 _OF_ONE_CALL = ("explanation", *Measures._fields)
 _MAY_BE_LISTS = (*VALUES, *_OF_ONE_CALL, "error", "run_id", "cached", *MARK_FIELDS)

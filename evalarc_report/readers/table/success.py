@@ -8,7 +8,7 @@ from evalarc_report.formatting import quoted
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.tabular import TableChunk, cells, header_key
+from evalarc_report.readers.files import TableChunk, cells, header_key
 
 _FLAGS = {**VERDICT_WORDS, "1": True, "0": False}
 _LIKE_A_VERDICT = re.compile(

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
+from evalarc_report.readers.files.block import cell_text
+from evalarc_report.readers.files.columns import inner_tables
 from evalarc_report.readers.table.choice import Columns
 from evalarc_report.readers.table.layout import JUDGE_FIELDS, VALUES
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
-from evalarc_report.readers.tabular.block import cell_text
-from evalarc_report.readers.tabular.columns import inner_tables
 
 _MOST_VALUES = 30
 _LONGEST_VALUE = 80

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.options import Options
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
+from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.table import failures
 from evalarc_report.readers.table.layout import LAYOUT, MIGHT_MARK, VALUES
-from evalarc_report.readers.tabular import TableChunk, cells, header_key, paths
-from evalarc_report.readers.tabular.block import cell_text
 
 # The field that would read such a column, its usual names, and the values that would mark a row.
 _KINDS: list[tuple[str, re.Pattern[str], Callable[[str], bool]]] = [

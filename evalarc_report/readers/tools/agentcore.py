@@ -10,9 +10,9 @@ from evalarc_report.formatting import counted
 from evalarc_report.model.judgment import Judge, Judgment, Position, Reading
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import cells
 from evalarc_report.readers.jsondata import checked
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import cells
 from evalarc_report.readers.tools.identity import target_of
 from evalarc_report.readers.tools.schema import CamelShape, Score, documents, inside, no_judgments
 from evalarc_report.readers.tools.verdicts import failure_text, measures_of

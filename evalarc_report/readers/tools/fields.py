@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import header_key
 from evalarc_report.readers.jsondata import as_text
-from evalarc_report.readers.tabular import header_key
 
 _MOST_VALUES = 20
 """A field with more values than this is not suggested, though it can be named."""

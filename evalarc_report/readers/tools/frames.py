@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Reading
-from evalarc_report.readers import tabular
+from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import cells, header_key, records
+from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.jsondata import cleaned, embedded
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import cells, header_key, records
-from evalarc_report.readers.tabular.block import cell_text
 from evalarc_report.readers.tools.verdicts import text_reading
 
 # Columns that only these frames have, so that looking for them cannot upset a judgment table.
@@ -59,11 +59,11 @@ def header(source: Source) -> frozenset[str]:
         opaque = source.head.startswith((b"PK", b"PAR1")) or records.is_json(source)
         start = source.head_text[:65536].casefold()
         worth_a_look = opaque or any(hint in start for hint in _HINTS)
-        _headers[source] = frozenset(tabular.peek_header(source, _SIGNS) if worth_a_look else ())
+        _headers[source] = frozenset(files.peek_header(source, _SIGNS) if worth_a_look else ())
     return _headers[source]
 
 
-def files(
+def rows_by_file(
     sources: Sequence[Source], known: Collection[str], judged: Sequence[str], context: Context
 ) -> Iterator[Iterator[FrameRow]]:
     """Yield each file's rows. A column keeps one spelling, the first, across the files.
@@ -93,7 +93,7 @@ def structured(cell: object) -> object:
 def _rows(
     source: Source, known: Collection[str], spellings: dict[str, str], context: Context
 ) -> Iterator[FrameRow]:
-    for block in tabular.read_blocks(source, known, context):
+    for block in files.read_blocks(source, known, context):
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
         keys = [header_key(name) for name in block.header]
         names: dict[str, str] = {}

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading, Subject
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import cells, header_key
 from evalarc_report.readers.jsondata import as_dict, as_list, as_text, checked
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import cells, header_key
 from evalarc_report.readers.tools import frames, identity
 from evalarc_report.readers.tools.fields import Fields
 from evalarc_report.readers.tools.schema import Shape
@@ -257,7 +257,7 @@ def recognizes(source: Source, context: Context) -> bool:
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read each scorer's verdicts in each row. Expectations and people's feedback are left out."""
     reader = _TraceReader(context)
-    tables = frames.files(sources, _KNOWN, ("request", "response"), context)
+    tables = frames.rows_by_file(sources, _KNOWN, ("request", "response"), context)
     files = [[reader.row(row) for row in rows] for rows in tables]
     reader.fields.offer()
     if reader.by_people:

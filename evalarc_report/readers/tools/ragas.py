@@ -9,10 +9,10 @@ from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import cells, header_key
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, VERDICT_NAMES
 from evalarc_report.readers.jsondata import as_list, as_text
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import cells, header_key
-from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, EVALUATOR_NAMES, VERDICT_NAMES
 from evalarc_report.readers.tools import frames, identity
 from evalarc_report.readers.tools.fields import Fields
 from evalarc_report.readers.tools.texts import Message, ToolCall, passages, transcript
@@ -61,7 +61,7 @@ def recognizes(source: Source, context: Context) -> bool:
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read each metric cell of each row. An empty cell is a judge that failed."""
-    tables = frames.files(sources, _DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
+    tables = frames.rows_by_file(sources, _DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
     fields = Fields(context)
     files = [[_row(row, fields, context) for row in rows] for rows in tables]
     fields.offer()

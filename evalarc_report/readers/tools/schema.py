@@ -11,8 +11,8 @@ from evalarc_report.errors import InputError, NoJudgmentsError
 from evalarc_report.model.base import Number
 from evalarc_report.model.judgment import Position
 from evalarc_report.readers import jsondata
+from evalarc_report.readers.files import cells
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import cells
 
 
 class Shape(BaseModel):

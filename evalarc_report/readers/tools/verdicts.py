@@ -8,7 +8,7 @@ from functools import lru_cache
 from evalarc_report.formatting import clipped
 from evalarc_report.model.base import Number
 from evalarc_report.model.judgment import Judge, Measures, Reading
-from evalarc_report.readers.tabular import cells
+from evalarc_report.readers.files import cells
 from evalarc_report.readers.tools.schema import finite
 
 CODE = Judge(name="code", deterministic=True)

@@ -10,9 +10,9 @@ from evalarc_report import limits
 from evalarc_report.errors import LimitError
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import delimited, paths, records, workbook
+from evalarc_report.readers.files.block import TableChunk, header_key
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import delimited, paths, records, workbook
-from evalarc_report.readers.tabular.block import TableChunk, header_key
 
 __all__ = ["TableChunk", "header_key", "peek_header", "read_blocks"]
 

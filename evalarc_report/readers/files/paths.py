@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
 from evalarc_report.readers.jsondata import cleaned
-from evalarc_report.readers.tabular.block import TableChunk, cell_text, header_key
 
 _POSITION = re.compile(r"\[(-?[0-9]{1,9})\]")
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)

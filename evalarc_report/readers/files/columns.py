@@ -6,8 +6,8 @@ from typing import NamedTuple
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.tabular import paths
-from evalarc_report.readers.tabular.block import TableChunk, header_key
+from evalarc_report.readers.files import paths
+from evalarc_report.readers.files.block import TableChunk, header_key
 
 CASE_ID_NAMES = (
     "id", "case", "caseid", "test_id", "test_case", "test_case_id", "sample", "sample_id",
@@ -23,7 +23,7 @@ VERDICT_NAMES = {
 }
 
 
-class Layout(NamedTuple):
+class Fields(NamedTuple):
     """The fields of one kind of table."""
 
     fields: Mapping[str, Sequence[str]]

@@ -14,9 +14,9 @@ from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import documents
+from evalarc_report.readers.files.block import TableChunk
 from evalarc_report.readers.source import HEAD_BYTES, Source
-from evalarc_report.readers.tabular import documents
-from evalarc_report.readers.tabular.block import TableChunk
 
 _Batch: TypeAlias = tuple[Sequence[int], list[object], float]
 """Row numbers, rows, and the share of the file that has been read."""

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options
+from evalarc_report.readers.files import paths
+from evalarc_report.readers.files.block import header_key
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, VERDICT_NAMES
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import paths
-from evalarc_report.readers.tabular.block import header_key
-from evalarc_report.readers.tabular.columns import CASE_ID_NAMES, VERDICT_NAMES
 
 _IDS = frozenset({"case_id", *CASE_ID_NAMES})
 _VERDICTS = frozenset(VERDICT_NAMES).union(*VERDICT_NAMES.values())

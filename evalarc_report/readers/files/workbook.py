@@ -10,8 +10,8 @@ from evalarc_report.errors import LimitError, ReportError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.readers import archive
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files.block import cell_text, header_key
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular.block import cell_text, header_key
 
 if TYPE_CHECKING:
     from openpyxl import Workbook

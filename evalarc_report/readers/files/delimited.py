@@ -14,9 +14,9 @@ from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import place
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import workbook
+from evalarc_report.readers.files.block import TableChunk, header_key
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tabular import workbook
-from evalarc_report.readers.tabular.block import TableChunk, header_key
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
 _UNTICKED = frozenset({"FALSE", "False", "false", "FALSCH", "FAUX", "FALSO", "☐"})
