@@ -1,0 +1,1 @@
+"""Decide what the cells of a table mean, and read its judgments by that layout."""

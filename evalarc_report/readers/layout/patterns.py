@@ -1,0 +1,79 @@
+"""Turn what `--column` says into columns: patterns, and roles that are spelled out."""
+
+import re
+from collections.abc import Iterable
+
+from evalarc_report.errors import InputError
+from evalarc_report.formatting import listed, quoted
+from evalarc_report.readers.files import paths
+
+ROLES = ("evaluator", "agent", "judge", "run_id", "probe", "annotator")
+"""What a part of a column's name can stand for."""
+
+_ROLE = "|".join(ROLES)
+_HOLE = re.compile(r"\{(\w+)\}|\*")
+_ROLES_START = re.compile(rf" as (?=(?:{_ROLE})=)")
+_NEXT_ROLE = re.compile(rf", ?(?=(?:{_ROLE})=)")
+
+
+def is_pattern(text: str) -> bool:
+    """Whether the text has a `{role}` or a `*`."""
+    return _HOLE.search(text) is not None
+
+
+def split_roles(text: str) -> tuple[str, dict[str, str]]:
+    """Split `tone_2 as evaluator=tone,run_id=2` into the column and its roles."""
+    name, *rest = _ROLES_START.split(text, maxsplit=1)
+    pairs = [pair.partition("=") for part in rest for pair in _NEXT_ROLE.split(part)]
+    return name, {role: value for role, _, value in pairs}
+
+
+def split_rows(pattern: str) -> tuple[str, str]:
+    """Split a path after its `{case_id}` step, into the rows and the column within each."""
+    steps = paths.steps_of(pattern)
+    end = steps.index("{case_id}") + 1
+    return ".".join(steps[:end]), ".".join(steps[end:]) or "value"
+
+
+def expand(pattern: str, names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Return each name that fits the pattern, with what stands in each `{role}`."""
+    pieces = _HOLE.split(pattern)
+    texts, holes = pieces[::2], pieces[1::2]
+    for hole in filter(None, holes):
+        if hole not in ROLES:
+            known = listed(f"{{{role}}}" for role in ROLES)
+            fix = f"Use {known}; or {{case_id}} as a whole step of a path."
+            raise InputError(quoted(pattern), f"the pattern has {{{hole}}}", fix)
+    found = {}
+    for name in names:
+        parts = _parts(name, texts)
+        if parts is None:
+            continue
+        roles: dict[str, str] = {}
+        pairs = zip(holes, parts, strict=True)
+        if all(roles.setdefault(hole, part) == part for hole, part in pairs if hole):
+            found[name] = roles
+    return found
+
+
+def _parts(name: str, texts: list[str]) -> list[str] | None:
+    """Return what lies between the fixed texts of a pattern. Each part is as short as can be.
+
+    A dot between digits, as in `gpt-4.1`, ends no part.
+    """
+    first, *middle, last = texts
+    if not (name.startswith(first) and name.endswith(last)):
+        return None
+    parts, start, end = [], len(first), len(name) - len(last)
+    for text in middle:
+        fixed = re.escape(text)
+        if text == ".":
+            fixed = r"(?<![0-9])\.|\.(?![0-9])"
+        match = re.compile(fixed).search(name, start + 1, end)
+        if match is None or start >= end:
+            return None
+        parts.append(name[start : match.start()])
+        start = match.end()
+    if start >= end:
+        return None
+    return [*parts, name[start:end]]
