@@ -25,6 +25,7 @@ from samples import not_strict, trace
 from support import CONTROLS, ROOT
 
 import evalarc_report as api
+from evalarc_report.readers.files import paths, replies
 
 EXAMPLES = int(os.environ.get("EVALARC_REPORT_FUZZ", "0"))
 fuzzing = settings(
@@ -231,3 +232,23 @@ def test_a_mutated_report_does_not_verify(report, name, rng):
             json.dumps(result.model_dump(mode="json"), allow_nan=False)
             # A manifest may be spelled another way, or leave out an option at its default.
             assert not result.verified or new == old or name == "manifest.json"
+
+
+REPLY_PIECES = [
+    "[[", "]]", "[", "{", "}", '"', "'", "\\", "```", "json", '{"a": ', '{"a": 1}', "Score", ":",
+    "**", " ", "\n", "7", "/10", ",", "PASS", "<score>", "[RESULT]", "\\ud800", "\0", "²", "1e999",
+]  # fmt: skip
+
+
+@fuzzing
+@given(rng=seeds)
+def test_mutated_replies(rng):
+    for times in [1] * 50 + [2_000]:
+        reply = "".join(rng.choices(REPLY_PIECES, k=rng.randint(1, 12))) * times
+        value = paths.opened(reply)
+        assert value == reply or isinstance(value, dict | list)
+        paths.value_at(reply, ["a", "0", "#score"])
+        marks = {step: paths.value_at(reply, [step]) for step in replies.STEPS}
+        assert all(mark is None or (mark and mark in reply) for mark in marks.values())
+        form = replies.form_of([reply])
+        assert form is None or marks[form]

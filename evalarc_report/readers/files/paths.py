@@ -5,13 +5,19 @@ import json
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
+from evalarc_report.readers.files import replies
 from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
 from evalarc_report.readers.jsondata import cleaned
 
 _POSITION = re.compile(r"\[(-?[0-9]{1,9})\]")
-_FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
+_OPENING = re.compile(r'(?:\[\s*+)?\{\s*+"')
+_FENCED = re.compile(r"```\w*+\s*+(.*?)```", re.DOTALL)
+# Models break lines inside their JSON strings.
+_LENIENT = json.JSONDecoder(strict=False)
+_STEPS_IN_A_HEADER = 32
 _SHORT = 10_000
 _INTEGER = re.compile(r"-?[0-9]{1,9}")
 
@@ -26,7 +32,8 @@ def roots(name: str) -> set[str]:
     found = {header_key(name)}
     for part in name.split("+"):
         steps = steps_of(part)
-        found.update(header_key(".".join(steps[:end])) for end in range(1, len(steps) + 1))
+        ends = [*range(1, min(len(steps), _STEPS_IN_A_HEADER)), len(steps)]
+        found.update(header_key(".".join(steps[:end])) for end in ends)
     return found - {""}
 
 
@@ -81,25 +88,72 @@ def _python_literal(text: str) -> object:
     return json.loads(json.dumps(value, default=str))
 
 
-def value_at(value: object, steps: Sequence[str]) -> object:
-    """What the steps lead to, or None. A name that meets a list is looked up in each item."""
-    if not steps:
-        return value
-    # A model's reply often has its JSON in a Markdown fence.
-    if isinstance(value, str) and (fenced := _FENCED.fullmatch(value)):
-        value = fenced[1]
-    value = structured(value)
-    if isinstance(value, dict):
-        for end in range(len(steps), 0, -1):
-            if (key := ".".join(steps[:end])) in value:
-                return value_at(value[key], steps[end:])
-    elif isinstance(value, list):
-        if _INTEGER.fullmatch(steps[0]):
-            position = int(steps[0])
-            inside = -len(value) <= position < len(value)
-            return value_at(value[position], steps[1:]) if inside else None
-        items = [value_at(item, steps) for item in value]
-        return items if any(item is not None for item in items) else None
+def opened(cell: object) -> object:
+    """Return the list or object that a text holds, or else the cell.
+
+    It may be the whole text, a JSON string, the one Markdown fence with JSON, or the one object
+    among prose. A reply that is only `[[8]]` is a mark, and stays text.
+    """
+    if not isinstance(cell, str) or ("{" not in cell and "[" not in cell):
+        return cell
+    return _remembered_inside(cell) if len(cell) < _SHORT else _inside(cell)
+
+
+def _inside(text: str) -> object:
+    if text.strip() == f"[[{replies.in_brackets(text)}]]" and "," not in text:
+        return text
+    if not isinstance(whole := structured(text), str):
+        return whole
+    with suppress(ValueError, RecursionError):
+        if text.startswith('"') and not isinstance(inner := opened(json.loads(text)), str):
+            return inner
+    fenced = [part for part in map(structured, _FENCED.findall(text)) if not isinstance(part, str)]
+    if len(fenced) == 1:
+        return fenced[0]
+    # Only the first opening is tried: a later one may be a part of an object that was cut short.
+    if start := _OPENING.search(text):
+        with suppress(ValueError, RecursionError):
+            value, end = _LENIENT.raw_decode(text, start.start())
+            if not _OPENING.search(text, end) and "{" not in text[: start.start()]:
+                return cleaned(value)
+    return text
+
+
+_remembered_inside = lru_cache(maxsize=1024)(_inside)
+
+
+def value_at(value: object, steps: Sequence[str], at: int = 0) -> object:
+    """Return what the steps from `at` on lead to, or None.
+
+    A name that meets a list is looked up in each item. `#brackets` and `#score` take a reply's
+    final mark.
+    """
+    while at < len(steps):
+        step = steps[at]
+        if isinstance(value, str):
+            if step in replies.STEPS:
+                return replies.STEPS[step](value) if at + 1 == len(steps) else None
+            value = opened(structured(value))
+        if isinstance(value, dict) and (key := key_at(value, steps, at)) is not None:
+            value, at = value[key], at + key.count(".") + 1
+        elif not isinstance(value, list):
+            return None
+        elif _INTEGER.fullmatch(step):
+            value, at = value[int(step)] if -len(value) <= int(step) < len(value) else None, at + 1
+        else:
+            items = [value_at(item, steps, at) for item in value]
+            return items if any(item is not None for item in items) else None
+    return value
+
+
+def key_at(keys: Collection[str], steps: Sequence[str], at: int) -> str | None:
+    """Return the longest key that the steps from `at` on spell, since a key may hold dots."""
+    ends: Iterable[int] = range(len(steps), at, -1)
+    if len(steps) - at > _STEPS_IN_A_HEADER:
+        ends = sorted({at + str(key).count(".") + 1 for key in keys}, reverse=True)
+    for end in ends:
+        if (key := ".".join(steps[at:end])) in keys:
+            return key
     return None
 
 
@@ -143,11 +197,12 @@ def _joined(cells: Sequence[object]) -> str | None:
 def path_column(block: TableChunk, path: str) -> Sequence[object] | None:
     """The cells of a column, or of a path into one; None if it leads nowhere in these rows."""
     steps = steps_of(path)
-    for end in range(len(steps), 0, -1):
+    ends = {min(name.count(".") + 1, len(steps)) for name in block.header}
+    for end in sorted(ends, reverse=True):
         name = ".".join(steps[:end])
         index = find(block.header, name) if name else None
         if index is not None:
-            cells = [value_at(cell, steps[end:]) for cell in block.column(index)]
+            cells = [value_at(cell, steps, end) for cell in block.column(index)]
             if end == len(steps) or any(cell is not None for cell in cells):
                 return cells
     return None
