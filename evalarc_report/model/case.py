@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias, cast
 
 from pydantic import ConfigDict, Field, JsonValue, StrictStr, field_validator
 
 from evalarc_report.model.base import Frozen
-from evalarc_report.model.judgment import Subject
+from evalarc_report.model.judgment import Agents, Subject
 
 MOST_FILES = 100
 SHOWN_TO_SEATS = ("input", "output", "output_a", "output_b", "claim", "lines", "address")
@@ -53,6 +53,14 @@ class CaseKey(NamedTuple):
     evaluator: str
     trace_id: str | None = None
     span_id: str | None = None
+    agent: str | None = None
+    agent_a: str | None = None
+    agent_b: str | None = None
+
+    @property
+    def ids(self) -> tuple[str, str, str | None, str | None]:
+        """The key without its agents, which is what the digests in a judge's folder cover."""
+        return self.case_id, self.evaluator, self.trace_id, self.span_id
 
 
 class CaseColumn(NamedTuple):
@@ -79,6 +87,11 @@ class Case(NamedTuple):
     """The other columns that are filled in, by `Column.saved_as`. Never a ruling."""
     released: Subject | None = None
     """The subject as the first release read it from a log, which its folders were made from."""
+    made_id: str | None = None
+    """The id made from its text, where the id came from a column that was found by its values.
+
+    Earlier releases overlooked such a column, so their folders know the case by this id.
+    """
 
     @property
     def is_pair(self) -> bool:
@@ -99,8 +112,8 @@ class Case(NamedTuple):
     def text(self, name: str) -> str | None:
         """Return the field or column of this name, if a seat may see it."""
         field = self.field(name)
-        if field in ("case_id", "evaluator"):
-            return str(getattr(self.key, field))
+        if field in ("case_id", "evaluator", *Agents._fields):
+            return cast("str | None", getattr(self.key, field))
         if field in (*SHOWN_TO_SEATS, *SHOWN_WHEN_NAMED):
             return self.subject.texts().get(field)
         column = self.column(name)

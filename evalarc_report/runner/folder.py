@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,9 +42,10 @@ class FolderState(Frozen):
 def cases_digest(cases: Sequence[Case]) -> str:
     """Hash the cases as read, so that their file's name, format and order do not count."""
     lines = []
+    answers = Counter(case.key.ids for case in cases)
     for case in cases:
         fields = [
-            case.key,
+            case.key if answers[case.key.ids] > 1 else case.key.ids,
             [getattr(case.subject, name) for name in _IDENTIFYING],
             case.counterexample and case.counterexample.model_dump(),
         ]
@@ -69,6 +71,9 @@ def cases_to_resume(folder: Path, before: FolderState, cases: Sequence[Case]) ->
     """Return the cases in the form that the folder was begun with, or refuse other cases."""
     if cases_digest(cases) == before.cases_sha256:
         return cases
+    cases = [_under_its_made_id(case) for case in cases]
+    if cases_digest(cases) == before.cases_sha256:
+        return cases
     as_released = [case._replace(subject=case.released or case.subject) for case in cases]
     if cases_digest(as_released) == before.cases_sha256:
         return as_released
@@ -79,6 +84,13 @@ def cases_to_resume(folder: Path, before: FolderState, cases: Sequence[Case]) ->
             if cases_digest(others) == before.cases_sha256:
                 return as_released
     raise _changed(folder, "the cases changed", "Restore them")
+
+
+def _under_its_made_id(case: Case) -> Case:
+    if case.made_id is None:
+        return case
+    text_ids = " ".join(dict.fromkeys(["case_id", *(case.text_ids or "").split()]))
+    return case._replace(key=case.key._replace(case_id=case.made_id), text_ids=text_ids)
 
 
 def check_unchanged(

@@ -23,6 +23,7 @@ class Ledger(Generic[R]):
     def __init__(self, path: Path, kind: type[R], cases: Sequence[CaseKey]) -> None:
         self.path = path
         self._order = {key: index for index, key in enumerate(cases)}
+        self._by_ids = {key.ids: key for key in cases}
         self._rows: dict[tuple[int, Slot], R] = {}
         if path.exists():
             with path.open("rb") as file:
@@ -60,6 +61,9 @@ class Ledger(Generic[R]):
             if line.isspace() or not line.endswith(b"\n"):
                 return
             raise self._damaged(number, "this is not a row that `judge` wrote") from None
+        if row.case not in self._order and len(self._by_ids) == len(self._order):
+            # No case has several agents, so a row needs none to be found. Older rows name none.
+            row = row.model_copy(update=self._by_ids.get(row.case.ids, row.case)._asdict())
         if row.case not in self._order:
             raise self._damaged(number, "this row belongs to none of the cases")
         if self.has(row.case, row.slot):

@@ -228,7 +228,7 @@ def _bullet(sentence: str) -> str:
 
 def _mismatched(cases: Sequence[Case]) -> list[Case]:
     """Give each case the answer to another question, where that answer cannot be its own."""
-    ring = sorted(cases, key=lambda case: _hash(*case.key))
+    ring = sorted(cases, key=lambda case: (_hash(*case.key.ids), case.key.agent or ""))
     answers = [_words(case.subject.output) for case in ring]
     references = [_words(case.subject.reference) for case in ring]
     own = {(case.subject.input, answer) for case, answer in zip(ring, answers, strict=True)}

@@ -23,11 +23,14 @@ class SavedRow(Frozen):
     evaluator: str
     trace_id: str | None = None
     span_id: str | None = None
+    agent: str | None = None
+    agent_a: str | None = None
+    agent_b: str | None = None
 
     @property
     def case(self) -> CaseKey:
         """The case that the row belongs to."""
-        return CaseKey(self.case_id, self.evaluator, self.trace_id, self.span_id)
+        return CaseKey._make(getattr(self, field) for field in CaseKey._fields)
 
     @property
     def slot(self) -> Slot:

@@ -110,7 +110,7 @@ class Seats:
 
 def named_digest(cases: Sequence[Case], names: Sequence[str]) -> str:
     """Hash what the cases hold under these names, whatever their order."""
-    return _sha256(sorted(_sha256([case.key, *map(case.text, names)]) for case in cases))
+    return _sha256(sorted(_sha256([case.key.ids, *map(case.text, names)]) for case in cases))
 
 
 def _sha256(value: object) -> str:
