@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from evalarc_report import evidence, sections
+from evalarc_report.api.joined_ids import with_agents_as_read
 from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError, advise
@@ -48,9 +49,11 @@ class _LaidOut(NamedTuple):
 def context_for(lead: str, options: Options, progress: Progress = no_progress) -> Context:
     """Make the context in which to read the inputs of a report that opens on this section."""
     seated = lead == "panel" or (lead == "overview" and bool(options.seats))
-    return Context(
+    context = Context(
         options, split_panels=seated, allow_unjudged=lead == "overview", progress=progress
     )
+    context.agents_apart = True
+    return context
 
 
 def build(lead: str, given: Sequence[Given], context: Context) -> Report:
@@ -146,6 +149,9 @@ def _under_the_grids_ids(
         )
     if context.options.omit_text:
         context.notices += ids_like_text(together.case_ids)
+    for each in laid_out:
+        if each.context.joined_ids:
+            supplements = with_agents_as_read(supplements, each.context)
     supplements = aligned(supplements, together, context.options.omit_text)
     if supplements.rulings and len(laid_out) == 1:
         from evalarc_report.rulings.matching import with_agents

@@ -24,6 +24,7 @@ class FoundCounts(NamedTuple):
     cases: int
     evaluators: int
     judges: int
+    """Checks written in code count only where nothing else judged."""
     agents: int
     """1 where the input names none."""
     runs: int
@@ -43,12 +44,13 @@ def found_in(report: Report) -> FoundCounts:
         cases.update(grid.case_ids)
         agents += max(len(_agents_named(grid)), 1)
         series += grid.series
+    judging = [each for each in series if not each.identity.deterministic] or series
     return FoundCounts(
         verdicts=verdicts,
         missing=missing,
         cases=len(cases),
         evaluators=len({each.evaluator for each in series}),
-        judges=len({each.judge for each in series}),
+        judges=len({each.judge for each in judging}),
         agents=max(agents, 1),
         runs=max((len(each.runs) for each in series), default=0),
         rulings=len(report.supplements.rulings or ()),

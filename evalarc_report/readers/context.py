@@ -32,6 +32,10 @@ class Context:
         self.by_optional = by_optional
         """A `--by` field may be in another reading's inputs; the caller checks them together."""
         self.progress = progress
+        self.agents_apart = False
+        """Name the agents of a tool's logs. Otherwise the logs stand for one version as a whole."""
+        self.joined_ids: dict[str, tuple[str, str]] = {}
+        """The case and the agent behind each id that joins the two, as `test / provider` does."""
         self.notices: list[Notice] = []
         self.doubts: list[Doubt] = []
         self.provenance: set[Literal["synthetic", "recorded"]] = set()

@@ -1,7 +1,5 @@
 """Which of the ids read were made from imported text, so that `--omit-text` can hide them."""
 
-from collections.abc import Sequence
-
 from evalarc_report.model.ids import hidden_id
 from evalarc_report.model.judgment import Batch, comparable
 
@@ -49,18 +47,12 @@ class TextIds:
         return name if shape is None else shape.replace(_TEXT, hidden_id(name.strip()))
 
     def hide(self, batch: Batch) -> Batch:
-        """The judgments with their case ids and evaluators hidden."""
-        if not self._shapes:
-            return batch
-        return {
-            **batch,
-            "case_id": self._each(batch["case_id"]),
-            "evaluator": self._each(batch["evaluator"]),
-        }
-
-    def _each(self, names: Sequence[str]) -> list[str]:
-        shown = {name: self.hidden(name) for name in set(names)}
-        return list(map(shown.__getitem__, names))
+        """The judgments with their case ids, evaluators and agents hidden."""
+        changed = dict(batch)
+        for field in batch.keys() & {"case_id", "evaluator", "agent"}:
+            shown = {name: name and self.hidden(name) for name in set(batch[field])}
+            changed[field] = [shown[name] for name in batch[field]]
+        return changed
 
     def _shape(self, name: str) -> str | None:
         """Namesakes are told apart by endings such as ` #2`, which hold no text."""

@@ -115,7 +115,8 @@ def numbered(name: str, copy: int) -> str:
 
 def target_of(judgment: Judgment) -> Hashable:
     """Return what two judgments share when one repeats the other."""
-    return judgment.case_id, judgment.evaluator, judgment.judge, judgment.trace_id, judgment.span_id
+    place = judgment.case_id, judgment.agent, judgment.trace_id, judgment.span_id
+    return place, judgment.evaluator, judgment.judge
 
 
 def _spread(names: Sequence[str], values: Sequence[str | None]) -> dict[str, set[str]]:

@@ -62,6 +62,11 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
     if len(tasks) > 1:
         message = f"The logs are of several tasks ({listed(tasks)}), whose samples were kept apart."
         context.warn("several_tasks", message)
+    several_agents = _are_of_several_agents(logs)
+    if several_agents and not context.agents_apart:
+        models = listed(sorted({str(log.spec.model) for log in logs}))
+        message = f"The logs are of several models ({models}), and were read as one agent."
+        context.warn("several_models", message)
     for log, own, copies in zip(logs, scorers, copied, strict=True):
         if not log.samples or not own:
             fix = "Run `inspect score` on it, or leave it out; it needs samples with scores."
@@ -69,7 +74,26 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
         fresh = [scorer for scorer in own if not _only_copies(scorer, log, copies)]
         prefix = f"{log.spec.task}/" if len(tasks) > 1 else ""
         if fresh:
-            yield from _log_judgments(log, fresh, parts, copies, prefix, context)
+            found = _log_judgments(log, fresh, parts, copies, prefix, context)
+            if several_agents and context.agents_apart:
+                yield from (judgment._replace(agent=log.spec.model) for judgment in found)
+            else:
+                yield from found
+
+
+def _are_of_several_agents(logs: Sequence[EvalLog]) -> bool:
+    """Whether the logs' models gave different answers to some sample.
+
+    Where the solver replays stored answers, the log's model is only the default grader.
+    """
+    if len({log.spec.model for log in logs}) == 1:
+        return False
+    answers: dict[tuple[str, str], dict[str | None, set[str]]] = defaultdict(dict)
+    for log in logs:
+        for sample in log.samples:
+            if sample.subject and (digest := sample.subject.digest()):
+                answers[log.spec.task, sample.id].setdefault(log.spec.model, set()).add(digest)
+    return any(len(set(map(frozenset, by_model.values()))) > 1 for by_model in answers.values())
 
 
 def _log_judgments(

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from evalarc_report.readers.jsondata import as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity, streaming
 from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.identity import Clues
 from evalarc_report.readers.tools.promptfoo import assertions
 from evalarc_report.readers.tools.promptfoo.assertions import (
     CheckOutcome,
@@ -106,8 +107,17 @@ class ResultRow(NamedTuple):
     prompt: str
     provider: str
     details: tuple[str | None, ...]
+    """The test's variables and stored output, then the index of the prompt and provider."""
     subject: Subject
     outcomes: tuple[CheckOutcome, ...]
+
+
+class _RowIds(NamedTuple):
+    joined: str
+    """The test and its agent as one case id."""
+    test: str
+    agent: str | None
+    """None if all the rows are of one prompt and one provider."""
 
 
 class _RowReader:
@@ -227,24 +237,25 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
     first: dict[tuple[str, str], str] = {}
     first_of_judge: dict[tuple[str, str, Judge], str] = {}
     edited = set()
-    all_ids = _case_ids(list(files.values()), context)
-    for (source, rows), case_ids in zip(files.items(), all_ids, strict=True):
+    all_ids = _row_ids(list(files.values()), context)
+    for (source, rows), row_ids in zip(files.items(), all_ids, strict=True):
         if not any(row.outcomes for row in rows):
             raise no_judgments(source, "Give the tests assertions, and let the evaluation finish.")
         unnumbered: list[Judgment] = []
-        groups: dict[str, dict[str | None, int]] = defaultdict(dict)
-        for row, case_id in zip(rows, case_ids, strict=True):
-            # Only the repeat group tells apart two tests that are alike in all else.
-            seen = groups[case_id]
-            case_id = identity.numbered(case_id, seen.setdefault(row.repeat_group, len(seen) + 1))
+        for row, (joined, test, agent) in zip(rows, row_ids, strict=True):
+            case_id = joined
+            if agent is not None:
+                context.joined_ids[joined] = test, agent
+                if context.agents_apart:
+                    case_id = test
             names = names_of(tuple(outcome.check for outcome in row.outcomes))
             for outcome, name in zip(row.outcomes, names, strict=True):
                 check, subject = outcome.check, outcome.subject(row.subject)
                 rubric = check.rubric
-                if first.setdefault((case_id, name), rubric) != rubric:
-                    edited.add((case_id, name))
+                if first.setdefault((joined, name), rubric) != rubric:
+                    edited.add((joined, name))
                 # A target shows its first run's value. `rubric_changed` alone tells of a later one.
-                if first_of_judge.setdefault((case_id, name, check.judge), rubric) != rubric:
+                if first_of_judge.setdefault((joined, name, check.judge), rubric) != rubric:
                     if check.role == "rubric":
                         subject = subject._replace(rubric=None)
                     elif check.role == "reference":
@@ -252,6 +263,7 @@ def judgments(sources: Sequence[Source], context: Context) -> Iterator[Judgment]
                 judgment = Judgment(
                     source.index, row.at, case_id, name, check.judge, row.run, outcome.reading,
                     outcome.explanation, outcome.error, subject, measures=outcome.measures,
+                    agent=agent if context.agents_apart else None,
                 )  # fmt: skip
                 if row.run is None:
                     unnumbered.append(judgment)
@@ -287,20 +299,38 @@ def _counted_once(
     return kept
 
 
-def _case_ids(files: Sequence[Sequence[ResultRow]], context: Context) -> list[list[str]]:
-    """Name each case by its description or variables, and by a prompt or provider that varies."""
+def _row_ids(files: Sequence[Sequence[ResultRow]], context: Context) -> list[list[_RowIds]]:
+    """Name each test by its description or variables, and its agent by what varies besides."""
     several_prompts = len({row.prompt for rows in files for row in rows}) > 1
     several_providers = len({row.provider for rows in files for row in rows}) > 1
+    text_ids = context.text_ids
 
-    def clues(row: ResultRow) -> identity.Clues:
-        parts = [row.name]
+    def varying(row: ResultRow) -> list[str]:
+        parts: list[str] = []
         if several_prompts:
-            parts += " / ", context.text_ids.of(row.prompt)
+            parts += " / ", text_ids.of(row.prompt)
         if several_providers:
             parts += " / ", row.provider
-        return identity.Clues(context.text_ids.joined(*parts), row.details)
+        return parts
 
-    return identity.case_ids([list(map(clues, rows)) for rows in files], context)
+    def ids(clues: Callable[[ResultRow], Clues]) -> list[list[str]]:
+        return identity.case_ids([list(map(clues, rows)) for rows in files], context)
+
+    joined = ids(lambda row: Clues(text_ids.joined(row.name, *varying(row)), row.details))
+    tests = ids(lambda row: Clues(row.name, row.details[:-1]))
+    agents = ids(lambda r: Clues(text_ids.joined(*varying(r)[1:]) or r.provider, r.details[-1:]))
+    several_agents = len({name for names in agents for name in names}) > 1
+    found = []
+    for columns in zip(files, joined, tests, agents, strict=True):
+        groups: dict[str, dict[str | None, int]] = defaultdict(dict)
+        own = []
+        for row, whole, test, agent in zip(*columns, strict=True):
+            # Only the repeat group tells apart two tests that are alike in all else.
+            copy = groups[whole].setdefault(row.repeat_group, len(groups[whole]) + 1)
+            whole, test = identity.numbered(whole, copy), identity.numbered(test, copy)
+            own.append(_RowIds(whole, test, agent if several_agents else None))
+        found.append(own)
+    return found
 
 
 def _evaluator_names(checks: Sequence[NamedCheck], context: Context) -> list[str]:
