@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import PurePosixPath
@@ -10,11 +10,17 @@ from typing import NamedTuple
 
 from evalarc_report import limits
 from evalarc_report.errors import InputError, advise
-from evalarc_report.formatting import listed, natural_key
-from evalarc_report.grid.columns import Columns, File, RunKey, numbering
+from evalarc_report.formatting import counted, listed, natural_key
+from evalarc_report.grid.columns import Columns, File, RunKey, TargetKey, numbering
 from evalarc_report.grid.rows import too_many_runs
 from evalarc_report.model.base import Notice
 from evalarc_report.model.judgment import Agents, Judge
+
+_MOST_CELLS_A_ROW = 20
+_NAME_THE_COLUMN = (
+    "If a column tells those rows apart, name it with --column agent=HEADER, judge=HEADER or "
+    "evaluator=HEADER."
+)
 
 
 class NamedRuns(NamedTuple):
@@ -32,12 +38,16 @@ def named(rows: Columns) -> NamedRuns:
 
     A declared id is shared across files. Otherwise a run is a file, or a repetition within one.
     """
+    warnings: list[Notice] = []
     keys, column = rows.run_keys, rows.run
-    warnings = []
     if any(run is None for _, run in keys):
-        keys, column, repeating = _count_repeats(rows)
-        if repeating:
-            warnings.append(_inferred([rows.files[source] for source in sorted(repeating)]))
+        keys, column, repeats = _count_repeats(rows)
+        if strays := _strays(rows, repeats):
+            warnings.append(_kept_apart(rows, strays))
+            rows = _as_cases_of_their_own(rows, strays)
+            keys, column, repeats = _count_repeats(rows)
+        if repeats:
+            warnings.append(_inferred(rows, repeats))
     names: dict[str, int] = numbering()
     ids = _run_ids(keys, rows.files)
     renumbered = [names[name] for name in ids]
@@ -111,6 +121,7 @@ def of_each_series(
         _, judge, probe = rows.series_keys[series]
         found.setdefault((judge, probe), set()).add(run)
     _refuse_unique_ids(rows, found)
+    _refuse_nearly_empty(rows, found)
     ordered = {key: sorted(runs) for key, runs in found.items()}
     if not in_given_order:
         for runs in ordered.values():
@@ -147,14 +158,36 @@ def _refuse_unique_ids(rows: Columns, runs: Mapping[tuple[Judge, str | None], se
         raise InputError(rows.files[0].shown, "the run ids are unique per row", fix)
 
 
-def _count_repeats(rows: Columns) -> tuple[list[RunKey], Sequence[int], set[int]]:
-    """Return the runs once a target's nth row in a file is run n, and the files that repeat a
-    target.
+def _refuse_nearly_empty(rows: Columns, runs: Mapping[tuple[Judge, str | None], set[int]]) -> None:
+    """Refuse runs that share almost no targets, before a cell is made for each pair of them."""
+    most_runs = max(map(len, runs.values()))
+    if most_runs <= _MOST_CELLS_A_ROW:
+        return
+    keys = [rows.series_keys[rows.target_keys[target][1]] for target in set(rows.target)]
+    cells = sum(len(runs[key.judge, key.probe]) for key in keys)
+    if cells <= _MOST_CELLS_A_ROW * len(rows):
+        return
+    found = (
+        f"the {most_runs:,} runs have almost no cases in common: to judge every case in every run "
+        f"would take {cells:,} judgments, and there are {len(rows):,}"
+    )
+    fix = advise(
+        "A run is one repetition of the judge over all the cases. If the run ids name batches or "
+        "requests, ignore them with `--column run_id=`. If each file holds a part of one run, "
+        "join the files, or give their rows the same run_id."
+    )
+    raise InputError(rows.file_names, found, fix)
+
+
+def _count_repeats(rows: Columns) -> tuple[list[RunKey], Sequence[int], dict[int, int]]:
+    """Make a target's nth row in a file run n, where the row names no run.
+
+    Returns the runs, each row's run, and n for each row in which it is 2 or more.
     """
     keys: dict[RunKey, int] = numbering()
     column = array("i")
     last_file, times_in_it = [-1] * len(rows.target_keys), [0] * len(rows.target_keys)
-    repeating = set()
+    repeats = {}
     for number, target in zip(rows.run, rows.target, strict=True):
         source, run = rows.run_keys[number]
         if run is None:
@@ -162,17 +195,65 @@ def _count_repeats(rows: Columns) -> tuple[list[RunKey], Sequence[int], set[int]
             last_file[target], times_in_it[target] = source, run
             if run > limits.RUNS:
                 raise too_many_runs(rows.where(len(column)))
-            if run == 2:
-                repeating.add(source)
+            if run > 1:
+                repeats[len(column)] = run
         column.append(keys[source, run])
-    return list(keys), column, repeating
+    return list(keys), column, repeats
 
 
-def _inferred(files: Sequence[File]) -> Notice:
+def _strays(rows: Columns, repeats: Mapping[int, int]) -> dict[int, int]:
+    """Return those of the repeats that are too few to be a run.
+
+    A file repeats a judge if it repeats at least half of the judge's targets on some evaluator.
+    """
+    if not repeats:
+        return {}
+    places = zip(rows.source, rows.series, strict=True)
+    sizes = Counter(place for row, place in enumerate(places) if row not in repeats)
+    repeated = Counter((rows.source[r], rows.series[r]) for r, nth in repeats.items() if nth == 2)
+    judge_of = [(key.judge, key.probe) for key in rows.series_keys]
+    with_runs = {
+        (source, judge_of[series])
+        for (source, series), count in repeated.items()
+        if 2 * count >= sizes[source, series]
+    }
+    return {
+        row: nth
+        for row, nth in repeats.items()
+        if (rows.source[row], judge_of[rows.series[row]]) not in with_runs
+    }
+
+
+def _as_cases_of_their_own(rows: Columns, strays: Mapping[int, int]) -> Columns:
+    """Move each stray to a new case, so that the second row of `c5` is the case `c5 #2`."""
+    taken = {key[0] for key in rows.target_keys}
+    added: dict[TargetKey, int] = numbering()
+    column = array("i", rows.target)
+    for row, nth in strays.items():
+        key = rows.target_keys[column[row]]
+        case_id = f"{key[0]} #{nth}"
+        while case_id in taken:
+            case_id += f" #{nth}"
+        column[row] = len(rows.target_keys) + added[(case_id, *key[1:])]
+    return replace(rows, target=column, target_keys=[*rows.target_keys, *added])
+
+
+def _kept_apart(rows: Columns, strays: Collection[int]) -> Notice:
+    cases = list(dict.fromkeys(rows.target_keys[rows.target[row]][0] for row in strays))
     message = (
-        f"No run ids in {listed(file.name for file in files)}: a target's first row is run 1, its "
-        "second run 2, and so on. If a column tells those rows apart, name it with "
-        "--column agent=HEADER, judge=HEADER or evaluator=HEADER."
+        f"There is an extra row for {counted(len(cases), 'case')} ({listed(cases)}; see "
+        f"{rows.where(min(strays), for_report=True)}). Most cases have only one row, so this is "
+        f"not a second run, and each extra row counts as a case of its own, such as {cases[0]} #2. "
+        f"Delete the extra rows, or add a run_id column if they are repeats. {_NAME_THE_COLUMN}"
+    )
+    return Notice(code="stray_duplicates", message=message)
+
+
+def _inferred(rows: Columns, repeats: Iterable[int]) -> Notice:
+    sources = sorted({rows.source[row] for row in repeats})
+    message = (
+        f"No run ids in {listed(rows.files[source].name for source in sources)}: a target's first "
+        f"row is run 1, its second run 2, and so on. {_NAME_THE_COLUMN}"
     )
     return Notice(code="runs_inferred", message=message)
 
