@@ -5,9 +5,10 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
+from evalarc_report.errors import writing
 from evalarc_report.formatting import printable
 from evalarc_report.model.base import Progress, no_progress
 
@@ -18,10 +19,18 @@ _QUIET_SECONDS = 0.7
 
 def emit(data: Mapping[str, object], lines: Sequence[str], force_json: bool) -> None:
     """Print the result: lines for a person on a terminal, otherwise one JSON object."""
-    if prints_json(force_json):
-        print(json.dumps(data, indent=2, allow_nan=False))
-    else:
-        _write(sys.stdout, "\n".join(lines))
+    with writing("standard output", "redirect it to another place"):
+        try:
+            if prints_json(force_json):
+                print(json.dumps(data, indent=2, allow_nan=False))
+            else:
+                _write(sys.stdout, "\n".join(lines))
+            sys.stdout.flush()
+        except OSError:
+            # Otherwise Python would try the same bytes again as it ends, and exit with 120.
+            with suppress(OSError):
+                sys.stdout.close()
+            raise
 
 
 def prints_json(force_json: bool) -> bool:

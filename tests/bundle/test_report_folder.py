@@ -143,6 +143,22 @@ def test_a_full_disk_leaves_the_old_report(desk, monkeypatch, step):
     assert "report: cannot be written (No space left on device). Free some space" in message
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_full_disk_under_standard_output_is_named(tmp_path, unbuffered):
+    command = [sys.executable, "-m", "evalarc_report", "trace-stability", *CONTROLS]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*command, "--output", tmp_path / "report"],
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1].startswith("error: standard output: cannot be written (No")
+
+
 def test_a_full_temporary_folder_is_named_with_what_to_do(desk, monkeypatch):
     monkeypatch.setattr(spool, "_CHARACTERS_IN_MEMORY", 0)
     monkeypatch.setattr(tempfile, "TemporaryFile", disk_full)
