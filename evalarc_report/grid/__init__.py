@@ -20,15 +20,11 @@ from evalarc_report.grid import (
     warnings,
 )
 from evalarc_report.grid.columns import Columns, File, ReadingCounts
-from evalarc_report.grid.pass_rules import assumed_directions
 from evalarc_report.grid.privacy import names_like_text
-from evalarc_report.grid.rows import MeasuresByCell, MeasureStore, Rows
-from evalarc_report.model.base import Notice
-from evalarc_report.model.doubt import Doubt
+from evalarc_report.grid.rows import Rows
 from evalarc_report.model.grid import (
     Grid,
     Outcome,
-    Place,
     Series,
     VerdictScale,
     vote_of,
@@ -40,68 +36,10 @@ from evalarc_report.model.recording import Recording
 __all__ = ["File", "Rows", "build_grid"]
 
 
-class _Prepared(NamedTuple):
-    """The rows that count. The fields that `Grid` has too are described there."""
-
-    rows: Columns
-    counts: ReadingCounts
-    beside: Mapping[str, Sequence[Reading]]
-    """Each evaluator's readings on the other sides of a comparison."""
-    judge_names: Mapping[Judge, str]
-    run_names: Sequence[str]
-    subject_of: Sequence[int]
-    original_of: Mapping[int, int]
-    run_files: Mapping[str, tuple[int, ...]]
-    excluded_cases: Sequence[str]
-    excluded: Mapping[tuple[str, str], int]
-    filtered_out: Mapping[str, set[Place]]
-    merged_evaluators: frozenset[str]
-    warnings: Sequence[Notice]
-    doubts: Sequence[Doubt]
-
-
 class _Identified(NamedTuple):
     rows: Columns
     counts: ReadingCounts
     merged_evaluators: frozenset[str]
-
-
-def _prepared(
-    rows: Rows, options: Options, recording: Recording | None, beside: Sequence[Rows]
-) -> _Prepared:
-    """Name the judges, runs and probes, and drop what the options or the guards leave out."""
-    whole = _identified(rows, options, recording)
-    others = _readings_by_evaluator([_identified(each, options, recording) for each in beside])
-    own = _readings_by_evaluator([whole])
-    pass_rules.check_options(options, {e: own.get(e, []) + others.get(e, []) for e in own | others})
-    if options.merge_evaluators and options.evaluators:
-        options = options.model_copy(update={"evaluators": [merging.MERGED]})
-    names = judges.names_of({key.judge for key in whole.rows.series_keys})
-    named = runs.named(judges.selected(whole.rows, names, options))
-    checked = outputs.checked(named.rows, named.names, options, reruns=bool(beside))
-    matched = probes.matched(checked.rows, names)
-    kept = matched.rows
-    excluded = {}
-    for series, count in checked.excluded.items():
-        evaluator, judge, probe = kept.series_keys[series]
-        if probe is None:
-            excluded[names[judge], evaluator] = count
-    return _Prepared(
-        rows=kept,
-        counts=whole.counts if len(kept) == len(whole.rows) else kept.reading_counts(),
-        beside=others,
-        judge_names=names,
-        run_names=named.names,
-        subject_of=checked.subject_of,
-        original_of=matched.original_of,
-        run_files=named.files,
-        excluded_cases=checked.excluded_cases,
-        excluded=excluded,
-        filtered_out=judges.filtered_out(whole.rows, names, options, set(checked.excluded_cases)),
-        merged_evaluators=whole.merged_evaluators,
-        warnings=[*named.warnings, *checked.warnings, *matched.warnings],
-        doubts=matched.doubts,
-    )
 
 
 def _identified(rows: Rows, options: Options, recording: Recording | None) -> _Identified:
@@ -148,30 +86,55 @@ def build_grid(
     that every side gets the same, and in a comparison the judged output may differ between runs.
     `without_rule` has the scales on which answers may be shown if nothing says what passes.
     """
-    kept = _prepared(rows, options, recording, beside)
-    table, counts = kept.rows, kept.counts
-    runs_of = runs.of_each_series(table, kept.run_names, recording is not None)
-    scaled = scales.scaled(table, counts, options, recording, kept.beside, without_rule)
+    whole = _identified(rows, options, recording)
+    sides = [_identified(each, options, recording) for each in beside]
+    pass_rules.check_options(options, _readings_by_evaluator([whole, *sides]))
+    names = judges.names_of({key.judge for key in whole.rows.series_keys})
+    selection = merging.selection(options)
+    named = runs.named(judges.selected(whole.rows, names, selection))
+    checked = outputs.checked(named.rows, named.names, options, reruns=bool(beside))
+    matched = probes.matched(checked.rows, names)
+    table = matched.rows
+    counts = whole.counts if len(table) == len(whole.rows) else table.reading_counts()
+
+    runs_of = runs.of_each_series(table, named.names, recording is not None)
+    others = _readings_by_evaluator(sides)
+    scaled = scales.scaled(table, counts, options, recording, others, without_rule)
     prompts = _prompts(table)
-    series = _series(kept, scaled, runs_of, {} if options.omit_text else prompts)
+    series = {}
+    for number in sorted(scaled):
+        evaluator, judge, _ = table.series_keys[number]
+        series[number] = Series(
+            judge=names[judge],
+            identity=judge,
+            evaluator=evaluator,
+            runs=tuple(named.names[run] for run in runs_of[number]),
+            pass_rule=scaled[number].pass_rule,
+            span=scaled[number].span,
+            labels=scaled[number].labels,
+            prompt=None if options.omit_text else prompts.get(number),
+            cached=sum(times for n, times in counts[number].items() if table.readings[n].cached),
+        )
     originals = {n: each for n, each in series.items() if table.series_keys[n].probe is None}
-    layout = cells.lay_out_targets(table, series, kept.subject_of, kept.original_of)
-    row_in = cells.rows_by_cell(table, layout, runs_of, kept.run_names)
+
+    layout = cells.lay_out_targets(table, series, checked.subject_of, matched.original_of)
+    row_in = cells.rows_by_cell(table, layout, runs_of, named.names)
     grid = replace(
-        _filled(table, rows.measures, originals, scaled, layout, row_in),
-        excluded_cases=kept.excluded_cases,
-        excluded=kept.excluded,
-        filtered_out=kept.filtered_out,
-        run_files=kept.run_files,
-        merged_evaluators=kept.merged_evaluators,
+        _filled(table, originals, scaled, layout, row_in),
+        excluded_cases=checked.excluded_cases,
+        excluded={(names[key.judge], key.evaluator): n for key, n in checked.excluded.items()},
+        filtered_out=judges.filtered_out(whole.rows, names, selection, set(checked.excluded_cases)),
+        run_files=named.files,
+        merged_evaluators=whole.merged_evaluators,
         private_prompts={series[n]: prompts[n] for n in series if n in prompts},
         doubts=[
             *non_verdicts.doubts(table, series, counts),
-            *kept.doubts,
-            *assumed_directions(originals.values()),
+            *matched.doubts,
+            *pass_rules.assumed_directions(originals.values()),
         ],
     )
-    found = [*kept.warnings, *warnings.of_readings(table, originals, counts)]
+    found = [*named.warnings, *checked.warnings, *matched.warnings]
+    found += warnings.of_readings(table, originals, counts)
     if recording is None:
         if not beside:
             found += warnings.unchecked_outputs(grid)
@@ -195,33 +158,8 @@ def _prompts(rows: Columns) -> dict[int, str]:
     }
 
 
-def _series(
-    kept: _Prepared,
-    scaled: Mapping[int, scales.Scaled],
-    runs_of: Mapping[int, Sequence[int]],
-    prompts: Mapping[int, str],
-) -> dict[int, Series]:
-    rows, counts = kept.rows, kept.counts
-    series = {}
-    for number in sorted(scaled):
-        evaluator, judge, _ = rows.series_keys[number]
-        series[number] = Series(
-            judge=kept.judge_names[judge],
-            identity=judge,
-            evaluator=evaluator,
-            runs=tuple(kept.run_names[run] for run in runs_of[number]),
-            pass_rule=scaled[number].pass_rule,
-            span=scaled[number].span,
-            labels=scaled[number].labels,
-            prompt=prompts.get(number),
-            cached=sum(times for n, times in counts[number].items() if rows.readings[n].cached),
-        )
-    return series
-
-
 def _filled(
     rows: Columns,
-    measures: MeasureStore,
     series: Mapping[int, Series],
     scaled: Mapping[int, scales.Scaled],
     layout: cells.Placement,
@@ -234,7 +172,7 @@ def _filled(
         number_of[own] = {reading: n for n, reading in enumerate(each.outcomes, len(distinct))}
         distinct += each.outcomes.values()
     of_row = [number_of[s][r] for s, r in zip(rows.series, rows.reading, strict=True)]
-    numbers = [0 if row == cells.NO_ROW else of_row[row] for row in row_in]
+    numbers = cells.by_cell(of_row, row_in)
     votes = [vote_of(o.status, o.accepted, o.score) for o in distinct]
     values = [outcome.value for outcome in distinct]
     return Grid(
@@ -253,5 +191,5 @@ def _filled(
         texts=rows.texts,
         probe_targets=layout.probe_targets,
         cell_subjects=cells.by_cell(rows.subject, row_in),
-        measures=MeasuresByCell(measures, cells.by_cell(rows.measures, row_in)) if measures else (),
+        measures=cells.measures_by_cell(rows, row_in),
     )

@@ -1,7 +1,9 @@
 """Where each judgment stands: the targets in order, and one cell for each run of each."""
 
+import math
 from array import array
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from evalarc_report import limits
@@ -9,7 +11,8 @@ from evalarc_report.errors import InputError, LimitError, advise
 from evalarc_report.formatting import quoted
 from evalarc_report.grid.columns import Columns, numbering
 from evalarc_report.grid.probes import SWAPS
-from evalarc_report.model.grid import ProbeTarget, Series, Target
+from evalarc_report.model.grid import CellMeasures, ProbeTarget, Series, Target
+from evalarc_report.model.judgment import Measures
 
 NO_ROW = -1
 
@@ -80,7 +83,32 @@ def by_cell(column: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
     """Return a column's entry for the row in each cell, and 0 where there is no row."""
     if not any(column):
         return array("i", [0]) * len(cells)
-    return array("i", [0 if row == NO_ROW else column[row] for row in cells])
+    padded = array("i", column)
+    padded.append(0)  # `NO_ROW` is -1, so it picks this.
+    return array("i", [padded[row] for row in cells])
+
+
+@dataclass(frozen=True, slots=True)
+class _MeasuresByCell:
+    values: Sequence[float]
+    numbers: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, cell: int, /) -> Measures | None:
+        number, width = self.numbers[cell], len(Measures._fields)
+        if not number:
+            return None
+        values = self.values[(number - 1) * width : number * width]
+        return Measures(*[None if math.isnan(value) else value for value in values])
+
+
+def measures_by_cell(rows: Columns, cells: Sequence[int]) -> CellMeasures:
+    """Return what each cell's judgment cost. It is empty if no row says."""
+    if not rows.measure_values:
+        return ()
+    return _MeasuresByCell(rows.measure_values, by_cell(rows.measures, cells))
 
 
 def _judged_twice(rows: Columns, first: int, second: int, run_names: Sequence[str]) -> InputError:

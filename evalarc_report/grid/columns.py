@@ -46,13 +46,6 @@ def numbering() -> "defaultdict[K, int]":
     return defaultdict(count().__next__)
 
 
-def position_in(file: str, position: int, paths: Sequence[str]) -> str:
-    """Name a place in a file. A negative position is the complement of an index into `paths`."""
-    if position < 0:
-        return place(file, paths[~position])
-    return place(file, position)
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Columns:
     """Those named in `PER_ROW` have one entry a judgment, mostly an index into a list here."""
@@ -74,6 +67,8 @@ class Columns:
     run_keys: Sequence[RunKey]
     readings: Sequence[Reading]
     subjects: Sequence[StoredSubject]
+    measure_values: Sequence[float]
+    """The fields of each `Measures` in turn. NaN marks one that is not recorded."""
     paths: Sequence[str]
     prompts: Mapping[int, str]
     """By the number of a series, the first prompt that its rows record."""
@@ -89,7 +84,9 @@ class Columns:
     def where(self, row: int, *, for_report: bool = False) -> str:
         """Return the row's file and position."""
         file = self.files[self.source[row]]
-        return position_in(file.name if for_report else file.shown, self.position[row], self.paths)
+        name, position = file.name if for_report else file.shown, self.position[row]
+        # A negative position is the complement of an index into `paths`.
+        return place(name, self.paths[~position] if position < 0 else position)
 
     def first_row(self, pairs: Mapping[tuple[int, int], object] | set[tuple[int, int]]) -> int:
         """Return the first row whose series and reading are one of these pairs."""

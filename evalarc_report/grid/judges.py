@@ -37,12 +37,15 @@ def settled(rows: Columns, counts: ReadingCounts, options: Options) -> Columns:
 def names_of(judges: Collection[Judge]) -> dict[Judge, str]:
     """Name each judge: by its own name or its model's, and what tells it from its namesakes."""
     names = {judge: base_name(judge) for judge in judges}
-    for detail in (_version, _model_behind_name):
-        counts = Counter(names.values())
-        details = {name: {detail(j) for j in judges if names[j] == name} for name in counts}
+    versions = {judge: judge.version for judge in judges}
+    models_behind_names = {judge: judge.model for judge in judges if judge.name}
+    for detail in (versions, models_behind_names):
+        of_namesakes: dict[str, set[str | None]] = {}
         for judge, name in names.items():
-            if len(details[name]) > 1 and detail(judge):
-                names[judge] = f"{name}@{detail(judge)}"
+            of_namesakes.setdefault(name, set()).add(detail.get(judge))
+        for judge, name in names.items():
+            if len(of_namesakes[name]) > 1 and detail.get(judge):
+                names[judge] = f"{name}@{detail[judge]}"
     taken: Counter[str] = Counter()
     for judge in sorted(judges, key=repr):
         taken[names[judge]] += 1
@@ -114,16 +117,6 @@ def _is_kept(key: SeriesKey, names: Mapping[Judge, str], options: Options) -> bo
         return False
     asked = options.judges
     return not asked or names[key.judge] in asked or base_name(key.judge) in asked
-
-
-def _version(judge: Judge) -> str | None:
-    return judge.version
-
-
-def _model_behind_name(judge: Judge) -> str | None:
-    if judge.name:
-        return judge.model
-    return None
 
 
 def _filled(judge: Judge, options: Options) -> Judge:

@@ -29,6 +29,13 @@ def to_merge(rows: Columns, options: Options) -> frozenset[str]:
     return frozenset(options.evaluators or judged or evaluators)
 
 
+def selection(options: Options) -> Options:
+    """Return the options by which to select rows, once the named evaluators have been merged."""
+    if options.merge_evaluators and options.evaluators:
+        return options.model_copy(update={"evaluators": [MERGED]})
+    return options
+
+
 def merged(rows: Columns, evaluators: Collection[str]) -> Columns:
     """Make these evaluators one.
 

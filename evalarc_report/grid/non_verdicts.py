@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from evalarc_report.formatting import counted, listed, natural_key, quoted, value_text
 from evalarc_report.grid.columns import Columns, ReadingCounts
-from evalarc_report.grid.pass_rules import label_passes, missing_value_flag, numbered
+from evalarc_report.grid.pass_rules import given_to, label_passes, missing_value_flag, numbered
 from evalarc_report.model import failure_words
 from evalarc_report.model.base import Number, Value
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import Reading
-from evalarc_report.model.options import EVERY_EVALUATOR, Options
+from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import (
     NOT_AVAILABLE,
     is_missing_value,
@@ -37,7 +37,7 @@ def marked(rows: Columns, counts: ReadingCounts, options: Options, declared: boo
     for evaluator, own in by_evaluator.items():
         group = {number: readings[number] for number in sorted(own)}
         if not declared:
-            group = _screened(group, _pass_labels(options, evaluator))
+            group = _screened(group, given_to(options.pass_labels, evaluator) or ())
         if changed := {n: each for n, each in group.items() if each != rows.readings[n]}:
             changes[evaluator] = changed
     if not changes:
@@ -78,13 +78,6 @@ def _unless_missing(reading: Reading, missing_values: Collection[str]) -> Readin
     if reading.status == "assessed" and any(is_missing_value(v, missing_values) for v in said):
         return Reading("unassessed", threshold=reading.threshold, cached=reading.cached)
     return reading
-
-
-def _pass_labels(options: Options, evaluator: str) -> Collection[str]:
-    given = options.pass_labels
-    if isinstance(given, dict):
-        return given.get(evaluator) or given.get(EVERY_EVALUATOR, ())
-    return given
 
 
 def _screened(readings: Mapping[int, Reading], pass_labels: Collection[str]) -> dict[int, Reading]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, natural_key, quoted
-from evalarc_report.grid.columns import Columns
+from evalarc_report.grid.columns import Columns, SeriesKey
 from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import StoredSubject, Texts
 from evalarc_report.model.ids import hidden_id, public_label
@@ -27,8 +27,8 @@ class Checked(NamedTuple):
     subject_of: Sequence[int]
     """By the number of a target, an index into `rows.subjects`."""
     excluded_cases: list[str]
-    excluded: Mapping[int, int]
-    """By the number of a series, how many of its targets were left out."""
+    excluded: Mapping[SeriesKey, int]
+    """How many targets of each series were left out, not counting those of probes."""
     warnings: list[Notice]
 
 
@@ -53,7 +53,8 @@ def checked(rows: Columns, run_names: Sequence[str], options: Options, reruns: b
         fix = "No target is left. Save the agent's outputs once, and rerun only the judge."
         raise InputError(rows.file_names, what, fix)
     excluded_cases = sorted(cases, key=natural_key)
-    excluded = Counter(keys[target][1] for target in set(rows.target) if keys[target][0] in cases)
+    left_out = [rows.series_keys[keys[t][1]] for t in set(rows.target) if keys[t][0] in cases]
+    excluded = Counter(key for key in left_out if key.probe is None)
     message = (
         f"Left out {counted(len(cases), 'case')} whose judged output differs between runs: "
         f"{listed(excluded_cases)}."

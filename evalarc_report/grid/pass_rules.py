@@ -304,6 +304,11 @@ def given_for(option: T | Mapping[str, T] | None, key: str) -> T | None:
     return option if key == EVERY_EVALUATOR else None
 
 
+def given_to(option: T | Mapping[str, T] | None, evaluator: str) -> T | None:
+    """Return the option's value that applies to an evaluator: its own, or else the general one."""
+    return given_for(option, evaluator) or given_for(option, EVERY_EVALUATOR)
+
+
 def _needs_labels(reading: Reading) -> bool:
     return reading.status == "assessed" and reading.label not in (None, NOT_AVAILABLE)
 

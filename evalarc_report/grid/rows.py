@@ -3,8 +3,8 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import count, repeat
 from operator import getitem
 from typing import Any
 
@@ -18,7 +18,6 @@ from evalarc_report.grid.columns import (
     SeriesKey,
     TargetKey,
     numbering,
-    position_in,
 )
 from evalarc_report.model.grid import Place, StoredSubject, Texts
 from evalarc_report.model.judgment import (
@@ -45,46 +44,6 @@ if _dropped := set(Judgment._fields) - _STORED - {"side"}:
         f"The grid would drop Judgment's {sorted(_dropped)}. Make a text a field of Subject and a "
         "number a field of Measures, or store it in Rows.add."
     )
-_WIDTH = len(Measures._fields)
-
-
-class MeasureStore:
-    """Stores each `Measures` as plain numbers, under an index from 1. Index 0 is None."""
-
-    def __init__(self) -> None:
-        # NaN marks a measure that is not recorded, and never leaves this class.
-        self._values = array("d")
-
-    def __len__(self) -> int:
-        return len(self._values) // _WIDTH
-
-    def add(self, measures: Measures | None) -> int:
-        """Keep these, and give their number."""
-        if measures is None or measures.count(None) == _WIDTH:
-            return 0
-        self._values.fromlist([math.nan if value is None else value for value in measures])
-        return len(self._values) // _WIDTH
-
-    def get(self, number: int) -> Measures | None:
-        """Return the measures with this number."""
-        if not number:
-            return None
-        values = self._values[(number - 1) * _WIDTH : number * _WIDTH]
-        return Measures(*[None if math.isnan(value) else value for value in values])
-
-
-class MeasuresByCell:
-    """Looks up the `Measures` of each cell of a grid."""
-
-    def __init__(self, store: MeasureStore, numbers: Sequence[int]) -> None:
-        self._store = store
-        self._numbers = numbers
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def __getitem__(self, cell: int, /) -> Measures | None:
-        return self._store.get(self._numbers[cell])
 
 
 class Rows:
@@ -93,7 +52,7 @@ class Rows:
     def __init__(self, files: Sequence[File], texts: Texts) -> None:
         self.files = files
         self.texts = texts
-        self.measures = MeasureStore()
+        self._measure_values = array("d")
         self._columns = {name: array("i") for name in PER_ROW}
         self._series: dict[tuple[str, Judge, str | None], int] = numbering()
         self._next_target = count().__next__
@@ -126,6 +85,7 @@ class Rows:
             run_keys=list(self._runs),
             readings=list(self._readings),
             subjects=self._subjects,
+            measure_values=self._measure_values,
             paths=self._paths,
             prompts=self._prompts,
             **self._columns,
@@ -146,14 +106,14 @@ class Rows:
         columns["target"].fromlist(self._target_numbers(batch, series))
         columns["run"].fromlist(_numbers(self._runs, batch, "source", "run"))
         columns["reading"].fromlist(list(map(self._readings.__getitem__, batch["reading"])))
-        self._refuse_long(batch["case_id"], first)
+        self._refuse_long(batch["case_id"], count(first))
         for name in ("explanation", "error", "subject", "measures"):
             if not any(batch.get(name, ())):
                 columns[name].extend(array("i", [0]) * size)
             elif name == "subject":
                 columns[name].fromlist(self._keep_subjects(batch, first))
             elif name == "measures":
-                columns[name].fromlist([self.measures.add(each) for each in batch[name]])
+                columns[name].fromlist(list(map(self._keep_measures, batch[name])))
             else:
                 columns[name].fromlist(self._keep_texts(batch[name], first))
         if any(batch.get("prompt", ())):
@@ -204,9 +164,16 @@ class Rows:
             return numbers
 
     def _keep_texts(self, texts: Sequence[str | None], first_row: int) -> list[int]:
-        self._refuse_long(texts, first_row)
+        self._refuse_long(texts, count(first_row))
         numbers = iter(self.texts.extend(list(filter(None, texts))))
         return [next(numbers) if text else 0 for text in texts]
+
+    def _keep_measures(self, measures: Measures | None) -> int:
+        """Store the measures as plain numbers, and return their number from 1; 0 for none."""
+        if measures is None or measures.count(None) == len(measures):
+            return 0
+        self._measure_values.fromlist([math.nan if each is None else each for each in measures])
+        return len(self._measure_values) // len(measures)
 
     def _keep_subjects(self, batch: Batch, first_row: int) -> list[int]:
         """Store each distinct subject once. Only hashes are held, so that texts need not be."""
@@ -222,9 +189,7 @@ class Rows:
 
     def _stored(self, subject: Subject, released_digest: str | None, row: int) -> StoredSubject:
         texts = subject.texts()
-        for text in texts.values():
-            if _too_long(text):
-                raise self._long_text(row)
+        self._refuse_long(texts.values(), repeat(row))
         numbers = self.texts.extend(list(texts.values()))
         return StoredSubject(
             texts=dict(zip(texts, numbers, strict=True)),
@@ -235,25 +200,19 @@ class Rows:
             released_digest=released_digest,
         )
 
-    def _where(self, row: int) -> str:
-        file = self.files[self._columns["source"][row]]
-        return position_in(file.shown, self._columns["position"][row], self._paths)
-
-    def _refuse_long(self, texts: Sequence[str | None], first_row: int) -> None:
+    def _refuse_long(self, texts: Collection[str | None], rows: Iterable[int]) -> None:
+        """Refuse a text that is past the limit. `rows` has the row of each text."""
         characters = sum(map(len, filter(None, texts)))
         if characters * _MOST_BYTES_A_CHARACTER > limits.TEXT_BYTES:
-            for row, text in enumerate(texts, first_row):
-                if text and _too_long(text):
-                    raise self._long_text(row)
-
-    def _long_text(self, row: int) -> LimitError:
-        found = "a text is longer than the limit of 10 MB in one field"
-        return LimitError(self._where(row), found, "Shorten it.")
+            for row, text in zip(rows, texts, strict=False):
+                if text and len(text.encode()) > limits.TEXT_BYTES:
+                    found = "a text is longer than the limit of 10 MB in one field"
+                    raise LimitError(self.columns().where(row), found, "Shorten it.")
 
     def _refuse_too_many(self) -> None:
         if len(self) > limits.EXPECTED_JUDGMENTS:
             found = "there are more judgments than the limit of 20 million"
-            raise LimitError(self._where(len(self) - 1), found, "Report on parts of them.")
+            raise LimitError(self.columns().where(len(self) - 1), found, "Report on parts of them.")
         if len(self._runs) > limits.RUNS:
             runs = {run if isinstance(run, str) else (source, run) for source, run in self._runs}
             if len(runs) > limits.RUNS:
@@ -268,12 +227,12 @@ def names_agents(batch: Batch) -> bool:
 def _numbers(keys: Mapping[Any, int], batch: Batch, *fields: str) -> list[int]:
     """Return each row's number for the key that these fields make."""
     columns = [column(batch, field) for field in fields]
+    if columns[0] and all(each.count(each[0]) == len(each) for each in columns[1:]):
+        # Most batches differ in the first field at most, and then no row needs a key of its own.
+        rest = [each[0] for each in columns[1:]]
+        numbers = {first: keys[first, *rest] for first in dict.fromkeys(columns[0])}
+        return list(map(numbers.__getitem__, columns[0]))
     return list(map(keys.__getitem__, zip(*columns, strict=True)))
-
-
-def _too_long(text: str) -> bool:
-    could_be = len(text) * _MOST_BYTES_A_CHARACTER > limits.TEXT_BYTES
-    return could_be and len(text.encode()) > limits.TEXT_BYTES
 
 
 def too_many_runs(where: str) -> LimitError:

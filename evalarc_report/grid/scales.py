@@ -19,6 +19,7 @@ from evalarc_report.model.verdict_labels import OTHER_SIDE, PAIR_LABELS, label_k
 
 _LARGEST_SCORE = 1e150
 """The mean and spread of larger scores could overflow."""
+_LABEL_RULE = PassRule((), None, False, (), numeric=False, nominal=True, scale="nominal")
 
 
 class Scaled(NamedTuple):
@@ -82,7 +83,7 @@ class _Evaluator:
         self._options = options
         self._rubric = recording.rubrics[name] if recording else None
         self._named_scale = pass_rules.given_for(options.scale, name)
-        self._asked = self._named_scale or pass_rules.given_for(options.scale, EVERY_EVALUATOR)
+        self._asked = pass_rules.given_to(options.scale, name)
         self._pooled = [r for own in readings.values() for r in own.values()] + list(others)
         self._zero_one = pass_rules.is_zero_one(self._pooled)
         by_judge: dict[Judge, list[Reading]] = {}
@@ -270,7 +271,7 @@ class _Evaluator:
             if side and as_shown:
                 side = OTHER_SIDE[side]
             outcomes[number] = _labelled(reading, side)
-        return Scaled(_label_rule("pairwise"), None, PAIR_LABELS, outcomes)
+        return Scaled(_LABEL_RULE._replace(scale="pairwise"), None, PAIR_LABELS, outcomes)
 
     def _nominal(
         self, series: int, spellings: Mapping[str | float, str], sources: tuple[RuleSource, ...]
@@ -281,7 +282,7 @@ class _Evaluator:
             spelled = None if label is None else spellings[label_key(label)]
             outcomes[number] = _labelled(reading, spelled)
         names = tuple(sorted(spellings.values(), key=natural_key))
-        return Scaled(_label_rule("nominal")._replace(sources=sources), None, names, outcomes)
+        return Scaled(_LABEL_RULE._replace(sources=sources), None, names, outcomes)
 
     def _refusal(self, series: int, reading: int, found: str, fix: str) -> InputError:
         where = self._rows.where(self._rows.first_row({(series, reading)}))
@@ -293,10 +294,6 @@ def _span(outcomes: Mapping[int, Outcome]) -> tuple[Number, Number] | None:
     if not scores:
         return None
     return min(scores), max(scores)
-
-
-def _label_rule(scale: VerdictScale) -> PassRule:
-    return PassRule((), None, False, (), numeric=False, nominal=True, scale=scale)
 
 
 def _labelled(reading: Reading, label: str | None) -> Outcome:

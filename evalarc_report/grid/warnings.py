@@ -1,16 +1,16 @@
 """Warn of what is odd in the judgments themselves, such as failures stored as rejects."""
 
 import math
+import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import TypeAlias
 
-from evalarc_report.formatting import counted, listed
+from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import label_passes, numbered, passes
-from evalarc_report.grid.spelling import similar_names
 from evalarc_report.model.base import Notice
 from evalarc_report.model.failure_words import is_placeholder, names_an_error
 from evalarc_report.model.grid import Grid, Series
@@ -52,7 +52,14 @@ def of_readings(
             yield Notice(code=code, message=text)
     yield from _pass_rules(series.values())
     yield from _off_scale(scores)
-    yield from _similar_names(series.values())
+    all_series = series.values()
+    groups = [
+        ("evaluators", {s.evaluator for s in all_series}),
+        ("judges", {s.judge for s in all_series}),
+        *(("runs", set(runs)) for runs in {s.judge: s.runs for s in all_series}.values()),
+        *(("labels", set(s.labels)) for s in all_series if not s.pass_rule.numeric),
+    ]
+    yield from similar_names(groups)
 
 
 def unchecked_outputs(grid: Grid) -> Iterator[Notice]:
@@ -240,11 +247,22 @@ def _pass_rules(series: Collection[Series]) -> Iterator[Notice]:
         yield Notice(code="pass_label_unused", message=message)
 
 
-def _similar_names(series: Collection[Series]) -> Iterator[Notice]:
-    groups = [
-        ("evaluators", {s.evaluator for s in series}),
-        ("judges", {s.judge for s in series}),
-        *(("runs", set(runs)) for runs in {s.judge: s.runs for s in series}.values()),
-        *(("labels", set(s.labels)) for s in series if not s.pass_rule.numeric),
-    ]
-    return similar_names(groups)
+def similar_names(groups: Iterable[tuple[str, Collection[str]]]) -> Iterator[Notice]:
+    """Warn once of names spelled nearly alike. Each group is a plural noun and its names."""
+    pairs = sorted({f"the {kind} {pair}" for kind, names in groups for pair in _alike(names)})
+    if pairs:
+        message = (
+            f"Counted as different, though they are spelled nearly alike: {listed(pairs, 4)}. "
+            "If they are the same, spell them one way."
+        )
+        yield Notice(code="similar_names", message=message)
+
+
+def _alike(names: Collection[str]) -> Iterator[str]:
+    """Yield pairs that differ only in letter case, spacing, Unicode form or a final . or .0."""
+    first: dict[str, str] = {}
+    for name in sorted(names):
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        other = first.setdefault(key.removesuffix(".0").removesuffix("."), name)
+        if other != name:
+            yield f"{quoted(other)} and {quoted(name)}"

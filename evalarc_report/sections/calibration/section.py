@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from evalarc_report.formatting import counted
-from evalarc_report.grid.spelling import similar_names
 from evalarc_report.grid.verdicts import answers_of, run_scored
+from evalarc_report.grid.warnings import similar_names
 from evalarc_report.model.blocks import (
     SUMMARY,
     TERMINAL,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.privacy import ids_like_text
-from evalarc_report.grid.spelling import similar_names
+from evalarc_report.grid.warnings import similar_names
 from evalarc_report.model.base import plain
 from evalarc_report.model.blocks import SUMMARY, Block, Span, Table, Template
 from evalarc_report.model.options import Options

@@ -11,10 +11,7 @@ from evalarc_report.model.base import plain
 from evalarc_report.model.grid import LABEL, Grid, Series, vote_of
 from evalarc_report.model.judgment import NO_AGENTS
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import (
-    Json,
-    SectionFile,
-)
+from evalarc_report.model.section import Json, SectionFile
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.stability.analysis import tally_of
 from evalarc_report.sections.stability.types import Stability, TargetTally
