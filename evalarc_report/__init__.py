@@ -10,11 +10,17 @@ from evalarc_report.errors import GateError, InputError, LimitError, OutputError
 from evalarc_report.version import __version__
 
 if TYPE_CHECKING:
-    from evalarc_report.api.comparing import compare
     from evalarc_report.api.judging import JudgeResult, judge
     from evalarc_report.api.output import to_dict, write_report
     from evalarc_report.api.report import Report
-    from evalarc_report.api.reports import audit, calibrate, failures, panel, trace_stability
+    from evalarc_report.api.reports import (
+        audit,
+        calibrate,
+        compare,
+        failures,
+        panel,
+        trace_stability,
+    )
     from evalarc_report.api.site import build_site
     from evalarc_report.api.verification import Verification, verify
     from evalarc_report.model.base import Notice
@@ -77,11 +83,10 @@ __all__ = [
 
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
-    "api.comparing": ("compare",),
     "api.judging": ("JudgeResult", "judge"),
     "api.output": ("to_dict", "write_report"),
     "api.report": ("Report",),
-    "api.reports": ("audit", "calibrate", "failures", "panel", "trace_stability"),
+    "api.reports": ("audit", "calibrate", "compare", "failures", "panel", "trace_stability"),
     "api.site": ("build_site",),
     "api.verification": ("Verification", "verify"),
     "model.base": ("Notice",),

@@ -4,7 +4,7 @@ import sys
 from contextlib import contextmanager
 from unittest import mock
 
-from evalarc_report.api import judging
+from evalarc_report.api import judging, starting
 from evalarc_report.cli import main
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.readers import formats
@@ -36,9 +36,11 @@ def asking_first(function, position, questions):
 def questioned(count):
     detect = asking_first(formats.detect, 1, dict(list(QUESTIONS.items())[:count]))
     of_input = {"input": [Choice("The second", ("--column", "input=second"))]}
+    read_cases = asking_first(judging.read_cases, 2, of_input)
     with (
         mock.patch.object(formats, "detect", detect),
-        mock.patch.object(judging, "read_cases", asking_first(judging.read_cases, 2, of_input)),
+        mock.patch.object(judging, "read_cases", read_cases),
+        mock.patch.object(starting, "read_cases", read_cases),
     ):
         yield
 

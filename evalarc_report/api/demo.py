@@ -26,11 +26,9 @@ def demo_report(name: str, options: Options, notes: Path | None) -> Report:
         options = _with(options, "Which reply is better?", "topic")
         return reports.make("overview", data / "judgments.csv", ruled, options)
     if name == "compare":
-        from evalarc_report.api import comparing
-
         options = _with(options, "Support agent, v1 to v2", "topic")
         options = options.model_copy(update={"names": ("v1", "v2")})
-        return comparing.make(data / "before.csv", data / "after.csv", ruled, options)
+        return reports.make("comparison", [data / "before.csv", data / "after.csv"], ruled, options)
     if name == "panel":
         extras = Extras(counterexamples=data / "counterexamples.jsonl", notes=notes)
         options = _with(options, "Code review panel")

@@ -1,12 +1,16 @@
-"""From what a caller names, files or rows, to the inputs of a report."""
+"""From what a caller names (files, rows or earlier reports) to the inputs of a report."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
 from evalarc_report.api.reading import Given, StrPath
-from evalarc_report.errors import InputError
+from evalarc_report.api.sides import SIDES
+from evalarc_report.bundle import folder
+from evalarc_report.errors import InputError, advise
+from evalarc_report.formatting import quoted
+from evalarc_report.model.manifest import Recipe
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Role
 from evalarc_report.readers import formats
@@ -36,17 +40,40 @@ class Extras(NamedTuple):
 
 
 def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list[Given]:
-    """List every input with its role: the judgments with their formats, then the rest."""
-    others = extra_inputs(lead, extras, context.options)
+    """List every input with its role: the judgments with their formats, then the rest.
+
+    For a comparison, `inputs` is the pair of its sides.
+    """
+    names = context.options.names
+    if lead == "comparison" and names and names[0] == names[1]:
+        raise InputError("--names", f"both are {quoted(names[0])}", "Give two names.")
+    others = _extra_inputs(lead, extras, context.options)
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
-    # Rulings are often kept in the folder of the judgments, and look like a judgment table.
-    taken = {_real(each.source) for each in others}
-    found = [s for s in sources_of(inputs, "judgments") if not (s.in_folder and _real(s) in taken)]
-    return [*(Given(s, "judgments", name) for s, name in formats.detect(found, context)), *others]
+    given = []
+    for role, named in by_role(lead, inputs):
+        if earlier := inputs_of_report(named, role):
+            given += earlier
+        else:
+            sources = judgments_among(named, role, [each.source for each in others])
+            given += [Given(s, role, name) for s, name in formats.detect(sources, context)]
+    return [*given, *others]
 
 
-def extra_inputs(lead: str, extras: Extras, options: Options) -> list[Given]:
+def by_role(lead: str, inputs: Inputs) -> Iterable[tuple[Role, Inputs]]:
+    """Pair the judgments with their role: all of them together, or each side of a comparison."""
+    if lead == "comparison":
+        return zip(SIDES, cast("Iterable[Inputs]", inputs), strict=True)
+    return [("judgments", inputs)]
+
+
+def judgments_among(inputs: Inputs, role: Role, others: Sequence[Source]) -> list[Source]:
+    """List the files less the others. Rulings are often kept in the folder of the judgments."""
+    sources = sources_of(inputs, role)
+    return [s for s in sources if not (s.in_folder and any(map(s.is_same_file, others)))]
+
+
+def _extra_inputs(lead: str, extras: Extras, options: Options) -> list[Given]:
     """Return the inputs that are not judgments."""
     labels, counterexamples, baseline, notes = extras
     given = []
@@ -70,15 +97,13 @@ def sources_of(inputs: Inputs, role: Role | Literal["cases"]) -> list[Source]:
     """Return the files that were named, or one made of the rows."""
     if isinstance(inputs, Mapping):
         raise InputError(role, f"found a {type(inputs).__name__}", "Give a list of rows.")
-    if hasattr(type(inputs), "columns") and not isinstance(inputs, str | os.PathLike):
+    if isinstance(inputs, str | os.PathLike):
+        return find_sources([Path(inputs)])
+    if hasattr(type(inputs), "columns"):
         from evalarc_report.readers.memory import source_of_frame
 
         return [source_of_frame(inputs, f"{role}.jsonl")]
-    items = (
-        [inputs]
-        if isinstance(inputs, str | os.PathLike)
-        else list(cast("Iterable[object]", inputs))
-    )
+    items = list(cast("Iterable[object]", inputs))
     if not items:
         raise InputError(role, "nothing was given", "Give at least one file or row.")
     if all(isinstance(item, str | os.PathLike) for item in items):
@@ -99,14 +124,57 @@ def _compared_sections(lead: str, options: Options) -> tuple[list[str], list[str
     return needed, useful
 
 
-def _real(source: Source) -> object:
-    if isinstance(source.content, Path):
-        return source.content.resolve()
-    return source
-
-
 def _single(inputs: Inputs, role: Role) -> Given:
     sources = sources_of(inputs, role)
     if len(sources) > 1:
         raise InputError(role, f"{len(sources)} files were given", "Give one table.")
     return Given(sources[0], role)
+
+
+def inputs_of_report(named: Inputs, side: Role) -> list[Given] | None:
+    """If a side is an earlier report, list its manifest, which has no format, and its inputs."""
+    if isinstance(named, list | tuple) and len(named) == 1 and isinstance(named[0], str | Path):
+        named = named[0]
+    if side not in SIDES or not isinstance(named, str | os.PathLike):
+        return None
+    place = path = Path(named)
+    if path.name in (folder.PAGE, folder.MANIFEST):
+        place = path.parent
+    manifest = place / folder.MANIFEST
+    if manifest.is_file() and ((place / folder.PAGE).exists() or (place / "inputs").is_dir()):
+        recipe: Recipe = folder.read_manifest(place)
+        files = {entry.file: folder.regular_file(place, entry.file) for entry in recipe.inputs}
+        record = Source(manifest, folder.MANIFEST, str(manifest))
+        return [Given(record, side), *_preserved(recipe, files, place, side)]
+    if path.suffix.lower() in (".html", ".htm") and path.is_file():
+        from evalarc_report.bundle.pagefile import PageFile
+
+        page = PageFile(path.read_bytes(), str(path))
+        record = Source(page.recipe.model_dump_json().encode(), folder.MANIFEST, str(path))
+        return [Given(record, side), *_preserved(page.recipe, page.embedded(), path, side)]
+    return None
+
+
+def _preserved(
+    recipe: Recipe, contents: Mapping[str, Path | bytes | None], place: Path, side: Role
+) -> list[Given]:
+    """Return a report's judgments. Of a comparison, those of its new version."""
+    if recipe.options.omit_text:
+        found = advise("this report was made with `--omit-text`, so it kept no inputs to compare")
+        raise InputError(str(place), found, "Give the judgments that it was made from.")
+    entries = [entry for entry in recipe.inputs if entry.role in ("judgments", "after")]
+    if not entries:
+        found = "this report holds no judgments"
+        raise InputError(str(place), found, "Give a report of a judge's results, or the results.")
+    given = []
+    for entry in entries:
+        content = contents.get(entry.file)
+        if content is None:
+            found = f"the report's input {entry.file} is not there"
+            raise InputError(str(place), found, "Give its whole folder, or the judgments.")
+        source = Source(content, entry.name, f"{place}/{entry.file}")
+        if source.sha256 != entry.sha256 or entry.format not in (None, *formats.FORMATS):
+            found = "this is not the input that the report's manifest records"
+            raise InputError(source.shown, found, "Run `verify` on the report, or build it again.")
+        given.append(Given(source, side, entry.format))
+    return given

@@ -1,31 +1,25 @@
 """Collecting judgments: the one public function that runs programs or opens connections."""
 
-import functools
-import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import ParamSpec
 
 from pydantic import Field
 
 from evalarc_report import limits
 from evalarc_report.api.inputs import Inputs, sources_of
-from evalarc_report.api.keywords import naming_keywords, options_from
+from evalarc_report.api.keywords import for_python, options_from
+from evalarc_report.api.reading import StrPath
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Frozen, Notice, Progress, no_progress
-from evalarc_report.model.case import Case
 from evalarc_report.model.seats import MOST_AT_ONCE, Sandbox
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
-from evalarc_report.runner import advice, folder
-from evalarc_report.runner.collection import Collection, Job
+from evalarc_report.runner import folder
+from evalarc_report.runner.collection import Collection, Job, next_command
 from evalarc_report.runner.seats import Seats
-
-_Path = str | os.PathLike[str]
-_P = ParamSpec("_P")
 
 
 class JudgeResult(Frozen):
@@ -57,8 +51,8 @@ class JudgeResult(Frozen):
 
 def collect(
     cases: Inputs,
-    config: _Path = "judges.toml",
-    output: _Path = "judgments",
+    config: StrPath = "judges.toml",
+    output: StrPath = "judgments",
     *,
     repeats: int = 1,
     probes: str | Sequence[str] = (),
@@ -72,7 +66,7 @@ def collect(
     format: str | None = None,
     encoding: str | None = None,
     rows: str | None = None,
-    source_root: _Path = ".",
+    source_root: StrPath = ".",
     progress: Progress = no_progress,
     on_warning: Callable[[Notice], None] = lambda notice: None,
 ) -> JudgeResult:
@@ -85,7 +79,9 @@ def collect(
     seats = Seats(Path(config), timeout)
     reading = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
     context = Context(options_from(None, {"columns": dict(columns or {}), **reading}))
-    found = load_cases(cases, Path(source_root), context, seats.named_columns())
+    found = read_cases(
+        sources_of(cases, "cases"), Path(source_root), context, seats.named_columns()
+    )
     seats.check_cases(found)
     for notice in context.notices:
         on_warning(notice)
@@ -98,36 +94,13 @@ def collect(
         collection = Collection(job)
         if not dry_run:
             collection.complete(concurrency, progress)
-    later = [] if dry_run else advice.notices(found, collection.judgments, collection.attempts)
+    later = [] if dry_run else collection.notices()
     for notice in later:
         on_warning(notice)
     return _result(job, collection, dry_run, [*context.notices, *later])
 
 
-def _for_python(function: Callable[_P, JudgeResult]) -> Callable[_P, JudgeResult]:
-    """Wrap the function as `judge`, whose errors name keywords in place of flags."""
-
-    @functools.wraps(function)
-    def judge(*args: _P.args, **keywords: _P.kwargs) -> JudgeResult:
-        reading = {name: keywords[name] for name in ("columns", "evaluators") if keywords.get(name)}
-        with naming_keywords(None, reading):
-            return function(*args, **keywords)
-
-    judge.__name__ = judge.__qualname__ = "judge"
-    return judge
-
-
-judge = _for_python(collect)
-
-
-def load_cases(
-    cases: Inputs,
-    source_root: Path,
-    context: Context,
-    named: Set[str] = frozenset(),
-) -> list[Case]:
-    """Read the cases in these files and folders, or in a frame or rows."""
-    return read_cases(sources_of(cases, "cases"), source_root, context, named)
+judge = for_python(collect, "judge")
 
 
 def _check_numbers(repeats: int, concurrency: int | None, timeout: float | None) -> None:
@@ -158,7 +131,7 @@ def _result(job: Job, done: Collection, dry_run: bool, warnings: list[Notice]) -
         already_recorded=len(done.plan.calls) - len(done.calls_due),
         errors=sum(row.is_error for row in done.judgments.rows),
         counterexample_runs=len(done.attempts_due),
-        next_command=advice.next_command(job.cases, job.seats.path, judgments, attempts),
+        next_command=next_command(job.cases, job.seats.path, judgments, attempts),
         warnings=tuple(warnings),
         probes={probe.name: of_probes[probe.name] for probe in done.probes},
         cost_usd=round(sum(costs), 12) if costs else None,

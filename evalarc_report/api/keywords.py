@@ -1,10 +1,9 @@
 """Options as keywords: taking them in, and naming them in messages in place of the flags."""
 
-import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from typing import Any
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,6 +20,9 @@ from evalarc_report.model.options import (
     listed_if_repeatable,
 )
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
 _ARGUMENTS: dict[str, tuple[str, Form]] = {
     "--labels": ("labels", "one"),
     "--baseline": ("baseline", "one"),
@@ -29,6 +31,7 @@ _ARGUMENTS: dict[str, tuple[str, Form]] = {
     "--output": ("output", "one"),
     "--junit": ("junit", "one"),
     "--overwrite": ("overwrite", "switch"),
+    "--name": ("names", "many"),
     "--repeats": ("repeats", "one"),
     "--probe": ("probes", "many"),
     "--concurrency": ("concurrency", "one"),
@@ -47,6 +50,8 @@ def options_from(options: Options | None, keywords: Mapping[str, object]) -> Opt
     if not keywords:
         return options or Options()
     for name in keywords.keys() - Options.model_fields.keys():
+        import difflib
+
         nearest = difflib.get_close_matches(name, list(Options.model_fields), 1)
         hint = f" Did you mean {nearest[0]}?" if nearest else ""
         raise TypeError(f"There is no option {name}.{hint}")
@@ -57,9 +62,8 @@ def options_from(options: Options | None, keywords: Mapping[str, object]) -> Opt
     except ValidationError as error:
         fault = error.errors()[0]
         if not fault["loc"]:
-            raise InputError(
-                "options", fault["ctx"]["error"].args[0], "Change one of them."
-            ) from None
+            contradiction = fault["ctx"]["error"].args[0]
+            raise InputError("options", contradiction, "Change one of them.") from None
         found = f"found {quoted(fault['input'])}"
         raise InputError(str(fault["loc"][0]), found, f"{advice(fault['msg'])}.") from None
 
@@ -83,6 +87,19 @@ def naming_keywords(
     except OutputError as error:
         error.args = (with_keywords(error.args[0]),)
         raise
+
+
+def for_python(function: Callable[_P, _R], name: str) -> Callable[_P, _R]:
+    """Give a command's function its public name, and errors that name keywords and not flags."""
+
+    @wraps(function)
+    def public(*args: _P.args, **keywords: _P.kwargs) -> _R:
+        reading = {key: keywords[key] for key in ("columns", "evaluators") if keywords.get(key)}
+        with naming_keywords(None, reading):
+            return function(*args, **keywords)
+
+    public.__name__ = public.__qualname__ = name
+    return public
 
 
 def with_keywords(message: str) -> str:

@@ -1,14 +1,20 @@
 """`--dry-run`: read and analyse as the real command would, and write nothing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
-from evalarc_report.api.inputs import Extras, Inputs, sources_of
+from evalarc_report.api.inputs import (
+    Extras,
+    Inputs,
+    by_role,
+    inputs_of_report,
+    judgments_among,
+    sources_of,
+)
 from evalarc_report.api.pipeline import context_for
-from evalarc_report.api.report import Report
 from evalarc_report.api.reports import make
+from evalarc_report.api.sides import options_of, recipes_of
 from evalarc_report.errors import InputError
 from evalarc_report.model.found import found_in, how_it_was_read, values_in
 from evalarc_report.model.options import Options
@@ -20,25 +26,23 @@ _FILES_SHOWN = 10
 
 
 def preview(
-    inputs: Inputs,
-    options: Options,
-    labels: Inputs | None = None,
-    *,
-    lead: str = "overview",
-    run: Callable[[], Report] | None = None,
+    inputs: Inputs, options: Options, extras: Extras | None = None, lead: str = "overview"
 ) -> Preview:
-    """Show how a report that opens on `lead` would read these inputs, or why it would stop.
-
-    `run` builds the real report, for a command that has more inputs than these.
-    """
-    ruled = [] if labels is None else sources_of(labels, "labels")
-    files = _files(lead, inputs, options)
-    files = [(s, own) for s, own in files if not (s.in_folder and any(map(s.is_same_file, ruled)))]
+    """Show how a report that opens on `lead` would read these inputs, or why it would stop."""
+    extras = extras or Extras()
+    ruled = [] if extras.labels is None else sources_of(extras.labels, "labels")
+    files: list[tuple[Source, Options]] = []
+    for role, named in by_role(lead, inputs):
+        if earlier := inputs_of_report(named, role):
+            recorded = options_of(options, recipes_of(earlier), [])
+            files += [(each.source, recorded) for each in earlier if each.format is not None]
+        else:
+            files += [(source, options) for source in judgments_among(named, role, ruled)]
     shown = [_described(source, lead, own) for source, own in files[:_FILES_SHOWN]]
     shown += [describing.other_table(each, "labels", options) for each in ruled[:_FILES_SHOWN]]
     outcome: dict[str, Any]
     try:
-        report = (run or partial(make, lead, inputs, Extras(labels), options))()
+        report = make(lead, inputs, extras, options)
     except InputError as error:
         outcome = {
             "refusal": str(error),
@@ -53,15 +57,6 @@ def preview(
             "read_as": how_it_was_read(report, most=len(report.read_as)),
         }
     return Preview(inputs=shown, inputs_not_shown=len(files) + len(ruled) - len(shown), **outcome)
-
-
-def _files(lead: str, inputs: Inputs, options: Options) -> list[tuple[Source, Options]]:
-    """List each file with its options. A side that is an earlier report has that report's."""
-    if lead != "comparison":
-        return [(source, options) for source in sources_of(inputs, "judgments")]
-    from evalarc_report.api import comparing
-
-    return comparing.files_of(cast("Iterable[Inputs]", inputs), options)
 
 
 def _described(source: Source, lead: str, options: Options) -> InputPreview:

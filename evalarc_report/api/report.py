@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from evalarc_report.api.keywords import with_keywords
 from evalarc_report.errors import GateError, NamedFlag, advise
 from evalarc_report.model import report as model
 from evalarc_report.model.grid import LABEL
@@ -21,8 +22,6 @@ class Report(model.Report):
 
     def raise_for_gates(self) -> None:
         """Raise `GateError` unless gates were asked for and every one of them is met."""
-        from evalarc_report.api.keywords import with_keywords
-
         __tracebackhide__ = True  # pytest then shows the caller's line
         if not self.gates:
             fix = 'Give one, such as require="ships" or max_flip_chance=0.05.'

@@ -1,17 +1,16 @@
 """The report commands as functions. Each takes its options as `Options`, as keywords, or both."""
 
 from collections.abc import Mapping
-from typing import Unpack
+from typing import Unpack, cast
 
 from evalarc_report.api.inputs import Extras, Inputs, collect
+from evalarc_report.api.keywords import naming_keywords, options_from
 from evalarc_report.api.pipeline import build, context_for
 from evalarc_report.api.reading import StrPath
 from evalarc_report.api.report import Report
 from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import Options
-
-__all__ = ["Inputs", "StrPath", "audit", "calibrate", "failures", "panel", "trace_stability"]
 
 
 def audit(
@@ -76,6 +75,25 @@ def panel(
     return _for_python("panel", inputs, extras, options, keywords, progress)
 
 
+def compare(
+    before: Inputs,
+    after: Inputs,
+    options: Options | None = None,
+    *,
+    labels: Inputs | None = None,
+    notes: StrPath | None = None,
+    progress: Progress = no_progress,
+    **keywords: Unpack[Keywords],
+) -> Report:
+    """Did the agent get better, or is that the judge?
+
+    Each side is judgments in any format, or an earlier report that kept its inputs.
+    """
+    extras = Extras(labels=labels, notes=notes)
+    sides = cast("Inputs", (before, after))
+    return _for_python("comparison", sides, extras, options, keywords, progress)
+
+
 def failures(
     decisions: Inputs,
     options: Options | None = None,
@@ -103,7 +121,5 @@ def _for_python(
     keywords: Mapping[str, object],
     progress: Progress,
 ) -> Report:
-    from evalarc_report.api.keywords import naming_keywords, options_from
-
     with naming_keywords(options, keywords):
         return make(lead, inputs, extras, options_from(options, keywords), progress)

@@ -7,9 +7,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from evalarc_report.api.keywords import for_python
+from evalarc_report.api.reading import StrPath
 from evalarc_report.bundle import folder
 from evalarc_report.bundle import site as stored
-from evalarc_report.errors import InputError, OutputError
+from evalarc_report.errors import InputError, OutputError, advise
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.base import Notice
 from evalarc_report.model.manifest import Manifest
@@ -37,9 +39,9 @@ class _Candidate(NamedTuple):
     named: bool
 
 
-def build_site(
-    reports: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
-    output: str | os.PathLike[str] = "site",
+def publish(
+    reports: StrPath | Iterable[StrPath] = (),
+    output: StrPath = "site",
     *,
     title: str | None = None,
     names: Sequence[str] = (),
@@ -66,12 +68,8 @@ def build_site(
         entries = _surviving(earlier, place, warnings)
         added = [each for each in given if _admit(each, entries, place, overwrite, warnings)]
         _require_unchanged(entries.values(), added, place)
-        site = Site(
-            program="evalarc-report",
-            site_version=SITE_VERSION,
-            title=title or earlier.title,
-            reports=[_upgraded(entry, place) for entry in entries.values()],
-        )
+        upgraded = [_upgraded(entry, place) for entry in entries.values()]
+        site = _NEW_SITE.model_copy(update={"title": title or earlier.title, "reports": upgraded})
         # In this order, running the command again repairs what a killed run left.
         writer.write_catalog(site)
         for source, manifest, entry, _ in added:
@@ -84,6 +82,9 @@ def build_site(
         added=[each.entry.name for each in added],
         warnings=[*warnings, *_files_left(added), *_exposure(site.reports)],
     )
+
+
+build_site = for_python(publish, "build_site")
 
 
 def _check_names(names: Sequence[str], reports: int) -> None:
@@ -105,7 +106,8 @@ def _examine(source: Path, name: str | None, place: Path) -> _Candidate:
         source = source.parent
     manifest = folder.read_manifest(source)
     if place.resolve().is_relative_to(source.resolve()):
-        raise OutputError(f"{place}: this is in the report {source}. Choose another --output.")
+        found = f"{place}: this is in the report {source}"
+        raise OutputError(advise("{}. Choose another `--output`.", found))
     digest = folder.sha256_of(source / folder.MANIFEST)
     words = re.findall("[a-z0-9]+", source.resolve().name.lower()[:40])
     entry = _entry(name or "-".join([*words, digest[:8]]), digest, source, manifest)
@@ -180,9 +182,10 @@ def _admit(
         return False
     if namesake and not (overwrite and namesake.name == entry.name):
         found = f"{place / REPORTS / namesake.name}: it holds another report"
-        raise OutputError(f"{found}. Choose another --name, or that very one with --overwrite.")
+        fix = advise("Change `--name`, or give that very name with `--overwrite`.")
+        raise OutputError(f"{found}. " + fix)
     if target.is_symlink() or (namesake is None and target.exists()):
-        raise OutputError(f"{target}: `site` did not write this. Choose another --name.")
+        raise OutputError(advise("{}: `site` did not write this. Change `--name`.", target))
     folder.require_replaceable(target, overwrite)
     entries[entry.name.lower()] = entry
     return True
@@ -193,10 +196,9 @@ def _require_unchanged(
 ) -> None:
     new = {each.entry.name for each in added}
     for entry in entries:
-        if (
-            entry.name not in new
-            and stored.stored_digest(place, entry.name) != entry.manifest_sha256
-        ):
+        if entry.name in new:
+            continue
+        if stored.stored_digest(place, entry.name) != entry.manifest_sha256:
             found = f"this is not the report that {stored.CATALOG} describes"
             fix = "Restore it, or delete the folder to take it off the index."
             raise InputError(str(place / REPORTS / entry.name), found, fix)

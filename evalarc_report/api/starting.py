@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
-from evalarc_report.api.judging import load_cases
+from evalarc_report.api.inputs import sources_of
 from evalarc_report.errors import InputError, OutputError, writing
 from evalarc_report.formatting import listed, printable, quoted
 from evalarc_report.model.base import Frozen, Notice
 from evalarc_report.model.case import Case
-from evalarc_report.model.options import Options, column_pairs
+from evalarc_report.model.command import argument
+from evalarc_report.model.flags import spelled
+from evalarc_report.model.options import Options, changed, flags
 from evalarc_report.model.seats import ALL_PROBES, check_url
+from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
 from evalarc_report.runner import starter
-from evalarc_report.runner.advice import SETTINGS, path_argument
+from evalarc_report.runner.collection import SETTINGS
 from evalarc_report.runner.probes import chosen_probes
 from evalarc_report.runner.seats import Seats
 
@@ -70,7 +73,7 @@ def init(
     if config.exists() or config.is_symlink():
         raise OutputError(f"{config}: it exists already. Edit it, or choose a folder with -o.")
     context = Context(reading)
-    cases = load_cases(paths, Path(), context)
+    cases = read_cases(sources_of(paths, "cases"), Path(), context)
     kind = _one_kind(cases, paths)
     if kind != "claim" and not all(case.subject.rubric for case in cases):
         rubric = _given("--rubric", rubric, ask)
@@ -158,17 +161,14 @@ def _in_pyproject(folder: Path) -> bool:
 
 
 def _next_command(paths: Sequence[Path], config: Path, reading: Options, probed: bool) -> str:
-    words = ["evalarc-report", "judge", *map(path_argument, paths), "--repeats", str(REPEATS)]
+    words = ["evalarc-report", "judge", *map(argument, paths), "--repeats", str(REPEATS)]
     if probed:
         words += ["--probe", ALL_PROBES]
     if config.parent.resolve() != Path.cwd().resolve():
         judgments = config.with_name("judgments")
-        words += ["--config", path_argument(config), "-o", path_argument(judgments)]
-    for field, header in column_pairs(reading.columns):
-        words += ["--column", f"{field}={header}"]
-    for evaluator in reading.evaluators:
-        words += ["--evaluator", evaluator]
-    for name in ("format", "encoding", "rows"):
-        if value := getattr(reading, name):
-            words += [f"--{name}", value]
+        words += ["--config", argument(config), "-o", argument(judgments)]
+    given = changed(reading)
+    for name, flag in flags():
+        if name in given:
+            words += spelled(flag, given[name])
     return shlex.join(words)

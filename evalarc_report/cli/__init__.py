@@ -25,22 +25,23 @@ import typer
 from typer.core import TyperCommand
 
 from evalarc_report.cli import asking, console
+from evalarc_report.cli.options import for_typer
 from evalarc_report.errors import ReportError
 from evalarc_report.version import __version__
 
 COMMANDS = {
     "demo": ("reports", "demo"),
     "audit": ("reports", "audit"),
-    "init": ("init", "init_command"),
+    "init": ("judge", "init_command"),
     "judge": ("judge", "judge_command"),
     "compare": ("reports", "compare"),
     "trace-stability": ("reports", "trace_stability"),
     "calibrate": ("reports", "calibrate"),
     "panel": ("reports", "panel"),
     "failures": ("reports", "failures"),
-    "verify": ("verify", "verify"),
-    "trace-stability-verify": ("verify", "verify"),
-    "site": ("site", "site_command"),
+    "verify": ("stored", "verify"),
+    "trace-stability-verify": ("stored", "verify"),
+    "site": ("stored", "site_command"),
 }
 """Each command's module and function."""
 
@@ -76,11 +77,7 @@ def application(words: Sequence[str]) -> typer.Typer:
     app.callback()(_root)
     for name, (module, function) in COMMANDS.items():
         if only not in COMMANDS or only == name:
-            command: Callable[..., None] = getattr(import_module(f"{__name__}.{module}"), function)
-            if hasattr(command, "takes_flags_of"):
-                from evalarc_report.cli.options import for_typer
-
-                command = for_typer(command, words)
+            command = for_typer(getattr(import_module(f"{__name__}.{module}"), function), words)
             app.command(name, cls=_Grouped, short_help=_first_sentence(command))(command)
     return app
 

@@ -1,24 +1,28 @@
-"""The `judge` command."""
+"""The `init` and `judge` commands. A flag's name is that of the function's argument."""
+
+# ruff: noqa: E501 - a table of flags reads best with one flag a line
 
 import signal
+import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from evalarc_report.cli import console
+from evalarc_report.cli.options import FlagTable, only_given, options_of, with_flags
+from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.flags import fields_and_headers
+from evalarc_report.model.options import Flag
 
 if TYPE_CHECKING:
     from evalarc_report.api.judging import JudgeResult
+    from evalarc_report.api.starting import InitResult
     from evalarc_report.model.seats import Sandbox
-
-_CALLS, _READING, _CONTAINERS = "Calls", "Reading the cases", "Counterexamples"
-_FILES = "Files"
 
 
 class Engine(StrEnum):
@@ -28,119 +32,111 @@ class Engine(StrEnum):
     podman = "podman"
 
 
-def option(name: str, metavar: str | None, panel: str, text: str) -> object:
-    """Declare a flag, in a group of the help."""
-    return typer.Option(name, metavar=metavar, rich_help_panel=panel, help=text)
-
-
 Cases = Annotated[
     list[Path],
     typer.Argument(metavar="CASES", help="A table of cases, a tool's log or a SARIF file."),
 ]
-Config = Annotated[Path, option("--config", "FILE", _FILES, "The seats, as TOML.")]
-Output = Annotated[
-    Path,
-    typer.Option(
-        "--output", "-o", metavar="DIR", rich_help_panel=_FILES, help="Where to write or resume."
-    ),
-]
-Repeats = Annotated[int, option("--repeats", "N", _CALLS, "Ask each seat N times a case.")]
-Probes = Annotated[
-    list[str] | None,
-    option(
-        "--probe",
-        "NAME",
-        _CALLS,
-        "Also show each case another way: swap, pad, format, inject, control-empty, "
-        "control-mismatch, or all that suit the cases. Repeatable.",
-    ),
-]
-DryRun = Annotated[
-    bool, option("--dry-run", None, _CALLS, "Count the calls, show one prompt, and make none.")
-]
-Retry = Annotated[bool, option("--retry-errors", None, _CALLS, "Redo what ended in an error.")]
-AtOnce = Annotated[
-    int | None, option("--concurrency", "N", _CALLS, "Calls at once, in place of the config's.")
-]
-Timeout = Annotated[
-    float | None, option("--timeout", "SECONDS", _CALLS, "For a call, in place of each seat's.")
-]
-Columns = Annotated[
-    list[str] | None, option("--column", "FIELD=HEADER", _READING, "Map a column; repeatable.")
-]
-Evaluators = Annotated[
-    list[str] | None, option("--evaluator", "NAME", _READING, "Keep only this one; repeatable.")
-]
-Format = Annotated[str | None, option("--format", "NAME", _READING, "Override detection.")]
-Encoding = Annotated[
-    str | None, option("--encoding", "NAME", _READING, "If not UTF-8, UTF-16 or Windows-1252.")
-]
-Rows = Annotated[
-    str | None, option("--rows", "PATH", _READING, "Where the table lies in a JSON document.")
-]
-Root = Annotated[
-    Path, option("--source-root", "DIR", _READING, "The project that a SARIF file describes.")
-]
-Run = Annotated[
-    bool, option("--run-counterexamples", None, _CONTAINERS, "Run each twice, in a container.")
-]
-ImageEngine = Annotated[
-    Engine | None, option("--engine", None, _CONTAINERS, "For those that name an image.")
-]
-Seconds = Annotated[
-    float, option("--counterexample-timeout", "SECONDS", _CONTAINERS, "For each run.")
-]
-Memory = Annotated[int, option("--counterexample-memory", "MIB", _CONTAINERS, "For each run.")]
-Json = Annotated[bool, option("--json", None, _FILES, "Print JSON even on a terminal.")]
+
+_FILES, _JUDGE, _CALLS = "Files", "The judge", "Calls"
+_READING, _CONTAINERS = "Reading the cases", "Counterexamples"
+_JSON = bool, Flag("--json", "Print JSON even on a terminal.", _FILES, "switch")
+
+# fmt: off
+_READING_FLAGS: FlagTable = {
+    "columns": (list[str] | None, Flag("--column FIELD=HEADER", "Map a column.", _READING, "pairs")),
+    "evaluators": (list[str] | None, Flag("--evaluator NAME", "Keep only this one.", _READING, "many")),
+    "format": (str | None, Flag("--format NAME", "Override detection.", _READING)),
+    "encoding": (str | None, Flag("--encoding NAME", "If not UTF-8, UTF-16 or Windows-1252.", _READING)),
+    "rows": (str | None, Flag("--rows PATH", "Where the table lies in a JSON document.", _READING)),
+}
+_INIT_FLAGS: FlagTable = {
+    "rubric": (str | None, Flag("--rubric TEXT", "What a good answer must do.", _JUDGE)),
+    "base_url": (str | None, Flag("--base-url URL", "An OpenAI-compatible server. No default.", _JUDGE)),
+    "model": (str | None, Flag("--model NAME", "The model on that server.", _JUDGE)),
+    "api_key_env": (str | None, Flag("--api-key-env NAME", "The variable that holds its key, if any.", _JUDGE)),
+    "output": (Path | None, Flag("--output -o DIR", "Where to write. Default: the working folder.", _FILES)),
+    "json": _JSON,
+    **_READING_FLAGS,
+}
+_JUDGE_FLAGS: FlagTable = {
+    "config": (Path | None, Flag("--config FILE", "The seats, as TOML. Default: judges.toml.", _FILES)),
+    "output": (Path | None, Flag("--output -o DIR", "Where to write or resume. Default: judgments.", _FILES)),
+    "json": _JSON,
+    "repeats": (int | None, Flag("--repeats N", "Ask each seat N times a case. Default: 1.", _CALLS)),
+    "probes": (list[str] | None, Flag("--probe NAME", "Also show each case another way: swap, pad, format, inject, control-empty, control-mismatch, or all that suit the cases.", _CALLS, "many")),
+    "dry_run": (bool, Flag("--dry-run", "Count the calls, show one prompt, and make none.", _CALLS, "switch")),
+    "retry_errors": (bool, Flag("--retry-errors", "Redo what ended in an error.", _CALLS, "switch")),
+    "concurrency": (int | None, Flag("--concurrency N", "Calls at once, in place of the config's.", _CALLS)),
+    "timeout": (float | None, Flag("--timeout SECONDS", "For a call, in place of each seat's.", _CALLS)),
+    **_READING_FLAGS,
+    "source_root": (Path | None, Flag("--source-root DIR", "The project that a SARIF file describes. Default: the working folder.", _READING)),
+    "run_counterexamples": (bool, Flag("--run-counterexamples", "Run each twice, in a container.", _CONTAINERS, "switch")),
+    "engine": (Engine | None, Flag("--engine", "For those that name an image.", _CONTAINERS)),
+    "seconds": (float | None, Flag("--counterexample-timeout SECONDS", "For each run. Default: 60.", _CONTAINERS)),
+    "memory": (int | None, Flag("--counterexample-memory MIB", "For each run. Default: 1024.", _CONTAINERS)),
+}
+# fmt: on
 
 
-def judge_command(
-    cases: Cases,
-    config: Config = Path("judges.toml"),
-    output: Output = Path("judgments"),
-    repeats: Repeats = 1,
-    probes: Probes = None,
-    dry_run: DryRun = False,
-    retry_errors: Retry = False,
-    concurrency: AtOnce = None,
-    timeout: Timeout = None,
-    columns: Columns = None,
-    evaluators: Evaluators = None,
-    format: Format = None,
-    encoding: Encoding = None,
-    rows: Rows = None,
-    source_root: Root = Path(),
-    run_counterexamples: Run = False,
-    engine: ImageEngine = None,
-    seconds: Seconds = 60,
-    memory: Memory = 1024,
-    as_json: Json = False,
-) -> None:
+@with_flags(_INIT_FLAGS)
+def init_command(cases: Cases, **flags: Any) -> None:
+    """Start from a table of answers and a rubric: write a judge's config to fit them.
+
+    On a terminal it asks for what is missing. It overwrites nothing and makes no call.
+    """
+    from evalarc_report.api.starting import init
+
+    judge = {name: flags[name] for name in ("rubric", "base_url", "model", "api_key_env")}
+    ask = _ask if sys.stdin and sys.stdin.isatty() else None
+    result = init(cases, flags["output"] or Path(), options_of(flags), ask=ask, **judge)
+    for warning in result.warnings:
+        console.warn(warning.message)
+    console.emit(result.model_dump(mode="json"), _init_summary(result), flags["json"])
+
+
+@with_flags(_JUDGE_FLAGS)
+def judge_command(cases: Cases, **flags: Any) -> None:
     """Collect judgments: ask each seat about each case, blind, and save the answers."""
     from evalarc_report.api.judging import collect
 
+    as_json = flags.pop("json")
+    limits = flags.pop("seconds"), flags.pop("memory"), flags.pop("engine")
+    if flags["run_counterexamples"]:
+        flags["run_counterexamples"] = _sandbox(*limits)
+    flags["columns"] = fields_and_headers(flags["columns"] or [], "--column")
+    flags["on_warning"] = lambda notice: console.warn(notice.message)
     with _resumable(), console.progress_bar() as progress:
-        result = collect(
-            cases,
-            config,
-            output,
-            repeats=repeats,
-            probes=probes or (),
-            run_counterexamples=run_counterexamples and _sandbox(seconds, memory, engine),
-            dry_run=dry_run,
-            retry_errors=retry_errors,
-            concurrency=concurrency,
-            timeout=timeout,
-            columns=fields_and_headers(columns or [], "--column"),
-            evaluators=evaluators or (),
-            format=format,
-            encoding=encoding,
-            rows=rows,
-            source_root=source_root,
-            progress=progress,
-            on_warning=lambda notice: console.warn(notice.message),
-        )
-    console.emit(result.model_dump(mode="json"), _summary(result), as_json)
+        result = collect(cases, progress=progress, **only_given(flags))
+    console.emit(result.model_dump(mode="json"), _judge_summary(result), as_json)
+
+
+def _ask(question: str) -> str:
+    reply = console.ask(question)
+    if reply is None:
+        raise typer.Exit(2)
+    return reply
+
+
+def _init_summary(result: "InitResult") -> list[str]:
+    lines = [f"Wrote {result.config}, with a prompt for {counted(result.cases, result.kind)}."]
+    if result.settings:
+        lines.append(f"Wrote {result.settings}, for the report's options.")
+    else:
+        lines.append("Kept the report's settings that were there.")
+    if result.api_key_env:
+        lines.append(f"The key is read from {result.api_key_env}.")
+    else:
+        lines.append(f"If the server needs a key, set api_key_env in {result.config}.")
+    parts = f"{result.repeats} for each case, to see whether the judge is steady"
+    if result.probes:
+        parts += f", and {sum(result.probes.values()):,} to probe for bias"
+    return [
+        *lines,
+        "",
+        f"Next: {result.next_command}",
+        f"That makes {counted(result.calls, 'call')}: {parts}.",
+        "With --dry-run it shows the prompt and makes none.",
+    ]
 
 
 @contextmanager
@@ -161,19 +157,17 @@ def _resumable() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _sandbox(seconds: float, memory: int, engine: Engine | None) -> "Sandbox":
+def _sandbox(seconds: float | None, memory: int | None, engine: Engine | None) -> "Sandbox":
     from evalarc_report.model.seats import Sandbox
 
     try:
-        return Sandbox.model_validate({"timeout": seconds, "memory_mb": memory, "engine": engine})
+        return Sandbox(**only_given({"timeout": seconds, "memory_mb": memory, "engine": engine}))
     except ValueError:
         rule = "--counterexample-timeout must be above 0, and --counterexample-memory 16 or more"
         raise typer.BadParameter(rule) from None
 
 
-def _summary(result: "JudgeResult") -> list[str]:
-    from evalarc_report.formatting import counted, quoted
-
+def _judge_summary(result: "JudgeResult") -> list[str]:
     sizes = ((result.cases, "case"), (len(result.seats), "seat"), (result.repeats, "repeat"))
     work = counted(result.calls, "call")
     if probed := [f"{name} {calls:,}" for name, calls in result.probes.items() if calls]:

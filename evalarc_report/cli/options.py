@@ -1,4 +1,4 @@
-"""The flags of the report commands, made from the fields of `Options`, and read back into one."""
+"""Tables of flags in the form that Typer reads, and the typed flags read back into `Options`."""
 
 # ruff: noqa: E501 - the table of flags reads best with one flag a line
 
@@ -30,8 +30,10 @@ from evalarc_report.model.options import (
 )
 
 Command: TypeAlias = Callable[..., None]
+FlagTable: TypeAlias = dict[str, tuple[Any, Flag]]
+"""Flags with their types, by their names in Python."""
 
-ARGUMENTS: dict[str, tuple[Any, Flag]] = {
+ARGUMENTS: FlagTable = {
     "labels": (list[Path] | None, Flag("--labels FILE", "The owner's rulings; a later file wins.", RULINGS, "many", READING_JUDGMENTS)),
     "counterexamples": (Path | None, Flag("--counterexamples FILE", "Their runs, as `judge` saves them.", RULINGS, "one", ("audit", "panel"))),
     "baseline": (Path | None, Flag("--baseline REPORT", "An earlier report to compare with.", GATES)),
@@ -68,11 +70,28 @@ def help_of(name: str, flag: Flag) -> str:
     return " ".join(sentences)
 
 
-def with_flags(name: str) -> Callable[[Command], Command]:
-    """Mark a function that takes `**flags` as taking those of the command `name`."""
+def flags_of(command: str) -> FlagTable:
+    """Return the flags of a report command. `Options` checks its own, so those are plain text."""
+    table: FlagTable = {}
+    for name, flag in every_flag():
+        if command not in flag.commands:
+            continue
+        if name in ARGUMENTS:
+            table[name] = ARGUMENTS[name]
+        elif flag.form == "switch":
+            table[name] = bool | None, flag
+        elif flag.form in REPEATABLE:
+            table[name] = list[str] | None, flag
+        else:
+            table[name] = str | None, flag
+    return table
+
+
+def with_flags(flags: str | FlagTable) -> Callable[[Command], Command]:
+    """Mark a function that takes `**flags` as taking these, or those of this report command."""
 
     def mark(command: Command) -> Command:
-        command.takes_flags_of = name  # type: ignore[attr-defined]
+        command.takes_flags = flags  # type: ignore[attr-defined]
         return command
 
     return mark
@@ -84,25 +103,32 @@ def for_typer(command: Command, words: Sequence[str]) -> Command:
     Typer builds a validator for every flag, which takes longer than a small report does. So it is
     given only those that were typed, unless --help or an unknown one needs them all.
     """
-    name: str = command.takes_flags_of  # type: ignore[attr-defined]
-    own = {key: flag for key, flag in every_flag() if name in flag.commands}
-    keys = {s: key for key, flag in own.items() for each in flag.spellings for s in each.split("/")}
+    flags: str | FlagTable = command.takes_flags  # type: ignore[attr-defined]
+    own = flags_of(flags) if isinstance(flags, str) else flags
+    keys = {s: key for key, (_, flag) in own.items() for s in "/".join(flag.spellings).split("/")}
     typed = {keys.get(word.partition("=")[0]) for word in words if word.startswith("-")}
+    absent = {key: False if kind is bool else None for key, (kind, _) in own.items()}
 
     @wraps(command)
     def run(**given: Any) -> None:
-        command(**{key: _absent(key) for key in own} | given)
+        command(**absent | given)
 
-    added = [_parameter(key, flag) for key, flag in own.items() if key in typed or None in typed]
-    arguments = list(inspect.signature(command).parameters.values())[:-1]
-    run.__signature__ = inspect.Signature([*arguments, *added])  # type: ignore[attr-defined]
+    parameters = list(inspect.signature(command).parameters.values())[:-1]
+    for key, (kind, flag) in own.items():
+        if key in typed or None in typed:
+            option = typer.Option(
+                absent[key], *flag.spellings, metavar=flag.metavar, help=help_of(key, flag),
+                show_default=False, rich_help_panel=flag.group,
+            )  # fmt: skip
+            keyword = inspect.Parameter.KEYWORD_ONLY
+            parameters.append(inspect.Parameter(key, keyword, default=option, annotation=kind))
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return run
 
 
-def _absent(name: str) -> bool | None:
-    if name in ARGUMENTS and ARGUMENTS[name][0] is bool:
-        return False
-    return None
+def only_given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the flags that were not typed, so that a function's own defaults apply."""
+    return {name: value for name, value in flags.items() if value not in (None, [])}
 
 
 def options_of(flags: Mapping[str, Any]) -> Options:
@@ -118,13 +144,13 @@ def options_of(flags: Mapping[str, Any]) -> Options:
         reason = advice(fault["msg"])
         if not fault["loc"]:
             raise InputError("options", reason, "See --help.") from None
-        spelling = dict(declared.flags())[str(fault["loc"][0])].spellings[0]
+        flag = dict(declared.flags())[str(fault["loc"][0])]
         if fault["type"] in ("too_short", "too_long"):
-            reason = f"Write {dict(declared.flags())[str(fault['loc'][0])].metavar}"
+            reason = f"Write {flag.metavar}"
         found = quoted(fault["input"])
         if fault["type"].startswith(("less", "greater")):
             found = found.strip("'")
-        raise InputError(spelling, f"found {found}", f"{reason}.") from None
+        raise InputError(flag.spellings[0], f"found {found}", f"{reason}.") from None
 
 
 def _laid_over(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,23 +170,6 @@ def _laid_over(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
     for name, value in given.items():
         merged[name] = {**kept.get(name, {}), **value} if isinstance(value, dict) else value
     return merged
-
-
-def _parameter(name: str, flag: Flag) -> inspect.Parameter:
-    kind: Any = list[str] | None if flag.form in REPEATABLE else str | None
-    if name in ARGUMENTS:
-        kind = ARGUMENTS[name][0]
-    elif flag.form == "switch":
-        kind = bool | None
-    option = typer.Option(
-        _absent(name),
-        *flag.spellings,
-        metavar=flag.metavar,
-        help=help_of(name, flag),
-        show_default=False,
-        rich_help_panel=flag.group,
-    )
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind)
 
 
 def _valid(value: Any) -> Any:

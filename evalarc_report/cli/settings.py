@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from evalarc_report.cli import console
 from evalarc_report.cli.options import ARGUMENTS, every_flag
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import advice, listed, quoted
@@ -18,24 +19,28 @@ _ANSWERS = "answers"
 _ONLY_AS_FLAGS = ("config", "dry_run")
 
 
-class Settings(NamedTuple):
-    """What a file sets for one command."""
+def with_settings(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
+    """Add what a settings file sets to the flags. Its options go under `settings`."""
+    merged: dict[str, Any] = {**flags, "settings": {}}
+    found = _read(flags["config"])
+    if found is None:
+        return merged
+    where, values = found
+    declared, unused = dict(every_flag()), []
+    for name, value in values.items():
+        if command not in declared[name].commands:
+            unused.append(name)
+        elif name in ARGUMENTS:
+            merged[name] = flags[name] or value
+        else:
+            merged["settings"][name] = value
+    aside = f"; {command} does not use {listed(unused)}" if unused else ""
+    console.note(f"Settings from {where}{aside}.")
+    return merged
 
-    where: str
-    values: dict[str, Any]
-    unused: list[str]
-    """Set in the file, but for other commands."""
 
-    def describe(self, command: str) -> str:
-        """Say which file was read, and which of its settings are not used."""
-        unused = ""
-        if self.unused:
-            unused = f"; {command} does not use {listed(self.unused)}"
-        return f"Settings from {self.where}{unused}."
-
-
-def read(chosen: Path | None, command: str) -> Settings | None:
-    """Read the chosen file, or else `evalarc-report.toml`, or else `pyproject.toml`."""
+def _read(chosen: Path | None) -> tuple[str, dict[str, Any]] | None:
+    """Name and read the chosen file, or else `evalarc-report.toml`, or else `pyproject.toml`."""
     path = chosen or PROJECT_FILE
     # Saving answers must not hide the settings in pyproject.toml.
     if chosen is None and OWN_FILE.exists() and _parsed(OWN_FILE).keys() != {_ANSWERS}:
@@ -52,10 +57,7 @@ def read(chosen: Path | None, command: str) -> Settings | None:
             raise InputError(str(path), f"it has no table [tool.{_TABLE}]", "Add one.")
         table = own
     table.pop(_ANSWERS, None)
-    flags = dict(every_flag())
-    values = _checked(table, where, path.parent)
-    unused = [name for name in values if command not in flags[name].commands]
-    return Settings(where, {k: v for k, v in values.items() if k not in unused}, unused)
+    return where, _checked(table, where, path.parent)
 
 
 def saved_answers() -> list[object]:
@@ -142,9 +144,8 @@ def _value(name: str, value: Any, where: str, folder: Path) -> Any:
     try:
         checked = TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
-        raise InputError(
-            where, f"found {quoted(value)}", f"{advice(error.errors()[0]['msg'])}."
-        ) from None
+        fix = advice(error.errors()[0]["msg"])
+        raise InputError(where, f"found {quoted(value)}", f"{fix}.") from None
     if isinstance(value, bool) and not isinstance(checked, bool):
         raise InputError(where, f"found {str(value).lower()}", "It should be a number.")
     if name == "labels":

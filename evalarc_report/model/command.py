@@ -3,6 +3,7 @@
 import posixpath
 import shlex
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from evalarc_report.model.flags import spelled
 from evalarc_report.model.options import OUTPUT, changed, flags
@@ -39,6 +40,6 @@ def command_line(
     return shlex.join([*words, *extra])
 
 
-def argument(path: str) -> str:
+def argument(path: str | Path) -> str:
     """The path, in a form that is not taken for a flag."""
-    return f"./{path}" if path.startswith("-") else path
+    return f"./{path}" if str(path).startswith("-") else str(path)

@@ -10,8 +10,8 @@ from evalarc_report.formatting import clipped, quoted
 from evalarc_report.model.base import Progress
 from evalarc_report.model.case import Case, CaseKey, Counterexample
 from evalarc_report.model.seats import Sandbox
-from evalarc_report.runner.containers import bubblewrap, image
-from evalarc_report.runner.ledger import Ledger
+from evalarc_report.runner.containers import engine_answers, run_in_bubblewrap, run_in_image
+from evalarc_report.runner.folder import Ledger
 from evalarc_report.runner.rows import AttemptRow
 
 ATTEMPTS = (1, 2)
@@ -66,16 +66,16 @@ class Engines:
     def _attempt(self, due: Due) -> AttemptRow:
         if due.counterexample.image:
             engine = Path(self._image_engine).name
-            result = image.run(self._image_engine, due.counterexample, self._sandbox)
+            result = run_in_image(self._image_engine, due.counterexample, self._sandbox)
         else:
             engine = "bubblewrap"
-            result = bubblewrap.run(self._bubblewrap, due.counterexample, self._sandbox)
+            result = run_in_bubblewrap(self._bubblewrap, due.counterexample, self._sandbox)
         fields = {**due.case._asdict(), **result._asdict()}
         return AttemptRow(attempt=due.attempt, engine=engine, **fields)
 
 
 def _try_bubblewrap(program: str) -> None:
-    trial = bubblewrap.run(program, Counterexample(command=["true"]), Sandbox())
+    trial = run_in_bubblewrap(program, Counterexample(command=["true"]), Sandbox())
     if trial.outcome != "passed":
         fix = advise(
             "It needs version 0.8 or later, and user namespaces. Ubuntu 24.04 withholds those "
@@ -89,7 +89,7 @@ def _try_bubblewrap(program: str) -> None:
 
 def _first_that_answers(programs: Sequence[str]) -> str:
     for program in programs:
-        if image.answers(program):
+        if engine_answers(program):
             return program
     names = " and ".join(Path(program).name for program in programs)
     fix = advise(

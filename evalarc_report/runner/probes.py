@@ -1,6 +1,5 @@
 """Choose a run's probes, and change each case for them, always in the same way."""
 
-import hashlib
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,7 +10,7 @@ from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.case import Case, CaseKey
 from evalarc_report.model.seats import ALL_PROBES, BUILT_IN_PROBES, ProbeSettings
 from evalarc_report.runner.prompt import CaseTemplate, PromptTemplate
-from evalarc_report.runner.seats import Seats, named_digest
+from evalarc_report.runner.seats import Seats, named_digest, sha256_of
 
 _NEEDS = {
     "swap": "a pair of different outputs, in output_a and output_b",
@@ -105,8 +104,7 @@ def _probe(settings: ProbeSettings, seats: Seats, cases: Sequence[Case]) -> Plan
         prompt = PromptTemplate(settings.prompt, f"{where}, prompt")
         prompt.check(shown.values())
         named += prompt.names
-    made_from = json.dumps([settings.output, settings.prompt, named_digest(cases, named)])
-    digest = hashlib.sha256(made_from.encode()).hexdigest()
+    digest = sha256_of([settings.output, settings.prompt, named_digest(cases, named)])
     return PlannedProbe(
         settings.name, shown, [s.name for s in takers], settings.repeats, prompt, digest
     )
@@ -183,11 +181,7 @@ def _edited(case: Case, change: Callable[[str, str], str]) -> Case:
 
 def _shuffled(texts: Sequence[str], seed: str) -> list[str]:
     """Shuffle by a hash, since `random` does not promise one order across Python versions."""
-    return sorted(texts, key=lambda text: _hash(seed, text))
-
-
-def _hash(*parts: object) -> bytes:
-    return hashlib.sha256(json.dumps(parts).encode()).digest()
+    return sorted(texts, key=lambda text: sha256_of([seed, text]))
 
 
 def _padded(text: str, seed: str) -> str:
@@ -228,7 +222,7 @@ def _bullet(sentence: str) -> str:
 
 def _mismatched(cases: Sequence[Case]) -> list[Case]:
     """Give each case the answer to another question, where that answer cannot be its own."""
-    ring = sorted(cases, key=lambda case: (_hash(*case.key.ids), case.key.agent or ""))
+    ring = sorted(cases, key=lambda case: (sha256_of([*case.key.ids]), case.key.agent or ""))
     answers = [_words(case.subject.output) for case in ring]
     references = [_words(case.subject.reference) for case in ring]
     own = {(case.subject.input, answer) for case, answer in zip(ring, answers, strict=True)}

@@ -1,16 +1,18 @@
-"""What a seat answered. Whatever is not a clear verdict is an error, never a reject."""
+"""What a seat answered, less any key. Anything but a clear verdict is an error, not a reject."""
 
 import json
+import os
 import re
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import jiter
 
 from evalarc_report.formatting import clipped
 from evalarc_report.model.base import Number
+from evalarc_report.model.seats import Seat
 from evalarc_report.model.verdict_labels import pair_label
-from evalarc_report.runner.redaction import Redactor
 
 REPLY_BYTES = 1024**2
 EXCERPT = 500
@@ -18,6 +20,43 @@ EXCERPT = 500
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _ASK_FOR_VERDICT = 'Have the seat reply with only JSON: {"explanation": "...", "passed": true}.'
 _ASK_FOR_SIDE = 'Have the seat reply with only JSON: {"explanation": "...", "label": "A"}.'
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)S?(_|$)", re.IGNORECASE)
+# Local servers take placeholders such as "none", which are also words in an explanation.
+_SHORTEST = 8
+_WORD = re.compile(r"[\w*.…-]{8,}")
+_MASK = re.compile(r"\*{2,}|\.{3,}|…")
+
+
+class Redactor:
+    """Hides the seats' keys, and the value of any variable that is named like a secret."""
+
+    def __init__(self, seats: Iterable[Seat]) -> None:
+        named = {name for seat in seats for name in (seat.api_key_env, *seat.headers_env.values())}
+        values = {
+            value.strip()
+            for name, value in os.environ.items()
+            if name in named or _SECRET_NAME.search(name)
+        }
+        self._secrets = sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        """Remove the secrets from a text. Do so before cutting a text, or half a key survives."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[redacted]")
+        return text
+
+    def with_fragments(self, text: str) -> str:
+        """Remove the secrets, and also the parts of a key that servers quote in errors."""
+        return _WORD.sub(self._unless_fragment, self(text))
+
+    def _unless_fragment(self, match: re.Match[str]) -> str:
+        word = match.group()
+        parts = [part for part in _MASK.split(word.rstrip(".")) if len(part) >= 3]
+        for secret in self._secrets:
+            masked = _MASK.search(word) and any(part in secret for part in parts)
+            if masked or secret[:_SHORTEST] in word or secret[-_SHORTEST:] in word:
+                return "[redacted]"
+        return word
 
 
 class Reply(NamedTuple):
@@ -87,7 +126,6 @@ def _after_thinking(text: str) -> str:
         _, closed, answer = body.partition("</think>")
         if closed:
             return answer.strip()
-        return body
     return body
 
 

@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import os
+import shutil
+import tempfile
+import time
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,19 +15,90 @@ from threading import Event
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalarc_report.errors import InputError, advise
+from evalarc_report.errors import InputError, advise, writing_temporary_files
 from evalarc_report.formatting import advice, listed, quoted
 from evalarc_report.model.case import Case
 from evalarc_report.model.seats import JudgeConfig, ProbeSettings, Seat
-from evalarc_report.runner.command_seat import CommandSeat
+from evalarc_report.runner import process
 from evalarc_report.runner.endpoint_seat import EndpointSeat
 from evalarc_report.runner.prompt import CaseTemplate, PromptTemplate, names_in, refuse_rulings
-from evalarc_report.runner.redaction import Redactor
-from evalarc_report.runner.reply import Reply
+from evalarc_report.runner.reply import EXCERPT, REPLY_BYTES, Redactor, Reply, read_reply
 
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _PRICES = {"input_price", "output_price"}
 _NO_EFFECT_ON_VERDICTS = {"timeout", "retries", "backoff", "api_key_env", "headers_env", *_PRICES}
 _TABLES: dict[str, type[BaseModel]] = {"seat": Seat, "probe": ProbeSettings}
+
+
+class CommandSeat:
+    """Calls the program afresh, in a new empty folder, for each case."""
+
+    def __init__(self, seat: Seat, config: Path, redact: Redactor) -> None:
+        self.seat = seat
+        self._redact = redact
+        base = config.absolute().parent
+        program, *arguments = seat.command or []
+        found = shutil.which(base / program if "/" in program else program)
+        found = found or shutil.which(base / program)
+        if found is None:
+            raise InputError(
+                f"{config}, seat {quoted(seat.name)}",
+                f"there is no executable program {quoted(redact(program))}",
+                "Name one on PATH, or give its path from the config file's folder.",
+            )
+        self._command = [str(Path(found).absolute()), *(_anchored(a, base) for a in arguments)]
+        self._own_program = Path(found) == base / program and not Path(program).is_absolute()
+
+    def script_digests(self) -> list[str]:
+        """Hash each script in the command, since an edited script is another judge."""
+        program, *arguments = self._command
+        names = [program] if self._own_program else []
+        names += [argument for argument in arguments if argument.endswith(_SCRIPTS)]
+        return [hashlib.sha256(Path(n).read_bytes()).hexdigest() for n in names if _is_file(n)]
+
+    def ask(self, message: str, is_pair: bool, stop: Event) -> Reply:
+        """Run the program once. A non-zero exit is an error, whatever was printed before it."""
+        environment = {name: value for name, value in os.environ.items() if name != "OLDPWD"}
+        started = time.monotonic()
+        with writing_temporary_files():
+            workplace = tempfile.TemporaryDirectory(prefix="seat-", ignore_cleanup_errors=True)
+        with workplace as folder:
+            finished = process.run(
+                self._command,
+                process.Bounds(self.seat.timeout, 8 * REPLY_BYTES, stop),
+                stdin=message.encode() + b"\n",
+                folder=Path(folder),
+                environment={**environment, "PWD": folder},
+            )
+        code = finished.exit_code
+        if code == 0:
+            return read_reply(finished.stdout, is_pair, self._redact).timed(started)
+        if code is None:
+            error = f"the command {finished.problem}"
+        elif code < 0:
+            error = f"the command was ended by signal {-code}"
+        else:
+            error = f"the command exited with code {code}"
+        if said := self._redact(finished.stderr).strip()[-EXCERPT:]:
+            error += f": {said}"
+        remedy = advise("Correct the command; `--dry-run` shows what it is sent.")
+        return Reply(error=error, remedy=remedy)
+
+
+def _anchored(argument: str, base: Path) -> str:
+    """Make an argument, or the value of `--flag=value`, absolute if it is a path from `base`."""
+    flag, equals, value = "", "", argument
+    if argument.startswith("--"):
+        flag, equals, value = argument.partition("=")
+    is_folder = "/" in value and os.access(base / value, os.F_OK) and not value.startswith("/")
+    if value.startswith(("./", "../")) or is_folder or _is_file(base / value):
+        return f"{flag}{equals}{base / value}"
+    return argument
+
+
+def _is_file(path: Path | str) -> bool:
+    # `Path.is_file` raises for an argument too long to be a name, such as an inline program.
+    return os.access(path, os.R_OK) and Path(path).is_file()
 
 
 class Seats:
@@ -47,7 +122,7 @@ class Seats:
         for seat in settings["seat"]:
             for name in _PRICES:
                 seat.pop(name, None)
-        return _sha256([settings, scripts])
+        return sha256_of([settings, scripts])
 
     def digests(self, cases: Sequence[Case]) -> dict[str, str]:
         """Hash, for each seat, the settings, scripts and columns that its verdicts depend on."""
@@ -58,7 +133,7 @@ class Seats:
                 more = [*caller.script_digests(), named_digest(cases, caller.seat.columns)]
             else:
                 more = [named_digest(cases, caller.prompt.names)]
-            digests[name] = _sha256([settings, more, self.config.provenance])
+            digests[name] = sha256_of([settings, more, self.config.provenance])
         return digests
 
     def named_columns(self) -> set[str]:
@@ -110,10 +185,11 @@ class Seats:
 
 def named_digest(cases: Sequence[Case], names: Sequence[str]) -> str:
     """Hash what the cases hold under these names, whatever their order."""
-    return _sha256(sorted(_sha256([case.key.ids, *map(case.text, names)]) for case in cases))
+    return sha256_of(sorted(sha256_of([case.key.ids, *map(case.text, names)]) for case in cases))
 
 
-def _sha256(value: object) -> str:
+def sha256_of(value: object) -> str:
+    """Hash a value as JSON."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 

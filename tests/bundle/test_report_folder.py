@@ -17,7 +17,8 @@ from support import CONTROLS, cli
 import evalarc_report as api
 from evalarc_report.bundle import folder, staging
 from evalarc_report.readers import spool
-from evalarc_report.runner import ledger, process
+from evalarc_report.runner import process
+from evalarc_report.runner.folder import replace_file
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and signals")
 
@@ -176,7 +177,7 @@ def test_a_full_temporary_folder_is_named_with_what_to_do(desk, monkeypatch):
             "j.xml",
             "--junit",
         ),
-        (lambda: ledger.replace_file(Path("judged/rows.jsonl"), [b"x"]), "judged", "--output"),
+        (lambda: replace_file(Path("judged/rows.jsonl"), [b"x"]), "judged", "--output"),
         (lambda: process.run(["true"], None), "the temporary folder", "TMPDIR"),
     ],
 )

@@ -4,6 +4,7 @@ import json
 
 from support import ROOT, cli
 
+from evalarc_report.api.inputs import Extras
 from evalarc_report.api.preview import preview
 from evalarc_report.cli.preview import lines, show
 from evalarc_report.model.options import Options
@@ -17,7 +18,7 @@ TABLE = "id,trial,rating,reason,lang\n" + "".join(
 
 def dry(desk, content, labels=None, **options):
     rulings = labels and desk.folder / desk.save("r.csv", labels)
-    return preview(desk.folder / desk.save("t.dat", content), Options(**options), rulings)
+    return preview(desk.folder / desk.save("t.dat", content), Options(**options), Extras(rulings))
 
 
 def test_the_columns_rows_and_values_are_shown_and_nothing_is_written(desk, capsys):

@@ -64,7 +64,7 @@ def test_the_same_report_is_not_added_twice(written, site, tmp_path):
 def test_a_name_is_the_address_and_only_overwrite_replaces_it(written, site):
     build_site([written("one"), written("two")], site, names=["pr-1", "pr-2"])
     newer = written("newer")
-    with pytest.raises(api.OutputError, match="--overwrite"):
+    with pytest.raises(api.OutputError, match="overwrite=True"):
         build_site(newer, site, names=["pr-1"])
     build_site(newer, site, names=["pr-1"], overwrite=True)
     assert titles(site) == ["newer", "two"]
@@ -73,7 +73,7 @@ def test_a_name_is_the_address_and_only_overwrite_replaces_it(written, site):
 
 @pytest.mark.parametrize("names", [["../up", "b"], ["a", "A"], ["a"], ["a\n", "b"], [".git", "b"]])
 def test_bad_names_are_refused(written, site, names):
-    with pytest.raises(api.InputError, match="--name"):
+    with pytest.raises(api.InputError, match="^names: "):
         build_site([written("one"), written("two")], site, names=names)
     assert not site.exists()
 

@@ -1,1 +1,0 @@
-"""Running a counterexample in a new container. Nothing here runs one on the host."""
