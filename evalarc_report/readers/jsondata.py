@@ -84,9 +84,7 @@ def line_batches(source: Source) -> Iterator[tuple[Sequence[int], list[object], 
             numbers = [n for n, line in zip(numbers, lines, strict=True) if not line.isspace()]
             lines = [line for line in lines if not line.isspace()]
         # A batch has fewer lines than the limit, so too long a gap reaches the start of one.
-        if next(iter(numbers), first) - filled - 1 > limits.EMPTY_ROWS:
-            found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
-            raise source.past_limit(filled + 1, found, "Remove them.")
+        refuse_empty_rows(source, filled, next(iter(numbers), first))
         if lines:
             filled = numbers[-1]
             try:
@@ -220,6 +218,13 @@ def refuse_long_lines(source: Source) -> None:
     """Refuse a table whose single line would fill the memory."""
     if source.survey.longest_line > limits.LINE_BYTES:
         raise source.long_line()
+
+
+def refuse_empty_rows(source: Source, filled: int, next_filled: int) -> None:
+    """Refuse too long a gap between the rows with these two numbers."""
+    if next_filled - filled - 1 > limits.EMPTY_ROWS:
+        found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
+        raise source.past_limit(filled + 1, found, "Remove them.")
 
 
 def _raw_lines(source: Source) -> Iterator[list[bytes]]:

@@ -71,7 +71,7 @@ def test_a_shape_gives_the_plain_result(desk, shape):
 @pytest.mark.parametrize(
     ("document", "options", "cause"),
     [
-        ({"old": ROWS, "new": ROWS}, "", "several lists of objects: 'old', 'new'"),
+        ({"old": ROWS, "new": [{"id": n, "pass": 1} for n in "wxyz"]}, "", "--rows new"),
         ({"id": "e1", "score": 0.75, "results": ROWS}, "", "could be one row"),
         ({"results": ROWS}, "--rows result", "no rows at 'result'. Correct --rows; the lists"),
         ([{"id": "a", "r": {"s": 1}}], "--column score=r.t", "the columns are 'id', 'r', 'r.s'"),

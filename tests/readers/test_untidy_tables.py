@@ -127,7 +127,6 @@ UNCLEAR = {
     "could each be case_id": "id,sample,score\na,b,1\n",
     "could each be score": "case_id,score,Score\na,1,0\n",
     "line 6 has bytes that are not UTF-8": CLEAN.encode() + b"b,tone,1,1,1,caf\xe9\n",
-    "'One', 'Two' each hold such a table": workbook(One=[HEADER, *ROWS], Two=[HEADER, *ROWS]),
     "zip file is damaged or cut short": FORMS["workbook"][:-50],
     "compressed data is damaged or cut short": FORMS["gzip"][:-20],
     "Parquet file cannot be read": FORMS["parquet"][:-20],

@@ -8,35 +8,53 @@ from typing import TypeVar
 
 from evalarc_report import limits
 from evalarc_report.errors import LimitError
+from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import delimited, paths, records, workbook
+from evalarc_report.readers.files import delimited, header, paths, records, workbook
 from evalarc_report.readers.files.block import TableChunk, header_key
 from evalarc_report.readers.source import Source
 
-__all__ = ["TableChunk", "header_key", "peek_header", "read_blocks"]
+__all__ = ["TableChunk", "header_key", "peek_header", "read_blocks", "rows_found"]
 
 T = TypeVar("T")
 
 
-def peek_header(source: Source, known: Collection[str]) -> list[str]:
+def peek_header(source: Source, known: Collection[str], rows: str | None = None) -> list[str]:
     """The column names as `header_key` spells them; empty if the file is no table.
 
     `known` holds the names to expect, which tell the header from the title rows above it.
     """
+    options = source.options or Options()
+    path = options.rows if rows is None else rows
     if records.is_json(source):
-        names = records.json_header(source)
+        names = records.json_header(source, path)
     elif records.is_parquet(source):
         names = records.parquet_header(source)
+    elif workbook.recognizes(source):
+        found = workbook.sheets(source, known, path)
+        names = [*found.header, *filter(None, [paths.wildcard(found.path or "")])]
     else:
         names = delimited.peek_header(source, known)
+    if path and not records.is_json(source) and paths.key_at(names, paths.steps_of(path), 0):
+        names = list(next(read_blocks(source, known, Context(options), path)).header)
     return [header_key(name) for name in names]
 
 
-def read_blocks(source: Source, known: Collection[str], context: Context) -> Iterator[TableChunk]:
+def rows_found(source: Source, known: Collection[str]) -> str | None:
+    """Return the `--rows` that reads what is found without it; None if the file is its rows."""
+    if workbook.recognizes(source):
+        return workbook.sheets(source, known, None).path
+    return records.path_found(source)
+
+
+def read_blocks(
+    source: Source, known: Collection[str], context: Context, rows: str | None = None
+) -> Iterator[TableChunk]:
     """The rows, a few thousand at a time. A table with no rows is an error.
 
-    Each path or `a+b` in the options that `known` expects becomes a column of that name.
+    `rows` stands in for `--rows`. Each path or `a+b` in the options that `known` expects becomes
+    a column of that name.
     """
     source.read_with(context.options)
     if not source.head_text.strip():
@@ -45,14 +63,19 @@ def read_blocks(source: Source, known: Collection[str], context: Context) -> Ite
     if _has_too_many_rows(source, known):
         found = "it has more rows than the limit of 20 million"
         raise LimitError(source.shown, found, "Split it, and report on the parts.")
+    options = context.options
+    path = options.rows if rows is None else rows
     if records.is_json(source):
-        blocks = records.json_blocks(source, context)
+        blocks = records.json_blocks(source, path, context)
     elif records.is_parquet(source):
         blocks = records.parquet_blocks(source)
+    elif workbook.recognizes(source):
+        blocks = workbook.blocks(source, known, path, context)
     else:
         blocks = delimited.blocks(source, known, context)
+    if path and not records.is_json(source):
+        blocks = records.inner_blocks(blocks, path, options)
     empty = True
-    options = context.options
     named = [*options.last_columns.values(), *options.last_label_columns.values()]
     named += [*options.run_columns, *options.by]
     expected = [name for name in dict.fromkeys(named) if name and header_key(name) in known]
@@ -77,9 +100,7 @@ def _has_too_many_rows(source: Source, known: Collection[str]) -> bool:
     with source.open_text() as text:
         if records.is_json(source):
             return _has_more(text, most, str.strip)
-        return _has_more(
-            delimited.loose_rows(text, source, known), most + delimited.TITLE_ROWS, any
-        )
+        return _has_more(delimited.loose_rows(text, source, known), most + header.TITLE_ROWS, any)
 
 
 def _has_more(rows: Iterable[T], most: int, filled: Callable[[T], object]) -> bool:

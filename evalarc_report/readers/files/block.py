@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 from evalarc_report.errors import InputError
+from evalarc_report.formatting import quoted
 from evalarc_report.readers.jsondata import as_text
 from evalarc_report.readers.source import Source
 
@@ -33,6 +34,8 @@ class TableChunk(NamedTuple):
     """The share of the file that has been read, where that is known."""
     found_words: dict[int, list[str]] | None = None
     """Room for `words` to keep its answers, since several checks ask about one column."""
+    sheet: str = ""
+    """The sheet's title, where the rows come from several sheets."""
 
     def texts(self, index: int | None) -> Sequence[str | None]:
         """A column as text without the spaces around it; None where empty or not there."""
@@ -93,7 +96,8 @@ class TableChunk(NamedTuple):
 
     def error(self, offset: int, found: str, fix: str) -> InputError:
         """An error at the block's row with this offset."""
-        return self.source.error(self.rows[offset], found, fix)
+        where = f" in the sheet {quoted(self.sheet)}" if self.sheet else ""
+        return self.source.error(self.rows[offset], found + where, fix)
 
 
 def cell_text(cell: object) -> str | None:

@@ -1,11 +1,11 @@
-"""Tables that are rows of cells under a header: CSV, TSV and workbooks."""
+"""Tables that are rows of cells under a header: CSV, TSV and the sheets of a workbook."""
 
 import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import chain, dropwhile, islice
 from typing import IO
 
 from evalarc_report import limits
@@ -14,34 +14,24 @@ from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import place
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import workbook
 from evalarc_report.readers.files.block import TableChunk, header_key
+from evalarc_report.readers.files.header import TITLE_ROWS, header_in, known_cells
 from evalarc_report.readers.source import Source
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
 _UNTICKED = frozenset({"FALSE", "False", "false", "FALSCH", "FAUX", "FALSO", "☐"})
-TITLE_ROWS = 30
 _ROWS_AT_ONCE = 512
 
 
 def peek_header(source: Source, known: Collection[str]) -> list[str]:
     """The header row, or nothing if the file is not a table."""
-    if workbook.recognizes(source):
-        with closing(workbook.rows(source, known)) as rows:
-            top = list(islice(rows, TITLE_ROWS))
-    elif "\0" in source.head_text[:200].partition("\n")[0]:
+    if "\0" in source.head_text[:200].partition("\n")[0]:
         return []
-    else:
-        top = _sniff(source, known)[1]
-    return top[_header_index(top, known)] if top else []
+    return _sniff(source, known)[1]
 
 
 def blocks(source: Source, known: Collection[str], context: Context) -> Iterator[TableChunk]:
     """The rows under the header, less the empty ones."""
-    if workbook.recognizes(source):
-        cells = workbook.rows(source, known, context)
-        yield from _blocks(cells, source, known, context, False, None)
-        return
     jsondata.refuse_long_lines(source)
     delimiter = _sniff(source, known)[0]
     context.mention_encoding(source)
@@ -54,7 +44,7 @@ def blocks(source: Source, known: Collection[str], context: Context) -> Iterator
             rows: Iterator[list[str]] = map(_tab_separated, lines)
         else:
             rows = _reader(lines, delimiter, strict=True)
-        yield from _blocks(rows, source, known, context, delimiter == ";", text)
+        yield from blocks_of(rows, source, known, context, delimiter == ";", text)
 
 
 def loose_rows(text: IO[str], source: Source, known: Collection[str]) -> Iterator[list[str]]:
@@ -82,9 +72,9 @@ def _tab_separated(line: str) -> list[str]:
     return line.rstrip("\r\n").split("\t")
 
 
-def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[list[str]]]:
-    """The delimiter that shows the most known headers, and the first rows as it splits them."""
-    head = source.head_text[:65536]
+def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[str]]:
+    """The delimiter that shows the most known headers, and the header as it splits it."""
+    head = source.head_text.lstrip("\r\n")[:65536]
     declared = _SEP_LINE.match(head)
     delimiters = ",;\t|"
     if declared and declared.group(1) not in '" ':
@@ -92,26 +82,26 @@ def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[list[str]]
     options = []
     for delimiter in delimiters:
         lines = io.StringIO(head, newline="")
-        top = list(islice(_reader(lines, delimiter, strict=False), TITLE_ROWS))
-        header = top[_header_index(top, known)] if top else []
-        options.append(((workbook.known_cells(header, known), len(header)), delimiter, top))
+        rows = dropwhile(_is_empty, _reader(lines, delimiter, strict=False))
+        header = header_in(list(islice(rows, TITLE_ROWS)), known)[0]
+        options.append(((known_cells(header, known), len(header)), delimiter, header))
     return max(options, key=lambda option: option[0])[1:]
 
 
-def _header_index(top: Sequence[Sequence[str]], known: Collection[str]) -> int:
-    """The first row with the most known names; with none, the first of the fullest rows.
-
-    Data may hold such words too, so an earlier row wins if it has two and is as full.
-    """
-    scores = [workbook.known_cells(row, known) for row in top]
-    filled = [sum(1 for cell in row if cell.strip()) for row in top]
-    if not any(scores):
-        return filled.index(max(filled))
-    best = scores.index(max(scores))
-    return next((i for i in range(best) if scores[i] > 1 and filled[i] >= filled[best]), best)
+def _is_empty(row: list[str]) -> bool:
+    return not "".join(row).strip()
 
 
-def _blocks(
+def top_rows(rows: Iterator[list[str]], count: int, source: Source) -> tuple[int, list[list[str]]]:
+    """Return the number of the first row that is not empty, and `count` rows from there."""
+    first = 1
+    while (top := _take(rows, 1, first, source)) and _is_empty(top[0]):
+        first += 1
+        jsondata.refuse_empty_rows(source, 0, first)
+    return first, top + _take(rows, count - 1, first + 1, source)
+
+
+def blocks_of(
     rows: Iterator[list[str]],
     source: Source,
     known: Collection[str],
@@ -119,21 +109,20 @@ def _blocks(
     decimal_comma: bool,
     text: IO[str] | None,
 ) -> Iterator[TableChunk]:
-    top = _take(rows, TITLE_ROWS, 1, source)
+    """Yield the rows under the header, less the empty ones. A workbook has no `text`."""
+    first, top = top_rows(rows, TITLE_ROWS, source)
     if not top:
         return
-    start = _header_index(top, known)
-    header, batch, first = top[start], top[start + 1 :], start + 2
+    header, start = header_in(top, known)
+    batch, first = top[start:], first + start
     short: list[int] = []
-    empty, longest = 0, source.survey.longest_line if text else 0
+    filled, longest = first - 1, source.survey.longest_line if text else 0
     at_once = min(_ROWS_AT_ONCE, limits.LINE_BYTES // (longest + 1) + 1)
     while True:
         numbers, kept = _tidied(batch, first, header, source, short)
-        empty = 0 if kept else empty + len(batch)
-        if empty > limits.EMPTY_ROWS:
-            found = f"more than the limit of {limits.EMPTY_ROWS:,} empty rows follow each other"
-            raise LimitError(place(source.shown, first), found, "Remove them.")
+        jsondata.refuse_empty_rows(source, filled, numbers[0] if kept else first + len(batch))
         if kept:
+            filled = numbers[-1]
             read = (
                 text.buffer.tell() / source.survey.size if isinstance(text, io.TextIOWrapper) else 0
             )

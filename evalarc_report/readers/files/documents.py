@@ -1,21 +1,23 @@
 """Where the table lies in a JSON document, and its rows whatever their shape."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from operator import eq
 from typing import Any, NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options
-from evalarc_report.readers.files import paths
+from evalarc_report.readers import jsondata
+from evalarc_report.readers.files import paths, shapes
 from evalarc_report.readers.files.block import header_key
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, VERDICT_NAMES
+from evalarc_report.readers.files.columns import VERDICT_NAMES
+from evalarc_report.readers.files.shapes import IDS, VERDICTS
 from evalarc_report.readers.source import Source
 
-_IDS = frozenset({"case_id", *CASE_ID_NAMES})
-_VERDICTS = frozenset(VERDICT_NAMES).union(*VERDICT_NAMES.values())
 # What stands beside a table is mostly totals and settings, which must not pass for a row's own.
 _OF_EVERY_ROW = frozenset({"judge", "judge_model", "judge_version", "evaluator", "provenance"})
-_OF_NO_ROW = _VERDICTS | {"status", "error", "explanation"}
+_OF_NO_ROW = VERDICTS | {"status", "error", "explanation"}
 _ERRORS = frozenset({"error", "error_message", "exception"})
 # One row of a Ragas or MLflow table, or one case, has lists of objects that are no table.
 _OF_A_FRAME = frozenset({"user_input", "assessments"})
@@ -31,8 +33,6 @@ class Table(NamedTuple):
     rows: list[object]
     path: str = ""
     """Where they were found, if they were looked for."""
-    failures: tuple[str, ...] = ()
-    """The other lists whose objects have an id and an error."""
 
 
 class _Names(NamedTuple):
@@ -47,8 +47,8 @@ class _Names(NamedTuple):
         chosen = [*options.last_columns.items(), *options.last_label_columns.items()]
         chosen += [("score", name) for name in options.run_columns]
         return cls(
-            _IDS.union(*(paths.roots(name) for field, name in chosen if field == "case_id")),
-            _VERDICTS.union(*(paths.roots(name) for f, name in chosen if f in VERDICT_NAMES)),
+            IDS.union(*(paths.roots(name) for field, name in chosen if field == "case_id")),
+            VERDICTS.union(*(paths.roots(name) for f, name in chosen if f in VERDICT_NAMES)),
             frozenset().union(*map(paths.roots, [*(name for _, name in chosen), *options.by])),
         )
 
@@ -59,29 +59,48 @@ class _Names(NamedTuple):
         return bool(_keys(record) & self.ids and _keys(record) & self.verdicts)
 
 
-def table_in(value: object, source: Source) -> Table:
-    """The rows that `--rows` names; else the document's own; else its one list of rows."""
+class _Above(NamedTuple):
+    """What the way down to a value has gathered for its rows."""
+
+    fields: dict[str, object]
+    keys: dict[str, object]
+    """The key that each `{name}` stood for."""
+    is_item: bool = False
+    """The value is one of many: a line, an item of a list, or a case under its id."""
+    by_key: bool = False
+    """The last step went through every key."""
+
+
+def table_in(value: object, source: Source, path: str | None) -> Table:
+    """Return the rows at `path`; else the document's own; else those that names or shapes show."""
     options = source.options or Options()
     names = _Names.of(options)
-    if options.rows is not None and (rows := rows_at(value, options)):
+    if path is not None and (rows := rows_at([value], path, options)[0]):
         return Table(rows)
-    if (own := _rows_of(value, names)) is not None:
+    if (own := _rows_of(value, names)) is not None and not _holds_cases(value, names):
         return Table(own)
-    path = _path_of_rows(value, names, source) if isinstance(value, dict) else None
-    if path is None:
+    steps = _path_of_rows(value, names, source) if isinstance(value, dict) else None
+    if steps is None:
         return Table([value])
-    failures = tuple(
-        ".".join(other)
-        for other, keys in _lists(value, ())
-        if other != path and _keys(keys) & names.ids and _keys(keys) & _ERRORS
-    )
-    return Table(list(_descend(value, path, {}, names, False)), ".".join(path), failures)
+    return Table(list(_descend(value, steps, _Above({}, {}), names)) or [value], ".".join(steps))
 
 
-def rows_at(value: object, options: Options, *, is_line: bool = False) -> list[object]:
-    """The rows at `--rows`, each with the fields of the objects that hold it."""
-    steps = [step for step in paths.steps_of(options.rows or "") if step]
-    return list(_descend(value, steps, {}, _Names.of(options), is_line))
+def rows_at(
+    values: Sequence[object], path: str, options: Options, *, are_lines: bool = False
+) -> list[list[object]]:
+    """Return the rows at `path` in each value, with the fields of the objects that hold them."""
+    steps, names = [step for step in paths.steps_of(path) if step], _Names.of(options)
+    return [list(_descend(value, steps, _Above({}, {}, are_lines), names)) for value in values]
+
+
+def failures_beside(value: object, path: str, options: Options) -> list[str]:
+    """Return the lists outside `path` whose objects have an id and an error."""
+    ids = _Names.of(options).ids
+    read = re.compile(re.sub(r"\\\{\w+\\\}", ".*", re.escape(path)))
+    lists = {".".join(steps): _keys(keys) for steps, keys in _lists(value, ())}
+    return [
+        at for at, keys in lists.items() if keys & ids and keys & _ERRORS and not read.fullmatch(at)
+    ]
 
 
 def lists_in(value: object) -> list[str]:
@@ -94,32 +113,84 @@ def _keys(record: Mapping[str, object]) -> set[str]:
     return set(map(header_key, record))
 
 
-def _descend(
-    value: object, steps: Sequence[str], shared: dict[str, object], names: _Names, is_item: bool
-) -> Iterator[object]:
+def _descend(value: object, steps: Sequence[str], above: _Above, names: _Names) -> Iterator[object]:
     if not steps:
-        rows = _rows_of(value, names)
-        if rows is None:
-            rows = [value] if isinstance(value, dict) else []
-        ids = [name for name in shared if header_key(name) in _IDS]
-        for row in rows:
+        shared = above.fields
+        ids = [name for name in shared if header_key(name) in IDS]
+        for row in _leaf_rows(value, above.by_key, names):
             if isinstance(row, dict):
                 hidden = (name for name in ids if row.get(name, shared[name]) != shared[name])
-                yield {**shared, **row, **{PARENT + name: shared[name] for name in hidden}}
-            else:
-                yield row
-    elif isinstance(value, list) and steps[0].isdecimal():
-        yield from _descend(paths.value_at(value, steps[:1]), steps[1:], shared, names, True)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _descend(item, steps, shared, names, True)
-    elif isinstance(value, dict):
-        ends = (end for end in range(len(steps), 0, -1) if ".".join(steps[:end]) in value)
-        if end := next(ends, 0):
-            key = ".".join(steps[:end])
-            beside = {name: item for name, item in value.items() if name != key}
-            shared = {**shared, **_handed_down(beside, names, is_item)}
-            yield from _descend(value[key], steps[end:], shared, names, False)
+                outer = {PARENT + name: shared[name] for name in hidden}
+                row = {**above.keys, **shared, **row, **outer, **above.keys}
+            yield row
+        return
+    value = paths.opened(value)
+    if isinstance(value, list):
+        in_list = above._replace(is_item=True, by_key=False)
+        if steps[0].isdecimal():
+            yield from _descend(paths.value_at(value, steps[:1]), steps[1:], in_list, names)
+        elif list(steps) == ["*"]:
+            yield from _descend(value, (), in_list, names)
+        else:
+            for item in value:
+                yield from _descend(item, steps, in_list, names)
+    elif isinstance(value, dict) and (key := paths.key_at(value, steps, 0)) is not None:
+        beside = {name: item for name, item in value.items() if name != key}
+        fields = {**above.fields, **_handed_down(beside, names, above.is_item)}
+        yield from _descend(
+            value[key], steps[key.count(".") + 1 :], _Above(fields, above.keys), names
+        )
+    elif isinstance(value, dict) and paths.wildcard(steps[0]) is not None:
+        yield from _through_keys(value, steps, above, names)
+
+
+def _through_keys(
+    value: dict[str, object], steps: Sequence[str], above: _Above, names: _Names
+) -> Iterator[object]:
+    """The rows under every key. A plain value among objects is a row with nothing in it."""
+    name = paths.wildcard(steps[0])
+    plain = {key: item for key, item in value.items() if not isinstance(item, dict | list)}
+    tables = {key: item for key, item in value.items() if _is_table(item)}
+    has_objects = any(isinstance(item, dict) for item in value.values())
+    if above.is_item and not above.keys and names.make_a_row(plain) and not (tables or has_objects):
+        return  # A row of rulings, which `--rows` was not meant for.
+    is_record = above.is_item and not above.by_key
+    beside = {k: item for k, item in plain.items() if header_key(k) in IDS | _OF_EVERY_ROW}
+    if tables or (has_objects and is_record):
+        beside = {key: item for key, item in plain.items() if item is not None}
+    fields = {**above.fields, **_handed_down(beside, names, above.is_item)}
+    for key, item in (tables if tables and len(steps) == 1 else value).items():
+        if key not in beside:
+            keys = {**above.keys, name: key} if name else above.keys
+            inside = _Above(fields, keys, name in names.ids or name == "key", by_key=True)
+            inner = {} if has_objects and key in plain else item
+            yield from _descend(inner, steps[1:], inside, names)
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value[:50])
+
+
+def _leaf_rows(value: object, by_key: bool, names: _Names) -> list[object]:
+    """The rows at the end of a path. Under a key, an object or a plain value is one row."""
+    if by_key and isinstance(value, dict):
+        return _zipped(value, names) or [value]
+    if by_key and not _is_table(value):
+        return [{"value": value}]
+    value = paths.opened(value)
+    rows = _rows_of(value, names)
+    if rows is None:
+        return [value] if isinstance(value, dict) else []
+    return rows
+
+
+def _holds_cases(value: object, names: _Names) -> bool:
+    """Whether each of a few objects, such as an agent's totals, holds a longer list of cases."""
+    if not isinstance(value, dict) or not isinstance(first := next(iter(value.values())), dict):
+        return False
+    lists = [item for item in first.values() if _is_table(item) and len(item) > len(value)]
+    cases = (_keys(keys) for item in lists for _, keys in _lists(item, ()))
+    return not names.any_in(value) and any(keys & (IDS - {"id"} | _JUDGED) for keys in cases)
 
 
 def _handed_down(beside: dict[str, object], names: _Names, is_item: bool) -> dict[str, object]:
@@ -137,9 +208,7 @@ def _handed_down(beside: dict[str, object], names: _Names, is_item: bool) -> dic
 def _rows_of(value: object, names: _Names) -> list[object] | None:
     """The rows of a list, or of one of the shapes in which pandas saves a frame."""
     if isinstance(value, list):
-        if len(value) > 1 and _are_rows_under(value[0], value[1:]):
-            return [dict(zip(value[0], row, strict=True)) for row in value[1:]]
-        return value
+        return value if any(isinstance(item, dict) for item in value) else _bare_rows(value)
     if not isinstance(value, dict) or not value:
         return None
     if _are_rows_under(value.get("columns"), value.get("data")):
@@ -147,14 +216,46 @@ def _rows_of(value: object, names: _Names) -> list[object] | None:
         return _with_index(rows, value.get("index"), names)
     if value.keys() == {"schema", "data"} and isinstance(value["data"], list):
         return value["data"]
-    parts = list(value.values())
-    if all(isinstance(part, dict) for part in parts):
+    if all(isinstance(part, dict) for part in value.values()):
         return _keyed_rows(value, names)
-    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        plain = any(part and not isinstance(part[0], dict) for part in parts)
-        if len(parts) > 1 and plain and names.any_in(value):
-            return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
-    return None
+    return _zipped(value, names)
+
+
+def _bare_rows(items: list[Any]) -> list[object]:
+    """The rows of a list that holds plain values or lists, and no objects."""
+    header, *rest = items or [[]]
+    if rest and _are_rows_under(header, rest) and not any(any(map(eq, header, r)) for r in rest):
+        return [dict(zip(header, row, strict=True)) for row in rest]
+    if not items or not all(isinstance(item, list) for item in items):
+        return [{"value": item} for item in items]
+    if _is_table(items[0]):
+        return [
+            {"group": n, **jsondata.as_dict(row)} for n, rows in enumerate(items, 1) for row in rows
+        ]
+    if not any(isinstance(cell, str) for item in items for cell in item):
+        return [{"value": item} for item in items]
+    return [{f"column{n}": cell for n, cell in enumerate(item, 1)} for item in items]
+
+
+def _zipped(value: dict[str, object], names: _Names) -> list[object] | None:
+    """The rows of an object of equally long lists, which may have settings beside them."""
+    lists = {key: item for key, item in value.items() if isinstance(item, list)}
+    beside = {key: item for key, item in value.items() if key not in lists}
+    if (
+        len(lists) < 2
+        or len(set(map(len, lists.values()))) > 1
+        or all(map(_is_table, lists.values()))
+    ):
+        return None
+    if names.any_in(beside) or any(isinstance(item, dict) for item in beside.values()):
+        return None
+    if (beside or not names.any_in(lists)) and (
+        shapes.are_ids(lists) or any(map(_is_table, lists.values()))
+    ):
+        return None
+    shared = _handed_down(beside, names, False)
+    rows = zip(*lists.values(), strict=True)
+    return [{**shared, **dict(zip(lists, row, strict=True))} for row in rows] or None
 
 
 def _are_rows_under(header: object, rows: object) -> bool:
@@ -168,7 +269,10 @@ def _keyed_rows(value: dict[str, dict[str, Any]], names: _Names) -> list[object]
     """Objects in an object: a column each, as pandas saves by default, or a row each."""
     first = next(iter(value.values()))
     aligned = bool(first) and all(part.keys() == first.keys() for part in value.values())
-    if aligned and (names.any_in(value) or all(map(str.isdecimal, first))):
+    plain = any(
+        not isinstance(cell, dict | list) for part in value.values() for cell in part.values()
+    )
+    if aligned and (names.any_in(value) or (plain and all(map(str.isdecimal, first)))):
         rows = [{name: column[key] for name, column in value.items()} for key in first]
         return _with_index(rows, list(first), names)
     like_the_first = all(not part or part.keys() & first.keys() for part in value.values())
@@ -197,12 +301,12 @@ def _lists(
             yield from _lists(item, (*path, key))
     elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         keys: dict[str, object] = {key: None for item in value[:50] for key in item}
-        if "role" not in keys or _keys(keys) & _VERDICTS:
+        if "role" not in keys or _keys(keys) & VERDICTS:
             yield path, keys
 
 
 def _path_of_rows(value: dict[str, object], names: _Names, source: Source) -> Sequence[str] | None:
-    """None if the document is itself one row, or holds no list."""
+    """None if the document is itself one row, or holds nothing like rows."""
     if _keys(value) & _OF_A_FRAME:
         return None
     lists = dict(_lists(value, ()))
@@ -213,22 +317,28 @@ def _path_of_rows(value: dict[str, object], names: _Names, source: Source) -> Se
         return judged[0] if len(judged) == 1 and not _keys(value) & names.verdicts else None
     if names.make_a_row(plain) and tables:
         found = f"the document could be one row, or hold its rows at {_shown(tables)}"
-        raise source.error("", found, "Choose with --rows PATH, or with --rows . for one row.")
+        choices = [Choice(f"The rows at {_shown([at])}", ("--rows", ".".join(at))) for at in tables]
+        choices.insert(4, Choice("The document is one row", ("--rows", ".")))
+        raise InputError(source.shown, found, "Which should be read?", choices)
     if _keys(plain) & names.ids and _keys(value) & names.verdicts and not tables:
         return None
     if _keys(plain) & _JUDGED and not tables:
         return None
-    if len(lists) == 1 or len(tables) == 1:
-        return tables[0] if tables else next(iter(lists))
-    if lists:
-        raise _several_lists(source, tables or list(lists))
-    return None
-
-
-def _several_lists(source: Source, found: Sequence[Sequence[str]]) -> InputError:
-    """The refusal of a document in which more than one list could be the table."""
-    fix = "Name the one that holds the rows with --rows PATH."
-    return source.error("", f"the document has several lists of objects: {_shown(found)}", fix)
+    if len(tables) == 1:
+        return tables[0]
+    if _keys(value) & names.named and not lists:
+        return None
+    places = shapes.candidates([value], (), 1)
+    if len(lists) == 1:
+        # The one list gives way only to at least as many rows that have a better claim.
+        [(steps, keys)] = lists.items()
+        own = next((place for place in places if place.path == ".".join(steps)), None)
+        better = own and [p for p in places if p.rows >= own.rows and p.claim > own.claim]
+        if not better or _keys(keys) & names.named:
+            return steps
+        places = better
+    places = [place for place in places if lists or place.claim >= place.rows / 5]
+    return shapes.best(places, source).path.split(".") if places else None
 
 
 def _shown(found: Sequence[Sequence[str]]) -> str:

@@ -27,6 +27,11 @@ def steps_of(path: str) -> list[str]:
     return _POSITION.sub(r".\1", path.strip()).removeprefix("$").strip(".").split(".")
 
 
+def wildcard(step: str) -> str | None:
+    """Return `name` for the step `{name}`, the empty text for `*`, and None for a plain key."""
+    return step.strip("{*}") if re.fullmatch(r"\*|\{\w+\}", step) else None
+
+
 def roots(name: str) -> set[str]:
     """The header keys that a name may stand for or start with."""
     found = {header_key(name)}

@@ -1,7 +1,7 @@
 """Tables whose rows name their own fields: JSON Lines, a JSON document and Parquet."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, dropwhile, islice, repeat
@@ -14,7 +14,7 @@ from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import documents
+from evalarc_report.readers.files import documents, paths, workbook
 from evalarc_report.readers.files.block import TableChunk
 from evalarc_report.readers.source import HEAD_BYTES, Source
 
@@ -24,12 +24,16 @@ _Batch: TypeAlias = tuple[Sequence[int], list[object], float]
 _ARRAY_OF_OBJECTS = re.compile(r"\s*+\[\s*+\{")
 _BEFORE_JSON = re.compile(r"\s*+((?:```|//|#).*\n)\s*+(?:\[\s*+)?\{")
 _SECOND_LINE = re.compile(r"[\r\n][ \t]*+\S")
-_headers: WeakKeyDictionary[Source, list[str]] = WeakKeyDictionary()
+_IN_A_STRING = re.compile(r'\s*+"(?:\\[nrt]|[\s\[])*+\{(?:\\[nrt]|\s)*+\\"')
+_BARE_VALUES = re.compile(r'\s*+\[\s*+(?:[-+.0-9eE]++|true|false|null|NaN|"(?:[^"\\]|\\.)*+")\s*+,')
+_headers: WeakKeyDictionary[Source, dict[str | None, list[str]]] = WeakKeyDictionary()
 
 
 def is_json(source: Source) -> bool:
-    """Whether the text starts as an object or an array of objects does."""
+    """Whether the text starts as an object or an array does, or as a string that holds one."""
     start = source.head_text.lstrip()
+    if _IN_A_STRING.match(start) or _BARE_VALUES.match(start):
+        return True
     return start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "[", "]", ""))
 
 
@@ -45,41 +49,52 @@ def is_parquet(source: Source) -> bool:
     return source.head.startswith(b"PAR1")
 
 
-def json_header(source: Source) -> list[str]:
+def json_header(source: Source, path: str | None) -> list[str]:
     """The keys of the first rows; the document's own where no table can be found in it."""
-    if source not in _headers:
-        _headers[source] = sorted(jsondata.top_keys(source))
-        if _rows_option(source) is not None or not _is_plain_rows(source):
+    headers = _headers.setdefault(source, {})
+    if path not in headers:
+        headers[path] = sorted(jsondata.top_keys(source))
+        if path is not None or not _is_plain_rows(source):
             with suppress(InputError):
-                _, rows, _ = next(_json_batches(source, None), ((), [], 0))
+                _, rows, _ = next(_json_batches(source, path, None), ((), [], 0))
                 first = [row for row in rows[:50] if isinstance(row, dict)]
-                _headers[source] = list(dict.fromkeys(chain.from_iterable(first)))
-    return _headers[source]
+                headers[path] = list(dict.fromkeys(chain.from_iterable(first)))
+    return headers[path]
 
 
 def require_rows(source: Source) -> None:
-    """Refuse JSON in which `--rows` leads nowhere. Rulings are not held to it."""
-    if source.options is None or source.options.rows is None or not is_json(source):
+    """Refuse JSON or a workbook in which `--rows` leads nowhere. Rulings are not held to it."""
+    if source.options is None or (path := source.options.rows) is None:
+        return
+    if workbook.recognizes(source):
+        workbook.require_sheet(source, path)
+    if not is_json(source):
         return
     if _has_several_lines(source):
         value: object = next(jsondata.line_batches(source))[1]
     else:
-        value = jsondata.load(source)
-    if not documents.rows_at(value, source.options):
+        value = _document(source)
+    if not documents.rows_at([value], path, source.options)[0]:
         lists = listed(map(quoted, documents.lists_in(value)))
-        found = f"there are no rows at {quoted(source.options.rows)}"
+        found = f"there are no rows at {quoted(path)}"
         raise source.error("", found, f"Correct --rows; the lists of objects are: {lists}.")
+
+
+def path_found(source: Source) -> str | None:
+    """Return where the rows of a JSON document lie; None if the file is plainly its rows."""
+    if not is_json(source) or _is_plain_rows(source):
+        return None
+    return documents.table_in(_document(source), source, None).path or None
 
 
 def holds_its_table_inside(source: Source) -> bool:
     """Whether the rows had to be looked for, as in a summary that repeats some results."""
-    if not is_json(source) or _rows_option(source) is not None or _is_plain_rows(source):
-        return False
-    return bool(documents.table_in(jsondata.load(source), source).path)
+    return (source.options or Options()).rows is None and path_found(source) is not None
 
 
-def _rows_option(source: Source) -> str | None:
-    return source.options.rows if source.options else None
+def _document(source: Source) -> object:
+    value = jsondata.load(source)
+    return jsondata.parse(value.encode(), source) if isinstance(value, str) else value
 
 
 def _is_plain_rows(source: Source) -> bool:
@@ -98,39 +113,53 @@ def _has_several_lines(source: Source) -> bool:
         return any(not piece.isspace() for piece in islice(rest, 1, None))
 
 
-def _json_batches(source: Source, context: Context | None) -> Iterator[_Batch]:
+def _json_batches(source: Source, path: str | None, context: Context | None) -> Iterator[_Batch]:
+    options = source.options or Options()
     if _has_several_lines(source):
-        options = source.options or Options()
         batches = jsondata.line_batches(source)
-        return batches if options.rows is None else _inner_rows(batches, options)
-    value = jsondata.load(source)
-    table = documents.table_in(value, source)
-    if context and isinstance(value, dict) and table.rows != [value]:
-        context.corrected("a JSON document of many rows is no longer one row")
-    if table.path and context:
+        return batches if path is None else _inner_rows(batches, path, options)
+    value = _document(source)
+    table = documents.table_in(value, source, path)
+    if table.path and context and (path is None or options.rows is not None):
         message = f"Read the rows at {quoted(table.path)}. --rows chooses otherwise."
         context.warn("columns_matched", message)
-    if table.failures and context:
+    found = table.path or (path if options.rows is None else None)
+    if found and context and (failures := documents.failures_beside(value, found, options)):
         message = (
-            f"{source.name} lists errors at {listed(map(quoted, table.failures))}, which were not "
+            f"{source.name} lists errors at {listed(map(quoted, failures))}, which were not "
             "read. If they are the judge's failures, move them among the rows so that they count."
         )
         context.warn("columns_unused", message)
     return iter([(range(1, len(table.rows) + 1), table.rows, 1.0)] if table.rows else [])
 
 
-def _inner_rows(batches: Iterator[_Batch], options: Options) -> Iterator[_Batch]:
-    """The rows at `--rows` in each line. A line with none is a row itself, so no case is lost."""
+def _inner_rows(batches: Iterable[_Batch], path: str, options: Options) -> Iterator[_Batch]:
+    """The rows at `path` in each line. A line with none is a row itself, so no case is lost."""
     for numbers, lines, read in batches:
-        found = [documents.rows_at(line, options, is_line=True) or [line] for line in lines]
+        inner = documents.rows_at(lines, path, options, are_lines=True)
+        found = [rows or [line] for rows, line in zip(inner, lines, strict=True)]
         repeated = [n for n, rows in zip(numbers, found, strict=True) for _ in rows]
         yield repeated, list(chain.from_iterable(found)), read
 
 
-def json_blocks(source: Source, context: Context) -> Iterator[TableChunk]:
+def inner_blocks(blocks: Iterator[TableChunk], path: str, options: Options) -> Iterator[TableChunk]:
+    """Yield the rows at `path` inside a sheet's cells, or its own if no column starts the path."""
+    for first in islice(blocks, 1):
+        if paths.key_at(first.header, paths.steps_of(path), 0) is None:
+            yield from chain([first], blocks)
+            return
+        outer = ((b.rows, [row for _, row in b.records()], b.read) for b in chain([first], blocks))
+        for block in _blocks(first.source, _inner_rows(cast("Any", outer), path, options)):
+            yield block._replace(decimal_comma=first.decimal_comma)
+
+
+def json_blocks(source: Source, path: str | None, context: Context) -> Iterator[TableChunk]:
     """The rows of JSON Lines or of a document, which are numbered from 1."""
     context.mention_encoding(source)
-    batches = _json_batches(source, context)
+    return _blocks(source, _json_batches(source, path, context))
+
+
+def _blocks(source: Source, batches: Iterator[_Batch]) -> Iterator[TableChunk]:
     header: dict[str, None] = {}
     for numbers, values, read in batches:
         if set(map(type, values)) != {dict}:

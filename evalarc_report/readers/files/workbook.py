@@ -2,15 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Collection, Generator, Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from evalarc_report.errors import LimitError, ReportError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.readers import archive
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files.block import cell_text, header_key
+from evalarc_report.readers.files import delimited, paths, shapes
+from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
+from evalarc_report.readers.files.header import TITLE_ROWS, header_in, known_cells
 from evalarc_report.readers.source import Source
 
 if TYPE_CHECKING:
@@ -24,29 +26,64 @@ def recognizes(source: Source) -> bool:
     return "xl/workbook.xml" in archive.member_names(source)
 
 
-def known_cells(row: Sequence[str], known: Collection[str]) -> int:
-    """How many different known headers the row holds."""
-    return len({header_key(cell) for cell in row if len(cell) < 200}.intersection(known))
+class Sheets(NamedTuple):
+    """The sheets that hold the table."""
+
+    titles: list[str]
+    header: list[str]
+    path: str | None
+    """As `--rows` names them; None if there is nothing else in the workbook."""
+    left: list[str]
+    """The other sheets with rows, unless known names show that the table is not there."""
 
 
-def rows(
-    source: Source, known: Collection[str], context: Context | None = None
-) -> Generator[list[str], None, None]:
-    """The rows of the one sheet that has the known headers. A formula gives its saved value.
+def sheets(source: Source, known: Collection[str], path: str | None) -> Sheets:
+    """Return the sheets that `path` names, or else those that look most like the table."""
+    with _opened(source) as book:
+        return _sheets(book, source, known, path)
 
-    When it is read for a report, with a `context`, a merged cell stands in each of its rows.
-    """
+
+def require_sheet(source: Source, path: str) -> None:
+    """Refuse a `--rows` that names none of several sheets."""
+    with _opened(source) as book:
+        if (
+            len(titles := book.sheetnames) > 1
+            and path not in titles
+            and paths.wildcard(path) is None
+        ):
+            fix = f"Correct --rows; the sheets are {listed(map(quoted, titles), 20)}."
+            raise source.error("", f"there is no sheet {quoted(path)}", fix)
+
+
+def blocks(
+    source: Source, known: Collection[str], path: str | None, context: Context
+) -> Iterator[TableChunk]:
+    """Yield the rows. A formula gives its saved value, and a merged cell stands in each row."""
+    with _opened(source) as book:
+        titles, _, found, left = _sheets(book, source, known, path)
+        if left and context.options.rows is None:
+            message = (
+                f"In {source.name}, read {listed(map(quoted, titles))} and left out the other "
+                f"sheets: {listed(map(quoted, left))}. --rows SHEET chooses otherwise."
+            )
+            context.warn("columns_unused", message)
+        for title in titles:
+            rows = _filled(_sheet_rows(book, title), _merged_down(book, title), known)
+            for block in delimited.blocks_of(rows, source, known, context, False, None):
+                named = block._replace(sheet=title) if len(titles) > 1 else block
+                column = found != title and paths.wildcard(found or "")
+                yield named.with_columns({column: [title] * len(block.rows)}) if column else named
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator["Workbook"]:
     from openpyxl import load_workbook
 
     with source.open() as stream:
         try:
             with warnings.catch_warnings(action="ignore"):
                 book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-                title = _sheet_with_table(book, source, known)
-            merged = _merged_down(book, title) if context else {}
-            if context and merged:
-                context.corrected("a merged cell stands in each of its rows")
-            yield from _filled(_sheet_rows(book, title), merged, known)
+            yield book
         except ReportError:
             raise
         except MemoryError:
@@ -57,19 +94,41 @@ def rows(
             raise source.error("", found, "Save it again, or export it as CSV.") from error
 
 
-def _sheet_with_table(book: "Workbook", source: Source, known: Collection[str]) -> str:
-    scores = {
-        sheet.title: max(
-            (known_cells(row, known) for row in islice(_sheet_rows(book, sheet.title), 30)),
-            default=0,
-        )
-        for sheet in book.worksheets
-    }
-    fitting = [title for title, score in scores.items() if score == max(scores.values())]
-    if len(fitting) > 1 and scores[fitting[0]]:
-        found = f"the sheets {listed(map(quoted, fitting))} each hold such a table"
-        raise source.error("", found, "Save each sheet as its own file, or join them in one.")
-    return fitting[0]
+def _sheets(book: "Workbook", source: Source, known: Collection[str], path: str | None) -> Sheets:
+    """Known names go first: an id and one more. Otherwise the most rows with marks win."""
+    sizes = {sheet.title: sheet.max_row or 0 for sheet in book.worksheets}
+    headers, places = {}, {}
+    for title, size in sizes.items():
+        with warnings.catch_warnings(action="ignore"):
+            top = delimited.top_rows(_sheet_rows(book, title), shapes.SAMPLE, source)[1]
+        header, start = header_in(top[:TITLE_ROWS], known)
+        rows = [dict(zip(header, row, strict=False)) for row in top[start:] if any(row)]
+        count = len(rows) * max(size / shapes.SAMPLE if len(top) == shapes.SAMPLE else 1, 1)
+        headers[title], places[title] = header, shapes.weighed(title, rows, count)
+    same: dict[tuple[str, ...], list[str]] = {}
+    for title in [title for title in sizes if places[title].rows] or list(sizes)[:1]:
+        same.setdefault(tuple(map(header_key, headers[title])), []).append(title)
+    score = {keys: known_cells(keys, known) for keys in same}
+    first = [keys for keys in same if score[keys] == max(score.values())]
+    by_name = len(first) == 1 and score[first[0]] > 1
+    by_name = by_name and any(key in shapes.IDS or key.endswith("_id") for key in first[0])
+    if path in sizes:
+        titles = [path]
+    else:
+        groups = [same[first[0]]] if by_name else list(same.values())
+        joined = [
+            shapes.Candidate(
+                "{sheet}" if len(group) > 1 else group[0],
+                sum(places[title].rows for title in group),
+                sum(places[title].claim for title in group),
+            )
+            for group in groups
+        ]
+        if len(sizes) == 1 or paths.wildcard(path or "") is None:
+            path = shapes.best(joined, source).path if len(sizes) > 1 else None
+        titles = groups[joined.index(max(joined, key=lambda place: place.claim))]
+    left = [title for title in sizes if places[title].rows and title not in titles and not by_name]
+    return Sheets(titles, headers[titles[0]], path, left)
 
 
 def _sheet_rows(book: "Workbook", title: str) -> Iterator[list[str]]:
