@@ -9,7 +9,8 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -187,7 +188,13 @@ class Source:
         encoding = encodings.marked(self.head)
         if not (encoding or self.is_binary_format or encodings.starts_as_utf8(self.head)):
             encoding = self._given_encoding() or encodings.detected(self.head)
-        return self.head.decode(encoding or "utf-8", "replace")
+        head = self.head
+        if head.isspace():
+            # Empty rows have a limit of their own, and say nothing of the format.
+            with self.open() as stream:
+                filled = dropwhile(bytes.isspace, iter(partial(stream.read, HEAD_BYTES), b""))
+                head = b"".join(islice(filled, 2))
+        return head.decode(encoding or "utf-8", "replace")
 
     @property
     def is_binary_format(self) -> bool:
