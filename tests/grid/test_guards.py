@@ -94,8 +94,10 @@ def test_identical_trace_runs_cannot_pass_a_gate(desk):
 
 
 def test_cache_replays_cannot_pass_a_gate_even_when_identical_runs_may(desk):
-    folder = ROOT / "tests" / "fixtures" / "tools" / "promptfoo"
-    runs = folder / "single.json", folder / "cached.json"
+    log = (ROOT / "tests" / "fixtures" / "tools" / "promptfoo" / "cached.json").read_bytes()
+    runs = desk.folder / "first.json", desk.folder / "second.json"
+    runs[0].write_bytes(log)
+    runs[1].write_bytes(log + b"\n")
     result = desk.run(*runs, "--max-flip-chance", "1", "--allow-identical-runs")
     assert (result.code, "cached" in result.warnings) == (2, True)
 
