@@ -1,7 +1,6 @@
 """The words and addresses that the page, the summary and the JUnit file share."""
 
 from collections.abc import Iterable
-from typing import cast
 from urllib.parse import quote, urlencode
 
 from evalarc_report.model.base import Value
@@ -60,7 +59,7 @@ def unit_name(unit: Unit) -> str:
 
 def observed_values(values: Iterable[Value | None]) -> list[Value]:
     """Return the distinct values in order, numbers before labels."""
-    distinct = cast("set[Value]", set(values) - {None})
+    distinct = {value for value in values if value is not None}
     try:
         return sorted(distinct)
     except TypeError:

@@ -33,19 +33,19 @@ def replayed(seed: int, shapes: Floats, batches: Sequence[int]) -> Iterator[Floa
         if by_cell[(attempt - len(refused)) % cells]:
             refused.append(attempt)
     kept = np.delete(normal, refused)
+    width, height = 1 / np.sqrt(9 * column - 3), column - 1 / 3
     for size in batches:
         batch, kept = kept[: size * cells], kept[size * cells :]
-        yield ((column - 1 / 3) * _cube(column, batch.reshape(size, cells).T.copy())).T
-
-
-def _cube(shape: Floats | float, normal: Floats) -> Floats:
-    root = 1 + normal * (1 / np.sqrt(9 * shape - 3))
-    return np.asarray(root * root * root, dtype=np.float64)
+        root = np.multiply(batch.reshape(size, cells).T, width, order="C")
+        root += 1
+        yield (root * root * root * height).T
 
 
 def _is_refused(shape: Floats | float, normal: Floats, uniform: Floats) -> NDArray[np.bool_]:
-    cube = _cube(shape, normal)
-    return np.log(uniform) >= normal * normal / 2 + (shape - 1 / 3) * (1 - cube + np.log(cube))
+    root = 1 + normal * (1 / np.sqrt(9 * shape - 3))
+    cube = root * root * root
+    limit = normal * normal / 2 + (shape - 1 / 3) * (1 - cube + np.log(cube))
+    return np.asarray(np.log(uniform) >= limit)
 
 
 @cache
@@ -59,11 +59,10 @@ def _attempts(seed: int, count: int) -> tuple[Floats, NDArray[np.intp], Floats]:
     points = 2 * pairs - 1
     radii = points[:, 0] ** 2 + points[:, 1] ** 2
     # A point inside the circle gives two normal numbers, and the next pair gives their uniforms.
-    starts = [-2]
-    for index in np.flatnonzero(radii[:-1] < 1).tolist():
-        if index != starts[-1] + 1:
-            starts.append(index)
-    used = np.array(starts[1:])
+    # So of each unbroken stretch of such points, the first, third and so on are used.
+    inside, index = radii[:-1] < 1, np.arange(len(radii) - 1)
+    last_outside = np.maximum.accumulate(np.where(inside, -1, index))
+    used = np.flatnonzero((index - last_outside) % 2)
     lengths = np.sqrt(-2 * np.log(radii[used]) / radii[used])
     normal, uniform = (lengths[:, None] * points[used, ::-1]).ravel(), pairs[used + 1].ravel()
     doubtful = np.flatnonzero(_is_refused(LEAST_REPLAYED, normal, uniform))

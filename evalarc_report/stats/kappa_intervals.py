@@ -270,7 +270,9 @@ def _kappas(cells: Floats) -> Floats:
 
 
 def _middle(draws: Floats) -> Interval:
-    low, high = np.percentile(draws, [2.5, 97.5])
+    # These are `np.percentile`'s figures. Its first call imports `numpy.ma`, which is slow.
+    places = np.array([_TAIL, 1 - _TAIL]) * (len(draws) - 1)
+    low, high = np.interp(places, np.arange(len(draws)), np.sort(draws))
     return round(float(low), 6), round(float(high), 6)
 
 
