@@ -118,7 +118,7 @@ def test_the_budget_drops_text_but_no_row_and_says_how_much(reader, stability, l
     assert path.stat().st_size <= 1e6
     note = reader.open(path).page.locator("#notices").inner_text()
     kept = 10_000 - int(re.search(r"the last ([\d,]+) of 10,000 rows", note)[1].replace(",", ""))
-    assert "stability.json" in note
+    assert "inputs/" in note
     assert reader.counts == {
         "All": 10_000, "Gate disagreement": 250, "Incomplete": 0, "Same gate": 9750,
     }  # fmt: skip
