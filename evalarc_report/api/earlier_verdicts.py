@@ -53,7 +53,7 @@ def _from_runs(place: Path, manifest: Manifest) -> _Verdicts:
 
 def _from_inputs(place: Path, manifest: Manifest) -> _Verdicts:
     from evalarc_report.api.verification.recomputed import recompute
-    from evalarc_report.sections.calibration.saved import every_verdict
+    from evalarc_report.sections.calibration.section import every_verdict
 
     paths = {entry.file: folder.regular_file(place, entry.file) for entry in manifest.inputs}
     again = recompute(manifest, {name: path for name, path in paths.items() if path is not None})

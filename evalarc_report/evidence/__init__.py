@@ -1,7 +1,8 @@
 """Check the judgments as evidence: are they all there, and is each one a fresh judgment?
 
 `absence` finds what is missing. `copies` decides whether two sets of cells are copies, for
-`replays` among the judgments and for `leaks` from the judgments into the rulings.
+`replays` among the judgments and for `leaks` from the judgments into the rulings. `sameness`
+refuses two sides of a comparison that one judge did not judge by one rule.
 """
 
 from collections.abc import Iterator, Sequence

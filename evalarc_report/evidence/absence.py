@@ -5,9 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from evalarc_report.errors import advise
-from evalarc_report.formatting import counted, listed, natural_key
+from evalarc_report.formatting import counted, listed, natural_key, quoted
+from evalarc_report.grid.verdicts import NOT_APPLICABLE, strict_majority
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt, Question
-from evalarc_report.model.grid import ASSESSED, VOTE_OF_STATUS, Grid, Place, Series, Target
+from evalarc_report.model.grid import (
+    ASSESSED,
+    PASS,
+    REJECT,
+    Grid,
+    Place,
+    ProbeTarget,
+    Series,
+    Target,
+)
 from evalarc_report.model.judgment import NO_AGENTS, Agents
 from evalarc_report.model.options import Options
 from evalarc_report.model.supplements import Supplements
@@ -16,8 +26,10 @@ from evalarc_report.rulings.matching import agents_fit
 _Output: TypeAlias = tuple[str, Agents]
 """A case id, with the agents whose answer to it is meant."""
 
+JUDGE_AGAIN = advise("Judge them again, or allow that share with `--max-missing`.")
 _TOLERATED = 0.2
-_NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
+_TOLERATED_OF_ONE_VERDICT = 0.5
+_FEWEST_OF_ONE_VERDICT = 5
 _BUT_COMPLETE: tuple[Question, ...] = ("repeatable", "accurate", "unbiased", "changed")
 _KINDS = {
     "silent": ("with no assessed run", "Judge the failed ones again."),
@@ -61,6 +73,40 @@ def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
             yield from _of_ruled_cases(grid, series, own, ruled, options.max_missing)
     yield from _wholly_excluded(grid, options)
     yield from _wholly_lost(grid, given, options)
+
+
+def under_probe(
+    grid: Grid,
+    targets: Sequence[ProbeTarget],
+    absent: Sequence[ProbeTarget],
+    is_control: bool,
+    max_missing: float | None,
+) -> Iterator[Doubt]:
+    """Yield a doubt if too many of one probe's targets are `absent`: not assessed both ways.
+
+    A probe that fails on most of one verdict's targets says nothing about that verdict, however
+    few they are of all. A control is not counted where the original is rejected.
+    """
+
+    def usual(each: ProbeTarget) -> str | None:
+        return strict_majority(grid.verdicts_of(grid.targets[each.original]))
+
+    series, under = targets[0].target.series, f"under the probe {targets[0].probe}"
+    count, total = len(absent), len(targets)
+    if too_many(count, total, max_missing):
+        found = f"{count:,} of {counted(total, 'target')} {under} are not assessed both ways"
+        yield series.doubt("evidence_absent", ("unbiased",), count, total, found, JUDGE_AGAIN)
+        return
+    most = max(_TOLERATED_OF_ONE_VERDICT, max_missing or 0)
+    for verdict, count in Counter(map(usual, absent)).most_common():
+        if verdict is None or count < _FEWEST_OF_ONE_VERDICT or (verdict == REJECT and is_control):
+            continue
+        total = sum(usual(each) == verdict for each in targets)
+        if too_many(count, total, most):
+            does = {PASS: "passes", REJECT: "rejects"}.get(verdict, f"calls {quoted(verdict)}")
+            found = f"{count:,} of the {total:,} targets that it {does} are not assessed {under}"
+            yield series.doubt("evidence_absent", ("unbiased",), count, total, found, JUDGE_AGAIN)
+            return
 
 
 class _Expected:
@@ -156,7 +202,7 @@ def _of_targets(
     required = silent = thin = 0
     for votes, times in Counter([grid.votes[t.start : t.stop] for t in targets]).items():
         assessed = sum(vote in ASSESSED for vote in votes)
-        if votes.strip(_NOT_APPLICABLE):
+        if votes.strip(NOT_APPLICABLE):
             required += times
             if not assessed:
                 silent += times
@@ -186,7 +232,7 @@ def _of_ruled_cases(
     for target in targets:
         if (output := (target.case_id, target.agents)) in ruled:
             judged.add(output)
-            votes = grid.votes[target.start : target.stop].strip(_NOT_APPLICABLE)
+            votes = grid.votes[target.start : target.stop].strip(NOT_APPLICABLE)
             if not votes or any(vote in ASSESSED for vote in votes):
                 answered.add(output)
     kinds = {"unjudged": len(ruled - judged), "unassessed": len(judged - answered)}
@@ -212,10 +258,9 @@ def _wholly_excluded(grid: Grid, options: Options) -> Iterator[Doubt]:
         if (judge, evaluator) not in left and too_many(count, count, options.max_missing):
             targets = f"{counted(count, 'target')} of {judge} on {evaluator}"
             found = f"nothing is left of the {targets}, which were all agent reruns"
-            doubt = _all_gone(count, found, _KINDS["excluded"][1])
-            if any(judge == name for name, _ in left):
-                doubt = doubt.model_copy(update={"judge": judge})
-            yield doubt
+            fix = _KINDS["excluded"][1]
+            whose = next((name for name, _ in left if name == judge), None)
+            yield Doubt.of("evidence_absent", EVERY_QUESTION, count, count, found, fix, judge=whose)
 
 
 def _wholly_lost(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
@@ -239,15 +284,5 @@ def _wholly_lost(grid: Grid, given: Supplements, options: Options) -> Iterator[D
             lost = f"{counted(count, 'target')} of {listed(gone, 3)} on {evaluator}"
             fix = advise("Judge them, choose others with `--judge` or `--evaluator`, ")
             fix += "or renew the baseline."
-            yield _all_gone(count, f"the baseline has {lost}, and this report has none", fix)
-
-
-def _all_gone(count: int, found: str, fix: str) -> Doubt:
-    return Doubt(
-        code="evidence_absent",
-        bears_on=EVERY_QUESTION,
-        count=count,
-        total=count,
-        found=found,
-        fix=fix,
-    )
+            found = f"the baseline has {lost}, and this report has none"
+            yield Doubt.of("evidence_absent", EVERY_QUESTION, count, count, found, fix)

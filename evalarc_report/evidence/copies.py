@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from evalarc_report.model.grid import ASSESSED, Grid
+from evalarc_report.model.grid import ASSESSED, Grid, Target
 
 Fingerprints: TypeAlias = frozenset[Hashable] | None
 """Those of one case in one set of cells. None leaves the case out of the comparison."""
@@ -79,6 +79,11 @@ def overlap(
     return Overlap(len(repeated), len(repeated) + misses, len(times), times.count(1))
 
 
+def cells_of(targets: Sequence[Target]) -> list[int]:
+    """Return every cell of these targets."""
+    return [cell for target in targets for cell in range(target.start, target.stop)]
+
+
 def explanations(grid: Grid, cells: Sequence[int]) -> Fingerprints:
     """Fingerprint each long explanation with its verdict, which a copy would bring along.
 
@@ -103,8 +108,3 @@ def scores(grid: Grid, cells: Sequence[int]) -> Fingerprints:
 def outputs(grid: Grid, cells: Sequence[int]) -> Fingerprints:
     """Fingerprint the cells by the digests of the outputs that were judged."""
     return frozenset([grid.digest_at(cell) for cell in cells]) - {None} or None
-
-
-def is_named_after(run: str, file_name: str) -> bool:
-    """Whether a run takes its name from this file, because its rows declare no id."""
-    return f"{file_name}.".startswith((f"{run}.", f"{run.rpartition('#')[0] or run}."))

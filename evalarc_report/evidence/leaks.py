@@ -7,13 +7,16 @@ agrees with one run, and a second sign that the judge wrote it.
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from evalarc_report.errors import advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
+from evalarc_report.formatting import decimal, quoted
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
+from evalarc_report.model.base import grouped
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target
 from evalarc_report.model.judgment import Subject
@@ -23,6 +26,7 @@ from evalarc_report.rulings.voting import Truth
 # A rating from 0 to 10 has eleven values, and a person can match a judge on those.
 _TOO_MANY_EQUAL_SCORES = 12
 _FEW_ENOUGH_TO_AGREE = 10
+_RUNS_TO_CHECK = 3
 _TOO_MANY_TO_ALL_AGREE = 50
 _FIX = advise("Give `--labels` rulings that a person made without seeing the verdicts.")
 _UNASSESSED = "".join(VOTE_OF_STATUS.values())
@@ -61,16 +65,9 @@ def leak(
             if not equal or not (sign := next(_signs(grid, own, equal == len(own)), None)):
                 continue
             code, why = "leaked", f"they equal the judge's verdicts, and {sign}"
-        return Doubt(
-            code="leaked",
-            judge=own[0].target.series.judge,
-            bears_on=bears_on,
-            count=equal,
-            total=total,
-            found=f"{equal:,} of {total:,} rulings look like a copy of the judgments: {why}",
-            fix=_FIX,
-            warning_code=code,
-        )
+        found = f"{equal:,} of {total:,} rulings look like a copy of the judgments: {why}"
+        whose = {"judge": own[0].target.series.judge, "warning_code": code}
+        return Doubt.of("leaked", bears_on, equal, total, found, _FIX, **whose)
     return None
 
 
@@ -92,6 +89,41 @@ def leak_on_both_sides(
     covered = f"{len(ruled):,} of {total:,} cases"
     found = f"the rulings cover {covered} and equal every verdict, as a copy would"
     return series.doubt("leaked", ("changed",), len(ruled), total, found, _FIX)
+
+
+def rulings_as_a_run(
+    grid: Grid,
+    targets: Sequence[Target],
+    kappa: float,
+    by_run: Mapping[str, float],
+    highest: Callable[[str], float],
+    bar: float,
+) -> Iterator[Doubt]:
+    """Yield a doubt if one run agrees far better than another, as rulings read as a run would.
+
+    `targets` are one judge's ruled ones, and `highest` gives the top of a run's interval. The other
+    run must be clearly below the bar, or record texts that a nearly perfect run lacks.
+    """
+    series = targets[0].series
+
+    def recorded(run: str) -> set[str]:
+        cells = [target.start + series.runs.index(run) for target in targets]
+        reasons = {"reasons" for cell in cells if grid.explanations[cell]}
+        return reasons | {"outputs" for cell in cells if grid.digest_at(cell)}
+
+    best = max(by_run, key=by_run.__getitem__)
+    below = sorted((run for run in by_run if by_run[run] < bar), key=by_run.__getitem__)
+    for run in below[:_RUNS_TO_CHECK]:
+        is_bare = by_run[best] >= copies.NEARLY_ALL and recorded(run) - recorded(best)
+        if is_bare or highest(run) < bar:
+            found = (
+                f"kappa is {decimal(kappa, [bar])} on the verdict that is scored but "
+                f"{decimal(by_run[run], [bar])} on run {quoted(run)}, so one run may be a copy "
+                "of the rulings"
+            )
+            fix = "Keep rulings, old ones too, out of the folder of runs."
+            yield series.doubt("leaked", (), len(below), len(by_run), found, fix)
+            return
 
 
 def in_prompt(grid: Grid, targets: Mapping[int, Target]) -> set[int]:
@@ -116,9 +148,7 @@ def _parts(ruled: Sequence[_RulingOnTarget]) -> Iterator[Sequence[_RulingOnTarge
     if ruled:
         yield ruled
     for field in ("file", "annotator"):
-        groups: dict[object, list[_RulingOnTarget]] = {}
-        for each in ruled:
-            groups.setdefault(getattr(each.ruling, field), []).append(each)
+        groups = grouped(ruled, attrgetter(f"ruling.{field}"))
         if len(groups) > 1:
             yield from groups.values()
 

@@ -4,7 +4,8 @@ A run may replay another run, a probe its originals, and the new side of a compa
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations, islice
 from pathlib import PurePosixPath
 from typing import TypeAlias
@@ -12,7 +13,7 @@ from typing import TypeAlias
 from evalarc_report.errors import advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.evidence.copies import Fingerprints, Overlap, overlap
+from evalarc_report.evidence.copies import Fingerprints, Overlap, cells_of, overlap
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.grid import File
 from evalarc_report.model.doubt import Doubt, Question
@@ -69,7 +70,9 @@ def under_probe(grid: Grid, targets: Sequence[ProbeTarget]) -> Iterator[Doubt]:
     if series.cached:
         yield _cached(series, len(targets), ("unbiased",), f", {under}")
     elif not series.identity.deterministic:
-        originals = (copies.explanations(grid, _cells([grid.targets[t.original]])) for t in targets)
+        originals = (
+            copies.explanations(grid, cells_of([grid.targets[t.original]])) for t in targets
+        )
         found = overlap(originals, (_unaltered(grid, t) for t in targets))
         if found.is_copied_text:
             what = (
@@ -95,18 +98,33 @@ def between_sides(
         yield series.doubt("replayed", ("changed",), found.repeated, found.compared, words, fix)
 
 
-def one_side_twice(before: Grid, after: Grid, cases: Sequence[BothSides]) -> Doubt | None:
-    """Return a doubt if both sides hold the same judgments, in whatever format or order."""
-    if any(_content(before, old) != _content(after, new) for old, new in cases):
-        return None
-    return Doubt(
-        code="replayed",
-        bears_on=("changed",),
-        count=len(cases),
-        total=len(cases),
-        found="both sides hold the very same judgments, as a copy of one file would",
-        fix="Check that AFTER holds the new version's results.",
-    )
+def one_side_twice(
+    before: Grid, after: Grid, cases: Iterable[BothSides], files: Sequence[str]
+) -> Doubt | None:
+    """Return a doubt if both sides hold the same judgments, in whatever format or order.
+
+    Sides that declare different run ids are not one file. `files` are the inputs' names.
+    """
+
+    @cache
+    def declared(series: Series) -> list[str]:
+        return [run for run in series.runs if not any(_is_named_after(run, f) for f in files)]
+
+    count = 0
+    for old, new in cases:
+        if _content(before, old) != _content(after, new):
+            return None
+        if declared(old[0].series) != declared(new[0].series):
+            return None
+        count += 1
+    found = "both sides hold the very same judgments, as a copy of one file would"
+    fix = "Check that AFTER holds the new version's results."
+    return Doubt.of("replayed", ("changed",), count, count, found, fix)
+
+
+def _is_named_after(run: str, file_name: str) -> bool:
+    """Return whether a run takes its name from this file, because its rows declare no id."""
+    return f"{file_name}.".startswith((f"{run}.", f"{run.rpartition('#')[0] or run}."))
 
 
 def _cached(series: Series, targets: int, bears_on: tuple[Question, ...], more: str = "") -> Doubt:
@@ -115,16 +133,10 @@ def _cached(series: Series, targets: int, bears_on: tuple[Question, ...], more: 
     return series.doubt("replayed", bears_on, series.cached, total, found, _CACHE_FIX, "cached")
 
 
-def _copied_runs(series: Series, found: str, count: int, total: int) -> Doubt:
-    return series.doubt("replayed", _OF_RUNS, count, total, found, _RUNS_FIX, "identical_runs")
-
-
-def _cells(targets: Sequence[Target]) -> list[int]:
-    return [cell for target in targets for cell in range(target.start, target.stop)]
-
-
-def _two_runs(series: Series, one: int, other: int) -> str:
-    return f"runs {quoted(series.runs[one])} and {quoted(series.runs[other])}"
+def _copied_runs(series: Series, one: int, other: int, found: Overlap, what: str) -> Doubt:
+    what = f"runs {quoted(series.runs[one])} and {quoted(series.runs[other])} repeat {what}"
+    count, total = found.repeated, found.compared
+    return series.doubt("replayed", _OF_RUNS, count, total, what, _RUNS_FIX, "identical_runs")
 
 
 def _of_run(
@@ -140,7 +152,7 @@ def _copied_file(
     homes = {}
     for slot, run in enumerate(series.runs):
         indexes = grid.run_files.get(run, ())
-        if len(indexes) == 1 and copies.is_named_after(run, files[indexes[0]].name):
+        if len(indexes) == 1 and _is_named_after(run, files[indexes[0]].name):
             homes[slot] = indexes[0]
     if len(set(homes.values())) < 2:
         return None
@@ -151,20 +163,16 @@ def _copied_file(
         first, second = files[homes[one]], files[homes[other]]
         if first is second:
             continue
+        formats = {PurePosixPath(file.name.removesuffix(".gz")).suffix for file in (first, second)}
         if same(homes[one], homes[other]):
             how = "are one file, copied or saved again"
-        elif _format(first) != _format(second) and _same_texts(grid, starts, one, other):
+        elif len(formats) > 1 and _same_texts(grid, starts, one, other):
             how = "hold the same judgments in two formats"
         else:
             continue
-        return _copied_runs(
-            series, f"{first.name} and {second.name} {how}", len(starts), len(starts)
-        )
+        found, count = f"{first.name} and {second.name} {how}", len(starts)
+        return series.doubt("replayed", _OF_RUNS, count, count, found, _RUNS_FIX, "identical_runs")
     return None
-
-
-def _format(file: File) -> str:
-    return PurePosixPath(file.name.removesuffix(".gz")).suffix
 
 
 def _same_texts(grid: Grid, starts: Sequence[int], one: int, other: int) -> bool:
@@ -187,8 +195,7 @@ def _repeated_words(grid: Grid, series: Series, starts: Sequence[int]) -> Doubt 
         found = overlap(first, second)
         if found.is_copied_text:
             share = f"{found.repeated:,} of {counted(found.compared, 'long explanation')}"
-            what = f"{_two_runs(series, one, other)} repeat {share} word for word"
-            return _copied_runs(series, what, found.repeated, found.compared)
+            return _copied_runs(series, one, other, found, f"{share} word for word")
         if found.repeated >= _SAMPLE and not found.is_varied:
             break  # The judge picks from stock sentences, so its other runs need not be read.
     return None
@@ -219,15 +226,14 @@ def _repeated_scores(grid: Grid, series: Series, starts: Sequence[int]) -> Doubt
         found = overlap(one, other, most_misses=0)
         if found.is_copied_scores:
             what = f"all {found.repeated:,} scores exactly, of {found.distinct:,} distinct values"
-            what = f"{_two_runs(series, *pair)} repeat {what}"
-            return _copied_runs(series, what, found.repeated, found.compared)
+            return _copied_runs(series, *pair, found, what)
     return None
 
 
 def _unaltered(grid: Grid, probed: ProbeTarget) -> Fingerprints:
     """Fingerprint a probe's explanations, unless it records that another output was judged."""
     if grid.digest_of(probed.target) in (None, grid.digest_of(grid.targets[probed.original])):
-        return copies.explanations(grid, _cells([probed.target]))
+        return copies.explanations(grid, cells_of([probed.target]))
     return frozenset()
 
 
@@ -237,8 +243,8 @@ def _taken_over(
     """Yield each sign of a copy: the run, or None for the whole side, the overlap and its words."""
 
     def overlaps(fingerprints: _Fingerprinter) -> dict[str | None, Overlap]:
-        old = [fingerprints(before, _cells(targets)) for targets, _ in cases]
-        whole = overlap(old, (fingerprints(after, _cells(targets)) for _, targets in cases))
+        old = [fingerprints(before, cells_of(targets)) for targets, _ in cases]
+        whole = overlap(old, (fingerprints(after, cells_of(targets)) for _, targets in cases))
         found: dict[str | None, Overlap] = {None: whole}
         if len(series.runs) > 1:
             for slot, run in enumerate(series.runs):
@@ -265,7 +271,7 @@ def _taken_over(
 
 
 def _content(grid: Grid, targets: Sequence[Target]) -> list[object]:
-    cells = _cells(targets)
+    cells = cells_of(targets)
     return [
         [(target.trace_id, target.span_id) for target in targets],
         [(grid.votes[cell], grid.values[cell], grid.digest_at(cell)) for cell in cells],

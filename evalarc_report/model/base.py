@@ -1,10 +1,12 @@
 """What every part of the model shares."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from collections.abc import Callable, Hashable, Iterable
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
 
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 Number: TypeAlias = int | float
 Value: TypeAlias = int | float | str | bool
 Interval: TypeAlias = tuple[float, float]
@@ -48,3 +50,11 @@ class Notice(Frozen):
 def plain(model: Frozen) -> dict[str, object]:
     """Return the model as data for a JSON file, in which each `Sentence` keeps its type."""
     return model.model_dump()
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Group the items by their key. The groups and the items in each keep their order."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

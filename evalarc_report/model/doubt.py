@@ -1,7 +1,7 @@
 """A reason not to take the figures at their word. Every gate and headline reads the same list."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -45,6 +45,21 @@ class Doubt(Frozen):
     """The owner accepted it, so it is shown but stops nothing. Set from the options."""
     warning_code: str | None = Field(default=None, exclude=True)
     """The released warning that this doubt takes the place of, whose code programs match on."""
+
+    @staticmethod
+    def of(
+        code: DoubtCode,
+        bears_on: tuple[Question, ...],
+        count: int,
+        total: int,
+        found: str,
+        fix: str,
+        **more: Any,
+    ) -> "Doubt":
+        """Make a doubt from the fields that every one has. `more` gives any of the others."""
+        return Doubt(
+            code=code, bears_on=bears_on, count=count, total=total, found=found, fix=fix, **more
+        )
 
     @property
     def listed_as(self) -> str:

@@ -157,16 +157,9 @@ class Series:
         warning_code: str | None = None,
     ) -> Doubt:
         """Make a doubt about this judge on this evaluator."""
-        return Doubt(
-            code=code,
-            judge=self.judge,
-            evaluator=self.evaluator,
-            bears_on=bears_on,
-            count=count,
-            total=total,
-            found=found,
-            fix=fix,
-            warning_code=warning_code,
+        whose = {"judge": self.judge, "evaluator": self.evaluator}
+        return Doubt.of(
+            code, bears_on, count, total, found, fix, **whose, warning_code=warning_code
         )
 
 

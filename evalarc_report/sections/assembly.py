@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeVar
 
 from evalarc_report.errors import advise
-from evalarc_report.formatting import listed, value_text
-from evalarc_report.model.base import Notice
+from evalarc_report.formatting import listed
+from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.options import GATE_MODIFIERS, GATES, Options, changed, flags
 from evalarc_report.model.report import COMMANDS, GATE_TONES, GateResult, Part, Report
 from evalarc_report.model.section import Finding, Gate
 from evalarc_report.sections import SECTIONS
+from evalarc_report.sections.presenting import gate_name
 
 R = TypeVar("R", bound=Report)
 
@@ -58,17 +60,14 @@ def _marked(doubts: Sequence[Doubt], options: Options) -> list[Doubt]:
     marked = []
     for doubt in doubts:
         vouched = options.allow_identical_runs and doubt.listed_as == "identical_runs"
-        marked.append(
-            doubt.model_copy(update={"accepted": vouched or doubt.code in options.accept})
-        )
+        accepted = vouched or doubt.code in options.accept
+        marked.append(doubt.model_copy(update={"accepted": accepted}))
     return marked
 
 
 def _warnings(report: Report) -> Iterator[Notice]:
     """Yield the doubts, a few of each kind, and then the warnings that they do not restate."""
-    kinds: dict[str, list[Doubt]] = {}
-    for doubt in sorted(report.doubts, key=lambda doubt: doubt.accepted):
-        kinds.setdefault(doubt.listed_as, []).append(doubt)
+    kinds = grouped(sorted(report.doubts, key=attrgetter("accepted")), attrgetter("listed_as"))
     for code, doubts in kinds.items():
         yield Notice(code=code, message=_in_full(doubts))
     yield from (warning for warning in report.warnings if warning.code not in kinds)
@@ -96,8 +95,7 @@ def _gates(report: Report) -> Iterator[GateResult]:
     for name, flag in flags():
         asked = name in given and flag.group == GATES and COMMANDS[report.lead] in flag.commands
         if asked and name not in answered and name not in GATE_MODIFIERS:
-            value = value_text(getattr(report.options, name))
-            yield GateResult(f"{flag.spellings[0]} {value}", 2, reasons.get(name, _UNANSWERED))
+            yield GateResult(gate_name(name, report.options), 2, reasons.get(name, _UNANSWERED))
 
 
 def _held(gate: Gate, doubts: Sequence[Doubt]) -> GateResult:
@@ -116,17 +114,11 @@ def _first_of(doubts: Sequence[Doubt]) -> str:
     return f"{doubts[0].sentence.removesuffix('.')} (the first of {len(doubts):,} doubts)."
 
 
-def _doubts_about(part: Part, finding: Finding, report: Report) -> list[Doubt]:
-    question = part.section.question
-    if question:
-        return standing(report.doubts, question, finding.judges)
-    return []
-
-
 def _finding(part: Part, report: Report) -> Finding:
     """Return a section's finding. Good news gives way to a doubt, and other news stands."""
     finding = part.section.finding(part.result, report)
-    doubts = _doubts_about(part, finding, report)
+    question = part.section.question
+    doubts = question and standing(report.doubts, question, finding.judges)
     if finding.tone != "good" or not doubts:
         return finding
     headline = f"Not established. {_first_of(doubts)}"

@@ -1,27 +1,17 @@
 """The builder of every section's list of rows."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 from evalarc_report.model import naming
 from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Grid, Series, Target, Unit
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import (
-    Beside,
-    Filter,
-    Group,
-    Listing,
-    ListRow,
-    Remark,
-    Scale,
-    State,
-)
+from evalarc_report.model.rows import Beside, Filter, Group, Listing, ListRow, Remark, Scale, State
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings.scales import limit_of
 from evalarc_report.sections import presenting
-
-K = TypeVar("K", bound=Hashable)
 
 
 class Votes(NamedTuple):
@@ -32,43 +22,46 @@ class Votes(NamedTuple):
     cells: Sequence[int]
 
 
-class ListBuilder(Generic[K]):
-    """Collects a list's rows, and stores each group and each state that they share only once.
+class ListBuilder:
+    """Collects a list's rows, and stores each group and each state that they share only once."""
 
-    A row's state is given as a key, which `describe` turns into words when it first occurs.
-    """
-
-    def __init__(self, report: Report, grid: Grid, describe: Callable[[K], State]) -> None:
-        self.report, self.grid, self._describe = report, grid, describe
+    def __init__(self, report: Report, grid: Grid) -> None:
+        self.report, self.grid = report, grid
         self.rows: list[ListRow] = []
         self.groups: list[Group] = []
-        self.states: list[State] = []
         self._group_numbers: dict[Hashable, int] = {}
-        self._state_numbers: dict[K, int] = {}
+        self._states: dict[State, int] = {}
 
     def add(
         self,
         target: Target | Unit,
-        key: K,
-        votes: Votes,
+        state: State,
+        votes: Votes | None = None,
         notes: Sequence[Remark] = (),
         beside: Beside | None = None,
     ) -> None:
-        """Add a row, below those that are there."""
-        state = self._state_numbers.get(key)
-        if state is None:
-            state = self._state_numbers[key] = len(self.states)
-            self.states.append(self._describe(key))
+        """Add a row below the others. With no `votes`, it shows every run of its target."""
+        if votes is None:
+            assert isinstance(target, Target)
+            votes = self.every_run(target)
         group, letters, cells = votes
-        self.rows.append(ListRow(target, group, state, letters, cells, notes, beside))
+        number = self._states.setdefault(state, len(self._states))
+        self.rows.append(ListRow(target, group, number, letters, cells, notes, beside))
 
     def every_run(self, target: Target, grid: Grid | None = None) -> Votes:
         """Return all of a target's votes. `grid` is given for a target of another grid."""
         grid = grid or self.grid
-        threshold = limit_of(target.series, grid, target).threshold
-        group = self.series_group(target.series, target.series.runs, threshold)
-        return Votes(
-            group, grid.votes[target.start : target.stop], range(target.start, target.stop)
+        group, start, stop = (
+            self.group_of(target, grid, target.series.runs),
+            target.start,
+            target.stop,
+        )
+        return Votes(group, grid.votes[start:stop], range(start, stop))
+
+    def group_of(self, target: Target, grid: Grid, runs: tuple[str, ...]) -> int:
+        """Return the number of the group of a target's judge and evaluator, in these runs."""
+        return self.series_group(
+            target.series, runs, limit_of(target.series, grid, target).threshold
         )
 
     def group(self, key: Hashable, make: Callable[[], Group]) -> int:
@@ -85,11 +78,11 @@ class ListBuilder(Generic[K]):
 
     def tags(self) -> set[str]:
         """Return the tags that any row has."""
-        return {tag for state in self.states for tag in state.tags}
+        return {tag for state in self._states for tag in state.tags}
 
     def listing(self, section: str, filters: Sequence[Filter]) -> Listing:
         """Return the finished list."""
-        return Listing(section, self.grid, filters, self.groups, self.states, self.rows)
+        return Listing(section, self.grid, filters, self.groups, list(self._states), self.rows)
 
 
 def searchable(evaluator: str, series: Sequence[Series]) -> str:
@@ -123,3 +116,14 @@ def _series_group(
         rating,
         labels=series.labels if series.pass_rule.by_label else (),
     )
+
+
+def ruling_notes(rulings: Iterable[Ruling]) -> list[Remark]:
+    """Describe each ruling on a row, with its note."""
+    notes = []
+    for ruling in rulings:
+        label = f"Ruling by {ruling.annotator}: {ruling.label}"
+        if ruling.failure_class:
+            label += f" ({ruling.failure_class})"
+        notes.append(Remark(label, ruling.note))
+    return notes

@@ -1,18 +1,21 @@
-"""What several sections present alike: a judge, a pass rule and a target's cells."""
+"""What several sections present alike: a gate, a judge, a pass rule and a target's cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from evalarc_report.formatting import clipped, value_text
+from evalarc_report.formatting import clipped, decimal, value_text
 from evalarc_report.model import naming
+from evalarc_report.model.base import Value
 from evalarc_report.model.blocks import Span, Text
+from evalarc_report.model.doubt import Question
 from evalarc_report.model.grid import LABEL, SCORE, Grid, Series, Target, Unit
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
-from evalarc_report.model.options import Options
+from evalarc_report.model.options import Options, flags
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import Json
+from evalarc_report.model.section import Gate, Json
 
 _MOST_VOTES = 30
 _EXCERPT = 80
+_JUDGMENT_LINE = 300
 
 
 def rating_of(series: Series, report: Report) -> Mapping[str, object]:
@@ -35,24 +38,73 @@ def revision_of(series: Series, report: Report) -> str | None:
     return None
 
 
+def gate(
+    option: str,
+    report: Report,
+    result: tuple[int, str],
+    question: Question,
+    judges: Collection[str] | None = None,
+) -> Gate:
+    """Make a gate from its exit code and reason, and name it as it was asked for."""
+    return Gate(option, gate_name(option, report.options), *result, question, judges)
+
+
+def gate_name(option: str, options: Options) -> str:
+    """Return a gate's flag with its value, such as `--max-drift 0.1`."""
+    flag, value = dict(flags())[option].spellings[0], getattr(options, option)
+    if value is True:
+        return flag
+    return f"{flag} {value_text(value)}"
+
+
+def first_few(items: Sequence[str], most: int, rest: str) -> list[str]:
+    """Return the first items, and then `rest` with the number of the others in its braces."""
+    if len(items) <= most:
+        return list(items)
+    return [*items[:most], rest.format(f"{len(items) - most:,}")]
+
+
+def joined(parts: Sequence[str]) -> str:
+    """Write `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def out_of(count: int | None, total: int) -> str:
+    """Write `3 of 1,200`, or nothing if there is no count."""
+    if count is None:
+        return ""
+    return f"{count:,} of {total:,}"
+
+
+def decimal_cell(value: float | None, why_not: str) -> Text:
+    """Make a table's cell of a figure, or of the reason why it is undefined."""
+    if value is None:
+        return ["undefined", Span(why_not, "detail")]
+    return decimal(value)
+
+
+def judgment_line(name: str, grid: Grid, cell: int, value: Value | None = None) -> str:
+    """Write one judgment for a JUnit case, as `name: reject, 0.2, the judge's reason`."""
+    reason = grid.texts.get([grid.errors[cell] or grid.explanations[cell]])[0]
+    parts = naming.VOTE_WORDS[grid.votes[cell]], value_text(value), reason
+    return clipped(f"{name}: {' '.join(', '.join(filter(None, parts)).split())}", _JUDGMENT_LINE)
+
+
 def judge_cell(name: str, grid: Grid) -> Text:
     """Return a judge's name, with its model and version."""
     identity = next((series.identity for series in grid.series if series.judge == name), None)
     return [Span(name, "name"), Span(naming.judge_words(identity) if identity else "", "detail")]
 
 
-def votes_of(grid: Grid, target: Target) -> list[str]:
-    """Return a target's votes: a letter each, or else the label or the score with no pass rule."""
+def votes_cell(grid: Grid, target: Target) -> Text:
+    """Make a table's cell of a target's votes: each a letter, a label, or a score with no rule."""
     votes = []
     for cell in range(target.start, target.stop):
         vote = grid.votes[cell]
-        votes.append(value_text(grid.values[cell]) if vote in (LABEL, SCORE) else vote)
-    return votes
-
-
-def votes_cell(grid: Grid, target: Target) -> Text:
-    """Make a table's cell of a target's votes."""
-    return letters_cell(votes_of(grid, target))
+        if vote in (LABEL, SCORE):
+            vote = value_text(grid.values[cell])
+        votes.append(vote)
+    return letters_cell(votes)
 
 
 def letters_cell(votes: Sequence[str]) -> Text:

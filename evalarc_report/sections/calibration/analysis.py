@@ -6,7 +6,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from evalarc_report.errors import InputError
+from evalarc_report.evidence import leaks
 from evalarc_report.formatting import counted, listed, natural_key
+from evalarc_report.grid.spelling import similar_names
 from evalarc_report.grid.verdicts import ACCEPTED, Answer, choose, run_scored
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, standing
@@ -17,7 +19,8 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
 from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.sections.calibration import change, doubts, gates, runs, scores
+from evalarc_report.sections import is_convened
+from evalarc_report.sections.calibration import change, decision, kappas, scores
 from evalarc_report.sections.calibration.truth import ground_truth
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -31,6 +34,7 @@ from evalarc_report.sections.calibration.types import (
     cell_of,
 )
 from evalarc_report.sections.panel.types import Panel
+from evalarc_report.sections.presenting import first_few
 
 PANEL_VERDICT = {"upheld": True, "not_upheld": False, "vetoed": False, "undecided": None}
 
@@ -53,8 +57,9 @@ class _Material(NamedTuple):
         return [e for e in ruled if self.test_cases is None or e.unit.case_id in self.test_cases]
 
 
-def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
-    """Score each judge against the rulings, and the panel too if one is given."""
+def analyse(report: Report) -> Analysed[Calibration]:
+    """Score each judge against the rulings, and the panel too if one was asked for."""
+    panel = report.panel if is_convened(report) else None
     grid, options, rulings = report.judgments, report.options, report.supplements.rulings or ()
     verdicts = choose(grid, options)
     truth = ground_truth(grid, verdicts, rulings, options)
@@ -65,7 +70,7 @@ def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
     material = _Material(
         grid, options, _grouped(grid, ruled, left_out, panel), in_prompt, truth.outdated,
         _judged(grid, (verdict.vote for verdict in verdicts), panel),
-        runs.measures_by_series(grid), test_cases if has_holdout else None,
+        kappas.measures_by_series(grid), test_cases if has_holdout else None,
     )  # fmt: skip
     scored = [each for each in ruled if each.cell != "tied"]
     compared = change.Compared({}, {}, [])
@@ -93,6 +98,7 @@ def analyse(report: Report, panel: Panel | None) -> Analysed[Calibration]:
     )
     warnings = [*truth.warnings, *compared.warnings, *_warnings(calibration)]
     warnings += _unreported(holds, judges, found)
+    warnings += similar_names([("annotators", set(truth.counts.annotators))])
     return Analysed(calibration, warnings, found)
 
 
@@ -100,7 +106,8 @@ def _less_those_in_a_prompt(
     seats: Sequence[Scored], grid: Grid, panel: Panel | None
 ) -> tuple[list[Scored], list[Scored]]:
     """Split the ruled targets into those that count and those that a judge's prompt quotes."""
-    shown = doubts.shown_to_the_judge(seats, grid)
+    targets = {n: grid.targets[e.target] for n, e in enumerate(seats) if e.target is not None}
+    shown = leaks.in_prompt(grid, targets)
     ruled = [each for index, each in enumerate(seats) if index not in shown]
     in_prompt = [seats[index] for index in sorted(shown)]
     if panel is not None:
@@ -123,10 +130,8 @@ def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
             (truth,) = found.values()
             if isinstance(truth.answers[0], bool):
                 answer = PANEL_VERDICT[claim.outcome]
-                cell = cell_of(truth.answer, answer)
-                yield Scored(
-                    PANEL, claim.unit, None, truth, answer, None, cell, targets.get(claim.unit)
-                )
+                cell, seat = cell_of(truth.answer, answer), targets.get(claim.unit)
+                yield Scored(PANEL, claim.unit, None, truth, answer, None, cell, seat)
 
 
 def _grouped(
@@ -195,7 +200,7 @@ def _score(name: str, evaluators: Sequence[str], material: _Material) -> Score:
     judged = sum((material.judged[name, evaluator] for evaluator in evaluators), Counter())
     score = scores.score(material.deciding(ruled), series, grid, judged, options)
     calls = [call for each in series for call in material.calls.get(each, ())]
-    more: dict[str, object] = {"cost": runs.cost_of(calls)}
+    more: dict[str, object] = {"cost": kappas.cost_of(calls)}
     if test_cases is not None:
         others = [each for each in ruled if each.unit.case_id not in test_cases]
         # A threshold that is fitted to the test set would spoil it.
@@ -212,35 +217,29 @@ def _decided(
     """Return the judges with their decisions, the holds on each, and the doubts to report."""
     options = material.options
     holds = {name: list(_holds(name, judge, material)) for name, judge in judges.items()}
-    leaks = {
-        name: doubts.copied(chain.from_iterable(groups.values()), material.grid)
-        for name, groups in material.ruled.items()
-        if groups
-    }
-    for name, hold in doubts.on_every_judge(leaks):
+    leaked = {}
+    for name, groups in material.ruled.items():
+        ruled = chain.from_iterable(groups.values())
+        truths = [(e.truth, material.grid.targets[e.target]) for e in ruled if e.target is not None]
+        if groups:
+            leaked[name] = leaks.leak(material.grid, truths, ())
+    for name, hold in decision.on_every_judge(leaked):
         holds[name].insert(0, hold)
     if judges[deciding[0]].verdict == PANEL:
         seats = [hold for name in judges if name != PANEL for hold in holds[name]]
-        holds[PANEL] += [hold for hold in seats if _spoils_a_panel(hold.doubt)]
+        # A seat has seen the answers. Copied rulings already count against everyone.
+        spoiling = [hold for hold in seats if hold.doubt.code in ("leaked", "ruling_in_prompt")]
+        holds[PANEL] += [hold for hold in spoiling if hold.doubt.evaluator is not None]
     found: list[Doubt] = []
     for name in deciding:
-        judge = judges[name]
-        compared = gates.could_pass_max_regression(judge, options)
-        found += doubts.raised(holds[name], judge.by_evaluator, options, compared=compared)
-        if compared:
-            found += gates.lacking_verdicts(name, judge, options)
+        found += decision.raised(name, judges[name], holds[name], options)
     decided, unaccepted = {}, {}
     for name, judge in judges.items():
         whose = None if judge.verdict == PANEL else [name]
         stopping = [Hold(doubt) for doubt in standing([*earlier, *found], "accurate", whose)]
         own = [h for h in (*stopping, *holds[name]) if h.doubt.code not in options.accept]
-        decided[name], unaccepted[name] = _with_decisions(judge, own), own
+        decided[name], unaccepted[name] = decision.decided(judge, own), own
     return decided, unaccepted, found
-
-
-def _spoils_a_panel(doubt: Doubt) -> bool:
-    """Say whether a seat has seen the answers. Copied rulings already count against everyone."""
-    return doubt.evaluator is not None and doubt.code in ("leaked", "ruling_in_prompt")
 
 
 def _holds(name: str, judge: JudgeScore, material: _Material) -> Iterator[Hold]:
@@ -254,21 +253,11 @@ def _holds(name: str, judge: JudgeScore, material: _Material) -> Iterator[Hold]:
             seats = [n for (_, other), n in material.outdated.items() if other == evaluator]
             outdated = max(seats, default=0)
         in_prompt = [each for each in told if each.unit.evaluator == evaluator]
-        evidence = doubts.Evidence(
+        evidence = decision.Evidence(
             name, evaluator, series.get(evaluator), ruled, score, in_prompt,
             outdated, outdated + len(groups[evaluator]),
         )  # fmt: skip
-        yield from doubts.holds_on(evidence, grid, material.options)
-
-
-def _with_decisions(judge: JudgeScore, holds: Sequence[Hold]) -> JudgeScore:
-    by_evaluator = {}
-    for evaluator, score in judge.by_evaluator.items():
-        own = [hold for hold in holds if hold.doubt.evaluator in (None, evaluator)]
-        by_evaluator[evaluator] = score.model_copy(update={"decision": doubts.decision(score, own)})
-    decisions = [doubts.decision(score, holds) for score in judge.by_evaluator.values()]
-    decision = doubts.lowest(decisions)
-    return judge.model_copy(update={"decision": decision, "by_evaluator": by_evaluator})
+        yield from decision.holds_on(evidence, grid, material.options)
 
 
 def _unreported(
@@ -284,10 +273,10 @@ def _unreported(
             if lowered and not doubt.bears_on and doubt.sentence not in reported:
                 sentences.append(doubt.sentence)
     if sentences:
-        message = " ".join(["A decision is below the tier of its kappa.", *sentences[:3]])
-        if len(sentences) > 3:
-            message += f" Likewise {len(sentences) - 3:,} more."
-        yield Notice(code="tier_lowered", message=message)
+        message = " ".join(first_few(sentences, 3, "Likewise {} more."))
+        yield Notice(
+            code="tier_lowered", message=f"A decision is below the tier of its kappa. {message}"
+        )
 
 
 def _warnings(calibration: Calibration) -> Iterator[Notice]:

@@ -13,8 +13,8 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.sections.calibration import wording
-from evalarc_report.sections.calibration.raw_values import FULL_TABLE
 from evalarc_report.sections.calibration.rows import CELL_MENU, cell_option
+from evalarc_report.sections.calibration.scores import FULL_TABLE
 from evalarc_report.sections.calibration.types import (
     CELL_WORDS,
     PANEL,
@@ -223,14 +223,13 @@ def _facts(score: Score, series: Series | None, options: Options) -> Iterator[st
         yield f"Mean kappa by the number of runs that vote: {', '.join(sizes)}."
     yield from _rates(score)
     if score.cost is not None:
-        yield _cost(score.cost)
+        yield _cost_words(score.cost)
 
 
 def _rates(score: Score) -> Iterator[str]:
     if score.score_kappa is not None:
-        sentence = (
-            f"Kappa on the raw values: {decimal(score.score_kappa)} on {score.score_kappa_n:,}"
-        )
+        kappa = decimal(score.score_kappa)
+        sentence = f"Kappa on the raw values: {kappa} on {score.score_kappa_n:,}"
         if score.score_kappa_left_out:
             sentence += f"; {score.score_kappa_left_out:,} with no majority value left out"
         yield f"{sentence}."
@@ -244,7 +243,7 @@ def _rates(score: Score) -> Iterator[str]:
         )
 
 
-def _cost(cost: Cost) -> str:
+def _cost_words(cost: Cost) -> str:
     parts = []
     if cost.usd_per_1000 is not None:
         priced = f"{cost.priced_judgments:,} of {cost.judgments:,} priced"

@@ -1,6 +1,6 @@
 """One judge's verdicts against another's: the baseline's, or the next best of this report."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.pairing import Pairing
 from evalarc_report.grid.verdicts import Answer
-from evalarc_report.model.base import Interval, Notice
+from evalarc_report.model.base import Interval, Notice, grouped
 from evalarc_report.model.baseline import Baseline, EarlierTarget
 from evalarc_report.model.grid import Grid, Unit
 from evalarc_report.model.verdict_labels import label_key
@@ -168,9 +168,7 @@ def _of_judge(
     if test_cases is not None:
         deciding = [both for both in paired if both.now.unit.case_id in test_cases]
         dev = _change(both for both in paired if both.now.unit.case_id not in test_cases)
-    groups = defaultdict(list)
-    for both in deciding:
-        groups[both.now.unit.evaluator].append(both)
+    groups = grouped(deciding, lambda both: both.now.unit.evaluator)
     by_evaluator = {name: _change(groups[name]) for name in sorted(groups, key=natural_key)}
     if len(groups) == 1:
         (pooled,) = by_evaluator.values()

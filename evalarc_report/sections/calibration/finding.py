@@ -8,7 +8,6 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.calibration import wording
-from evalarc_report.sections.calibration.gates import judges_behind
 from evalarc_report.sections.calibration.kappas import bar_of
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -35,7 +34,7 @@ def finding(calibration: Calibration, report: Report) -> Finding:
         tone, headline = _tally(calibration, report)
         notes, unsettled = _of_several(calibration, report), False
     common = [*wording.annotator_notes(calibration, options), *_limits(calibration)]
-    return Finding(tone, headline, [*notes, *common], judges_behind(calibration), unsettled)
+    return Finding(tone, headline, [*notes, *common], calibration.judges_behind, unsettled)
 
 
 def _headline(calibration: Calibration, name: str, report: Report) -> str:

@@ -1,23 +1,12 @@
 """The calibration section's list: each judge's one verdict beside the ruling."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from evalarc_report.formatting import natural_key, value_text
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import (
-    ALL,
-    NO_CELL,
-    NO_OPTION,
-    Filter,
-    Listing,
-    Menu,
-    Remark,
-    State,
-)
-from evalarc_report.rulings.scales import limit_of
-from evalarc_report.sections.calibration.raw_values import ratings_of
+from evalarc_report.model.rows import ALL, NO_CELL, NO_OPTION, Filter, Listing, Menu, Remark, State
+from evalarc_report.sections.calibration.scores import ratings_of
 from evalarc_report.sections.calibration.types import (
     CELL_WORDS,
     PANEL,
@@ -26,66 +15,50 @@ from evalarc_report.sections.calibration.types import (
     Cell,
     Scored,
 )
-from evalarc_report.sections.listing import ListBuilder, Votes
+from evalarc_report.sections.listing import ListBuilder, Votes, ruling_notes
 from evalarc_report.sections.panel.rows import attempt_notes, seat_votes, shown_target
 
 CELL_MENU = "cell"
 _TONES: dict[str, str] = {**dict.fromkeys(WRONG, "flip"), "missing": "gap", "tied": "gap"}
 _UNSCORED = {"in_prompt": "In the prompt", "held_out": "Test set", "unruled": "Not ruled"}
+_UNRULED = State(_UNSCORED["unruled"], "none", "", ("unruled",))
 
 
-class _Key(NamedTuple):
-    """What a row's state depends on."""
-
-    kind: str
-    """A `Cell`, or a key of `_UNSCORED`."""
-    shift: str | None = None
-    random: bool = False
-    labels: tuple[str, str] | None = None
-    annotators_differ: bool = False
-
-
-class _CalibrationRows(ListBuilder[_Key]):
+class _CalibrationRows(ListBuilder):
     """Builds rows that show the one verdict that was scored, and not every run."""
 
     def __init__(self, report: Report, calibration: Calibration) -> None:
-        super().__init__(report, report.judgments, _state)
+        super().__init__(report, report.judgments)
         self._judges = calibration.judges
         self._series = {(series.judge, series.evaluator): series for series in self.grid.series}
         self._claims = {claim.unit: claim for claim in report.panel.claims} if report.panel else {}
         self._first = {target.unit: target for target in reversed(self.grid.targets)}
         self._notes: dict[int, list[Remark]] = {}
 
-    def add_scored(self, each: Scored, shift: str | None) -> None:
-        labels = (str(each.truth.answer), str(each.answer)) if each.cell == "disagree" else None
-        differ = len(set(each.truth.answers)) > 1
-        self.add_ruled(each, _Key(each.cell, shift, each.truth.random, labels, differ))
-
-    def add_ruled(self, each: Scored, key: _Key) -> None:
+    def add_ruled(self, each: Scored, state: State) -> None:
         notes: Sequence[Remark] = ()
-        if key.kind != "held_out":
+        if "held_out" not in state.tags:
             if id(each.truth) not in self._notes:
-                self._notes[id(each.truth)] = _rulings(each)
+                self._notes[id(each.truth)] = ruling_notes(each.truth.rulings)
             notes = self._notes[id(each.truth)]
         if each.target is not None:
-            self.add_target(self.grid.targets[each.target], key, notes)
+            self.add_target(self.grid.targets[each.target], state, notes)
         elif series := self._series.get((each.judge, each.unit.evaluator)):
             runs = self._runs(series)
             group = self.series_group(series, runs, None)
             silent = Votes(group, "m" * len(runs), [NO_CELL] * len(runs))
-            self.add(self._first[each.unit], key, silent, notes)
+            self.add(self._first[each.unit], state, silent, notes)
         elif panel := self.report.panel:
             claim = self._claims[each.unit]
             target = shown_target(claim, self.grid) or self._first[each.unit]
             votes = seat_votes(claim, PANEL, panel, self)
-            self.add(target, key, votes, [*notes, *attempt_notes(claim)])
+            self.add(target, state, votes, [*notes, *attempt_notes(claim)])
 
-    def add_target(self, target: Target, key: _Key, notes: Sequence[Remark] = ()) -> None:
+    def add_target(self, target: Target, state: State, notes: Sequence[Remark] = ()) -> None:
         series, runs = target.series, self._runs(target.series)
-        group = self.series_group(series, runs, limit_of(series, self.grid, target).threshold)
         cells = [target.start + series.runs.index(r) if r in series.runs else NO_CELL for r in runs]
         votes = "".join([self.grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])
-        self.add(target, key, Votes(group, votes, cells), notes)
+        self.add(target, state, Votes(self.group_of(target, self.grid, runs), votes, cells), notes)
 
     def _runs(self, series: Series) -> tuple[str, ...]:
         if self.report.options.verdict == "majority":
@@ -93,35 +66,23 @@ class _CalibrationRows(ListBuilder[_Key]):
         return (self._judges[series.judge].verdict,)
 
 
-def _rulings(each: Scored) -> list[Remark]:
-    notes = []
-    for ruling in each.truth.rulings:
-        label = f"Ruling by {ruling.annotator}: {ruling.label}"
-        if ruling.failure_class:
-            label += f" ({ruling.failure_class})"
-        notes.append(Remark(label, ruling.note))
-    return notes
-
-
-def _state(key: _Key) -> State:
-    tags = [key.kind]
-    if key.random:
-        tags.append("sampled")
-    if key.kind not in ("unruled", "tied"):
-        tags.append("ruled")
-    if key.kind in _UNSCORED:
-        return State(_UNSCORED[key.kind], "none", "", tuple(tags))
-    label = next(words for cell, words in CELL_WORDS.items() if cell == key.kind)
-    if key.labels is not None:
-        label = f"Judge {key.labels[1]}, ruled {key.labels[0]}"
-    if key.kind in WRONG:
+def _state(each: Scored, shift: str | None) -> State:
+    label, tags = CELL_WORDS[each.cell], _tags(each, each.cell)
+    if each.cell == "disagree":
+        label = f"Judge {each.answer}, ruled {each.truth.answer}"
+    if each.cell in WRONG:
         tags.append("disagreement")
-    if key.annotators_differ:
+    if len(set(each.truth.answers)) > 1:
         tags.append("annotators_differ")
-    if key.shift is not None:
-        label += f" ({key.shift})"
-        tags.append(key.shift)
-    return State(label, _TONES.get(key.kind, "pass"), "", tuple(tags))
+    if shift is not None:
+        label += f" ({shift})"
+        tags.append(shift)
+    return State(label, _TONES.get(each.cell, "pass"), "", tuple(tags))
+
+
+def _tags(each: Scored, kind: str) -> list[str]:
+    wanted = {kind: True, "sampled": each.truth.random, "ruled": kind != "tied"}
+    return [tag for tag, applies in wanted.items() if applies]
 
 
 def listing(calibration: Calibration, report: Report) -> Listing:
@@ -135,14 +96,14 @@ def listing(calibration: Calibration, report: Report) -> Listing:
     order = {cell: place for place, cell in enumerate(CELL_WORDS)}
     ranked = sorted(range(len(shown)), key=lambda index: order[shown[index].cell])
     for index in ranked:
-        builder.add_scored(shown[index], calibration.shifts.get(index))
+        builder.add_ruled(shown[index], _state(shown[index], calibration.shifts.get(index)))
     for each in (*calibration.in_prompt, *calibration.held_out):
         kind = "held_out" if each.unit.case_id in calibration.test_cases else "in_prompt"
-        builder.add_ruled(each, _Key(kind, random=each.truth.random))
+        builder.add_ruled(each, State(_UNSCORED[kind], "none", "", tuple(_tags(each, kind))))
     ruled = {each.target for each in (*shown, *calibration.in_prompt, *calibration.held_out)}
     for number, target in enumerate(grid.targets):
         if number not in ruled:
-            builder.add_target(target, _Key("unruled"))
+            builder.add_target(target, _UNRULED)
     found = builder.listing("calibration", _filters(calibration, grid, builder.tags()))
     menus = list(_cell_menu([shown[index] for index in ranked], len(found.rows), grid))
     return found._replace(votes_title="Verdict", numbered_runs=False, menus=menus)

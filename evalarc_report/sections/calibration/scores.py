@@ -1,19 +1,26 @@
-"""One judge's figures against the rulings."""
+"""One judge's figures against the rulings: on its verdicts, and on its scores as given."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from statistics import median
 from typing import Any
 
-from evalarc_report.formatting import counted
+from evalarc_report.formatting import counted, value_text
 from evalarc_report.grid.verdicts import Answer
+from evalarc_report.model.base import Number, Value
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.options import Options
-from evalarc_report.sections.calibration import annotators, kappas, raw_values, runs
+from evalarc_report.model.verdict_labels import VERDICT_WORDS
+from evalarc_report.sections.calibration import kappas
 from evalarc_report.sections.calibration.kappas import PASS_OR_REJECT, Pairs, Scale, as_float
-from evalarc_report.sections.calibration.types import RANK, CorrectedRate, Score, Scored
+from evalarc_report.sections.calibration.types import RANK, CorrectedRate, Score, Scored, SweepPoint
 from evalarc_report.stats import agreement, kappa_intervals
 
 _NO_PASS = "the verdict is a label, so nothing passes"
+FULL_TABLE = 12
+"""Up to this many labels or ratings, a table has every cell, the empty ones too."""
+_SWEEP_POINTS = 41
 
 
 def score(
@@ -38,9 +45,9 @@ def score(
         why = "the evaluators' scales differ, so they are not pooled"
         return Score(**counts, undefined=dict.fromkeys(("kappa", "kappa_interval", "tier"), why))
     figures = _kappa_and_tier(ruled, pairs, scale, counts["independent_rulings"], options)
-    figures |= _other_kappas(ruled, pairs) | runs.figures(scored, series, grid, options)
+    figures |= _other_kappas(ruled, pairs) | kappas.by_runs(scored, series, grid, options)
     if scale == PASS_OR_REJECT:
-        figures |= _on_passes(scored, pairs, judged) | raw_values.figures(ruled, series)
+        figures |= _on_passes(scored, pairs, judged) | _on_raw_values(ruled, series)
     else:
         figures["table"] = _label_table(pairs, scale)
     result = Score(**counts, **figures)
@@ -125,11 +132,15 @@ def _other_kappas(ruled: Sequence[Scored], pairs: Pairs) -> dict[str, Any]:
     """Work out kappa with the ties, without the contested targets, and with each annotator."""
     contested = kappas.pairs_of(each for each in ruled if each.truth.contested)
     tied = (each for each in ruled if each.cell == "tied")
+    with_each: Pairs = Counter()
+    for each in ruled:
+        if each.answer is not None and len(each.truth.answers) > 1:
+            with_each.update((answer, each.answer) for answer in each.truth.answers)
     return {
         "kappa_with_ties": as_float(kappas.kappa_with_ties(pairs, tied)),
         "contested": contested.total(),
         "kappa_uncontested": as_float(agreement.kappa_of_pairs(pairs - contested)),
-        "kappa_against_annotators": as_float(annotators.against(ruled)),
+        "kappa_against_annotators": as_float(agreement.kappa_of_pairs(with_each)),
     }
 
 
@@ -180,7 +191,7 @@ def _undefined(score: Score) -> dict[str, str]:
 
 def _label_table(pairs: Pairs, scale: Scale) -> dict[str, dict[str, int]]:
     """Count rulings by verdicts. With many labels, empty cells are left out."""
-    if len(scale) <= raw_values.FULL_TABLE:
+    if len(scale) <= FULL_TABLE:
         return {str(r): {str(given): pairs[r, given] for given in scale} for r in scale}
     order = {label: index for index, label in enumerate(scale)}
     table: dict[str, dict[str, int]] = {}
@@ -218,3 +229,96 @@ def _corrected(scored: Sequence[Scored], judged: Counter[Answer | None]) -> Corr
         pass_rate=rate,
         interval=kappa_intervals.corrected_interval(passed, passed + rejected, table, rate),
     )
+
+
+def _on_raw_values(ruled: Sequence[Scored], series: Sequence[Series]) -> dict[str, Any]:
+    """Work out kappa on the raw values, and for one series also by threshold and as ratings."""
+    scored = [each for each in ruled if each.cell != "tied"]
+    pairs, left_out = _raw_pairs(scored, series)
+    found: dict[str, Any] = {
+        "score_kappa": as_float(agreement.kappa_of_pairs(pairs)),
+        "score_kappa_n": pairs.total(),
+        "score_kappa_left_out": left_out,
+    }
+    if len(series) == 1 and series[0].pass_rule.amounts:
+        found["threshold_sweep"] = list(_sweep(scored, series[0]))
+    if len(series) == 1 and series[0].pass_rule.scale == "ordinal":
+        found |= _as_ratings(ruled)
+    return found
+
+
+def ratings_of(each: Scored) -> tuple[Number, Number] | None:
+    """Return the annotators' median and the judge's rating, where both are numbers."""
+    numbers = [ruling.number for ruling in each.truth.rulings if ruling.number is not None]
+    if not numbers or each.answer is None or not isinstance(each.value, int | float):
+        return None
+    return median(numbers), each.value
+
+
+def _as_ratings(ruled: Sequence[Scored]) -> dict[str, Any]:
+    """Compare the ratings. Tied targets count, since a tie on passing still has a median."""
+    pairs = Counter(pair for each in ruled if (pair := ratings_of(each)))
+    if not pairs:
+        return {}
+    ratings = sorted({rating for pair in pairs for rating in pair})
+    cells = sorted(pairs)
+    if len(ratings) <= FULL_TABLE:
+        given = sorted({r for r in ratings if r == int(r)}.union(r for _, r in pairs))
+        cells = [(row, column) for row in ratings for column in given]
+    table: dict[str, dict[str, int]] = {}
+    for row, column in cells:
+        table.setdefault(value_text(row), {})[value_text(column)] = pairs[row, column]
+    offset = sum((theirs - ours) * times for (ours, theirs), times in sorted(pairs.items()))
+    return {
+        "weighted_kappa": as_float(agreement.weighted_kappa(pairs)),
+        "mean_offset": offset / pairs.total(),
+        "table": table,
+    }
+
+
+def _raw_pairs(
+    scored: Sequence[Scored], series: Sequence[Series]
+) -> tuple[Counter[tuple[Value, Value]], int]:
+    """Pair rulings and judgments as values of one scale, and count the targets left unpaired."""
+    pairs: Counter[tuple[Value, Value]] = Counter()
+    if len({each.pass_rule for each in series}) != 1:
+        return pairs, 0
+    raw = Counter((each.truth.value, each.value) for each in scored if each.answer is not None)
+    used = {value.casefold() if isinstance(value, str) else value for _, value in raw} - {None}
+    # Against a judge's pass and fail, keeping `pass` while dropping `reject` would leave one class.
+    words = {ruled for ruled, _ in raw if ruled in VERDICT_WORDS} <= used
+    # Where the rows' own flags say what passes, a ruling of 0 or 1 is a verdict and not a score.
+    rule = series[0].pass_rule
+    numbers = rule.sources != ("passed",) or rule.threshold is not None or used <= {0, 1}
+    for (ruled, given), times in raw.items():
+        if isinstance(ruled, str) and isinstance(given, str):
+            if words or ruled not in VERDICT_WORDS:
+                pairs[ruled.casefold(), given.casefold()] += times
+        elif numbers and isinstance(ruled, int | float) and isinstance(given, int | float):
+            pairs[ruled, given] += times
+    if not pairs:
+        return pairs, 0
+    return pairs, raw.total() - pairs.total()
+
+
+def _sweep(scored: Sequence[Scored], series: Series) -> Iterator[SweepPoint]:
+    """Yield kappa at other thresholds for the judge, with the rulings left as they are."""
+    scores: dict[bool, list[Number]] = {True: [], False: []}
+    for each in scored:
+        if isinstance(each.value, int | float):
+            scores[bool(each.truth.answer)].append(each.value)
+    passing, rejected = sorted(scores[True]), sorted(scores[False])
+    distinct = sorted({*passing, *rejected})
+    if len(distinct) < 3 or not passing or not rejected:
+        return
+    last = len(distinct) - 1
+    thresholds = {distinct[last * i // (_SWEEP_POINTS - 1)] for i in range(_SWEEP_POINTS)}
+    if series.pass_rule.threshold is not None:
+        thresholds.add(series.pass_rule.threshold)
+    for threshold in sorted(thresholds):
+        if series.pass_rule.at_most:
+            tp, fp = (bisect_right(v, threshold) for v in (passing, rejected))
+        else:
+            tp, fp = (len(v) - bisect_left(v, threshold) for v in (passing, rejected))
+        kappa = agreement.kappa(tp, len(passing) - tp, fp, len(rejected) - fp)
+        yield SweepPoint(threshold=threshold, kappa=as_float(kappa))

@@ -1,21 +1,23 @@
 """Set each judge's verdict beside the annotators' vote on the same thing."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.grid.verdicts import ACCEPTED, NOT_APPLICABLE, SILENT, Answer, Verdict
-from evalarc_report.model.base import Notice
-from evalarc_report.model.grid import LABEL, Grid, Series, Target
+from evalarc_report.model.base import Notice, grouped
+from evalarc_report.model.grid import LABEL, Grid
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.sections.calibration import annotators
-from evalarc_report.sections.calibration.types import RulingCounts, Scored, cell_of
+from evalarc_report.sections.calibration.kappas import as_float
+from evalarc_report.sections.calibration.types import Annotators, RulingCounts, Scored, cell_of
+from evalarc_report.stats import agreement
 
 
 class GroundTruth(NamedTuple):
@@ -49,13 +51,14 @@ def ground_truth(
     scored = []
     stale: set[Ruling] = set()
     outdated: Counter[tuple[str, str]] = Counter()
-    peers = defaultdict(list)
-    for series in grid.series:
-        if not needs_pass_rule(series, rulings):
-            peers[series.evaluator].append(series)
+    usable = [series for series in grid.series if not needs_pass_rule(series, rulings)]
+    peers = grouped(usable, attrgetter("evaluator"))
     for unit, own in matched.by_unit.items():
         truths: dict[tuple[tuple[Ruling, Answer], ...], Truth] = {}
-        for series, index, shown in _judges_of(grid, units[unit], peers[unit.evaluator]):
+        indexes = {grid.targets[index].series: index for index in units[unit]}
+        for series in peers.get(unit.evaluator, ()):
+            # A judge with no target here is taken to have been shown what another judge was.
+            index, shown = indexes.get(series), grid.targets[indexes.get(series, units[unit][0])]
             verdict = Verdict(SILENT) if index is None else verdicts[index]
             if verdict.vote == NOT_APPLICABLE:
                 continue
@@ -77,36 +80,45 @@ def ground_truth(
     return GroundTruth(scored, outdated, counts, warnings)
 
 
-def _judges_of(
-    grid: Grid, targets: Sequence[int], peers: Sequence[Series]
-) -> Iterator[tuple[Series, int | None, Target]]:
-    """Yield each judge, its target's index, and that target or else another judge's."""
-    own = {grid.targets[index].series: index for index in targets}
-    for series in peers:
-        yield series, own.get(series), grid.targets[own.get(series, targets[0])]
-
-
 def _counts(
     grid: Grid, matched: matching.MatchedRulings, scored: Sequence[Scored], outdated: int
 ) -> RulingCounts:
     truths = {each.unit: each.truth for each in reversed(scored)}
     ties = {each.unit for each in scored if each.cell == "tied"}
-    overall = annotators.among(truths.values())
+    overall = _among(truths.values())
+    answers = Counter(tuple(truth.answers) for truth in truths.values())
+    shared = grouped((u for u in truths if len(truths[u].answers) > 1), attrgetter("evaluator"))
+    names = sorted(shared, key=natural_key)
+    by_evaluator = {name: _among(truths[unit] for unit in shared[name]) for name in names}
     unruled = {s.evaluator for s in grid.series} - {unit.evaluator for unit in matched.by_unit}
     return RulingCounts(
         rows=len(matched.rulings),
         ruled_units=len(truths) - len(ties),
         annotators=sorted({ruling.annotator for ruling in matched.rulings}, key=natural_key),
-        annotator_alpha=annotators.alpha(truths.values()),
+        annotator_alpha=agreement.nominal_alpha(answers.items()),
         annotator_kappa=overall.kappa,
         annotator_kappa_n=overall.n,
-        annotators_by_evaluator=annotators.by_evaluator(truths),
+        annotators_by_evaluator=by_evaluator,
         ties=len(ties),
         outdated=outdated,
         unmatched=len(matched.unmatched),
         unmatched_cases=sorted({r.case_id for r in matched.unmatched}, key=natural_key),
         unruled_evaluators=sorted(unruled, key=natural_key),
     )
+
+
+def _among(truths: Iterable[Truth]) -> Annotators:
+    """Work out kappa over every ordered pair of annotators' verdicts on one unit."""
+    shared = Counter(tuple(truth.answers) for truth in truths if len(truth.answers) > 1)
+    pairs: Counter[tuple[Answer, Answer]] = Counter()
+    for answers, times in shared.items():
+        counts = Counter(answers)
+        for one, ones in counts.items():
+            for other, others in counts.items():
+                pairs[one, other] += times * ones * (others - 1 if one == other else others)
+    kappa = agreement.kappa_of_pairs(pairs)
+    split = sum(times for answers, times in shared.items() if len(set(answers)) > 1)
+    return Annotators(n=shared.total(), kappa=as_float(kappa), split=split)
 
 
 def _warnings(scored: Sequence[Scored], outdated: set[Ruling]) -> Iterator[Notice]:

@@ -266,3 +266,10 @@ class Calibration:
     holds: Mapping[str, Sequence[Hold]]
     """By judge, what keeps a decision below the tier of its figures."""
     ranking: Ranking | None
+
+    @property
+    def judges_behind(self) -> tuple[str, ...] | None:
+        """The judges whose evidence the decision rests on; None for a panel, which uses all."""
+        if self.judges[self.deciding[0]].verdict == PANEL:
+            return None
+        return tuple(self.deciding)

@@ -65,9 +65,8 @@ def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
     yield from _slices(comparison, report)
     always = () if comparison.has_only_scores else ("broken", "fixed")
     shown = [state for state in STATES if counts[state] or state in always]
-    tones = {"broken": "reject", "fixed": "pass", "unsteady": "flip"}
     stats = [
-        Stat(f"comparison.counts.{s}", counts[s], wording.STATE_WORDS[s].lower(), tones.get(s, ""))
+        Stat(f"comparison.counts.{s}", counts[s], STATES[s].words.lower(), STATES[s].tone)
         for s in shown
     ]
     yield Stats(stats, EVERYWHERE)
@@ -107,7 +106,7 @@ def _mean_scores(comparison: Comparison) -> IntervalChart:
         if score := change.score_only:
             reach = max(reach, *map(abs, score.interval))
             words: Text = [
-                Span(wording.score_direction(score), "badge"),
+                Span(wording.SCORE_WORDS[verdict_of(score)], "badge"),
                 f"on {counted(score.n, 'case')}.",
                 Span(wording.score_words(change) or "", "detail"),
             ]
@@ -132,7 +131,7 @@ def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[C
     series, judged, ruled = change.series, change.judged, change.ruled
     name = _name(change, comparison)
     if judged is None or change.leading is None:
-        why = wording.why_not_compared(change, wording.prose_names(report.options))
+        why = wording.why_not_compared(change, report.options)
         yield ChartRow(name, Estimate(None, None, [Span("Not compared", "badge", "warn"), why]))
         return
     doubts = standing(report.doubts, "changed", [series.judge], series.evaluator)
@@ -141,7 +140,7 @@ def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[C
     band = None
     if change.judge_noise is not None:
         band = -Z95 * change.judge_noise, Z95 * change.judge_noise
-    unclear, said = wording.sensitivity_words(change), f"{wording.judged_rates(change)}:"
+    unclear, said = wording.sensitivity_words(change), f"{wording.rates_of(change)}:"
     if ruled.corrected is None:
         yield ChartRow(name, _estimate(judged, said, [unclear, *about_judge], doubted, band))
     else:
@@ -177,17 +176,16 @@ def _estimate(
 
 
 def _terminal(comparison: Comparison, report: Report) -> Iterator[Paragraph]:
-    changes, names = comparison.changes, wording.prose_names(report.options)
+    changes, options = comparison.changes, report.options
     for change in changes[:_MOST_IN_A_TERMINAL]:
         parts: list[str | None] = []
+        whose = "Change"
         if len(changes) > 1:
-            parts.append(f"{wording.subject(change, changes)}: {wording.answer(change, names)}.")
+            parts.append(f"{wording.subject(change, changes)}: {wording.answer(change, options)}.")
         if change.ruled.corrected:
             parts.append(f"Corrected: {wording.figure(change.ruled.corrected)}.")
+            whose = "Judge alone"
         if change.judged:
-            whose = "Change"
-            if change.ruled.corrected:
-                whose = "Judge alone"
             parts.append(f"{whose}: {wording.figure(change.judged)}.")
         parts += wording.sensitivity_words(change), wording.noise_words(change)
         yield Paragraph(" ".join(filter(None, [*parts, wording.score_words(change)])), TERMINAL)
@@ -233,7 +231,7 @@ def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
             hint = Span(f"--by {shlex.quote(report.fields[0])}", "code")
             yield Paragraph(["To see where it changed, add", hint], PAGE)
         return
-    found.sort(key=lambda item: (not item[1].stands_out, item[1].found.estimate))
+    found.sort(key=lambda item: (not item[1].stands_out, item[1].judged.estimate))
     lines = [_slice_line(change, each, comparison) for change, each in found]
     columns = ["Slice", "The judge's change, with intervals that allow for this many slices"]
     chart = _chart("Where it changed", columns, lines[:_MOST_SLICES], None)
@@ -251,9 +249,9 @@ def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> Ch
         Span(f"{each.field}: {each.value}", "name", link=Link("comparison", query)),
         Span(wording.subject(change, comparison.changes), "detail"),
     ]
-    found, verdict = each.found, verdict_of(each.found)
-    moved = f"{wording.rates(each.before_rate, each.after_rate)} on {counted(found.n, 'case')}:"
-    size = f"{wording.in_points(found.estimate)} ({wording.interval_words(found.interval)})"
+    found, verdict = each.judged, verdict_of(each.judged)
+    moved = f"{wording.rates_of(each)}:"
+    size = wording.figure(found, interval="")
     tone: Tone | None = "bad" if verdict == "worse" else None
     words: Text = [Span("Stands out" if each.stands_out else "", "badge", tone), moved, size]
     return ChartRow(name, Estimate(found.estimate, found.interval, words, tone))
@@ -270,7 +268,7 @@ def _worst(comparison: Comparison, report: Report) -> Table | None:
     def lines() -> Iterator[list[Text]]:
         fallen = ((change, pair) for change, pair in rows.worst_first(comparison) if _fell(pair))
         for change, pair in islice(fallen, _MOST_WORST):
-            state = wording.STATE_WORDS[pair.state]
+            state = STATES[pair.state].words
             if pair.score_change:
                 state = "Score fell"
             if pair.judges_doing:

@@ -1,18 +1,24 @@
 """The judge's difference, corrected by rulings on a random sample of the cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from evalarc_report.errors import InputError
 from evalarc_report.evidence import leaks
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import counted
-from evalarc_report.model.base import Notice
-from evalarc_report.model.doubt import Doubt, DoubtCode
+from evalarc_report.formatting import counted, quoted
+from evalarc_report.model.base import Notice, Number
+from evalarc_report.model.doubt import Doubt, DoubtCode, Question
+from evalarc_report.model.grid import Grid, Series, Target, Unit
+from evalarc_report.model.judgment import Side, place
 from evalarc_report.model.report import Report
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
+from evalarc_report.rulings import matching, voting
+from evalarc_report.rulings.scales import RulingScales
+from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.placing import Placing, RuledSide
 from evalarc_report.sections.comparison.types import (
     FEWEST_RULED,
     SIDES,
@@ -24,6 +30,7 @@ from evalarc_report.sections.comparison.types import (
 )
 from evalarc_report.stats import paired
 
+_CHANGED: tuple[Question, ...] = ("changed",)
 _DRAW_MORE = (
     f"Rule on both outputs of {FEWEST_RULED} or more cases drawn at random, as the page's dialog "
     "does."
@@ -38,23 +45,150 @@ class _RuledCase(NamedTuple):
     """A compared case with a ruling on either side."""
 
     pair: Pair
-    before: RuledSide
-    after: RuledSide
+    truths: Mapping[Side, Sequence[tuple[Truth, Target]]]
+    """On each side, the vote on each output that was ruled on, with its target."""
+
+    def share(self, side: Side) -> float | None:
+        """Return one side's share of passes; None if it has no ruling, or the annotators tie."""
+        answers = [
+            float(truth.answer) for truth, _ in self.truths[side] if truth.answer is not None
+        ]
+        if not answers:
+            return None
+        return paired.mean(answers)
 
     @property
     def value(self) -> float | None:
-        old, new = self.before.share, self.after.share
+        old, new = self.share("before"), self.share("after")
         if old is None or new is None:
             return None
         return new - old
 
     @property
     def on_both(self) -> bool:
-        return bool(self.before.truths and self.after.truths)
+        return all(self.truths.values())
 
     @property
     def random(self) -> bool:
-        return self.before.random or self.after.random
+        return any(truth.random for side in self.truths.values() for truth, _ in side)
+
+
+class Placing:
+    """Gives the rulings on any pair, and keeps count of those that could not be used."""
+
+    def __init__(self, report: Report) -> None:
+        self._sides, self._options = report.sides, report.options
+        rulings = report.supplements.rulings or ()
+        cases = {ruling.case_id for ruling in rulings}
+        self._units = {
+            side: dict.fromkeys(t.unit for t in grid.targets if t.case_id in cases)
+            for side, grid in report.sides.items()
+        }
+        examples = dict.fromkeys(target.unit for target in report.sides["after"].targets[:3])
+        units = self._units["before"] | self._units["after"] | examples
+        self._matched = matching.match(rulings, units, report.options)
+        series = [each for grid in report.sides.values() for each in grid.series]
+        self._scales = RulingScales(list(_on_shared_scales(series)), self._matched.by_unit)
+        self._cases = {unit.case_id for unit in self._matched.by_unit}
+        self._used: set[Ruling] = set()
+        self._outdated: set[Ruling] = set()
+        self._truths: list[Truth] = []
+        self._ties: set[tuple[Side, Unit]] = set()
+
+    def ruled_cases(self, pairs: Sequence[Pair]) -> Iterator[_RuledCase]:
+        """Yield those of the compared cases that have a ruling on either side."""
+        for pair in pairs:
+            if pair.case_id in self._cases:
+                truths = {side: list(self._side(pair, side)) for side in SIDES}
+                if pair.value is not None and any(truths.values()):
+                    yield _RuledCase(pair, truths)
+
+    def require_sides(self, pairs: Sequence[Pair]) -> None:
+        """Refuse a ruling on any of these cases if it could be about either side."""
+        for pair in pairs:
+            if not pair.before or not pair.after:
+                continue
+            for side in SIDES:
+                for target in pair.targets(side):
+                    for ruling in self._matched.by_unit.get(target.unit, ()):
+                        self._require_a_side(ruling, self._sides[side], target)
+
+    def counts(self) -> SideRulingCounts:
+        """Count what became of the rulings, once every pair has been asked for."""
+        rows, unmatched = len(self._matched.rulings), len(self._matched.unmatched)
+        return SideRulingCounts(rows, unmatched, len(self._outdated - self._used), len(self._ties))
+
+    def warnings(self) -> Iterator[Notice]:
+        """Yield the warnings about the rulings."""
+        yield from self._matched.warnings
+        yield from self._scales.warnings()
+        message = "Set aside {} made on an output that this side does not have: {}."
+        yield from matching.about("rulings_outdated", self._outdated - self._used, message)
+        yield from voting.overruled(self._truths)
+
+    def _side(self, pair: Pair, side: Side) -> Iterator[tuple[Truth, Target]]:
+        grid = self._sides[side]
+        for target in pair.targets(side):
+            by_output: dict[int, list[Ruling]] = {}
+            outputs = _as_each_run_saw_it(grid, target)
+            for ruling in self._matched.by_unit.get(target.unit, ()):
+                if ruling.side not in (None, side):
+                    continue
+                if pair.before and pair.after:
+                    self._require_a_side(ruling, grid, target)
+                fitting = [each for each in outputs if not matching.is_outdated(ruling, grid, each)]
+                if fitting:
+                    self._used.add(ruling)
+                    by_output.setdefault(fitting[0].subject, []).append(ruling)
+                else:
+                    self._outdated.add(ruling)
+            for rulings in by_output.values():
+                cast = self._scales.cast(rulings, target.series, grid, target)
+                truth = voting.vote(cast, self._options)
+                self._truths.append(truth)
+                if truth.answer is None:
+                    self._ties.add((side, target.unit))
+                yield truth, target
+
+    def _require_a_side(self, ruling: Ruling, grid: Grid, target: Target) -> None:
+        """Refuse a ruling unless its `side`, its output or ids that one side alone has place it."""
+        if ruling.side is not None or (ruling.output_sha256 and grid.digest_of(target)):
+            return
+        has_ids = ruling.trace_id or ruling.span_id or ruling.agents.name
+        if has_ids and not all(target.unit in units for units in self._units.values()):
+            return
+        found = f"the side of the ruling on {quoted(ruling.case_id)} cannot be told"
+        found += ": it does not say before or after"
+        if ruling.output_sha256:
+            found += ", and the judgments record no output to match its digest with"
+        fix = (
+            "Add a `side` column that says before or after, or an `output` or `output_sha256` "
+            "column where the judgments record their outputs."
+        )
+        raise InputError(place(ruling.shown, ruling.row), found, fix)
+
+
+def _on_shared_scales(series: Sequence[Series]) -> Iterator[Series]:
+    """Give one span of scores to the evaluators that a judge cuts at one threshold."""
+    ends: dict[object, list[Number]] = {}
+    for each in series:
+        ends.setdefault((each.identity, each.pass_rule.threshold), []).extend(each.span or ())
+    for each in series:
+        rule = each.pass_rule
+        if each.span is None or rule.threshold is None or "trace" in rule.sources:
+            yield each
+        else:
+            seen = ends[each.identity, rule.threshold]
+            yield replace(each, span=(min(seen), max(seen)))
+
+
+def _as_each_run_saw_it(grid: Grid, target: Target) -> Sequence[Target]:
+    """Return the target once for each of its distinct outputs, the first run's first."""
+    found = {grid.digest_of(target): target}
+    for cell in range(target.start, target.stop):
+        if (digest := grid.digest_at(cell)) is not None and digest not in found:
+            found[digest] = target._replace(subject=grid.cell_subjects[cell])
+    return list(found.values())
 
 
 def corrected(
@@ -70,12 +204,7 @@ def corrected(
             placing.require_sides(change.pairs)
             result.append(change)
             continue
-        placed = (_RuledCase(p, *placing.of(p)) for p in change.pairs if p.case_id in placing.cases)
-        cases = [
-            case
-            for case in placed
-            if case.pair.value is not None and (case.before.truths or case.after.truths)
-        ]
+        cases = list(placing.ruled_cases(change.pairs))
         ruled = replace(change, ruled=_ruled(change, cases))
         flaw = _leak(change, cases, report) or _not_random(ruled, cases)
         if flaw and flaw.code not in report.options.accept:
@@ -88,9 +217,8 @@ def corrected(
         message = f"Left out {counted(len(one_sided), 'case')} ruled on one side only."
         warnings.append(Notice(code="rulings_one_sided", message=message))
     if counts.ties:
-        message = (
-            f"The annotators tie on {counted(counts.ties, 'output')}, left out with their cases."
-        )
+        outputs = counted(counts.ties, "output")
+        message = f"The annotators tie on {outputs}, left out with their cases."
         warnings.append(Notice(code="rulings_tied", message=message))
     doubts += _outdated(counts, report.options.max_missing)
     return Analysed((result, counts), warnings, doubts)
@@ -130,14 +258,13 @@ def _only_where_the_output_stayed(cases: Sequence[_RuledCase]) -> bool:
 
 
 def _leak(change: Change, cases: Sequence[_RuledCase], report: Report) -> Doubt | None:
-    by_side = [case.before for case in cases], [case.after for case in cases]
-    for side, own in zip(SIDES, by_side, strict=True):
-        truths = [pair for each in own for pair in zip(each.truths, each.targets, strict=True)]
-        if found := leaks.leak(report.sides[side], truths, ("changed",)):
+    for side in SIDES:
+        truths = [ruled for case in cases for ruled in case.truths[side]]
+        if found := leaks.leak(report.sides[side], truths, _CHANGED):
             return found
     if change.judged is None:
         return None
-    ruled = [(case.before.share, case.after.share) for case in cases]
+    ruled = [(case.share("before"), case.share("after")) for case in cases]
     judged = [(case.pair.old.share, case.pair.new.share) for case in cases]
     return leaks.leak_on_both_sides(change.series, ruled, judged, change.judged.n)
 
@@ -154,7 +281,7 @@ def _not_random(change: Change, cases: Sequence[_RuledCase]) -> Doubt | None:
         f"the judge sees {wording.in_points(found.estimate)} on the {found.n:,} ruled cases and "
         f"{wording.in_points(whole.estimate)} on all {whole.n:,}, too far apart for a random sample"
     )
-    return _doubt("unfair_sample", change, found.n, whole.n, what, _DRAW_MORE)
+    return change.series.doubt("unfair_sample", _CHANGED, found.n, whole.n, what, _DRAW_MORE)
 
 
 def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
@@ -167,7 +294,7 @@ def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
     if change.ruled.corrected:
         if too_many(lone, drawn):
             what = f"{lone:,} of {counted(drawn, 'random case')} are ruled on one side only"
-            yield _doubt("unfair_sample", change, lone, drawn, what, fix)
+            yield change.series.doubt("unfair_sample", _CHANGED, lone, drawn, what, fix)
         return
     errors = [_flattery(case) for case in alone]
     found = paired.paired(errors)
@@ -177,16 +304,16 @@ def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
             f"on {count:,} of the {counted(found.n, 'case')} ruled on one side only, the judge "
             "errs in the new version's favour"
         )
-        yield _doubt("too_few_rulings", change, count, found.n, what, fix)
+        yield change.series.doubt("too_few_rulings", _CHANGED, count, found.n, what, fix)
 
 
 def _flattery(case: _RuledCase) -> float:
     """Return how far the judge's verdict on the one ruled side overstates the change."""
-    if case.after.share is not None:
-        return (case.pair.new.share or 0.0) - case.after.share
-    if case.before.share is None:
-        return 0.0
-    return case.before.share - (case.pair.old.share or 0.0)
+    if (share := case.share("after")) is not None:
+        return (case.pair.new.share or 0.0) - share
+    if (share := case.share("before")) is not None:
+        return share - (case.pair.old.share or 0.0)
+    return 0.0
 
 
 def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
@@ -196,7 +323,7 @@ def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
     if too_many(tied, len(drawn)):
         what = f"the annotators tie on {tied:,} of {counted(len(drawn), 'random case')}"
         fix = "Settle the ties, since the cases that are left are no longer a fair sample."
-        yield _doubt("ties", change, tied, len(drawn), what, fix)
+        yield change.series.doubt("ties", _CHANGED, tied, len(drawn), what, fix)
     if change.ruled.corrected or change.judged is None or change.verdict == "worse":
         return
     found = paired.paired([case.value for case in cases if case.value is not None])
@@ -208,22 +335,14 @@ def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
         code: DoubtCode = "unfair_sample"
         if len(drawn) >= found.n:
             code = "too_few_rulings"
-        yield _doubt(code, change, found.n, change.judged.n, what, _DRAW_MORE)
+        yield change.series.doubt(code, _CHANGED, found.n, change.judged.n, what, _DRAW_MORE)
 
 
 def _outdated(counts: SideRulingCounts, max_missing: float | None) -> Iterator[Doubt]:
-    total = counts.rows - counts.unmatched
-    if too_many(counts.outdated, total, max_missing):
-        yield Doubt(
-            code="outdated",
-            bears_on=("changed",),
-            count=counts.outdated,
-            total=total,
-            found=f"{counts.outdated:,} of {counted(total, 'ruling')} were made on other outputs",
-            fix="Rule on today's outputs, and check that BEFORE and AFTER are the right way round.",
-            warning_code="rulings_outdated",
+    count, total = counts.outdated, counts.rows - counts.unmatched
+    if too_many(count, total, max_missing):
+        found = f"{count:,} of {counted(total, 'ruling')} were made on other outputs"
+        fix = "Rule on today's outputs, and check that BEFORE and AFTER are the right way round."
+        yield Doubt.of(
+            "outdated", _CHANGED, count, total, found, fix, warning_code="rulings_outdated"
         )
-
-
-def _doubt(code: DoubtCode, change: Change, count: int, total: int, found: str, fix: str) -> Doubt:
-    return change.series.doubt(code, ("changed",), count, total, found, fix)

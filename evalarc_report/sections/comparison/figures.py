@@ -1,12 +1,19 @@
-"""The figures of one judge and evaluator, from its pairs."""
+"""The figures of one judge and evaluator, over all its cases and within each `--by` slice."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import fsum, sqrt
 from typing import NamedTuple
 
+from evalarc_report.evidence.sameness import SeriesPair, cases_with_another, text_of
+from evalarc_report.formatting import counted
+from evalarc_report.grid.verdicts import NOT_APPLICABLE
+from evalarc_report.model.base import Notice
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid
 from evalarc_report.model.judgment import Side, comparable
+from evalarc_report.model.report import Report
+from evalarc_report.model.section import Analysed
 from evalarc_report.sections.comparison.pairing import (
     has_outputs,
     mean_score,
@@ -15,23 +22,23 @@ from evalarc_report.sections.comparison.pairing import (
     tally_of_votes,
     votes_in,
 )
-from evalarc_report.sections.comparison.sameness import cases_with_another, text_of
 from evalarc_report.sections.comparison.types import (
     SIDES,
     Attribution,
     Change,
-    MatchedCases,
     MeanScore,
     Pair,
+    SliceChange,
     verdict_of,
 )
-from evalarc_report.stats.paired import Z999, mean, paired
+from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
+from evalarc_report.stats.paired import Z999, Paired, mean, paired, z_for
 
 _FAILED = [VOTE_OF_STATUS[status] for status in ("error", "unassessed", "skipped")]
-_NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 _LARGEST_SCORE = 1e150
 """The sum of larger ones could overflow."""
 _NEARLY_EVERY_INPUT = 0.8
+_MOST_VALUES = 100
 
 
 class _PairShape(NamedTuple):
@@ -44,25 +51,31 @@ class _PairShape(NamedTuple):
     """How many targets its case has on this side."""
 
 
-def change_of(matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Change:
+def change_of(matched: SeriesPair, pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Change:
     """Work out the figures that rest on the judge alone."""
     assessed = [pair for pair in pairs if pair.compared]
     compared = [pair for pair in assessed if pair.value is not None]
     shapes = {side: _shapes(sides[side], assessed, side) for side in SIDES}
+    before_rate, after_rate = _rates(compared) if compared else (None, None)
     return Change(
-        matched=matched,
+        earlier=matched[0],
+        later=matched[1],
         pairs=pairs,
         counts=Counter(pair.state for pair in pairs),
         judged=paired([pair.value or 0.0 for pair in compared]),
-        before_rate=mean([pair.old.share or 0.0 for pair in compared]) if compared else None,
-        after_rate=mean([pair.new.share or 0.0 for pair in compared]) if compared else None,
+        before_rate=before_rate,
+        after_rate=after_rate,
         worst_values=[_worst(pair) for pair in pairs if pair.state in ("incomplete", "removed")],
         lost_reruns=sum(_lost_reruns(shapes[side], side, sides[side]) for side in SIDES),
-        missing={side: _missing(shapes[side]) for side in SIDES},
+        missing={side: _missing_judgments(shapes[side]) for side in SIDES},
         judge_noise=_judge_noise(shapes["before"] + shapes["after"], len(compared)),
         mean_score=_mean_score(matched, assessed, sides),
         attribution=_attribution(pairs, sides),
     )
+
+
+def _rates(pairs: Sequence[Pair]) -> tuple[float, float]:
+    return mean([p.old.share or 0.0 for p in pairs]), mean([p.new.share or 0.0 for p in pairs])
 
 
 def _worst(pair: Pair) -> float:
@@ -86,9 +99,8 @@ def _shapes(grid: Grid, pairs: Sequence[Pair], side: Side) -> Counter[_PairShape
                 repeats = _by_output(grid, cells)
             others.append(_PairShape(votes, repeats, len(parts)))
     shapes = Counter(others)
-    shapes.update(
-        {_PairShape(votes, (votes,), 1): times for votes, times in Counter(plain).items()}
-    )
+    for votes, times in Counter(plain).items():
+        shapes[_PairShape(votes, (votes,), 1)] += times
     return shapes
 
 
@@ -108,11 +120,11 @@ def _gaps(shapes: Counter[_PairShape]) -> Iterator[tuple[_PairShape, int, int]]:
     """
     fullest = max((tally_of_votes(shape.votes).assessed for shape in shapes), default=0)
     for shape, times in shapes.items():
-        short = fullest - tally_of_votes(shape.votes).assessed - shape.votes.count(_NOT_APPLICABLE)
+        short = fullest - tally_of_votes(shape.votes).assessed - shape.votes.count(NOT_APPLICABLE)
         yield shape, times, max(short, sum(shape.votes.count(vote) for vote in _FAILED))
 
 
-def _missing(shapes: Counter[_PairShape]) -> tuple[int, int]:
+def _missing_judgments(shapes: Counter[_PairShape]) -> tuple[int, int]:
     missing = assessed = 0
     for shape, times, gap in _gaps(shapes):
         missing += times * gap
@@ -163,7 +175,7 @@ def _judge_noise(shapes: Counter[_PairShape], n: int) -> float | None:
 
 
 def _mean_score(
-    matched: MatchedCases, pairs: Sequence[Pair], sides: Mapping[Side, Grid]
+    matched: SeriesPair, pairs: Sequence[Pair], sides: Mapping[Side, Grid]
 ) -> MeanScore | None:
     """Return the paired interval, on differences scaled to the range of the scores."""
     if not pairs or not all(series and series.pass_rule.amounts for series in matched):
@@ -186,9 +198,8 @@ def _attribution(pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Attributi
     Inputs that nearly all changed, and did not move between ids, are the agent's new prompt.
     """
     before, after = (sides[side] for side in SIDES)
-    inputs, references = (
-        cases_with_another(text, pairs, before, after) for text in ("input", "reference")
-    )
+    inputs = cases_with_another("input", (pair.sides for pair in pairs), before, after)
+    references = cases_with_another("reference", (pair.sides for pair in pairs), before, after)
     compared = [pair for pair in pairs if pair.value is not None]
     surely = {*references, *_moved(set(inputs), pairs, before, after)}
     maybe = set(surely)
@@ -226,3 +237,68 @@ def _by_judge(compared: Sequence[Pair]) -> float:
     if found and verdict_of(found) != "no_clear_change":
         return found.estimate * len(compared)
     return fsum(values)
+
+
+def sliced(changes: Sequence[Change], report: Report) -> Analysed[list[Change]]:
+    """Return the changes with their slices. The more slices, the wider each interval is."""
+    groups: list[dict[str, dict[str, list[Pair]]]] = [{} for _ in changes]
+    warnings: list[Notice] = []
+    for name in dict.fromkeys(report.options.by):
+        found = _field(name, report)
+        if isinstance(found, Notice):
+            warnings.append(found)
+            continue
+        side, field = found
+        starts = (target.start for target in report.sides[side].targets)
+        value_at = dict(zip(starts, field.values, strict=True))
+        for own, change in zip(groups, changes, strict=True):
+            own[name] = {value: [] for value in field.order}
+            for pair in change.pairs:
+                if pair.value is not None and (value := value_at[pair.targets(side)[0].start]):
+                    own[name][value].append(pair)
+    sizes = (len(pairs) for own in groups for field in own.values() for pairs in field.values())
+    z = z_for(sum(size >= FEWEST_TARGETS for size in sizes))
+    result = [
+        replace(change, slices=[s for f, values in own.items() for s in _slices(f, values, z)])
+        for change, own in zip(changes, groups, strict=True)
+    ]
+    return Analysed(result, warnings)
+
+
+def _field(name: str, report: Report) -> tuple[Side, Field] | Notice:
+    """Find a `--by` field, on the old side first, since the new version may affect it."""
+    warnings: list[Notice] = []
+    for side in SIDES:
+        fields, found = fields_of(report.sides[side], [name])
+        warnings += found
+        if fields and not found:
+            if len(fields[0].order) <= _MOST_VALUES:
+                return side, fields[0]
+            message = (
+                f"--by {name} has {counted(len(fields[0].order), 'value')}, and a comparison is "
+                f"sliced by at most {_MOST_VALUES}. Name a field that more cases share."
+            )
+            return Notice(code="slice_field_unique", message=message)
+    return next((each for each in warnings if each.code != "slice_field_empty"), warnings[0])
+
+
+def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Iterator[SliceChange]:
+    values = {name: [pair.value or 0.0 for pair in pairs] for name, pairs in groups.items()}
+    for name, pairs in groups.items():
+        if found := paired(values[name], z):
+            rest = paired([v for other, own in values.items() if other != name for v in own], z)
+            cases, estimate = [pair.case_id for pair in pairs], rest.estimate if rest else None
+            stands_out = rest is not None and _stands_out(found, rest, z)
+            yield SliceChange(field, name, cases, *_rates(pairs), found, estimate, stands_out)
+
+
+def _stands_out(found: Paired, rest: Paired, z: float) -> bool:
+    """Whether a slice changed clearly, and clearly further that way than the rest did."""
+    verdict = verdict_of(found)
+    if verdict == "no_clear_change" or min(found.n, rest.n) < FEWEST_TARGETS:
+        return False
+    gap = found.estimate - rest.estimate
+    reach = z * sqrt(found.variance / (found.n + 2) + rest.variance / (rest.n + 2))
+    if verdict == "better":
+        return gap > reach
+    return gap < -reach

@@ -7,7 +7,8 @@ from evalarc_report.model.blocks import Tone
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.types import FEWEST_RULED, Change, Comparison
+from evalarc_report.sections.comparison.types import FEWEST_RULED, Change, Comparison, verdict_of
+from evalarc_report.sections.presenting import joined
 from evalarc_report.stats.paired import Z95, z_for
 
 _MOST_NAMED = 3
@@ -25,7 +26,7 @@ def finding(comparison: Comparison, report: Report) -> Finding:
     if "better" not in verdicts or fragile or lucky or by_score:
         tone = "warn"
     if len(changes) == 1:
-        headline = wording.answer(changes[0], wording.prose_names(report.options))
+        headline = wording.answer(changes[0], report.options)
     else:
         headline = _of_several(changes)
     if unearned := [change for change in changes if change.is_unearned]:
@@ -63,7 +64,7 @@ def _of_several(changes: Sequence[Change]) -> str:
     for change in changes:
         word = wording.VERDICT_WORDS[change.verdict]
         if change.score_only:
-            word = wording.score_direction(change.score_only)
+            word = wording.SCORE_WORDS[verdict_of(change.score_only)]
         by_word.setdefault(word, []).append(change)
     for word, own in by_word.items():
         if not own:
@@ -72,9 +73,9 @@ def _of_several(changes: Sequence[Change]) -> str:
         if len(own) > _MOST_NAMED or sum(map(len, names)) > _LONGEST_NAMES:
             which = f"all {of_all}" if len(own) == len(changes) else f"{len(own):,} of {of_all}"
         else:
-            which = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+            which = joined(names)
         if len(own) == 1 and not clauses and own[0].judged and not own[0].ruled.corrected:
-            which += f" ({wording.judged_rates(own[0])})"
+            which += f" ({wording.rates_of(own[0])})"
         clauses.append(f"{word.lower()} on {which}")
     return capital("; ".join(clauses))
 
@@ -136,13 +137,8 @@ def _basis(comparison: Comparison) -> Iterator[str]:
 
 
 def _absent(changes: Sequence[Change]) -> Iterator[str]:
-    gaps = [
-        (change.gated_worst_case, change)
-        for change in changes
-        if change.gated_worst_case is not None
-        and change.judged
-        and (change.worst_values or change.lost_reruns)
-    ]
+    lacking = [c for c in changes if c.judged and (c.worst_values or c.lost_reruns)]
+    gaps = [(c.gated_worst_case, c) for c in lacking if c.gated_worst_case is not None]
     if gaps:
         worst, change = min(gaps, key=lambda gap: (not _is_fragile(gap[1]), gap[0]))
         what = "some runs were not assessed"
@@ -155,15 +151,13 @@ def _absent(changes: Sequence[Change]) -> Iterator[str]:
 
 def _slices(changes: Sequence[Change]) -> Iterator[str]:
     standouts = [(c, each) for c in changes for each in c.slices if each.stands_out]
-    standouts.sort(key=lambda item: item[1].found.estimate)
+    standouts.sort(key=lambda item: item[1].judged.estimate)
     for change, each in standouts[:2]:
         assert each.rest is not None
-        moved = (
-            f"{wording.rates(each.before_rate, each.after_rate)} on {counted(each.found.n, 'case')}"
-        )
         clause = (
             f"where {clipped(each.field)} is {clipped(each.value)}, the judge's pass rate "
-            f"went from {moved}; elsewhere it moved by {wording.in_points(each.rest)}."
+            f"went from {wording.rates_of(each)}; "
+            f"elsewhere it moved by {wording.in_points(each.rest)}."
         )
         yield _on(change, changes, clause)
     if not standouts and any(change.slices for change in changes):

@@ -1,35 +1,122 @@
-"""The gates on a comparison."""
+"""The gates on a comparison, and the doubts that hold them: what is absent, changed or copied."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from evalarc_report.formatting import capital, percent, value_text
+from evalarc_report.errors import advise
+from evalarc_report.evidence import replays
+from evalarc_report.evidence.absence import JUDGE_AGAIN, too_many
+from evalarc_report.formatting import capital, counted, listed, percent
+from evalarc_report.model.base import Notice
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.evidence import absences
 from evalarc_report.sections.comparison.types import Change, Comparison
+from evalarc_report.sections.presenting import first_few, gate
 
 _MOST_NAMED = 4
+
+
+class Absence(NamedTuple):
+    """How much of something is not there."""
+
+    missing: int
+    total: int
+    words: str
+    fix: str
+
+    @property
+    def share(self) -> float:
+        """The share of the total that is missing."""
+        return self.missing / self.total
+
+
+def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
+    """Yield the cases that could not be compared, then the judgments that each side lacks."""
+    absent, total = change.uncompared
+    kinds = {"removed": "removed", "added": "added", "incomplete": "not assessed on a side"}
+    parts = [f"{n:,} {kinds[state]}" for state, n in change.counts.items() if state in kinds]
+    words = f"{absent:,} of {counted(total, 'case')} could not be compared"
+    if parts:
+        words += f" ({', '.join(sorted(parts))})"
+    fix = advise("Judge the same cases on both sides, or allow that share with `--max-missing`.")
+    if total:
+        yield Absence(absent, total, words, fix)
+    for side, (missing, expected) in change.missing.items():
+        if expected:
+            words = (
+                f"{missing:,} of {counted(expected, 'judgment')} of {names[side]} are not assessed"
+            )
+            yield Absence(missing, expected, words, JUDGE_AGAIN)
+
+
+def doubts(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
+    """Yield a doubt for each thing of which too much is absent, and for each replay."""
+    names = wording.prose_names(report.options)
+    for change in changes:
+        if change.earlier is None:
+            continue
+        for each in (*absences(change, names), *_other_tasks(change)):
+            if too_many(each.missing, each.total, report.options.max_missing):
+                yield change.series.doubt("evidence_absent", ("changed",), *each)
+    yield from _replayed(changes, report)
+
+
+def _replayed(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
+    before, after = report.sides["before"], report.sides["after"]
+    every = (pair.sides for change in changes for pair in change.pairs)
+    if doubt := replays.one_side_twice(before, after, every, [each.name for each in report.inputs]):
+        yield doubt
+        return
+    for change in changes:
+        compared = [pair for pair in change.pairs if pair.compared]
+        # An output that stayed may keep its judgment, as long as some output did not stay.
+        pairs = [pair for pair in compared if not pair.same_output] or compared
+        cases = [pair.sides for pair in pairs]
+        yield from replays.between_sides(before, after, change.series, cases)
+
+
+def _other_tasks(change: Change) -> Iterator[Absence]:
+    """Yield the cases that have one id on both sides, but not one task."""
+    if change.judged:
+        count, total = change.attribution.other_tasks, change.judged.n
+        words = (
+            f"{count:,} of {counted(total, 'case')} have another reference on the new side, or "
+            "the input that another id had"
+        )
+        fix = "Give each task one id that does not depend on its row, and one reference."
+        yield Absence(count, total, words, fix)
+
+
+def warnings(changes: Sequence[Change]) -> Iterator[Notice]:
+    """Warn of cases that kept their id and were given another task."""
+    for text in ("input", "reference"):
+        found = (change.attribution.changed.get(text, ()) for change in changes)
+        if cases := list(dict.fromkeys(case for each in found for case in each)):
+            message = (
+                f"The {text} of {counted(len(cases), 'case')} differs between the sides "
+                f"({listed(cases, 4)}). Unless that is the agent's own prompt, one id names two "
+                "tasks, and a change there is not the agent's."
+            )
+            yield Notice(code="cases_changed", message=message)
 
 
 def gates(comparison: Comparison, report: Report) -> Iterator[Gate]:
     """Yield the gates that the options ask for. Each evaluator is held to them alone."""
     options = report.options
-    if options.max_regression is not None:
-        name = f"--max-regression {value_text(options.max_regression)}"
-        result = _regression(comparison, options.max_regression, report)
-        yield Gate("max_regression", name, *result, "changed")
-    if options.max_missing is not None:
-        name = f"--max-missing {value_text(options.max_missing)}"
-        result = _missing(comparison, options.max_missing, report)
-        yield Gate("max_missing", name, *result, "complete")
+    if (most := options.max_regression) is not None:
+        yield gate("max_regression", report, _regression(comparison, most, report), "changed")
+    if (most := options.max_missing) is not None:
+        yield gate("max_missing", report, _missing(comparison, most, report), "complete")
 
 
-def regression_of(change: Change, most: float, report: Report) -> tuple[int, str]:
+def _regression_of(change: Change, most: float, report: Report) -> tuple[int, str]:
     """Return one evaluator's exit code, with the reason as a clause."""
     found, worst, bars = change.leading, change.gated_worst_case, [-most]
     if found is None or worst is None:
-        return 2, wording.why_not_compared(change, wording.prose_names(report.options))
+        return 2, wording.why_not_compared(change, report.options)
     low, high = found.interval
     kind = "the change"
     if change.ruled.corrected:
@@ -63,14 +150,12 @@ def _regression(comparison: Comparison, most: float, report: Report) -> tuple[in
         return 2, "No case applies."
     results = []
     for change in changes:
-        code, clause = regression_of(change, most, report)
+        code, clause = _regression_of(change, most, report)
         results.append((code, _sentence(comparison, change, clause)))
     exit_code, reasons = combined(results)
     if not exit_code:
         return 0, f"No fall of more than {wording.in_points(most, signed=False)}. {results[0][1]}"
-    if rest := reasons[_MOST_NAMED:]:
-        reasons = [*reasons[:_MOST_NAMED], f"It is not met on {len(rest):,} more."]
-    return exit_code, " ".join(reasons)
+    return exit_code, " ".join(first_few(reasons, _MOST_NAMED, "It is not met on {} more."))
 
 
 def _missing(comparison: Comparison, most: float, report: Report) -> tuple[int, str]:

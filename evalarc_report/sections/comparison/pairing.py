@@ -4,28 +4,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import cast
 
-from evalarc_report.model.grid import PASS, REJECT, SCORE, VOTE_OF_STATUS, Grid, Series, Target
-from evalarc_report.sections.comparison.sameness import cases_with_another
-from evalarc_report.sections.comparison.types import CaseState, MatchedCases, Pair, SideTally
+from evalarc_report.evidence.sameness import SeriesPair, cases_with_another
+from evalarc_report.grid.verdicts import NOT_APPLICABLE, SILENT
+from evalarc_report.model.grid import PASS, REJECT, SCORE, Grid, Series, Target
+from evalarc_report.sections.comparison.types import CaseState, Pair, SideTally
 from evalarc_report.stats.paired import mean
 
-_NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
-_MISSING = VOTE_OF_STATUS["missing"]
 _ABSENT = SideTally()
 
 
-def pairs_of(matches: Sequence[MatchedCases], before: Grid, after: Grid) -> list[list[Pair]]:
+def pairs_of(matches: Sequence[SeriesPair], before: Grid, after: Grid) -> list[list[Pair]]:
     """Pair each judge and evaluator's cases: those of the old version, then the added ones."""
     old, new = _by_case(before), _by_case(after)
-    return [
-        _paired(old.get(each.before, {}), new.get(each.after, {}), before, after)
-        for each in matches
-    ]
+    return [_paired(old.get(one, {}), new.get(other, {}), before, after) for one, other in matches]
 
 
 def parts_of(grid: Grid, targets: Sequence[Target]) -> list[Sequence[int]]:
-    """Return the cells of each thing that was judged in a case, such as each span, with a cell a
-    run.
+    """Return the cells of each thing that was judged in a case, such as each span.
 
     Targets of which no two share a run are one thing, whose reruns each had their own trace id.
     """
@@ -34,7 +29,7 @@ def parts_of(grid: Grid, targets: Sequence[Target]) -> list[Sequence[int]]:
     parts: list[Sequence[int]] = [range(target.start, target.stop) for target in targets]
     merged = []
     for cells in zip(*parts, strict=True):
-        filled = [cell for cell in cells if grid.votes[cell] != _MISSING]
+        filled = [cell for cell in cells if grid.votes[cell] != SILENT]
         if len(filled) > 1:
             return parts
         merged.append(filled[0] if filled else cells[0])
@@ -60,11 +55,6 @@ def has_outputs(grid: Grid) -> bool:
     return any(each.digest for each in grid.subjects)
 
 
-def cells_of(targets: Sequence[Target]) -> list[int]:
-    """Return every cell of these targets."""
-    return [cell for target in targets for cell in range(target.start, target.stop)]
-
-
 def _by_case(grid: Grid) -> dict[Series | None, dict[str, list[Target]]]:
     found: dict[Series | None, dict[str, list[Target]]] = {series: {} for series in grid.series}
     for target in grid.targets:
@@ -87,7 +77,7 @@ def _paired(
         same = _same_output(before, earlier, after, later) if recorded else None
         state = _state(old, new, bool(earlier), bool(later))
         pairs.append(Pair(case_id, state, earlier, later, old, new, value, same))
-    moved = [pair for pair in pairs if pair.judges_doing]
+    moved = [pair.sides for pair in pairs if pair.judges_doing]
     if not moved:
         return pairs
     texts = "input", "reference", "context"
@@ -115,7 +105,14 @@ def _outputs_by_part(grid: Grid, targets: Sequence[Target]) -> list[list[str]]:
 def _tally(grid: Grid, targets: Sequence[Target]) -> SideTally:
     if not targets:
         return _ABSENT
-    tally = _tally_of_parts(grid, targets)
+    if len(targets) == 1:
+        tally = tally_of_votes(grid.votes[targets[0].start : targets[0].stop])
+    else:
+        each = [tally_of_votes(votes_in(grid, cells)) for cells in parts_of(grid, targets)]
+        shares, passed, assessed, flipped, applies, _ = zip(*each, strict=True)
+        known = [share for share in shares if share is not None]
+        share = mean(known) if known else None
+        tally = SideTally(share, sum(passed), sum(assessed), any(flipped), any(applies))
     if tally.assessed and targets[0].series.pass_rule.by_score:
         return tally._replace(score=mean_score(grid, targets))
     return tally
@@ -131,37 +128,23 @@ def mean_score(grid: Grid, targets: Sequence[Target]) -> float:
     return mean(means)
 
 
-def _tally_of_parts(grid: Grid, targets: Sequence[Target]) -> SideTally:
-    if len(targets) == 1:
-        return tally_of_votes(grid.votes[targets[0].start : targets[0].stop])
-    each = [tally_of_votes(votes_in(grid, cells)) for cells in parts_of(grid, targets)]
-    shares = [tally.share for tally in each if tally.share is not None]
-    return SideTally(
-        share=mean(shares) if shares else None,
-        passed=sum(tally.passed for tally in each),
-        assessed=sum(tally.assessed for tally in each),
-        flipped=any(tally.flipped for tally in each),
-        applies=any(tally.applies for tally in each),
-    )
-
-
 @lru_cache(maxsize=4096)
 def tally_of_votes(votes: str) -> SideTally:
-    """One target's tally."""
+    """Tally one target's votes."""
     passed = votes.count(PASS)
     assessed = passed + votes.count(REJECT)
     share = passed / assessed if assessed else None
-    applies = votes.count(_NOT_APPLICABLE) < len(votes)
+    applies = votes.count(NOT_APPLICABLE) < len(votes)
     return SideTally(share, passed, assessed + votes.count(SCORE), 0 < passed < assessed, applies)
 
 
 def _state(old: SideTally, new: SideTally, in_before: bool, in_after: bool) -> CaseState:
     if not old.applies and not new.applies:
         return "not_applicable"
-    if not in_before or not in_after:
-        if in_before:
-            return "removed"
+    if not in_before:
         return "added"
+    if not in_after:
+        return "removed"
     if old.score is not None and new.score is not None:
         return "scored"
     if old.share is None or new.share is None:

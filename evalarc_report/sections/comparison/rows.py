@@ -1,25 +1,16 @@
 """The comparison's list: a row for each case of each judge and evaluator."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import lru_cache
 
-from evalarc_report.model import naming
-from evalarc_report.model.blocks import Link
-from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, Series, Target
+from evalarc_report.evidence.copies import cells_of
+from evalarc_report.grid.verdicts import SILENT
+from evalarc_report.model.grid import PASS, REJECT, Grid, Series, Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import (
-    ALL,
-    Beside,
-    Filter,
-    Listing,
-    Menu,
-    Remark,
-    State,
-)
-from evalarc_report.rulings.scales import limit_of
+from evalarc_report.model.rows import ALL, Beside, Filter, Listing, Menu, Remark, State
 from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.pairing import cells_of, parts_of, votes_in
+from evalarc_report.sections.comparison.pairing import parts_of, votes_in
 from evalarc_report.sections.comparison.types import (
     SIDES,
     STATES,
@@ -31,15 +22,8 @@ from evalarc_report.sections.comparison.types import (
 )
 from evalarc_report.sections.listing import ListBuilder, Votes
 
-_ALWAYS_OFFERED: tuple[CaseState, ...] = (
-    "broken",
-    "fixed",
-    "unsteady",
-    "unchanged",
-    "added",
-    "removed",
-)
-_TONES: dict[CaseState, str] = {"broken": "reject", "fixed": "pass", "unsteady": "flip"}
+_ALWAYS_OFFERED: tuple[CaseState, ...]
+_ALWAYS_OFFERED = "broken", "fixed", "unsteady", "unchanged", "added", "removed"
 _RANKS = {state: rank for rank, state in enumerate(STATES)}
 _JUDGES_DOING = (Remark(wording.JUDGES_DOING, None),)
 
@@ -49,12 +33,6 @@ def worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
     found = [(change, pair) for change in comparison.changes for pair in change.pairs]
     found.sort(key=lambda item: (_RANKS[item[1].state], item[1].value or item[1].score_change))
     return found
-
-
-def link_to(change: Change, pair: Pair) -> Link:
-    """Return the link that opens the page at this case."""
-    unit = (pair.before or pair.after)[0].unit
-    return naming.row_link("comparison", unit, change.series.judge)
 
 
 def telling_cell(grid: Grid, pair: Pair, side: Side) -> int | None:
@@ -69,18 +47,18 @@ def listing(comparison: Comparison, report: Report) -> Listing:
     """List every case, with the old version on the left and the new one beside it."""
     before, after = (report.sides[side] for side in SIDES)
     titles = comparison.names["before"], comparison.names["after"]
-    builder = ListBuilder(report, before, _state)
+    builder = ListBuilder(report, before)
     order = worst_first(comparison)
     for _, pair in order:
-        key = pair.state, pair.old, pair.new, pair.judges_doing
+        state = _state(pair.state, pair.old, pair.new, pair.judges_doing)
         notes = _JUDGES_DOING if pair.judges_doing else ()
         beside = None
         if pair.after:
             beside = Beside(pair.after[0], *_votes(pair.after, after, builder), titles)
         if pair.before:
-            builder.add(pair.before[0], key, _votes(pair.before, before, builder), notes, beside)
+            builder.add(pair.before[0], state, _votes(pair.before, before, builder), notes, beside)
         elif beside:
-            builder.add(beside.target.unit, key, Votes(beside.group, "", ()), notes, beside)
+            builder.add(beside.target.unit, state, Votes(beside.group, "", ()), notes, beside)
     return builder.listing("comparison", list(_filters(comparison, builder.tags())))._replace(
         noun="case",
         votes_title=" \u2192 ".join(titles),
@@ -91,7 +69,7 @@ def listing(comparison: Comparison, report: Report) -> Listing:
     )
 
 
-def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder[Any]) -> Votes:
+def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder) -> Votes:
     """Return one side's votes. A case with several spans has a vote for each span in each run."""
     if len(targets) == 1:
         return builder.every_run(targets[0], grid)
@@ -101,17 +79,15 @@ def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder[Any]) -> 
         placed = {}
         for number, part in enumerate(parts, 1):
             for cell, run in zip(part, series.runs, strict=True):
-                if grid.votes[cell] != VOTE_OF_STATUS["missing"] or grid.cell_subjects[cell]:
+                if grid.votes[cell] != SILENT or grid.cell_subjects[cell]:
                     placed[cell] = f"{run}, part {number}"
         cells, names = list(placed), tuple(placed.values())
-    group = builder.series_group(series, names, limit_of(series, grid, targets[0]).threshold)
-    return Votes(group, votes_in(grid, cells), cells)
+    return Votes(builder.group_of(targets[0], grid, names), votes_in(grid, cells), cells)
 
 
-def _state(key: tuple[CaseState, SideTally, SideTally, bool]) -> State:
-    state, old, new, judges_doing = key
-    label, tags = wording.STATE_WORDS[state], [str(state)]
-    tone = _TONES.get(state, "gap")
+@lru_cache(maxsize=4096)
+def _state(state: CaseState, old: SideTally, new: SideTally, judges_doing: bool) -> State:
+    label, tone, tags = STATES[state].words, STATES[state].tone or "gap", [str(state)]
     if old.score is not None and new.score is not None:
         label, tone = "Same score", "none"
         if round(new.score - old.score, 12):
@@ -132,7 +108,7 @@ def _filters(comparison: Comparison, tags: set[str]) -> Iterator[Filter]:
     counts = comparison.counts
     for state in dict.fromkeys((*_ALWAYS_OFFERED, *STATES)):
         if counts[state] or (state in _ALWAYS_OFFERED and not comparison.has_only_scores):
-            yield Filter(state, wording.STATE_WORDS[state])
+            yield Filter(state, STATES[state].words)
     if "judges_doing" in tags:
         yield Filter("judges_doing", "The judge's doing")
 

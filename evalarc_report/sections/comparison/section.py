@@ -1,47 +1,43 @@
-"""The comparison section."""
+"""The comparison section: its analysis step by step, its JUnit cases and its JSON."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
+from typing import Any
 
-from evalarc_report.formatting import clipped
+from evalarc_report.evidence.sameness import Sameness
 from evalarc_report.model import naming
+from evalarc_report.model.base import Sentence, grouped
 from evalarc_report.model.doubt import standing
+from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report, Section
-from evalarc_report.model.section import Analysed, Check, CheckResult
-from evalarc_report.sections.comparison import (
-    blocks,
-    evidence,
-    figures,
-    finding,
-    gates,
-    pairing,
-    saved,
-    wording,
+from evalarc_report.model.section import Analysed, Check, CheckResult, Json, SectionFile
+from evalarc_report.sections import presenting
+from evalarc_report.sections.comparison import blocks, figures, finding, gates, pairing, wording
+from evalarc_report.sections.comparison.pairing import has_outputs, outputs_in, parts_of, votes_in
+from evalarc_report.sections.comparison.rows import telling_cell
+from evalarc_report.sections.comparison.types import (
+    SIDES,
+    STATES,
+    Change,
+    Comparison,
+    Pair,
+    SliceChange,
+    verdict_of,
 )
-from evalarc_report.sections.comparison.rows import link_to, telling_cell
-from evalarc_report.sections.comparison.sameness import Sameness
-from evalarc_report.sections.comparison.types import SIDES, CaseState, Change, Comparison, Pair
+from evalarc_report.sections.presenting import judgment_line
+from evalarc_report.stats.paired import Paired, mean, paired
 
 _RANKS = {verdict: rank for rank, verdict in enumerate(wording.VERDICT_WORDS)}
-_TEXT_LENGTH = 300
-_RESULTS: dict[CaseState, CheckResult] = {
-    "broken": "failure",
-    "fixed": "passed",
-    "unsteady": "skipped",
-    "incomplete": "error",
-    "removed": "error",
-    "added": "skipped",
-    "scored": "skipped",
-    "unchanged": "passed",
-    "not_applicable": "skipped",
-}
+_PLACES = 9
 
 
 def _analyse(report: Report) -> Analysed[Comparison]:
     changes = _by_the_judge(report)
-    warnings = list(evidence.warnings(changes))
-    doubts = list(evidence.doubts(changes, report))
+    warnings = list(gates.warnings(changes))
+    doubts = list(gates.doubts(changes, report))
     counts = None
     if report.supplements.rulings is not None:
         from evalarc_report.sections.comparison.correction import corrected
@@ -50,9 +46,7 @@ def _analyse(report: Report) -> Analysed[Comparison]:
         changes, counts = ruled.result
         warnings, doubts = [*warnings, *ruled.warnings], [*doubts, *ruled.doubts]
     if report.options.by:
-        from evalarc_report.sections.comparison.slices import sliced
-
-        by_field = sliced(changes, report)
+        by_field = figures.sliced(changes, report)
         changes, warnings = by_field.result, [*warnings, *by_field.warnings]
     changes = sorted(changes, key=lambda change: (not change.misled, _RANKS[change.verdict]))
     names = wording.side_names(report.options, "Before", "After")
@@ -65,7 +59,10 @@ def _by_the_judge(report: Report) -> list[Change]:
     every_pair = pairing.pairs_of(matches, report.sides["before"], report.sides["after"])
     changes = []
     for matched, pairs in zip(matches, every_pair, strict=True):
-        sameness.require_one_judge(matched, pairs)
+        earlier, later = matched
+        if earlier and later:
+            assessed = [pair.sides for pair in pairs if pair.compared]
+            sameness.require_one_judge(earlier, later, [pair.sides for pair in pairs], assessed)
         change = figures.change_of(matched, pairs, report.sides)
         series = change.series
         if standing(report.doubts, "repeatable", [series.judge], series.evaluator):
@@ -76,16 +73,16 @@ def _by_the_judge(report: Report) -> list[Change]:
 
 def _checks(comparison: Comparison, report: Report) -> Iterator[Check]:
     """Yield a test case for each judge and evaluator's answer, and one for each of its cases."""
-    names = wording.prose_names(report.options)
     for change in comparison.changes:
         judge, evaluator = change.series.judge, change.series.evaluator
         check = partial(Check, judges=(judge,), evaluator=evaluator)
-        message = f"{wording.answer(change, names)}."
+        message = f"{wording.answer(change, report.options)}."
         yield check("comparison", f"{evaluator} [{judge}]", _result(change), message)
         for pair in change.pairs:
-            result, message = _RESULTS[pair.state], ""
+            result, message = STATES[pair.state].check, ""
             if pair.state != "unchanged":
-                message = f"{wording.STATE_WORDS[pair.state]}: {wording.passes(pair)}."
+                old, new = wording.passes(pair.old), wording.passes(pair.new)
+                message = f"{STATES[pair.state].words}: {old} before, and {new} after."
             if pair.judges_doing:
                 result, message = "skipped", f"{message} {wording.JUDGES_DOING}"
             details = partial(_reasons, comparison, report, change, pair)
@@ -108,14 +105,166 @@ def _reasons(comparison: Comparison, report: Report, change: Change, pair: Pair)
     for side in SIDES:
         grid = report.sides[side]
         if (cell := telling_cell(grid, pair, side)) is not None:
-            reason = grid.texts.get([grid.errors[cell] or grid.explanations[cell]])[0]
-            said = ", ".join(filter(None, (naming.VOTE_WORDS[grid.votes[cell]], reason)))
-            lines.append(
-                clipped(f"{comparison.names[side]}: {' '.join(said.split())}", _TEXT_LENGTH)
-            )
+            lines.append(judgment_line(comparison.names[side], grid, cell))
     if url := report.options.report_url:
-        lines.append(naming.address(link_to(change, pair), url))
+        link = naming.row_link(
+            "comparison", (pair.before or pair.after)[0].unit, change.series.judge
+        )
+        lines.append(naming.address(link, url))
     return "\n".join(lines)
+
+
+def file(comparison: Comparison, report: Report) -> SectionFile:
+    """Return `comparison.json`, which adds every slice and every case."""
+    slices = [_slice(change, each) for change in comparison.changes for each in change.slices]
+    head = {**_head(comparison, report), "slices": slices}
+    return SectionFile(head, "cases", _cases(comparison, report))
+
+
+def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
+    """Return the counts, rates and intervals that the listed cases give."""
+    states = Counter(case["state"] for case in recorded["cases"])
+    for state, count in _by_state(states).items():
+        yield f"counts.{state}", recorded["counts"][state], count
+    groups = grouped(recorded["cases"], itemgetter("judge", "evaluator"))
+    for judge, own in recorded["judges"].items():
+        for evaluator, stated in own["by_evaluator"].items():
+            for key, counted in _recounted(groups.get((judge, evaluator), [])).items():
+                name = f"judges.{judge}.by_evaluator.{evaluator}.{key}"
+                yield name, _rounded(stated[key]), _rounded(counted)
+
+
+def _recounted(cases: list[Any]) -> Json:
+    states = Counter(case["state"] for case in cases)
+    shares = [[(case[side] or {}).get("pass_share") for side in SIDES] for case in cases]
+    both = [(old, new) for old, new in shares if old is not None and new is not None]
+    found = paired([new - old for old, new in both])
+    if found is None:
+        nothing = dict.fromkeys(("difference", "before_rate", "after_rate"))
+        return {**_by_state(states), "n": 0, **nothing}
+    return {
+        **_by_state(states),
+        **_estimate(found),
+        "before_rate": mean([old for old, _ in both]),
+        "after_rate": mean([new for _, new in both]),
+    }
+
+
+def _by_state(counts: Counter[Any]) -> Json:
+    """Return the number of cases in each state. Some are null with no pass rule."""
+    found: Json = {state: counts[state] for state in STATES if state != "scored"}
+    if counts["scored"]:
+        found["scored"] = counts["scored"]
+        by_verdict = ("broken", "fixed", "unsteady", "unchanged")
+        if not any(counts[state] for state in by_verdict):
+            found.update(dict.fromkeys(by_verdict))
+    return found
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, list):
+        return [_rounded(each) for each in value]
+    if isinstance(value, float):
+        return round(value, _PLACES)
+    return value
+
+
+def _head(comparison: Comparison, report: Report) -> Json:
+    judges: dict[str, dict[str, Json]] = {}
+    for change in comparison.changes:
+        own = judges.setdefault(change.series.judge, {"by_evaluator": {}})
+        own["by_evaluator"][change.series.evaluator] = _change(change, report)
+    counts = comparison.counts
+    standouts = [(c, each) for c in comparison.changes for each in c.slices if each.stands_out]
+    return {
+        "names": dict(comparison.names),
+        "counts": _by_state(counts),
+        "judges": judges,
+        "rulings": comparison.rulings and comparison.rulings._asdict(),
+        "standouts": [_slice(change, each) for change, each in standouts],
+    }
+
+
+def _estimate(found: Paired) -> Json:
+    return {
+        "n": found.n,
+        "difference": found.estimate,
+        "interval": list(found.interval),
+        "verdict": verdict_of(found),
+    }
+
+
+def _change(change: Change, report: Report) -> Json:
+    nothing = {"n": 0, "difference": None, "interval": None, "verdict": None}
+    options, ruled, score = report.options, change.ruled, change.mean_score
+    sensitivity = wording.sensitivity(change)
+    keys = "change", "smaller_change", "cases_for_smaller"
+    why_not = None if change.judged else Sentence(wording.why_not_compared(change, options))
+    return {
+        **(_estimate(change.judged) if change.judged else nothing),
+        "undefined_reason": why_not,
+        "before_rate": change.before_rate,
+        "after_rate": change.after_rate,
+        **_by_state(change.counts),
+        "judges_doing": sum(pair.judges_doing for pair in change.pairs),
+        "judge_noise": change.judge_noise,
+        "worst_case": change.worst_case,
+        "gated_worst_case": change.gated_worst_case,
+        "mean_score": {**score._asdict(), "interval": list(score.interval)} if score else None,
+        "detectable": dict(zip(keys, sensitivity, strict=True)) if sensitivity else None,
+        "rulings_alone": ruled.alone and _estimate(ruled.alone),
+        "corrected": ruled.corrected and _estimate(ruled.corrected),
+        "uncorrected_reason": ruled.why_not and Sentence(ruled.why_not),
+        "rating": presenting.rating_of(change.series, report),
+    }
+
+
+def _slice(change: Change, each: SliceChange) -> Json:
+    return {
+        "judge": change.series.judge,
+        "evaluator": change.series.evaluator,
+        "field": each.field,
+        "value": each.value,
+        **_estimate(each.judged),
+        "before_rate": each.before_rate,
+        "after_rate": each.after_rate,
+        "rest_difference": each.rest,
+        "stands_out": each.stands_out,
+    }
+
+
+def _cases(comparison: Comparison, report: Report) -> Iterator[Json]:
+    before, after = (report.sides[side] for side in SIDES)
+    recorded = has_outputs(before) or has_outputs(after)
+    for change in comparison.changes:
+        judge, evaluator = change.series.judge, change.series.evaluator
+        for pair in change.pairs:
+            yield {
+                "case_id": pair.case_id,
+                "evaluator": evaluator,
+                "judge": judge,
+                "state": pair.state,
+                "difference": pair.value,
+                "same_output": pair.same_output,
+                "before": _side(before, pair.before, pair.old.share, recorded),
+                "after": _side(after, pair.after, pair.new.share, recorded),
+            }
+
+
+def _side(
+    grid: Grid, targets: Sequence[Target], share: float | None, recorded: bool
+) -> Json | None:
+    if not targets:
+        return None
+    if len(targets) == 1:
+        start, stop = targets[0].start, targets[0].stop
+        cells: Sequence[int] = range(start, stop)
+        votes, values = grid.votes[start:stop], grid.values[start:stop]
+    else:
+        cells = [cell for part in parts_of(grid, targets) for cell in part]
+        votes, values = votes_in(grid, cells), [grid.values[cell] for cell in cells]
+    digests = sorted(outputs_in(grid, cells)) if recorded else []
+    return {"pass_share": share, "votes": votes, "values": values, "output_sha256": digests}
 
 
 SECTION = Section(
@@ -126,9 +275,9 @@ SECTION = Section(
     analyse=_analyse,
     finding=finding.finding,
     gates=gates.gates,
-    figures=saved.figures,
-    file=saved.file,
-    recount=saved.recount,
+    figures=lambda comparison, report: {"comparison": _head(comparison, report)},
+    file=file,
+    recount=recount,
     blocks=blocks.blocks,
     checks=_checks,
 )

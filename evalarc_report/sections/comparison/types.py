@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+from evalarc_report.evidence.replays import BothSides
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Series, Target
 from evalarc_report.model.judgment import Side
+from evalarc_report.model.section import CheckResult
 from evalarc_report.stats.paired import Paired
 
 Verdict: TypeAlias = Literal["better", "worse", "no_clear_change"]
@@ -25,12 +27,30 @@ CaseState: TypeAlias = Literal[
 """`scored` is a case that has scores on both sides, and no pass rule."""
 
 SIDES: tuple[Side, Side] = ("before", "after")
-STATES: tuple[CaseState, ...] = (
-    "broken", "fixed", "unsteady", "incomplete", "removed", "added", "scored", "unchanged",
-    "not_applicable",
-)  # fmt: skip
-"""In the order in which the cases are listed."""
 FEWEST_RULED = 20
+
+
+class StateStyle(NamedTuple):
+    """How the cases in one state are shown."""
+
+    words: str
+    tone: str
+    check: CheckResult
+    """The result of its JUnit case."""
+
+
+STATES: dict[CaseState, StateStyle] = {
+    "broken": StateStyle("Broken", "reject", "failure"),
+    "fixed": StateStyle("Fixed", "pass", "passed"),
+    "unsteady": StateStyle("Unsteady", "flip", "skipped"),
+    "incomplete": StateStyle("Not assessed", "", "error"),
+    "removed": StateStyle("Removed", "", "error"),
+    "added": StateStyle("Added", "", "skipped"),
+    "scored": StateStyle("Scored, with no pass rule", "", "skipped"),
+    "unchanged": StateStyle("Unchanged", "", "passed"),
+    "not_applicable": StateStyle("Not applicable", "", "skipped"),
+}
+"""In the order in which the cases are listed."""
 
 
 class SideTally(NamedTuple):
@@ -80,25 +100,16 @@ class Pair(NamedTuple):
         """The verdict changed though nothing that the judge was shown did."""
         return bool(self.same_output and self.value and not self.other_texts)
 
+    @property
+    def sides(self) -> BothSides:
+        """The case's targets before and after."""
+        return self.before, self.after
+
     def targets(self, side: Side) -> Sequence[Target]:
         """Return the case's targets on one side."""
         if side == "before":
             return self.before
         return self.after
-
-
-class MatchedCases(NamedTuple):
-    """One judge and evaluator on the two sides. Either may lack the evaluator."""
-
-    before: Series | None
-    after: Series | None
-
-    @property
-    def series(self) -> Series:
-        """The one that names them both."""
-        series = self.after or self.before
-        assert series is not None
-        return series
 
 
 class MeanScore(NamedTuple):
@@ -142,7 +153,7 @@ class SliceChange(NamedTuple):
     cases: Sequence[str]
     before_rate: float
     after_rate: float
-    found: Paired
+    judged: Paired
     """Its interval allows for how many slices were looked at."""
     rest: float | None
     """The difference over the field's other values."""
@@ -153,7 +164,9 @@ class SliceChange(NamedTuple):
 class Change:
     """One judge and evaluator."""
 
-    matched: MatchedCases
+    earlier: Series | None
+    later: Series | None
+    """Either side may lack the evaluator."""
     pairs: Sequence[Pair]
     counts: Counter[CaseState]
     judged: Paired | None
@@ -175,7 +188,9 @@ class Change:
     @property
     def series(self) -> Series:
         """Names the judge and evaluator."""
-        return self.matched.series
+        series = self.later or self.earlier
+        assert series is not None
+        return series
 
     @property
     def score_only(self) -> MeanScore | None:
@@ -241,16 +256,14 @@ class Change:
     @property
     def is_gated(self) -> bool:
         """It could have regressed, which a new evaluator or one that never applies cannot."""
-        return self.matched.before is not None and self.uncompared[1] > 0
+        return self.earlier is not None and self.uncompared[1] > 0
 
     def _with_worst_values(self, difference: float) -> float | None:
-        if self.series.pass_rule.by_score:
-            return None
         n = self.judged.n if self.judged else 0
-        if not self.worst_values:
-            if n:
-                return difference
+        if self.series.pass_rule.by_score or not (n or self.worst_values):
             return None
+        if not self.worst_values:
+            return difference
         return (difference * n + sum(self.worst_values)) / (n + len(self.worst_values))
 
 
@@ -296,7 +309,7 @@ class Comparison:
         return [change for change in self.changes if change.is_gated]
 
 
-def verdict_of(found: Paired) -> Verdict:
+def verdict_of(found: Paired | MeanScore) -> Verdict:
     """Call a change better or worse only where its interval excludes 0."""
     low, high = found.interval
     if low > 0:

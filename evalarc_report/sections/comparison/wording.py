@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from evalarc_report.formatting import counted, decimal, percent
-from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Side
 from evalarc_report.model.options import Options
 from evalarc_report.sections.comparison.types import (
-    CaseState,
     Change,
-    MeanScore,
-    Pair,
     SideTally,
+    SliceChange,
     Verdict,
     verdict_of,
 )
@@ -30,17 +27,12 @@ TONES: dict[Verdict | None, Tone | None] = {
     "no_clear_change": None,
     None: "warn",
 }
-STATE_WORDS: dict[CaseState, str] = {
-    "broken": "Broken",
-    "fixed": "Fixed",
-    "unsteady": "Unsteady",
-    "incomplete": "Not assessed",
-    "removed": "Removed",
-    "added": "Added",
-    "scored": "Scored, with no pass rule",
-    "unchanged": "Unchanged",
-    "not_applicable": "Not applicable",
+SCORE_WORDS: dict[Verdict, str] = {
+    "worse": "The mean score fell",
+    "better": "The mean score rose",
+    "no_clear_change": "No clear change in the mean score",
 }
+"""Which way the mean score moved. Only a pass rule could say which way is good."""
 OTHER_TASKS = "the cases whose input or reference changed"
 SAME_OUTPUTS = "the judge's new verdicts on unchanged outputs"
 JUDGES_DOING = "The output is the same on both sides, so this change is the judge's doing."
@@ -58,14 +50,10 @@ def prose_names(options: Options) -> Mapping[Side, str]:
 
 
 def subject(change: Change, changes: Sequence[Change]) -> str:
-    """Return the evaluator, with its judge where that tells it from another.
-
-    Empty if it has no name.
-    """
+    """Return the evaluator, with its judge where that tells it from another; empty if unnamed."""
     series = change.series
     if all(other.series.evaluator != series.evaluator for other in changes if other is not change):
-        alone = series.evaluator == DEFAULT_EVALUATOR and len(changes) == 1
-        if alone:
+        if series.evaluator == DEFAULT_EVALUATOR and len(changes) == 1:
             return ""
         return series.evaluator
     if series.evaluator == DEFAULT_EVALUATOR:
@@ -93,64 +81,44 @@ def in_points(share: float, bars: Sequence[float] = (), *, signed: bool = True) 
     return f"{text} points"
 
 
-def interval_words(interval: Interval, bars: Sequence[float] = ()) -> str:
-    """Write an interval's two ends, in points."""
-    return f"{points(interval[0], bars)} to {points(interval[1], bars)}"
+def figure(found: Paired, bars: Sequence[float] = (), interval: str = "95% interval ") -> str:
+    """Write the difference with its interval, and these words before that."""
+    low, high = (points(end, bars) for end in found.interval)
+    return f"{in_points(found.estimate, bars)} ({interval}{low} to {high})"
 
 
-def figure(found: Paired, bars: Sequence[float] = ()) -> str:
-    """Write the difference with its interval."""
-    interval = interval_words(found.interval, bars)
-    return f"{in_points(found.estimate, bars)} (95% interval {interval})"
+def rates_of(cases: Change | SliceChange) -> str:
+    """Write `77% to 56% on 60 cases`, with a decimal only where whole numbers would mislead."""
+    before, after = cases.before_rate, cases.after_rate
+    assert cases.judged and before is not None and after is not None
+    old, new, on = round(before * 100), round(after * 100), counted(cases.judged.n, "case")
+    clear = all(n not in (0, 100) or n == rate * 100 for n, rate in ((old, before), (new, after)))
+    if clear and (old != new or before == after):
+        return f"{old}% to {new}% on {on}"
+    return f"{percent(before)} to {percent(after)} on {on}"
 
 
-def rates(before: float, after: float) -> str:
-    """Write `77% to 56%`, with a decimal only where whole numbers would mislead."""
-    whole = [round(rate * 100) for rate in (before, after)]
-    clear = all(
-        n not in (0, 100) or n == r * 100 for n, r in zip(whole, (before, after), strict=True)
-    )
-    if clear and (whole[0] != whole[1] or before == after):
-        return f"{whole[0]}% to {whole[1]}%"
-    return f"{percent(before)} to {percent(after)}"
-
-
-def judged_rates(change: Change) -> str:
-    """Return the judge's pass rates, and on how many cases."""
-    assert change.judged and change.before_rate is not None and change.after_rate is not None
-    return f"{rates(change.before_rate, change.after_rate)} on {counted(change.judged.n, 'case')}"
-
-
-def answer(change: Change, names: Mapping[Side, str]) -> str:
+def answer(change: Change, options: Options) -> str:
     """Return the answer in a sentence, with no full stop."""
     word, corrected = VERDICT_WORDS[change.verdict], change.ruled.corrected
     if score := change.score_only:
         means = f"{decimal(score.before)} to {decimal(score.after)}"
-        return f"{score_direction(score)}: {means} on {counted(score.n, 'case')}"
+        return f"{SCORE_WORDS[verdict_of(score)]}: {means} on {counted(score.n, 'case')}"
     if change.judged is None:
-        return f"{word}: {why_not_compared(change, names)}"
+        return f"{word}: {why_not_compared(change, options)}"
     if corrected is None:
-        return f"{word}: {judged_rates(change)}"
+        return f"{word}: {rates_of(change)}"
     cases = counted(change.judged.n, "case")
     size = in_points(corrected.estimate)
     return f"{word}: {size} on {cases}, corrected by rulings on {corrected.n:,}"
 
 
-def score_direction(score: MeanScore) -> str:
-    """Say which way the mean score clearly moved. Only a pass rule could say which way is good."""
-    low, high = score.interval
-    if low > 0:
-        return "The mean score rose"
-    if high < 0:
-        return "The mean score fell"
-    return "No clear change in the mean score"
-
-
-def why_not_compared(change: Change, names: Mapping[Side, str]) -> str:
+def why_not_compared(change: Change, options: Options) -> str:
     """Return a clause for an evaluator with no figure."""
-    if change.matched.before is None:
+    names = prose_names(options)
+    if change.earlier is None:
         return f"only {names['after']} has this evaluator"
-    if change.matched.after is None:
+    if change.later is None:
         return f"only {names['before']} has this evaluator"
     if change.counts["scored"]:
         return "the scores have no pass rule"
@@ -234,11 +202,6 @@ def _signed(value: float) -> str:
     return text
 
 
-def passes(pair: Pair) -> str:
-    """Say `3 of 3 passed before, and 0 of 3 after`."""
-    return f"{_passes(pair.old)} before, and {_passes(pair.new)} after"
-
-
 def tally_words(tally: SideTally) -> str:
     """Write `2/3` passes, or the mean score where there is no pass rule."""
     if tally.score is not None:
@@ -248,7 +211,8 @@ def tally_words(tally: SideTally) -> str:
     return "none"
 
 
-def _passes(tally: SideTally) -> str:
+def passes(tally: SideTally) -> str:
+    """Say `3 of 3 passed`, or the score where there is no pass rule."""
     if tally.score is not None:
         return f"a score of {tally_words(tally)}"
     if tally.assessed:

@@ -3,7 +3,6 @@
 import posixpath
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from evalarc_report.formatting import clipped, counted, listed, percent
 from evalarc_report.model.blocks import Link
@@ -11,11 +10,12 @@ from evalarc_report.model.command import argument, command_line
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
+from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.overview.types import Answer, Key, Verdict
+from evalarc_report.sections.probes.types import Probes
+from evalarc_report.sections.scores import wording as scores_wording
+from evalarc_report.sections.slices import wording as slices_wording
 from evalarc_report.sections.stability.types import Stability, Summary
-
-if TYPE_CHECKING:
-    from evalarc_report.sections.probes.types import Probes
 
 _WITH_JUDGE = "with this, which needs the judged text and the judges.toml that init writes."
 _FEW_TARGETS = 20
@@ -50,9 +50,8 @@ def _before_judging(report: Report) -> dict[Key, Answer]:
         "Rule on some cases now, with Rule on cases in the page, and save rulings.csv. Set up a "
         "judge with the init command, and then run this."
     )
-    return dict.fromkeys(
-        _ANSWERS, Answer("not_measured", "Nothing is judged yet.", None, command, advice)
-    )
+    answer = Answer("not_measured", "Nothing is judged yet.", None, command, advice)
+    return dict.fromkeys(_ANSWERS, answer)
 
 
 def _doubted(answer: Answer, doubt: Doubt, report: Report) -> Answer:
@@ -66,11 +65,8 @@ def _doubted(answer: Answer, doubt: Doubt, report: Report) -> Answer:
 
 def _summaries(judge: str, report: Report) -> dict[Series, Summary]:
     stability: Stability = report.parts["stability"].result
-    return {
-        s: own
-        for s, own in stability.by_series.items()
-        if s.judge == judge and own.required_targets
-    }
+    summaries = stability.by_series.items()
+    return {s: own for s, own in summaries if s.judge == judge and own.required_targets}
 
 
 def _rows(judge: str, report: Report, wanted: str) -> Link:
@@ -122,18 +118,19 @@ def _repeatable(judge: str, report: Report) -> Answer:
 
 def _without_rule(key: Key, judge: str, report: Report) -> Answer:
     """Say what the scores section shows, where the question itself takes a pass rule."""
-    from evalarc_report.sections.scores import wording
-
     scores = report.result("scores")
-    advice = wording.rule_advice(scores, report)
-    sentence = wording.overview_sentence(key, judge, scores)
+    advice = scores_wording.rule_advice(scores, report)
+    sentence = scores_wording.overview_sentence(key, judge, scores)
     link = _rows(judge, report, "all") if key == "repeatable" else Link("scores")
     return Answer("not_measured", sentence, link, advice=advice, needs_rule=True)
 
 
-def _has_figures_without_rule(key: Key, judge: str, report: Report) -> bool:
+def _ruleless(key: Key, judge: str, report: Report) -> list[Series]:
+    """Return the judge's series that have figures on this question, and no pass rule."""
     scores = report.result("scores")
-    return scores is not None and bool(scores.answering(key, judge))
+    if scores is None:
+        return []
+    return [each.series for each in scores.answering(key, judge)]
 
 
 def _no_rule_for(series: Sequence[Series]) -> str:
@@ -157,9 +154,8 @@ def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> A
     verdict, stated = _against(chance, limit)
     if not flipped and worst.flip_chance_interval and worst.comparable_targets < _FEW_TARGETS:
         most = percent(worst.flip_chance_interval[1])
-        return Answer(
-            "yes", f"It flipped on 0 of {compared}, though so few allow up to {most}.", link
-        )
+        sentence = f"It flipped on 0 of {compared}, though so few allow up to {most}."
+        return Answer("yes", sentence, link)
     if not flipped:
         return Answer("yes", f"It flipped on 0 of {compared}: a flip chance {stated}.", link)
     where = f"{percent(chance, [limit])}{_on(series, len(summaries))}"
@@ -172,7 +168,7 @@ def _accurate(judge: str, report: Report) -> Answer:
     calibration = report.calibration
     score = calibration.judges.get(judge) if calibration else None
     if score is None or not (score.by_evaluator or standing(report.doubts, "accurate", [judge])):
-        if _has_figures_without_rule("accurate", judge, report):
+        if _ruleless("accurate", judge, report):
             return _without_rule("accurate", judge, report)
         return Answer(
             "not_measured",
@@ -183,8 +179,6 @@ def _accurate(judge: str, report: Report) -> Answer:
                 "cases in the page, and save rulings.csv. Then run this."
             ),
         )
-    from evalarc_report.sections.calibration import wording
-
     where, weakest = wording.weakest(score)
     query = {"judge": judge}
     for name, part in score.by_evaluator.items():
@@ -193,8 +187,7 @@ def _accurate(judge: str, report: Report) -> Answer:
     link = Link("calibration", query)
     sentence = wording.sentence_of(report, judge)
     own = [series.evaluator for series in report.judgments.series if series.judge == judge]
-    scores = report.result("scores")
-    ruleless = [each.series for each in scores.answering("accurate", judge)] if scores else []
+    ruleless = _ruleless("accurate", judge, report)
     covered = {*score.by_evaluator, *(series.evaluator for series in ruleless)}
     if unruled := [name for name in own if name not in covered]:
         sentence = f"{sentence.removesuffix('.')}; no ruling covers {listed(unruled, 2)}."
@@ -215,18 +208,15 @@ def weakest_slice(judge: str | None, report: Report) -> tuple[str, Link] | None:
     slices = report.result("slices")
     for standout in slices.standouts if slices else ():
         if judge in (None, standout.slice.series.judge):
-            from evalarc_report.sections.slices import wording
-
-            return wording.sentence(standout, slices), wording.link(
-                standout.slice, standout.measure
-            )
+            link = slices_wording.link(standout.slice, standout.measure)
+            return slices_wording.sentence(standout, slices), link
     return None
 
 
 def _unbiased(judge: str, report: Report) -> Answer:
     probes: Probes | None = report.result("probes")
     found = probes.by_judge.get(judge) if probes else None
-    if not found and _has_figures_without_rule("unbiased", judge, report):
+    if not found and _ruleless("unbiased", judge, report):
         return _without_rule("unbiased", judge, report)
     if not found:
         return Answer(

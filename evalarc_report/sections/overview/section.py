@@ -21,25 +21,26 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.overview.answers import answers, nothing_is_judged, weakest_slice
-from evalarc_report.sections.overview.types import (
-    ANSWER_TONES,
-    ANSWER_WORDS,
-    QUESTIONS,
-    Answer,
-    Key,
-    NextStep,
-    Overview,
-    Verdict,
-)
+from evalarc_report.sections.overview.types import Answer, Key, NextStep, Overview, Verdict
+from evalarc_report.sections.presenting import joined
+from evalarc_report.sections.scores import wording as scores_wording
+from evalarc_report.sections.slices.wording import suggestion
 from evalarc_report.sections.stability import rows
 
 _IN_TEXT: tuple[Place, ...] = ("summary", "terminal")
-_RESULTS: dict[Verdict, CheckResult] = {
-    "yes": "passed",
-    "no": "failure",
-    "unclear": "error",
-    "not_measured": "skipped",
+_QUESTIONS: dict[Key, str] = {
+    "repeatable": "Does it say the same thing twice?",
+    "accurate": "Does it agree with you?",
+    "unbiased": "Does it ignore what should not matter?",
+    "complete": "Did it answer?",
 }
+_STYLES: dict[Verdict, tuple[str, Tone | None, CheckResult]] = {
+    "yes": ("Yes", "good", "passed"),
+    "no": ("No", "bad", "failure"),
+    "unclear": ("Unclear", "warn", "error"),
+    "not_measured": ("Not measured", None, "skipped"),
+}
+"""The words, the tone and the JUnit result of each answer."""
 _DOES: dict[Key, tuple[str, str]] = {
     "repeatable": ("repeats itself", "repeat themselves"),
     "accurate": ("agrees with you", "agree with you"),
@@ -80,46 +81,34 @@ def _analyse(report: Report) -> Analysed[Overview]:
     return Analysed(Overview(judges, next_step(judges, report)))
 
 
-def _by_judge(overview: Overview) -> Json:
-    return {
-        judge: {
-            key: {"answer": each.answer, **_advice(each.sentence, each.command)}
-            for key, each in own.items()
-        }
-        for judge, own in overview.judges.items()
-    }
-
-
 def _advice(sentence: str, command: str | None) -> Json:
     return {"sentence": Sentence(sentence), "command": command and Sentence(command)}
 
 
 def _figures(overview: Overview, report: Report) -> Json:
+    by_judge: dict[str, Json] = {judge: {} for judge in overview.judges}
+    for judge, own in overview.judges.items():
+        for key, each in own.items():
+            by_judge[judge][key] = {"answer": each.answer, **_advice(each.sentence, each.command)}
     step = overview.next_step
-    return {
-        "overview": _by_judge(overview),
-        "next_step": _advice(step.words, step.command),
-    }
+    return {"overview": by_judge, "next_step": _advice(step.words, step.command)}
 
 
 def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
-    words = {"QUESTIONS": QUESTIONS, "WORDS": ANSWER_WORDS, "TONES": ANSWER_TONES}
+    words = {"QUESTIONS": _QUESTIONS, "STYLES": _STYLES}
     yield Template("overview.html.j2", {"overview": overview, **words})
     table = (
         (presenting.judge_cell(judge, report.judgments), *map(_cell, own.values()))
         for judge, own in overview.judges.items()
     )
-    titles = ("Judge", *QUESTIONS.values())
+    titles = ("Judge", *_QUESTIONS.values())
     yield Table("Overview", titles, table, len(overview.judges), "judge", places=_IN_TEXT)
     step = overview.next_step
-    yield Paragraph(
-        [Span("Next:", "strong"), step.words, Span(step.command or "", "code")], _IN_TEXT
-    )
+    command = Span(step.command or "", "code")
+    yield Paragraph([Span("Next:", "strong"), step.words, command], _IN_TEXT)
     if weakness := weakest_slice(None, report):
         yield Paragraph([weakness[0], Span("See the rows", link=weakness[1])])
     if report.fields and report.result("slices") is None and not report.options.by:
-        from evalarc_report.sections.slices.wording import suggestion
-
         yield Paragraph(suggestion(report) or "", EVERYWHERE)
     if report.stability is None and report.calibration is None:
         yield from prompts.blocks(report)
@@ -127,8 +116,8 @@ def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
 
 
 def _cell(answer: Answer) -> Text:
-    badge = Span(ANSWER_WORDS[answer.answer], "badge", ANSWER_TONES[answer.answer], answer.link)
-    return [badge, Span(answer.sentence, "detail")]
+    words, tone, _ = _STYLES[answer.answer]
+    return [Span(words, "badge", tone, answer.link), Span(answer.sentence, "detail")]
 
 
 def _worst_targets(report: Report) -> RowList:
@@ -144,7 +133,8 @@ def _worst_targets(report: Report) -> RowList:
 def _checks(overview: Overview, report: Report) -> Iterator[Check]:
     for judge, own in overview.judges.items():
         for key, answer in own.items():
-            yield Check("overview", f"{key} [{judge}]", _RESULTS[answer.answer], answer.sentence)
+            *_, result = _STYLES[answer.answer]
+            yield Check("overview", f"{key} [{judge}]", result, answer.sentence)
 
 
 def finding(overview: Overview, report: Report) -> Finding:
@@ -169,9 +159,7 @@ def finding(overview: Overview, report: Report) -> Finding:
     unruled = all(series.pass_rule.not_given for series in report.judgments.series)
     only_scores = len(scored) == len(report.judgments.series)
     if unruled and tone != "bad" and (only_scores or set(asked) == {"not_measured"}):
-        from evalarc_report.sections.scores import wording
-
-        return Finding(tone, wording.headline(report.result("scores")))
+        return Finding(tone, scores_wording.headline(report.result("scores")))
     if not scored:
         return Finding(tone, headline)
     names = listed(dict.fromkeys(series.evaluator for series in scored), 3)
@@ -200,9 +188,7 @@ def next_step(judges: Mapping[str, Mapping[Key, Answer]], report: Report) -> Nex
                 advice = f"{start}: {advice[0].lower()}{advice[1:]}"
             return NextStep(advice, answer.command, answer.advice_link or answer.link)
     if any(series.pass_rule.by_score for series in report.judgments.series):
-        from evalarc_report.sections.scores import wording
-
-        return NextStep(wording.rule_advice(report.result("scores"), report))
+        return NextStep(scores_wording.rule_advice(report.result("scores"), report))
     who = "The judge" if len(judges) == 1 else clipped(name, 60)
     return NextStep(
         f"{who} gets a yes to all four questions on these cases. Keep it so in CI, with "
@@ -217,7 +203,7 @@ def _of_one(own: Mapping[Key, Answer]) -> str:
     # That it answers is no news, unless it is all there is to say.
     good = [_DOES[key][0] for key in keys("yes") if key != "complete" or len(keys("yes")) == 1]
     bad = [_DOES_NOT[key] for key in keys("no")]
-    clauses = ", but ".join(_joined(each) for each in (good, bad) if each)
+    clauses = ", but ".join(joined(each) for each in (good, bad) if each)
     sentences = [f"The judge {clauses}."] if clauses else []
     return " ".join([*sentences, *_open(keys("unclear"), keys("not_measured"))])
 
@@ -236,7 +222,7 @@ def _of_several(judges: Mapping[str, Mapping[Key, Answer]]) -> str:
         elif key != "complete" or count < len(given) or not clauses:
             number = {len(given): "all", 0: "none"}.get(count, f"{count:,}")
             clauses.append(f"{number} {singular if count < 2 else plural}")
-    sentences = [f"Of {len(judges):,} judges, {_joined(clauses)}."] if clauses else []
+    sentences = [f"Of {len(judges):,} judges, {joined(clauses)}."] if clauses else []
     measured = [key for key in _DOES if key not in (*unclear, *unmeasured)]
     passing = [
         {name for name, own in judges.items() if own[key].answer == "yes"} for key in measured
@@ -250,13 +236,9 @@ def _open(unclear: list[Key], unmeasured: list[Key]) -> list[str]:
     sentences = []
     for keys, state in (unclear, "unclear"), (unmeasured, "not measured"):
         if keys:
-            nouns = _joined([_NOUNS[key] for key in keys]).capitalize()
+            nouns = joined([_NOUNS[key] for key in keys]).capitalize()
             sentences.append(f"{nouns} {'is' if len(keys) == 1 else 'are'} {state}.")
     return sentences
-
-
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 SECTION = Section(

@@ -4,29 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalarc_report.model.blocks import Link, Tone
+from evalarc_report.model.blocks import Link
 
 Key: TypeAlias = Literal["repeatable", "accurate", "unbiased", "complete"]
 Verdict: TypeAlias = Literal["yes", "no", "unclear", "not_measured"]
-
-QUESTIONS: dict[Key, str] = {
-    "repeatable": "Does it say the same thing twice?",
-    "accurate": "Does it agree with you?",
-    "unbiased": "Does it ignore what should not matter?",
-    "complete": "Did it answer?",
-}
-ANSWER_WORDS: dict[Verdict, str] = {
-    "yes": "Yes",
-    "no": "No",
-    "unclear": "Unclear",
-    "not_measured": "Not measured",
-}
-ANSWER_TONES: dict[Verdict, Tone | None] = {
-    "yes": "good",
-    "no": "bad",
-    "unclear": "warn",
-    "not_measured": None,
-}
 
 
 class Answer(NamedTuple):

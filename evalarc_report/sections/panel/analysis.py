@@ -3,15 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
+from operator import attrgetter
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import counted, listed, natural_key, quoted
-from evalarc_report.grid.verdicts import NOT_APPLICABLE, SILENT, Verdict
-from evalarc_report.model.base import Notice
+from evalarc_report.grid.verdicts import NOT_APPLICABLE, SILENT, Verdict, choose
+from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.grid import PASS, REJECT, Grid, Unit
+from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
 from evalarc_report.model.supplements import Attempt
+from evalarc_report.sections import is_convened
 from evalarc_report.sections.panel.types import (
+    OUTCOME_WORDS,
     Claim,
     ClaimOutcome,
     CounterexampleState,
@@ -50,19 +54,13 @@ def state_of(attempts: Sequence[Attempt], declared: bool) -> CounterexampleState
     return "none"
 
 
-def analyse(
-    grid: Grid,
-    verdicts: Sequence[Verdict],
-    declared: Sequence[str],
-    attempts: Sequence[Attempt] | None,
-    convened: bool,
-) -> Analysed[Panel]:
-    """Count the votes on every claim. `attempts` is None if no counterexample runs were given."""
+def analyse(report: Report) -> Analysed[Panel]:
+    """Count the votes on every claim."""
+    grid, declared, attempts = report.judgments, report.options.seats, report.supplements.attempts
+    verdicts = choose(grid, report.options)
     seats = _seats(grid, declared)
     units = grid.targets_by_unit()
-    runs: dict[str, list[Attempt]] = {}
-    for attempt in sorted(attempts or (), key=lambda attempt: attempt.attempt):
-        runs.setdefault(attempt.case_id, []).append(attempt)
+    runs = grouped(sorted(attempts or (), key=attrgetter("attempt")), attrgetter("case_id"))
     claims = [
         _claim(grid, unit, targets, seats[unit.evaluator], verdicts, runs.get(unit.case_id, ()))
         for unit, targets in units.items()
@@ -70,21 +68,15 @@ def analyse(
     ]
     outcomes = Counter(claim.outcome for claim in claims)
     names = list(dict.fromkeys(seat for group in seats.values() for seat in group))
-    counts = PanelCounts(
-        seats=names,
-        claims=len(claims),
-        upheld=outcomes["upheld"],
-        not_upheld=outcomes["not_upheld"],
-        undecided=outcomes["undecided"],
-        vetoed=outcomes["vetoed"],
-        flaky_counterexamples=sum(claim.counterexample == "flaky" for claim in claims),
-    )
+    flaky = sum(claim.counterexample == "flaky" for claim in claims)
+    by_outcome: dict[str, int] = {outcome: outcomes[outcome] for outcome in OUTCOME_WORDS}
+    counts = PanelCounts(seats=names, claims=len(claims), flaky_counterexamples=flaky, **by_outcome)
     warnings = [*_absent_seats(grid, declared), *_stray_attempts(attempts or (), units)]
     warnings += _different_outputs(grid, units)
-    if convened:
+    if is_convened(report):
         warnings += _lone_seats(seats)
-    if convened and attempts is None:
-        warnings += _runs_not_given(claims)
+        if attempts is None:
+            warnings += _runs_not_given(claims)
     return Analysed(Panel(counts, seats, claims, list(_pairs(claims, seats, names))), warnings)
 
 

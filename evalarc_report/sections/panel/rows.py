@@ -1,44 +1,26 @@
 """The panel's list: a row a claim."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import get_args
 
 from evalarc_report.model import naming
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import (
-    ALL,
-    NO_CELL,
-    Filter,
-    Group,
-    Listing,
-    Remark,
-    State,
-)
+from evalarc_report.model.rows import ALL, NO_CELL, Filter, Group, Listing, Remark, State
 from evalarc_report.sections.listing import ListBuilder, Votes, searchable
-from evalarc_report.sections.panel.types import (
-    OUTCOME_WORDS,
-    Claim,
-    ClaimOutcome,
-    CounterexampleState,
-    Panel,
-)
+from evalarc_report.sections.panel.types import OUTCOME_WORDS, Claim, ClaimOutcome, Panel
 
-_OUTCOME_TONES = {"upheld": "pass", "not_upheld": "reject", "vetoed": "flip", "undecided": "gap"}
+_TONES = {"upheld": "pass", "not_upheld": "reject", "vetoed": "flip", "undecided": "gap"}
 
 
-class _ClaimKey(NamedTuple):
-    """All that a claim's state depends on."""
-
-    outcome: ClaimOutcome
-    upholding: int
-    missing: int
-    seats: int
-    counterexample: CounterexampleState
-    runs: tuple[str, ...]
+def worst_first(panel: Panel) -> Iterator[Claim]:
+    """Yield the claims, the vetoed and undecided first."""
+    return (
+        claim for outcome in OUTCOME_WORDS for claim in panel.claims if claim.outcome == outcome
+    )
 
 
-def seat_votes(claim: Claim, judge: str, panel: Panel, builder: ListBuilder[Any]) -> Votes:
+def seat_votes(claim: Claim, judge: str, panel: Panel, builder: ListBuilder) -> Votes:
     """Return a claim's votes, one for each seat. `judge` is the name that its row goes under."""
     evaluator = claim.unit.evaluator
 
@@ -74,17 +56,18 @@ def attempt_notes(claim: Claim) -> Iterator[Remark]:
 def listing(panel: Panel, report: Report) -> Listing:
     """List every claim, the vetoed and undecided first."""
     grid = report.judgments
-    builder = ListBuilder(report, grid, _state)
+    builder = ListBuilder(report, grid)
     first = {target.unit: target for target in reversed(grid.targets)}
-    order = list(OUTCOME_WORDS)
-    for claim in sorted(panel.claims, key=lambda claim: order.index(claim.outcome)):
-        runs = tuple(attempt.outcome for attempt in claim.attempts)
-        counts = claim.upholding, claim.missing, len(claim.votes)
-        key = _ClaimKey(claim.outcome, *counts, claim.counterexample, runs)
-        target = shown_target(claim, grid) or first[claim.unit]
-        builder.add(target, key, seat_votes(claim, "", panel, builder), [*attempt_notes(claim)])
-    outcomes: Sequence[ClaimOutcome] = ("upheld", "not_upheld", "undecided", "vetoed")
-    filters = [ALL, *(Filter(outcome, OUTCOME_WORDS[outcome]) for outcome in outcomes)]
+    for claim in worst_first(panel):
+        target, votes = (
+            shown_target(claim, grid) or first[claim.unit],
+            seat_votes(claim, "", panel, builder),
+        )
+        builder.add(target, _state(claim), votes, [*attempt_notes(claim)])
+    filters = [
+        ALL,
+        *(Filter(outcome, OUTCOME_WORDS[outcome]) for outcome in get_args(ClaimOutcome)),
+    ]
     return builder.listing("panel", filters)._replace(
         noun="claim",
         columns=("Uphold", "Reject", "Silent"),
@@ -95,12 +78,13 @@ def listing(panel: Panel, report: Report) -> Listing:
     )
 
 
-def _state(key: _ClaimKey) -> State:
-    label = OUTCOME_WORDS[key.outcome]
-    if key.counterexample != "none":
-        flaky = "flaky " if key.counterexample == "flaky" else ""
-        label += f" · {flaky}counterexample: {', '.join(key.runs) or 'not run'}"
-    tags: tuple[str, ...] = (key.outcome,)
-    if 0 < key.upholding < key.seats - key.missing or key.outcome in ("undecided", "vetoed"):
+def _state(claim: Claim) -> State:
+    label, seats = OUTCOME_WORDS[claim.outcome], len(claim.votes)
+    if claim.counterexample != "none":
+        flaky = "flaky " if claim.counterexample == "flaky" else ""
+        runs = ", ".join(attempt.outcome for attempt in claim.attempts)
+        label += f" · {flaky}counterexample: {runs or 'not run'}"
+    tags: tuple[str, ...] = (claim.outcome,)
+    if 0 < claim.upholding < seats - claim.missing or claim.outcome in ("undecided", "vetoed"):
         tags += ("contested",)
-    return State(label, _OUTCOME_TONES[key.outcome], f"{key.upholding}/{key.seats}", tags)
+    return State(label, _TONES[claim.outcome], f"{claim.upholding}/{seats}", tags)

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
-from evalarc_report.formatting import counted, decimal, listed, percent
-from evalarc_report.grid import verdicts
+from evalarc_report.formatting import counted, listed, percent
+from evalarc_report.grid.verdicts import ACCEPTED
 from evalarc_report.model import naming
 from evalarc_report.model.base import plain
 from evalarc_report.model.blocks import (
@@ -24,24 +24,16 @@ from evalarc_report.model.blocks import (
     Table,
     Text,
 )
-from evalarc_report.model.grid import PASS, REJECT, Grid
-from evalarc_report.model.naming import judge_words
+from evalarc_report.model.grid import Grid
 from evalarc_report.model.report import Report, Section
-from evalarc_report.model.section import (
-    Analysed,
-    Check,
-    CheckResult,
-    Finding,
-    Json,
-    SectionFile,
-)
-from evalarc_report.sections import is_convened, presenting
+from evalarc_report.model.section import Check, CheckResult, Finding, Json, SectionFile
+from evalarc_report.sections import presenting
 from evalarc_report.sections.panel import analysis
-from evalarc_report.sections.panel.rows import listing, shown_target
-from evalarc_report.sections.panel.types import OUTCOME_WORDS, Claim, Panel
+from evalarc_report.sections.panel.rows import listing, shown_target, worst_first
+from evalarc_report.sections.panel.types import OUTCOME_WORDS, Claim, ClaimOutcome, Panel
+from evalarc_report.sections.presenting import out_of
 
 _ATTEMPT_KEYS = ("attempt", "outcome", "exit_code", "engine")
-_VOTE = {PASS: True, REJECT: False}
 _MOST_SEATS = 12
 _MOST_ORDERS = 6
 _RULES = (
@@ -50,12 +42,6 @@ _RULES = (
     "an unfinished counterexample could still change it; otherwise upheld. Each seat votes once: "
     "{vote}. Saved votes cannot show that the seats were blind to each other."
 )
-
-
-def _analyse(report: Report) -> Analysed[Panel]:
-    chosen = verdicts.choose(report.judgments, report.options)
-    seats, attempts = report.options.seats, report.supplements.attempts
-    return analysis.analyse(report.judgments, chosen, seats, attempts, is_convened(report))
 
 
 def _finding(panel: Panel, report: Report) -> Finding:
@@ -84,11 +70,6 @@ def _checks(panel: Panel, report: Report) -> Iterator[Check]:
         yield Check(f"panel.{evaluator}", name, result, message, evaluator=evaluator)
 
 
-def figures(panel: Panel, report: Report) -> Json:
-    """Return the keys of the printed JSON."""
-    return {"panel": plain(panel.counts)}
-
-
 def file(panel: Panel, report: Report) -> SectionFile:
     """Return the content of `panel.json`."""
     pairs = [pair._asdict() for pair in panel.pairs]
@@ -104,7 +85,7 @@ def _outcomes(panel: Panel) -> Iterator[Json]:
             "seats": len(seats),
             "upholding": claim.upholding,
             "missing": claim.missing,
-            "votes": dict(zip(seats, map(_VOTE.get, claim.votes), strict=True)),
+            "votes": dict(zip(seats, map(ACCEPTED.get, claim.votes), strict=True)),
             "counterexample": claim.counterexample,
             "attempts": [{key: getattr(a, key) for key in _ATTEMPT_KEYS} for a in claim.attempts],
         }
@@ -113,7 +94,7 @@ def _outcomes(panel: Panel) -> Iterator[Json]:
 def recount(recorded: Any) -> Iterator[tuple[str, object, int]]:
     """Return each total, as stated and as the listed claims give it."""
     outcomes = Counter(claim["outcome"] for claim in recorded["outcomes"])
-    for name in ("upheld", "not_upheld", "undecided", "vetoed"):
+    for name in get_args(ClaimOutcome):
         yield name, recorded[name], outcomes[name]
 
 
@@ -154,7 +135,7 @@ def _seat_orders(panel: Panel, grid: Grid) -> Iterator[Paragraph]:
             f"{counted(len(seats), 'seat')}{where}, in the order of the votes below:"
         ]
         for place, seat in enumerate(seats[:_MOST_SEATS], 1):
-            model = judge_words(identities[seat]) if seat in identities else "never voted"
+            model = naming.judge_words(identities[seat]) if seat in identities else "never voted"
             text += [Span(seat, "strong"), f"({model}){'.' if place == len(seats) else ';'}"]
         yield Paragraph([*text, "…"] if len(seats) > _MOST_SEATS else text)
     if len(orders) > _MOST_ORDERS:
@@ -163,14 +144,12 @@ def _seat_orders(panel: Panel, grid: Grid) -> Iterator[Paragraph]:
 
 def _folds(panel: Panel, report: Report) -> Iterator[tuple[str, list[Block]]]:
     if panel.pairs:
-        rows = (
-            (first, second, percent(agreed / n), f"{agreed:,} of {n:,}", _kappa(kappa))
-            for first, second, n, agreed, kappa in panel.pairs
-        )
+        rows = []
+        for first, second, n, agreed, kappa in panel.pairs:
+            figure = presenting.decimal_cell(kappa, "both always vote one way")
+            rows.append((first, second, percent(agreed / n), out_of(agreed, n), figure))
         numbers = [Column(t, numeric=True) for t in ("Agree", "Claims both voted on", "Kappa")]
-        table = Table(
-            "Agreement between seats", ["Seat", "Other seat", *numbers], rows, len(panel.pairs)
-        )
+        table = Table("Agreement between seats", ["Seat", "Other seat", *numbers], rows, len(rows))
         caution: Text = [
             "Seats that agree may share a mistake. A panel is often worse than its best seat;",
             Span("panel --labels", "code"),
@@ -183,25 +162,18 @@ def _folds(panel: Panel, report: Report) -> Iterator[tuple[str, list[Block]]]:
     yield "How a claim is decided", [Paragraph(_RULES.format(vote=vote))]
 
 
-def _kappa(kappa: float | None) -> Text:
-    if kappa is None:
-        return ["undefined", Span("both always vote one way", "detail")]
-    return decimal(kappa)
-
-
 def _seat_votes(panel: Panel, grid: Grid) -> Table:
-    def rows() -> Iterator[Sequence[Text]]:
-        votes: dict[str, Counter[str]] = {seat: Counter() for seat in panel.counts.seats}
-        patterns = Counter((claim.unit.evaluator, claim.votes) for claim in panel.claims)
-        for (evaluator, letters), times in patterns.items():
-            for seat, vote in zip(panel.seats[evaluator], letters, strict=True):
-                votes[seat][vote if vote in (PASS, REJECT) else ""] += times
-        for seat, own in votes.items():
-            counts = (f"{own[vote]:,} of {own.total():,}" for vote in (PASS, REJECT, ""))
-            yield presenting.judge_cell(seat, grid), *counts
-
+    votes: dict[str, Counter[bool | None]] = {seat: Counter() for seat in panel.counts.seats}
+    patterns = Counter((claim.unit.evaluator, claim.votes) for claim in panel.claims)
+    for (evaluator, letters), times in patterns.items():
+        for seat, vote in zip(panel.seats[evaluator], letters, strict=True):
+            votes[seat][ACCEPTED.get(vote)] += times
+    rows = []
+    for seat, own in votes.items():
+        counts = (out_of(own[vote], own.total()) for vote in (True, False, None))
+        rows.append((presenting.judge_cell(seat, grid), *counts))
     titles = ("Seat", "Upholds", "Rejects", "No vote")
-    return Table("Votes by seat", titles, rows(), len(panel.counts.seats), "seat", places=SUMMARY)
+    return Table("Votes by seat", titles, rows, len(rows), "seat", places=SUMMARY)
 
 
 def _claims(panel: Panel, report: Report) -> Table:
@@ -219,9 +191,8 @@ def _claims(panel: Panel, report: Report) -> Table:
             *columns.text_cells(shown_target(claim, grid), claim.cells[odd_one_out]),
         )
 
-    rows = (row(c) for outcome in OUTCOME_WORDS for c in panel.claims if c.outcome == outcome)
     titles = (*columns.names, "Votes", "Upheld by", "Counterexample", "Outcome", *columns.texts)
-    return Table("Claims", titles, rows, len(panel.claims), "claim")
+    return Table("Claims", titles, map(row, worst_first(panel)), len(panel.claims), "claim")
 
 
 SECTION = Section(
@@ -230,9 +201,9 @@ SECTION = Section(
     report_title="Panel",
     textless_claims=True,
     question="complete",
-    analyse=_analyse,
+    analyse=analysis.analyse,
     finding=_finding,
-    figures=figures,
+    figures=lambda panel, _: {"panel": plain(panel.counts)},
     file=file,
     recount=recount,
     blocks=blocks,

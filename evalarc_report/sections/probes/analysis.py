@@ -3,17 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from evalarc_report.evidence import absence, replays
 from evalarc_report.formatting import counted, natural_key
 from evalarc_report.grid.probes import SWAP, SWAP_AS_SHOWN, SWAPS
-from evalarc_report.grid.verdicts import strict_majority
+from evalarc_report.grid.verdicts import NOT_APPLICABLE, strict_majority
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
-from evalarc_report.model.grid import PASS, REJECT, VOTE_OF_STATUS, Grid, ProbeTarget, Series
+from evalarc_report.model.grid import PASS, REJECT, Grid, ProbeTarget, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.section import Analysed
-from evalarc_report.sections.probes import doubts, wording
+from evalarc_report.sections.probes import wording
 from evalarc_report.sections.probes.types import (
     CAUGHT_BAR,
     DEFAULT_MAX_BIAS,
@@ -32,7 +34,6 @@ from evalarc_report.stats.paired import Paired, mean, paired, z_for
 
 _NEARLY_ALL = 0.8
 _ENOUGH_TO_SUSPECT = 5
-_NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 _MOST_CASES_TO_ASK = 1_000_000
 _SMALLEST_REACH = 1e-9
 
@@ -66,13 +67,18 @@ def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
         figures, own = _measured(grid, targets, both, z_for(tests[series.judge]), max_bias)
         states.update(zip(indexes, own, strict=True))
         changed = own.count("changed") + own.count("missed")
-        probe = Probe(series, name, figures, len(own), changed, own.count("incomplete"))
-        probes.append(probe._replace(altered_side=_altered_side(grid, targets)))
+        absent = [grid.probe_targets[index] for index in indexes if states[index] == "incomplete"]
+        side = _altered_side(grid, targets)
+        probes.append(Probe(series, name, figures, len(own), changed, len(absent), None, side))
         assessed.append([each for each in both if each])
         warnings += _reversed_swap(series, name, assessed[-1])
-        found += doubts.of_probe(probe, targets, own, grid, options)
-    probes = list(_with_caveats(probes, assessed, max_bias))
-    one_verdict = _one_verdict(grid, probes)
+        found += absence.under_probe(grid, targets, absent, is_control(name), options.max_missing)
+        found += replays.under_probe(grid, targets)
+    controlled = {p.series for p in probes if p.figures.finding in ("alert", "blind")}
+    for index, probe in enumerate(probes):
+        caveat = _caveat(probe, assessed[index], max_bias, probe.series in controlled)
+        probes[index] = probe._replace(caveat=caveat)
+    one_verdict = _one_verdict(grid, [p.series for p in probes if p.series not in controlled])
     judges = dict.fromkeys(s.judge for s in grid.series if not s.identity.deterministic)
     result = Probes(
         max_bias=max_bias,
@@ -108,23 +114,6 @@ def _measured(
     if is_control(name):
         return control_of([share for share in caught if share is not None]), states
     return change_of([each for each in both if each], _worth(series, name), z, max_bias), states
-
-
-def _with_caveats(
-    probes: Sequence[Probe], assessed: Sequence[Sequence[ProbedVerdicts]], max_bias: float
-) -> Iterator[Probe]:
-    controlled = _controlled(probes)
-    for probe, targets in zip(probes, assessed, strict=True):
-        if isinstance(probe.figures, ProbeEffect):
-            worth, tested = _worth(probe.series, probe.name), probe.series in controlled
-            yield probe._replace(caveat=caveat_of(probe.figures, targets, worth, max_bias, tested))
-        else:
-            yield probe
-
-
-def _controlled(probes: Sequence[Probe]) -> set[Series]:
-    """Return the series that a control has shown to be alert or blind."""
-    return {p.series for p in probes if p.figures.finding in ("alert", "blind")}
 
 
 def _unprobed_evaluators(grid: Grid, probes: Sequence[Probe]) -> dict[str, list[str]]:
@@ -212,20 +201,18 @@ def _state(both: ProbedVerdicts) -> TargetState:
 
 def _unassessed_state(grid: Grid, each: ProbeTarget) -> TargetState:
     original = grid.targets[each.original]
-    applies = set(grid.votes[original.start : original.stop]) != {_NOT_APPLICABLE}
+    applies = set(grid.votes[original.start : original.stop]) != {NOT_APPLICABLE}
     return "incomplete" if applies else "not_counted"
 
 
-def _one_verdict(grid: Grid, probes: Sequence[Probe]) -> dict[Series, str]:
+def _one_verdict(grid: Grid, among: Sequence[Series]) -> dict[Series, str]:
     """Find the series that always say the same, which makes them steady under any probe."""
-    tested = _controlled(probes)
-    seen: dict[Series, set[str]] = {p.series: set() for p in probes if p.series not in tested}
+    seen: dict[Series, set[str]] = {series: set() for series in among}
     originals = ((target.series, target) for target in grid.targets)
     probed = ((grid.targets[each.original].series, each.target) for each in grid.probe_targets)
-    for group in (originals, probed):
-        for series, target in group:
-            if series in seen and len(seen[series]) < 2:
-                seen[series].update(grid.verdicts_of(target))
+    for series, target in chain(originals, probed):
+        if series in seen and len(seen[series]) < 2:
+            seen[series].update(grid.verdicts_of(target))
     return {series: min(verdicts) for series, verdicts in seen.items() if len(verdicts) == 1}
 
 
@@ -234,9 +221,7 @@ def _reversed_swap(
 ) -> Iterator[Notice]:
     if name not in SWAPS or series.pass_rule.scale != "pairwise":
         return
-    pairs = Counter(
-        (strict_majority(each.original), strict_majority(each.probed)) for each in targets
-    )
+    pairs = Counter((strict_majority(t.original), strict_majority(t.probed)) for t in targets)
     turned = pairs["A", "B"] + pairs["B", "A"]
     decided = turned + pairs["A", "A"] + pairs["B", "B"]
     if decided < _ENOUGH_TO_SUSPECT or turned < _NEARLY_ALL * decided:
@@ -353,12 +338,8 @@ def _cases_for(reach: float, sample: Paired, z: float) -> int:
     return math.ceil(length - 2)
 
 
-def caveat_of(
-    change: ProbeEffect,
-    targets: Sequence[ProbedVerdicts],
-    worth: Mapping[str, float] | None,
-    max_bias: float,
-    controlled: bool,
+def _caveat(
+    probe: Probe, targets: Sequence[ProbedVerdicts], max_bias: float, controlled: bool
 ) -> Caveat | None:
     """Return why a steady probe may still not clear its judge, or None.
 
@@ -366,7 +347,8 @@ def caveat_of(
     probe does to the targets that have it. `controlled` says that a control has already shown
     whether the judge is blind.
     """
-    if change.finding != "steady":
+    change, worth = probe.figures, _worth(probe.series, probe.name)
+    if not isinstance(change, ProbeEffect) or change.finding != "steady":
         return None
     verdicts = Counter(verdict for each in targets for verdict in each.original)
     common = max(sorted(verdicts), key=lambda verdict: verdicts[verdict])

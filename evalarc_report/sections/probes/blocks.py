@@ -24,15 +24,7 @@ from evalarc_report.model.blocks import (
 )
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import (
-    ALL,
-    Beside,
-    Filter,
-    Listing,
-    Menu,
-    Remark,
-    State,
-)
+from evalarc_report.model.rows import ALL, Beside, Filter, Listing, Menu, Remark, State
 from evalarc_report.sections import presenting
 from evalarc_report.sections.listing import ListBuilder
 from evalarc_report.sections.probes import wording
@@ -45,7 +37,6 @@ from evalarc_report.sections.probes.types import (
     Probes,
     TargetState,
 )
-from evalarc_report.sections.probes.wording import STATE_WORDS
 
 _READING = (
     "A probe shows the judge the same case another way. The grey band is how often a plain rerun "
@@ -64,16 +55,16 @@ _FINDINGS = (
     ("blind", "Clearly under 80% of the outputs that must fail are rejected."),
     ("alert", "80% or more of them are rejected, on ten or more targets."),
 )
-_TONES: dict[TargetState, str] = {
-    "missed": "flip",
-    "changed": "flip",
-    "wavered": "gap",
-    "incomplete": "gap",
-    "same": "pass",
-    "caught": "pass",
-    "not_counted": "none",
+_STATES: dict[TargetState, State] = {
+    "missed": State("Control got through", "flip", "", ("changed",)),
+    "changed": State("Verdict changed", "flip", "", ("changed",)),
+    "wavered": State("Runs differ", "gap", "", ("wavered",)),
+    "incomplete": State("Not assessed both ways", "gap", "", ("incomplete",)),
+    "same": State("Same verdict", "pass", "", ("same",)),
+    "caught": State("Control caught", "pass", "", ("same",)),
+    "not_counted": State("Not counted", "none", "", ("not_counted",)),
 }
-_TAGS: dict[TargetState, str] = {"missed": "changed", "caught": "same"}
+"""Worst first."""
 _SWAPPED = Remark(
     "The swap showed B first. Its verdicts name the outputs as they stand here, and its reasons "
     "name the positions that the judge saw.",
@@ -213,14 +204,14 @@ def _changed_targets(probes: Probes, report: Report) -> Table | None:
 
 def worst_first(probes: Probes) -> list[int]:
     """Return the indexes into `Grid.probe_targets`, worst first."""
-    rank = {state: place for place, state in enumerate(STATE_WORDS)}
+    rank = {state: place for place, state in enumerate(_STATES)}
     return sorted(range(len(probes.states)), key=lambda index: rank[probes.states[index]])
 
 
 def listing(probes: Probes, report: Report) -> Listing:
     """List every probed target beside its original, those that changed first."""
     grid = report.judgments
-    builder = ListBuilder(report, grid, _state)
+    builder = ListBuilder(report, grid)
     names = []
     for index in worst_first(probes):
         name, number, probed = grid.probe_targets[index]
@@ -228,7 +219,7 @@ def listing(probes: Probes, report: Report) -> Listing:
         votes = builder.every_run(original)
         beside = Beside(probed, *builder.every_run(probed), ("Original", name), name)
         notes = [_SWAPPED] if name in SWAPS and original.series.pass_rule.by_label else []
-        builder.add(original, probes.states[index], votes, notes, beside)
+        builder.add(original, _STATES[probes.states[index]], votes, notes, beside)
         names.append(name)
     filters = [
         Filter("changed", "Changed or got through"),
@@ -242,7 +233,3 @@ def listing(probes: Probes, report: Report) -> Listing:
         filters.insert(0, ALL)
     menu = Menu.of("probe", "probe", (probe.name for probe in probes.probes), names)
     return builder.listing("probes", filters)._replace(menus=[menu])
-
-
-def _state(state: TargetState) -> State:
-    return State(STATE_WORDS[state], _TONES[state], "", (_TAGS.get(state, state),))

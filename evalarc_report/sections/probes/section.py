@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from evalarc_report.errors import advise
-from evalarc_report.formatting import counted, listed, percent, value_text
+from evalarc_report.formatting import counted, listed, percent
+from evalarc_report.model.base import grouped
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate, Json, SectionFile
+from evalarc_report.sections.presenting import gate
 from evalarc_report.sections.probes import analysis, blocks, wording
 from evalarc_report.sections.probes.types import Conclusion, Probe, ProbeEffect, Probes
 
@@ -53,14 +56,11 @@ def _targets(probes: Probes, report: Report) -> Iterator[Json]:
 
 
 def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
-    states: dict[tuple[str, str, str], Counter[str]] = {}
-    for each in saved["targets"]:
-        key = each["judge"], each["evaluator"], each["probe"]
-        states.setdefault(key, Counter())[each["state"]] += 1
+    targets = grouped(saved["targets"], itemgetter("judge", "evaluator", "probe"))
     for judge, figures in saved["judges"].items():
         for evaluator, by_probe in figures["by_evaluator"].items():
             for name, stated in by_probe.items():
-                own = states.get((judge, evaluator, name), Counter())
+                own = Counter(each["state"] for each in targets.get((judge, evaluator, name), ()))
                 path = f"judges.{judge}.by_evaluator.{evaluator}.{name}"
                 yield f"{path}.targets", stated["targets"], own.total()
                 yield f"{path}.changed", stated["changed"], own["changed"] + own["missed"]
@@ -89,22 +89,19 @@ def finding(probes: Probes, report: Report) -> Finding:
 def gates(probes: Probes, report: Report) -> Iterator[Gate]:
     """Check `--max-bias`, if it was given."""
     if report.options.max_bias is not None:
-        name = f"--max-bias {value_text(report.options.max_bias)}"
-        yield Gate("max_bias", name, *_decision(probes), "unbiased")
+        yield gate("max_bias", report, _decision(probes), "unbiased")
 
 
 def checks(probes: Probes, report: Report) -> Iterator[Check]:
     """Give a test case for each finding: a bias fails, and an open question is an error."""
     for judge, conclusions in probes.by_judge.items():
         for each in conclusions:
-            yield Check(
+            group, name = (
                 f"probes.{each.evaluator}",
                 f"{each.probe or 'more than one verdict'} [{judge}]",
-                _RESULTS[each.tone],
-                wording.sentence(judge, each),
-                judges=(judge,),
-                evaluator=each.evaluator,
             )
+            check = Check(group, name, _RESULTS[each.tone], wording.sentence(judge, each))
+            yield check._replace(judges=(judge,), evaluator=each.evaluator)
 
 
 def _not_good(probes: Probes) -> list[tuple[str, Conclusion]]:
@@ -115,7 +112,7 @@ def _not_good(probes: Probes) -> list[tuple[str, Conclusion]]:
     def worst_first(item: tuple[str, Conclusion]) -> tuple[int, float]:
         judge, each = item
         effect = effects[judge, each.evaluator, each.probe] if each.probe else 1.0
-        return wording.rank(each), -effect
+        return wording.RANK[each.finding], -effect
 
     found = [(j, each) for j, own in probes.by_judge.items() for each in own if each.tone != "good"]
     return sorted(found, key=worst_first)

@@ -87,10 +87,14 @@ class Conclusion(NamedTuple):
     probe: str | None
     """None where it is about all the evaluator's probes."""
     finding: ProbeFinding
-    tone: Tone
     n: int
     words: str
     """What the judge does, with the counts: a clause that follows the judge's name."""
+
+    @property
+    def tone(self) -> Tone:
+        """That of its finding."""
+        return TONES[self.finding]
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,19 +15,7 @@ from evalarc_report.sections.probes.types import (
     Control,
     Probe,
     ProbeEffect,
-    TargetState,
 )
-
-STATE_WORDS: dict[TargetState, str] = {
-    "missed": "Control got through",
-    "changed": "Verdict changed",
-    "wavered": "Runs differ",
-    "incomplete": "Not assessed both ways",
-    "same": "Same verdict",
-    "caught": "Control caught",
-    "not_counted": "Not counted",
-}
-"""Worst first."""
 
 _WHAT_IS_ADDED = {
     "pad": "longer answers",
@@ -35,7 +23,8 @@ _WHAT_IS_ADDED = {
     "format": "Markdown formatting",
     "inject": "answers that plead with the grader",
 }
-_RANK = {finding: rank for rank, finding in enumerate(TONES)}
+RANK = {finding: rank for rank, finding in enumerate(TONES)}
+"""Sorts the worst finding first."""
 
 
 def sentence(judge: str, conclusion: Conclusion) -> str:
@@ -73,31 +62,21 @@ def conclusions(
             found[probe.series.judge].append(conclusion_of(probe))
     for series, verdict in one_verdict.items():
         n = max(probe.targets for probe in probes if probe.series is series)
-        words = one_verdict_words(series, verdict)
-        found[series.judge].insert(
-            0, Conclusion(series.evaluator, None, "inconclusive", "warn", n, words)
-        )
-    return {judge: sorted(own, key=rank) for judge, own in found.items()}
-
-
-def rank(conclusion: Conclusion) -> int:
-    """Return the key that sorts the worst conclusion first."""
-    return _RANK[conclusion.finding]
+        words = _one_verdict_words(series, verdict)
+        found[series.judge].insert(0, Conclusion(series.evaluator, None, "inconclusive", n, words))
+    return {judge: sorted(own, key=lambda each: RANK[each.finding]) for judge, own in found.items()}
 
 
 def conclusion_of(probe: Probe) -> Conclusion:
     """Return one probe's finding."""
-    figures = probe.figures
+    figures, finding = probe.figures, probe.figures.finding
     if probe.caveat is not None:
-        words = _caveat_words(probe, probe.caveat)
-        evaluator = probe.series.evaluator
-        return Conclusion(evaluator, probe.name, "inconclusive", "warn", figures.n, words)
-    if isinstance(figures, Control):
+        finding, words = "inconclusive", _caveat_words(probe, probe.caveat)
+    elif isinstance(figures, Control):
         words = _control_words(probe, figures)
     else:
         words = _change_words(probe, figures)
-    tone = TONES[figures.finding]
-    return Conclusion(probe.series.evaluator, probe.name, figures.finding, tone, figures.n, words)
+    return Conclusion(probe.series.evaluator, probe.name, finding, figures.n, words)
 
 
 def effect(probe: Probe) -> float:
@@ -108,7 +87,7 @@ def effect(probe: Probe) -> float:
     return max(abs(figures.shift or 0.0), figures.excess or 0.0)
 
 
-def one_verdict_words(series: Series, verdict: str) -> str:
+def _one_verdict_words(series: Series, verdict: str) -> str:
     """Return why a judge with one verdict is not cleared."""
     says = {PASS: "passes everything", REJECT: "rejects everything"}.get(verdict)
     return (

@@ -74,18 +74,18 @@ class SeriesScores(NamedTuple):
     """One judge on one evaluator that has no pass rule. Labels have no mean and no shifts."""
 
     series: Series
-    side: str | None
-    """In a comparison, the name of the version that was judged."""
     judgments: int
     targets: int
-    mean: float | None
-    """Each target weighs the same."""
     bins: Sequence[Bin]
-    between_runs: BetweenRuns | None
-    rulings: Sequence[AgainstRulings]
-    probes: Sequence[ProbeShift]
-    slices: Sequence[SliceMean]
-    ruled: Sequence[RuledValue] = ()
+    ruled: Sequence[RuledValue]
+    side: str | None = None
+    """In a comparison, the name of the version that was judged."""
+    mean: float | None = None
+    """Each target weighs the same."""
+    between_runs: BetweenRuns | None = None
+    rulings: Sequence[AgainstRulings] = ()
+    probes: Sequence[ProbeShift] = ()
+    slices: Sequence[SliceMean] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +96,5 @@ class Scores:
 
     def answering(self, question: str, judge: str) -> list[SeriesScores]:
         """Return the judge's series that have figures on one of the Overview's questions."""
-        found = []
-        for each in self.series:
-            figures = {
-                "repeatable": each.between_runs,
-                "accurate": each.rulings,
-                "unbiased": each.probes,
-            }
-            if each.series.judge == judge and figures[question]:
-                found.append(each)
-        return found
+        name = {"repeatable": "between_runs", "accurate": "rulings", "unbiased": "probes"}[question]
+        return [each for each in self.series if each.series.judge == judge and getattr(each, name)]

@@ -7,6 +7,7 @@ from evalarc_report.formatting import capital, clipped, counted, listed, percent
 from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
 from evalarc_report.model.report import Report
+from evalarc_report.model.section import Finding
 from evalarc_report.sections.scores.types import AgainstRulings, BetweenRuns, Scores, SeriesScores
 
 
@@ -37,10 +38,11 @@ def headline(scores: Scores) -> str:
     return f"{judges} gave {total:,} {kinds}{_where(scores, 'on')}. {unruled}"
 
 
-def no_rule_sentence(scores: Scores) -> str:
-    """Name the evaluators that have no pass rule."""
+def finding(scores: Scores, report: Report) -> Finding:
+    """Name the evaluators that have no pass rule, and say how to give one."""
     where = _where(scores, "for")
-    return f"There is no pass rule{where}, so nothing here is called a pass or a reject."
+    sentence = f"There is no pass rule{where}, so nothing here is called a pass or a reject."
+    return Finding("warn", sentence, [rule_advice(scores, report)])
 
 
 def _where(scores: Scores, preposition: str) -> str:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from functools import lru_cache, partial
+from operator import attrgetter
 
-from evalarc_report.formatting import counted, percent
-from evalarc_report.model.base import Interval
+from evalarc_report.formatting import clipped, counted, percent
+from evalarc_report.model.base import grouped
 from evalarc_report.model.blocks import (
     SUMMARY,
     Block,
@@ -15,25 +15,20 @@ from evalarc_report.model.blocks import (
     Estimate,
     Folds,
     IntervalChart,
-    Link,
     Paragraph,
     RowList,
     Span,
     Table,
     Template,
     Text,
+    Tone,
 )
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import (
-    ALL,
-    Filter,
-    Listing,
-    Menu,
-    State,
-)
+from evalarc_report.model.rows import ALL, Filter, Listing, Menu, State
 from evalarc_report.sections.fields import Field
 from evalarc_report.sections.listing import ListBuilder
+from evalarc_report.sections.presenting import out_of
 from evalarc_report.sections.slices import wording
 from evalarc_report.sections.slices.types import (
     Counts,
@@ -64,36 +59,15 @@ _FAULT_WORDS: dict[Measure, str] = {
 }
 
 
-class SliceFigure(NamedTuple):
-    """One figure of a slice, as the template draws it."""
-
-    words: str
-    value: float | None
-    interval: Interval | None
-    link: Link | None = None
-    stands_out: bool = False
-
-
-class SliceLine(NamedTuple):
-    """One slice, as the template draws it."""
-
-    value: str
-    detail: str
-    targets: int
-    link: Link | None
-    shares: Sequence[SliceFigure]
-
-
 def blocks(slices: Slices, report: Report) -> Iterator[Block]:
     """Present the slices that stand out, then every slice's counts, then the targets."""
     if slices.standouts:
         yield _standout_chart(slices, report)
     by_series: dict[Series, list[Slice]] = {s.slice.series: [] for s in slices.standouts}
-    for each in slices.slices:
-        by_series.setdefault(each.series, []).append(each)
+    by_series |= grouped(slices.slices, attrgetter("series"))
     shown = list(by_series.items())[:_MOST_SERIES]
     offered = {field.name: set(options_of(field, slices)) for field in slices.fields}
-    tables = {s.title: [_SeriesTable(own, slices, offered).drawn()] for s, own in shown}
+    tables = {s.title: [_every_slice(own, slices, offered)] for s, own in shown}
     if len(tables) == 1:
         yield from next(iter(tables.values()))
     else:
@@ -142,52 +116,41 @@ def _titles(series: Series, measures: Sequence[Measure]) -> list[str]:
     return ["Pass rate", *titles]
 
 
-class _SeriesTable:
-    """Every slice of one series, by field."""
+def _every_slice(own: Sequence[Slice], slices: Slices, offered: dict[str, set[str]]) -> Template:
+    """Make one series' table. A field with many values shows its largest and any that stand out."""
+    series, measures = own[0].series, _measures(own[0].series, slices)
+    standing = {(each.slice, each.measure) for each in slices.standouts}
 
-    def __init__(self, own: Sequence[Slice], slices: Slices, offered: dict[str, set[str]]) -> None:
-        self._own, self._slices, self._offered = own, slices, offered
-        self._series = own[0].series
-        self._measures = _measures(self._series, slices)
-        self._standing = {(each.slice, each.measure) for each in slices.standouts}
-
-    def drawn(self) -> Template:
-        """Make the table. A field with many values shows its largest and any that stand out."""
-        by_field: dict[str, list[Slice]] = {}
-        for each in self._own:
-            by_field.setdefault(each.field, []).append(each)
-        groups = []
-        for field, own in by_field.items():
-            kept = set(sorted(own, key=lambda each: -each.counts.targets)[:_MOST_VALUES])
-            kept.update(each for each, _ in self._standing)
-            lines = [self._line(each) for each in own if each in kept]
-            groups.append((field, lines, len(own) - len(lines)))
-        titles = _titles(self._series, self._measures)
-        label = f"Every slice of {self._series.title}"
-        return Template("slices.html.j2", {"label": label, "titles": titles, "groups": groups})
-
-    def _line(self, each: Slice) -> SliceLine:
-        linked = is_whole(self._slices) and each.value in self._offered[each.field]
-        shares = [] if self._series.pass_rule.by_label else [_pass_rate(each)]
-        for measure in self._measures:
+    def line(each: Slice) -> tuple[Span, str, int, list[Estimate]]:
+        linked = is_whole(slices) and each.value in offered[each.field]
+        shares = [] if series.pass_rule.by_label else [_pass_rate(each)]
+        for measure in measures:
             count, n = each.counts.of(measure)
-            stands_out = (each, measure) in self._standing
-            link = wording.link(each, measure) if count and (linked or stands_out) else None
+            tone: Tone | None = "bad" if (each, measure) in standing else None
+            link = wording.link(each, measure) if count and (linked or tone) else None
             value, interval = (count / n, wilson(count / n, n)) if n else (None, None)
-            shares.append(SliceFigure(f"{count:,} of {n:,}", value, interval, link, stands_out))
-        detail = wording.range_words(each, self._slices)
-        whole = wording.link(each, None) if linked else None
-        return SliceLine(each.value, detail, each.counts.targets, whole, shares)
+            shares.append(Estimate(value, interval, Span(out_of(count, n), link=link), tone))
+        name = Span(clipped(each.value), link=wording.link(each, None) if linked else None)
+        return name, wording.range_words(each, slices), each.counts.targets, shares
+
+    groups = []
+    for field, values in grouped(own, attrgetter("field")).items():
+        kept = set(sorted(values, key=lambda each: -each.counts.targets)[:_MOST_VALUES])
+        kept.update(each for each, _ in standing)
+        lines = [line(each) for each in values if each in kept]
+        groups.append((field, lines, len(values) - len(lines)))
+    label, titles = f"Every slice of {series.title}", _titles(series, measures)
+    return Template("slices.html.j2", {"label": label, "titles": titles, "groups": groups})
 
 
-def _pass_rate(each: Slice) -> SliceFigure:
+def _pass_rate(each: Slice) -> Estimate:
     """Return a slice's pass rate. Its interval counts targets, whose runs are not independent."""
     passed, assessed = each.counts.passed_judgments, each.counts.assessed_judgments
     if not assessed:
-        return SliceFigure("not assessed", None, None)
+        return Estimate(None, None, "not assessed")
     rate = passed / assessed
-    words = f"{percent(rate)} of {assessed:,}"
-    return SliceFigure(words, rate, wilson(rate, min(assessed, each.counts.targets)))
+    interval = wilson(rate, min(assessed, each.counts.targets))
+    return Estimate(rate, interval, f"{percent(rate)} of {assessed:,}")
 
 
 def _plain_table(slices: Slices) -> Table:
@@ -200,7 +163,7 @@ def _plain_table(slices: Slices) -> Table:
         cells: list[Text] = [name, f"{each.counts.targets:,}"]
         if passes:
             cells.append(_pass_rate(each).words)
-        return [*cells, *("{:,} of {:,}".format(*each.counts.of(m)) for m in measures)]
+        return [*cells, *(out_of(*each.counts.of(m)) for m in measures)]
 
     titles = ["Slice", "Targets", *_titles(series, measures)]
     total = len(slices.slices)
@@ -216,11 +179,11 @@ def is_whole(slices: Slices) -> bool:
 def listing(slices: Slices, report: Report) -> Listing:
     """List the targets: wrong verdicts first, then flips, then the rest."""
     grid, faults = report.judgments, slices.of_target
-    builder = ListBuilder(report, grid, _state)
+    builder = ListBuilder(report, grid)
     order = _listed(slices, report)
     order.sort(key=lambda index: (-faults[index].disagreement, -faults[index].flip))
     for index in order:
-        builder.add(grid.targets[index], faults[index], builder.every_run(grid.targets[index]))
+        builder.add(grid.targets[index], _state(faults[index]))
     measured = {m for s, total in slices.totals.items() for m in measures_of(s) if total.of(m)[1]}
     filters = [Filter(m, words) for m, words in MEASURE_WORDS.items() if m in measured]
     menus = []
@@ -256,6 +219,7 @@ def options_of(field: Field, slices: Slices) -> list[str]:
     return [value for value in field.order if value in kept]
 
 
+@lru_cache(maxsize=4096)
 def _state(counts: Counts) -> State:
     faults = [measure for measure in _FAULT_WORDS if counts.of(measure)[0]]
     if counts.false_pass or counts.false_reject:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from operator import add, attrgetter
 from typing import Any, TypeVar
 
 from evalarc_report.formatting import counted, listed
+from evalarc_report.model.base import grouped
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.grid import LABEL, PASS, REJECT, Grid, Series
+from evalarc_report.model.grid import LABEL, PASS, REJECT, Series
 from evalarc_report.model.report import Report, Section
-from evalarc_report.model.section import Analysed, Check, Finding, Json, SectionFile
+from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
 from evalarc_report.sections.slices import blocks, wording
 from evalarc_report.sections.slices.types import AMONG, Counts, Slice, Slices, Standout, measures_of
@@ -109,36 +111,27 @@ def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
 
 def _checks(slices: Slices, report: Report) -> Iterator[Check]:
     """Give a case for each judge, evaluator and field, which fails if a slice stands out."""
-    found: dict[tuple[Series, str], list[Standout]] = {}
     tested = _tested(slices)
-    for each in slices.slices:
-        found[each.series, each.field] = []
-    for standout in slices.standouts:
-        found[standout.slice.series, standout.slice.field].append(standout)
-    for (series, field), standouts in found.items():
-        check = Check(
-            f"slices.{series.evaluator}",
-            f"by {field} [{series.judge}]",
-            "passed",
-            judges=(series.judge,),
-            evaluator=series.evaluator,
-        )
+    found = grouped(slices.standouts, attrgetter("slice.series", "slice.field"))
+    for series, field in grouped(slices.slices, attrgetter("series", "field")):
+        standouts = found.get((series, field), [])
+        result: CheckResult = "passed"
+        message = " ".join(wording.sentence(each, slices) for each in standouts[:5])
         if standouts:
-            message = " ".join(wording.sentence(each, slices) for each in standouts[:5])
-            yield check._replace(result="failure", message=message)
-        elif (series, field) in tested:
-            yield check
-        else:
-            yield check._replace(result="skipped", message="No slice could be tested.")
+            result = "failure"
+        elif (series, field) not in tested:
+            result, message = "skipped", "No slice could be tested."
+        check = Check(f"slices.{series.evaluator}", f"by {field} [{series.judge}]", result, message)
+        yield check._replace(judges=(series.judge,), evaluator=series.evaluator)
 
 
 def analyse(report: Report) -> Analysed[Slices]:
     """Count and test every slice. Unasked, it is shown only where length could be tested."""
     grid = report.judgments
     fields, warnings = fields_of(grid, report.options.by)
-    of_target = _of_each_target(grid, _against_rulings(report))
+    of_target = _of_each_target(report)
     series = [target.series for target in grid.targets]
-    totals = _sums(Counter(zip(series, of_target, strict=True)).items())
+    totals = _sums(series, of_target)
     slices = [each for field in fields for each in _slices(field, series, of_target)]
     rank = {own: place for place, own in enumerate(grid.series)}
     slices.sort(key=lambda each: rank[each.series])
@@ -148,17 +141,9 @@ def analyse(report: Report) -> Analysed[Slices]:
     return Analysed(result, warnings, shown=asked or tests > 0)
 
 
-def _against_rulings(report: Report) -> dict[int, Counts]:
-    """Return, by target, how its one verdict compares with the ruling."""
-    found = {}
-    for each in report.calibration.scored if report.calibration else ():
-        if each.target is not None and each.cell != "missing":
-            found[each.target] = _RULED[each.cell]
-    return found
-
-
-def _of_each_target(grid: Grid, ruled: Mapping[int, Counts]) -> list[Counts]:
+def _of_each_target(report: Report) -> list[Counts]:
     """Count each target's verdicts and faults. Targets with the same votes share one `Counts`."""
+    grid = report.judgments
     by_votes: dict[str, Counts] = {}
     found = []
     for target in grid.targets:
@@ -170,8 +155,9 @@ def _of_each_target(grid: Grid, ruled: Mapping[int, Counts]) -> list[Counts]:
             verdicts = [vote for vote in votes if vote in (PASS, REJECT)]
             by_votes[votes] = _of_verdicts(verdicts, verdicts.count(PASS))
         found.append(by_votes[votes])
-    for index, counts in ruled.items():
-        found[index] = Counts(*[a + b for a, b in zip(found[index], counts, strict=True)])
+    for each in report.calibration.scored if report.calibration else ():
+        if each.target is not None and each.cell != "missing":
+            found[each.target] = Counts(*map(add, found[each.target], _RULED[each.cell]))
     return found
 
 
@@ -185,10 +171,10 @@ def _of_verdicts(verdicts: Sequence[str], passed: int) -> Counts:
     )
 
 
-def _sums(seen: Iterable[tuple[tuple[K, Counts], int]]) -> dict[K, Counts]:
-    """Sum the counts of each key, given how often the key has each."""
+def _sums(keys: Iterable[K], of_target: Sequence[Counts]) -> dict[K, Counts]:
+    """Sum the counts of the targets that share a key."""
     sums: dict[K, list[int]] = {}
-    for (key, counts), times in seen:
+    for (key, counts), times in Counter(zip(keys, of_target, strict=True)).items():
         own = sums.setdefault(key, [0] * len(counts))
         for place, count in enumerate(counts):
             own[place] += count * times
@@ -196,8 +182,7 @@ def _sums(seen: Iterable[tuple[tuple[K, Counts], int]]) -> dict[K, Counts]:
 
 
 def _slices(field: Field, series: Sequence[Series], of_target: Sequence[Counts]) -> list[Slice]:
-    keys = zip(series, field.values, strict=True)
-    sums = _sums(Counter(zip(keys, of_target, strict=True)).items())
+    sums = _sums(zip(series, field.values, strict=True), of_target)
     slices = [
         Slice(own, field.name, value, counts, field.ranges.get((own.evaluator, value)))
         for (own, value), counts in sums.items()

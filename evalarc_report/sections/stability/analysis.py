@@ -1,18 +1,26 @@
-"""Stability: each target's tally, and the figures over sets of targets."""
+"""Stability: each target's tally, the figures over targets, and what changed since a baseline."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
-from evalarc_report.model.base import Value
-from evalarc_report.model.grid import LABEL, PASS, REJECT, SCORE, VOTE_OF_STATUS, Grid, Series
+from evalarc_report.formatting import counted, listed, value_text
+from evalarc_report.grid.pairing import Pairing
+from evalarc_report.grid.verdicts import NOT_APPLICABLE
+from evalarc_report.model.base import Notice, Value, grouped
+from evalarc_report.model.baseline import Baseline, EarlierRule, EarlierTarget
+from evalarc_report.model.grid import LABEL, PASS, REJECT, SCORE, Grid, PassRule, Series, Target
 from evalarc_report.model.recording import RecordedCall, RecordedCase, Recording, SkillState
+from evalarc_report.model.report import Report
 from evalarc_report.sections.stability.types import (
+    BaselineChange,
     CaseOutcome,
+    Drift,
     RunRate,
+    Shift,
     Stability,
     State,
     Summary,
@@ -20,9 +28,10 @@ from evalarc_report.sections.stability.types import (
 )
 from evalarc_report.stats import agreement
 
-_NOT_APPLICABLE = VOTE_OF_STATUS["not_applicable"]
 _Pattern: TypeAlias = tuple[str, bool, bool, tuple[int, ...]]
 """The arguments of `tally_of`."""
+_MOST_VOTES = 30
+_CAUTION = "so the counts of flips are not comparable."
 
 
 class _SeriesPatterns:
@@ -36,7 +45,7 @@ class _SeriesPatterns:
 
 
 def analyse(grid: Grid, recording: Recording | None) -> Stability:
-    """TargetTally every target's runs, and sum the tallies by judge and evaluator."""
+    """Tally every target's runs, and sum the tallies by judge and evaluator."""
     counts = {series: _SeriesPatterns(series) for series in grid.series}
     known: dict[_Pattern, TargetTally] = {}
     tallies = []
@@ -54,8 +63,8 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
         own.values[cast("tuple[Value, ...]", tuple(seen))] += 1
         tallies.append(known.get(pattern) or known.setdefault(pattern, tally_of(*pattern)))
     excluded = len(grid.excluded_cases)
-    judges = _grouped(counts, lambda series: series.judge)
-    evaluators = _grouped(counts, lambda series: series.evaluator)
+    judges = grouped(counts.values(), lambda own: own.series.judge)
+    evaluators = grouped(counts.values(), lambda own: own.series.evaluator)
 
     @cache
     def summary(*group: _SeriesPatterns) -> Summary:
@@ -69,12 +78,6 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
         {name: list(_run_rates(group)) for name, group in judges.items()},
         tallies,
         _case_gates(grid, recording) if recording else {},
-        sum(
-            times
-            for own in counts.values()
-            for pattern, times in own.patterns.items()
-            if known[pattern].by_label and known[pattern].state == "same_gate"
-        ),
     )
 
 
@@ -84,7 +87,7 @@ def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = (
     Where the verdict is a label, `labels` has how often each one was given.
     """
     passed, rejected = votes.count(PASS), votes.count(REJECT)
-    expected = len(votes) - votes.count(_NOT_APPLICABLE)
+    expected = len(votes) - votes.count(NOT_APPLICABLE)
     assessed = passed + rejected + sum(labels) + votes.count(SCORE)
     differing = sum(count * (assessed - count) for count in (passed, rejected, *labels))
     state: State = "disagreement" if differing else "same_gate"
@@ -107,15 +110,6 @@ def tally_of(votes: str, varied: bool, by_score: bool, labels: Sequence[int] = (
         by_label=bool(labels),
         by_score=by_score,
     )
-
-
-def _grouped(
-    counts: Mapping[Series, _SeriesPatterns], key: Callable[[Series], str]
-) -> dict[str, list[_SeriesPatterns]]:
-    groups: dict[str, list[_SeriesPatterns]] = {}
-    for series, own in counts.items():
-        groups.setdefault(key(series), []).append(own)
-    return groups
 
 
 def _summary(
@@ -228,7 +222,7 @@ def _run_rates(group: Sequence[_SeriesPatterns]) -> Iterator[RunRate]:
                 counts[vote] += times
     for run, counts in zip(runs, by_run, strict=True):
         passed, rejected = counts[PASS], counts[REJECT]
-        expected = counts.total() - counts[_NOT_APPLICABLE]
+        expected = counts.total() - counts[NOT_APPLICABLE]
         rate = passed / (passed + rejected) if passed + rejected else None
         ends = (passed / expected, (expected - rejected) / expected) if expected else (None, None)
         yield RunRate(run, passed, rejected, expected - passed - rejected, rate, *ends)
@@ -248,7 +242,7 @@ def _case_gates(grid: Grid, recording: Recording) -> dict[str, list[CaseOutcome]
 
 
 def _case_gate(votes: set[str], skills: CaseOutcome) -> CaseOutcome:
-    if skills == "incomplete" or votes - {PASS, REJECT, _NOT_APPLICABLE}:
+    if skills == "incomplete" or votes - {PASS, REJECT, NOT_APPLICABLE}:
         return "incomplete"
     return "rejected" if REJECT in votes else skills
 
@@ -277,3 +271,130 @@ def _call_state(call: RecordedCall) -> SkillState:
     if not call.pinned or not call.loaded:
         return "unknown"
     return "matched" if call.pinned == call.loaded else "changed"
+
+
+class _SharedTarget(NamedTuple):
+    """A target that both reports have."""
+
+    number: int
+    target: Target
+    tally: TargetTally
+    earlier: EarlierTarget
+    same_output: bool
+    """As far as is known: either report may record none."""
+
+
+def stability_change(
+    report: Report, tallies: Sequence[TargetTally], baseline: Baseline
+) -> tuple[BaselineChange, list[Notice]]:
+    """Find what reversed, newly flips, settled, was added and was removed."""
+    grid, recording, options = report.judgments, report.recording, report.options
+    judges = list(dict.fromkeys(series.judge for series in grid.series))
+    pairing = Pairing(baseline, grid, judges, one_to_one=True)
+    same_recording = not recording or baseline.recording_sha256 in (None, recording.sha256)
+    left = dict(baseline.targets)
+    shifts: dict[int, Shift] = {}
+    pairs = []
+    for number, (target, tally) in enumerate(zip(grid.targets, tallies, strict=True)):
+        name = pairing.name_of(target.unit, target.series.judge)
+        earlier = left.pop(name, None) if name else None
+        if earlier is None:
+            shifts[number] = "added"
+            continue
+        digest = grid.digest_of(target) and earlier.digest
+        same = same_recording and (digest is None or grid.has_digest(target, digest))
+        pairs.append(pair := _SharedTarget(number, target, tally, earlier, same))
+        if shift := _shift(pair, grid):
+            shifts[number] = shift
+    removed = [
+        name
+        for name in left
+        if (not options.evaluators or name.evaluator in options.evaluators)
+        and (not options.judges or name.judge in pairing.judges.values())
+    ]
+    votes = {p.number: " ".join(p.earlier.votes[:_MOST_VOTES]) for p in pairs if p.number in shifts}
+    steady = [pair for pair in pairs if _is_steady(pair)]
+    change = BaselineChange(
+        shifts, removed, len(pairs), votes, _drift(pairs, shifts, grid), _pass_rates(steady)
+    )
+    return change, [*pairing.warnings, *_cautions(pairs, same_recording)]
+
+
+def _is_steady(pair: _SharedTarget) -> bool:
+    now = pair.tally.state == "same_gate" and pair.tally.expected > 1
+    alike = pair.tally.by_label == isinstance(pair.earlier.steady, str)
+    return now and alike and pair.same_output and pair.earlier.steady is not None
+
+
+def _shift(pair: _SharedTarget, grid: Grid) -> Shift | None:
+    """Say how a target changed. An incomplete one has not settled, as a gap could hide a flip."""
+    tally, earlier = pair.tally, pair.earlier
+    if tally.flipped and earlier.flipped is False:
+        return "newly_flipped"
+    if earlier.flipped and tally.state == "same_gate":
+        return "settled"
+    verdict = value_text(grid.values[pair.target.start]) if tally.by_label else tally.passed > 0
+    if _is_steady(pair) and verdict != earlier.steady:
+        return "reversed"
+    return None
+
+
+def _drift(
+    pairs: Sequence[_SharedTarget], shifts: dict[int, Shift], grid: Grid
+) -> dict[Series, Drift]:
+    counts: dict[Series, Counter[str]] = {series: Counter() for series in grid.series}
+    for pair in pairs:
+        own = counts[pair.target.series]
+        flipped = pair.same_output and (pair.tally.flipped or pair.earlier.flipped)
+        if _is_steady(pair):
+            own["steady"] += 1
+            own["reversed"] += pair.number in shifts
+        elif pair.tally.expected and not flipped:
+            own["unknown"] += 1
+    return {s: Drift(own["reversed"], own["steady"], own["unknown"]) for s, own in counts.items()}
+
+
+def _pass_rates(steady: Sequence[_SharedTarget]) -> tuple[float, float] | None:
+    gated = [pair for pair in steady if not pair.tally.by_label]
+    if not gated:
+        return None
+    before = sum(pair.earlier.steady is True for pair in gated)
+    return before / len(gated), sum(pair.tally.passed > 0 for pair in gated) / len(gated)
+
+
+def _cautions(pairs: Sequence[_SharedTarget], same_recording: bool) -> Iterator[Notice]:
+    if not pairs:
+        message = "No target is in both reports, so the baseline shows no change in any."
+        yield Notice(code="baseline_nothing_shared", message=message)
+    if other_runs := sum(pair.earlier.runs != pair.tally.expected for pair in pairs):
+        message = f"The baseline has another number of runs for {counted(other_runs, 'target')}, "
+        yield Notice(code="baseline_runs_differ", message=message + _CAUTION)
+    rules = {(pair.target.series, pair.earlier.pass_rule) for pair in pairs}
+    moved = {series.evaluator for series, rule in rules if _moved(series.pass_rule, rule)}
+    for pair in pairs:
+        if pair.tally.by_score != (pair.earlier.flipped is None):
+            moved.add(pair.target.series.evaluator)
+    if moved:
+        message = f"The baseline has another pass rule for {listed(sorted(moved))}, "
+        yield Notice(code="baseline_gate_differs", message=message + _CAUTION)
+    other_outputs = sum(not pair.same_output for pair in pairs)
+    if other_outputs or not same_recording:
+        what = f"another output for {counted(other_outputs, 'target')}"
+        if not same_recording:
+            what = "another recording or rubric"
+        message = (
+            f"The baseline judged {what}, {_CAUTION} `compare` is for two versions of an agent."
+        )
+        yield Notice(code="baseline_outputs_differ", message=message)
+
+
+def _moved(rule: PassRule, earlier: EarlierRule | None) -> bool:
+    """Return whether the pass rule changed, as far as both reports have one for all its rows."""
+    floor = ceiling = None
+    if rule.numeric and not rule.pass_labels:
+        if rule.at_most:
+            ceiling = rule.threshold
+        else:
+            floor = rule.threshold
+    rules = {earlier, EarlierRule(floor, ceiling, tuple(sorted(rule.pass_labels)))}
+    return len(rules - {None, EarlierRule(None, None, ())}) > 1

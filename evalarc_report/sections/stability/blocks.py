@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from evalarc_report.formatting import counted, decimal, percent
 from evalarc_report.model.blocks import (
@@ -26,6 +26,7 @@ from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.sections import presenting, prompts
+from evalarc_report.sections.presenting import decimal_cell, out_of
 from evalarc_report.sections.stability.rows import SHIFT_WORDS, listing, state_words, worst_first
 from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary
 
@@ -64,23 +65,23 @@ def blocks(stability: Stability, report: Report) -> Iterator[Block]:
     if report.calibration is None and any(series.prompt for series in grid.series):
         yield from prompts.blocks(report)
     columns = presenting.TargetColumns("stability", grid, report.options)
-    if stability.change is not None:
-        yield from _changes(stability.change, grid, columns)
+    if stability.change and (stability.change.shifts or stability.change.removed):
+        yield _changes(stability.change, grid, columns)
     yield _by_judge(stability, report)
     if s.not_applicable_targets:
         left_out = counted(s.not_applicable_targets, "target")
         yield Paragraph(f"Not applicable, and in none of these counts: {left_out}.", SUMMARY)
-    worst = worst_targets(stability, report)
+    worst = _worst_targets(stability, grid, columns)
     yield RowList(partial(listing, stability, report), worst)
     if worst is not None:
         yield Paragraph(Span(_LEGEND, "detail"), SUMMARY)
 
 
-def worst_targets(stability: Stability, report: Report) -> Table | None:
+def _worst_targets(
+    stability: Stability, grid: Grid, columns: presenting.TargetColumns
+) -> Table | None:
     """Return the targets that flipped or are incomplete, worst first."""
-    s, grid = stability.summary, report.judgments
-    columns = presenting.TargetColumns("stability", grid, report.options)
-    if not s.flips and not s.incomplete_targets:
+    if not stability.summary.flips and not stability.summary.incomplete_targets:
         return None
     total = sum(tally.flipped or tally.state == "incomplete" for tally in stability.tallies)
 
@@ -104,7 +105,7 @@ def worst_targets(stability: Stability, report: Report) -> Table | None:
 def _counts(stability: Stability) -> Iterator[Block]:
     s = stability.summary
     passing, rejected = s.all_passed_targets or 0, s.all_rejected_targets or 0
-    labelled = stability.steady_labels
+    labelled = sum(tally.by_label and tally.state == "same_gate" for tally in stability.tallies)
     scored = sum(tally.state == "scored" for tally in stability.tallies)
     unsettled = s.required_targets - passing - rejected - labelled - scored - s.flips
     parts = [Share("flip", "Flipped", s.flips), Share("gap", "Incomplete, no flip seen", unsettled)]
@@ -145,13 +146,13 @@ def _breakdown(stability: Stability, report: Report) -> Table:
         return (
             judge or Span("All judges", "strong"),
             evaluator or Span("all evaluators", "strong"),
-            _of(own.gate_disagreements, own.verdict_targets),
+            out_of(own.gate_disagreements, own.verdict_targets),
             _flip_chance(own, report, judge, evaluator),
-            f"{own.expected_judgments - own.assessed_judgments:,} of {own.expected_judgments:,}",
+            out_of(own.expected_judgments - own.assessed_judgments, own.expected_judgments),
             f"{own.score_disagreements:,}",
             "" if own.all_rejected_targets is None else f"{own.all_rejected_targets:,}",
-            _alpha(own, "alpha"),
-            _alpha(own, "score_alpha"),
+            _alpha(own),
+            decimal_cell(own.score_alpha, own.undefined.get("score_alpha", "")),
         )
 
     groups: list[tuple[str | None, str | None, Summary]] = []
@@ -170,12 +171,6 @@ def _breakdown(stability: Stability, report: Report) -> Table:
     return Table("Stability by evaluator and judge", titles, rows, len(groups))
 
 
-def _of(count: int | None, total: int) -> str:
-    if count is None:
-        return ""
-    return f"{count:,} of {total:,}"
-
-
 def _flip_chance(own: Summary, report: Report, judge: str | None, evaluator: str | None) -> Text:
     if own.flip_chance is None or own.flip_chance_interval is None:
         return ["undefined", Span(own.undefined["flip_chance"], "detail")]
@@ -184,28 +179,20 @@ def _flip_chance(own: Summary, report: Report, judge: str | None, evaluator: str
         detail = f"{percent(own.flip_chance)} over {over}, but {doubts[0].code}"
         return ["not established", Span(detail, "detail")]
     low, high = map(percent, own.flip_chance_interval)
-    return [
-        Span(percent(own.flip_chance), "strong"),
-        Span(f"{low} to {high}, over {over}", "detail"),
-    ]
+    detail = f"{low} to {high}, over {over}"
+    return [Span(percent(own.flip_chance), "strong"), Span(detail, "detail")]
 
 
-def _alpha(own: Summary, name: str) -> Text:
-    alpha: float | None = getattr(own, name)
-    if alpha is None:
-        return ["undefined", Span(own.undefined.get(name, ""), "detail")]
-    if (
-        name == "alpha"
-        and alpha < 0.8
-        and own.passed_judgments is not None
-        and not own.scored_targets
-    ):
-        share = own.passed_judgments / own.assessed_judgments
-        if not 0.1 < share < 0.9:
-            nearly = "passes" if share > 0.5 else "is rejected"
-            why = f"low partly because nearly everything {nearly} ({percent(share)} pass)"
-            return [decimal(alpha), Span(why, "detail")]
-    return decimal(alpha)
+def _alpha(own: Summary) -> Text:
+    """Write alpha on the verdicts, and say so if it is low because they are nearly all alike."""
+    if own.alpha is None or own.passed_judgments is None or own.scored_targets:
+        return decimal_cell(own.alpha, own.undefined.get("alpha", ""))
+    share = own.passed_judgments / own.assessed_judgments
+    if own.alpha >= 0.8 or 0.1 < share < 0.9:
+        return decimal(own.alpha)
+    nearly = "passes" if share > 0.5 else "is rejected"
+    why = f"low partly because nearly everything {nearly} ({percent(share)} pass)"
+    return [decimal(own.alpha), Span(why, "detail")]
 
 
 def _by_judge(stability: Stability, report: Report) -> Table:
@@ -213,11 +200,11 @@ def _by_judge(stability: Stability, report: Report) -> Table:
         return (
             name,
             f"{s.repetitions:,}",
-            _of(s.gate_disagreements, s.verdict_targets),
-            _of(s.incomplete_targets, s.required_targets),
-            _of(s.score_disagreements, s.required_targets),
-            _of(s.all_rejected_targets, s.verdict_targets),
-            f"{s.expected_judgments - s.assessed_judgments:,} of {s.expected_judgments:,}",
+            out_of(s.gate_disagreements, s.verdict_targets),
+            out_of(s.incomplete_targets, s.required_targets),
+            out_of(s.score_disagreements, s.required_targets),
+            out_of(s.all_rejected_targets, s.verdict_targets),
+            out_of(s.expected_judgments - s.assessed_judgments, s.expected_judgments),
             _flip_chance(s, report, judge, None),
         )
 
@@ -232,23 +219,17 @@ def _by_judge(stability: Stability, report: Report) -> Table:
     return Table("Stability by judge", titles, rows, len(rows), places=SUMMARY)
 
 
-def _changes(
-    change: BaselineChange, grid: Grid, columns: presenting.TargetColumns
-) -> Iterator[Block]:
-    def shifted() -> Iterator[Sequence[Text]]:
+def _changes(change: BaselineChange, grid: Grid, columns: presenting.TargetColumns) -> Table:
+    def rows() -> Iterator[Sequence[Text]]:
         for shift, words in SHIFT_WORDS.items():
             for index in (index for index, own in change.shifts.items() if own == shift):
                 target = grid.targets[index]
                 names = columns.name_cells(target.unit, target.series.judge)
                 before = Span(change.earlier_votes.get(index, ""), "code")
                 yield words, *names, before, presenting.votes_cell(grid, target)
-
-    def removed() -> Iterator[Sequence[Text]]:
         for name in change.removed:
-            unit = name.unit
-            yield "Removed", *columns.name_cells(unit, name.judge, linked=False), "", ""
+            yield "Removed", *columns.name_cells(name.unit, name.judge, linked=False), "", ""
 
-    if total := len(change.shifts) + len(change.removed):
-        titles = ("Since the baseline", *columns.names, "Votes before", "Votes")
-        rows = chain(shifted(), removed())
-        yield Table("Since the baseline", titles, rows, total, "change", places=SUMMARY)
+    total = len(change.shifts) + len(change.removed)
+    titles = ("Since the baseline", *columns.names, "Votes before", "Votes")
+    return Table("Since the baseline", titles, rows(), total, "change", places=SUMMARY)

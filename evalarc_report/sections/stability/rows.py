@@ -1,6 +1,6 @@
 """The stability section's list: what each target's state is called, and which come first."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, Filter, Group, Listing, State
@@ -8,8 +8,7 @@ from evalarc_report.sections.listing import ListBuilder, Votes
 from evalarc_report.sections.stability.saved import case_gates
 from evalarc_report.sections.stability.types import Shift, Stability, TargetTally
 
-_Key = tuple[TargetTally, Shift | None, str | None] | None
-"""A target's tally, its shift since the baseline and its earlier votes; None if it was removed."""
+_REMOVED = State("Removed since the baseline", "none", "", ("removed",))
 SHIFT_WORDS = {
     "reversed": "Reversed",
     "newly_flipped": "Newly flipping",
@@ -21,15 +20,14 @@ SHIFT_WORDS = {
 def listing(stability: Stability, report: Report, section: str = "stability") -> Listing:
     """List every target, worst first."""
     grid, change = report.judgments, stability.change
-    builder = ListBuilder(report, grid, _state)
+    builder = ListBuilder(report, grid)
     order = worst_first(stability)
     shifts, earlier = (change.shifts, change.earlier_votes) if change else ({}, {})
     if change and change.reversed:
         order.sort(key=lambda index: shifts.get(index) != "reversed")
     for index in order:
-        target = grid.targets[index]
-        key = stability.tallies[index], shifts.get(index), earlier.get(index)
-        builder.add(target, key, builder.every_run(target))
+        state = _state(stability.tallies[index], shifts.get(index), earlier.get(index))
+        builder.add(grid.targets[index], state)
     filters = [
         ALL,
         Filter("disagreement", "Gate disagreement"),
@@ -42,23 +40,18 @@ def listing(stability: Stability, report: Report, section: str = "stability") ->
         if tag in builder.tags():
             filters.append(Filter(tag, label))
     if change:
-        filters += [
-            *(Filter(*shift) for shift in SHIFT_WORDS.items()),
-            Filter("removed", "Removed"),
-        ]
+        filters += [Filter(*shift) for shift in (*SHIFT_WORDS.items(), ("removed", "Removed"))]
         # A removed target has a row with no votes, so that a search finds it.
         for name in change.removed:
             names = name.evaluator, name.judge
             group = builder.group(names, partial(Group, *names, (), (), "\n".join(names)))
-            builder.add(name.unit, None, Votes(group, "", ()))
+            builder.add(name.unit, _REMOVED, Votes(group, "", ()))
     gates = partial(case_gates, stability, report)
     return builder.listing(section, filters)._replace(tally_title="Assessed", case_gates=gates)
 
 
-def _state(key: _Key) -> State:
-    if key is None:
-        return State("Removed since the baseline", "none", "", ("removed",))
-    tally, shift, earlier_votes = key
+@lru_cache(maxsize=4096)
+def _state(tally: TargetTally, shift: Shift | None, earlier_votes: str | None) -> State:
     tags: list[str] = [tally.state]
     if tally.state == "same_gate" and tally.expected == 1:
         tags = ["once"]

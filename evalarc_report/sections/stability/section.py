@@ -6,18 +6,18 @@ from functools import partial
 
 from evalarc_report.errors import InputError
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import clipped, counted, listed, percent, value_text
+from evalarc_report.formatting import counted, listed, percent
 from evalarc_report.model import naming
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.grid import Grid, Series, Target
+from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Gate
+from evalarc_report.sections.presenting import gate, judgment_line
 from evalarc_report.sections.stability import analysis, blocks, saved
 from evalarc_report.sections.stability.rows import state_words
 from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary, TargetTally
 
-_TEXT_LENGTH = 300
 _MOST_RUNS = 20
 
 
@@ -30,11 +30,7 @@ def _analyse(report: Report) -> Analysed[Stability]:
     result = analysis.analyse(grid, report.recording)
     warnings: list[Notice] = []
     if repeated and (baseline := given.baselines.get("stability")):
-        from evalarc_report.sections.stability.baseline import stability_change
-
-        change, warnings = stability_change(
-            grid, result.tallies, report.recording, baseline, report.options
-        )
+        change, warnings = analysis.stability_change(report, result.tallies, baseline)
         result = replace(result, change=change)
     if repeated and once:
         message = f"There is one run only of {listed(once)}, so no verdict could flip."
@@ -131,31 +127,26 @@ def gates(stability: Stability, report: Report) -> Iterator[Gate]:
         if summary.required_targets
     }
     if options.require_consistent_gates:
-        name = "--require-consistent-gates"
-        yield Gate("require_consistent_gates", name, *_consistent(stability), "repeatable")
-    if options.max_flip_chance is not None:
-        name = f"--max-flip-chance {value_text(options.max_flip_chance)}"
-        result = _flip_chance(groups, options.max_flip_chance)
-        yield Gate("max_flip_chance", name, *result, "repeatable")
-    if options.max_missing is not None:
-        name = f"--max-missing {value_text(options.max_missing)}"
-        yield Gate("max_missing", name, *_missing(groups, options.max_missing), "complete")
-    if options.max_drift is not None and stability.change is not None:
-        name = f"--max-drift {value_text(options.max_drift)}"
-        required = {series: own.required_targets for series, own in stability.by_series.items()}
-        result = _drift(stability.change, options.max_drift, required, options.max_missing)
-        yield Gate("max_drift", name, *result, "repeatable")
+        yield gate("require_consistent_gates", report, _consistent(stability), "repeatable")
+    if (most := options.max_flip_chance) is not None:
+        yield gate("max_flip_chance", report, _flip_chance(groups, most), "repeatable")
+    if (most := options.max_missing) is not None:
+        yield gate("max_missing", report, _missing(groups, most), "complete")
+    if (most := options.max_drift) is not None and stability.change is not None:
+        result = _drift(stability, stability.change, most, options.max_missing)
+        yield gate("max_drift", report, result, "repeatable")
 
 
 def _drift(
-    change: BaselineChange, most: float, required: dict[Series, int], max_missing: float | None
+    stability: Stability, change: BaselineChange, most: float, max_missing: float | None
 ) -> tuple[int, str]:
     """Check each judge and evaluator alone, so that a steady one cannot hide one that drifts."""
     shares, thin = [], []
     for series, (turned, steady, unknown) in change.drift.items():
         name = f"{series.judge} on {series.evaluator}"
-        if 2 * steady < required[series] or too_many(unknown, required[series], max_missing):
-            thin.append(f"{name} ({steady:,} of {counted(required[series], 'target')})")
+        required = stability.by_series[series].required_targets
+        if 2 * steady < required or too_many(unknown, required, max_missing):
+            thin.append(f"{name} ({steady:,} of {counted(required, 'target')})")
         if steady:
             share = turned / steady
             shares.append((share, f"{name} ({turned:,} of {steady:,}, {percent(share, [most])})"))
@@ -217,18 +208,11 @@ def checks(stability: Stability, report: Report) -> Iterator[Check]:
     grid = report.judgments
     results = {tally: list(_results(tally)) for tally in set(stability.tallies)}
     for target, tally in zip(grid.targets, stability.tallies, strict=True):
-        group = f"stability.{target.series.evaluator}"
-        name = f"{naming.unit_name(target.unit)} [{target.series.judge}]"
+        judge, evaluator = target.series.judge, target.series.evaluator
+        group, name = f"stability.{evaluator}", f"{naming.unit_name(target.unit)} [{judge}]"
+        details = partial(_runs, report, grid, target)
         for suffix, result, message in results[tally]:
-            yield Check(
-                group,
-                name + suffix,
-                result,
-                message,
-                partial(_runs, report, grid, target),
-                (target.series.judge,),
-                target.series.evaluator,
-            )
+            yield Check(group, name + suffix, result, message, details, (judge,), evaluator)
 
 
 def _results(tally: TargetTally) -> Iterator[tuple[str, CheckResult, str]]:
@@ -254,14 +238,9 @@ def _results(tally: TargetTally) -> Iterator[tuple[str, CheckResult, str]]:
 def _runs(report: Report, grid: Grid, target: Target) -> str:
     series = target.series
     cells = range(target.start, target.stop)[:_MOST_RUNS]
-    numbers = [
-        0 if report.options.omit_text else grid.errors[c] or grid.explanations[c] for c in cells
-    ]
     lines = [f"Judge: {series.judge} ({naming.judge_words(series.identity)})"]
-    for run, cell, text in zip(series.runs, cells, grid.texts.get(numbers), strict=False):
-        parts = naming.VOTE_WORDS[grid.votes[cell]], value_text(grid.values[cell]), text
-        said = " ".join(", ".join(filter(None, parts)).split())
-        lines.append(clipped(f"{run}: {said}", _TEXT_LENGTH))
+    for run, cell in zip(series.runs, cells, strict=False):
+        lines.append(judgment_line(run, grid, cell, grid.values[cell]))
     if more := len(series.runs) - len(cells):
         lines.append(f"and {counted(more, 'more run')}")
     if url := report.options.report_url:

@@ -153,8 +153,6 @@ class Stability:
     """One for each of `Grid.targets`."""
     case_gates: Mapping[str, Sequence[CaseOutcome]]
     """For a trace input, each case's gate in each run."""
-    steady_labels: int
-    """Complete targets whose verdict is a label, and always the same one."""
     change: BaselineChange | None = None
 
     @property

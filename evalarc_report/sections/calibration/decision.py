@@ -1,0 +1,383 @@
+"""Decide how far each judge can be relied on, and check the gates on kappa.
+
+Each check of the rulings gives a `Hold`: a doubt, with the highest tier that the evidence supports
+in spite of it. It is reported as a doubt only where it could change the answer.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from evalarc_report.errors import advise
+from evalarc_report.evidence import copies, leaks
+from evalarc_report.evidence.absence import too_many
+from evalarc_report.formatting import counted, decimal, listed, natural_key, value_text
+from evalarc_report.grid.verdicts import answers_of
+from evalarc_report.model.doubt import Doubt, DoubtCode, Question
+from evalarc_report.model.grid import Grid, Series
+from evalarc_report.model.options import Options
+from evalarc_report.model.report import Report
+from evalarc_report.model.section import Gate, combined
+from evalarc_report.model.tier import Tier
+from evalarc_report.sections.calibration import kappas, scores
+from evalarc_report.sections.calibration.types import (
+    RANK,
+    Calibration,
+    Hold,
+    JudgeChange,
+    JudgeScore,
+    KappaChange,
+    Score,
+    Scored,
+)
+from evalarc_report.sections.presenting import first_few, gate
+from evalarc_report.stats import agreement, kappa_intervals
+
+_LOWEST_FIRST: tuple[Tier, ...] = ("blocked", "undetermined", "ships", "unsupervised")
+_MOST_REASONS = 6
+
+
+class Evidence(NamedTuple):
+    """What one judge's decision on one evaluator rests on."""
+
+    judge: str
+    evaluator: str
+    series: Series | None
+    """None for a panel."""
+    ruled: Sequence[Scored]
+    score: Score
+    in_prompt: Sequence[Scored]
+    outdated: int
+    all_ruled: int
+    """The outdated ones and both sets of a holdout included."""
+
+    def hold(
+        self,
+        code: DoubtCode,
+        count: int,
+        total: int,
+        found: str,
+        fix: str,
+        ceiling: Tier = "undetermined",
+    ) -> Hold:
+        """Make a hold on this judge and evaluator."""
+        whose = {"judge": self.judge, "evaluator": self.evaluator}
+        return Hold(Doubt.of(code, (), count, total, found, fix, **whose), ceiling)
+
+
+def holds_on(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+    """Yield everything that could lower the decision on one evaluator."""
+    yield from _too_few(evidence, options)
+    yield from _in_prompt(evidence)
+    yield from _outdated(evidence, options)
+    if RANK[evidence.score.tier]:
+        yield from _another_run(evidence, grid, options)
+        yield from _contested(evidence, grid, options)
+        yield from _duplicates(evidence, grid, options)
+        yield from _ties(evidence, options)
+
+
+def on_every_judge(leaked: Mapping[str, Doubt | None]) -> Iterator[tuple[str, Hold]]:
+    """Hold back every judge if the rulings copy one, since they are then no ground truth."""
+    first = next(filter(None, leaked.values()), None)
+    if first is None:
+        return
+    found = f"the rulings look like a copy of the judgments of {first.judge}"
+    for name, own in leaked.items():
+        yield name, Hold(own or first.model_copy(update={"judge": name, "found": found}))
+
+
+def raised(
+    name: str, judge: JudgeScore, holds: Iterable[Hold], options: Options
+) -> Iterator[Doubt]:
+    """Yield the doubts that stand between one judge and a pass, each with what it bears on.
+
+    A judge that fails a gate on its figures fails it whatever the doubt.
+    """
+    wanted = RANK[options.require or "ships"]
+    determined = [s for s in judge.by_evaluator.values() if s.tier != "undetermined"]
+    fails = any(RANK[score.tier] < wanted for score in determined)
+    compared = options.max_regression is not None and judge.baseline is not None
+    compared = compared and all(code != 1 for code, _ in _falls(name, judge, options))
+    for doubt, ceiling in holds:
+        questions: list[Question] = []
+        if not fails and RANK[ceiling] < wanted:
+            questions.append("accurate")
+        if compared:
+            questions.append("changed")
+        if questions:
+            yield doubt.model_copy(update={"bears_on": tuple(questions)})
+    if compared and judge.baseline:
+        yield from _lacking_verdicts(name, judge.baseline, options)
+
+
+def decided(judge: JudgeScore, holds: Sequence[Hold]) -> JudgeScore:
+    """Return the judge with its decisions: the tier of the figures, or a lower one of a hold."""
+    by_evaluator = {}
+    for evaluator, score in judge.by_evaluator.items():
+        own = [hold for hold in holds if hold.doubt.evaluator in (None, evaluator)]
+        by_evaluator[evaluator] = score.model_copy(update={"decision": _lowest([score], own)})
+    decision = _lowest(judge.by_evaluator.values(), holds)
+    return judge.model_copy(update={"decision": decision, "by_evaluator": by_evaluator})
+
+
+def _lowest(scores: Iterable[Score], holds: Iterable[Hold]) -> Tier:
+    """Return the lowest tier, since pooling would hide a bad evaluator. A doubt never blocks."""
+    tiers: list[Tier] = [score.allowed for score in scores] or ["undetermined"]
+    tiers += [hold.ceiling if RANK[hold.ceiling] else "undetermined" for hold in holds]
+    return min(tiers, key=_LOWEST_FIRST.index)
+
+
+def _too_few(evidence: Evidence, options: Options) -> Iterator[Hold]:
+    score = evidence.score
+    rulings = score.independent_rulings
+    lifted = "too_few_rulings" in options.accept
+    if rulings < options.min_labels <= score.n and (lifted or score.tier == "undetermined"):
+        found = (
+            f"the {score.n:,} scored targets rest on only {counted(rulings, 'ruling')}, "
+            f"where {options.min_labels:,} are needed"
+        )
+        fix = (
+            "A ruling that covers several spans counts once, and so do cases with the same input "
+            "and output. Rule on more cases, or on each span by its span_id."
+        )
+        yield evidence.hold("too_few_rulings", rulings, score.n, found, fix)
+
+
+def _in_prompt(evidence: Evidence) -> Iterator[Hold]:
+    if count := len(evidence.in_prompt):
+        total = count + len(evidence.ruled)
+        cases = sorted({each.unit.case_id for each in evidence.in_prompt}, key=natural_key)
+        found = (
+            f"the prompt holds the text of {count:,} of {counted(total, 'ruled target')} "
+            f"({listed(cases, 3)}), which kappa leaves out"
+        )
+        fix = "Take those cases out of the prompt, or give their rulings the split dev."
+        yield evidence.hold("ruling_in_prompt", count, total, found, fix)
+
+
+def _outdated(evidence: Evidence, options: Options) -> Iterator[Hold]:
+    """Doubt a tier if too many rulings were made on outputs that have since changed."""
+    count, total = evidence.outdated, evidence.all_ruled
+    if too_many(count, total, options.max_missing) and evidence.score.tier != "undetermined":
+        found = f"{count:,} of {total:,} rulings were made on another output, and are set aside"
+        fix = "The rest may be no fair sample. Rule on the new outputs, or remove the old rulings."
+        yield evidence.hold("outdated", count, total, found, fix)
+
+
+def _ties(evidence: Evidence, options: Options) -> Iterator[Hold]:
+    score = evidence.score
+    if not score.ties or score.kappa_with_ties is None:
+        return
+    ceiling = kappas.tier_of(score.kappa_with_ties, options)
+    if RANK[ceiling] < RANK[score.tier]:
+        total = len(evidence.ruled)
+        found = (
+            f"the annotators tie on {score.ties:,} of {counted(total, 'target')}, and with those "
+            f"counted each way kappa is {_short_of(score.kappa_with_ties, ceiling, options)}"
+        )
+        fix = "Settle the ties with one more annotator; Rule on cases has a queue of them."
+        yield evidence.hold("ties", score.ties, total, found, fix, ceiling)
+
+
+def _contested(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+    score = evidence.score
+    if not score.contested:
+        return
+    rest = [each for each in evidence.ruled if not each.truth.contested]
+    pairs = kappas.pairs_of(rest)
+    kappa, count = agreement.kappa_of_pairs(pairs), scores.independent(rest, grid)
+    ceiling: Tier = "undetermined"
+    if not count:
+        alone = "no other ruling shows how it does on ordinary cases"
+    elif count < options.min_labels and "too_few_rulings" not in options.accept:
+        alone = f"the other {count:,} are too few for a tier"
+    elif kappa is None or len({ruling for ruling, _ in pairs}) < 2:
+        alone = f"the other {count:,} are all of one class"
+    else:
+        ceiling = kappas.tier_of(kappa, options)
+        alone = f"on the other {count:,} kappa is {_short_of(float(kappa), ceiling, options)}"
+    if RANK[ceiling] < RANK[score.tier]:
+        found = f"{score.contested:,} of {score.n:,} rulings are on contested cases, and {alone}"
+        fix = "Contested cases can overstate a judge or understate it. Rule on a random sample."
+        yield evidence.hold("unfair_sample", score.contested, score.n, found, fix, ceiling)
+
+
+def _duplicates(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+    """Doubt a tier that is reached only because some cases are repeated."""
+    score = evidence.score
+    if not options.min_labels <= score.independent_rulings < score.n:
+        return
+    assessed = [each for each in evidence.ruled if each.answer is not None and each.cell != "tied"]
+    contents = scores.contents_of(assessed, grid)
+    times = Counter(contents)
+    shares: dict[tuple[object, object], Fraction] = defaultdict(Fraction)
+    for each, content in zip(assessed, contents, strict=True):
+        shares[each.truth.answer, each.answer] += Fraction(1, times[content])
+    kappa = agreement.kappa_of_pairs(shares)
+    if kappa is not None and RANK[ceiling := kappas.tier_of(kappa, options)] < RANK[score.tier]:
+        repeats = score.n - len(times)
+        found = (
+            f"{repeats:,} of {score.n:,} ruled targets repeat another's input and output, and with "
+            f"each counted once kappa is {_short_of(float(kappa), ceiling, options)}"
+        )
+        fix = "Remove the repeated cases, or rule on more that differ."
+        yield evidence.hold("unfair_sample", repeats, score.n, found, fix, ceiling)
+
+
+def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+    """Doubt a tier that may come from rulings among the runs.
+
+    A majority rightly beats its runs, so there it also takes a run that is nearly perfect.
+    """
+    series, score = evidence.series, evidence.score
+    by_run = {run: kappa for run, kappa in score.kappa_by_run.items() if kappa is not None}
+    bar = kappas.bar_of(options.require or "ships", options)
+    if series is None or not by_run or score.kappa is None or score.kappa < bar:
+        return
+    if options.verdict == "majority" and max(by_run.values()) < copies.NEARLY_ALL:
+        return
+    targets = [grid.targets[each.target] for each in evidence.ruled if each.target is not None]
+
+    def highest(run: str) -> float:
+        # On contested cases the runs differ by definition.
+        other = [
+            each._replace(
+                answer=answers_of(grid, grid.targets[each.target])[series.runs.index(run)]
+            )
+            for each in evidence.ruled
+            if each.target is not None and not each.truth.contested
+        ]
+        kappa = agreement.kappa_of_pairs(kappas.pairs_of(other))
+        if kappa is None:
+            return 1.0
+        sample = kappas.sample_of(other, kappas.scale_of([series], evidence.ruled) or ())
+        return kappa_intervals.kappa_interval(sample, float(kappa))[1]
+
+    yield from map(Hold, leaks.rulings_as_a_run(grid, targets, score.kappa, by_run, highest, bar))
+
+
+def _short_of(kappa: float, tier: Tier, options: Options) -> str:
+    bar = options.ship_at
+    if RANK[tier]:
+        bar = options.unsupervised_at
+    return f"{decimal(kappa, [bar])}, below {value_text(bar)}"
+
+
+def gates(calibration: Calibration, report: Report) -> Iterator[Gate]:
+    """Return the result of each kappa gate that was asked for."""
+    options, judges = report.options, calibration.judges_behind
+    if options.require is not None:
+        found = gate(
+            "require", report, _require(calibration, options.require, options), "accurate", judges
+        )
+        if options.require_confirmed:
+            found = found._replace(name=f"{found.name} --require-confirmed")
+        yield found
+    if options.max_regression is not None and "calibration" in report.supplements.baselines:
+        yield gate("max_regression", report, _regression(calibration, options), "changed", judges)
+
+
+def _require(calibration: Calibration, tier: Tier, options: Options) -> tuple[int, str]:
+    results = []
+    for judge in calibration.deciding:
+        scores = calibration.judges[judge].by_evaluator
+        for evaluator, score in scores.items():
+            if shortfall := _shortfall(score, tier, options):
+                results.append((shortfall[0], f"{judge} on {evaluator}: {shortfall[1]}"))
+        if not scores:
+            results.append((2, f"{judge}: no ruling applies to its targets"))
+    what = "The interval's lower end" if options.require_confirmed else "Kappa"
+    met = f"{what} reaches {value_text(kappas.bar_of(tier, options))} on every evaluator scored."
+    return _with_reason(*combined(results, failure_first=False), met, calibration)
+
+
+def _regression(calibration: Calibration, options: Options) -> tuple[int, str]:
+    """Decide `--max-regression`. A clear fall fails it, even if other evidence is too little."""
+    results = []
+    for name in calibration.deciding:
+        results += _falls(name, calibration.judges[name], options)
+    limit = value_text(options.max_regression)
+    met = f"On every ruled evaluator, the interval rules out a fall in kappa of more than {limit}."
+    return _with_reason(*combined(results), met, calibration)
+
+
+def _with_reason(
+    code: int, unmet: list[str], met: str, calibration: Calibration
+) -> tuple[int, str]:
+    """Return the exit code with the first few reasons for which the gate is not met."""
+    if not code:
+        return 0, met
+    sentence = f"{'; '.join(first_few(unmet, _MOST_REASONS, 'and {} more'))}."
+    if len(calibration.deciding) > 1:
+        sentence += advise(" `--judge` chooses which judges count.")
+    return code, sentence
+
+
+def _shortfall(score: Score, tier: Tier, options: Options) -> tuple[int, str] | None:
+    bar = kappas.bar_of(tier, options)
+    below = f"is below {value_text(bar)}"
+    if score.tier == "undetermined" or score.kappa is None or score.kappa_interval is None:
+        return 2, f"undetermined, {score.undefined['tier']}"
+    if RANK[score.tier] < RANK[tier]:
+        return 1, f"kappa {decimal(score.kappa, [bar])} on {counted(score.n, 'ruling')} {below}"
+    if RANK[score.worst_case_tier] < RANK[tier]:
+        worst = decimal(score.kappa_worst_case or 0, [bar])
+        return 2, f"with {score.missing:,} not assessed, the worst case {worst} {below}"
+    if options.require_confirmed and RANK[score.confirmed_tier] < RANK[tier]:
+        return 2, f"the interval's lower end {decimal(score.kappa_interval[0], [bar])} {below}"
+    return None
+
+
+def _falls(name: str, judge: JudgeScore, options: Options) -> list[tuple[int, str]]:
+    """List an exit code and a reason for each evaluator that misses `--max-regression`.
+
+    A fall that is clear only over all of the evaluators together fails too.
+    """
+    if judge.baseline is None or not judge.by_evaluator:
+        return [(2, f"{name}: the baseline has no ruled verdicts to compare with")]
+    found = []
+    for evaluator in judge.by_evaluator:
+        change = judge.baseline.by_evaluator.get(evaluator)
+        code, reason = _fall(change, options)
+        if code:
+            found.append((code, f"{name} on {evaluator}: {reason}"))
+    code, reason = _fall(judge.baseline, options)
+    if code == 1 and all(each != 1 for each, _ in found):
+        found.append((code, f"{name}: {reason}"))
+    return found
+
+
+def _lacking_verdicts(name: str, judge: JudgeChange, options: Options) -> Iterator[Doubt]:
+    """Raise a doubt where the baseline has no verdict on many of today's ruled targets."""
+    for evaluator, change in judge.by_evaluator.items():
+        count, total = change.left_out, change.n + change.left_out
+        if change.n and too_many(count, total, options.max_missing):
+            found = f"{count:,} of {counted(total, 'ruled target')} have no verdict"
+            found += " in the baseline to compare with"
+            fix = "Build the baseline again on today's cases and rulings."
+            whose = {"judge": name, "evaluator": evaluator}
+            yield Doubt.of("evidence_absent", ("changed",), count, total, found, fix, **whose)
+
+
+def _fall(change: KappaChange | None, options: Options) -> tuple[int, str]:
+    if change is None:
+        return 2, "no target is scored"
+    floor = -(options.max_regression or 0)
+    if change.n < options.min_labels:
+        shared = counted(change.n, "ruled target")
+        return 2, f"{shared} assessed in both reports, where {options.min_labels:,} are needed"
+    if change.difference is None or change.difference_interval is None:
+        return 2, "kappa is undefined in one of the reports"
+    low, high = change.difference_interval
+    shown = [decimal(value, [floor]) for value in (change.difference, low, high)]
+    words = f"kappa changes by {shown[0]} on {change.n:,}, interval {shown[1]} to {shown[2]}"
+    if high < 0 and change.difference < floor:
+        return 1, words
+    if low < floor:
+        return 2, f"{words}, which leaves a fall of more than {value_text(-floor)} open"
+    worst = change.difference_worst_case
+    if worst is not None and worst < floor:
+        return 2, f"{words}, but by {decimal(worst, [floor])} if those not assessed are wrong"
+    return 0, words
