@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
-
-import jinja2
+from typing import NamedTuple, TypeAlias
 
 from evalarc_report import resources
-from evalarc_report.formatting import clipped, counted, decimal, percent, printable, value_text
+from evalarc_report.formatting import clipped, counted, decimal, percent, value_text
 from evalarc_report.model.base import Interval
-from evalarc_report.model.doubt import Doubt, Question, standing
+from evalarc_report.model.doubt import Question, standing
 from evalarc_report.model.site import CalibrationFigures, Site, SiteEntry
 from evalarc_report.model.tier import TIER_WORDS
+from evalarc_report.render.page.environment import environment
+
+_Reading: TypeAlias = tuple[float, Interval | None, str]
+"""A judge's figure in one report: its value, its interval and its words."""
 
 STYLESHEET = "site.css"
 
@@ -29,14 +31,6 @@ _MOST_NUMBERS = 8
 _ROOMY_REPORTS = 20
 _ASIDE_PERCENT = 3.5
 """Between the points of two judges in one report."""
-
-
-class _TrendValue(NamedTuple):
-    """A figure of one judge in one report."""
-
-    value: float
-    interval: Interval | None
-    words: str
 
 
 class _TrendPoint(NamedTuple):
@@ -56,21 +50,15 @@ class _TrendLine(NamedTuple):
     segments: Sequence[tuple[_TrendPoint, _TrendPoint]]
 
 
-class _AxisLabel(NamedTuple):
-    """A labelled place on an axis."""
-
-    at: float
-    label: str
-
-
 class _TrendPlot(NamedTuple):
-    """All that is drawn."""
+    """All that is drawn. Each mark on an axis is its place and its label."""
 
     lines: Sequence[_TrendLine]
-    grid: Sequence[_AxisLabel]
-    bars: Sequence[_AxisLabel]
-    numbers: Sequence[_AxisLabel]
+    grid: Sequence[tuple[float, str]]
+    bars: Sequence[tuple[float, str]]
+    numbers: Sequence[tuple[float, str]]
     crowded: bool
+    coverage: str
 
 
 class _SiteFigure(NamedTuple):
@@ -86,54 +74,52 @@ class _SiteMetric(NamedTuple):
     name: str
     meaning: str
     absent: str
-    figure: Callable[[SiteEntry, str], _SiteFigure]
+    question: Question
+    measure: Callable[[SiteEntry, str], _SiteFigure | None]
 
-
-class _TrendChart(NamedTuple):
-    metric: _SiteMetric
-    plot: _TrendPlot | None
-    coverage: str
+    def figure(self, entry: SiteEntry, judge: str) -> _SiteFigure:
+        """Return one judge's figure in one report, unless a doubt keeps it from being shown."""
+        if (figure := self.measure(entry, judge)) is None:
+            return _SiteFigure("not measured")
+        judges: list[str] | None = [judge]
+        if judge in entry.calibration and entry.calibration[judge].verdict == _PANEL:
+            judges = None  # A doubt about any seat bears on the panel.
+        if doubts := standing(entry.doubts, self.question, judges):
+            return _SiteFigure("not established", doubts[0].found)
+        return figure
 
 
 def render(site: Site) -> str:
     """Return the index page. Every link in it is relative and names a file."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(resources.folder("templates")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["text"] = lambda text, length=200: clipped(printable(text), length)
-    judges = [list({**entry.stability, **entry.calibration}) for entry in site.reports]
-    lines = [
-        [_line_of(e, judge) for judge in own] for e, own in zip(site.reports, judges, strict=True)
-    ]
+    lines = [[_line_of(entry, judge) for judge in _judges(entry)] for entry in site.reports]
     recent = list(dict.fromkeys(line for each in reversed(lines) for line in each))
     recent.sort(key=lambda line: line != _PANEL)
     by_age = dict.fromkeys(line for each in lines for line in each)
     charted = [line for line in by_age if line in recent[:_LINE_STYLES]]
     styles = {line: style for style, line in enumerate(charted)}
-    return environment.get_template("site.html.j2").render(
+    html = environment().get_template("site.html.j2").render(
         site=site,
         stylesheet=STYLESHEET,
-        reports=list(zip(site.reports, judges, strict=True)),
+        judges_of=_judges,
         metrics=_METRICS,
-        charts=[_chart(metric, site.reports, styles) for metric in _METRICS],
+        charts=[(metric, _chart(metric, site.reports, styles)) for metric in _METRICS],
         chart_height=_HEIGHT,
         styles=styles,
         uncharted=len(recent) - len(styles),
         badges=_badges,
         model_of=_model_of,
         line_of=_line_of,
-        counted=counted,
-    )
+    )  # fmt: skip
+    return f"{html}\n"
 
 
 def stylesheet() -> str:
     """Return the index's styles. They are a file of their own, since Jenkins blocks inline ones."""
     return (resources.folder("static") / STYLESHEET).read_text("utf-8")
+
+
+def _judges(entry: SiteEntry) -> list[str]:
+    return list({**entry.stability, **entry.calibration})
 
 
 def _line_of(entry: SiteEntry, judge: str) -> str:
@@ -160,19 +146,10 @@ def _badges(entry: SiteEntry) -> Iterator[tuple[str, str]]:
         yield "flip", f"{kind}: {code.replace('_', ' ')}"
 
 
-def _doubt(entry: SiteEntry, judge: str, question: Question) -> Doubt | None:
-    judges: list[str] | None = [judge]
-    if judge in entry.calibration and entry.calibration[judge].verdict == _PANEL:
-        judges = None  # A doubt about any seat bears on the panel.
-    return next(iter(standing(entry.doubts, question, judges)), None)
-
-
-def _flip_chance(entry: SiteEntry, judge: str) -> _SiteFigure:
+def _flip_chance(entry: SiteEntry, judge: str) -> _SiteFigure | None:
     if (s := entry.stability.get(judge)) is None:
-        return _SiteFigure("not measured")
+        return None
     counts = f"{counted(s.comparable_targets, 'target')}, {counted(s.repetitions, 'run')}"
-    if doubt := _doubt(entry, judge, "repeatable"):
-        return _SiteFigure("not established", doubt.found)
     if entry.suspect and not entry.doubts:
         return _SiteFigure("not established", "the runs may be copies or replays")
     if s.flip_chance is None:
@@ -182,27 +159,23 @@ def _flip_chance(entry: SiteEntry, judge: str) -> _SiteFigure:
     return _SiteFigure(percent(s.flip_chance), counts, s.flip_chance, s.flip_chance_interval)
 
 
-def _missing_share(entry: SiteEntry, judge: str) -> _SiteFigure:
+def _missing_share(entry: SiteEntry, judge: str) -> _SiteFigure | None:
     if (s := entry.stability.get(judge)) is None:
-        return _SiteFigure("not measured")
+        return None
     missing = s.expected_judgments - s.assessed_judgments
     counts = f"{missing:,} of {counted(s.expected_judgments, 'judgment')}"
-    if doubt := _doubt(entry, judge, "complete"):
-        return _SiteFigure("not established", doubt.found)
     if s.missing_share is None:
         return _SiteFigure("undefined", counts)
     return _SiteFigure(percent(s.missing_share), counts, s.missing_share)
 
 
-def _kappa(entry: SiteEntry, judge: str) -> _SiteFigure:
+def _kappa(entry: SiteEntry, judge: str) -> _SiteFigure | None:
     if (c := entry.calibration.get(judge)) is None:
-        return _SiteFigure("not measured")
+        return None
     bars = entry.bars.values()
     counts = counted(c.n, "ruling")
     if c.missing:
         counts += f", {c.missing:,} more not assessed"
-    if doubt := _doubt(entry, judge, "accurate"):
-        return _SiteFigure("not established", doubt.found)
     if c.kappa is None:
         return _SiteFigure("undefined", counts)
     if c.kappa_interval:
@@ -236,18 +209,21 @@ _METRICS = (
         "Flip chance",
         "How often two runs disagree on a target",
         "No report has repeated runs to compare.",
+        "repeatable",
         _flip_chance,
     ),
     _SiteMetric(
         "Missing share",
         "Expected judgments that were not assessed",
         "No report has a stability section.",
+        "complete",
         _missing_share,
     ),
     _SiteMetric(
         "Kappa",
         "Agreement with the rulings, beyond chance",
         "No report has a kappa. It takes rulings, given with --labels.",
+        "accurate",
         _kappa,
     ),
 )
@@ -255,33 +231,22 @@ _METRICS = (
 
 def _chart(
     metric: _SiteMetric, entries: Sequence[SiteEntry], styles: Mapping[str, int]
-) -> _TrendChart:
-    series = {
-        style: [list(_readings(metric, entry, n, line)) for n, entry in enumerate(entries, 1)]
-        for line, style in styles.items()
-    }
-    readings = [reading for line in series.values() for own in line for reading in own]
-    if not readings:
-        return _TrendChart(metric, None, "")
-    values = [value for each in readings for value in (each.value, *(each.interval or ()))]
-    if metric.figure is _kappa:
-        plot = _plot(series, _kappa_ticks(min(values)), value_text, _shared_bars(entries))
-    else:
-        plot = _plot(series, _share_ticks(max(values)), percent, {})
-    charted = sum(map(any, zip(*series.values(), strict=True)))
-    return _TrendChart(metric, plot, f"{charted:,} of {counted(len(entries), 'report')}")
-
-
-def _readings(
-    metric: _SiteMetric, entry: SiteEntry, number: int, line: str
-) -> Iterator[_TrendValue]:
-    for judge in {**entry.stability, **entry.calibration}:
-        if (
-            _line_of(entry, judge) == line
-            and (figure := metric.figure(entry, judge)).value is not None
-        ):
-            words = f"Report {number}, {clipped(judge)}: {figure.shown} ({figure.counts})"
-            yield _TrendValue(figure.value, figure.interval, words)
+) -> _TrendPlot | None:
+    """Chart one metric across the reports; None if no report has a value of it."""
+    series: dict[int, list[list[_Reading]]] = {n: [[] for _ in entries] for n in styles.values()}
+    values: list[float] = []
+    for report, entry in enumerate(entries):
+        for judge in _judges(entry):
+            line, figure = _line_of(entry, judge), metric.figure(entry, judge)
+            if line in styles and figure.value is not None:
+                words = f"Report {report + 1}, {clipped(judge)}: {figure.shown} ({figure.counts})"
+                series[styles[line]][report].append((figure.value, figure.interval, words))
+                values += figure.value, *(figure.interval or ())
+    if not values:
+        return None
+    if metric.measure is _kappa:
+        return _plot(series, _kappa_ticks(min(values)), value_text, _shared_bars(entries))
+    return _plot(series, _share_ticks(max(values)), percent, {})
 
 
 def _shared_bars(entries: Sequence[SiteEntry]) -> Mapping[str, float]:
@@ -307,14 +272,13 @@ def _kappa_ticks(lowest: float) -> list[float]:
 
 
 def _plot(
-    series: Mapping[int, Sequence[Sequence[_TrendValue]]],
+    series: Mapping[int, Sequence[Sequence[_Reading]]],
     ticks: Sequence[float],
     label: Callable[[float], str],
     bars: Mapping[str, float],
 ) -> _TrendPlot:
     """Place the values. `series` has, by line style, each report's value for each judge version."""
     count = len(next(iter(series.values())))
-    crowded = count > _ROOMY_REPORTS
     present = [
         [(style, n) for style, readings in series.items() for n in range(len(readings[report]))]
         for report in range(count)
@@ -327,12 +291,10 @@ def _plot(
     def y(value: float) -> float:
         return round(_BOTTOM - (value - ticks[0]) / (ticks[-1] - ticks[0]) * (_BOTTOM - _TOP), 1)
 
-    def point(reading: _TrendValue, report: int, key: tuple[int, int]) -> _TrendPoint:
+    def point(reading: _Reading, report: int, key: tuple[int, int]) -> _TrendPoint:
         across = x(report, present[report].index(key) - (len(present[report]) - 1) / 2)
-        ends = reading.interval
-        return _TrendPoint(
-            across, y(reading.value), ends and (y(ends[0]), y(ends[1])), reading.words
-        )
+        value, ends, words = reading
+        return _TrendPoint(across, y(value), ends and (y(ends[0]), y(ends[1])), words)
 
     lines = []
     for style, readings in series.items():
@@ -345,8 +307,9 @@ def _plot(
     numbered = range(count - 1, -1, -math.ceil(count / _MOST_NUMBERS))
     return _TrendPlot(
         lines,
-        [_AxisLabel(y(tick), label(tick)) for tick in ticks],
-        [_AxisLabel(y(value), name) for name, value in bars.items()],
-        [_AxisLabel(x(report), str(report + 1)) for report in reversed(numbered)],
-        crowded,
+        [(y(tick), label(tick)) for tick in ticks],
+        [(y(value), name) for name, value in bars.items()],
+        [(x(report), str(report + 1)) for report in reversed(numbered)],
+        count > _ROOMY_REPORTS,
+        f"{sum(map(bool, present)):,} of {counted(count, 'report')}",
     )

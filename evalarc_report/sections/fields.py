@@ -37,7 +37,7 @@ class Field(NamedTuple):
 
 
 def fields_of(grid: Grid, by: Sequence[str]) -> tuple[list[Field], list[Notice]]:
-    """The `--by` fields that can slice, then the output's length unless a field has its name."""
+    """Return the `--by` fields that can slice, then the output's length unless one has its name."""
     fields: list[Field] = []
     warnings = []
     metadata = [dict(subject.metadata) for subject in grid.subjects] if by else []
@@ -66,7 +66,7 @@ def fields_of(grid: Grid, by: Sequence[str]) -> tuple[list[Field], list[Notice]]
 
 
 def _field(grid: Grid, name: str, texts: Sequence[str | None]) -> Field:
-    """Spellings that differ in letter case, or as `1` and `1.0` do, go by the commonest."""
+    """Make a field. Spellings that differ in case, or as `1` and `1.0` do, go by the commonest."""
     counts = Counter(text for text in texts if text)
     keys = {text: _key(text) for text in counts}
     numbers = {text: float(text) for text in counts if _NUMBER.fullmatch(text)}
@@ -84,7 +84,7 @@ def _field(grid: Grid, name: str, texts: Sequence[str | None]) -> Field:
 
 
 def _key(text: str) -> str:
-    """A data frame writes 2 as `2.0`. But `3.10` and `3.1`, or `01` and `1`, may be two names."""
+    """Return what two spellings of a value share: `2.0` is 2, but `3.10` and `01` may be names."""
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text.casefold()
 
@@ -98,7 +98,7 @@ def _is_same(field: Field, other: Field) -> bool:
 def _in_thirds(
     grid: Grid, name: str, numbers: Sequence[Number | None], names: Sequence[str]
 ) -> Field:
-    """Cut for each evaluator, since evaluators may judge different outputs."""
+    """Cut the numbers in thirds for each evaluator, since evaluators may judge different outputs."""
     seen: dict[str, Counter[Number]] = {}
     evaluators = [target.series.evaluator for target in grid.targets]
     for (evaluator, number), times in Counter(zip(evaluators, numbers, strict=True)).items():
@@ -117,7 +117,7 @@ def _in_thirds(
 
 
 def _thirds(counts: Mapping[Number, int]) -> dict[Number, int]:
-    """In rising order. Equal numbers stay together, in the third that holds their middle."""
+    """Return each number's third, in rising order. Equal numbers go where their middle falls."""
     total, below = sum(counts.values()), 0
     thirds = {}
     for number in sorted(counts):

@@ -23,7 +23,7 @@ from evalarc_report.model.options import Options, changed
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.model.rows import Listing
 from evalarc_report.render import jsonfiles
-from evalarc_report.render.page import listing, packing, text
+from evalarc_report.render.page import packing, text
 from evalarc_report.render.page.details import Detail, details
 from evalarc_report.render.page.environment import (
     csp_hash,
@@ -32,8 +32,8 @@ from evalarc_report.render.page.environment import (
     script,
     stylesheet,
 )
+from evalarc_report.render.page.rows import StaticRows, columns_of, page_index
 from evalarc_report.render.page.ruling import dialog_data
-from evalarc_report.render.page.static_rows import StaticRows
 
 __all__ = ["STYLESHEET", "budget_note", "library_versions", "render", "stylesheet"]
 
@@ -73,7 +73,7 @@ class _Page:
         self.index = b""
         if self.listings:
             self.ruling = dialog_data(report)
-            index = listing.page_index(self.listings, report)
+            index = page_index(self.listings, report)
             self.index = packing.element('id="index"', jsonfiles.encode(index))
 
     def shell(self, layout: PageLayout) -> bytes:
@@ -127,7 +127,7 @@ class _Page:
         return {
             "listing": each,
             "counts": each.counts(),
-            "columns": listing.columns_of(each, self.report),
+            "columns": columns_of(each, self.report),
             "paired": any(row.beside for row in each.rows),
             "rows": [make.row(row, detail if with_text else None) for row, detail in worst],
         }

@@ -52,8 +52,7 @@ class Caption(NamedTuple):
 
 
 def _caption(name: str) -> Caption:
-    words = [word.upper() if len(word) == 1 else word for word in name.split("_")]
-    label = " ".join(words)
+    label = " ".join(word.upper() if len(word) == 1 else word for word in name.split("_"))
     return Caption(capital(label), "code" if name in _CODE_FIELDS else "prose")
 
 

@@ -16,7 +16,6 @@ from evalarc_report import formatting, resources
 from evalarc_report.model import blocks, naming
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
-from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.render.jsonfiles import encode
 from evalarc_report.version import __version__
 
@@ -99,6 +98,7 @@ def environment() -> jinja2.Environment:
         percent=formatting.percent,
         clipped=formatting.clipped,
         listed=formatting.listed,
+        text=lambda text, length=200: formatting.clipped(formatting.printable(text), length),
         value=formatting.value_text,
         judge_words=naming.judge_words,
         rule_words=rule_words,
@@ -114,7 +114,6 @@ def environment() -> jinja2.Environment:
     env.tests["markup"] = lambda value: isinstance(value, Markup)
     env.globals.update(
         own_template=_own_template,
-        TIER_WORDS=TIER_WORDS,
         GATE_TONES=GATE_TONES,
         GATE_WORDS=GATE_WORDS,
         MOST_ROWS=_MOST_TABLE_ROWS,

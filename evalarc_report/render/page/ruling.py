@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from math import ceil
+from operator import attrgetter
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from evalarc_report.formatting import natural_key, value_text
+from evalarc_report.model.base import grouped
 from evalarc_report.model.command import command_line
 from evalarc_report.model.grid import ASSESSED, Grid, Series, Target
 from evalarc_report.model.ids import public_label
@@ -144,9 +146,8 @@ def _digest(value: object) -> str:
 def _identity(report: Report) -> str:
     """Name the page's rulings in the browser's storage. A new title or gate keeps the name."""
     judged = [(each.role, each.sha256) for each in report.inputs if each.role in _JUDGMENT_ROLES]
-    return _digest(
-        [sorted(judged), report.options.model_dump(mode="json", include=_NAMING_OPTIONS)]
-    )
+    options = report.options.model_dump(mode="json", include=_NAMING_OPTIONS)
+    return _digest([sorted(judged), options])
 
 
 def _first_release_identity(report: Report) -> str:
@@ -222,12 +223,9 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
 
 def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tuple[str, Question]]:
     """Return the evaluators whose cases get something other than a pass or a reject."""
-    by_evaluator: dict[str, list[Series]] = {}
-    for grid in grids:
-        for series in grid.series:
-            by_evaluator.setdefault(series.evaluator, []).append(series)
+    every = (series for grid in grids for series in grid.series)
     questions = []
-    for evaluator, peers in by_evaluator.items():
+    for evaluator, peers in grouped(every, attrgetter("evaluator")).items():
         scales = {series.pass_rule.scale for series in peers}
         ruled = [ruling for ruling in rulings if ruling.evaluator in (None, evaluator)]
         question = None

@@ -26,10 +26,9 @@ from evalarc_report.model.section import Check, CheckResult, Json, SectionFile
 from evalarc_report.model.tier import TIER_WORDS, Tier
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.calibration import analysis, cards, decision, finding, wording
-from evalarc_report.sections.calibration.analysis import PANEL_VERDICT
+from evalarc_report.sections.calibration.analysis import PANEL_VERDICT, answer_of
 from evalarc_report.sections.calibration.chart import chart
 from evalarc_report.sections.calibration.rows import listing
-from evalarc_report.sections.calibration.truth import answer_of
 from evalarc_report.sections.calibration.types import CELL_WORDS, PANEL, WRONG, Calibration, Scored
 
 _TIER_RESULTS: dict[Tier, CheckResult] = {"blocked": "failure", "undetermined": "error"}

@@ -16,8 +16,8 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, SectionFile
 from evalarc_report.sections import presenting
 from evalarc_report.sections.comparison import blocks, figures, finding, gates, pairing, wording
+from evalarc_report.sections.comparison.blocks import telling_cell
 from evalarc_report.sections.comparison.pairing import has_outputs, outputs_in, parts_of, votes_in
-from evalarc_report.sections.comparison.rows import telling_cell
 from evalarc_report.sections.comparison.types import (
     SIDES,
     STATES,
