@@ -44,7 +44,7 @@ _KINDS = {
 
 
 def too_many(count: int, total: int, max_missing: float | None = None) -> bool:
-    """Whether so many of the total are too many to do without.
+    """Return whether so many of the total are too many to do without.
 
     That is more than a fifth, or more than `--max-missing` where that allows a larger share.
     """

@@ -276,7 +276,7 @@ def _higher_passes(*sides: Mapping[bool, Counter[Value]]) -> bool:
 
 
 def _has_one_rule(side: Mapping[bool, Counter[Value]]) -> bool:
-    """Whether the value alone decides the verdict, and one threshold parts the scores."""
+    """Return whether the value alone decides the verdict, and one threshold parts the scores."""
     passed, rejected = _scores(side[True]), _scores(side[False])
     parted = (
         not passed or not rejected or min(passed) > max(rejected) or max(passed) < min(rejected)

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, partial
 from xml.sax.saxutils import XMLGenerator
 from xml.sax.xmlreader import AttributesImpl
@@ -47,9 +47,10 @@ class _XmlWriter:
 
 def junit_xml(report: Report) -> Iterator[bytes]:
     """Yield the file in pieces: a suite for the gates, one for the doubts, one for each section."""
-    suites: dict[str, Callable[[], Iterator[Check]]] = {}
+    suites: dict[str, Callable[[], Iterable[Check]]] = {}
     if report.gates:
-        suites["gates"] = partial(_gate_checks, report)
+        gates = [Check("gates", g.name, _GATE_RESULTS[g.exit_code], g.reason) for g in report.gates]
+        suites["gates"] = lambda: gates
     if report.doubts:
         suites["evidence"] = partial(_doubt_checks, report)
     suites |= {name: partial(_section_checks, report, name) for name in report.sections}
@@ -72,11 +73,6 @@ def junit_xml(report: Report) -> Iterator[bytes]:
         xml.close("testsuite")
     xml.close("testsuites")
     yield xml.take()
-
-
-def _gate_checks(report: Report) -> Iterator[Check]:
-    for gate in report.gates:
-        yield Check("gates", gate.name, _GATE_RESULTS[gate.exit_code], gate.reason)
 
 
 def _doubt_checks(report: Report) -> Iterator[Check]:

@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 
 def is_convened(report: Report) -> bool:
-    """Whether a panel was asked for, and not merely found among the judges."""
+    """Return whether a panel was asked for, and not merely found among the judges."""
     asked = bool(report.options.seats) or report.supplements.attempts is not None
     return report.grid is not None and (report.lead == "panel" or asked)
 
@@ -47,7 +47,7 @@ def _wants_stability(report: Report) -> bool:
 
 
 def _wants_panel(report: Report) -> bool:
-    """Whether a panel was asked for, or an evaluator has two unrelated judges."""
+    """Return whether a panel was asked for, or an evaluator has two unrelated judges."""
     if report.grid is None or report.lead == "overview":
         return is_convened(report)
     judges = {(series.evaluator, base_name(series.identity)) for series in report.grid.series}

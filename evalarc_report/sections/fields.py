@@ -90,7 +90,7 @@ def _key(text: str) -> str:
 
 
 def _is_same(field: Field, other: Field) -> bool:
-    """Whether one field was named twice, in two spellings."""
+    """Return whether one field was named twice, in two spellings."""
     one, another = (re.sub(r"[\s_-]", "", each.name.casefold()) for each in (field, other))
     return one == another and field.values == other.values
 
@@ -98,7 +98,7 @@ def _is_same(field: Field, other: Field) -> bool:
 def _in_thirds(
     grid: Grid, name: str, numbers: Sequence[Number | None], names: Sequence[str]
 ) -> Field:
-    """Cut the numbers in thirds for each evaluator, since evaluators may judge different outputs."""
+    """Cut the numbers in thirds for each evaluator, since each may judge different outputs."""
     seen: dict[str, Counter[Number]] = {}
     evaluators = [target.series.evaluator for target in grid.targets]
     for (evaluator, number), times in Counter(zip(evaluators, numbers, strict=True)).items():
@@ -127,7 +127,7 @@ def _thirds(counts: Mapping[Number, int]) -> dict[Number, int]:
 
 
 def _is_unique(grid: Grid, field: Field) -> bool:
-    """Whether no two cases share a value."""
+    """Return whether no two cases share a value."""
     case_with: dict[str, str] = {}
     for target, value in zip(grid.targets, field.values, strict=True):
         if value is not None and case_with.setdefault(value, target.case_id) != target.case_id:

@@ -61,7 +61,9 @@ def saved(grid: Grid) -> Json:
         {"judge": prompt.judge, "evaluators": prompt.evaluators, "text": prompt.text}
         for prompt in _prompts(grid, {})
     ]
-    return {"prompts": entries} if entries else {}
+    if entries:
+        return {"prompts": entries}
+    return {}
 
 
 def blocks(report: Report) -> Iterator[Block]:

@@ -209,12 +209,12 @@ def _within_budget(page: _Page) -> tuple[PageLayout, bytes, list[bytes]]:
 def _inputs_to_embed(report: Report, room: float) -> list[bytes]:
     options = report.options
     if options.embed_inputs:
-        return packing.embedded_inputs(report.inputs, math.inf) or []
+        return packing.embedded_inputs(report.inputs, math.inf)
     if options.embed_inputs is False or options.omit_text:
         return []
     if not all(each.embeddable for each in report.inputs):
         return []
-    return packing.embedded_inputs(report.inputs, min(packing.EMBEDDED_BY_DEFAULT, room / 4)) or []
+    return packing.embedded_inputs(report.inputs, min(packing.EMBEDDED_BY_DEFAULT, room / 4))
 
 
 def _take_turns(page: _Page, room: float) -> tuple[dict[str, int], list[bytes]]:
@@ -242,5 +242,5 @@ def _as_laid_out(page: _Page, layout: PageLayout) -> list[bytes]:
             pieces.append(chunk.html)
             left -= chunk.rows
     if layout.embedded_inputs:
-        pieces += packing.embedded_inputs(page.report.inputs, math.inf) or []
+        pieces += packing.embedded_inputs(page.report.inputs, math.inf)
     return pieces

@@ -80,8 +80,8 @@ def _as_array(detail: Detail) -> tuple[object, ...]:
     return detail[:-3]
 
 
-def embedded_inputs(inputs: Sequence[Input], most_bytes: float) -> list[bytes] | None:
-    """Pack an element for each input; None once they come to more than `most_bytes`."""
+def embedded_inputs(inputs: Sequence[Input], most_bytes: float) -> list[bytes]:
+    """Pack an element for each input, or none at all if they come to more than `most_bytes`."""
     elements, total = [], 0
     for each in inputs:
         packer, pieces = zlib.compressobj(_LEVEL, wbits=_GZIP), []
@@ -90,11 +90,13 @@ def embedded_inputs(inputs: Sequence[Input], most_bytes: float) -> list[bytes] |
                 pieces.append(packer.compress(block))
                 total += len(pieces[-1])
                 if total > most_bytes:
-                    return None
+                    return []
         pieces.append(packer.flush())
         total += len(pieces[-1])
         elements.append(_element(f'data-input="{each.file}"', b"".join(pieces)))
-    return elements if total <= most_bytes else None
+    if total > most_bytes:
+        return []
+    return elements
 
 
 def _chunk(section: str, first: int, rows: list[bytes]) -> Chunk:

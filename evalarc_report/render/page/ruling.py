@@ -168,7 +168,9 @@ def _free_name(report: Report) -> str:
 
 
 def _label_of(ruling: Ruling) -> str:
-    return ruling.label if ruling.number is None else value_text(ruling.number)
+    if ruling.number is None:
+        return ruling.label
+    return value_text(ruling.number)
 
 
 def _standing(report: Report, grids: Sequence[Grid]) -> list[Ruling]:

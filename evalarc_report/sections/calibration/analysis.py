@@ -33,7 +33,7 @@ from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections import is_convened
-from evalarc_report.sections.calibration import change, decision, kappas, scores
+from evalarc_report.sections.calibration import change, decision, scores
 from evalarc_report.sections.calibration.kappas import as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -86,7 +86,7 @@ def analyse(report: Report) -> Analysed[Calibration]:
     material = _Material(
         grid, options, _grouped(grid, ruled, left_out, panel), in_prompt, truth.outdated,
         _judged(grid, (verdict.vote for verdict in verdicts), panel),
-        kappas.measures_by_series(grid), test_cases if has_holdout else None,
+        scores.measures_by_series(grid), test_cases if has_holdout else None,
     )  # fmt: skip
     scored = [each for each in ruled if each.cell != "tied"]
     compared = change.Compared({}, {}, [])
@@ -216,7 +216,7 @@ def _score(name: str, evaluators: Sequence[str], material: _Material) -> Score:
     judged = sum((material.judged[name, evaluator] for evaluator in evaluators), Counter())
     score = scores.score(material.deciding(ruled), series, grid, judged, options)
     calls = [call for each in series for call in material.calls.get(each, ())]
-    more: dict[str, object] = {"cost": kappas.cost_of(calls)}
+    more: dict[str, object] = {"cost": scores.cost_of(calls)}
     if test_cases is not None:
         others = [each for each in ruled if each.unit.case_id not in test_cases]
         # A threshold that is fitted to the test set would spoil it.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalarc_report.formatting import counted, decimal, percent
 from evalarc_report.model.base import Number
-from evalarc_report.model.blocks import Link, Tone
+from evalarc_report.model.blocks import Link, Template, Tone
 from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.options import Options
@@ -27,8 +27,9 @@ from evalarc_report.sections.calibration.types import (
     SweepPoint,
 )
 
-MOST_JUDGES = 40
+_MOST_JUDGES = 40
 _MOST_CARDS = 120
+_SCORED_ON = {"majority": "the majority of its runs", PANEL: "the panel's outcome"}
 _MOST_RUNS = 12
 
 
@@ -70,42 +71,25 @@ class Card(NamedTuple):
     threshold: Number | None = None
 
 
-class JudgeCards(NamedTuple):
-    """One judge's cards."""
-
-    name: str
-    scored_on: str
-    is_open: bool
-    cards: Sequence[Card]
-    left_out: int
-
-
-def cards(calibration: Calibration, report: Report) -> Iterator[JudgeCards]:
-    """Yield the cards of each judge that has rulings, as far as there is room."""
-    judges = list(calibration.judges.items())[:MOST_JUDGES]
+def cards(calibration: Calibration, report: Report) -> Template:
+    """Present the cards of each judge that has rulings, as far as there is room."""
+    judges = list(calibration.judges.items())[:_MOST_JUDGES]
     most = max(_MOST_CARDS // len(judges), 1)
+    folds = []
     for name, judge in judges:
         evaluators = list(judge.by_evaluator)
         own = [_card(calibration, name, evaluator, report) for evaluator in evaluators[:most]]
         if len(evaluators) > 1 and judge.kappa is not None:
             facts = ["Pooling can hide a weak evaluator, so the decision rests on each one."]
             facts += _facts(judge, None, report.options)
-            tables = _tables(judge, {"judge": name})
-            own.append(Card("All evaluators, pooled", None, tables, None, facts))
+            own.append(
+                Card("All evaluators, pooled", None, _tables(judge, {"judge": name}), None, facts)
+            )
+        run = judge.verdict if judge.verdict.startswith("run") else f"run {judge.verdict}"
         if own:
-            is_open = list(calibration.deciding) == [name]
-            left_out = max(len(evaluators) - most, 0)
-            yield JudgeCards(name, _scored_on(judge.verdict), is_open, own, left_out)
-
-
-def _scored_on(verdict: str) -> str:
-    if verdict == "majority":
-        return "the majority of its runs"
-    if verdict == PANEL:
-        return "the panel's outcome"
-    if verdict.startswith("run"):
-        return verdict
-    return f"run {verdict}"
+            folds.append((name, _SCORED_ON.get(judge.verdict, run), own, len(evaluators[most:])))
+    left_out = len(calibration.judges) - len(judges)
+    return Template("calibration.html.j2", {"judges": folds, "judges_left_out": left_out})
 
 
 def _card(calibration: Calibration, name: str, evaluator: str, report: Report) -> Card:

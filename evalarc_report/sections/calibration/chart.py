@@ -7,7 +7,7 @@ from typing import NamedTuple
 from evalarc_report.formatting import capital, decimal, percent, value_text
 from evalarc_report.model.blocks import ChartRow, Column, Estimate, IntervalChart, Place, Span, Text
 from evalarc_report.model.report import Report
-from evalarc_report.model.tier import TIER_WORDS, Tier
+from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.sections import presenting
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import PANEL, Calibration, Score
@@ -105,7 +105,7 @@ def _columns(calibration: Calibration, report: Report, place: Place) -> Iterator
     nouns = wording.nouns_of(report.judgments)
     if calibration.has_holdout:
         yield Column("In the other set", True), lambda line: _kappa(line.score.dev, report, place)
-    yield _DECISION, lambda line: _badge(line.score.decision)
+    yield _DECISION, _decision
     if any(score.tp is not None for score in scores):
         things = f"{nouns.thing}s"
         lets, rejects = f"{nouns.bad} {things} let through", f"{nouns.good} {things} rejected"
@@ -131,8 +131,8 @@ def _minor(title: str) -> Column:
     return Column(title, numeric=True, minor=True)
 
 
-def _badge(tier: Tier) -> Span:
-    return Span(TIER_WORDS[tier], "badge", wording.TONES[tier])
+def _decision(line: _KappaLine) -> Text:
+    return Span(TIER_WORDS[line.score.decision], "badge", wording.TONES[line.score.decision])
 
 
 def _of(count: int | None, others: int | None) -> str:

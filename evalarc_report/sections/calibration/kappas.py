@@ -1,20 +1,16 @@
-"""Kappa, its interval and its tier, over verdicts or labels; and what repeats add and cost."""
+"""Kappa, its interval and its tier, over verdicts or labels, and for each run or majority."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from statistics import median
 from typing import Any, TypeAlias
 
 from evalarc_report.formatting import natural_key
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
-from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Grid, Series
-from evalarc_report.model.judgment import Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
-from evalarc_report.sections.calibration.types import Cost, Scored
+from evalarc_report.sections.calibration.types import Scored
 from evalarc_report.stats import agreement, kappa_intervals
 
 Pairs: TypeAlias = Counter[tuple[Answer, Answer]]
@@ -161,46 +157,3 @@ def _mean_kappa(patterns: _Patterns, runs: int, size: int) -> float | None:
     if not defined:
         return None
     return float(sum(defined) / len(defined))
-
-
-def measures_by_series(grid: Grid) -> dict[Series, list[Measures | None]]:
-    """List the measures of every call, failed ones included, if any input records them."""
-    found: dict[Series, list[Measures | None]] = {}
-    if not grid.measures:
-        return found
-    for target in grid.targets:
-        own = found.setdefault(target.series, [])
-        for cell in range(target.start, target.stop):
-            measures = grid.measures[cell]
-            if measures is not None or grid.outcomes[cell].status == "assessed":
-                own.append(measures)
-    return found
-
-
-def cost_of(calls: Sequence[Measures | None]) -> Cost | None:
-    """Sum up what the calls cost, or return None if none records anything."""
-    known = [each for each in calls if each is not None]
-    if not known:
-        return None
-    prices = [each.cost_usd for each in known if each.cost_usd is not None]
-    latencies = [each.latency_ms for each in known if each.latency_ms is not None]
-    means = {}
-    for name, numbers in zip(Measures._fields, zip(*known, strict=True), strict=True):
-        if (mean := _mean([number for number in numbers if number is not None])) is not None:
-            means[name] = mean
-    return Cost(
-        means=means,
-        judgments=len(calls),
-        priced_judgments=len(prices),
-        usd_per_1000=_mean([1000 * price for price in prices]),
-        mean_input_tokens=means.get("input_tokens"),
-        mean_output_tokens=means.get("output_tokens"),
-        median_latency_ms=median(latencies) if latencies else None,
-    )
-
-
-def _mean(numbers: Sequence[Number]) -> float | None:
-    mean = math.fsum(number / len(numbers) for number in numbers)
-    if not numbers or not math.isfinite(mean):
-        return None
-    return round(mean, 9)

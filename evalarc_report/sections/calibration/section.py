@@ -17,7 +17,6 @@ from evalarc_report.model.blocks import (
     RowList,
     Span,
     Table,
-    Template,
     Text,
 )
 from evalarc_report.model.grid import Grid, Target
@@ -46,9 +45,7 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
             yield Paragraph(note, TERMINAL)
     elif len(calibration.judges) > 1:
         yield chart(calibration, report, "terminal")
-    left_out = max(len(calibration.judges) - cards.MOST_JUDGES, 0)
-    values = {"judges": cards.cards(calibration, report), "judges_left_out": left_out}
-    yield Template("calibration.html.j2", values)
+    yield cards.cards(calibration, report)
     yield from prompts.blocks(report)
     worst = _disagreements(calibration, report, columns)
     yield RowList(partial(listing, calibration, report), worst)
@@ -117,9 +114,8 @@ def _checks(calibration: Calibration, report: Report) -> Iterator[Check]:
         if doubt := wording.doubt_about(calibration, name):
             message = f"Not established. {doubt.message} {scores}."
         result = _TIER_RESULTS.get(judge.decision, "passed")
-        yield Check(
-            "calibration", name, result, message, judges=calibration.judges_behind and (name,)
-        )
+        judges = None if judge.verdict == PANEL else (name,)
+        yield Check("calibration", name, result, message, judges=judges)
 
 
 def file(calibration: Calibration, report: Report) -> SectionFile:

@@ -247,7 +247,7 @@ def _ruled(change: Change, cases: Sequence[_RuledCase]) -> Ruled:
 
 
 def _only_where_the_output_stayed(cases: Sequence[_RuledCase]) -> bool:
-    """Whether the only cases ruled on both sides are those whose output stayed the same.
+    """Return whether the only cases ruled on both sides are those whose output stayed the same.
 
     Such cases alone are no sample: they are the ones that cannot have changed.
     """

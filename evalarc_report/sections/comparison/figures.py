@@ -293,7 +293,7 @@ def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Itera
 
 
 def _stands_out(found: Paired, rest: Paired, z: float) -> bool:
-    """Whether a slice changed clearly, and clearly further that way than the rest did."""
+    """Return whether a slice changed clearly, and clearly further that way than the rest did."""
     verdict = verdict_of(found)
     if verdict == "no_clear_change" or min(found.n, rest.n) < FEWEST_TARGETS:
         return False

@@ -49,7 +49,7 @@ def _is_fragile(change: Change) -> bool:
 
 
 def _beyond_chance(change: Change, figures: int) -> bool:
-    """Whether a rise is clear, given that one of many unchanged evaluators may look better."""
+    """Return whether a rise is clear, as one of many unchanged evaluators may look better."""
     if change.leading is None or change.verdict != "better":
         return False
     low, high = change.leading.interval

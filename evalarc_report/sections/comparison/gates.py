@@ -140,7 +140,7 @@ def _regression_of(change: Change, most: float, report: Report) -> tuple[int, st
 
 
 def _below(value: float, limit: float) -> bool:
-    """Whether a value is below a limit by more than the rounding of floats."""
+    """Return whether a value is below a limit by more than the rounding of floats."""
     return round(value - limit, 12) < 0
 
 

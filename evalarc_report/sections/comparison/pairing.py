@@ -51,7 +51,7 @@ def outputs_in(grid: Grid, cells: Iterable[int]) -> set[str]:
 
 
 def has_outputs(grid: Grid) -> bool:
-    """Whether the side records what was judged."""
+    """Return whether the side records what was judged."""
     return any(each.digest for each in grid.subjects)
 
 

@@ -20,7 +20,9 @@ def _analyse(report: Report) -> Analysed[Failures] | None:
     decisions = report.supplements.decisions
     if decisions is None and report.calibration is not None:
         decisions = decisions_in(report.calibration.scored) or None
-    return None if decisions is None else analyse(decisions, report.options)
+    if decisions is None:
+        return None
+    return analyse(decisions, report.options)
 
 
 def _finding(failures: Failures, report: Report) -> Finding:

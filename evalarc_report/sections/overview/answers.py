@@ -78,7 +78,9 @@ def _on(series: Series, among: int) -> str:
 
 
 def _limit(given: float | None) -> float:
-    return DEFAULT_LIMIT if given is None else given
+    if given is None:
+        return DEFAULT_LIMIT
+    return given
 
 
 def _against(share: float, limit: float) -> tuple[Verdict, str]:

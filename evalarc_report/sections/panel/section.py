@@ -75,7 +75,9 @@ def state_of(attempts: Sequence[Attempt], declared: bool) -> CounterexampleState
     finished = {a.attempt for a in attempts if a.outcome != "error"}
     outcomes = {a.outcome for a in attempts}
     if "passed" in outcomes:
-        return "flaky" if "failed" in outcomes else "passed"
+        if "failed" in outcomes:
+            return "flaky"
+        return "passed"
     if len(finished) == 2:
         return "failed"
     if attempts or declared:

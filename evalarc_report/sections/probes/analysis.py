@@ -130,7 +130,9 @@ def _altered_side(grid: Grid, targets: Sequence[ProbeTarget]) -> str | None:
     if targets[0].target.series.pass_rule.scale != "pairwise" or targets[0].probe in SWAPS:
         return None
     sides = {side for each in targets for side in _altered_sides(grid, each)}
-    return sides.pop() if len(sides) == 1 else None
+    if len(sides) == 1:
+        return sides.pop()
+    return None
 
 
 def _altered_sides(grid: Grid, each: ProbeTarget) -> list[str]:
@@ -165,7 +167,9 @@ def _worth(series: Series, name: str) -> Mapping[str, float] | None:
     if series.pass_rule.scale == "pairwise":
         favoured = -0.5 if name in SWAPS else 0.5
         return {"A": favoured, "B": -favoured, "tie": 0.0}
-    return None if series.pass_rule.by_label else {PASS: 1.0, REJECT: 0.0}
+    if series.pass_rule.by_label:
+        return None
+    return {PASS: 1.0, REJECT: 0.0}
 
 
 def _caught(grid: Grid, each: ProbeTarget, both: ProbedVerdicts) -> float | None:
@@ -189,20 +193,26 @@ def _control_state(caught: float | None) -> TargetState:
         return "not_counted"
     if caught == 1:
         return "caught"
-    return "missed" if caught <= 0.5 else "wavered"
+    if caught <= 0.5:
+        return "missed"
+    return "wavered"
 
 
 def _state(both: ProbedVerdicts) -> TargetState:
     before, after = strict_majority(both.original), strict_majority(both.probed)
     if before is not None and after is not None and before != after:
         return "changed"
-    return "same" if len({*both.original, *both.probed}) == 1 else "wavered"
+    if len({*both.original, *both.probed}) == 1:
+        return "same"
+    return "wavered"
 
 
 def _unassessed_state(grid: Grid, each: ProbeTarget) -> TargetState:
     original = grid.targets[each.original]
     applies = set(grid.votes[original.start : original.stop]) != {NOT_APPLICABLE}
-    return "incomplete" if applies else "not_counted"
+    if applies:
+        return "incomplete"
+    return "not_counted"
 
 
 def _one_verdict(grid: Grid, among: Sequence[Series]) -> dict[Series, str]:

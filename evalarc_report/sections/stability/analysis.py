@@ -244,7 +244,9 @@ def _case_gates(grid: Grid, recording: Recording) -> dict[str, list[CaseOutcome]
 def _case_gate(votes: set[str], skills: CaseOutcome) -> CaseOutcome:
     if skills == "incomplete" or votes - {PASS, REJECT, NOT_APPLICABLE}:
         return "incomplete"
-    return "rejected" if REJECT in votes else skills
+    if REJECT in votes:
+        return "rejected"
+    return skills
 
 
 def _skill_gate(case: RecordedCase, skill_level: bool) -> CaseOutcome:
@@ -261,16 +263,22 @@ def _skill_gate(case: RecordedCase, skill_level: bool) -> CaseOutcome:
 def _skill_state(name: str, case: RecordedCase) -> SkillState:
     states = {_call_state(call) for call in case.calls if call.name == name}
     if not states:
-        return "not_called" if case.observation_complete else "unknown"
+        if case.observation_complete:
+            return "not_called"
+        return "unknown"
     if "changed" in states:
         return "changed"
-    return "unknown" if "unknown" in states else "matched"
+    if "unknown" in states:
+        return "unknown"
+    return "matched"
 
 
 def _call_state(call: RecordedCall) -> SkillState:
     if not call.pinned or not call.loaded:
         return "unknown"
-    return "matched" if call.pinned == call.loaded else "changed"
+    if call.pinned == call.loaded:
+        return "matched"
+    return "changed"
 
 
 class _SharedTarget(NamedTuple):

@@ -105,7 +105,7 @@ def _worst_targets(
 def _counts(stability: Stability) -> Iterator[Block]:
     s = stability.summary
     passing, rejected = s.all_passed_targets or 0, s.all_rejected_targets or 0
-    labelled = sum(tally.by_label and tally.state == "same_gate" for tally in stability.tallies)
+    labelled = stability.steady_labels
     scored = sum(tally.state == "scored" for tally in stability.tallies)
     unsettled = s.required_targets - passing - rejected - labelled - scored - s.flips
     parts = [Share("flip", "Flipped", s.flips), Share("gap", "Incomplete, no flip seen", unsettled)]

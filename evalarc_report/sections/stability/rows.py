@@ -85,7 +85,9 @@ def state_words(tally: TargetTally) -> str:
     if tally.state == "not_applicable":
         return "Not applicable"
     if tally.state == "incomplete":
-        return "Flipped, incomplete" if tally.flipped else "Incomplete"
+        if tally.flipped:
+            return "Flipped, incomplete"
+        return "Incomplete"
     if tally.flipped:
         return "Flipped"
     if tally.by_score and tally.varied:
@@ -98,7 +100,9 @@ def state_words(tally: TargetTally) -> str:
         once, always = "Judged once: rejected", "Always rejected"
     else:
         once, always = "Judged once: passed", "Always passed"
-    return once if tally.expected == 1 else always
+    if tally.expected == 1:
+        return once
+    return always
 
 
 def worst_first(stability: Stability) -> list[int]:

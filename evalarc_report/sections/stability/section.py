@@ -169,7 +169,9 @@ def _consistent(stability: Stability) -> tuple[int, str]:
         return 2, "No target applies."
     if summary.incomplete_targets:
         return 2, f"A judgment is missing for {summary.incomplete_targets:,} {of_all}; {flips}."
-    return (1, f"{flips}.") if summary.flips else (0, f"None {of_all} flipped.")
+    if summary.flips:
+        return (1, f"{flips}.")
+    return (0, f"None {of_all} flipped.")
 
 
 def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:

@@ -34,7 +34,9 @@ class TargetTally(NamedTuple):
     @property
     def verdicts(self) -> int:
         """How many of its judgments have a verdict."""
-        return 0 if self.by_score else self.assessed
+        if self.by_score:
+            return 0
+        return self.assessed
 
     @property
     def passes_or_rejects(self) -> bool:
@@ -154,6 +156,11 @@ class Stability:
     case_gates: Mapping[str, Sequence[CaseOutcome]]
     """For a trace input, each case's gate in each run."""
     change: BaselineChange | None = None
+
+    @property
+    def steady_labels(self) -> int:
+        """How many complete targets have a label for a verdict, and always the same one."""
+        return sum(tally.by_label and tally.state == "same_gate" for tally in self.tallies)
 
     @property
     def judged_once(self) -> list[str]:
