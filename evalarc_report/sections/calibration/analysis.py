@@ -10,7 +10,6 @@ from evalarc_report.errors import InputError
 from evalarc_report.evidence import leaks
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.privacy import ids_like_text
-from evalarc_report.grid.spelling import similar_names
 from evalarc_report.grid.verdicts import (
     ACCEPTED,
     NOT_APPLICABLE,
@@ -20,6 +19,7 @@ from evalarc_report.grid.verdicts import (
     choose,
     run_scored,
 )
+from evalarc_report.grid.warnings import similar_names
 from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import LABEL, Grid, Series, Unit
