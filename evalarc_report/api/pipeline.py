@@ -91,11 +91,12 @@ def _read(
         from evalarc_report.api import sides
 
         gathered = sides.read(given, context, spool)
-        supplements = sides.with_sided_rulings(read_supplements(given, context), gathered, context)
+        supplements = read_supplements(given, gathered, context)
+        supplements = sides.with_sided_rulings(supplements, gathered, context)
     else:
-        supplements = read_supplements(given, context)
-        if supplements.decisions is None:
+        if not sources_for(given, "decisions"):
             gathered = [gather(given, context, spool)]
+        supplements = read_supplements(given, gathered, context)
     if supplements.rulings is None and context.rulings:
         supplements = supplements._replace(rulings=context.rulings)
     return gathered, supplements

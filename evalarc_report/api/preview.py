@@ -13,6 +13,7 @@ from evalarc_report.api.inputs import (
     sources_of,
 )
 from evalarc_report.api.pipeline import context_for
+from evalarc_report.api.reading import Given, gather, judged_in
 from evalarc_report.api.reports import make
 from evalarc_report.api.sides import options_of, recipes_of
 from evalarc_report.errors import InputError
@@ -20,7 +21,9 @@ from evalarc_report.model.found import found_in, how_it_was_read, values_in
 from evalarc_report.model.options import Options
 from evalarc_report.model.preview import InputPreview, Preview
 from evalarc_report.readers import describing, formats
+from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.spool import Spool
 
 _FILES_SHOWN = 10
 
@@ -39,14 +42,19 @@ def preview(
         else:
             files += [(source, options) for source in judgments_among(named, role, ruled)]
     shown = [_described(source, lead, own) for source, own in files[:_FILES_SHOWN]]
-    shown += [describing.other_table(each, "labels", options) for each in ruled[:_FILES_SHOWN]]
+    if ruled:
+        judged = _judged(files, shown)
+        shown += [describing.rulings_in(each, judged, options) for each in ruled[:_FILES_SHOWN]]
     outcome: dict[str, Any]
     try:
         report = make(lead, inputs, extras, options)
     except InputError as error:
+        for index, each in enumerate(shown):
+            if each.name.rpartition("/")[2] in error.where:
+                shown[index] = each.model_copy(update={"flags": _flags(error)})
         outcome = {
             "refusal": str(error),
-            "flags": _flags(error, shown),
+            "flags": _flags(error),
             "choices": [{"meaning": c.meaning, "flags": list(c.flags)} for c in error.choices],
         }
     else:
@@ -61,19 +69,27 @@ def preview(
 
 def _described(source: Source, lead: str, options: Options) -> InputPreview:
     if lead == "failures":
-        return describing.other_table(source, "decisions", options)
+        return describing.decisions_in(source, options)
     name = None
     with suppress(InputError):
         ((_, name),) = formats.detect([source], context_for(lead, options))
     return describing.judgments(source, name, options)
 
 
-def _flags(refusal: InputError, shown: Sequence[InputPreview]) -> list[str]:
-    """List the columns that the refused files lack, or else the first flag that is advised."""
+def _judged(files: Sequence[tuple[Source, Options]], shown: Sequence[InputPreview]) -> Judged:
+    """Read the files that are shown, as far as they can be read, for the names that they use."""
+    given, gathered = [], []
+    for (source, options), each in zip(files, shown, strict=False):
+        given.append(Given(source, "judgments", each.format))
+        with suppress(InputError):
+            context = Context(options, by_optional=True)
+            gathered.append(gather(given[-1:], context, Spool(blank=True)))
+    return judged_in(given, gathered)
+
+
+def _flags(refusal: InputError) -> list[str]:
+    """Return the first flag that is advised, unless the refusal has choices."""
     if refusal.choices:
         return []
-    refused = [each for each in shown if each.name.rpartition("/")[2] in refusal.where]
-    if lacking := [flag for each in refused for flag in each.flags]:
-        return list(dict.fromkeys(lacking))
     with_a_value = [flag for flag in refusal.advised if " " in flag]
     return (with_a_value or refusal.advised)[:1]

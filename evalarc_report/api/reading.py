@@ -11,7 +11,7 @@ from evalarc_report.model.options import with_evaluators_renamed
 from evalarc_report.model.report import Role
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
-from evalarc_report.readers.context import Context
+from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.spool import Spool
 
@@ -74,14 +74,27 @@ def gather(
     return Gathered(sources, rows, context)
 
 
-def read_supplements(given: Sequence[Given], context: Context) -> Supplements:
+def judged_in(given: Sequence[Given], gathered: Sequence[Gathered]) -> Judged:
+    """Collect the names that the judgments use, by which their rulings are read."""
+    return Judged(
+        case_ids={name for each in gathered for name in each.rows.case_ids()},
+        evaluators={name for each in gathered for name in each.rows.evaluators()},
+        agents={name for each in gathered for name in each.rows.agents()},
+        judges={name for each in gathered for name in each.rows.judges()},
+        labels={name for each in gathered for name in each.rows.labels()},
+        tables=[each.source for each in given if each.format == "table"],
+    )
+
+
+def read_supplements(
+    given: Sequence[Given], gathered: Sequence[Gathered], context: Context
+) -> Supplements:
     """Read all that was given besides judgments. Each reader is imported only if it is needed."""
     found = Supplements()
     if labels := sources_for(given, "labels"):
         from evalarc_report.readers import rulings
 
-        tables = [each.source for each in given if each.format == "table"]
-        found = found._replace(rulings=rulings.read(labels, tables, context))
+        found = found._replace(rulings=rulings.read(labels, judged_in(given, gathered), context))
     for source in sources_for(given, "counterexamples"):
         from evalarc_report.readers import counterexamples
 

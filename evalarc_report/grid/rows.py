@@ -95,6 +95,22 @@ class Rows:
         """Return the names of the evaluators so far."""
         return {evaluator for evaluator, _, _ in self._series}
 
+    def case_ids(self) -> set[str]:
+        """Return the ids of the cases so far."""
+        return {p if isinstance(p, str) else p[0] for places in self._targets for p in places}
+
+    def agents(self) -> set[str]:
+        """Return the names of the agents so far."""
+        return {name for names in self._agents for name in names if name}
+
+    def judges(self) -> set[str]:
+        """Return the names and the models of the judges so far."""
+        return {name for _, judge, _ in self._series for name in (judge.name, judge.model) if name}
+
+    def labels(self) -> set[str]:
+        """Return the labels that the judges have given so far, in lower case."""
+        return {reading.label.casefold() for reading in self._readings if reading.label}
+
     def add(self, batch: Batch) -> None:
         """Add one batch of judgments."""
         first, size = len(self), len(batch["case_id"])

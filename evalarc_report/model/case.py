@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Annotated, NamedTuple, TypeAlias, cast
+from typing import Annotated, NamedTuple, TypeAlias
 
 from pydantic import ConfigDict, Field, JsonValue, StrictStr, field_validator
 
 from evalarc_report.model.base import Frozen
-from evalarc_report.model.judgment import Agents, Subject
+from evalarc_report.model.judgment import Subject
 
 MOST_FILES = 100
 SHOWN_TO_SEATS = ("input", "output", "output_a", "output_b", "claim", "lines", "address")
@@ -86,7 +86,7 @@ class Case(NamedTuple):
     cells: Mapping[str, JsonValue] = MappingProxyType({})
     """The other columns that are filled in, by `Column.saved_as`. Never a ruling."""
     released: Subject | None = None
-    """The subject as the first release read it from a log, which its folders were made from."""
+    """The subject as an earlier release read it, which that release's folders were made from."""
     made_id: str | None = None
     """The id made from its text, where the id came from a column that was found by its values.
 
@@ -112,8 +112,8 @@ class Case(NamedTuple):
     def text(self, name: str) -> str | None:
         """Return the field or column of this name, if a seat may see it."""
         field = self.field(name)
-        if field in ("case_id", "evaluator", *Agents._fields):
-            return cast("str | None", getattr(self.key, field))
+        if field in ("case_id", "evaluator"):
+            return str(getattr(self.key, field))
         if field in (*SHOWN_TO_SEATS, *SHOWN_WHEN_NAMED):
             return self.subject.texts().get(field)
         column = self.column(name)

@@ -22,7 +22,7 @@ class InputPreview(Frozen):
     """By evaluator, how often each verdict occurs in the first `counted` rows."""
     counted: int = 0
     flags: list[str] = Field(default_factory=list)
-    """The `--column` flags that it seems to need."""
+    """The flags to add, if this is the file that would be refused."""
 
 
 class Preview(Frozen):

@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pydantic import JsonValue
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.model.case import SHOWN_WHEN_NAMED, CaseColumn
+from evalarc_report.model.judgment import Agents
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
-from evalarc_report.readers import files, jsondata, table
-from evalarc_report.readers.context import Context
+from evalarc_report.readers import jsondata, table
 from evalarc_report.readers.files import TableChunk, header_key
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
-from evalarc_report.readers.source import Source
 
 _PAIR = ("output_a", "output_b")
 _OPTIONAL = (*_PAIR, *SHOWN_WHEN_NAMED)
@@ -26,9 +25,10 @@ LAYOUT = Fields(
         **{field: table.LAYOUT.fields[field] for field in ("input", "output", *_OPTIONAL)},
         "claim": (), "lines": (), "address": (), "finder": (), "counterexample": (),
         "has_counterexample": (), "trace_id": (), "span_id": (), "text_ids": (),
+        **dict.fromkeys(Agents._fields, ()),
     },
     required=(),
-    optional=SHOWN_WHEN_NAMED,
+    optional=(*SHOWN_WHEN_NAMED, *Agents._fields),
 )  # fmt: skip
 VERDICT_HEADERS = frozenset(name for field in table.VALUES for name in table.LAYOUT.names(field))
 _OTHER_INPUTS = ("user_input", "request", "instruction")
@@ -55,15 +55,19 @@ _NO_VERDICT = frozenset({
 _RATING = re.compile(r"([0-9]|10)([.,][0-9]+)?|a|b|tie")
 
 
-def has_runs(source: Source, context: Context) -> bool:
-    """Whether the table numbers its runs and has verdicts, as saved judgments do."""
-    header = set(files.peek_header(source, LAYOUT.telling(context.options.last_columns)))
-    return bool(header.intersection(table.LAYOUT.names("run_id")) and header & VERDICT_HEADERS)
+def holds_results(block: TableChunk, chosen: Mapping[str, str]) -> bool:
+    """Whether the table has verdicts beside case ids or runs, as saved judgments do."""
+    named = {field for field, name in chosen.items() if name}
+    header = named.union(map(header_key, block.header))
+    has_ids = not header.isdisjoint(LAYOUT.names("case_id"))
+    if header.isdisjoint(VERDICT_HEADERS):
+        return has_ids and not header.isdisjoint(table.LAYOUT.names("error"))
+    return has_ids or not header.isdisjoint(table.LAYOUT.names("run_id"))
 
 
-def locate(block: TableChunk, context: Context) -> dict[str, int]:
-    """Each field's column. Rulings are not taken for a text, nor a pair beside a single output."""
-    chosen = dict(context.options.last_columns)
+def locate(block: TableChunk, named: Mapping[str, str]) -> dict[str, int]:
+    """Find each field's column by name. Rulings are no text, nor is a pair beside an output."""
+    chosen = dict(named)
     keys = [header_key(name) for name in block.header]
     for field in _OPTIONAL:
         if _SURELY_RULINGS.fullmatch(header_key(chosen.get(field, "").rpartition(".")[2])):
@@ -88,7 +92,6 @@ def locate(block: TableChunk, context: Context) -> dict[str, int]:
         for index, key in enumerate(keys):
             if key in _OTHER_INPUTS and index not in at.values():
                 at.setdefault("input", index)
-    LAYOUT.mention(block, at, chosen, context)
     if len(lacking := [field for field in _PAIR if field not in at]) == 1:
         raise LAYOUT.missing(block, lacking[0])
     return at
@@ -108,7 +111,11 @@ def describe(
     columns = []
     for index, written in enumerate(headers):
         header, key = written.strip(), header_key(written)
-        if index in fields:
+        if fields.get(index) in Agents._fields:
+            columns.append(
+                CaseColumn(header, saved_as=fields[index] if key in reserved else header)
+            )
+        elif index in fields:
             columns.append(CaseColumn(header, field=fields[index]))
         elif _is_ruling(key, texts(index), "output_a" in at):
             columns.append(CaseColumn(header, is_ruling=True))

@@ -1,12 +1,13 @@
 """The cases to judge: from a table, a SARIF file, or the frozen outputs in a tool's log."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.case import (
     SHOWN_TO_SEATS,
@@ -16,14 +17,22 @@ from evalarc_report.model.case import (
     CaseKey,
     Counterexample,
 )
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Position, Subject, comparable, place
-from evalarc_report.readers import case_columns, files, formats, jsondata, sarif, table
+from evalarc_report.model.judgment import (
+    DEFAULT_EVALUATOR,
+    Agents,
+    Position,
+    Subject,
+    comparable,
+    place,
+)
+from evalarc_report.model.options import Options
+from evalarc_report.readers import case_columns, case_values, files, formats, jsondata, sarif, table
 from evalarc_report.readers.case_columns import LAYOUT
-from evalarc_report.readers.case_ids import made_ids
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.columns import CASE_ID_NAMES
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.text_ids import TextIds
 from evalarc_report.readers.tools.released import released_subject
 
 _TABLES = ("table", "cases")
@@ -80,14 +89,49 @@ def read_cases(
 
 
 def with_ids(everything: Sequence[Found], context: Context) -> list[Found]:
-    """The cases, with an id made from its text for each that has none."""
-    nameless = [(each.case, each.from_results) for each in everything if not each.case.key.case_id]
-    ids = iter(made_ids(nameless, context.text_ids))
+    """Return the cases, with an id made from its text for each that has none."""
+    nameless = [each for each in everything if not each.case.key.case_id]
+    ids = iter(_made_ids(nameless, context.text_ids))
     named = []
     for found in everything:
         key = found.case.key._replace(case_id=found.case.key.case_id or next(ids))
         named.append(found._replace(case=found.case._replace(key=key)))
     return named
+
+
+def ids_from_text(source: Source, options: Options) -> list[tuple[Found, str]]:
+    """Return each case of a table with the id that its text would give it, if all have text."""
+    try:
+        rows = table_cases(source, Context(options))
+    except InputError:
+        return []
+    if any(found.case.subject.digest() is None for found in rows):
+        return []
+    return list(zip(rows, _made_ids(rows, TextIds()), strict=True))
+
+
+def _made_ids(rows: Sequence[Found], text_ids: TextIds) -> list[str]:
+    """Make an id from each case's input, so that it outlasts a new answer and a new row order.
+
+    Several answers to one input are told apart by their digests, and rows that are alike by ` #2`.
+    """
+    subjects = [found.case.released or found.case.subject for found in rows]
+    stems = [text_ids.of(_naming_text(subject)) for subject in subjects]
+    digests = [(subject.digest() or "")[:8] for subject in subjects]
+    answers = Counter(stem for stem, digest in set(zip(stems, digests, strict=True)) if digest)
+    seen: Counter[object] = Counter()
+    ids = []
+    for found, stem, digest in zip(rows, stems, digests, strict=True):
+        name = f"{stem} #{digest}" if digest and answers[stem] > 1 else stem
+        key = found.case.key._replace(case_id=name).ids
+        seen[key] += 1
+        ids.append(name if found.from_results or seen[key] == 1 else f"{name} #{seen[key]}")
+    return ids
+
+
+def _naming_text(subject: Subject) -> str:
+    texts = subject.claim, subject.input, subject.output, subject.output_a, subject.output_b
+    return next((text for text in texts if text and not text.isspace()), "(empty)")
 
 
 def _everything(
@@ -131,7 +175,7 @@ def _log_cases(
     )
     for judgment, subject, values in zip(judgments, subjects, fields, strict=True):
         source, kind = logs[judgment.source]
-        key = CaseKey(judgment.case_id, judgment.evaluator, judgment.trace_id, judgment.span_id)
+        key = CaseKey._make(getattr(judgment, field) for field in CaseKey._fields)
         others = {
             c.saved_as: values[c.header] for c in columns if c.saved_as and c.header in values
         }
@@ -155,10 +199,8 @@ def _kind(source: Source, context: Context) -> str | None:
         metrics = ragas_metrics(source, context)
         if not metrics:
             return "table"
-        message = (
-            f"Read {source.name} as a Ragas table, with the evaluators {listed(metrics)}. If those "
-            "are ordinary columns, add --format table."
-        )
+        message = f"Read {source.name} as a Ragas table, with the evaluators {listed(metrics)}. "
+        message += advise("If those are ordinary columns, add `--format table`.")
         context.warn("columns_matched", message)
     if kind is None and (not source.in_folder or _is_table(source, context)):
         kind = "table"
@@ -183,28 +225,48 @@ def _is_table(source: Source, context: Context) -> bool:
     return bool(header & ids and header & (texts - ids))
 
 
-def table_cases(source: Source, context: Context) -> Iterator[Found]:
-    """A case for each row, less the rows of probes. Its id is empty if the table has none."""
-    from_results = table.recognizes(source, context) or case_columns.has_runs(source, context)
-    for block in files.read_blocks(source, LAYOUT.telling(context.options.last_columns), context):
-        at = case_columns.locate(block, context)
-        if not from_results and at.keys().isdisjoint(("output", "output_a", "claim")):
+def table_cases(source: Source, context: Context) -> list[Found]:
+    """Return a case for each row, less the rows of probes. With no ids, the id is left empty."""
+    chosen = context.options.last_columns
+    blocks = list(files.read_blocks(source, LAYOUT.telling(chosen), context))
+    from_results = case_columns.holds_results(blocks[-1], chosen)
+    guessed = case_values.find(blocks, context.options)
+    rows = []
+    for block in paths.with_named_columns(blocks, guessed.values()):
+        named = case_columns.locate(block, chosen)
+        at = named | {
+            f: i for f, n in guessed.items() if (i := paths.find(block.header, n)) is not None
+        }
+        LAYOUT.mention(block, at, chosen, context)
+        if not from_results and at.keys().isdisjoint(case_values.JUDGED):
             raise LAYOUT.missing(block, "output", "output or claim")
         if "case_id" in at:
             table.note_text_ids(block, at, context)
-        columns = case_columns.describe(block.header, block.texts, at, from_results)
+        # Earlier releases read such a table by its names alone, and saved its other columns.
+        was_read = "output" not in guessed
+        columns = case_columns.describe(
+            block.header, block.texts, named if was_read else at, from_results
+        )
         if from_results:
             columns += case_columns.usual_names(at, columns)
         probes = block.texts(paths.find(block.header, "probe") if from_results else None)
         for row, case, probe in zip(block.rows, _cases(block, at, columns), probes, strict=True):
             if probe is None or probe.casefold() == "original":
-                yield Found(case, source, row, from_results)
+                released = (
+                    case.subject._replace(input=None) if was_read and "input" in guessed else None
+                )
+                rows.append(Found(case._replace(released=released), source, row, from_results))
+    if "case_id" not in guessed:
+        return rows
+    made = zip(rows, _made_ids(rows, TextIds()), strict=True)
+    return [found._replace(case=found.case._replace(made_id=name)) for found, name in made]
 
 
 def _cases(block: TableChunk, at: dict[str, int], columns: Sequence[CaseColumn]) -> Iterator[Case]:
     ids = block.required_texts(at["case_id"]) if "case_id" in at else None
     evaluators = block.required_texts(at["evaluator"]) if "evaluator" in at else None
-    plain = ("trace_id", "span_id", "finder", "counterexample", "has_counterexample")
+    narrowing = ("trace_id", "span_id", *Agents._fields)
+    plain = (*narrowing, "finder", "counterexample", "has_counterexample")
     stripped = {field: block.texts(at.get(field)) for field in plain}
     # What is judged keeps its spaces: indentation is part of code.
     exact = {f: block.column(at[f]) for f in (*SHOWN_TO_SEATS, *SHOWN_WHEN_NAMED) if f in at}
@@ -219,7 +281,7 @@ def _cases(block: TableChunk, at: dict[str, int], columns: Sequence[CaseColumn])
         except cells.CellError as error:
             raise block.error(offset, error.found, error.fix) from None
         evaluator = evaluators[offset] if evaluators else DEFAULT_EVALUATOR
-        key = CaseKey(ids[offset] if ids else "", evaluator, cell["trace_id"], cell["span_id"])
+        key = CaseKey(ids[offset] if ids else "", evaluator, *map(cell.get, narrowing))
         yield Case(key, subject, example, columns=shared, cells=others)
 
 
@@ -255,7 +317,11 @@ def _merged(first: Found, again: Found) -> Found:
     name = quoted(first.case.key.case_id)
     if not (first.from_results and again.from_results):
         found = f"the case {name} is also at {first.where}"
-        raise InputError(again.where, found, "Give each case once; --repeats repeats the judge.")
+        fix = advise(
+            "Give each case once; `--repeats` repeats the judge. If the rows are the answers of "
+            "different agents, add `--column agent=HEADER`."
+        )
+        raise InputError(again.where, found, fix)
     pairs = list(zip(first.case.subject, again.case.subject, strict=True))
     for field, (old, new) in zip(Subject._fields, pairs, strict=True):
         judged = field in SHOWN_TO_SEATS and isinstance(old, str) and isinstance(new, str)
@@ -287,8 +353,9 @@ def _warn_about(cases: Sequence[Case], lost: Sequence[CaseKey], context: Context
         context.warn("claims_without_lines", message)
     evaluators = dict.fromkeys(case.key.evaluator for case in cases)
     if len(evaluators) > 1 and not context.options.evaluators:
-        message = (
-            f"A case is judged once under each of its evaluators ({listed(evaluators)}), whose "
-            "name the seats receive. If they apply only one, choose it with --evaluator."
+        message = advise(
+            "A case is judged once under each of its evaluators ({}), whose name the seats "
+            "receive. If they apply only one, choose it with `--evaluator`.",
+            listed(evaluators),
         )
         context.warn("several_evaluators", message)

@@ -1,7 +1,7 @@
 """What a reader is given besides its files, and where it leaves what is not a judgment."""
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Sequence, Set
+from typing import Literal, NamedTuple
 
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.doubt import Doubt
@@ -10,6 +10,17 @@ from evalarc_report.model.recording import Recording
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
+
+
+class Judged(NamedTuple):
+    """What the judgments hold, by which the columns of their rulings are recognised."""
+
+    case_ids: Set[str]
+    evaluators: Set[str]
+    agents: Set[str]
+    judges: Set[str]
+    labels: Set[str]
+    tables: Sequence[Source]
 
 
 class Context:

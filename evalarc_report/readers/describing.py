@@ -1,10 +1,9 @@
 """How one file would be read, as far as that can be told even when it would be refused."""
 
-import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, takewhile
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import clipped, natural_key, value_text
@@ -12,160 +11,146 @@ from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Judgment, Reading
 from evalarc_report.model.options import Options
 from evalarc_report.model.preview import InputPreview
-from evalarc_report.model.verdict_labels import VERDICT_WORDS, is_missing_value
-from evalarc_report.readers import case_columns, decisions, files, formats, rulings, table
-from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk, cells, header_key, paths
-from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.files.columns import Fields, column_names
+from evalarc_report.model.verdict_labels import is_missing_value
+from evalarc_report.readers import (
+    case_columns,
+    case_values,
+    decisions,
+    files,
+    formats,
+    rulings,
+    table,
+)
+from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.files import TableChunk, cells
+from evalarc_report.readers.files.columns import column_names, texts_of
+from evalarc_report.readers.ruling_columns import Verdicts
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.table.failures import with_nested_marks
 
 _ROWS_SHOWN = 5
 _ROWS_COUNTED = 10_000
 _VALUES_SHOWN = 12
-_VERDICT_HINTS = ("score", "verdict", "label", "rating", "grade", "pass", "correct", "judg")
 
 
 def judgments(source: Source, name: str | None, options: Options) -> InputPreview:
-    """A file of judgments in the format of this name; None if it was not recognised."""
+    """Describe a file of judgments in the named format, which is None if none fits."""
     context = Context(options, by_optional=True)
-    found = InputPreview(name=source.shown, role="judgments")
-    if name in (None, "table", formats.UNJUDGED):
-        found = _of_table(found, source, name, context)
     read: list[Judgment] = []
     if name is not None and not source.is_empty:
         with suppress(InputError):
             read.extend(islice(formats.read([(source, name)], context), _ROWS_COUNTED))
-    verdicts = [(each.evaluator, _verdict(each.reading, options)) for each in read]
-    changes = {
-        "format": name,
-        "encoding": _encoding(source),
-        "rows": [_row(judgment, options) for judgment in read[:_ROWS_SHOWN]] or found.rows,
-        "values": _tally(verdicts),
-        "counted": len(read),
-    }
-    return found.model_copy(update=changes)
-
-
-def other_table(source: Source, role: str, options: Options) -> InputPreview:
-    """A file of rulings, or of decisions."""
-    layout, chosen, verdict = rulings.LAYOUT, options.last_label_columns, "label"
-    if role == "decisions":
-        layout, chosen, verdict = decisions.LAYOUT, options.last_columns, "failure_class"
-    found = InputPreview(name=source.shown, role=role)
-    blocks: list[TableChunk] = []
+    found = InputPreview(name=source.shown, role="judgments")
     with suppress(InputError):
-        for block in files.read_blocks(source, layout.telling(chosen), Context(options)):
-            blocks.append(block)
-            if sum(len(each.rows) for each in blocks) >= _ROWS_COUNTED:
-                break
-    if not blocks:
-        return found
-    at = _lenient(layout, blocks[0], chosen)
-    found = _with_columns(found, blocks[0], layout, at, options)
-    verdicts = []
-    for block in blocks if verdict in at else ():
-        own = _lenient(layout, block, chosen)
-        names = block.texts(None if options.omit_text else own.get("evaluator"))
-        for evaluator, text in zip(names, block.texts(own.get(verdict)), strict=True):
-            shown = _label(cells.label(text), options) or "(empty)"
-            verdicts.append((evaluator or DEFAULT_EVALUATOR, shown))
-    changes: dict[str, object] = {
-        "format": "table",
-        "encoding": _encoding(source),
-        "values": _tally(verdicts),
-    }
-    if verdicts and not options.omit_text:
-        changes["rows"] = _first_rows(blocks[0], at)
-    return found.model_copy(update={**changes, "counted": len(verdicts)})
+        if name in (None, "table", formats.UNJUDGED):
+            block = next(files.read_blocks(source, table.known_headers(context), context))
+            found = _with_columns(found, block, {}, options)
+            found = _with_columns(found, block, _columns(block, name, context), options)
+    rows = [_row(judgment, options) for judgment in read[:_ROWS_SHOWN]]
+    verdicts = [(each.evaluator, _verdict(each.reading, options)) for each in read]
+    return _with_values(found, source, name, rows, verdicts)
 
 
-def _of_table(
-    found: InputPreview, source: Source, name: str | None, context: Context
-) -> InputPreview:
-    options = context.options
-    try:
-        block = next(files.read_blocks(source, table.known_headers(context), context))
-    except InputError:
-        return found
+def _columns(block: TableChunk, name: str | None, context: Context) -> dict[str, str]:
     if name == formats.UNJUDGED:
-        at = _lenient(case_columns.LAYOUT, block, options.last_columns)
-        return _with_columns(found, block, case_columns.LAYOUT, at, options)
-    try:
-        block = with_nested_marks(block, options.last_columns)
-        at, by, runs = table.columns_of(block, context)
-        at = {**at, **{f"run {run}": index for run, index in runs.items()}}
-        at |= {f"--by {field}": index for field, index in by.items()}
-    except InputError:
-        at = _lenient(table.LAYOUT, block, options.last_columns)
-    return _with_columns(found, block, table.LAYOUT, at, options)
+        at = case_columns.locate(block, context.options.last_columns)
+        return _headers(block, at) | case_values.find([block], context.options)
+    block = with_nested_marks(block, context.options.last_columns)
+    at, by, runs = table.columns_of(block, context)
+    at = {**at, **{f"run {run}": index for run, index in runs.items()}}
+    return _headers(block, at | {f"--by {field}": index for field, index in by.items()})
 
 
-def _lenient(layout: Fields, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
-    """The columns that can be told, less each that is not there or has a rival."""
-    present = {
-        field: name
-        for field, name in chosen.items()
-        if field in layout.fields and (not name or paths.find(block.header, name) is not None)
-    }
-    at: dict[str, int] = {}
-    for field in layout.fields:
-        others = {other: "" for other in layout.fields if other != field}
-        with suppress(InputError):
-            at |= layout.match(block, {**others, **present})
-    return at
+def rulings_in(source: Source, judged: Judged, options: Options) -> InputPreview:
+    """Describe a file of rulings."""
+
+    def planned() -> tuple[Iterable[TableChunk], dict[str, str], Verdicts]:
+        plan, blocks = rulings.planned(source, judged, Context(options))
+        first = next(blocks)
+        columns = {"case_id": plan.ids.column} if plan.ids.column else {}
+        for name, roles in plan.verdicts.items():
+            columns[" ".join(["label", *roles.values()])] = name
+        return chain([first], blocks), columns | _headers(first, plan.fields(first)), plan.verdicts
+
+    return _other_table(source, "labels", planned, options)
+
+
+def decisions_in(source: Source, options: Options) -> InputPreview:
+    """Describe a file of classified decisions."""
+
+    def planned() -> tuple[Iterable[TableChunk], dict[str, str], Verdicts]:
+        chosen, context = options.last_columns, Context(options)
+        blocks = files.read_blocks(source, decisions.LAYOUT.telling(chosen), context)
+        first = next(blocks)
+        columns = _headers(first, decisions.LAYOUT.locate(first, chosen, context))
+        return chain([first], blocks), columns, {columns["failure_class"]: {}}
+
+    return _other_table(source, "decisions", planned, options)
+
+
+def _other_table(
+    source: Source,
+    role: str,
+    planned: Callable[[], tuple[Iterable[TableChunk], dict[str, str], Verdicts]],
+    options: Options,
+) -> InputPreview:
+    found = InputPreview(name=source.shown, role=role)
+    rows: list[dict[str, str]] = []
+    values: list[tuple[str, str]] = []
+    name = None
+    with suppress(InputError):
+        first = next(files.read_blocks(source, (), Context(options)))
+        found, name = _with_columns(found, first, {}, options), "table"
+        blocks, columns, verdicts = planned()
+        for block in takewhile(lambda _: len(values) < _ROWS_COUNTED, blocks):
+            if not values:
+                found = _with_columns(found, block, columns, options)
+                rows = _first_rows(block, columns, options)
+            evaluators = texts_of(block, columns["evaluator"]) if "evaluator" in columns else None
+            for column, roles in verdicts.items():
+                for offset, text in enumerate(texts_of(block, column)):
+                    own = evaluators[offset] if evaluators else roles.get("evaluator")
+                    evaluator = own if own and not options.omit_text else DEFAULT_EVALUATOR
+                    values.append((evaluator, _label(cells.label(text), options) or "(empty)"))
+    return _with_values(found, source, name, rows, values)
+
+
+def _headers(block: TableChunk, at: Mapping[str, int]) -> dict[str, str]:
+    return {field: block.header[index].strip() for field, index in at.items()}
 
 
 def _with_columns(
-    found: InputPreview, block: TableChunk, layout: Fields, at: dict[str, int], options: Options
+    found: InputPreview, block: TableChunk, columns: dict[str, str], options: Options
 ) -> InputPreview:
-    columns = {field: block.header[index].strip() for field, index in at.items()}
     used = tuple(columns.values())
     inside = tuple(f"{name}." for name in used)
     unread = [n for n in column_names(block) if n not in used and not n.startswith(inside)]
-    headers = {name.strip(): index for index, name in enumerate(block.header) if name.strip()}
-    changes = {
-        "columns": columns,
-        "unread": unread,
-        "rows": [] if options.omit_text else _first_rows(block, headers),
-        "flags": [] if options.run_columns else _suggested(block, layout, at, unread),
-    }
-    return found.model_copy(update=changes)
+    rows = _first_rows(
+        block, {name: name for name in map(str.strip, block.header) if name}, options
+    )
+    return found.model_copy(update={"columns": columns, "unread": unread, "rows": rows})
 
 
-def _first_rows(block: TableChunk, at: Mapping[str, int]) -> list[dict[str, str]]:
-    columns = {name: block.texts(index)[:_ROWS_SHOWN] for name, index in at.items()}
-    rows = zip(*columns.values(), strict=True)
+def _with_values(
+    found: InputPreview,
+    source: Source,
+    name: str | None,
+    rows: list[dict[str, str]],
+    verdicts: Sequence[tuple[str, str]],
+) -> InputPreview:
+    changes = {"format": name, "encoding": _encoding(source), "rows": rows or found.rows}
+    return found.model_copy(
+        update={**changes, "values": _tally(verdicts), "counted": len(verdicts)}
+    )
+
+
+def _first_rows(
+    block: TableChunk, columns: Mapping[str, str], options: Options
+) -> list[dict[str, str]]:
+    if options.omit_text:
+        return []
+    rows = zip(*(texts_of(block, name)[:_ROWS_SHOWN] for name in columns.values()), strict=True)
     return [_filled(zip(columns, row, strict=True)) for row in rows]
-
-
-def _suggested(
-    block: TableChunk, layout: Fields, at: Mapping[str, int], unread: Sequence[str]
-) -> list[str]:
-    """A flag for each missing field, with the likeliest column or else HEADER."""
-    texts = {}
-    for name in unread:
-        column = paths.path_column(block, name) or ()
-        texts[name] = {cell_text(cell) or "" for cell in column} - {""}
-    wanted = {field: "HEADER" for field in layout.required if field not in at}
-    if "case_id" in wanted:
-        ids = [name for name in unread if header_key(name).rpartition("_")[2] in ("id", "uuid")]
-        wanted["case_id"] = ids[0] if ids else "HEADER"
-    if "label" in wanted or (layout is table.LAYOUT and at.keys().isdisjoint(table.VALUES)):
-        name = _likeliest_verdict({n: t for n, t in texts.items() if n != wanted.get("case_id")})
-        is_score = "label" not in wanted and all(map(cells.is_number, texts.get(name, ())))
-        wanted["score" if is_score else "label"] = name
-    return [f"{layout.option} {shlex.quote(f'{field}={name}')}" for field, name in wanted.items()]
-
-
-def _likeliest_verdict(texts: Mapping[str, set[str]]) -> str:
-    """One that is named like a verdict, else one of passes and fails, else the only numbers."""
-    short = [name for name, values in texts.items() if values and max(map(len, values)) < 25]
-    named = [name for name in short if any(hint in name.lower() for hint in _VERDICT_HINTS)]
-    words = [name for name in short if all(t.casefold() in VERDICT_WORDS for t in texts[name])]
-    numbers = [name for name in short if all(map(cells.is_number, texts[name]))]
-    return next((names[0] for names in (named, words, numbers) if len(names) == 1), "HEADER")
 
 
 def _row(judgment: Judgment, options: Options) -> dict[str, str]:

@@ -1,44 +1,30 @@
-"""The rulings table, as a person types it or as the page saves it."""
+"""Read a table of rulings, as a person types it or as the page or Label Studio saves it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
+from typing import Literal, NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.judgment import Position, Side, Subject
+from evalarc_report.model.judgment import Side, Subject
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling, Split
-from evalarc_report.model.verdict_labels import VERDICT_WORDS, is_missing_value
-from evalarc_report.readers import files, ruling_copies, table
-from evalarc_report.readers.context import Context
+from evalarc_report.model.verdict_labels import is_missing_value, label_key
+from evalarc_report.readers import files, ruled_cases, table
+from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
+from evalarc_report.readers.files.columns import texts_of
+from evalarc_report.readers.layout import names
+from evalarc_report.readers.layout.profile import Profile, profile_of, profiles_of
+from evalarc_report.readers.ruling_columns import LAYOUT, RulingsSheet, Verdicts
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.tools import label_studio
 
-_OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
-_LIKELY_OF_PEOPLE = re.compile(
-    r"human|expert|(human|expert|manual|my)_(label|verdict|score|grade|rating|ruling|judge?ment)"
-)
-_OPTIONAL = {
-    "output": ("model_output", "actual_output", "response", "completion"),
-    "output_a": (), "output_b": (), "side": (), "split": (),
-}  # fmt: skip
-LAYOUT = Fields(
-    {
-        "case_id": CASE_ID_NAMES,
-        "evaluator": EVALUATOR_NAMES,
-        "label": (*_OF_PEOPLE, "ground_truth", "verdict", "passed", "score", "value"),
-        "annotator": ("rater", "reviewer", "labeller", "labeler"),
-        "failure_class": (), "note": ("notes", "comment", "reason"),
-        "trace_id": (), "span_id": (), "queue": (), "output_sha256": (), "provenance": (),
-        **_OPTIONAL,
-    },
-    required=("case_id", "label"),
-    option="--label-column",
-    optional=frozenset(_OPTIONAL),
-)  # fmt: skip
+_BLOCKS_SAMPLED = 8
+_JUDGES_VERDICTS = frozenset(name for field in table.VALUES for name in table.LAYOUT.names(field))
 _SAVED_BY_THE_PAGE = frozenset({"case_id", "label", "queue", "output_sha256"})
 _SIDES: dict[str, Side] = {"before": "before", "old": "before", "after": "after", "new": "after"}
 _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
@@ -46,183 +32,243 @@ _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 
 
-def read(sources: Sequence[Source], judged: Sequence[Source], context: Context) -> list[Ruling]:
-    """Every ruling, in the order of the files. A row with no label is counted and left out.
+class Plan(NamedTuple):
+    """How one table of rulings is read."""
 
-    `judged` are the judgment tables, since one file may hold both.
-    """
-    headers = ruling_copies.headers_of(judged, context)
+    chosen: Mapping[str, str]
+    """The fields whose column the user named, or was found by its values."""
+    ids: ruled_cases.CaseIds
+    verdicts: Verdicts
+    headers: Sequence[frozenset[str]]
+    """The header keys of each table of judgments."""
+    is_copy: bool
+    """Its rows are those of a table of judgments, and its rulings are the judge's column."""
+    ignored: Sequence[str]
+    """The judge's explanation, which in a table given as both is not a person's note."""
+
+    def fields(self, block: TableChunk) -> dict[str, int]:
+        """Return the column of each field but the case id and the ruling."""
+        chosen = {**self.chosen, "case_id": "", "label": ""}
+        taken = [paths.find(block.header, name) for name in (*self.verdicts, *self.ignored)]
+        return LAYOUT.match(block, chosen, [index for index in taken if index is not None])
+
+
+def read(sources: Sequence[Source], judged: Judged, context: Context) -> list[Ruling]:
+    """Return every ruling, in the order of the files. A row with no label is left out."""
+    options = context.options
     rulings: list[Ruling] = []
     for number, source in enumerate(sources):
-        rulings += _read_file(source, number, headers, context)
-    _note_corrections(rulings, context)
+        plan, blocks = planned(source, judged, context)
+        own: list[Ruling] = []
+        rows = 0
+        for block in blocks:
+            own += _rulings(block, plan, number, context)
+            rows += len(block.rows)
+        kept = [r for r in own if not is_missing_value(r.label, options.missing_values)]
+        if blank := rows - len({ruling.row for ruling in kept}):
+            what = (
+                "no label" if len(kept) == len(own) else advise("no label or a `--missing-value`")
+            )
+            message = advise(
+                "{} has {} with {}, left out.", source.name, counted(blank, "row"), what
+            )
+            context.warn("rulings_blank", message)
+        rulings += kept
+    if options.omit_text:
+        return [ruling._replace(label=public_label(ruling.label), note=None) for ruling in rulings]
     return rulings
 
 
-def _note_corrections(rulings: Sequence[Ruling], context: Context) -> None:
-    """Where the first release read the same files otherwise."""
-    if any(ruling.output is not None for ruling in rulings):
-        context.corrected("A ruling is now set aside when its output is not the one judged.")
-    if any(ruling.split == "test" for ruling in rulings):
-        context.corrected("The decision now rests on the rulings whose split is test.")
-    if rulings and rulings[0].file != rulings[-1].file:
-        keys = {(r.file, r.case_id, r.evaluator, r.annotator, r.label) for r in rulings}
-        if len({key[1:] for key in keys}) < len(keys):
-            context.corrected("A ruling that a later file repeats now keeps its note and class.")
-
-
-def _read_file(
-    source: Source, number: int, judged: Mapping[Source, frozenset[str]], context: Context
-) -> list[Ruling]:
+def planned(source: Source, judged: Judged, context: Context) -> tuple[Plan, Iterator[TableChunk]]:
+    """Decide from its first rows how to read a table. Return the plan and all the rows."""
     options = context.options
-    twins = ruling_copies.twins_of(source, judged, context)
-    rulings: list[Ruling] = []
-    rows = 0
-    made: Mapping[Position, str] = {}
-    for block in files.read_blocks(source, LAYOUT.telling(options.last_label_columns), context):
-        chosen = _choices(block, options)
-        if "case_id" not in LAYOUT.match(block, chosen):
-            made = made or _made_ids(source, block, context)
-            block = block.with_columns({"case_id": [made.get(row) for row in block.rows]})
-        at = LAYOUT.locate(block, chosen, context)
-        if "label" not in chosen:
-            _refuse_a_rival(block, at["label"])
-        if "output" not in at and "output" not in chosen:
-            at |= _judged_output(block, judged, options)
-        copied = False
-        for twin in twins:
-            copied |= _shares_the_verdict(block, at, twin, context)
-            at = _less_the_judges_reason(block, at, options)
-        marks = ruling_copies.marks_of(block, at["label"], copied, judged.values())
-        rulings += _rulings(block, at, number, marks, context)
-        rows += len(block.rows)
-    kept = [r for r in rulings if not is_missing_value(r.label, options.missing_values)]
-    if blank := rows - len(kept):
-        what = "no label" if len(kept) == len(rulings) else "no label or a --missing-value"
-        message = f"{source.name} has {counted(blank, 'row')} with {what}, left out."
-        context.warn("rulings_blank", message)
-    if options.omit_text:
-        return [ruling._replace(label=public_label(ruling.label), note=None) for ruling in kept]
-    return kept
+    blocks = files.read_blocks(source, LAYOUT.telling(options.last_label_columns), context)
+    blocks = map(partial(label_studio.annotations, options=options), blocks)
+    sample = list(islice(blocks, _BLOCKS_SAMPLED))
+    block, profiles = sample[-1], _profiles(sample)
+    headers = [_header(each, context) for each in judged.tables]
+    chosen = _choices(block, options)
+    ids = ruled_cases.find(sample, profiles, chosen.get("case_id"), judged, options)
+    at = LAYOUT.match(block, {**chosen, "case_id": "", "label": ""})
+    taken = {ids.column, *(block.header[index].strip() for index in at.values())}
+    free = {name: profile for name, profile in profiles.items() if name not in taken}
+    guessed = _fields_by_value(free, judged, {*at, *chosen})
+    # A header such as `answer` is the output only if the judgments use it so.
+    answer = header_key(options.last_columns.get("output", "answer"))
+    used = any(answer in header and "output" not in header for header in headers)
+    if used and "output" not in {*at, *chosen} and paths.find(block.header, answer) is not None:
+        chosen["output"] = answer
+
+    same_file = any(map(source.is_same_file, judged.tables))
+    is_twin = same_file or _is_twin(source, judged.tables, context)
+    theirs = _read_as_judgments(block, options) if is_twin else {}
+    barred = [theirs[field] for field in table.VALUES if field in theirs and same_file]
+    sheet = RulingsSheet(block, free, judged, frozenset().union(*headers), barred, options)
+    if "label" in chosen:
+        verdicts = sheet.chosen()
+    else:
+        verdicts = sheet.found(by_name=not label_studio.is_flat(block))
+    keys = set(map(header_key, verdicts))
+    copied = next((f for f in table.VALUES if header_key(theirs.get(f, "")) in keys), None)
+    if copied:
+        _report_a_copy(source, copied, theirs[copied], same_file, context)
+
+    found = [(f, name) for f, name in ({"case_id": ids.column} | guessed).items() if name]
+    found += [(field, block.header[index]) for field, index in at.items()]
+    LAYOUT.mention_names([*found, *(("label", name) for name in verdicts)], chosen, context)
+    ignored = [theirs["explanation"]] if "explanation" in theirs else []
+    plan = Plan(chosen | guessed, ids, verdicts, headers, bool(copied), ignored)
+    return plan, chain(sample, blocks)
 
 
-def _made_ids(source: Source, block: TableChunk, context: Context) -> dict[Position, str]:
-    """By row, the ids that `judge` gives a table of answers that has none."""
-    from evalarc_report.readers import cases
-
-    quiet = Context(context.options)
-    try:
-        found = cases.with_ids(list(cases.table_cases(source, quiet)), quiet)
-    except InputError:
-        raise LAYOUT.missing(block, "case_id") from None
-    if any(each.case.subject.digest() is None for each in found):
-        raise LAYOUT.missing(block, "case_id")
-    return {each.position: each.case.key.case_id for each in found}
+def _profiles(sample: Sequence[TableChunk]) -> dict[str, Profile]:
+    """Profile the columns. People rule on few rows, so an empty sample is not the last word."""
+    profiles = profiles_of(sample)
+    for name, profile in profiles.items():
+        if profile.kind == "empty":
+            texts = [text for block in sample for text in texts_of(block, name)]
+            profiles[name] = profile_of(profile.steps, texts)
+    return profiles
 
 
-def _choices(block: TableChunk, options: Options) -> Mapping[str, str]:
+def _choices(block: TableChunk, options: Options) -> dict[str, str]:
     """`--label-column` is meant for the user's own files, which may come with one from the page."""
     chosen = options.last_label_columns
     if not _SAVED_BY_THE_PAGE.issubset(map(header_key, block.header)):
         return chosen
-    return {
-        field: name
-        for field, name in chosen.items()
-        if not name or paths.find(block.header, name) is not None
-    }
+    return {f: n for f, n in chosen.items() if not n or paths.find(block.header, n) is not None}
 
 
-def _refuse_a_rival(block: TableChunk, index: int) -> None:
-    """Beside a column that is plainly the people's, `label` may well be the judge's."""
-    for other, name in enumerate(block.header):
-        key = header_key(name)
-        # Just as often, ground_truth is the reference answer.
-        likely = key == "ground_truth" or _LIKELY_OF_PEOPLE.fullmatch(key)
-        rival = key in _OF_PEOPLE or (likely and _share_values(block, index, other))
-        if rival and other != index:
-            found = f"the columns {quoted(block.header[index])} and {quoted(name)} could each be "
-            fix = "Choose with --label-column label=HEADER."
-            raise block.source.error("", found + "the ruling", fix)
+def _fields_by_value(
+    profiles: Mapping[str, Profile], judged: Judged, settled: Iterable[str]
+) -> dict[str, str]:
+    """Find the one column that holds the judged evaluators, and the one that holds the agents."""
+    found = {}
+    for field, known in (("evaluator", judged.evaluators), ("agent", judged.agents)):
+        fitting = [
+            name
+            for name, profile in profiles.items()
+            if profile.kind == "labels"
+            and 2 * len(known & profile.values.keys()) > len(profile.values)
+            and not names.has(name, names.JUDGE | names.VERDICT | {"a", "b"})
+        ]
+        if len(known) > 1 and len(fitting) == 1 and field not in settled:
+            found[field] = fitting[0]
+    return found
 
 
-def _share_values(block: TableChunk, first: int, second: int) -> bool:
-    ours, theirs = ({cells.label(t) for t in block.texts(i)} - {None} for i in (first, second))
-    return bool(ours & theirs or (theirs and theirs <= {*VERDICT_WORDS, "0", "1"}))
+def _header(source: Source, context: Context) -> frozenset[str]:
+    if source.is_empty:
+        return frozenset()
+    return frozenset(files.peek_header(source, table.known_headers(context)))
 
 
-def _judged_output(
-    block: TableChunk, judged: Mapping[Source, frozenset[str]], options: Options
-) -> dict[str, int]:
-    """A header such as `answer` is the output only if the judgments use it so."""
-    name = header_key(options.last_columns.get("output", "answer"))
-    keys = [header_key(each) for each in block.header]
-    used = any(name in header and "output" not in header for header in judged.values())
-    return {"output": keys.index(name)} if used and name in keys else {}
+def _is_twin(source: Source, tables: Sequence[Source], context: Context) -> bool:
+    """Whether a table of judgments has this file's rows, in any format and order.
 
-
-def _shares_the_verdict(
-    block: TableChunk, at: Mapping[str, int], judged: Source, context: Context
-) -> bool:
-    """Whether the ruling's column is also the judge's verdict, in a table given as both.
-
-    In one and the same file that is an error. A copy may be innocent: a judge that is always right
-    can write the very rows that its owner does.
+    Where the rows have explanations, that table may have others besides.
     """
-    theirs = table.LAYOUT.match(block, _present(block, context.options.last_columns))
-    field = next((field for field in table.VALUES if theirs.get(field) == at["label"]), None)
-    if field is None:
+    header = _header(source, context)
+    alike = [each for each in tables if _header(each, context) == header]
+    if not alike:
         return False
-    name = quoted(block.header[at["label"]])
-    found = f"the column {name} is read both as the judge's verdict and as the ruling"
-    fix = (
-        "If it is the judge's, name the rulings with --label-column label=HEADER; "
-        f"if it holds the rulings, add --column {field}= to keep it from the judge."
+    rows = _hashed_rows(source, context)
+    if header.isdisjoint(table.LAYOUT.names("explanation")):
+        return any(_hashed_rows(each, context, len(rows)) == rows for each in alike)
+    return any(set(rows).issubset(_hashed_rows(each, context)) for each in alike)
+
+
+def _hashed_rows(source: Source, context: Context, most: float = float("inf")) -> list[int]:
+    """Hash each row, less what saving in another format changes. Stop past `most` rows."""
+    rows = []
+    for block in files.read_blocks(source, table.known_headers(context), Context(context.options)):
+        keys = [header_key(name) for name in block.header]
+        for texts in zip(*map(block.texts, range(len(keys))), strict=True):
+            filled = [(key, text) for key, text in zip(keys, texts, strict=True) if text]
+            rows.append(hash(frozenset((k, label_key(" ".join(t.split()))) for k, t in filled)))
+        if len(rows) > most:
+            break
+    return sorted(rows)
+
+
+def _read_as_judgments(block: TableChunk, options: Options) -> dict[str, str]:
+    chosen = options.last_columns
+    present = {f: "" if paths.find(block.header, n) is None else n for f, n in chosen.items()}
+    return {f: block.header[i].strip() for f, i in table.LAYOUT.match(block, present).items()}
+
+
+def _report_a_copy(
+    source: Source, field: str, column: str, same_file: bool, context: Context
+) -> None:
+    """Refuse a column that is both the judge's verdict and the ruling, or warn of a copy of it.
+
+    A copy may be innocent: a judge that is always right writes the very rows that its owner does.
+    """
+    found = f"the column {quoted(column)} is read both as the judge's verdict and as the ruling"
+    fix = advise(
+        "If it is the judge's, name the rulings with `--label-column label=HEADER`; if it holds "
+        "the rulings, add `--column {}=` to keep it from the judge.",
+        field,
     )
-    if block.source.is_same_file(judged):
-        raise block.source.error("", found, fix)
-    message = f"{block.source.name} has the same rows as the judgments, so {found}. {fix}"
+    if same_file:
+        raise source.error("", found, fix)
+    message = advise("{} has the same rows as the judgments, so {}. {}", source.name, found, fix)
     context.warn("rulings_copy_judgments", message)
-    return True
 
 
-def _less_the_judges_reason(
-    block: TableChunk, at: dict[str, int], options: Options
-) -> dict[str, int]:
-    reason = table.LAYOUT.match(block, _present(block, options.last_columns)).get("explanation")
-    return {field: index for field, index in at.items() if (field, index) != ("note", reason)}
+def _marks(block: TableChunk, label: str, plan: Plan) -> list[JudgeMarks]:
+    """Return what each row has of a judge's. A sheet with the judge's verdict beside has none."""
+    keys, own = [header_key(name) for name in block.header], header_key(label)
+    verdicts = _JUDGES_VERDICTS | {"judge_label", "judge_verdict", "judge_passed"}
+    laid_out_alike = own in _JUDGES_VERDICTS and frozenset(keys) in plan.headers
+    beside = verdicts.intersection(keys) - {own, "score" if own in _JUDGES_VERDICTS else own}
+    if beside and not (plan.is_copy or laid_out_alike):
+        return [JudgeMarks()] * len(block.rows)
+
+    def column(*usual: str) -> Sequence[str | None]:
+        return block.texts(next((keys.index(name) for name in usual if name in keys), None))
+
+    runs = column(*table.LAYOUT.names("run_id")) if laid_out_alike else column()
+    judges = column(*table.LAYOUT.names("judge"), *table.LAYOUT.names("judge_model"))
+    reasons = column(*table.LAYOUT.names("explanation"), "note", "notes")
+    return [
+        JudgeMarks(plan.is_copy, run is not None, judge, reason)
+        for run, judge, reason in zip(runs, judges, reasons, strict=True)
+    ]
 
 
-def _present(block: TableChunk, chosen: Mapping[str, str]) -> dict[str, str]:
-    """A path that `--column` names is no column of a table that is read as rulings."""
-    return {f: "" if paths.find(block.header, n) is None else n for f, n in chosen.items()}
-
-
-def _rulings(
-    block: TableChunk, at: dict[str, int], file: int, marks: Sequence[JudgeMarks], context: Context
-) -> Iterator[Ruling]:
-    block.required_texts(at["case_id"])
+def _rulings(block: TableChunk, plan: Plan, file: int, context: Context) -> Iterator[Ruling]:
+    block = next(paths.with_named_columns([block], list(filter(None, plan.chosen.values()))))
+    at = plan.fields(block)
     columns = {field: block.texts(at.get(field)) for field in LAYOUT.fields}
+    columns["case_id"] = plan.ids.of(block)
     context.declare_provenance(columns["provenance"])
-    if "queue" in at and "output_sha256" in at:
-        columns = {field: list(map(_unescaped, texts)) for field, texts in columns.items()}
     sides = _sides(context.options)
-    for offset, row in enumerate(block.rows):
-        cell = {field: texts[offset] for field, texts in columns.items()}
-        label = cells.label(cell["label"])
-        if label is None:
-            continue
-        try:
-            number = cells.number(label, block.decimal_comma)
-            queue = _queue(cell["queue"])
-        except cells.CellError as error:
-            raise block.error(offset, error.found, error.fix) from None
-        yield Ruling(
-            file, block.source.shown, row, cell["case_id"] or "", cell["evaluator"],
-            cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
-            cells.failure_class(cell["failure_class"]), cell["note"], queue, _digest(cell),
-            cell["output"], sides.get((cell["side"] or "").casefold()), _split(cell["split"]),
-            marks[offset],
-        )  # fmt: skip
+    for name, roles in plan.verdicts.items():
+        own = columns | {role: [value] * len(block.rows) for role, value in roles.items()}
+        own["label"] = texts_of(block, name)
+        if "queue" in at and "output_sha256" in at:
+            own = {field: list(map(_unescaped, texts)) for field, texts in own.items()}
+        marks = _marks(block, name, plan)
+        for offset, label in enumerate(map(cells.label, own["label"])):
+            if label is None:
+                continue
+            cell = {field: texts[offset] for field, texts in own.items()}
+            try:
+                number = cells.number(label, block.decimal_comma)
+                queue = _queue(cell["queue"])
+            except cells.CellError as error:
+                raise block.error(offset, error.found, error.fix) from None
+            if not cell["case_id"]:
+                found = f"{plan.ids.column or 'the case id'} is empty"
+                raise block.error(offset, found, "Fill it in, or remove the row.")
+            yield Ruling(
+                file, block.source.shown, block.rows[offset], cell["case_id"], cell["evaluator"],
+                cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
+                cells.failure_class(cell["failure_class"]), cell["note"], queue, _digest(cell),
+                cell["output"], sides.get((cell["side"] or "").casefold()), _split(cell["split"]),
+                marks[offset], False, cell["agent"], cell["agent_a"], cell["agent_b"],
+            )  # fmt: skip
 
 
 def _queue(text: str | None) -> Literal["random", "contested"] | None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Reading
-from evalarc_report.readers import cases, files
+from evalarc_report.readers import case_values, cases, files
 from evalarc_report.readers.case_columns import LAYOUT, VERDICT_HEADERS
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
@@ -16,10 +17,16 @@ def recognizes(source: Source, context: Context) -> bool:
     if chosen.keys() - LAYOUT.fields.keys() or context.options.run_columns:
         return False
     header = set(files.peek_header(source, LAYOUT.telling(chosen)))
-    judged = ("output", "output_a", "claim")
-    texts = {name for field in judged for name in LAYOUT.names(field)}
-    has_text = not header.isdisjoint(texts) or any(chosen.get(field) for field in judged)
-    return has_text and header.isdisjoint(VERDICT_HEADERS)
+    if not header.isdisjoint(VERDICT_HEADERS):
+        return False
+    texts = {name for field in case_values.JUDGED for name in LAYOUT.names(field)}
+    if not header.isdisjoint(texts) or any(map(chosen.get, case_values.JUDGED)):
+        return True
+    try:
+        first = next(files.read_blocks(source, LAYOUT.telling(chosen), Context(context.options)))
+        return "output" in case_values.find([first], context.options)
+    except InputError as error:
+        return any(choice.flags[-1].startswith(("input=", "output=")) for choice in error.choices)
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
@@ -28,10 +35,8 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     others = dict.fromkeys(c.header for found in rows for c in found.case.columns if not c.field)
     message = f"{listed(s.name for s in sources)} holds no verdicts, so nothing is measured yet."
     if others:
-        message += (
-            f" If they are in one of its other columns ({listed(map(quoted, others))}), add "
-            "--column score=HEADER."
-        )
+        advice = " If they are in one of its other columns ({}), add `--column score=HEADER`."
+        message += advise(advice, listed(map(quoted, others)))
     context.note_fields(column.header for column in rows[0].case.columns if column.saved_as)
     context.warn("nothing_judged", message)
     for found in cases.with_ids(rows, context):

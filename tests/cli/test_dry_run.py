@@ -47,11 +47,15 @@ def test_a_refusal_comes_with_the_flag_that_answers_it(desk, capsys):
     assert "the values seen are 3, 4" in capsys.readouterr().err
 
 
-def test_unknown_columns_get_flags_that_can_be_pasted(desk):
-    row = {"transcript_id": "t", "my result": {"score": 3, "why": "Fine"}}
-    found = dry(desk, json.dumps(row) + "\n" + json.dumps(row))
-    assert found.flags == ["--column case_id=transcript_id", "--column 'score=my result.score'"]
-    assert found.inputs[0].rows[0]["transcript_id"] == "t"
+def test_a_question_about_the_rulings_comes_with_their_rows_and_its_choices(desk):
+    found = dry(desk, TABLE, "id,ann,bo\nc0,pass,fail\nc1,fail,fail\n", pass_at_least=4)
+    assert found.inputs[1].rows[0] == {"id": "c0", "ann": "pass", "bo": "fail"}
+    assert found.choices[1]["flags"] == ["--label-column", "label=ann"]
+
+
+def test_rulings_that_are_found_by_their_values_show_their_columns(desk):
+    found = dry(desk, TABLE, "ref,ok?\nc0,pass\nc1,fail\n", pass_at_least=4)
+    assert found.inputs[1].columns == {"case_id": "ref", "label": "ok?"}
 
 
 def test_a_tools_log():

@@ -55,7 +55,7 @@ def test_a_value_on_the_judges_scale_is_cut_by_the_same_gate(judgments, labels, 
         (rulings("P", "tone"), ["no ruling matches", "'tone'"]),
         (rulings("PR") + rulings("R"), ["row 4", "row 2", "both ways"]),
         (rulings("P", queue="mine"), ["row 2", "'mine'"]),
-        ([{"case_id": "c0", "remark": "pass"}], ["label", "--label-column"]),
+        ([{"case_id": "c0", "remark": "It reads well to me"}], ["label", "--label-column"]),
     ],
 )
 def test_bad_rulings_exit_2_naming_the_rows_and_write_nothing(desk, labels, said):
@@ -201,8 +201,6 @@ def both(judge, owner):
 @pytest.mark.parametrize(
     ("judge", "owner", "choice"),
     [
-        ("label", "human_label", ("--label-column", "label=human_label")),
-        ("label", "Gold", ("--label-column", "label=Gold")),
         ("verdict", "mine", ("--label-column", "label=mine")),
         ("passed", "label", ("--column", "label=")),
     ],
@@ -218,7 +216,7 @@ def test_a_judge_is_never_scored_against_its_own_column(desk, judge, owner, choi
 
 @pytest.mark.parametrize("owner", ["gold", "ground_truth"])
 def test_rulings_exported_beside_the_judges_verdicts_need_a_choice(owner):
-    with pytest.raises(InputError, match=f"'label' and '{owner}' could each be the ruling"):
+    with pytest.raises(InputError, match=f"'label', '{owner}' could each be the ruling"):
         calibrate(judged("PPR"), both("label", owner))
 
 

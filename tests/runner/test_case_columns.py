@@ -169,3 +169,56 @@ def test_half_a_pair_is_refused(project, table):
     table("question,answer_a\nq,a\n")
     with pytest.raises(InputError, match="no output_b column"):
         project.judge()
+
+
+def fields(project, *names):
+    return [tuple(row.get(name) for name in names) for row in project.judgments]
+
+
+WHY, SO = "Why was my card charged twice?", "One of the two charges is only a hold."
+HOW, THUS = "How do I get an invoice?", "Open the billing page and press the button."
+
+
+@pytest.mark.parametrize(
+    "header", ["ticket_id,customer_message,bot_reply", "Ticket,user_question,model_answer"]
+)
+def test_the_id_the_input_and_the_output_are_found_by_their_values(project, table, header):
+    table(f"{header},notes\nT-1,{WHY},{SO},This one reads well to me.\nT-2,{HOW},{THUS},\n")
+    project.judge()
+    assert fields(project, "case_id", "input", "output") == [("T-1", WHY, SO), ("T-2", HOW, THUS)]
+
+
+def test_texts_that_could_each_be_the_output_are_asked_about(project, table):
+    table(f"id,article,digest\n1,{SO},{THUS}\n2,{THUS},{SO}\n")
+    with pytest.raises(InputError) as raised:
+        project.judge()
+    assert [each.flags[1] for each in raised.value.choices] == ["output=digest", "output=article"]
+    project.judge(columns={"output": "digest"})
+    assert fields(project, "input", "output")[0] == (SO, THUS)
+
+
+@pytest.mark.parametrize("header", ["id,agent", "id,Agent", "ticket_id,model"])
+def test_two_agents_answers_to_one_case_are_two_targets(project, table, header):
+    table(f"{header},question,answer\n1,alpha,Why?,So.\n1,beta,Why?,Thus.\n")
+    project.judge()
+    assert fields(project, "case_id", "agent") == [("1", "alpha"), ("1", "beta")]
+    assert project.judge().calls == 0
+
+
+def test_a_column_of_ids_that_repeat_is_no_case_id(project, table):
+    table("user_id,question,answer\nu1,Why?,So.\nu1,How?,Thus.\n")
+    project.judge()
+    assert ids(project) == ["Why?", "How?"]
+
+
+def test_a_run_that_was_begun_without_the_id_and_the_input_is_resumed_so(project, table):
+    table(f"ticket_id,asked,answer\nT-1,{WHY},{SO}\nT-2,{HOW},{THUS}\n")
+    project.judge(columns={"case_id": "", "input": ""})
+    assert project.judge(repeats=2).calls == 2
+    assert set(fields(project, "case_id", "input")) == {(SO, None), (THUS, None)}
+
+
+def test_audit_lists_the_cases_of_such_a_table(project, table):
+    table(f"ticket_id,customer_message,bot_reply\nT-1,{WHY},{SO}\nT-2,{HOW},{THUS}\n")
+    (found,) = cli("audit", project.cases, "--dry-run", cwd=project.folder).json["inputs"]
+    assert (found["format"], found["rows"][0]["case_id"]) == ("cases", "T-1")

@@ -1,13 +1,13 @@
 """Which column holds which field."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import Choice, InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import paths
-from evalarc_report.readers.files.block import TableChunk, header_key
+from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
 
 CASE_ID_NAMES = (
     "id", "case", "caseid", "test_id", "test_case", "test_case_id", "sample", "sample_id",
@@ -90,30 +90,41 @@ class Fields(NamedTuple):
         context: Context,
     ) -> None:
         """Say which columns were taken under another name."""
+        used = [(field, block.header[located[field]]) for field in self.fields if field in located]
+        self.mention_names(used, chosen, context)
+
+    def mention_names(
+        self, used: Iterable[tuple[str, str]], chosen: Collection[str], context: Context
+    ) -> None:
+        """Do as `mention` does, given each field with the name of its column."""
         matched = [
-            f"{quoted(block.header[located[field]].strip())} as {field}"
-            for field in self.fields
-            if field in located
-            and field not in chosen
-            and header_key(block.header[located[field]]) != field
+            f"{quoted(name.strip())} as {field}"
+            for field, name in used
+            if field not in chosen and header_key(name) != field
         ]
         if matched:
-            message = f"Read the column {', '.join(matched)}. {self.option} chooses otherwise."
-            context.warn("columns_matched", message)
+            advice = advise(f"`{self.option}` chooses otherwise.")
+            context.warn("columns_matched", f"Read the column {', '.join(matched)}. " + advice)
+
+    def choice(self, field: str, name: str, meaning: str, examples: str, omit_text: bool) -> Choice:
+        """Offer a column as a field, with a few of its values unless text is to be left out."""
+        shown = quoted(name) if omit_text or not examples else f"{quoted(name)} ({examples})"
+        return Choice(f"{shown} {meaning}", (self.option, f"{field}={name}"))
 
     def ambiguous(self, block: TableChunk, field: str, indexes: Sequence[int]) -> InputError:
         """The error for columns that fit a field equally."""
         names = listed(quoted(block.header[index]) for index in indexes)
-        fix = f"Rename one, or choose with {self.option} {field}=HEADER."
-        return block.source.error("", f"the columns {names} could each be {field}", fix)
+        choices = [self.choice(field, block.header[i], f"is {field}", "", True) for i in indexes]
+        found = f"the columns {names} could each be {field}"
+        return InputError(block.source.shown, found, "Which one is it?", choices)
 
     def missing(self, block: TableChunk, field: str, what: str | None = None) -> InputError:
         """The error for a table that lacks this field."""
         names = listed(map(quoted, column_names(block)), 40)
         found = f"there is no {what or field} column; the columns are {names}"
-        fix = f"Name it with {self.option} {field}=HEADER."
+        fix = advise(f"Name it with `{self.option} {field}=HEADER`.")
         if inner := inner_tables(block):
-            fix += f" If the rows are the objects in {quoted(inner[0])}, lead --rows to them."
+            fix += advise(" If the rows are in {}, lead `--rows` to them.", quoted(inner[0]))
         return block.source.error("", found, fix)
 
     def _chosen(self, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
@@ -128,6 +139,14 @@ class Fields(NamedTuple):
                     raise self.missing(block, field, quoted(name))
                 located[field] = index
         return located
+
+
+def texts_of(block: TableChunk, name: str) -> Sequence[str | None]:
+    """Return a column, or a path into one, as text. Rows that lack it have None."""
+    index = paths.find(block.header, name)
+    if index is None and (found := paths.path_column(block, name)):
+        return list(map(cell_text, found))
+    return block.texts(index)
 
 
 def column_names(block: TableChunk) -> list[str]:

@@ -1,0 +1,206 @@
+"""Decide which columns of a rulings table hold a person's verdicts, and what each one is about."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from evalarc_report.errors import Choice, InputError
+from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.options import Options, column_pairs
+from evalarc_report.readers.context import Judged
+from evalarc_report.readers.files import TableChunk, header_key, paths
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
+from evalarc_report.readers.layout import names, patterns
+from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
+
+_OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
+_OPTIONAL = {
+    "output": ("model_output", "actual_output", "response", "completion"),
+    **dict.fromkeys(("output_a", "output_b", "side", "split", "agent", "agent_a", "agent_b"), ()),
+}
+LAYOUT = Fields(
+    {
+        "case_id": CASE_ID_NAMES,
+        "evaluator": EVALUATOR_NAMES,
+        "label": (*_OF_PEOPLE, "ground_truth", "verdict", "passed", "score", "value"),
+        "annotator": ("rater", "reviewer", "labeller", "labeler"),
+        "failure_class": (), "note": ("notes", "comment", "reason"),
+        "trace_id": (), "span_id": (), "queue": (), "output_sha256": (), "provenance": (),
+        **_OPTIONAL,
+    },
+    required=(),
+    option="--label-column",
+    optional=frozenset(_OPTIONAL),
+)  # fmt: skip
+
+Verdicts: TypeAlias = dict[str, dict[str, str]]
+"""Each column of rulings, with the evaluator, agent or annotator that it stands for."""
+
+
+class RulingsSheet(NamedTuple):
+    """The columns of a rulings table that might hold its verdicts."""
+
+    block: TableChunk
+    profiles: Mapping[str, Profile]
+    """Every column that has not been taken for another field."""
+    judged: Judged
+    shared: Collection[str]
+    """The header keys that a table of judgments has too."""
+    barred: Sequence[str]
+    """The columns that this very file gives as the judge's verdicts."""
+    options: Options
+
+    def chosen(self) -> Verdicts:
+        """Return the columns that `--label-column label=` names, outright or by a pattern."""
+        verdicts: Verdicts = {}
+        given = [text for f, text in column_pairs(self.options.label_columns) if f == "label"]
+        for text in given:
+            name, roles = patterns.split_roles(text)
+            if paths.find(self.block.header, text) is not None:
+                name, roles = text, {}
+            elif patterns.is_pattern(name):
+                plain = [n for n, each in self.profiles.items() if each.kind in VERDICT_KINDS]
+                found = patterns.expand(name, plain)
+                if not found:
+                    raise LAYOUT.missing(self.block, "label", quoted(name))
+                verdicts |= {column: own | roles for column, own in found.items()}
+                continue
+            if name not in self.profiles and paths.path_column(self.block, name) is None:
+                raise LAYOUT.missing(self.block, "label", name and quoted(name))
+            if len(given) > 1 and not roles:
+                roles = self._roles(name) or {"annotator": name}
+            verdicts[name] = roles
+        return verdicts
+
+    def found(self, by_name: bool = True) -> Verdicts:
+        """Return the column with a usual name, or else those that hold verdicts. Ask if unsure."""
+        free = [name for name in self.profiles if name not in self.barred]
+        usual = [name for name in free if header_key(name) == "label"]
+        usual = usual or [name for name in free if header_key(name) in LAYOUT.names("label")]
+        likely = [name for name in free if self._holds_verdicts(name)]
+        if usual:
+            rivals = [name for name in free if self._rivals(name, usual[0])]
+            return self._one_of(list(dict.fromkeys(usual + rivals + ([] if by_name else likely))))
+        own = [name for name in likely if not self._may_be_anothers(name)]
+        own = [name for name in own if names.names_a_person(name)] or own
+        verdicts = {name: self._roles(name) for name in own}
+        about = {name: roles for name, roles in verdicts.items() if roles}
+        if len(about) > 1:
+            return _with_annotators(about)
+        if len(own) == 1:
+            return verdicts
+        if own and all(map(_names_one_of_several_people, own)):
+            return {name: {"annotator": name} for name in own}
+        plain = [name for name in free if self.profiles[name].kind in VERDICT_KINDS]
+        if self.barred and not likely:
+            return {self.barred[0]: {}}  # The caller refuses a column that is read as both.
+        if not (own or likely or plain):
+            raise LAYOUT.missing(self.block, "label")
+        raise self._question(own or likely or plain, as_people=len(own) > 1)
+
+    def _one_of(self, rivals: list[str]) -> Verdicts:
+        """Take a person's column beside a copy of the judge's. Any other rivals are a question."""
+        rivals.sort(key=lambda name: not _surely_a_persons(name))
+        first, *others = rivals
+        copies = [n for n in others if header_key(n) in self.shared and not _surely_a_persons(n)]
+        if others and not (_surely_a_persons(first) and copies == others):
+            raise self._question(rivals, as_people=False)
+        return {first: {}}
+
+    def _rivals(self, name: str, usual: str) -> bool:
+        """Whether the column is plainly a person's, so that the usual one may be the judge's."""
+        if header_key(name) in _OF_PEOPLE:
+            return True
+        plainly = _surely_a_persons(name) and not names.subject(name)
+        own = self.profiles[name]
+        alike = own.kind == "flag" or bool(own.values.keys() & self.profiles[usual].values.keys())
+        return alike and (plainly or header_key(name) == "ground_truth")
+
+    def _holds_verdicts(self, name: str) -> bool:
+        profile = self.profiles[name]
+        if profile.is_list or profile.kind not in VERDICT_KINDS or profile.kind == "amount":
+            return False
+        if profile.kind == "labels" and self.judged.labels.isdisjoint(
+            map(str.casefold, profile.values)
+        ):
+            return False
+        if self._roles(name) and not names.ends_with(name, names.MEASURE):
+            return True
+        describes = names.has(name, names.ATTRIBUTE) and not names.has(name, names.VERDICT)
+        return not (describes or names.has(name, names.MEASURE | names.ID))
+
+    def _may_be_anothers(self, name: str) -> bool:
+        """Whether the column could be a judge's, a reference answer, or a fact about the case."""
+        if _surely_a_persons(name):
+            return False
+        roles = self._roles(name)
+        rest = " ".join(_less(name, roles.values()))
+        if names.has(rest, names.JUDGE) or names.names_a_model(rest):
+            return True
+        if _named_in(rest, self.judged.judges) or name.startswith("data."):
+            return True
+        if names.has(rest, names.REFERENCE) and not names.has(rest, names.VERDICT):
+            return True
+        copied = header_key(name) in self.shared and not names.names_a_person(name)
+        return copied and (bool(self.barred) or not roles)
+
+    def _roles(self, name: str) -> dict[str, str]:
+        judged = {"evaluator": self.judged.evaluators, "agent": self.judged.agents}
+        return {role: own for role, known in judged.items() if (own := _named_in(name, known))}
+
+    def _question(self, columns: Sequence[str], as_people: bool) -> InputError:
+        omit_text = self.options.omit_text
+        choices = [
+            LAYOUT.choice(
+                "label", name, "holds your rulings", self.profiles[name].examples, omit_text
+            )
+            for name in columns
+        ]
+        shown = listed(map(quoted, columns))
+        if as_people:
+            flags = [(LAYOUT.option, f"label={name} as annotator={name}") for name in columns]
+            together = Choice(f"Each of {shown} holds one person's rulings", sum(flags, ()))
+            is_likely = len({self.profiles[name].kind for name in columns}) == 1
+            is_likely = is_likely and not any(map(names.names_a_quality, columns))
+            choices.insert(0 if is_likely else min(len(choices), 4), together)
+        found = f"the columns {shown} could each be the ruling"
+        if len(columns) == 1:
+            found = f"only the column {shown} could be the ruling, and it may not be a person's"
+        question = "Which column holds the rulings that a person made?"
+        return InputError(self.block.source.shown, found, question, choices)
+
+
+def _surely_a_persons(name: str) -> bool:
+    """Whether the name says a person. A column such as `gold` may be the reference answer."""
+    people = (names.PERSON | names.RATER | {"ruling"}) - names.REFERENCE
+    return names.has(name, people) and not names.names_a_model(name)
+
+
+def _names_one_of_several_people(name: str) -> bool:
+    """Whether the name is like `rater_ann` or `human_2`, and unlike `human_tone`."""
+    if names.has(name, names.RATER):
+        return not names.names_a_quality(name)
+    rest = names.subject(name)
+    return _surely_a_persons(name) and len(rest) == 1 and len(min(rest)) <= 2
+
+
+def _named_in(name: str, known: Collection[str]) -> str | None:
+    """Return the longest of the known names whose words are all in this column's name."""
+    own = set(names.words(name))
+    parts = {each: names.subject(each) or frozenset(names.words(each)) for each in sorted(known)}
+    fitting = [each for each, words in parts.items() if words and words <= own]
+    return max(fitting, key=lambda each: (len(parts[each]), each == name), default=None)
+
+
+def _less(name: str, parts: Collection[str]) -> list[str]:
+    taken = {word for part in parts for word in names.words(part)}
+    return [word for word in names.words(name) if word not in taken]
+
+
+def _with_annotators(verdicts: Verdicts) -> Verdicts:
+    """Where several columns are about one thing, take the rest of each name for the annotator."""
+    if len({tuple(roles.items()) for roles in verdicts.values()}) == len(verdicts):
+        return verdicts
+    return {
+        name: roles | {"annotator": "_".join(_less(name, roles.values()))}
+        for name, roles in verdicts.items()
+    }
