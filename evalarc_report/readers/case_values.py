@@ -82,7 +82,17 @@ def _output(
     if not others:
         return None
     # An answer usually stands to the right of what it answers.
-    raise _question("output", "the answer to be judged", likely or others[::-1], block, options)
+    rivals = likely or others[::-1]
+    error = _question("output", "the answer to be judged", rivals, block, options)
+    if len(texts) == len(others) == 2 and not (has_input or likely):
+        error.choices = [
+            Choice(
+                f"{meaning}, and {quoted(other.name)} is what it answers",
+                (*flags, "--column", f"input={other.name}"),
+            )
+            for (meaning, flags, _), other in zip(error.choices, others, strict=True)
+        ]
+    raise error
 
 
 def _question(

@@ -7,11 +7,14 @@ from support import ROOT
 
 import evalarc_report as er
 from evalarc_report.errors import InputError
+from evalarc_report.model.options import Options
+from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.rulings import read as read_rulings
+from evalarc_report.readers.source import open_source
 
 LAYOUTS = ROOT / "tests" / "fixtures" / "layouts"
 JUDGED = "case_id,verdict\nc0,pass\nc1,fail\nc2,pass\n"
 CRITERIA = "case_id,evaluator,passed\nc0,tone,1\nc0,accuracy,0\nc1,tone,0\nc1,accuracy,1\n"
-AGENTS = "case_id,agent,passed\nc0,alpha,1\nc0,beta,0\nc1,alpha,0\nc1,beta,1\n"
 
 
 @pytest.fixture
@@ -111,9 +114,12 @@ def test_columns_that_could_be_people_or_criteria_are_asked_about(read):
         ("id,ok_alpha,ok_beta\nc0,pass,fail\n", {"label": "ok_{agent}"}),
     ],
 )
-def test_a_ruling_names_its_agent(read, rulings, columns):
-    found = read(AGENTS, rulings, "agent", label_columns=columns)
-    assert found == ["c0 alpha pass", "c0 beta fail"]
+def test_a_ruling_names_its_agent(tmp_path, rulings, columns):
+    (tmp_path / "r.csv").write_text(rulings)
+    judged = Judged({"c0"}, {"default"}, {"alpha", "beta"}, set(), set(), [])
+    context = Context(Options(label_columns=columns))
+    found = read_rulings([open_source(tmp_path / "r.csv")], judged, context)
+    assert [(each.agent, each.label) for each in found] == [("alpha", "pass"), ("beta", "fail")]
 
 
 def test_numbers_that_match_numbered_cases_are_not_taken_unasked(read):

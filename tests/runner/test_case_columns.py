@@ -193,7 +193,7 @@ def test_texts_that_could_each_be_the_output_are_asked_about(project, table):
     with pytest.raises(InputError) as raised:
         project.judge()
     assert [each.flags[1] for each in raised.value.choices] == ["output=digest", "output=article"]
-    project.judge(columns={"output": "digest"})
+    project.judge(**raised.value.choices[0].keywords)
     assert fields(project, "input", "output")[0] == (SO, THUS)
 
 

@@ -124,7 +124,9 @@ class Fields(NamedTuple):
         found = f"there is no {what or field} column; the columns are {names}"
         fix = advise(f"Name it with `{self.option} {field}=HEADER`.")
         if inner := inner_tables(block):
-            fix += advise(" If the rows are in {}, lead `--rows` to them.", quoted(inner[0]))
+            fix += advise(
+                " If the rows are the objects in {}, lead `--rows` to them.", quoted(inner[0])
+            )
         return block.source.error("", found, fix)
 
     def _chosen(self, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
