@@ -163,9 +163,6 @@ def writing(place: Path | str, elsewhere: str = _ANOTHER_OUTPUT) -> Iterator[Non
         raise OutputError(f"{place}: {found}. {fix}, or " + elsewhere + ".") from error
 
 
-_ANOTHER_OUTPUT = advise("choose another `--output`")
-
-
 @contextmanager
 def writing_temporary_files() -> Iterator[None]:
     """Do as `writing` does, for the system's temporary folder."""

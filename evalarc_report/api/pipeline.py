@@ -128,9 +128,8 @@ def _warnings(laid_out: Sequence[_LaidOut], context: Context) -> list[Notice]:
     for each, own in zip(laid_out, found, strict=True):
         for warning in own:
             if any(warning not in others for others in found):
-                warnings.append(
-                    Notice(code=warning.code, message=f"{each.name}: {warning.message}")
-                )
+                message = f"{each.name}: {warning.message}"
+                warnings.append(Notice(code=warning.code, message=message))
             elif warning not in warnings:
                 warnings.append(warning)
     return warnings
@@ -165,9 +164,7 @@ def _doubts(own: _LaidOut, supplements: Supplements) -> Iterator[Doubt]:
     """Check one grid as evidence. A side's doubts, and those of its reader, carry its name."""
 
     def same_content(one: int, other: int) -> bool:
-        from evalarc_report.readers import copies
-
-        return copies.same_content(own.sources[one], own.sources[other])
+        return own.sources[one].has_same_content(own.sources[other])
 
     files = [File(source.name, source.shown) for source in own.sources]
     options = own.context.options

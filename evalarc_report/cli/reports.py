@@ -1,6 +1,6 @@
 """The commands that build a report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,8 +10,10 @@ import typer
 from evalarc_report.cli import console
 from evalarc_report.cli.options import options_of, with_flags
 from evalarc_report.cli.settings import with_settings
+from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.base import Progress
 from evalarc_report.model.options import Options
+from evalarc_report.model.preview import InputPreview, Preview
 from evalarc_report.model.report import COMMANDS
 
 if TYPE_CHECKING:
@@ -21,6 +23,9 @@ Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT", help="Saved judgments: files, .gz or folders.")
 ]
 _SIDE = "judgments: a file, a folder, or an earlier report."
+_EVALUATORS_SHOWN = 10
+_WIDTH = 100
+_CELL = 24
 
 
 @with_flags("audit")
@@ -95,9 +100,9 @@ def _report(lead: str, inputs: list[Path], typed: Mapping[str, Any]) -> None:
     extras = Extras(*(flags.get(name) or None for name in Extras._fields))
     if flags["dry_run"]:
         from evalarc_report.api.preview import preview
-        from evalarc_report.cli.preview import show
 
-        raise typer.Exit(show(preview(inputs, options_of(flags), extras, lead), flags["json"]))
+        found = preview(inputs, options_of(flags), extras, lead)
+        raise typer.Exit(show_preview(found, flags["json"]))
     _run(flags, partial(make, lead, inputs, extras))
 
 
@@ -125,3 +130,69 @@ def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"
 
         webbrowser.open(page.resolve().as_uri())
     raise typer.Exit(report.exit_code)
+
+
+def show_preview(preview: Preview, force_json: bool) -> int:
+    """Print the dry run. The exit code is 2 if the real run would be refused, and else 0."""
+    for warning in preview.warnings:
+        console.warn(f"{warning.message} [{warning.code}]")
+    console.emit(
+        {"dry_run": True, **preview.model_dump()}, list(preview_lines(preview)), force_json
+    )
+    if preview.refusal is None:
+        return 0
+    console.note(f"error: {preview.refusal}")
+    return 2
+
+
+def preview_lines(preview: Preview) -> Iterator[str]:
+    """Write the dry run for a person to read."""
+    for each in preview.inputs:
+        yield from _input(each, refused=preview.refusal is not None)
+        yield ""
+    if preview.inputs_not_shown:
+        yield f"{counted(preview.inputs_not_shown, 'more file')} not shown."
+    yield from preview.read_as
+    if preview.fields:
+        yield f"--by can slice by: {listed(preview.fields, 20)}"
+    if preview.flags:
+        yield f"Flags to add: {' '.join(preview.flags)}"
+    if preview.refusal:
+        yield "The report would be refused. Nothing was written."
+    else:
+        yield "The report would be built. Nothing was written."
+
+
+def _input(each: InputPreview, refused: bool) -> Iterator[str]:
+    facts = [each.role, each.format or "not read as results", each.encoding]
+    yield f"{each.name}: {', '.join(filter(None, facts))}"
+    if refused and each.columns:
+        named = (f if f == name else f"{f} from {name!r}" for f, name in each.columns.items())
+        yield f"  Read:     {', '.join(named)}"
+    if each.unread:
+        yield f"  Not read: {listed(each.unread, 40)}"
+    if each.rows:
+        yield "  First rows:"
+        yield from (f"    {line}" for line in _table(each.rows))
+    if each.values:
+        yield f"  Values in {counted(each.counted, 'row')}:"
+        for evaluator, values in list(each.values.items())[:_EVALUATORS_SHOWN]:
+            seen = ", ".join(f"{value} x{count:,}" for value, count in values.items())
+            yield f"    {clipped(evaluator, 40)}: {seen}"
+        if len(each.values) > _EVALUATORS_SHOWN:
+            yield f"    and {counted(len(each.values) - _EVALUATORS_SHOWN, 'more evaluator')}"
+
+
+def _table(rows: list[dict[str, str]]) -> Iterator[str]:
+    """Draw the rows as a table, with as many columns as fit."""
+    columns: list[list[str]] = []
+    room = _WIDTH
+    for name in dict.fromkeys(name for row in rows for name in row):
+        cells = [clipped(text, _CELL) for text in (name, *(row.get(name, "") for row in rows))]
+        width = max(map(len, cells)) + 2
+        room -= width
+        if room < 0:
+            break
+        columns.append([cell.ljust(width) for cell in cells])
+    for line in zip(*columns, strict=True):
+        yield "".join(line).rstrip()

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NotRequired
 
-from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from evalarc_report.errors import InputError, advise
@@ -142,7 +141,7 @@ def read(source: Source, section: str) -> Baseline:
     try:
         value = jsondata.load(source)
         if section == OTHER_VERDICTS:
-            lists = jsondata.validated(TypeAdapter(_OtherVerdicts), value, source)["other_verdicts"]
+            lists = jsondata.checked(_OtherVerdicts, value, source)["other_verdicts"]
             return Baseline(dict(pair for each in lists for pair in _unscored(each, source)), None)
         if section == "stability":
             return _stability(value, source)
@@ -154,7 +153,7 @@ def read(source: Source, section: str) -> Baseline:
 
 def scored_in_runs(source: Source, options: Options) -> dict[TargetName, EarlierTarget]:
     """Read from a `stability.json` the verdict that these options choose for each target."""
-    report = jsondata.validated(TypeAdapter(_SavedStability), jsondata.load(source), source)
+    report = jsondata.checked(_SavedStability, jsondata.load(source), source)
     return {
         _name(case["case_id"], t): EarlierTarget(
             t.get("output_sha256"), verdict=_chosen(t["observations"], options)
@@ -209,7 +208,7 @@ def _steady(observations: list[_SavedObservation]) -> bool | str | None:
 
 
 def _stability(value: object, source: Source) -> Baseline:
-    report = jsondata.validated(TypeAdapter(_SavedStability), value, source)
+    report = jsondata.checked(_SavedStability, value, source)
     targets = {
         _name(case["case_id"], t): EarlierTarget(
             t.get("output_sha256"),
@@ -230,7 +229,7 @@ def _prompts(prompts: Sequence[_SavedPrompt]) -> dict[tuple[str, str], str]:
 
 
 def _calibration(value: object, source: Source) -> Baseline:
-    report = jsondata.validated(TypeAdapter(_SavedCalibration), value, source)
+    report = jsondata.checked(_SavedCalibration, value, source)
     targets: dict[TargetName, EarlierTarget] = {}
     for series in report.get("other_verdicts", []):
         targets.update(_unscored(series, source))

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
-
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.case import (
@@ -33,10 +31,9 @@ from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.columns import CASE_ID_NAMES
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
-from evalarc_report.readers.tools.released import released_subject
+from evalarc_report.readers.tools.texts import released_subject
 
 _TABLES = ("table", "cases")
-_COUNTEREXAMPLE = TypeAdapter(dict[str, Counterexample])
 
 
 class Found(NamedTuple):
@@ -309,7 +306,7 @@ def _counterexample(text: str | None, source: Source, row: int) -> Counterexampl
         fix = 'Write it as JSON: {"command": ["python3", "check.py"], "files": {...}}.'
         raise source.error(row, f"the counterexample is {quoted(text)}", fix)
     named = {"counterexample": jsondata.parse(text.encode(), source, row)}
-    return jsondata.validated(_COUNTEREXAMPLE, named, source, row)["counterexample"]
+    return jsondata.checked(dict[str, Counterexample], named, source, row)["counterexample"]
 
 
 def _merged(first: Found, again: Found) -> Found:

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from evalarc_report.formatting import quoted
@@ -29,7 +28,6 @@ def read(source: Source, context: Context) -> list[Attempt]:
     """Every attempt. One that ended in an error may be followed by its retry, which replaces it."""
     if not source.head_text.strip():
         return []
-    adapter = TypeAdapter(_Row)
     attempts: dict[tuple[str, str | None, int], tuple[int, Attempt]] = {}
     for block in files.read_blocks(source, LAYOUT.known({}), context):
         at = LAYOUT.locate(block, {}, context)
@@ -38,7 +36,7 @@ def read(source: Source, context: Context) -> list[Attempt]:
         for row, case_id, *texts in zip(block.rows, ids, *columns, strict=True):
             evaluator, number, outcome, code, engine, output = texts
             raw = {"attempt": number, "outcome": outcome and outcome.lower(), "exit_code": code}
-            checked = jsondata.validated(adapter, raw, source, row)
+            checked = jsondata.checked(_Row, raw, source, row)
             attempt = Attempt(
                 case_id, evaluator, int(checked["attempt"]), checked["outcome"],
                 checked["exit_code"], engine, None if context.options.omit_text else output,

@@ -5,8 +5,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar, cast
 
 import jiter
 from pydantic import TypeAdapter, ValidationError
@@ -26,10 +26,7 @@ _FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
 _HERE = "\0here"
 _LINES_AT_ONCE = 256 * 1024
-
-
-def _parse_quickly(data: bytes) -> object:
-    return jiter.from_json(data, catch_duplicate_keys=True, cache_mode="keys")
+_parse_quickly = partial(jiter.from_json, catch_duplicate_keys=True, cache_mode="keys")
 
 
 def parse(data: bytes, source: Source, at: Position = "") -> object:
@@ -55,9 +52,7 @@ def load_exact(source: Source) -> tuple[object, object]:
     with _within_memory(source):
         data = _utf8(source)
         try:
-            value = jiter.from_json(
-                data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
-            )
+            value = _parse_quickly(data, allow_inf_nan=False)
         except ValueError:
             value = _parse_again(data, source, "", strict=True)
             # Only the standard parser can hand over a lone surrogate as it was written.
@@ -143,10 +138,10 @@ def top_keys(source: Source) -> frozenset[str]:
     return source.keys
 
 
-def validated(adapter: TypeAdapter[T], value: object, source: Source, at: Position = "") -> T:
-    """Return the value as `adapter` types it, or raise an error with the first fault's path."""
+def checked(shape: type[T], value: object, source: Source, at: Position = "") -> T:
+    """Return the value as this model or type, or raise an error with the first fault's path."""
     try:
-        return adapter.validate_python(value)
+        return cast("T", _adapter(cast("Any", shape)).validate_python(value))
     except ValidationError as error:
         first = error.errors(include_url=False)[0]
         steps = _real_steps(value, first["loc"], first["type"] == "missing")
@@ -156,12 +151,6 @@ def validated(adapter: TypeAdapter[T], value: object, source: Source, at: Positi
         if first["type"] in ("model_type", "dict_type"):
             fix = "It should be an object"
         raise _error(source, at, steps, f"found {quoted(first['input'])}", fix + ".") from None
-
-
-def checked(shape: type[T], value: object, source: Source, at: Position = "") -> T:
-    """Return the value as this model or typed dict, as `validated` does."""
-    result: T = validated(_adapter(shape), value, source, at)  # type: ignore[arg-type]
-    return result
 
 
 @cache
@@ -288,7 +277,7 @@ def _parse_again(data: bytes, source: Source, at: Position, strict: bool) -> obj
     """Parse with lone surrogates spelled out, since jiter refuses them, or name the fault."""
     data = _ESCAPE.sub(_spelled_out, data.decode("utf-8", "replace").encode())
     try:
-        return jiter.from_json(data, allow_inf_nan=not strict, catch_duplicate_keys=True)
+        return _parse_quickly(data, allow_inf_nan=not strict)
     except ValueError as error:
         raise _fault(str(error), data, source, at) from None
 

@@ -17,11 +17,10 @@ from typing import IO, NamedTuple, cast
 from zlib_ng import gzip_ng, zlib_ng
 
 from evalarc_report import limits
-from evalarc_report.errors import CutShortError, InputError, LimitError
-from evalarc_report.formatting import natural_key, printable
+from evalarc_report.errors import CutShortError, InputError, LimitError, advise
+from evalarc_report.formatting import natural_key, printable, quoted
 from evalarc_report.model.judgment import Position, place
 from evalarc_report.model.options import Options
-from evalarc_report.readers import encodings
 
 HEAD_BYTES = 256 * 1024
 _CHUNK = 64 * 1024
@@ -30,7 +29,20 @@ _HASHED_AT_ONCE = 8 * 1024**2
 _ONE_HASH_AT_A_TIME = threading.Lock()
 _DAMAGED = (EOFError, gzip_ng.BadGzipFile, cast("type[Exception]", zlib_ng.error))
 _ONE_PIECE = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*[\[{]|PK[\3\5]|PAR1")
+_CELL = re.compile(r"[\w.+-]+")
 _MULTIBYTE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+_WESTERN = "cp1252"
+_NAME_THE_ENCODING = advise(
+    "Add `--encoding NAME`, such as cp1252, cp1251, shift_jis or gbk, or save it as UTF-8."
+)
+# The library's 0.2 refuses Portuguese and Finnish, which score up to 0.26. Rows of Cyrillic, Greek
+# or Chinese score above 1.
+_MOST_CHAOS = 0.3
+_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8-sig"),
+)
 
 
 class Survey(NamedTuple):
@@ -73,7 +85,7 @@ class Source:
     def read_with(self, options: Options) -> None:
         """Read it as these options say, such as `--encoding`. A large file starts being hashed."""
         if options.encoding is not None and self._given_encoding() is None:
-            encodings.checked(options.encoding)
+            _known_encoding(options.encoding)
             self.keys = None
             for name in ("head_text", "encoding"):
                 vars(self).pop(name, None)
@@ -96,6 +108,23 @@ class Source:
         if isinstance(self.content, bytes) or isinstance(other.content, bytes):
             return False
         return self.content.samefile(other.content)
+
+    def has_same_content(self, other: "Source") -> bool:
+        """Whether the two are one file, packed or saved again.
+
+        Encoding, line endings, delimiters, quotes and the order of lines do not count.
+        """
+        if self.content_sha256 == other.content_sha256:
+            return True
+        try:
+            return self._line_hashes() == other._line_hashes()
+        except (InputError, UnicodeError):  # a workbook, say, which has no lines
+            return False
+
+    def _line_hashes(self) -> list[int]:
+        with self.open_text() as text:
+            cells = (_CELL.findall(line.casefold()) for line in text)
+            return sorted(hash(tuple(line)) for line in cells if line)
 
     def _stamp(self) -> tuple[int, int]:
         if isinstance(self.content, bytes):
@@ -185,9 +214,9 @@ class Source:
     @cached_property
     def head_text(self) -> str:
         """`head` as text, with anything undecodable replaced."""
-        encoding = encodings.marked(self.head)
-        if not (encoding or self.is_binary_format or encodings.starts_as_utf8(self.head)):
-            encoding = self._given_encoding() or encodings.detected(self.head)
+        encoding = _marked_encoding(self.head)
+        if not (encoding or self.is_binary_format or _starts_as_utf8(self.head)):
+            encoding = self._given_encoding() or _detected_encoding(self.head)
         head = self.head
         if head.isspace():
             # Empty rows have a limit of their own, and say nothing of the format.
@@ -241,10 +270,10 @@ class Source:
         `--encoding` comes third because the files of one report may differ: the page saves
         rulings as UTF-8, whatever the judgments are in.
         """
-        marked, bad_at = encodings.marked(self.head), self.survey.not_utf8_at
+        marked, bad_at = _marked_encoding(self.head), self.survey.not_utf8_at
         if marked in ("utf-16", "utf-32"):
             return marked
-        starts_well = encodings.starts_as_utf8(self.head)
+        starts_well = _starts_as_utf8(self.head)
         if starts_well and bad_at is None:
             return marked or "utf-8"
         if not marked and (given := self._given_encoding()):
@@ -252,20 +281,20 @@ class Source:
         meant_as_utf8 = (marked or self.survey.has_multibyte) and b"\0" not in self.head[:4]
         if meant_as_utf8 and bad_at is not None:
             found = f"line {self._line_of(bad_at)} has bytes that are not UTF-8, unlike the rest"
-            fix = "The file is damaged, mixes encodings or is in another. " + encodings.HOW_TO_NAME
+            fix = "The file is damaged, mixes encodings or is in another. " + _NAME_THE_ENCODING
             raise self.error("", found, fix)
         with self.open() as stream:
             stream.seek(max(0, (bad_at or 0) - 256) if starts_well else 0)
-            encoding = encodings.detected(stream.read(HEAD_BYTES))
+            encoding = _detected_encoding(stream.read(HEAD_BYTES))
         if encoding is None:
             found = "the text does not read as UTF-8, UTF-16 or Windows-1252"
-            raise self.error("", found, encodings.HOW_TO_NAME)
+            raise self.error("", found, _NAME_THE_ENCODING)
         return encoding
 
     @property
     def encoding_is_assumed(self) -> bool:
         """Whether the text is read as Windows-1252 with nothing to say that it is."""
-        return self.encoding == encodings.WESTERN and self._given_encoding() is None
+        return self.encoding == _WESTERN and self._given_encoding() is None
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -275,12 +304,12 @@ class Source:
                 yield io.TextIOWrapper(stream, self.encoding, newline="")
             except UnicodeError as error:
                 found = f"the text is neither UTF-8 nor valid {self.encoding}"
-                raise self.error("", found, encodings.HOW_TO_NAME) from error
+                raise self.error("", found, _NAME_THE_ENCODING) from error
 
     def _given_encoding(self) -> str | None:
         if self.options is None or self.options.encoding is None:
             return None
-        return encodings.checked(self.options.encoding)
+        return _known_encoding(self.options.encoding)
 
     def _line_of(self, offset: int) -> int:
         line = 1
@@ -360,3 +389,39 @@ def _names(paths: Sequence[Path]) -> list[str]:
             return names
         for index in clashes:
             depths[index] += 1
+
+
+def _known_encoding(name: str) -> str:
+    """The usual name of the encoding that `--encoding` gives."""
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name
+    except (LookupError, ValueError):
+        fix = "Give a name that Python knows, such as cp1251, shift_jis or gbk."
+        raise InputError("--encoding", f"there is no encoding {quoted(name)}", fix) from None
+
+
+def _marked_encoding(head: bytes) -> str | None:
+    """The encoding that a byte order mark declares."""
+    return next((name for marks, name in _MARKS if head.startswith(marks)), None)
+
+
+def _starts_as_utf8(head: bytes) -> bool:
+    """Whether these first bytes are UTF-8. So is ASCII in UTF-16, but for its NULs."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in head[:4]
+
+
+def _detected_encoding(sample: bytes) -> str | None:
+    """UTF-16 or Windows-1252, if the bytes read as text in one. A wider choice misreads more."""
+    from charset_normalizer import from_bytes
+
+    # A table in UTF-16 has NULs, in its commas if nowhere else.
+    candidates = ["utf_16_le", "utf_16_be"] if b"\0" in sample else [_WESTERN]
+    match = from_bytes(
+        sample, cp_isolation=candidates, preemptive_behaviour=False, threshold=_MOST_CHAOS
+    ).best()
+    return match.encoding if match else None

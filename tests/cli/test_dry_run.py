@@ -6,7 +6,7 @@ from support import ROOT, cli
 
 from evalarc_report.api.inputs import Extras
 from evalarc_report.api.preview import preview
-from evalarc_report.cli.preview import lines, show
+from evalarc_report.cli.reports import preview_lines, show_preview
 from evalarc_report.model.options import Options
 
 TABLE = "id,trial,rating,reason,lang\n" + "".join(
@@ -34,7 +34,7 @@ def test_the_columns_rows_and_values_are_shown_and_nothing_is_written(desk, caps
     assert judged.rows[0]["explanation"] == "Private words 01"
     assert judged.values == {"default": {"3": 4, "4": 4}}
     assert ruled.values == {"default": {"(empty)": 1, "pass": 1}}
-    assert show(found, force_json=True) == 0
+    assert show_preview(found, force_json=True) == 0
     assert json.loads(capsys.readouterr().out)["inputs"][0]["counted"] == 8
     assert sorted(path.name for path in desk.folder.iterdir()) == ["r.csv", "t.dat"]
 
@@ -43,7 +43,7 @@ def test_a_refusal_comes_with_the_flag_that_answers_it(desk, capsys):
     found = dry(desk, TABLE, max_flip_chance=0.1)
     assert found.flags == ["--pass-at-least X"]
     assert found.inputs[0].values == {"default": {"3": 4, "4": 4}}
-    assert show(found, force_json=True) == 2
+    assert show_preview(found, force_json=True) == 2
     assert "the values seen are 3, 4" in capsys.readouterr().err
 
 
@@ -68,9 +68,9 @@ def test_a_tools_log():
 def test_omit_text_shows_none_whether_or_not_the_file_is_read(desk):
     labels = "id,label,note\nc0,Private words that a person wrote as a label,Private note\n"
     for content in (TABLE, TABLE.replace("rating", "points")):
-        assert "Private" in "".join(lines(dry(desk, content, labels, pass_at_least=4)))
+        assert "Private" in "".join(preview_lines(dry(desk, content, labels, pass_at_least=4)))
         hidden = dry(desk, content, labels, pass_at_least=4, omit_text=True)
-        assert "Private" not in hidden.model_dump_json() + "".join(lines(hidden))
+        assert "Private" not in hidden.model_dump_json() + "".join(preview_lines(hidden))
 
 
 def test_a_side_that_is_an_earlier_report_is_read_with_its_own_options(desk):

@@ -73,7 +73,7 @@ def test_a_name_is_the_address_and_only_overwrite_replaces_it(written, site):
 
 @pytest.mark.parametrize("names", [["../up", "b"], ["a", "A"], ["a"], ["a\n", "b"], [".git", "b"]])
 def test_bad_names_are_refused(written, site, names):
-    with pytest.raises(api.InputError, match="^names: "):
+    with pytest.raises(api.InputError, match=r"^names: "):
         build_site([written("one"), written("two")], site, names=names)
     assert not site.exists()
 

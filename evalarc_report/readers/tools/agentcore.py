@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Annotated
 
-from pydantic import StringConstraints
+from pydantic import AliasPath, Field, StringConstraints
 
 from evalarc_report.formatting import counted
 from evalarc_report.model.judgment import Judge, Judgment, Position, Reading
@@ -18,33 +18,21 @@ from evalarc_report.readers.tools.schema import CamelShape, Score, documents, in
 from evalarc_report.readers.tools.verdicts import failure_text, measures_of
 
 _Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-class _SpanIds(CamelShape):
-    session_id: _Id
-    trace_id: str | None = None
-    span_id: str | None = None
-
-
-class _JudgedSpan(CamelShape):
-    span_context: _SpanIds
-
-
-class _TokenUsage(CamelShape):
-    input_tokens: object = None
-    output_tokens: object = None
+_SPAN = ("context", "spanContext")
 
 
 class _EvaluationResult(CamelShape):
     evaluator_id: _Id
     evaluation_dimension_name: str | None = None
-    context: _JudgedSpan
+    session_id: _Id = Field(validation_alias=AliasPath(*_SPAN, "sessionId"))
+    trace_id: str | None = Field(None, validation_alias=AliasPath(*_SPAN, "traceId"))
+    span_id: str | None = Field(None, validation_alias=AliasPath(*_SPAN, "spanId"))
     value: Score = None
     label: str | None = None
     explanation: str | None = None
     error_code: str | None = None
     error_message: str | None = None
-    token_usage: _TokenUsage | None = None
+    token_usage: dict[str, object] | None = None
 
 
 class _EvaluateResponse(CamelShape):
@@ -106,12 +94,12 @@ def _judgment(result: _EvaluationResult, evaluator: str, source: Source, at: Pos
         reading = Reading("unassessed")
     else:
         reading = Reading(score=result.value, label=label)
-    span, usage = result.context.span_context, result.token_usage or _TokenUsage()
+    usage = result.token_usage or {}
     return Judgment(
-        source.index, at, span.session_id, evaluator, Judge(), 1,
+        source.index, at, result.session_id, evaluator, Judge(), 1,
         reading, result.explanation or None, failure_text(failure) if failure else None,
-        trace_id=span.trace_id or None, span_id=span.span_id or None,
-        measures=measures_of(usage.input_tokens, usage.output_tokens),
+        trace_id=result.trace_id or None, span_id=result.span_id or None,
+        measures=measures_of(usage.get("inputTokens"), usage.get("outputTokens")),
     )  # fmt: skip
 
 

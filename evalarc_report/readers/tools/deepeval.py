@@ -12,9 +12,14 @@ from evalarc_report.readers.jsondata import as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
 from evalarc_report.readers.tools.fields import Fields
-from evalarc_report.readers.tools.released import released_digest
 from evalarc_report.readers.tools.schema import CamelShape, Score, inside, no_judgments
-from evalarc_report.readers.tools.texts import Message, ToolCall, passages, transcript
+from evalarc_report.readers.tools.texts import (
+    Message,
+    ToolCall,
+    passages,
+    released_digest,
+    transcript,
+)
 from evalarc_report.readers.tools.verdicts import CODE, failure_text, measures_of
 
 _WRAPPER = "testRunData"

@@ -56,7 +56,7 @@ class FrameRow(NamedTuple):
 def header(source: Source) -> frozenset[str]:
     """The column keys, or nothing where a glance shows that the file is no such frame."""
     if source not in _headers:
-        opaque = source.head.startswith((b"PK", b"PAR1")) or records.is_json(source)
+        opaque = source.is_binary_format or records.is_json(source)
         start = source.head_text[:65536].casefold()
         worth_a_look = opaque or any(hint in start for hint in _HINTS)
         _headers[source] = frozenset(files.peek_header(source, _SIGNS) if worth_a_look else ())

@@ -6,6 +6,7 @@ A row's `assessments` hold all that was ever said of its trace, by any judge, ru
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from evalarc_report.formatting import listed, quoted
@@ -169,12 +170,10 @@ def _passage(document: object) -> str:
 def _hex(span_id: object) -> str:
     """Turn a span's Base64 id into the hexadecimal one that an assessment has."""
     text = str(span_id)
-    try:
-        if text.endswith("="):
+    if text.endswith("="):
+        with suppress(ValueError):
             return base64.b64decode(text, validate=True).hex()
-        return text
-    except ValueError:
-        return text
+    return text
 
 
 class _TraceReader:

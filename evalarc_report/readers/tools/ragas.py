@@ -51,7 +51,7 @@ def recognizes(source: Source, context: Context) -> bool:
         return False
     header = frames.header(source)
     # A table of conversations may have no data column but `user_input`.
-    packed = source.head.startswith((b"PK", b"PAR1"))
+    packed = source.is_binary_format
     current = "user_input" in header and (
         len(header & _DATA) > 1 or packed or _HUMAN_TURN.search(source.head_text) is not None
     )

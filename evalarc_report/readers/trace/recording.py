@@ -1,16 +1,18 @@
-"""Checks that a recording hangs together, and matches one run's results to its targets."""
+"""Check that a recording hangs together, read its spans, and match a run's results to it."""
 
-from collections.abc import Hashable, Iterable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.base import Number
 from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
-from evalarc_report.model.recording import RecordedCall, RecordedCase, Rubric
+from evalarc_report.model.recording import Exchange, RecordedCall, RecordedCase, Rubric
+from evalarc_report.readers.jsondata import as_dict, as_list, as_text, embedded
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.trace import schema
-from evalarc_report.readers.trace.exchanges import attributes_of, exchanges_of
 
 _Key: TypeAlias = tuple[str, str | None, str | None]
 """Evaluator, trace and span."""
@@ -22,6 +24,20 @@ _IDS_BY_LEVEL = {
     "trace": "one of the case's traces as traceId, and no spanId",
     "skill": "the traceId and spanId of one of the case's skill calls",
 }
+# OpenTelemetry's conventions for generative AI, OpenInference, OpenLLMetry, MLflow and Langfuse.
+_PROMPT_KEYS = (
+    "gen_ai.input.messages", "gen_ai.prompt", "input.value", "traceloop.entity.input",
+    "mlflow.spanInputs", "langfuse.observation.input", "input", "prompt",
+)  # fmt: skip
+_COMPLETION_KEYS = (
+    "gen_ai.output.messages", "gen_ai.completion", "output.value", "traceloop.entity.output",
+    "mlflow.spanOutputs", "langfuse.observation.output", "output", "completion",
+)  # fmt: skip
+_NUMBERED = re.compile(
+    r"(?:gen_ai\.(prompt|completion)|llm\.(input|output)_messages)\.(\d{1,6})\.(?:message\.)?"
+    r"(role|content)"
+)
+_MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 
 
 def check(frozen: schema.FrozenPart, source: Source) -> None:
@@ -59,11 +75,7 @@ def rubric_of(
     rating = evaluator["rating"]
     shared = evaluator["revision"], evaluator["level"], raw["rating"]
     if rating["kind"] == "numeric":
-        low, high, gate = (
-            _whole(rating["min"]),
-            _whole(rating["max"]),
-            _whole(rating["pass_at_least"]),
-        )
+        low, high, gate = map(_whole, (rating["min"], rating["max"], rating["pass_at_least"]))
         if not (low <= gate <= high and low < high):
             found = f"the scale is {low} to {high} with pass_at_least {gate}"
             raise source.error(at, found, "It needs min < max, and the gate between them.")
@@ -95,7 +107,7 @@ def cases_of(frozen: schema.FrozenPart, document: dict[str, Any]) -> dict[str, R
             tuple(declared["expected_skills"]),
             case["skill_observation_complete"],
             tuple(calls),
-            exchanges_of(spans[declared["id"]]),
+            _exchanges_of(spans[declared["id"]]),
         )
     return cases
 
@@ -129,7 +141,7 @@ def _check_case(case: schema.SessionCase, at: str, source: Source) -> None:
         if not isinstance(span.get("attributes"), dict | list | None):
             found = f"found {quoted(span['attributes'])}"
             raise source.error(f"{where}.attributes", found, "Give an object or a key/value list.")
-        if (named := attributes_of(span).get("session.id")) not in (None, session):
+        if (named := _attributes_of(span).get("session.id")) not in (None, session):
             found = f"session.id is {quoted(named)}, and the case's is {quoted(session)}"
             fix = "Move the span to its own session's case."
             raise source.error(f"{where}.attributes", found, fix)
@@ -199,9 +211,8 @@ class CaseTargets:
         rubric = self._rubrics.get(key[0])
         if rubric is None:
             found = f"the evaluator {quoted(key[0])} is not declared"
-            raise source.error(
-                f"{where}.evaluatorId", found, f"Use one of {listed(self._rubrics)}."
-            )
+            fix = f"Use one of {listed(self._rubrics)}."
+            raise source.error(f"{where}.evaluatorId", found, fix)
         if ids["sessionId"] != self._case["session_id"]:
             found = f"the result is for the session {quoted(ids['sessionId'])}"
             fix = f"This case's session is {quoted(self._case['session_id'])}; move the result."
@@ -236,3 +247,102 @@ def _reading(result: schema.TraceResult, rubric: Rubric, where: str, source: Sou
 @lru_cache(maxsize=4096)
 def _assessed(value: float | None, label: str | None) -> Reading:
     return Reading("assessed", None if value is None else _whole(value), label)
+
+
+def _exchanges_of(spans: Sequence[Mapping[str, Any]]) -> tuple[Exchange, ...]:
+    """Return the spans that hold a prompt or a completion, in the order in which they began."""
+    found = []
+    for span in sorted(spans, key=_start):
+        prompt, completion = _texts(span)
+        if prompt or completion:
+            is_root = not span.get("parentSpanId")
+            found.append(Exchange(span["traceId"], span["spanId"], is_root, prompt, completion))
+    return tuple(found)
+
+
+def _attributes_of(holder: Mapping[str, object]) -> Mapping[str, object]:
+    """Return a span's or an event's attributes, from an object or an OTLP key/value list."""
+    given = holder.get("attributes")
+    if isinstance(given, dict):
+        return given
+    found: dict[str, object] = {}
+    for item in as_list(given):
+        if isinstance(item, dict) and isinstance(key := item.get("key"), str):
+            value = item.get("value")
+            found.setdefault(key, as_dict(value).get("stringValue", value))
+    return found
+
+
+def _start(span: Mapping[str, object]) -> tuple[int, str]:
+    """Return a key that sorts spans by their start, which is a number or its digits."""
+    digits = str(span.get("startTimeUnixNano", ""))
+    return len(digits), digits
+
+
+def _texts(span: Mapping[str, object]) -> tuple[str | None, str | None]:
+    attributes = dict(_attributes_of(span))
+    asked, answered = _numbered_messages(attributes)
+    for event in map(as_dict, as_list(span.get("events"))):
+        name, held = str(event.get("name")), _attributes_of(event)
+        if role := _MESSAGE_EVENT.fullmatch(name):
+            asked.append({"role": role[1], "content": held.get("content")})
+        elif name == "gen_ai.choice":
+            answered.append({"role": "assistant", "content": held.get("message")})
+        elif name.startswith("gen_ai."):
+            attributes = {**held, **attributes}
+    prompt = asked or _first(attributes, _PROMPT_KEYS)
+    completion = answered or _first(attributes, _COMPLETION_KEYS)
+    return _readable(prompt), _readable(completion)
+
+
+def _first(attributes: Mapping[str, object], keys: Sequence[str]) -> object:
+    return next((attributes[key] for key in keys if attributes.get(key)), None)
+
+
+def _numbered_messages(attributes: Mapping[str, object]) -> tuple[list[object], list[object]]:
+    """Gather the messages that are spread over such keys as `gen_ai.prompt.0.role`."""
+    messages: dict[tuple[bool, int], dict[str, object]] = defaultdict(dict)
+    for key, value in attributes.items():
+        if found := _NUMBERED.fullmatch(key):
+            is_prompt = (found[1] or found[2]) in ("prompt", "input")
+            role = "user" if is_prompt else "assistant"
+            messages[is_prompt, int(found[3])].setdefault("role", role)
+            messages[is_prompt, int(found[3])][found[4]] = value
+    asked: list[object] = [messages[key] for key in sorted(messages) if key[0]]
+    return asked, [messages[key] for key in sorted(messages) if not key[0]]
+
+
+def _readable(value: object) -> str | None:
+    """Write several messages as a transcript, and one as its text. Leave the rest as it is."""
+    parsed = embedded(value)
+    parsed = as_dict(parsed).get("messages", parsed)
+    if not isinstance(parsed, list) or not all(isinstance(m, dict) and "role" in m for m in parsed):
+        return as_text(value)
+    messages = [_message(message) for message in parsed]
+    if len(messages) == 1 and "tool_calls" not in messages[0]:
+        return as_text(messages[0]["content"])
+    return as_text(messages or None)
+
+
+def _message(given: Mapping[str, object]) -> dict[str, object]:
+    content = given.get("parts", given.get("content"))
+    parts = embedded(content)
+    if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
+        parts = [{"text": content}]
+    message = {"role": given["role"], "content": "\n".join(_part_texts(parts))}
+    calls = [
+        {"name": part.get("name"), "arguments": part.get("arguments")}
+        for part in parts
+        if part.get("type") == "tool_call"
+    ]
+    if tool_calls := calls or given.get("tool_calls"):
+        message["tool_calls"] = tool_calls
+    return message
+
+
+def _part_texts(parts: Sequence[Mapping[str, object]]) -> Iterator[str]:
+    for part in parts:
+        if part.get("type") != "tool_call":
+            key = next((key for key in ("text", "content", "response") if key in part), None)
+            if text := as_text(part[key] if key else part):
+                yield text

@@ -7,7 +7,6 @@ from readers.tools.tool_files import load, save
 
 import evalarc_report as er
 from evalarc_report.model.found import found_in
-from evalarc_report.model.ruling import OWNER, Ruling
 
 TESTS = ("refund-window", "gift-card")
 
@@ -52,17 +51,9 @@ def test_a_file_for_each_provider_gives_agents_and_not_runs(tmp_path):
     assert (found.agents, found.runs, found.missing) == (2, 1, 2 * alone.missing)
 
 
-def ruling_on(monkeypatch, case_id, agent):
-    """Return rulings that are read as one pass on this case and agent."""
-    ruling = Ruling(0, "r.csv", 2, case_id, None, None, None, "pass", None, OWNER, *[None] * 4)
-    given = [ruling._replace(agent=agent, side="after")]
-    monkeypatch.setattr("evalarc_report.readers.rulings.read", lambda *_: given)
-    return [{"case_id": case_id, "label": "pass"}]
-
-
 @pytest.mark.parametrize("ids", [("gift-card / two", None), ("gift-card", "two")])
-def test_a_ruling_may_spell_its_case_either_way(tmp_path, monkeypatch, providers, ids):
-    labels = ruling_on(monkeypatch, *ids)
+def test_a_ruling_may_spell_its_case_either_way(tmp_path, providers, ids):
+    labels = [{"case_id": ids[0], "agent": ids[1], "side": "after", "label": "pass"}]
     assert ruled(er.calibrate(providers, labels)) == {("gift-card", "two")}
     after = two_agents(tmp_path / "b.json", {"provider": {"id": "two"}, "latencyMs": 1})
     compared = er.compare(providers, after, labels=labels)
@@ -85,14 +76,14 @@ def test_a_baseline_with_joined_ids_still_pairs_up(tmp_path, providers):
     assert earlier == {target.unit for target in report.grid.targets}
 
 
-def test_omit_text_hides_a_prompt_that_names_an_agent(tmp_path, monkeypatch):
+def test_omit_text_hides_a_prompt_that_names_an_agent(tmp_path):
     path = two_agents(tmp_path / "a.json", {"prompt": {"label": "Other"}})
     labels = [{"case_id": "gift-card / Secret prompt", "label": "pass"}]
     report = er.calibrate(path, labels, omit_text=True)
     ((case_id, agent),) = ruled(report)
     assert case_id == "gift-card"
     assert "Secret" not in str(report.rows())
-    again = er.calibrate(path, ruling_on(monkeypatch, case_id, agent))
+    again = er.calibrate(path, [{"case_id": case_id, "agent": agent, "label": "pass"}])
     assert ruled(again) == {("gift-card", "Secret prompt")}
 
 

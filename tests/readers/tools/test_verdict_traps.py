@@ -8,7 +8,7 @@ from support import cli, write_csv
 
 from evalarc_report import InputError, Options, trace_stability
 from evalarc_report.model.judgment import Judge, Subject
-from evalarc_report.readers.tools.released import released_subject
+from evalarc_report.readers.tools.texts import released_subject
 
 
 def promptfoo(path, assertion, **component):
@@ -60,6 +60,8 @@ def test_a_weightless_verdict_that_follows_from_the_score(tmp_path, assertion, s
     [
         ({"type": "select-best"}, False, 0, "Invalid select-best verdict: NaN", "error"),
         ({"type": "select-best"}, False, 0, "The provider is down", "error"),
+        ({"type": "factuality"}, False, 0, "TypeError: fetch failed", "error"),
+        ({"type": "llm-rubric"}, False, 0, "Error: the date is wrong", "assessed"),
         ({"type": "select-best"}, False, 0, "Output not selected: short", "assessed"),
         ({"type": "webhook"}, False, 0, "Webhook error: fetch failed", "error"),
         ({"type": "not-llm-rubric"}, True, 1, "API error: 503 Unavailable", "error"),

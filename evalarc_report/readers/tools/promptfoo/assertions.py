@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from evalarc_report.model.base import Number
+from evalarc_report.model.failure_words import says_failure
 from evalarc_report.model.judgment import Judge, Measures, Reading, Subject
 from evalarc_report.readers.jsondata import as_text
 from evalarc_report.readers.tools.schema import CamelShape, Score
@@ -201,7 +202,9 @@ def _says_failed(result: GradingResult, assertion: TestAssertion, reason: str) -
     tokens = result.tokens_used or _NO_TOKENS
     unanswered = as_written and not (tokens.total or tokens.cached)
     graded = unanswered and _GRADED.fullmatch(assertion.type.removeprefix("not-"))
-    if graded and _PROVIDER_ERROR.match(reason):
+    # A rubric's reason is the grader's own prose, which may open with a word such as `Error:`.
+    passed_on = not assertion.type.endswith("rubric") and says_failure(reason)
+    if graded and (passed_on or _PROVIDER_ERROR.match(reason)):
         return True
     turned_over = assertion.type.startswith("not-") and result.score in (None, 0, 1)
     return (as_written or turned_over) and bool(_FAILURE.match(reason))
