@@ -113,6 +113,7 @@ def entry_of(given: Input) -> InputEntry:
         bytes=given.size,
         sha256=given.sha256,
         path=None if given.path == given.name else given.path,
+        layout=given.layout,
     )
 
 

@@ -57,7 +57,10 @@ def context_for(lead: str, options: Options, progress: Progress = no_progress) -
 
 
 def build(lead: str, given: Sequence[Given], context: Context) -> Report:
-    """Build the report that opens on the section `lead`."""
+    """Build the report that opens on the section `lead`.
+
+    Rulings that stand beside the judgments count if no others were given, and if they can be used.
+    """
     with without_cycle_collection():
         gathered, supplements = _read(lead, given, context)
         if supplements.decisions is not None:
@@ -69,23 +72,45 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
         laid_out = [_lay_out(lead, each, gathered, convened) for each in gathered]
         del gathered
         context.notices[:] = _warnings(laid_out, context)
-        if supplements.rulings is None:
-            given, supplements = _without_rulings(lead, given, supplements)
-        supplements = _under_the_grids_ids(supplements, laid_out, context)
-        context.doubts += [doubt for each in laid_out for doubt in _doubts(each, supplements)]
-        report = replace(
-            _outline(lead, given, context),
-            grid=next((each.grid for each in laid_out if each.side is None), None),
-            sides={each.side: each.grid for each in laid_out if each.side is not None},
-            supplements=supplements,
-        )
-        return assemble(report)
+        if supplements.rulings is not None or not context.rulings:
+            return _analysed(lead, given, laid_out, supplements, context)
+        try:
+            beside = supplements._replace(rulings=context.rulings)
+            return _analysed(lead, given, laid_out, beside, context)
+        except InputError as error:
+            if lead == "calibration":
+                raise
+            message = f"The person's labels beside the judge's were not used, since {error.found}. "
+            context.warn("rulings_unused", message + error.fix)
+            return _analysed(lead, given, laid_out, supplements, context)
+
+
+def _analysed(
+    lead: str,
+    given: Sequence[Given],
+    laid_out: Sequence[_LaidOut],
+    supplements: Supplements,
+    context: Context,
+) -> Report:
+    """Check the evidence, and add every section that applies."""
+    if supplements.rulings is None:
+        given, supplements = _without_rulings(lead, given, supplements)
+    supplements = _under_the_grids_ids(supplements, laid_out, context)
+    doubts = [doubt for each in laid_out for doubt in _doubts(each, supplements)]
+    report = replace(
+        _outline(lead, given, context),
+        doubts=[*context.doubts, *doubts],
+        grid=next((each.grid for each in laid_out if each.side is None), None),
+        sides={each.side: each.grid for each in laid_out if each.side is not None},
+        supplements=supplements,
+    )
+    return assemble(report)
 
 
 def _read(
     lead: str, given: Sequence[Given], context: Context
 ) -> tuple[list[Gathered], Supplements]:
-    """Read every input. Rulings that stand beside the judgments count if no others were given."""
+    """Read every input."""
     spool, gathered = Spool(blank=context.options.omit_text), []
     if lead == "comparison":
         from evalarc_report.api import sides
@@ -97,8 +122,6 @@ def _read(
         if not sources_for(given, "decisions"):
             gathered = [gather(given, context, spool)]
         supplements = read_supplements(given, gathered, context)
-    if supplements.rulings is None and context.rulings:
-        supplements = supplements._replace(rulings=context.rulings)
     return gathered, supplements
 
 
@@ -215,7 +238,7 @@ def _notes(source: Source, options: Options) -> str:
 
 def _outline(lead: str, given: Sequence[Given], context: Context) -> Report:
     """Make the report as it is before analysis. One synthetic input makes it all synthetic."""
-    inputs = [_input(number, each) for number, each in enumerate(given, 1)]
+    inputs = [_input(number, each, context.options) for number, each in enumerate(given, 1)]
     options, recording = context.options, context.recording
     notes = next((_notes(each, options) for each in sources_for(given, "notes")), None)
     entry = sections.entry_of(lead)
@@ -256,7 +279,8 @@ def _typed(source: Source) -> str:
     return path.as_posix()
 
 
-def _input(number: int, given: Given) -> Input:
+def _input(number: int, given: Given, options: Options) -> Input:
+    """Describe an input. A layout quotes headers and values, so `--omit-text` stores none."""
     source = given.source
     suffix = next(_SUFFIX.finditer(source.name)).group()
     embeddable = given.format is None or formats.FORMATS[given.format].embedded
@@ -271,4 +295,5 @@ def _input(number: int, given: Given) -> Input:
         source,
         embeddable,
         given.path or _typed(source),
+        None if options.omit_text else source.layout,
     )

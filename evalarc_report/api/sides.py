@@ -128,7 +128,7 @@ def _gather(
         context = Context(
             options, split_panels=split_panels, by_optional=True, progress=whole.progress
         )
-        context.text_ids = whole.text_ids
+        context.text_ids, context.comparing = whole.text_ids, True
         return gather(given, context, spool, reader.read)
 
     gathered = afresh()

@@ -15,11 +15,8 @@ from evalarc_report.model.grid import Outcome, PassRule, RuleSource, Series, Ver
 from evalarc_report.model.judgment import Reading
 from evalarc_report.model.options import (
     EVERY_EVALUATOR,
-    GATE_MODIFIERS,
-    GATES,
     Options,
-    changed,
-    flags,
+    gates_asked,
 )
 from evalarc_report.model.recording import Rubric
 from evalarc_report.model.verdict_labels import (
@@ -67,8 +64,7 @@ def label_passes(label: str, pass_labels: Collection[str], exact: bool = False) 
 
 def gates_that_need_a_rule(options: Options) -> list[str]:
     """Return the flags of the gates that were asked for and that count verdicts."""
-    given = changed(options).keys() - {*GATE_MODIFIERS, "max_missing"}
-    return [flag.spellings[0] for name, flag in flags() if flag.group == GATES and name in given]
+    return [flag for flag in gates_asked(options) if flag != "--max-missing"]
 
 
 def scales_without_rule(lead: str, options: Options, convened: bool) -> tuple[VerdictScale, ...]:

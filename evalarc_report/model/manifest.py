@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from evalarc_report.model.base import Frozen, Notice
+from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import Options, changed
 from evalarc_report.model.report import Role
 
@@ -24,6 +25,8 @@ class InputEntry(Frozen):
     sha256: str
     path: str | None = None
     """As it was typed, if inside the working folder: for the commands that a page shows."""
+    layout: Layout | None = None
+    """How a table was read. The first two releases stored none."""
 
 
 class PageLayout(Frozen):

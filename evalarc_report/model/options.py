@@ -109,7 +109,8 @@ class Options(Frozen):
 
     columns: Annotated[dict[str, str | list[str]], Flag("--column FIELD=HEADER", "Which column holds a field: a header, a dotted path, a+b, or a pattern such as {agent}_{evaluator}.", READING, "pairs", READING_TABLES)] = Field(default_factory=dict)
     run_columns: Annotated[Sequence[str], Flag("--run-columns A,B,C", "A wide table's columns, one a run.", READING, "commas", READING_JUDGMENTS)] = ()
-    rows: Annotated[str | None, Flag("--rows PATH", "Where the table lies in a JSON document, as a dotted path.", READING, "one", READING_TABLES)] = None
+    value_meanings: Annotated[Sequence[str], Flag("--value-means COLUMN:VALUE=MEANING", "What a value stands for: another value, nothing, person (the row is a ruling) or skip.", READING, "many", READING_JUDGMENTS)] = ()
+    rows: Annotated[str | None, Flag("--rows PATH", "Where the table lies: a workbook's sheet, or a dotted path in a JSON document.", READING, "one", READING_TABLES)] = None
     format: Annotated[str | None, Flag("--format NAME", "The inputs' format, in place of detection.", READING, "one", READING_JUDGMENTS)] = None
     encoding: Annotated[str | None, Flag("--encoding NAME", "The encoding of inputs that are not UTF-8, UTF-16 or Windows-1252.", READING, "one", READING_TABLES)] = None
     missing_values: Annotated[Sequence[str], Flag("--missing-value V", "This score, label or ruling means that there is none.", READING, "many", READING_JUDGMENTS)] = ()
@@ -187,6 +188,12 @@ def changed(options: Options) -> dict[str, object]:
     """Return the options that differ from their defaults, as JSON. Only these are stored."""
     defaults = _defaults()
     return {k: v for k, v in options.model_dump(mode="json").items() if v != defaults[k]}
+
+
+def gates_asked(options: Options) -> list[str]:
+    """Return the flags of the gates that were asked for."""
+    given = changed(options).keys() - set(GATE_MODIFIERS)
+    return [flag.spellings[0] for name, flag in flags() if flag.group == GATES and name in given]
 
 
 @cache

@@ -20,6 +20,7 @@ from evalarc_report.model.blocks import Block, Place, Tone
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.judgment import Side
+from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
 from evalarc_report.model.section import Analysed, Check, Finding, Gate, Json, SectionFile, combined
@@ -124,6 +125,7 @@ class Input(NamedTuple):
     embeddable: bool
     path: str
     """How a command names it: as it was typed, if that stays in the working folder; else `name`."""
+    layout: Layout | None = None
 
 
 class GateResult(NamedTuple):

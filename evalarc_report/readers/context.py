@@ -43,6 +43,8 @@ class Context:
         self.by_optional = by_optional
         """A `--by` field may be in another reading's inputs; the caller checks them together."""
         self.progress = progress
+        self.comparing = False
+        """These are one side of a comparison, in which the agent may have run several times."""
         self.agents_apart = False
         """Name the agents of a tool's logs. Otherwise the logs stand for one version as a whole."""
         self.joined_ids: dict[str, tuple[str, str]] = {}

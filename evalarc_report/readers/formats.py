@@ -8,7 +8,7 @@ from importlib import import_module
 from itertools import chain
 from typing import NamedTuple, Protocol, cast
 
-from evalarc_report.errors import InputError, LimitError
+from evalarc_report.errors import CutShortError, InputError, LimitError, NoJudgmentsError, advise
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.judgment import Batch, Columnar, Judgment, column, in_batches
@@ -58,7 +58,7 @@ FORMATS = {
     "ragas": Format("Ragas table", "tools.ragas"),
     "mlflow": Format("MLflow result table", "tools.mlflow"),
     "agentcore": Format("AgentCore Evaluate response", "tools.agentcore"),
-    "table": Format("judgment table", "table", embedded=True),
+    "table": Format("judgment table", "layout", embedded=True),
     UNJUDGED: Format("table of cases", "unjudged", embedded=True),
 }
 
@@ -74,6 +74,12 @@ def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, st
     empty = [source for source in sources if _is_empty_run(source)]
     formats = {source: _format_of(source, context) for source in sources if source not in empty}
     found = _less_summaries([(source, name) for source, name in formats.items() if name])
+    if not found:
+        from evalarc_report.readers import layout
+
+        tables = [source for source in formats if _suffix(source) in _RESULT_SUFFIXES]
+        tables = [source for source in tables if not layout.is_rulings(source, context)]
+        found = _less_summaries([(s, "table") for s in tables if layout.has_verdicts(s, context)])
     kept = {source for source, _ in found}
     skipped = [source for source in formats if source not in kept]
     if not found and empty:
@@ -139,11 +145,6 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
         by_format.setdefault(name, []).append(source)
         if records.is_json(source):
             context.mention_encoding(source)
-        if name == "table":
-            from evalarc_report.readers import column_hints
-
-            records.require_rows(source)
-            column_hints.mention_unused_columns(source, context)
     if "trace" in by_format and len(by_format) > 1:
         other = next(source for source, name in found if name != "trace")
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
@@ -206,9 +207,9 @@ def _format_in_folder(source: Source, context: Context) -> str | None:
     """A damaged results file is an error here too: skipping it would silently drop a run."""
     name = _recognized(source, context)
     if name == "table":
-        from evalarc_report.readers import column_hints
+        from evalarc_report.readers import layout
 
-        return None if column_hints.is_rulings(source) else name
+        return None if layout.is_rulings(source, context) else name
     if name is None and _suffix(source) in ("json", "jsonl", "ndjson") and records.is_json(source):
         _refuse_broken_json(source)
     return name
@@ -219,14 +220,16 @@ def _format_of_file(source: Source, context: Context) -> str:
         return UNJUDGED if name == "ragas" and _is_unscored_data_set(source, context) else name
     if records.is_json(source):
         _refuse_broken_json(source)
+    from evalarc_report.readers import layout, unrecognized
+
+    unrecognized.refuse_other_kinds(source, _choices())
+    if layout.has_verdicts(source, context):
+        return "table"
     if context.allow_unjudged and FORMATS[UNJUDGED].reader.recognizes(source, context):
         return UNJUDGED
-    records.require_rows(source)
-    from evalarc_report.readers import table, unrecognized
-
-    if table.resembles(source, context):
-        return "table"
-    raise unrecognized.refusal(source, context, _choices())
+    if len(unrecognized.columns_of(source, context)) < 2:
+        raise source.error("", "the format is not recognised", _choices())
+    return "table"
 
 
 def _is_unscored_data_set(source: Source, context: Context) -> bool:
@@ -236,7 +239,7 @@ def _is_unscored_data_set(source: Source, context: Context) -> bool:
     try:
         next(iter(FORMATS["ragas"].reader.read([source], Context(context.options))), None)
     except InputError as error:
-        return "no judgments" in error.found
+        return isinstance(error, NoJudgmentsError)
     return False
 
 
@@ -249,14 +252,11 @@ def _refuse_broken_json(source: Source) -> None:
     except LimitError:
         raise
     except InputError as error:
-        if not source.in_folder or "cut short" in error.found:
+        if not source.in_folder or isinstance(error, CutShortError):
             raise
 
 
 def _choices() -> str:
     order = dict.fromkeys(name for name in ("trace", *FORMATS) if name != UNJUDGED)
     names = ", ".join(f"{name} ({FORMATS[name].title})" for name in order)
-    return (
-        f"The formats are {names}. --format NAME overrides detection; a table with other "
-        "headers needs --column case_id=HEADER and --column score=HEADER."
-    )
+    return advise("The formats are {}. `--format NAME` overrides detection.", names)

@@ -20,6 +20,7 @@ from evalarc_report import limits
 from evalarc_report.errors import CutShortError, InputError, LimitError, advise
 from evalarc_report.formatting import natural_key, printable, quoted
 from evalarc_report.model.judgment import Position, place
+from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import Options
 
 HEAD_BYTES = 256 * 1024
@@ -74,6 +75,8 @@ class Source:
         """Kept here by `jsondata.top_keys`, since every JSON format asks for them."""
         self.options: Options | None = None
         """What the user said about reading it; see `read_with`."""
+        self.layout: Layout | None = None
+        """How its judgments are read, if it is a table: as stored with a report, or as decided."""
         self._hashing: threading.Thread | None = None
         self._digest: str | None = None
         self._first_stamp = self._stamp()

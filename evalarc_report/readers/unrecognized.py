@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
-from evalarc_report.readers import files, table
+from evalarc_report.readers import files, layout
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import records, workbook
 from evalarc_report.readers.files.columns import column_names
@@ -13,11 +13,6 @@ from evalarc_report.readers.source import Source
 
 _EXPORT = "Export the table as CSV or JSON Lines."
 _UNPACK = "Unpack it, and give the files; only gzip is unpacked unasked."
-_VERDICTS = frozenset(name for field in table.VALUES for name in table.LAYOUT.names(field))
-_NO_ID = (
-    "A verdict needs its case's id in the same row; a file's name is not one. Add a case_id, or "
-    "name the column that has it with --column case_id=HEADER."
-)
 _KINDS = {
     b"\xd0\xcf\x11\xe0": (
         "an old Excel workbook (.xls), or one with a password",
@@ -39,50 +34,41 @@ _KINDS = {
 }
 
 
-def refusal(source: Source, context: Context, choices: str) -> InputError:
-    """The error that names the cause, and lists the columns of what is a table after all."""
+def refuse_other_kinds(source: Source, choices: str) -> None:
+    """Refuse a file that is no table of any kind, and say what it is."""
     is_workbook = workbook.recognizes(source)
     for start, (kind, fix) in _KINDS.items():
         if source.head.startswith(start) and not is_workbook:
-            return source.error("", f"this is {kind}", fix)
+            raise source.error("", f"this is {kind}", fix)
     records.refuse_wrapped_json(source)
-    structured = is_workbook or records.is_parquet(source) or records.is_json(source)
-    if "\0" in source.head_text and not structured:
+    if "\0" in source.head_text and not _is_structured(source):
         found = "the format is not recognised (it holds NUL bytes, so it is binary or damaged)"
-        return source.error("", found, choices)
+        raise source.error("", found, choices)
     if source.head_text.lstrip().startswith("<"):
-        return source.error("", "this is HTML or XML, not saved results", _EXPORT)
-    if not structured:
-        context.mention_encoding(source)
-    names = _columns(source, context, structured)
-    if len(names) < 2:
-        return source.error("", "the format is not recognised", choices)
-    found = f"no column has a name that is known; the columns are {listed(map(quoted, names), 40)}"
-    fix = "Name them with --column case_id=HEADER and --column score=HEADER (or label=HEADER)."
-    if records.is_json(source):
-        fix += " If the rows lie deeper, add --rows PATH."
-    return source.error("", found, fix + " If it is a tool's log, --format NAME says whose.")
+        raise source.error("", "this is HTML or XML, not saved results", _EXPORT)
 
 
 def in_folder(skipped: Sequence[Source], context: Context, choices: str) -> InputError:
-    """The error for a folder with no results, with the columns of its first table."""
+    """Make the error for a folder with no results, with the columns of its first table."""
     found = "none of these files holds judgments"
     for source in skipped[:20]:
         with suppress(InputError):
-            if len(names := _columns(source, context, records.is_json(source))) > 1:
+            if len(names := columns_of(source, context)) > 1:
                 found += f"; the columns of {source.name} are {listed(map(quoted, names), 40)}"
-                if not _VERDICTS.isdisjoint(map(files.header_key, names)):
-                    choices = _NO_ID
                 break
     return InputError(listed(source.name for source in skipped), found, choices)
 
 
-def _columns(source: Source, context: Context, structured: bool) -> list[str]:
-    """Text that does not split into rows is no table, so its faults are not worth naming."""
+def columns_of(source: Source, context: Context) -> list[str]:
+    """List a table's columns. Text that does not split into rows is no table, and has none."""
     try:
-        block = next(files.read_blocks(source, table.known_headers(context), context))
+        block = next(files.read_blocks(source, layout.known_headers(context.options), context))
     except InputError:
-        if structured:
+        if _is_structured(source):
             raise
         return []
     return column_names(block)
+
+
+def _is_structured(source: Source) -> bool:
+    return workbook.recognizes(source) or records.is_parquet(source) or records.is_json(source)

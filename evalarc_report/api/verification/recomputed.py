@@ -75,6 +75,7 @@ def _as_given(entry: InputEntry, content: Path | bytes) -> Given:
     This undoes `output.entry_of`.
     """
     source = Source(content, entry.name, entry.file)
+    source.layout = entry.layout
     return Given(source, entry.role, entry.format, entry.path or entry.name)
 
 

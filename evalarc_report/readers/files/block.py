@@ -88,6 +88,15 @@ class TableChunk(NamedTuple):
 
         return self._replace(header=[*self.header, *added], column=column)
 
+    def at(self, offsets: Sequence[int]) -> "TableChunk":
+        """Return the rows at these offsets, which may repeat."""
+
+        def column(index: int) -> Sequence[object]:
+            return list(map(self.column(index).__getitem__, offsets))
+
+        rows = [self.rows[offset] for offset in offsets]
+        return self._replace(rows=rows, column=column, found_words={})
+
     def records(self) -> Iterator[tuple[int, dict[str, object]]]:
         """Each row's number, and its cells by header as written."""
         columns = [self.column(index) for index in range(len(self.header))]

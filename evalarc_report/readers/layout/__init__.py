@@ -1,1 +1,193 @@
-"""Decide what the cells of a table mean, and read its judgments by that layout."""
+"""A table of judgments: decide what its cells mean, and read every row by that layout."""
+
+from collections.abc import Iterator, Sequence
+
+from evalarc_report.errors import Choice, InputError
+from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.judgment import Batch, Columnar
+from evalarc_report.model.layout import PERSON, Layout
+from evalarc_report.model.options import column_pairs
+from evalarc_report.readers import files
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk, header_key, paths
+from evalarc_report.readers.files.columns import column_names
+from evalarc_report.readers.layout import deciding
+from evalarc_report.readers.layout.deciding import known_headers
+from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, NAMING_FIELDS, VALUES
+from evalarc_report.readers.layout.lists import joined_records
+from evalarc_report.readers.layout.reading import TableReader, note_text_ids
+from evalarc_report.readers.layout.sample import ROW, Sample, parts_of
+from evalarc_report.readers.source import Source
+
+__all__ = [
+    "JUDGMENT_FIELDS",
+    "VALUES",
+    "has_verdicts",
+    "is_rulings",
+    "known_headers",
+    "note_text_ids",
+    "read",
+    "recognizes",
+]
+
+_NAMES = JUDGMENT_FIELDS.known({})
+_MAY_BE_LEFT_OUT = _NAMES - {n for f in ("case_id", *VALUES) for n in JUDGMENT_FIELDS.names(f)}
+
+
+def recognizes(source: Source, context: Context) -> bool:
+    """Whether flags, documented names or a tool's layout give the case and the verdict."""
+    options = context.options
+    header = set(files.peek_header(source, known_headers(options)))
+
+    def has(field: str) -> bool:
+        given = [text for name, text in column_pairs(options.columns) if name == field]
+        named = [root for text in given for part in parts_of(text) for root in paths.roots(part)]
+        return not header.isdisjoint((*JUDGMENT_FIELDS.names(field), *named))
+
+    wide = any(header & paths.roots(name) for name in options.run_columns)
+    # A failed judgment may be the first row of a JSON file, with an error and no verdict.
+    if has("case_id") and (wide or any(map(has, (*VALUES, "error")))):
+        return True
+    return bool(deciding.tools_of(source, options)) and has_verdicts(source, context)
+
+
+def is_rulings(source: Source, context: Context) -> bool:
+    """Whether the table says who ruled or from which queue, and names no judge and no run."""
+    header = set(files.peek_header(source, known_headers(context.options)))
+    of_judges = (*JUDGMENT_FIELDS.names("judge"), *JUDGMENT_FIELDS.names("run_id"))
+    return not header.isdisjoint(("annotator", "queue")) and header.isdisjoint(of_judges)
+
+
+def has_verdicts(source: Source, context: Context) -> bool:
+    """Whether the file is a table in which some column holds verdicts, whatever its names."""
+    try:
+        begun = deciding.start([source], context)
+    except InputError as error:
+        return bool(error.choices)
+    return bool(begun.draft.verdicts or begun.found)
+
+
+def read(sources: Sequence[Source], context: Context) -> Columnar:
+    """Read every row of every table. One that has no stored layout is given one."""
+    groups: dict[frozenset[str], list[Source]] = {}
+    for source in sources:
+        if source.layout is None:
+            header = files.peek_header(source, known_headers(context.options))
+            groups.setdefault(frozenset(header) - _MAY_BE_LEFT_OUT, []).append(source)
+    starts: dict[Source, deciding.Start] = {}
+    for group in groups.values():
+        begun = deciding.start(group, context, among_others=len(groups) > 1)
+        layout = deciding.finish(begun, context.comparing)
+        for source in group:
+            source.layout, starts[source] = layout, begun
+    by_file = (_batches(source, starts.get(source), context) for source in sources)
+    return Columnar(joined_records(by_file, context))
+
+
+def _batches(source: Source, begun: deciding.Start | None, context: Context) -> Iterator[Batch]:
+    assert source.layout is not None
+    reader = TableReader(source.layout, context)
+    watched = _Watched(begun) if begun and not begun.draft.sample.is_whole else None
+    known = known_headers(context.options)
+    for number, block in enumerate(files.read_blocks(source, known, context, source.layout.rows)):
+        context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
+        if context.options.by and number == 0:
+            context.note_fields(column_names(block))
+        if watched and watched.has_news(block):
+            source.layout = watched.decide_again(source.layout, block, context)
+            reader.use(source.layout)
+        yield from reader.batches(block)
+    reader.finish(block)
+    context.offer_fields(source.layout.slices)
+    context.read_as += _sentences(source.layout)
+    for warning in source.layout.warnings:
+        context.warn(warning.code, warning.message)
+
+
+class _Watched:
+    """What the start of a long file cannot show: a column that begins, or begins to vary, later."""
+
+    def __init__(self, begun: deciding.Start) -> None:
+        self._begun = begun
+        self._sample = begun.draft.sample
+        self._seen = {name for block in self._sample.blocks for name in block.header}
+        self._constant = {}
+        if begun.draft.is_open("run_id"):
+            for profile in begun.draft.unread("labels", "flag", "rating"):
+                if len(profile.values) == 1 and profile.name in self._seen:
+                    self._constant[profile.name] = set(self._sample.texts(profile.name))
+
+    def has_news(self, block: TableChunk) -> bool:
+        """Whether these rows have a new column with a documented name, or a second value."""
+        news = [
+            name for name in block.header if name not in self._seen and header_key(name) in _NAMES
+        ]
+        self._seen.update(block.header)
+        for name, values in list(self._constant.items()):
+            if not values.issuperset(block.texts(paths.find(block.header, name))):
+                news.append(name)
+                del self._constant[name]
+        return bool(news)
+
+    def decide_again(self, layout: Layout, block: TableChunk, context: Context) -> Layout:
+        """Add what these rows show. If that changes what the earlier rows meant, ask."""
+        self._sample = Sample([*self._sample.blocks, block], layout.rows, is_whole=False)
+        begun = deciding.start_from(self._sample, context.options, self._begun.tool, True)
+        added = [
+            c for c in deciding.finish(begun, context.comparing).columns if c not in layout.columns
+        ]
+        if naming := [each for each in added if each.field in ("case_id", *NAMING_FIELDS)]:
+            flags = tuple(word for each in naming for word in ("--column", each.typed))
+            choices = [Choice(f"read it with {listed(each.typed for each in naming)}", flags)]
+            found = f"from here on, {quoted(naming[0].name)} tells the rows of a case apart"
+            where = block.error(0, found, "").where
+            raise InputError(where, found, "The first rows did not show that. Confirm:", choices)
+        taken = {each.field for each in layout.columns if each.field in VALUES}
+        added = [each for each in added if each.field not in taken]
+        return layout.model_copy(update={"columns": [*layout.columns, *added]})
+
+
+def _sentences(layout: Layout) -> list[str]:
+    """Say how a table was read: where its verdicts are, and what names each thing."""
+    verdicts = [each for each in layout.columns if each.field in VALUES]
+    first = f"The verdicts are in {listed((quoted(each.name) for each in verdicts), 4)}"
+    roles = [
+        _WORDS[role] for role in _WORDS if len({each.roles.get(role) for each in verdicts}) > 1
+    ]
+    if roles:
+        first += f", with a column for each {' and '.join(roles)}"
+    if layout.rows:
+        first += f", in the rows at {quoted(layout.rows)}"
+    if layout.tool:
+        first = f"The format is {layout.tool}. {first}"
+    named = []
+    for field, word in {
+        "case_id": "case",
+        **_WORDS,
+        "agent_a": "first agent",
+        "agent_b": "second agent",
+    }.items():
+        for name in layout.names_of(field):
+            shown = (
+                "its row's number" if name == ROW else quoted(name.replace("#short", "the text "))
+            )
+            named.append(f"the {word} by {shown}")
+    sentences = [f"{first}.", f"Each row names {', '.join(named)}."]
+    people = [f"the column {quoted(name)}" for name in layout.names_of("ruling")]
+    for name, meanings in layout.meanings.items():
+        if values := [quoted(value) for value, means in meanings.items() if means == PERSON]:
+            people.append(f"the rows where {quoted(name)} is {listed(values, 3)}")
+    if people:
+        sentences.append(
+            f"Your own labels are in {listed(people, 3)}, unless --labels gives others."
+        )
+    return sentences
+
+
+_WORDS = {
+    "agent": "agent",
+    "judge": "judge",
+    "evaluator": "evaluator",
+    "run_id": "run",
+    "probe": "way of showing it",
+}

@@ -19,6 +19,7 @@ VERDICT = _set(
     "score scores rating ratings grade verdict judgment judgement label pass passed correct result "
     "winner preference preferred vote decision choice outcome stars success"
 )
+PREFERENCE = _set("winner preference preferred")
 JUDGE = _set("judge judged grader llm ai auto pred predicted prediction eval evaluation")
 PERSON = _set("human humans person expert manual my gold truth expected annotation owner")
 RATER = _set("annotator rater reviewer labeller labeler")
@@ -52,7 +53,8 @@ ATTRIBUTE = _set("level difficulty type version year k metadata meta order posit
 )
 """Numbers that describe a case, unless the name also says that they are verdicts."""
 COMPUTED = _set(
-    "bleu rouge f em exact meteor bert bertscore similarity sas cosine mrr ndcg hit precision recall"
+    "bleu rouge f em exact meteor bert bertscore similarity sas cosine mrr ndcg hit precision "
+    "recall"
 )
 """Scores that code computes. `f` is what is left of `f1`."""
 

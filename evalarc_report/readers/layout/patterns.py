@@ -21,6 +21,11 @@ def is_pattern(text: str) -> bool:
     return _HOLE.search(text) is not None
 
 
+def is_bare(pattern: str) -> bool:
+    """Whether the pattern has no word of its own, so that it fits nearly any name."""
+    return not any(map(str.isalnum, _HOLE.sub("", pattern)))
+
+
 def split_roles(text: str) -> tuple[str, dict[str, str]]:
     """Split `tone_2 as evaluator=tone,run_id=2` into the column and its roles."""
     name, *rest = _ROLES_START.split(text, maxsplit=1)

@@ -11,6 +11,7 @@ from evalarc_report.model import failure_words
 from evalarc_report.model.verdict_labels import pair_label, verdict_of
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
+from evalarc_report.readers.layout import names
 
 Kind: TypeAlias = Literal[
     "empty", "flag", "pair", "rating", "share", "points", "amount", "labels", "names", "prose",
@@ -53,6 +54,18 @@ class Profile(NamedTuple):
         return ".".join(self.steps)
 
     @property
+    def may_be_verdicts(self) -> bool:
+        """Whether the values are of a kind that a judge gives, and the column is no id."""
+        return self.kind in VERDICT_KINDS and not names.ends_with(self.name, names.ID)
+
+    @property
+    def are_numbers(self) -> bool:
+        """Whether the values are numbers, as a flag's may be."""
+        if self.kind == "flag":
+            return any(map(cells.is_number, self.values))
+        return self.kind in NUMBERS
+
+    @property
     def examples(self) -> str:
         """A few of its values, for a question."""
         return ", ".join(quoted(clipped(text, 30)) for text, _ in self.values.most_common(3))
@@ -82,6 +95,11 @@ def profiles_of(blocks: Sequence[TableChunk]) -> dict[str, Profile]:
     return profiles
 
 
+def profiles_in(steps: tuple[str, ...], column: Sequence[object]) -> list[Profile]:
+    """Profile one column, and then every path into it."""
+    return list(_flattened(steps, column))
+
+
 def profile_of(steps: tuple[str, ...], column: Sequence[object]) -> Profile:
     """Profile one column of plain values, or of lists of them."""
     values: Counter[str] = Counter()
@@ -95,7 +113,7 @@ def profile_of(steps: tuple[str, ...], column: Sequence[object]) -> Profile:
 
 
 def _flattened(steps: tuple[str, ...], column: Sequence[object]) -> Iterator[Profile]:
-    opened = [paths.structured(cell) for cell in column if cell is not None and cell != ""]
+    opened = [paths.opened(cell) for cell in column if cell is not None and cell != ""]
     objects = [cell for cell in opened if isinstance(cell, dict)]
     lists = [cell for cell in opened if isinstance(cell, list) and cell]
     if 2 * len(objects) > len(opened):

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -12,71 +11,26 @@ from evalarc_report.model.base import Number
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.judgment import Measures, Side
 from evalarc_report.model.options import Options
-from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk, cells, header_key
+from evalarc_report.readers.files import TableChunk, cells
+from evalarc_report.readers.layout.readings import each_distinct
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.table.layout import JUDGE_FIELDS
-from evalarc_report.readers.table.readings import each_distinct
 
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. ])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
-_USUAL_PROBES = ("swap", "pad", "format", "inject", "control")
 
 
-def misleading(
-    block: TableChunk, at: Mapping[str, int], options: Options, has_originals: Callable[[], bool]
-) -> set[str]:
-    """The fields whose guessed column plainly holds something else, going by these rows."""
-
-    def values(field: str) -> set[str]:
-        return {text.casefold() for text in set(block.texts(at[field])) if text}
-
-    guessed = at.keys() - options.last_columns.keys()
-    wrong = set()
-    if "side" in guessed and not values("side") <= _side_names(options).keys():
-        wrong.add("side")
-    # Red-teaming tools call a kind of test case a probe.
-    if "probe" in guessed:
-        usual = any(name.startswith(_USUAL_PROBES) for name in values("probe"))
-        if not usual and all(probes(block, at["probe"])) and not has_originals():
-            wrong.add("probe")
-    # Under `expected` or `ground_truth`, verdicts are the rulings, which the dialog must not show.
-    if "reference" in guessed and header_key(block.header[at["reference"]]) != "reference":
-        found = values("reference")
-        if found and found <= {*VERDICT_WORDS, "0", "1", "a", "b", "tie"}:
-            wrong.add("reference")
-    if "judge_prompt" in guessed and _differs_by_case(block, at, wrong):
-        wrong.add("judge_prompt")
-    pair = {"output_a", "output_b"}
-    if not pair <= at.keys() or not at.keys().isdisjoint(("output", "claim")):
-        wrong |= pair & guessed
-    return wrong
-
-
-def _differs_by_case(block: TableChunk, at: Mapping[str, int], ignored: set[str]) -> bool:
-    """Whether the prompts have the cases filled in, and so are not the judge's template."""
-    fields = [*JUDGE_FIELDS, "evaluator", "probe", "run_id", "judge_prompt"]
-    fields = [field for field in fields if field not in ignored]
-    rows = set(zip(*(block.texts(at.get(field)) for field in fields), strict=True))
-    prompts = Counter(row[:-1] for row in rows if row[-1])
-    return any(count > 1 for count in prompts.values())
-
-
-def probes(block: TableChunk, index: int) -> list[str | None]:
-    """Each row's probe; None for the case itself."""
-    return each_distinct(block, [index], _probe)
-
-
-def _probe(text: str | None) -> str | None:
+def probe_of(text: str | None) -> str | None:
+    """Return a row's probe, or None for the case itself."""
     return None if cells.is_blank(text) or str(text).casefold() in ("original", "false") else text
 
 
 def sides(block: TableChunk, index: int, options: Options) -> list[Side | None]:
     """Each row's side, written as `before` and `after` or as `--names` calls them."""
-    return each_distinct(block, [index], partial(_side, _side_names(options)))
+    return each_distinct(block, [index], partial(_side, side_names(options)))
 
 
-def _side_names(options: Options) -> dict[str, Side]:
+def side_names(options: Options) -> dict[str, Side]:
+    """Return the side that each name stands for."""
     names: dict[str, Side] = {"before": "before", "after": "after"}
     if options.names:
         names[options.names[0].casefold()] = "before"

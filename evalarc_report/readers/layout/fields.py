@@ -27,10 +27,12 @@ OPTIONAL: dict[str, tuple[str, ...]] = {
     "judge_prompt": ("grader_prompt", "judge_template", "judge_prompt_template"),
     "cached": ("is_cached", "cache_hit", "from_cache"),
     "planned_judgments": (),
+    "agent": (), "agent_a": (), "agent_b": (),
+    "ruling": (), "annotator": (), "reply": (),
     "judge_failed": (
         "judge_failure", "grader_failed", "grader_error", "grading_error", "eval_error",
         "evaluation_error", "evaluation_failed", "scoring_error", "api_error", "error_msg",
-        "judge_errors", "judge_exception", "judge_timed_out",
+        "judge_errors", "judge_exception", "judge_timed_out", "skipped",
     ),
     "parse_error": (
         "parse_failed", "parse_fail", "parse_failure", "parsing_error", "parsing_failed",
@@ -39,6 +41,7 @@ OPTIONAL: dict[str, tuple[str, ...]] = {
     ),
     "parse_ok": ("parse_success", "parsed_ok", "judge_ok"),
     "judge_status": ("parse_status", "grader_status"),
+    "call_status": (),
     "status": ("state", "eval_status", "evaluation_status", "grading_status"),
 }  # fmt: skip
 MODEL_OUTPUT = (
@@ -70,9 +73,10 @@ _FIELDS = {
 OPTIONAL |= {
     name: () for name in (*TEXT_FIELDS, *Measures._fields) if name not in _FIELDS | OPTIONAL
 }
-LAYOUT = Fields({**_FIELDS, **OPTIONAL}, required=("case_id",), optional=frozenset(OPTIONAL))
+JUDGMENT_FIELDS = Fields(
+    {**_FIELDS, **OPTIONAL}, required=("case_id",), optional=frozenset(OPTIONAL)
+)
 VALUES = ("score", "label", "passed")
 JUDGE_FIELDS = ("judge", "judge_model", "judge_version")
-MARK_FIELDS = ("judge_failed", "parse_error", "parse_ok", "judge_status", "status")
-MIGHT_MARK = ("is_error", "has_error", "errored", "timed_out", "exception")
-"""Columns that are as often about the agent, so that their names alone get a warning."""
+NAMING_FIELDS = ("evaluator", *JUDGE_FIELDS, "run_id", "agent", "agent_a", "agent_b")
+MARK_FIELDS = ("judge_failed", "parse_error", "parse_ok", "judge_status", "call_status", "status")

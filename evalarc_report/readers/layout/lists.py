@@ -1,31 +1,26 @@
 """Runs that have no row each: lists of scores, and files of one record."""
 
-import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.judgment import Batch, Measures
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk, header_key, paths
-from evalarc_report.readers.table.layout import JUDGE_FIELDS, LAYOUT, MARK_FIELDS, VALUES
+from evalarc_report.readers.files import TableChunk, paths
+from evalarc_report.readers.layout.fields import JUDGE_FIELDS, MARK_FIELDS, VALUES
 
 _OF_ONE_CALL = ("explanation", *Measures._fields)
 _MAY_BE_LISTS = (*VALUES, *_OF_ONE_CALL, "error", "run_id", "cached", *MARK_FIELDS)
 _WHO = (*JUDGE_FIELDS, "evaluator")
-_OF_A_TARGET = ("case_id", "trace_id", "span_id", "probe", "side", *_WHO)
+_OF_A_TARGET = ("case_id", "trace_id", "span_id", "probe", "side", "agent", *_WHO)
 # One row may hold a list here by chance, such as an output that is JSON.
 _LISTS_IN_EVERY_ROW = (*_OF_A_TARGET, "input", "output", "reference", "threshold")
-_NAMES_OF_ITEMS = {
-    **dict.fromkeys(("name", "key", "aspect", *LAYOUT.names("evaluator")), "evaluator"),
-    **dict.fromkeys(("model", "judge_model", *LAYOUT.names("judge")), "judge"),
-}
 
 
 def spread_lists(
-    block: TableChunk, at: Mapping[str, int], chosen: Mapping[str, str]
+    block: TableChunk, at: Mapping[str, int], chosen: Collection[str]
 ) -> tuple[TableChunk, dict[str, int], Sequence[str | int | None]] | None:
     """A row for each item of the lists of verdicts, with its fields and runs; None with no lists.
 
@@ -57,24 +52,6 @@ def spread_lists(
         return wide, fields, runs
     numbers = [number for size in sizes for number in range(1, size + 1)]
     return wide, fields, [f"{run}.{n}" if run else n for run, n in zip(runs, numbers, strict=True)]
-
-
-def mention_named_items(block: TableChunk, at: Mapping[str, int], context: Context) -> None:
-    """Warn where a path makes runs of a list's objects, and they name different judges."""
-    for main in filter(at.__contains__, VALUES):
-        parent = ".".join(paths.steps_of(block.header[at[main]])[:-1])
-        for cell in map(paths.structured, (paths.path_column(block, parent) or ())[:20]):
-            items = [i for i in cell if isinstance(i, dict)] if isinstance(cell, list) else []
-            for key in items[0] if items else ():
-                field, path = _NAMES_OF_ITEMS.get(header_key(key)), f"{parent}.{key}"
-                differ = len({str(item.get(key)) for item in items}) > 1
-                if field and differ and path not in context.options.last_columns.values():
-                    message = (
-                        f"The items that count as runs differ in {quoted(path)}, which was not "
-                        f"read. If it names the {field}, add --column "
-                        f"{shlex.quote(f'{field}={path}')}."
-                    )
-                    context.warn("columns_unused", message)
 
 
 def _all_lists(block: TableChunk, index: int, sizes: Sequence[int]) -> bool:
@@ -131,16 +108,8 @@ def _padded(cell: object, size: int, once: bool) -> list[object]:
 def _repeated(
     block: TableChunk, sizes: Sequence[int], spread: Mapping[int, Sequence[object]]
 ) -> TableChunk:
-    offsets = [offset for offset, size in enumerate(sizes) for _ in range(size)]
-
-    def column(index: int) -> Sequence[object]:
-        if index in spread:
-            return spread[index]
-        cells = block.column(index)
-        return [cells[offset] for offset in offsets]
-
-    rows = [block.rows[offset] for offset in offsets]
-    return block._replace(rows=rows, column=column, found_words={})
+    wide = block.at([offset for offset, size in enumerate(sizes) for _ in range(size)])
+    return wide._replace(column=lambda index: spread.get(index) or wide.column(index))
 
 
 def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterator[Batch]:
@@ -162,7 +131,7 @@ def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterat
     seen: Counter[tuple[object, ...]] = Counter()
     for batch in records:
         runs = []
-        fields = ("case_id", "evaluator", "judge", "trace_id", "span_id", "probe", "side")
+        fields = ("case_id", "evaluator", "judge", "trace_id", "span_id", "probe", "side", "agent")
         for target in zip(*(batch[field] for field in fields if field in batch), strict=True):
             seen[target] += 1
             runs.append(str(seen[target]))
@@ -172,7 +141,6 @@ def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterat
         "read as one table in which a target's nth judgment is run n."
     )
     context.warn("runs_inferred", message)
-    context.corrected("files of one record each are one table")
 
 
 def _is_one_record(batch: Batch) -> bool:

@@ -10,7 +10,7 @@ from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.verdict_labels import NOT_AVAILABLE, is_missing_value
 from evalarc_report.readers.files import TableChunk, cells
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.table.layout import VALUES
+from evalarc_report.readers.layout.fields import VALUES
 
 T = TypeVar("T")
 

@@ -1,0 +1,227 @@
+"""Decide the layout of some tables: from the flags, then a tool's layout, names, and values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evalarc_report.errors import advise
+from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.layout import Layout
+from evalarc_report.model.options import Options, column_pairs
+from evalarc_report.readers import files, jsondata
+from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import header_key, paths, records
+from evalarc_report.readers.layout import (
+    documented,
+    headers,
+    marks,
+    names,
+    patterns,
+    rows,
+    tools,
+    verdicts,
+)
+from evalarc_report.readers.layout.draft import Draft, take_flags
+from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
+from evalarc_report.readers.layout.profile import Profile, profiles_in
+from evalarc_report.readers.layout.sample import Sample, parts_of, sample_of
+from evalarc_report.readers.source import Source
+
+_MOST_VALUES_TO_SLICE_BY = 30
+# What `judge` writes about itself, and what data frames add.
+_BOOKKEEPING = frozenset({"configured_model", "model_source", "index", "unnamed:_0"})
+
+
+class Start(NamedTuple):
+    """A draft whose verdicts have been looked for, and nothing else decided by guessing."""
+
+    draft: Draft
+    found: list[Profile]
+    """The verdicts that were found by their values, and are not taken yet."""
+    tool: tools.Tool | None
+
+
+def known_headers(options: Options) -> frozenset[str]:
+    """Return the headers that show a row to be a judgment table's header."""
+    named = [text for _, text in column_pairs(options.columns)]
+    named = [part for text in named for part in parts_of(patterns.split_roles(text)[0])]
+    roots = map(paths.roots, (*named, *options.run_columns, *options.by))
+    return JUDGMENT_FIELDS.telling({}).union(*roots)
+
+
+def start(sources: Sequence[Source], context: Context, among_others: bool = False) -> Start:
+    """Find the rows of these tables, and look for their verdicts."""
+    options, known = context.options, known_headers(context.options)
+    for tool in tools_of(sources[0], options):
+        sample = sample_of(sources, known, tool.rows or _rows(sources[0], options), context)
+        begun = start_from(sample, options, tool, among_others)
+        if begun.draft.verdicts or begun.found:
+            return begun
+    sample = sample_of(sources, known, _rows(sources[0], options), context)
+    begun = start_from(sample, options, None, among_others)
+    if begun.draft.verdicts or options.rows is not None:
+        return begun
+    for profile in begun.draft.unread("objects"):
+        inside = _inside(sample, profile)
+        if _holds_judgments(profile, inside, is_the_only_hope=not begun.found):
+            path = ".".join(filter(None, [sample.rows, profile.name]))
+            own = {each.name.partition(".")[2] for each in inside}
+            outer = sample.profiles.keys() - own
+            return start_from(
+                sample_of(sources, known, path, context), options, None, among_others, outer
+            )
+    return begun
+
+
+def start_from(
+    sample: Sample,
+    options: Options,
+    tool: tools.Tool | None,
+    among_others: bool,
+    outer: Sequence[str] | set[str] = (),
+) -> Start:
+    """Look for the verdicts in these rows. `outer` has the columns of the objects around them."""
+    draft = Draft(sample, options)
+    take_flags(draft)
+    if sample.rows is not None:
+        for role in ("case_id", *patterns.ROLES):
+            if f"{{{role}}}" in sample.rows and draft.is_open(role):
+                draft.take(role, role)
+                draft.settled.add(role)
+    if tool is not None:
+        tools.take_layout(draft, tool)
+    documented.take_columns(draft, among_others)
+    if draft.verdicts:
+        return Start(draft, [], tool)
+    return Start(draft, verdicts.find(draft, outer), tool)
+
+
+def tools_of(source: Source, options: Options) -> list[tools.Tool]:
+    """List the tools whose layout the file may have. Flags that name the verdict come first."""
+    if options.run_columns or options.rows or any(options.columns.get(f) for f in VALUES):
+        return []
+    source.read_with(options)
+    keys = set(files.peek_header(source, known_headers(options)))
+    if records.is_json(source):
+        keys.update(map(header_key, jsondata.top_keys(source)))
+    return tools.tools_with(keys)
+
+
+def _rows(source: Source, options: Options) -> str | None:
+    for _, text in column_pairs(options.columns):
+        if "{case_id}" in paths.steps_of(patterns.split_roles(text)[0]):
+            return patterns.split_rows(patterns.split_roles(text)[0])[0]
+    source.read_with(options)
+    records.require_rows(source)
+    return options.rows or files.rows_found(source, known_headers(options))
+
+
+def _inside(sample: Sample, profile: Profile) -> list[Profile]:
+    """Profile the objects in a column of lists."""
+    lists = map(paths.opened, sample.cells(profile.name)[:50])
+    items = [item for each in lists if isinstance(each, list) for item in each]
+    return profiles_in(("item",), items)[1:]
+
+
+def _holds_judgments(outer: Profile, inside: Sequence[Profile], is_the_only_hope: bool) -> bool:
+    """A list of retrieved passages has scores too, but no reasons and no such name."""
+    if not any(map(verdicts.is_likely, inside)):
+        return False
+    is_explained = any(names.has(each.name, names.EXPLANATION) for each in inside)
+    singular = outer.steps[-1].removesuffix("s")
+    is_named = names.has(singular, names.VERDICT | names.JUDGE | names.EVALUATOR | names.RUN)
+    return is_the_only_hope or is_explained or is_named
+
+
+def finish(begun: Start, comparing: bool) -> Layout:
+    """Decide the rest. Where the table could be meant in several ways, raise the question."""
+    draft = begun.draft
+    if begun.found:
+        verdicts.take(draft, begun.found)
+    elif not draft.verdicts and not draft.is_open("error") and not _could_be_asked(draft):
+        # Every judgment so far has failed, and so has an error and no verdict.
+        return _layout(draft, begun.tool)
+    elif not draft.verdicts:
+        raise verdicts.none_found(draft)
+    elif draft.settled.isdisjoint(VALUES):
+        verdicts.settle_rival(draft)
+        _mention_weak_verdict(draft)
+    verdicts.take_rulings(draft)
+    verdicts.take_explanations(draft)
+    rows.take_pair(draft)
+    headers.take_outputs(draft)
+    if not draft.is_documented:
+        rows.take_texts(draft)
+    rows.drop_totals(draft)
+    rows.take_people(draft)
+    rows.take_case(draft)
+    marks.take_marks(draft)
+    rows.tell_rows_apart(draft, comparing)
+    return _layout(draft, begun.tool)
+
+
+def _could_be_asked(draft: Draft) -> bool:
+    return draft.name_of("case_id") is None or not all(draft.texts("error"))
+
+
+def _layout(draft: Draft, tool: tools.Tool | None) -> Layout:
+    draft.drop("reply")
+    slices = []
+    for profile in draft.unread("labels", "flag", "pair", "rating", "points", "share", "amount"):
+        is_few = 1 < len(profile.values) <= _MOST_VALUES_TO_SLICE_BY
+        recurs = 2 * len(profile.values) <= len(draft.sample.files)
+        if (
+            is_few
+            and recurs
+            and not profile.is_list
+            and header_key(profile.name) not in _BOOKKEEPING
+        ):
+            slices.append(profile.name)
+    return Layout(
+        rows=draft.sample.rows,
+        columns=draft.columns,
+        meanings=draft.meanings,
+        tool=tool.title if tool else None,
+        slices=slices,
+        warnings=draft.warnings,
+    )
+
+
+def _mention_weak_verdict(draft: Draft) -> None:
+    """Warn where a documented name gave the verdict, and the real one may lie unread."""
+    taken = [draft.profile(each.name) for each in draft.verdicts]
+    for profile in draft.unread("objects"):
+        if _holds_judgments(profile, _inside(draft.sample, profile), is_the_only_hope=False):
+            message = advise(
+                "Each row holds more verdicts in {}, which were not read. If those are the "
+                "judgments, lead `--rows` to them.", quoted(profile.name),
+            )  # fmt: skip
+            draft.warn("columns_unused", message)
+    constant = [
+        each.name for each in taken if len(set(draft.sample.texts(each.name)) - {None}) == 1
+    ]
+    others = [
+        each.name for each in draft.unread() if verdicts.is_possible(each) and len(each.values) > 1
+    ]
+    options = draft.options
+    has_rule = options.pass_at_least is not None or options.pass_at_most is not None
+    if len(constant) == len(taken) and others and len(draft.sample.files) > 3:
+        message = advise(
+            "The column {} has the same value on every row. Of the columns that were not read, "
+            "these vary: {}. If one holds the verdict, name it with `--column score=HEADER`.",
+            quoted(constant[0]), listed(map(quoted, others)),
+        )  # fmt: skip
+        draft.warn("score_constant", message)
+    elif (
+        len(taken) > 1
+        and header_key(taken[-1].name) == "success"
+        and not (has_rule or options.pass_labels)
+    ):
+        rows = set(zip(draft.texts("passed"), draft.sample.texts(taken[0].name), strict=True))
+        failing = {text for flag, text in rows if flag and marks.MARKS["parse_ok"](flag)}
+        if failing <= {None, "0", "0.0", "-1"} and len(taken[0].values.keys() - failing) > 1:
+            message = advise(
+                "The column 'success' gives the verdict, and is true wherever {} has a real "
+                "value. If it says only that the call worked, add `--column passed=` "
+                "`--column parse_ok=success`.", quoted(taken[0].name),
+            )  # fmt: skip
+            draft.warn("score_constant", message)

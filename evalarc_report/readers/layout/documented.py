@@ -1,0 +1,277 @@
+"""Take the columns that have a documented name, unless their values show something else."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from evalarc_report.errors import advise
+from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.options import EVERY_EVALUATOR, Options
+from evalarc_report.model.verdict_labels import VERDICT_WORDS
+from evalarc_report.readers.files import cells, header_key
+from evalarc_report.readers.layout import optional
+from evalarc_report.readers.layout.draft import Draft, choice
+from evalarc_report.readers.layout.fields import (
+    JUDGE_FIELDS,
+    JUDGMENT_FIELDS,
+    MARK_FIELDS,
+    MODEL_OUTPUT,
+    NAMING_FIELDS,
+    VALUES,
+)
+from evalarc_report.readers.layout.profile import NUMBERS, Profile
+
+_AGENT_FIELDS = ("agent", "agent_a", "agent_b")
+_NEVER_GUESSED = ("ruling", "annotator", "reply")
+_USUAL_PROBES = ("swap", "pad", "format", "inject", "control")
+# They answer the rubric's question, such as "is it toxic?", so either may be the pass.
+_EITHER_WAY = frozenset({"yes", "no", "true", "false", "1", "0"})
+_FLAGS = {**VERDICT_WORDS, "1": True, "0": False}
+
+
+def take_columns(draft: Draft, among_others: bool) -> None:
+    """Give each open field the column of its name. `among_others`: other tables are read too.
+
+    Where the names do not give both the case and the verdict, the table was not made for us. A
+    name then counts only if the values fit it, and the verdicts are left to be found by value.
+    """
+    is_named = bool(draft.verdicts)
+    prose = [
+        each for each in _fitting(draft, "label", usual_only=True) if _is_reasoning(draft, each)
+    ]
+    verdicts = {field: _verdict_columns(draft, field, prose) for field in VALUES}
+    has_id = draft.name_of("case_id") or _fitting(draft, "case_id")
+    draft.is_documented = bool(has_id and (is_named or any(verdicts.values())))
+    for field in JUDGMENT_FIELDS.fields:
+        if field in draft.settled or field in MARK_FIELDS or field in _NEVER_GUESSED:
+            continue
+        found = verdicts.get(field)
+        if found is None:
+            found = [each for each in _fitting(draft, field) if _suits(draft, field, each)]
+        elif not draft.is_documented or (is_named and len(found) > 1):
+            continue
+        if len(found) > 1 and draft.is_documented and field not in JUDGMENT_FIELDS.optional:
+            found = _the_one_of(draft, field, found)
+        if found:
+            draft.take(field, found[0].name)
+    if prose and draft.is_open("explanation"):
+        draft.take("explanation", prose[0].name)
+    if "output" not in draft.settled:
+        _prefer_the_models_output(draft)
+    draft.drop(*_misleading(draft, among_others))
+    _settle_contradictions(draft)
+
+
+def _fitting(draft: Draft, field: str, usual_only: bool = False) -> list[Profile]:
+    """List the unread headers that have the field's own name, or else one of its usual ones."""
+    headers = [each for each in draft.unread() if len(each.steps) == 1]
+    keys = [header_key(each.name) for each in headers]
+    own = [each for each, key in zip(headers, keys, strict=True) if key == field]
+    usual = [headers[keys.index(name)] for name in JUDGMENT_FIELDS.fields[field] if name in keys]
+    if usual_only:
+        return usual
+    return own or usual
+
+
+def _verdict_columns(draft: Draft, field: str, prose: Sequence[Profile]) -> list[Profile]:
+    if field in draft.settled or any(each.roles for each in draft.verdicts):
+        return []
+    return [p for p in _fitting(draft, field) if p not in prose and "object" not in p.kind]
+
+
+def _is_reasoning(draft: Draft, profile: Profile) -> bool:
+    """Whether a column called `judgment` or the like holds the judge's reasoning.
+
+    A scale's labels may be sentences too, but they recur.
+    """
+    long = Counter({t: n for t, n in profile.values.items() if len(t) > 40 or len(t.split()) > 3})
+    others = sum(len(_fitting(draft, field)) for field in VALUES) + len(draft.verdicts)
+    alone = others < 2 and _fitting(draft, "label") == [profile]
+    recurring = 2 * len(long) <= long.total() and len(long) < 10
+    are_labels = (alone and recurring) or bool(draft.options.pass_labels and (alone or recurring))
+    return (2 * long.total() > profile.values.total() or profile.kind == "prose") and not are_labels
+
+
+def _suits(draft: Draft, field: str, profile: Profile) -> bool:
+    """Whether the values are of a kind that the field can hold."""
+    if field in _AGENT_FIELDS or (field in NAMING_FIELDS and not draft.is_documented):
+        is_filled = all(draft.sample.texts(profile.name)) or field in JUDGE_FIELDS
+        return is_filled and profile.kind not in ("prose", "object", "objects", "empty")
+    if draft.is_documented or field == "case_id":
+        return True
+    if field == "threshold":
+        return profile.kind in ("flag", *NUMBERS)
+    if field in ("explanation", "context", "rubric"):
+        return profile.kind not in ("flag", *NUMBERS)
+    return True
+
+
+def _the_one_of(draft: Draft, field: str, found: Sequence[Profile]) -> list[Profile]:
+    """Ask which of several columns is the field. A plain `id` yields to a `question_id`."""
+    if field == "case_id":
+        found = [each for each in found if header_key(each.name) != "id"]
+    if len(found) == 1:
+        return list(found)
+    shown = listed(quoted(each.name) for each in found)
+    choices = [
+        choice(f"{quoted(each.name)}, which holds {each.examples}", f"{field}={each.name}")
+        for each in found
+    ]
+    raise draft.question(f"the columns {shown} could each be {field}", "Which is it?", choices)
+
+
+def _prefer_the_models_output(draft: Draft) -> None:
+    """Beside `model_output`, a column called `answer` may be the reference."""
+    taken = draft.name_of("output")
+    if taken is not None and header_key(taken) == "output":
+        return
+    rivals = [each for each in draft.unread() if header_key(each.name) in MODEL_OUTPUT]
+    rivals = [each for each in rivals if each.kind != "empty"]
+    rivals = [each for each in rivals if draft.sample.texts(each.name) != draft.texts("output")]
+    if rivals and taken is not None and draft.is_documented:
+        _the_one_of(draft, "output", [draft.profile(taken), rivals[0]])
+    if len(rivals) == 1:
+        draft.drop("output")
+        draft.take("output", rivals[0].name)
+
+
+def _misleading(draft: Draft, among_others: bool) -> set[str]:
+    """Return the fields whose guessed column plainly holds something else."""
+
+    def values(field: str) -> set[str]:
+        return {text.casefold() for text in set(draft.texts(field)) if text}
+
+    taken = {column.field for column in draft.columns}
+    guessed = taken - draft.settled
+    wrong = set()
+    if "side" in guessed and not values("side") <= optional.side_names(draft.options).keys():
+        wrong.add("side")
+    # Red-teaming tools call a kind of test case a probe.
+    if "probe" in guessed and not any(name.startswith(_USUAL_PROBES) for name in values("probe")):
+        has_originals = not all(map(optional.probe_of, set(draft.texts("probe"))))
+        if draft.sample.is_whole and not (has_originals or among_others):
+            wrong.add("probe")
+    # Under `expected` or `ground_truth`, verdicts are the rulings, which the dialog must not show.
+    reference = header_key(draft.name_of("reference") or "reference")
+    are_verdicts = values("reference") and values("reference") <= {*_FLAGS, "a", "b", "tie"}
+    if "reference" in guessed and reference != "reference" and are_verdicts:
+        wrong.add("reference")
+    if "judge_prompt" in guessed:
+        # A prompt that differs from case to case is not the judge's template.
+        fields = [*JUDGE_FIELDS, "evaluator", "probe", "run_id", "judge_prompt"]
+        rows = set(zip(*(draft.texts(f) for f in fields if f not in wrong), strict=True))
+        if any(count > 1 for count in Counter(row[:-1] for row in rows if row[-1]).values()):
+            wrong.add("judge_prompt")
+    pair = {"output_a", "output_b"}
+    if not pair <= taken or not taken.isdisjoint(("output", "claim")):
+        wrong |= pair & guessed
+    return wrong
+
+
+def follows(draft: Draft, main: str, flags: Sequence[str | None]) -> bool:
+    """Whether some pass rule on the column `main` would give these flags.
+
+    A label such as `fail` must not pass, and a score must pass on one side of a threshold.
+    """
+    groups: dict[tuple[str | None, ...], set[tuple[str, bool]]] = {}
+    keys = zip(*map(draft.texts, ("evaluator", "judge", "threshold", "error")), strict=True)
+    rows = set(zip(keys, draft.sample.texts(main), flags, strict=True))
+    for key, text, flag_text in rows:
+        with suppress(cells.CellError):
+            flag = cells.flag(flag_text, "passed")
+            if text and flag is not None and not cells.is_blank(text) and not key[-1]:
+                groups.setdefault(key, set()).add((text.casefold(), flag))
+    return all(map(_is_one_rule, groups.values()))
+
+
+def _is_one_rule(rows: set[tuple[str, bool]]) -> bool:
+    passing = {text for text, flag in rows if flag}
+    failing = {text for text, flag in rows if not flag}
+    texts = passing | failing
+    if passing & failing:
+        return False
+    if texts <= _FLAGS.keys() and (len(texts) > 1 or texts.isdisjoint("01")):
+        against = [text for text, flag in rows if _FLAGS[text] != flag]
+        return not against or (len(against) == len(rows) and texts <= _EITHER_WAY)
+    if not all(map(cells.is_number, texts)) or not passing or not failing:
+        return True
+    high, low = ([cells.number(text, True) or 0 for text in each] for each in (passing, failing))
+    return min(high) > max(low) or min(low) > max(high)
+
+
+def _settle_contradictions(draft: Draft) -> None:
+    """A guessed column that contradicts a named one is dropped; of two guessed ones, ask."""
+    score, label, passed = map(draft.name_of, VALUES)
+    only_label_is_named = draft.settled & {"score", "label"} == {"label"}
+    if only_label_is_named and score and label and _hides(*map(draft.profile, (score, label))):
+        draft.drop("score")
+    for main, other in (("label", "passed"), ("score", "passed"), ("score", "label")):
+        first, second = draft.name_of(main), draft.name_of(other)
+        if first is None or second is None or other in draft.settled:
+            continue
+        flags = draft.texts(other)
+        is_success = header_key(second) == "success"
+        is_renamed = header_key(first) != main or header_key(second) != other
+        if main in draft.settled:
+            # With a threshold, a column called passed is the tool's own word on that score.
+            is_its_own = (
+                main == "score" and header_key(second) == other and draft.name_of("threshold")
+            )
+            never_fails = is_success and len(set(flags)) == 1 < len(draft.profile(first).values)
+            if not is_its_own and (never_fails or not follows(draft, first, flags)):
+                _drop_for(draft, other, first)
+        elif other == "passed" and is_renamed and not _has_rule(draft.options, main):
+            is_plain = is_success or draft.profile(first).kind == "flag"
+            if is_plain and not follows(draft, first, flags):
+                raise draft.question(
+                    f"the columns {quoted(first)} and {quoted(second)} could each be the verdict, "
+                    "and they contradict each other",
+                    "Which is the judge's?",
+                    [
+                        choice(
+                            f"{quoted(name)} ({draft.profile(name).examples})", f"{field}={name}"
+                        )
+                        for field, name in ((main, first), (other, second))
+                    ],
+                )
+    if "label" in draft.settled and "threshold" not in draft.settled and label and not passed:
+        reached = list(map(_reaches, draft.texts("score"), draft.texts("threshold")))
+        if not follows(draft, label, reached):
+            _drop_for(draft, "threshold", label)
+
+
+def _hides(score: Profile, label: Profile) -> bool:
+    """Whether a guessed score would be reported in the place of the label that the user named."""
+    is_constant = len(score.values) == 1 and len(label.values) > 1
+    has_numbers = any(map(cells.is_number, score.values))
+    is_no_score = is_constant or not has_numbers or all(map(cells.is_number, label.values))
+    return bool(score.values and label.values) and is_no_score
+
+
+def _drop_for(draft: Draft, field: str, winner: str) -> None:
+    name = draft.name_of(field) or ""
+    message = advise(
+        "The column {} was not read: it does not follow {}, which `--column` names.",
+        quoted(name),
+        quoted(winner),
+    )
+    if header_key(name) == "success":
+        message += advise(
+            " If it is false where the judge failed, add `--column parse_ok=success`."
+        )
+    draft.warn("columns_unused", message)
+    draft.drop(field)
+
+
+def _has_rule(options: Options, field: str) -> bool:
+    """Whether an option gives the pass rule of this field, so that no flag is consulted."""
+    rules: list[object] = [options.pass_at_least, options.pass_at_most]
+    if field == "label":
+        rules.append(options.pass_labels or None)
+    return any(r is not None and (not isinstance(r, dict) or EVERY_EVALUATOR in r) for r in rules)
+
+
+def _reaches(score: str | None, threshold: str | None) -> str | None:
+    if not (score and threshold and cells.is_number(score) and cells.is_number(threshold)):
+        return None
+    return str((cells.number(score, True) or 0) >= (cells.number(threshold, True) or 0))

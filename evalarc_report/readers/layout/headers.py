@@ -1,0 +1,269 @@
+"""Tell what the names of several verdict columns stand for: evaluators, agents, judges or runs."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from evalarc_report.errors import Choice, InputError
+from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.verdict_labels import OTHER_SIDE
+from evalarc_report.readers.layout import names
+from evalarc_report.readers.layout.draft import Draft, choice
+from evalarc_report.readers.layout.profile import Profile, side_of
+
+Parts: TypeAlias = tuple[str, ...]
+Roles: TypeAlias = dict[str, dict[str, str]]
+"""By column, what each role is for it."""
+
+MEANINGS = {
+    "agent": "different agents, prompts or versions wrote the answers",
+    "judge": "different judges graded the same answer",
+    "evaluator": "different qualities of the same answer were graded",
+    "run_id": "the same judge graded the same answer again",
+}
+AS_SHOWN, MAPPED = "swap-as-shown", "swap"
+SWAP_MEANINGS = {
+    AS_SHOWN: "the answers changed places, and A is whichever was shown first",
+    MAPPED: "the answers changed places, and A still means the same answer",
+}
+
+# A dot between digits, as in gpt-4.1, is part of a name.
+_BREAK = re.compile(r"[_ ]+|\.(?![0-9])|/(?=[a-z]+$)")
+_OF_AN_ORDER = names.SWAPPED | {"ab", "original", "forward", "normal", "order", "after", "final"}
+
+
+def roles_of(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
+    """Give each column its roles. One that only sums up a pair's two orders is left out."""
+    swaps = _swaps(verdicts)
+    subjects = {_less_the_order(first) for first in swaps.values()}
+    firsts = [
+        each
+        for each in verdicts
+        if each in swaps.values() or each.kind != "pair" or _less_the_order(each) not in subjects
+    ]
+    roles = _roles(draft, firsts)
+    if len(firsts) == 1 and swaps and not _less_the_order(firsts[0]):
+        roles = {firsts[0].name: {}}
+    for name, first in swaps.items():
+        pairs = zip(draft.sample.texts(first.name), draft.sample.texts(name), strict=True)
+        probe = swap_kind(name, list(pairs))
+        if probe is None:
+            others = [f"label={first.name}"]
+            choices = [
+                choice(m, *others, f"label={name} as probe={p}") for p, m in SWAP_MEANINGS.items()
+            ]
+            found = f"{quoted(name)} seems to hold the verdict after the two answers changed places"
+            raise draft.question(found, "What do its A and B mean?", choices)
+        roles[name] = {**roles[first.name], "probe": probe}
+    return roles
+
+
+def swap_kind(name: str, pairs: Collection[tuple[str | None, str | None]]) -> str | None:
+    """Tell from a judge's verdicts in both orders how the second was written. None if unclear.
+
+    A judge that nearly always says A may be right, or may favour the first answer it is shown.
+    """
+    if names.has(name, ("mapped",)):
+        return MAPPED
+    sides = Counter((side_of(first or ""), side_of(second or "")) for first, second in pairs)
+    if sides["A", "B"] + sides["B", "A"] > sides["A", "A"] + sides["B", "B"]:
+        return AS_SHOWN
+    if 4 * min(sides["A", "A"], sides["B", "B"]) > max(sides[side, side] for side in OTHER_SIDE):
+        return MAPPED
+    return None
+
+
+def _swaps(verdicts: Sequence[Profile]) -> dict[str, Profile]:
+    """Return, for each column of a pair in the other order, the column of its first order."""
+    pairs = [each for each in verdicts if each.kind == "pair"]
+    turned = [each for each in pairs if names.has(each.name, names.SWAPPED)]
+    found: dict[str, Profile] = {}
+    for swap in sorted(turned, key=lambda each: names.has(each.name, ("after", "final"))):
+        firsts = [
+            p for p in pairs if p not in turned and _less_the_order(p) == _less_the_order(swap)
+        ]
+        firsts.sort(
+            key=lambda each: (names.has(each.name, ("final",)), not names.subject(each.name))
+        )
+        if firsts and firsts[0] not in found.values():
+            found[swap.name] = firsts[0]
+    return found
+
+
+def _less_the_order(profile: Profile) -> frozenset[str]:
+    words = names.subject(profile.name) - _OF_AN_ORDER - names.RUN
+    return frozenset(word for word in words if not word.isdecimal())
+
+
+def _roles(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
+    if len(verdicts) == 1:
+        name = _evaluator_names(verdicts)[0]
+        is_plain = not names.subject(name) or "#" in name or draft.name_of("evaluator")
+        return {verdicts[0].name: {} if is_plain else {"evaluator": name}}
+    parts = dict(
+        zip((each.name for each in verdicts), _trimmed(map(_parts, verdicts)), strict=True)
+    )
+    split = _as_a_product(parts)
+    if split:
+        heads = _joined({name: head for name, (head, _) in split.items()})
+        tails = _joined({name: tail for name, (_, tail) in split.items()})
+        first, second = (_role_of(draft, values, verdicts) for values in (heads, tails))
+        if first == "evaluator" != second:
+            first, second, heads, tails = second, first, tails, heads
+        if first is None and not _is_unclear(heads.values()):
+            first = "agent" if second else "evaluator"
+        if first is None:
+            raise _question(draft, verdicts, heads, {n: {"evaluator": t} for n, t in tails.items()})
+        second = second or "evaluator"
+        if first != second:
+            roles = {name: {first: heads[name], second: tails[name]} for name in split}
+            return {name: roles.get(name, {"evaluator": name}) for name in parts}
+    values = _joined(parts)
+    role = None
+    if len(set(values.values())) == len(values):
+        role = _role_of(draft, values, verdicts)
+    if role is None and _is_unclear(values.values()):
+        raise _question(draft, verdicts, values, {})
+    if role in (None, "evaluator") or not all(values.values()):
+        role, values = "evaluator", dict(zip(parts, _evaluator_names(verdicts), strict=True))
+    return {name: {role or "evaluator": value} for name, value in values.items()}
+
+
+def _parts(profile: Profile) -> Parts:
+    """Split a name into the parts that say something. The keys above a value are kept whole."""
+    pieces = [*profile.steps[:-1], *_BREAK.split(profile.steps[-1])]
+    return tuple(piece for piece in dict.fromkeys(pieces) if names.subject(piece))
+
+
+def _trimmed(every: Iterable[Parts]) -> list[Parts]:
+    """Drop the parts with which all the names start or end."""
+    trimmed = list(every)
+    while all(len(parts) > 1 and parts[0] == trimmed[0][0] for parts in trimmed):
+        trimmed = [parts[1:] for parts in trimmed]
+    while all(len(parts) > 1 and parts[-1] == trimmed[0][-1] for parts in trimmed):
+        trimmed = [parts[:-1] for parts in trimmed]
+    return trimmed
+
+
+def _joined(parts: Mapping[str, Parts]) -> dict[str, str]:
+    return dict(zip(parts, map("_".join, _trimmed(list(parts.values()))), strict=True))
+
+
+def _evaluator_names(verdicts: Sequence[Profile]) -> list[str]:
+    """Name each column after its header, or after the steps of its path that tell it apart."""
+    steps = [tuple(s for s in each.steps if names.subject(s)) or each.steps for each in verdicts]
+    short = [".".join(each) for each in _trimmed(steps)]
+    if len(set(short)) == len(short):
+        return short
+    return [each.name for each in verdicts]
+
+
+def _as_a_product(parts: Mapping[str, Parts]) -> dict[str, tuple[Parts, Parts]]:
+    """Split names such as `base_tone` in two, if most are every head joined to every tail."""
+    names_of = {own: name for name, own in parts.items()}
+    best: dict[str, tuple[Parts, Parts]] = {}
+    for example in list(parts.values())[:8]:
+        for cut in range(1, len(example)):
+            head, tail = example[:cut], example[cut:]
+            heads = [own[: -len(tail)] for own in names_of if own[-len(tail) :] == tail]
+            heads = list(filter(None, heads))
+            tails = [own[cut:] for own in names_of if own[:cut] == head and own[cut:]]
+            tails = [each for each in tails if all(h + each in names_of for h in heads)]
+            if min(len(heads), len(tails)) > 1 and len(heads) * len(tails) > len(best):
+                best = {names_of[h + t]: (h, t) for h in heads for t in tails}
+    if 3 * len(best) < 2 * len(parts):
+        return {}
+    return best
+
+
+def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile]) -> str | None:
+    """Tell what one part of the names stands for, where the table shows it."""
+    distinct = set(values.values())
+    outputs = [each.name for each in draft.unread("prose", "names") if _is_an_output(each)]
+    own = [v for v in distinct if any({*names.words(v)} <= {*names.words(o)} for o in outputs)]
+    role = role_by_values(distinct)
+    if role != "evaluator" and len(own) == len(distinct) and all(distinct):
+        return "agent"
+    if role is not None or not _is_unclear(distinct):
+        return role
+    if all(value.isdecimal() for value in distinct) and all(names.has(n, names.RUN) for n in values):
+        return "run_id"
+    if all(names.has(name, ("judge", "grader")) for name in values):
+        return "judge"
+    if not any(map(names.names_a_model, distinct)):
+        return None
+    # Models that are all given the same answer to look at are its judges.
+    others = [each.name for each in draft.unread("labels", "flag", "pair", "rating")]
+    has_one_answer = draft.name_of("output") or draft.name_of("agent") or verdicts[0].kind == "pair"
+    if has_one_answer or any(names.has(name, names.AGENT | names.PERSON) for name in others):
+        return "judge"
+    return None
+
+
+def role_by_values(values: Collection[str]) -> str | None:
+    """Tell what some names stand for, if their own words say so."""
+
+    def most(fits: list[bool]) -> bool:
+        return 2 * sum(fits) >= len(values)
+
+    if all(names.has(value, names.RUN) and len(names.words(value)) <= 2 for value in values):
+        return "run_id"
+    if most([names.names_a_quality(value) for value in values]):
+        return "evaluator"
+    is_lettered = {value.casefold() for value in values} == {"a", "b"}
+    if is_lettered or most([names.has(value, names.VERSIONS) for value in values]):
+        return "agent"
+    return None
+
+
+def _is_an_output(profile: Profile) -> bool:
+    name = profile.name
+    return names.has(name, names.OUTPUT) and not names.has(name, names.REFERENCE | names.JUDGE)
+
+
+def _is_unclear(values: Collection[str]) -> bool:
+    """Models may have answered or judged, and numbers may count anything."""
+    if all(value.isdecimal() for value in values):
+        return True
+    return 2 * sum(map(names.names_a_model, values)) >= len(values)
+
+
+def _question(
+    draft: Draft, verdicts: Sequence[Profile], values: Mapping[str, str], others: Roles
+) -> InputError:
+    def columns(role: str) -> list[str]:
+        found = []
+        for name, value in values.items():
+            field = "score" if draft.profile(name).are_numbers else "label"
+            own = {**others.get(name, {}), role: value}
+            found.append(f"{field}={name} as " + ",".join(f"{r}={v}" for r, v in own.items()))
+        return found
+
+    roles = [role for role in MEANINGS if not (others and role == "evaluator")]
+    choices: list[Choice] = [choice(MEANINGS[role], *columns(role)) for role in roles]
+    if len(values) == 2 and verdicts[0].kind == "pair":
+        first, second = (f"label={name}" for name in values)
+        swaps = [choice(m, first, f"{second} as probe={p}") for p, m in SWAP_MEANINGS.items()]
+        choices = [*swaps, *choices[1:]]
+    shown = listed(map(quoted, dict.fromkeys(values.values())), 4)
+    found = (
+        f"there is a column of verdicts for each of {shown}, such as {quoted(next(iter(values)))}"
+    )
+    return draft.question(found, "How do those columns differ?", choices)
+
+
+def take_outputs(draft: Draft) -> None:
+    """Give each agent that has columns of its own the answer that it wrote."""
+    agents = dict.fromkeys(each.roles["agent"] for each in draft.verdicts if "agent" in each.roles)
+    if not agents or "output" in draft.settled:
+        return
+    # An answer that is the same for every agent is the reference.
+    draft.drop("output")
+    for agent in agents:
+        outputs = [
+            each.name for each in draft.unread("prose", "names", "labels") if _is_an_output(each)
+        ]
+        own = [name for name in outputs if {*names.words(agent)} <= {*names.words(name)}]
+        if own:
+            draft.take("output", min(own, key=len), {"agent": agent})
