@@ -11,7 +11,7 @@ from evalarc_report.formatting import quoted
 from evalarc_report.model.case import SHOWN_WHEN_NAMED, CaseColumn
 from evalarc_report.model.judgment import Agents
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
-from evalarc_report.readers import jsondata, table
+from evalarc_report.readers import jsondata, layout
 from evalarc_report.readers.files import TableChunk, header_key
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
@@ -22,7 +22,7 @@ LAYOUT = Fields(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,
-        **{field: table.LAYOUT.fields[field] for field in ("input", "output", *_OPTIONAL)},
+        **{name: layout.JUDGMENT_FIELDS.fields[name] for name in ("input", "output", *_OPTIONAL)},
         "claim": (), "lines": (), "address": (), "finder": (), "counterexample": (),
         "has_counterexample": (), "trace_id": (), "span_id": (), "text_ids": (),
         **dict.fromkeys(Agents._fields, ()),
@@ -30,7 +30,9 @@ LAYOUT = Fields(
     required=(),
     optional=(*SHOWN_WHEN_NAMED, *Agents._fields),
 )  # fmt: skip
-VERDICT_HEADERS = frozenset(name for field in table.VALUES for name in table.LAYOUT.names(field))
+VERDICT_HEADERS = frozenset(
+    name for field in layout.VALUES for name in layout.JUDGMENT_FIELDS.names(field)
+)
 _OTHER_INPUTS = ("user_input", "request", "instruction")
 _WRITTEN_BY_JUDGE = ("configured_model", "model_source")
 
@@ -61,8 +63,8 @@ def holds_results(block: TableChunk, chosen: Mapping[str, str]) -> bool:
     header = named.union(map(header_key, block.header))
     has_ids = not header.isdisjoint(LAYOUT.names("case_id"))
     if header.isdisjoint(VERDICT_HEADERS):
-        return has_ids and not header.isdisjoint(table.LAYOUT.names("error"))
-    return has_ids or not header.isdisjoint(table.LAYOUT.names("run_id"))
+        return has_ids and not header.isdisjoint(layout.JUDGMENT_FIELDS.names("error"))
+    return has_ids or not header.isdisjoint(layout.JUDGMENT_FIELDS.names("run_id"))
 
 
 def locate(block: TableChunk, named: Mapping[str, str]) -> dict[str, int]:
@@ -106,7 +108,7 @@ def describe(
     """What each column is. Those that a report would take for the judge's own get `case_`."""
     fields = {index: field for field, index in at.items()}
     of_cases = LAYOUT.known({})
-    reserved = of_cases.union(table.LAYOUT.known({}), _WRITTEN_BY_JUDGE)
+    reserved = of_cases.union(layout.JUDGMENT_FIELDS.known({}), _WRITTEN_BY_JUDGE)
     taken = {name.strip() for name in headers}
     columns = []
     for index, written in enumerate(headers):

@@ -24,7 +24,15 @@ from evalarc_report.model.judgment import (
     place,
 )
 from evalarc_report.model.options import Options
-from evalarc_report.readers import case_columns, case_values, files, formats, jsondata, sarif, table
+from evalarc_report.readers import (
+    case_columns,
+    case_values,
+    files,
+    formats,
+    jsondata,
+    layout,
+    sarif,
+)
 from evalarc_report.readers.case_columns import LAYOUT
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
@@ -238,7 +246,7 @@ def table_cases(source: Source, context: Context) -> list[Found]:
         if not from_results and at.keys().isdisjoint(case_values.JUDGED):
             raise LAYOUT.missing(block, "output", "output or claim")
         if "case_id" in at:
-            table.note_text_ids(block, at, context)
+            layout.note_text_ids(block, at, context)
         # Earlier releases read such a table by its names alone, and saved its other columns.
         was_read = "output" not in guessed
         columns = case_columns.describe(

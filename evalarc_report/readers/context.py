@@ -62,12 +62,6 @@ class Context:
         """The rulings that stood beside the judgments, in a person's column or rows."""
         self.read_as: list[str] = []
         """Sentences that say how each table was read, for the report to show."""
-        self.corrections: dict[str, None] = {}
-        """The ways in which these inputs read otherwise than they did in 0.1."""
-
-    def corrected(self, reason: str) -> None:
-        """Take note that 0.1 misread something here, so that `verify` can name the correction."""
-        self.corrections[reason] = None
 
     def offer_fields(self, names: Iterable[str]) -> None:
         """Suggest these for `--by`: they have few distinct values. Only names are kept."""

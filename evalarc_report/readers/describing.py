@@ -18,15 +18,14 @@ from evalarc_report.readers import (
     decisions,
     files,
     formats,
+    layout,
     rulings,
-    table,
 )
 from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.files import TableChunk, cells
 from evalarc_report.readers.files.columns import column_names, texts_of
 from evalarc_report.readers.ruling_columns import Verdicts
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.table.failures import with_nested_marks
 
 _ROWS_SHOWN = 5
 _ROWS_COUNTED = 10_000
@@ -43,7 +42,8 @@ def judgments(source: Source, name: str | None, options: Options) -> InputPrevie
     found = InputPreview(name=source.shown, role="judgments")
     with suppress(InputError):
         if name in (None, "table", formats.UNJUDGED):
-            block = next(files.read_blocks(source, table.known_headers(context), context))
+            path = source.layout.rows if source.layout else None
+            block = next(files.read_blocks(source, layout.known_headers(options), context, path))
             found = _with_columns(found, block, {}, options)
             found = _with_columns(found, block, _columns(block, name, context), options)
     rows = [_row(judgment, options) for judgment in read[:_ROWS_SHOWN]]
@@ -55,10 +55,11 @@ def _columns(block: TableChunk, name: str | None, context: Context) -> dict[str,
     if name == formats.UNJUDGED:
         at = case_columns.locate(block, context.options.last_columns)
         return _headers(block, at) | case_values.find([block], context.options)
-    block = with_nested_marks(block, context.options.last_columns)
-    at, by, runs = table.columns_of(block, context)
-    at = {**at, **{f"run {run}": index for run, index in runs.items()}}
-    return _headers(block, at | {f"--by {field}": index for field, index in by.items()})
+    columns = {}
+    for column in block.source.layout.columns if block.source.layout else ():
+        field = "run" if column.name in context.options.run_columns else column.field
+        columns[" ".join([field, *column.roles.values()])] = column.name
+    return columns | {f"--by {n}": n for n in context.options.by if n in column_names(block)}
 
 
 def rulings_in(source: Source, judged: Judged, options: Options) -> InputPreview:

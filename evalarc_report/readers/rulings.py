@@ -13,7 +13,7 @@ from evalarc_report.model.judgment import Side, Subject
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling, Split
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
-from evalarc_report.readers import files, ruled_cases, table
+from evalarc_report.readers import files, layout, ruled_cases
 from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.columns import texts_of
@@ -24,7 +24,9 @@ from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import label_studio
 
 _BLOCKS_SAMPLED = 8
-_JUDGES_VERDICTS = frozenset(name for field in table.VALUES for name in table.LAYOUT.names(field))
+_JUDGES_VERDICTS = frozenset(
+    name for field in layout.VALUES for name in layout.JUDGMENT_FIELDS.names(field)
+)
 _SAVED_BY_THE_PAGE = frozenset({"case_id", "label", "queue", "output_sha256"})
 _SIDES: dict[str, Side] = {"before": "before", "old": "before", "after": "after", "new": "after"}
 _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
@@ -102,14 +104,14 @@ def planned(source: Source, judged: Judged, context: Context) -> tuple[Plan, Ite
     same_file = any(map(source.is_same_file, judged.tables))
     is_twin = same_file or _is_twin(source, judged.tables, context)
     theirs = _read_as_judgments(block, options) if is_twin else {}
-    barred = [theirs[field] for field in table.VALUES if field in theirs and same_file]
+    barred = [theirs[field] for field in layout.VALUES if field in theirs and same_file]
     sheet = RulingsSheet(block, free, judged, frozenset().union(*headers), barred, options)
     if "label" in chosen:
         verdicts = sheet.chosen()
     else:
         verdicts = sheet.found(by_name=not label_studio.is_flat(block))
     keys = set(map(header_key, verdicts))
-    copied = next((f for f in table.VALUES if header_key(theirs.get(f, "")) in keys), None)
+    copied = next((f for f in layout.VALUES if header_key(theirs.get(f, "")) in keys), None)
     if copied:
         _report_a_copy(source, copied, theirs[copied], same_file, context)
 
@@ -160,7 +162,7 @@ def _fields_by_value(
 def _header(source: Source, context: Context) -> frozenset[str]:
     if source.is_empty:
         return frozenset()
-    return frozenset(files.peek_header(source, table.known_headers(context)))
+    return frozenset(files.peek_header(source, layout.known_headers(context.options)))
 
 
 def _is_twin(source: Source, tables: Sequence[Source], context: Context) -> bool:
@@ -173,7 +175,7 @@ def _is_twin(source: Source, tables: Sequence[Source], context: Context) -> bool
     if not alike:
         return False
     rows = _hashed_rows(source, context)
-    if header.isdisjoint(table.LAYOUT.names("explanation")):
+    if header.isdisjoint(layout.JUDGMENT_FIELDS.names("explanation")):
         return any(_hashed_rows(each, context, len(rows)) == rows for each in alike)
     return any(set(rows).issubset(_hashed_rows(each, context)) for each in alike)
 
@@ -181,7 +183,9 @@ def _is_twin(source: Source, tables: Sequence[Source], context: Context) -> bool
 def _hashed_rows(source: Source, context: Context, most: float = float("inf")) -> list[int]:
     """Hash each row, less what saving in another format changes. Stop past `most` rows."""
     rows = []
-    for block in files.read_blocks(source, table.known_headers(context), Context(context.options)):
+    for block in files.read_blocks(
+        source, layout.known_headers(context.options), Context(context.options)
+    ):
         keys = [header_key(name) for name in block.header]
         for texts in zip(*map(block.texts, range(len(keys))), strict=True):
             filled = [(key, text) for key, text in zip(keys, texts, strict=True) if text]
@@ -194,7 +198,9 @@ def _hashed_rows(source: Source, context: Context, most: float = float("inf")) -
 def _read_as_judgments(block: TableChunk, options: Options) -> dict[str, str]:
     chosen = options.last_columns
     present = {f: "" if paths.find(block.header, n) is None else n for f, n in chosen.items()}
-    return {f: block.header[i].strip() for f, i in table.LAYOUT.match(block, present).items()}
+    return {
+        f: block.header[i].strip() for f, i in layout.JUDGMENT_FIELDS.match(block, present).items()
+    }
 
 
 def _report_a_copy(
@@ -228,9 +234,11 @@ def _marks(block: TableChunk, label: str, plan: Plan) -> list[JudgeMarks]:
     def column(*usual: str) -> Sequence[str | None]:
         return block.texts(next((keys.index(name) for name in usual if name in keys), None))
 
-    runs = column(*table.LAYOUT.names("run_id")) if laid_out_alike else column()
-    judges = column(*table.LAYOUT.names("judge"), *table.LAYOUT.names("judge_model"))
-    reasons = column(*table.LAYOUT.names("explanation"), "note", "notes")
+    runs = column(*layout.JUDGMENT_FIELDS.names("run_id")) if laid_out_alike else column()
+    judges = column(
+        *layout.JUDGMENT_FIELDS.names("judge"), *layout.JUDGMENT_FIELDS.names("judge_model")
+    )
+    reasons = column(*layout.JUDGMENT_FIELDS.names("explanation"), "note", "notes")
     return [
         JudgeMarks(plan.is_copy, run is not None, judge, reason)
         for run, judge, reason in zip(runs, judges, reasons, strict=True)

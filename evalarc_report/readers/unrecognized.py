@@ -61,6 +61,8 @@ def in_folder(skipped: Sequence[Source], context: Context, choices: str) -> Inpu
 
 def columns_of(source: Source, context: Context) -> list[str]:
     """List a table's columns. Text that does not split into rows is no table, and has none."""
+    if not _is_structured(source):
+        context.mention_encoding(source)
     try:
         block = next(files.read_blocks(source, layout.known_headers(context.options), context))
     except InputError:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from support import ROOT
 
 PACKAGE = ROOT / "evalarc_report"
-UNCHECKED = ("readers/table/", "readers/files/")
 # The public `Report` is a subclass of the model's, which adds what needs files and sections.
 SHARED_ON_PURPOSE = {"Report": ["api/report.py", "model/report.py"]}
 
@@ -15,8 +14,6 @@ def test_no_two_classes_share_a_name():
     homes = defaultdict(list)
     for path in sorted(PACKAGE.rglob("*.py")):
         module = path.relative_to(PACKAGE).as_posix()
-        if module.startswith(UNCHECKED):
-            continue
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ClassDef):
                 homes[node.name.lstrip("_")].append(module)

@@ -34,13 +34,10 @@ def test_a_failure_written_as_a_label_is_pointed_out(tmp_path, label, warns):
     assert ("failure_as_label" in result.warnings) == warns
 
 
-@pytest.mark.parametrize(
-    ("column", "advice"), [("model", "judge=model"), ("status", "named error")]
-)
-def test_an_unread_column_that_may_matter_is_named(tmp_path, column, advice):
-    result = report(tmp_path, f"case_id,{column},passed\na,x,true\na,y,false\n")
+def test_a_status_that_is_not_understood_is_named(tmp_path):
+    result = report(tmp_path, "case_id,status,passed\na,x,true\na,y,false\n")
     assert "columns_unused" in result.warnings
-    assert advice in result.stderr
+    assert "named error" in result.stderr
 
 
 def test_a_column_that_is_read_or_not_needed_is_not_named(tmp_path):
@@ -65,15 +62,15 @@ def test_help_shows_long_flags_whole(monkeypatch):
 @pytest.mark.parametrize("column", ["judge_label", "verdict", "prediction", "llm_score"])
 def test_a_label_beside_what_looks_like_the_judges_is_pointed_out(tmp_path, column):
     text = f"case_id,run_id,label,{column}\na,1,pass,pass\na,2,pass,fail\n"
-    assert f"'{column}' was not read. If that is the judge's" in report(tmp_path, text).stderr
+    assert f"'{column}' was read as the judge's verdict" in report(tmp_path, text).stderr
     assert "the judge's" not in report(tmp_path, text, "--column", f"label={column}").stderr
 
 
-@pytest.mark.parametrize(("turns", "warns"), [("1212", True), ("1122", False)])
-def test_turns_that_would_count_as_runs_are_pointed_out(tmp_path, turns, warns):
+@pytest.mark.parametrize(("turns", "are_cases"), [("1212", True), ("1122", False)])
+def test_turns_are_never_runs(tmp_path, turns, are_cases):
     rows = "".join(f"{case},{turn},true\n" for case, turn in zip("aabb", turns, strict=True))
     result = report(tmp_path, "question_id,turn,passed\n" + rows)
-    assert ("--column case_id=question_id+turn" in result.stderr) == warns
+    assert ("only one run" in result.stderr) == are_cases
 
 
 @pytest.mark.parametrize("ids", ["instruction", "instruction+n"])

@@ -42,6 +42,10 @@ SHAPES = {
     "by position": ({"sets": [{"rows": ROWS[:1]}, {"rows": ROWS}]}, "--rows sets[1].rows"),
     "runs inside cases": ({"cases": NESTED}, "--rows cases.runs"),
     "runs inside lines": (lines(NESTED), "--rows runs"),
+    "runs inside lines, unasked": (
+        lines([{"id": c["case_id"], "runs": c["runs"]} for c in NESTED]),
+        "",
+    ),
     "a path through a list": (lines(NESTED), "--column score=runs.value"),
     "a list of scores": ([{"id": "a", "score": [1, 0]}, {"id": "b", "score": [1, 1]}], ""),
     "a list in a cell": ('id,score,passed\na,"[1, 0]",true\nb,"[1, 1]",true\n', ""),
@@ -75,10 +79,8 @@ def test_a_shape_gives_the_plain_result(desk, shape):
         ({"id": "e1", "score": 0.75, "results": ROWS}, "", "could be one row"),
         ({"results": ROWS}, "--rows result", "no rows at 'result'. Correct --rows; the lists"),
         ([{"id": "a", "r": {"s": 1}}], "--column score=r.t", "the columns are 'id', 'r', 'r.s'"),
-        ({"rows": [{"user": "a", "tone": 1}]}, "", "the columns are 'user', 'tone'"),
+        ({"rows": [{"user": "al", "age": 31}]}, "", "the columns are 'user', 'age'"),
         ([{"id": "a", "score": [1, 0], "passed": [True]}], "", "differ in length"),
-        ([{"id": "a", "score": {"tone": 1}}], "", "holds objects, with 'score.tone'"),
-        ([{"id": "a", "games": ROWS}], "", "the objects in 'games', lead --rows to them"),
         (lines([{"settings": 1}, *ROWS]), "", "row 1: run_id is empty"),
         ("".join(json.dumps(row, indent=1) for row in ROWS), "", "jq -c"),
     ],
@@ -158,7 +160,7 @@ def test_a_summary_beside_the_runs_is_not_another_run(desk):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("user,tone\na,1\n", "the columns are 'user', 'tone'"),
+        ("user,age\nal,31\n", "the columns are 'user', 'age'"),
         ("<!DOCTYPE html>\n<html>", "HTML or XML"),
         (b"SQLite format 3\0", "SQLite"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

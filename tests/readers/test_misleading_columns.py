@@ -41,10 +41,10 @@ def test_success_that_is_false_only_at_zero_is_pointed_out(audit):
 
 
 @pytest.mark.parametrize(("name", "yes", "no"), [("result", "PASS", "FAIL"), ("is_correct", 1, 0)])
-def test_an_unread_verdict_that_contradicts_success(audit, name, yes, no):
+def test_a_verdict_that_contradicts_success_is_read_in_its_place(audit, name, yes, no):
     text = f"id,{name},success\na,{yes},true\nb,{no},false\n"
     assert audit(text)[1] == ""
-    assert f"--column label={name}" in audit(text + f"c,{no},true\n")[1]
+    assert in_order(audit(text + f"c,{no},true\n")[0]) == "p r r"
 
 
 @pytest.mark.parametrize("field", ["judge", "metric", "id"])
@@ -64,13 +64,13 @@ def test_one_output_that_happens_to_be_a_list_stays_whole(audit):
     assert in_order(audit(rows, "t.jsonl", **BAR)[0]) == "pr pr"
 
 
-def test_runs_that_differ_in_a_name_are_pointed_out(audit):
+def test_rows_that_differ_in_a_name_are_evaluators(audit):
     items = [{"name": "tone", "score": 9}, {"name": "facts", "score": 1}]
     nested = [{"id": "a", "checks": items}]
-    _, said = audit(nested, "t.jsonl", columns={"score": "checks.score"}, **BAR)
-    assert "--column evaluator=checks.name" in said
-    _, said = audit([{"id": "a", **item} for item in items], "t.jsonl", **BAR)
-    assert "--column evaluator=name" in said
+    votes, _ = audit(nested, "t.jsonl", columns={"score": "checks.score"}, **BAR)
+    assert [evaluator for _, evaluator, _ in sorted(votes)] == ["facts", "tone"]
+    flat, _ = audit([{"id": "a", **item} for item in items], "t.jsonl", **BAR)
+    assert flat == votes
 
 
 @pytest.mark.parametrize(
@@ -162,4 +162,4 @@ def test_a_total_above_another_summary_row(audit):
 def test_records_that_lack_an_id_are_told_so(desk):
     for name in "ab":
         desk.save(f"records/{name}.json", {"score": 9, "reason": "Fine."})
-    assert "a file's name is not one" in desk.refused("records")
+    assert "no column names the case" in desk.refused("records")

@@ -1,15 +1,24 @@
-"""Each recipe in docs/inputs.md, run on a small made-up file of that shape."""
+"""Flags that were released as recipes for common files still read those files."""
+
+# ruff: noqa: E501 - a recipe is one line
 
 import json
-import re
 import shlex
 
 import pytest
-from support import ROOT
 
-PAGE = (ROOT / "docs" / "inputs.md").read_text("utf-8")
-SECTION = PAGE.partition("## Recipes")[2].partition("\n## ")[0]
-RECIPES = dict(re.findall(r"^\| ([^:|]+?)(?::.*)? \| `(--.*)` \|$", SECTION, re.M))
+RECIPES = {
+    "MT-Bench single answers": "--column case_id=question_id+turn+model --column judge=judge.0 --pass-at-least 6 --missing-value=-1",
+    "MT-Bench pairs": "--column case_id=question_id+turn+model_a+model_b --column label=winner --scale pairwise",
+    "AlpacaEval annotations": "--column case_id=instruction+generator_2 --column judge=annotator --column score=preference --pass-at-least 1.5",
+    "Langfuse numeric scores": "--column case_id=traceId --column evaluator=name --pass-at-least 0.5",
+    "Langfuse categories": "--column case_id=traceId --column evaluator=name --column label=stringValue --pass-label polite",
+    "A sheet with judge and person side by side": '--column "label=Judge says" --labels FILE --label-column "label=I say"',
+    "A sheet with a column for each run": '--run-columns "Run 1,Run 2"',
+    "A score deep in each record": "--column case_id=meta.id --column score=result.scores.tone --pass-at-least 3",
+    "Several samples in one record": "--column score=samples --pass-at-least 3",
+    "Cases that each hold a list of judgments": "--rows cases.judgments",
+}
 
 
 def lines(rows):
@@ -66,10 +75,6 @@ SAMPLES = {
         {"a": [1, 0]},
     ),
 }
-
-
-def test_every_recipe_has_a_sample():
-    assert RECIPES.keys() == SAMPLES.keys()
 
 
 @pytest.mark.parametrize("name", SAMPLES)

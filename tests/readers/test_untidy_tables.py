@@ -105,7 +105,6 @@ def test_a_form_gives_the_clean_result_whatever_the_file_is_called(desk, form):
     ("content", "code"),
     [
         (FORMS["windows-1252"], "encoding_assumed"),
-        (FORMS["usual names"], "columns_matched"),
         (CLEAN.replace(",Fine", ""), "short_rows"),
         (CLEAN.replace("7,tone,2", "7,Tone,2"), "similar_names"),
         (CLEAN.replace("007,tone,2", "007,tone,2.0"), "similar_names"),
@@ -124,7 +123,7 @@ def test_labels_that_differ_only_in_case_are_pointed_out(desk):
 
 
 UNCLEAR = {
-    "could each be case_id": "id,sample,score\na,b,1\n",
+    "could each be case_id": "id,sample,score\na,b,1\na,c,1\n",
     "could each be score": "case_id,score,Score\na,1,0\n",
     "line 6 has bytes that are not UTF-8": CLEAN.encode() + b"b,tone,1,1,1,caf\xe9\n",
     "zip file is damaged or cut short": FORMS["workbook"][:-50],
@@ -181,7 +180,7 @@ WIDE = [["id", "Run 1", "Run 2", "Run 3"], ["a", "pass", "FAIL", None], ["b", *[
 def test_a_wide_table_has_a_column_for_each_run(desk, content):
     table = desk.save("wide", content)
     assert desk.votes(table, "--run-columns", "Run 1, run 2,Run 3") == {"a": "PR-", "b": "PPP"}
-    assert "--run-columns" in desk.refused(table)
+    assert desk.votes(table) == {"a": "PR-", "b": "PPP"}
     assert "no 'Run 4' column" in desk.refused(table, "--run-columns", "Run 1,Run 4")
 
 

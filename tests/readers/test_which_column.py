@@ -15,7 +15,7 @@ def votes(desk, text, *options):
 
 def test_guessed_columns_that_contradict_each_other_are_both_named(desk):
     message = desk.refused(desk.save("t.csv", CALLS))
-    assert "t.csv, row 2: the columns 'verdict' and 'success'" in message
+    assert "t.csv: the columns 'verdict' and 'success'" in message
     assert votes(desk, CALLS, "--column", "label=verdict") == {"a": "RP", "b": "PP"}
     assert votes(desk, CALLS, "--column", "passed=success") == {"a": "PP", "b": "PP"}
     assert votes(desk, CALLS, "--pass-label", "pass") == {"a": "RP", "b": "PP"}
@@ -24,7 +24,7 @@ def test_guessed_columns_that_contradict_each_other_are_both_named(desk):
 def test_a_contradiction_is_found_far_into_the_file(desk):
     text = "id,verdict,success\n" + "".join(f"{n // 2},PASS,true\n" for n in range(1500))
     text += "x,FAIL,true\nx,,true\n"
-    assert "row 1503" in desk.refused(desk.save("t.csv", text))
+    assert "contradict each other" in desk.refused(desk.save("t.csv", text))
     assert votes(desk, text, "--column", "label=verdict")["x"] == "R-"
 
 

@@ -58,6 +58,7 @@ def take_columns(draft: Draft, among_others: bool) -> None:
         draft.take("explanation", prose[0].name)
     if "output" not in draft.settled:
         _prefer_the_models_output(draft)
+    _refuse_namesakes(draft)
     draft.drop(*_misleading(draft, among_others))
     _settle_contradictions(draft)
 
@@ -107,17 +108,39 @@ def _suits(draft: Draft, field: str, profile: Profile) -> bool:
 
 
 def _the_one_of(draft: Draft, field: str, found: Sequence[Profile]) -> list[Profile]:
-    """Ask which of several columns is the field. A plain `id` yields to a `question_id`."""
+    """Ask which of several columns is the field, unless the values show which names the case."""
     if field == "case_id":
-        found = [each for each in found if header_key(each.name) != "id"]
-    if len(found) == 1:
-        return list(found)
+        inputs = [draft.name_of("input"), *(each.name for each in _fitting(draft, "input"))]
+        text = next(filter(None, inputs), found[0].name)
+        cases = draft.sample.texts(text)
+        fitting = [each for each in found if _one_to_one(draft.sample.texts(each.name), cases)]
+        if fitting and (any(inputs) or len(fitting) == len(found)):
+            return fitting[-1:]
     shown = listed(quoted(each.name) for each in found)
     choices = [
         choice(f"{quoted(each.name)}, which holds {each.examples}", f"{field}={each.name}")
         for each in found
     ]
     raise draft.question(f"the columns {shown} could each be {field}", "Which is it?", choices)
+
+
+def _one_to_one(first: Sequence[str | None], second: Sequence[str | None]) -> bool:
+    return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))
+
+
+def _refuse_namesakes(draft: Draft) -> None:
+    """Refuse two headers that differ only in case or spacing, where one of them was guessed."""
+    header = draft.sample.blocks[0].header
+    keys = list(map(header_key, header))
+    for column in draft.columns:
+        same = [
+            name for name, key in zip(header, keys, strict=True) if key == header_key(column.name)
+        ]
+        is_guessed = column.field not in (*draft.settled, *JUDGMENT_FIELDS.optional)
+        if len(same) > 1 and is_guessed:
+            found = f"the columns {listed(map(quoted, same))} could each be {column.field}"
+            fix = advise("Rename one, or choose with `--column {}=HEADER`.", column.field)
+            raise draft.sample.source.error("", found, fix)
 
 
 def _prefer_the_models_output(draft: Draft) -> None:

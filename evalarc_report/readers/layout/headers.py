@@ -187,7 +187,9 @@ def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile
         return "agent"
     if role is not None or not _is_unclear(distinct):
         return role
-    if all(value.isdecimal() for value in distinct) and all(names.has(n, names.RUN) for n in values):
+    if all(value.isdecimal() for value in distinct) and all(
+        names.has(n, names.RUN) for n in values
+    ):
         return "run_id"
     if all(names.has(name, ("judge", "grader")) for name in values):
         return "judge"

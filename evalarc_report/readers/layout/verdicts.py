@@ -54,7 +54,8 @@ def is_likely(profile: Profile) -> bool:
         return not is_a_name and (names.has(last, names.VERDICT) or names.names_a_quality(last))
     is_named = names.has(name, names.VERDICT | names.JUDGE) or header_key(last) in _DOCUMENTED
     is_spoken = not {"pass", "fail", "correct"}.isdisjoint(map(str.casefold, profile.values))
-    is_a_pair = profile.kind == "pair" and not names.has(last, names.AGENT | names.OUTPUT)
+    is_a_pair = profile.kind == "pair" and len(profile.values) > 1
+    is_a_pair = is_a_pair and not names.has(last, names.AGENT | names.OUTPUT | {"group"})
     return is_named or is_spoken or is_a_pair or names.names_a_quality(name)
 
 
@@ -89,6 +90,8 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
     # One such column beside the answers, with no reasons, more likely describes a case.
     if len(unnamed) < 2 and draft.name_of("output") and not draft.name_of("explanation"):
         unnamed = []
+    if len(draft.sample.files) < 2 and not draft.name_of("case_id"):
+        unnamed = []  # One object with a number in it is no table.
     return unnamed or [each for each in possible if is_likely(each)]
 
 
