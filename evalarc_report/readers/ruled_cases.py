@@ -91,8 +91,11 @@ def _ids_by_row(block: TableChunk, same_file: bool, options: Options) -> Iterato
     """Yield the ids that `judge` makes from the rows' text, and in one table the rows' numbers."""
     from evalarc_report.readers.cases import ids_from_text
 
-    if made := ids_from_text(block.source, options):
-        yield CaseIds(None, {str(found.position): name for found, name in made})
+    made = ids_from_text(block.source, options)
+    by_row = {str(found.position): name for found, name in made}
+    # Row numbers repeat across sheets, and where one line of JSON holds several rows.
+    if made and len(by_row) == len(made):
+        yield CaseIds(None, by_row)
     if same_file:
         yield CaseIds(None)
 

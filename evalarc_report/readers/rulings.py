@@ -61,21 +61,21 @@ def read(sources: Sequence[Source], judged: Judged, context: Context) -> list[Ru
     rulings: list[Ruling] = []
     for number, source in enumerate(sources):
         plan, blocks = planned(source, judged, context)
-        own: list[Ruling] = []
-        rows = 0
+        blank, what = 0, "no label"
         for block in blocks:
-            own += _rulings(block, plan, number, context)
-            rows += len(block.rows)
-        kept = [r for r in own if not is_missing_value(r.label, options.missing_values)]
-        if blank := rows - len({ruling.row for ruling in kept}):
-            what = (
-                "no label" if len(kept) == len(own) else advise("no label or a `--missing-value`")
+            ruled = set()
+            for offset, ruling in _rulings(block, plan, number, context):
+                if is_missing_value(ruling.label, options.missing_values):
+                    what = advise("no label or a `--missing-value`")
+                else:
+                    rulings.append(ruling)
+                    ruled.add(offset)
+            blank += len(block.rows) - len(ruled)
+        if blank:
+            rows = counted(blank, "row")
+            context.warn(
+                "rulings_blank", advise("{} has {} with {}, left out.", source.name, rows, what)
             )
-            message = advise(
-                "{} has {} with {}, left out.", source.name, counted(blank, "row"), what
-            )
-            context.warn("rulings_blank", message)
-        rulings += kept
     if options.omit_text:
         return [ruling._replace(label=public_label(ruling.label), note=None) for ruling in rulings]
     return rulings
@@ -245,7 +245,10 @@ def _marks(block: TableChunk, label: str, plan: Plan) -> list[JudgeMarks]:
     ]
 
 
-def _rulings(block: TableChunk, plan: Plan, file: int, context: Context) -> Iterator[Ruling]:
+def _rulings(
+    block: TableChunk, plan: Plan, file: int, context: Context
+) -> Iterator[tuple[int, Ruling]]:
+    """Yield each ruling, after the offset of its row in the block."""
     block = next(paths.with_named_columns([block], list(filter(None, plan.chosen.values()))))
     at = plan.fields(block)
     columns = {field: block.texts(at.get(field)) for field in LAYOUT.fields}
@@ -270,7 +273,7 @@ def _rulings(block: TableChunk, plan: Plan, file: int, context: Context) -> Iter
             if not cell["case_id"]:
                 found = f"{plan.ids.column or 'the case id'} is empty"
                 raise block.error(offset, found, "Fill it in, or remove the row.")
-            yield Ruling(
+            yield offset, Ruling(
                 file, block.source.shown, block.rows[offset], cell["case_id"], cell["evaluator"],
                 cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
                 cells.failure_class(cell["failure_class"]), cell["note"], queue, _digest(cell),
