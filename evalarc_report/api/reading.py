@@ -83,6 +83,7 @@ def judged_in(given: Sequence[Given], gathered: Sequence[Gathered]) -> Judged:
         judges={name for each in gathered for name in each.rows.judges()},
         labels={name for each in gathered for name in each.rows.labels()},
         tables=[each.source for each in given if each.format == "table"],
+        verdicts=lambda: (pair for each in gathered for pair in each.rows.verdicts()),
     )
 
 

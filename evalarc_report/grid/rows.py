@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import count, repeat
 from operator import getitem
 from typing import Any
@@ -110,6 +110,12 @@ class Rows:
     def labels(self) -> set[str]:
         """Return the labels that the judges have given so far, in lower case."""
         return {reading.label.casefold() for reading in self._readings if reading.label}
+
+    def verdicts(self) -> Iterator[tuple[str, Reading]]:
+        """Yield the case id and the reading of each judgment so far."""
+        targets, readings = self._target_keys(), list(self._readings)
+        for target, reading in zip(self._columns["target"], self._columns["reading"], strict=True):
+            yield targets[target][0], readings[reading]
 
     def add(self, batch: Batch) -> None:
         """Add one batch of judgments."""

@@ -1,10 +1,11 @@
 """What a reader is given besides its files, and where it leaves what is not a judgment."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Literal, NamedTuple
 
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.judgment import Reading
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
 from evalarc_report.model.ruling import Ruling
@@ -21,6 +22,8 @@ class Judged(NamedTuple):
     judges: Set[str]
     labels: Set[str]
     tables: Sequence[Source]
+    verdicts: Callable[[], Iterable[tuple[str, Reading]]] = tuple
+    """Yields each judgment's case id and reading. It is called only where columns are rivals."""
 
 
 class Context:

@@ -6,9 +6,10 @@ from typing import NamedTuple, TypeAlias
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options, column_pairs
+from evalarc_report.model.verdict_labels import label_key, verdict_of
 from evalarc_report.readers.context import Judged
 from evalarc_report.readers.files import TableChunk, header_key, paths
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields, texts_of
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
 
@@ -40,6 +41,7 @@ class RulingsSheet(NamedTuple):
     """The columns of a rulings table that might hold its verdicts."""
 
     block: TableChunk
+    case_ids: Sequence[str | None]
     profiles: Mapping[str, Profile]
     """Every column that has not been taken for another field."""
     judged: Judged
@@ -78,8 +80,15 @@ class RulingsSheet(NamedTuple):
         usual = usual or [name for name in free if header_key(name) in LAYOUT.names("label")]
         likely = [name for name in free if self._holds_verdicts(name)]
         if usual:
-            rivals = [name for name in free if self._rivals(name, usual[0])]
-            return self._one_of(list(dict.fromkeys(usual + rivals + ([] if by_name else likely))))
+            others = [n for n in likely if n not in usual and not self._may_be_anothers(n)]
+            rivals = usual + [n for n in free if n not in usual and self._rivals(n, usual[0])]
+            likely = [name for name in others if self._share_values(name, usual[0])]
+            # Beside several people's columns, the usual one is most often their consensus.
+            likely = [name for name in likely if not _names_one_of_several_people(name)]
+            if len(rivals) > 1 or not (likely and self._is_a_copy(usual[0])):
+                return self._one_of(list(dict.fromkeys(rivals + ([] if by_name else others))))
+            if not any(map(_surely_a_persons, likely)):
+                raise self._question(likely + usual, as_people=False)
         own = [name for name in likely if not self._may_be_anothers(name)]
         own = [name for name in own if names.names_a_person(name)] or own
         verdicts = {name: self._roles(name) for name in own}
@@ -111,9 +120,27 @@ class RulingsSheet(NamedTuple):
         if header_key(name) in _OF_PEOPLE:
             return True
         plainly = _surely_a_persons(name) and not names.subject(name)
-        own = self.profiles[name]
-        alike = own.kind == "flag" or bool(own.values.keys() & self.profiles[usual].values.keys())
+        alike = self.profiles[name].kind == "flag" or self._share_values(name, usual)
         return alike and (plainly or header_key(name) == "ground_truth")
+
+    def _share_values(self, first: str, second: str) -> bool:
+        ours, theirs = (set(map(label_key, self.profiles[n].values)) for n in (first, second))
+        return not ours.isdisjoint(theirs)
+
+    def _is_a_copy(self, name: str) -> bool:
+        """Whether the judgments have this column, with every one of its values on the same case."""
+        if header_key(name) not in self.shared or names.names_a_person(name):
+            return False
+        cells = zip(self.case_ids, texts_of(self.block, name), strict=True)
+        own = {
+            (case, _meaning(text)) for case, text in cells if text and case in self.judged.case_ids
+        }
+        given = (
+            (case, _meaning(value) if isinstance(value, str) else value)
+            for case, reading in self.judged.verdicts()
+            for value in (reading.score, reading.label, reading.passed)
+        )
+        return bool(own) and not own.difference(given)
 
     def _holds_verdicts(self, name: str) -> bool:
         profile = self.profiles[name]
@@ -167,6 +194,11 @@ class RulingsSheet(NamedTuple):
             found = f"only the column {shown} could be the ruling, and it may not be a person's"
         question = "Which column holds the rulings that a person made?"
         return InputError(self.block.source.shown, found, question, choices)
+
+
+def _meaning(text: str) -> str | float:
+    verdict = verdict_of(text)
+    return label_key(text) if verdict is None else verdict
 
 
 def _surely_a_persons(name: str) -> bool:

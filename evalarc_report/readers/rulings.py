@@ -105,7 +105,8 @@ def planned(source: Source, judged: Judged, context: Context) -> tuple[Plan, Ite
     is_twin = same_file or _is_twin(source, judged.tables, context)
     theirs = _read_as_judgments(block, options) if is_twin else {}
     barred = [theirs[field] for field in layout.VALUES if field in theirs and same_file]
-    sheet = RulingsSheet(block, free, judged, frozenset().union(*headers), barred, options)
+    shared = frozenset().union(*headers)
+    sheet = RulingsSheet(block, ids.of(block), free, judged, shared, barred, options)
     if "label" in chosen:
         verdicts = sheet.chosen()
     else:

@@ -61,6 +61,23 @@ def test_the_id_and_the_ruling_are_found(read, rulings):
     assert read(JUDGED, rulings) == ["c0 pass", "c1 fail"]
 
 
+def test_a_copy_of_the_judges_column_is_not_taken_for_the_rulings(read):
+    sheet = "id,verdict,{}\nc0,pass,fail\nc1,fail,fail\n"
+    assert read(JUDGED, sheet.format("my call")) == ["c0 fail", "c1 fail"]
+    choices = asked(read, JUDGED, sheet.format("Sam"))
+    assert [each.flags[1] for each in choices] == ["label=Sam", "label=verdict"]
+
+
+def test_a_usual_column_that_is_no_copy_stays_the_ruling(read):
+    sheet = "id,verdict,Sam,my call\nc0,fail,pass,pass\nc1,fail,fail,fail\n"
+    assert read(JUDGED, sheet) == ["c0 fail", "c1 fail"]
+
+
+def test_a_consensus_stays_the_ruling_though_the_judge_is_always_right(read):
+    sheet = "id,verdict,rater_1,rater_2\nc0,pass,pass,fail\nc1,fail,fail,fail\n"
+    assert read(JUDGED, sheet) == ["c0 pass", "c1 fail"]
+
+
 def test_a_few_rulings_in_a_long_sheet_are_found(read):
     sheet = "id,ok\nc0,pass\n" + "".join(f"x{n},\n" for n in range(5_000))
     assert read(JUDGED, sheet) == ["c0 pass"]

@@ -90,7 +90,7 @@ def test_every_line_that_is_commented_out_works(init, tmp_path):
 
 
 def test_a_question_that_was_not_found_is_mentioned(init):
-    result = init("ticket,answer\nWhy?,So.\n")
+    result = init("ticket,answer\nIt broke.,So.\n")
     assert ("input_not_found" in result.warnings, "'ticket'" in result.stderr) == (True, True)
 
 
