@@ -6,6 +6,8 @@ import json
 
 import pandas
 import pytest
+from hypothesis import given
+from readers.test_fuzzing import change_values, fuzzing, seeds
 from readers.test_untidy_tables import workbook
 
 from evalarc_report import limits
@@ -220,3 +222,16 @@ def test_the_limit_on_empty_rows_is_exact(rows, at, monkeypatch):
     assert len(read(with_gap(300_000))) == 2
     with pytest.raises(LimitError, match="300,000 empty rows"):
         read(with_gap(300_001))
+
+
+@fuzzing
+@given(rng=seeds)
+def test_the_path_found_in_a_mutated_document_reads_the_same_rows(rng):
+    for content, *_ in FOUND.values():
+        if not isinstance(content, bytes):
+            changed = change_values(json.loads(json.dumps(content)), rng)
+            try:
+                rows = read(changed)
+            except InputError:
+                continue
+            assert repr(read(changed, files.rows_found(source_of(changed), KNOWN))) == repr(rows)

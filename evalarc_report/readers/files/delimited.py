@@ -37,13 +37,10 @@ def blocks(source: Source, known: Collection[str], context: Context) -> Iterator
     context.mention_encoding(source)
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_BYTES))
     with source.open_text() as text:
-        lines: Iterable[str] = text
+        lines: Iterator[str] = text
         if _SEP_LINE.match(source.head_text):
             lines = chain(["\n"], islice(text, 1, None))
-        if delimiter == "\t" and _has_a_row_a_line(source):
-            rows: Iterator[list[str]] = map(_tab_separated, lines)
-        else:
-            rows = _reader(lines, delimiter, strict=True)
+        rows = _tab_rows(lines, source) if delimiter == "\t" else _reader(lines, delimiter, True)
         yield from blocks_of(rows, source, known, context, delimiter == ";", text)
 
 
@@ -54,6 +51,17 @@ def loose_rows(text: IO[str], source: Source, known: Collection[str]) -> Iterato
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _tab_rows(lines: Iterator[str], source: Source) -> Iterator[list[str]]:
+    """Split TSV. Only at the first quotation mark must the whole file show whether it quotes."""
+    for line in lines:
+        if '"' not in line:
+            yield _tab_separated(line)
+        elif _has_a_row_a_line(source):
+            yield from map(_tab_separated, chain([line], lines))
+        else:
+            yield from _reader(chain([line], lines), "\t", strict=True)
 
 
 def _has_a_row_a_line(source: Source) -> bool:

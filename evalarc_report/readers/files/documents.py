@@ -332,8 +332,8 @@ def _path_of_rows(value: dict[str, object], names: _Names, source: Source) -> Se
     if len(lists) == 1:
         # The one list gives way only to at least as many rows that have a better claim.
         [(steps, keys)] = lists.items()
-        own = next((place for place in places if place.path == ".".join(steps)), None)
-        better = own and [p for p in places if p.rows >= own.rows and p.claim > own.claim]
+        own = [place for place in places if place.path == ".".join(steps)]
+        better = [p for p in places if all(p.rows >= o.rows and p.claim > o.claim for o in own)]
         if not better or _keys(keys) & names.named:
             return steps
         places = better

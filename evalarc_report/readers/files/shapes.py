@@ -105,7 +105,8 @@ def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> lis
     scale, items = scale * max(len(items) / (5 * SAMPLE), 1), items[: 5 * SAMPLE]
     alike = _most_alike(items)
     places = _under_any_key(objects, items, alike, steps, scale)
-    for key in dict.fromkeys(key for key, _ in items if not places or key not in dict(alike)):
+    covered = dict(alike) if places else {}
+    for key in dict.fromkeys(key for key, _ in items if key and key not in covered):
         places += candidates([item for k, item in items if k == key], [*steps, key], scale)
     return places
 
