@@ -71,6 +71,20 @@ FOUND = {
         {"n": 3, "config": {"seed": 1}, "small": ROWS, "large": ROWS},
         "{group}", 6, {"group": "small", **ROWS[0]},
     ),
+    "sibling lists and settings": (
+        {"models": [{"name": "m"}], "a": ROWS, "b": ROWS}, "{group}", 6, {"group": "a", **ROWS[0]}
+    ),
+    "rows with a group of their own": (
+        {m: [{"group": "easy", "mark": 1}] * 2 for m in "xy"},
+        "{group}", 4, {"group": "x", "mark": 1, "row.group": "easy"},
+    ),
+    "keyed, beside totals": ({**KEYED, "q3": {"oops": 1}, "totals": {"mean": 1}}, "{id}", 4, None),
+    "keyed by words": ({"sky": "yes", "sea": "no"}, "{id}", 2, {"id": "sky", "value": "yes"}),
+    "columns and totals": ({"all": {"n": 3}, "asked": ASKED, "mark": [4, 2, 4]}, None, 3, ROWS[0]),
+    "agents that hold cases": (
+        {"models": [{"name": m, "out": ROWS} for m in "xy"]},
+        "models.out", 6, {"name": "x", **ROWS[0]}
+    ),
     "lists beside totals": (
         {m: {"score": 0.5, "out": [{"case_id": n, "mark": 1} for n in "abc"]} for m in "xy"},
         "{group}.out", 6, {"group": "x", "case_id": "a", "mark": 1},

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from evalarc_report.errors import InputError
@@ -13,6 +14,7 @@ from evalarc_report.readers.source import Source
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z])(?=ID$)|[\s_-]+")
 
 
+@lru_cache(maxsize=4096)
 def header_key(name: str) -> str:
     """`Case ID`, `case-id` and `caseId` are all `case_id`."""
     return _WORD_BREAK.sub("_", name.strip(" \t\r\n\ufeff\u200b\xa0")).casefold()

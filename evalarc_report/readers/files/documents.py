@@ -82,7 +82,9 @@ def table_in(value: object, source: Source, path: str | None) -> Table:
     steps = _path_of_rows(value, names, source) if isinstance(value, dict) else None
     if steps is None:
         return Table([value])
-    return Table(list(_descend(value, steps, _Above({}, {}), names)) or [value], ".".join(steps))
+    rows = list(_descend(value, steps, _Above({}, {}), names)) or [value]
+    # No path can spell an empty key.
+    return Table(rows, ".".join(steps) if all(steps) else "")
 
 
 def rows_at(
@@ -121,7 +123,10 @@ def _descend(value: object, steps: Sequence[str], above: _Above, names: _Names) 
             if isinstance(row, dict):
                 hidden = (name for name in ids if row.get(name, shared[name]) != shared[name])
                 outer = {PARENT + name: shared[name] for name in hidden}
-                row = {**above.keys, **shared, **row, **outer, **above.keys}
+                own = {
+                    "row." + n: row[n] for n, key in above.keys.items() if row.get(n, key) != key
+                }
+                row = {**above.keys, **shared, **row, **outer, **own, **above.keys}
             yield row
         return
     value = paths.opened(value)
@@ -154,12 +159,13 @@ def _through_keys(
     has_objects = any(isinstance(item, dict) for item in value.values())
     if above.is_item and not above.keys and names.make_a_row(plain) and not (tables or has_objects):
         return  # A row of rulings, which `--rows` was not meant for.
-    is_record = above.is_item and not above.by_key
     beside = {k: item for k, item in plain.items() if header_key(k) in IDS | _OF_EVERY_ROW}
-    if tables or (has_objects and is_record):
+    if tables or (has_objects and above.is_item and not above.by_key):
         beside = {key: item for key, item in plain.items() if item is not None}
+    parts = tables if tables and len(steps) == 1 else value
+    beside |= shapes.strays(parts)
     fields = {**above.fields, **_handed_down(beside, names, above.is_item)}
-    for key, item in (tables if tables and len(steps) == 1 else value).items():
+    for key, item in parts.items():
         if key not in beside:
             keys = {**above.keys, name: key} if name else above.keys
             inside = _Above(fields, keys, name in names.ids or name == "key", by_key=True)
@@ -247,7 +253,12 @@ def _zipped(value: dict[str, object], names: _Names) -> list[object] | None:
         or all(map(_is_table, lists.values()))
     ):
         return None
-    if names.any_in(beside) or any(isinstance(item, dict) for item in beside.values()):
+    # Totals may stand beside the columns, but nothing that could be the rows itself.
+    objects = [item for item in beside.values() if isinstance(item, dict)]
+    inside = [cell for item in objects for cell in item.values()]
+    if names.any_in(beside) or any(isinstance(cell, dict | list) for cell in inside):
+        return None
+    if len(inside) >= min(map(len, lists.values())):
         return None
     if (beside or not names.any_in(lists)) and (
         shapes.are_ids(lists) or any(map(_is_table, lists.values()))
@@ -255,7 +266,7 @@ def _zipped(value: dict[str, object], names: _Names) -> list[object] | None:
         return None
     shared = _handed_down(beside, names, False)
     rows = zip(*lists.values(), strict=True)
-    return [{**shared, **dict(zip(lists, row, strict=True))} for row in rows] or None
+    return [{**shared, **dict(zip(lists, row, strict=True))} for row in rows]
 
 
 def _are_rows_under(header: object, rows: object) -> bool:

@@ -81,6 +81,31 @@ def _is_prose(value: object) -> bool:
     return isinstance(value, str) and (len(value) > 40 or value.count(" ") > 2)
 
 
+def _is_case(record: dict[str, Any], ids: Collection[str]) -> bool:
+    """Whether an object has a verdict, a text or one of these ids of its own."""
+    named = not VERDICTS.union(ids).isdisjoint(map(header_key, record))
+    return named or any(map(_is_prose, record.values()))
+
+
+def strays(value: dict[str, Any]) -> dict[str, Any]:
+    """Return the totals and settings among like lists or numbered cases, which share no field."""
+    numbered = [key for key in value if re.search("[0-9]", key)]
+    if all(isinstance(item, list) for item in value.values()):
+        others = set() if are_ids(value) else set(value)
+    else:
+        mostly_ids = len(numbered) > 0.75 * len(value) and are_ids(numbered)
+        others = value.keys() - numbered if mostly_ids else set()
+    rows = [item for item in value.items() if isinstance(item[1], dict | list)] if others else []
+    usual = {name for _, row in _most_alike(rows[:SAMPLE]) for name in _fields(row)} if rows else ()
+    found = {}
+    for key in sorted(others) if usual else ():
+        own = _fields(value[key])
+        # A failed judgment may share no field either, and must still be counted.
+        if own and own.isdisjoint(usual) and "error" not in f"{key}{own}".casefold():
+            found[key] = value[key]
+    return found
+
+
 def are_ids(keys: Collection[str]) -> bool:
     """Whether the keys are sentences, or differ mostly in a serial number."""
     return 2 * len({_SERIAL.sub("0", key[:60]) for key in keys}) <= len(keys)
@@ -93,7 +118,10 @@ def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> lis
     if len(lists) > len(objects):
         rows = [row for each in lists for row in each[:SAMPLE]]
         found = weighed(_named(steps), rows, scale * sum(map(len, lists)))
-        return [found if isinstance(rows[0], dict) else found._replace(claim=found.claim / 5)]
+        if not isinstance(rows[0], dict):
+            return [found._replace(claim=found.claim / 5)]
+        inner = [] if _is_case(rows[0], IDS) else candidates(rows, steps, found.rows / len(rows))
+        return [place for place in inner if place.claim > place.rows > found.rows**2] or [found]
     if not objects or len(steps) > _DEPTH:
         return []
     if all(isinstance(part, list) and _fields(part) == {"[]"} for part in objects[0].values()):
@@ -125,19 +153,28 @@ def _under_any_key(
     count, keyed = scale * len(items), 5 * len(alike) >= 3 * len(items)
     if _fields(parts[0]) <= {"", "[]"}:
         many = len(keys) >= max(_MANY_KEYS, scale * len(objects))
-        is_map = keyed and (are_ids(keys) or (many and len(set(map(str, parts))) < len(keys) / 2))
+        many = many and len(set(map(str, parts))) < len(keys) / 2
+        words = len(objects) == 1 and all(
+            type(p) is str and verdict_of(p) is not None for p in parts
+        )
+        is_map = keyed and (are_ids(keys) or many or words)
         return [weighed(_named(steps, "id"), parts, count)] if is_map else []
     if isinstance(parts[0], list):
         longest = max(parts, key=len)
         is_excerpt = (len(p) < len(longest) and p[0] in longest and p[-1] in longest for p in parts)
         return [] if any(is_excerpt) else candidates(parts, steps, scale)
     inner = candidates(parts, steps, scale)
-    own = set(map(header_key, parts[0]))
-    is_case = bool(own & VERDICTS) or any(map(_is_prose, parts[0].values()))
     # A case may hold a few runs or criteria, and an agent holds more cases than there are agents.
-    inner = [place for place in inner if not is_case or place.rows > count**2]
+    inner = [place for place in inner if not _is_case(parts[0], ()) or place.rows > count**2]
     if keyed and not any(place.rows > count and place.claim > count / 2 for place in inner):
-        return [weighed(_named(steps, "key" if own & IDS else "id"), parts, count, are_ids(keys))]
+        return [
+            weighed(
+                _named(steps, "key" if IDS & set(map(header_key, parts[0])) else "id"),
+                parts,
+                count,
+                are_ids(keys),
+            )
+        ]
     return inner
 
 
@@ -149,9 +186,8 @@ def _most_alike(items: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
         share = 0.5 if isinstance(first, dict) else 0.8
         same = (len(wanted & other) >= share * len(wanted | other) for other in fields)
         groups.append([item for item, fits in zip(items, same, strict=True) if fits and wanted])
-    return max(
-        groups, key=lambda group: len(group) * (not group or _fields(group[0][1]) != {""} or 0.4)
-    )
+    # Plain values are all alike, so a few objects among them count for more.
+    return max(groups, key=lambda group: sum(1 + 2 * isinstance(v, dict | list) for _, v in group))
 
 
 def _fields(value: object, depth: int = 3) -> set[str]:
