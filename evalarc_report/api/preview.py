@@ -44,7 +44,7 @@ def preview(
     shown = [_described(source, lead, own) for source, own in files[:_FILES_SHOWN]]
     if ruled:
         judged = _judged(files, shown)
-        shown += [describing.rulings_in(each, judged, options) for each in ruled[:_FILES_SHOWN]]
+        shown += [describing.other_table(each, judged, options) for each in ruled[:_FILES_SHOWN]]
     outcome: dict[str, Any]
     try:
         report = make(lead, inputs, extras, options)
@@ -69,7 +69,7 @@ def preview(
 
 def _described(source: Source, lead: str, options: Options) -> InputPreview:
     if lead == "failures":
-        return describing.decisions_in(source, options)
+        return describing.other_table(source, None, options)
     name = None
     with suppress(InputError):
         ((_, name),) = formats.detect([source], context_for(lead, options))

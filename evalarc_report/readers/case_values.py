@@ -10,9 +10,9 @@ from evalarc_report.model.options import Options
 from evalarc_report.readers import case_columns
 from evalarc_report.readers.case_columns import LAYOUT
 from evalarc_report.readers.files import TableChunk
-from evalarc_report.readers.files.columns import texts_of
 from evalarc_report.readers.layout import names
-from evalarc_report.readers.layout.profile import Profile, profiles_of
+from evalarc_report.readers.layout.profile import Profile
+from evalarc_report.readers.layout.sample import Sample
 
 JUDGED = ("output", "output_a", "claim")
 _CODE = re.compile(r"(\D+)[0-9]+")
@@ -20,14 +20,14 @@ _CODE = re.compile(r"(\D+)[0-9]+")
 
 def find(blocks: Sequence[TableChunk], options: Options) -> dict[str, str]:
     """Return a column for each field that no name gives. Ask if the output is in doubt."""
-    block, chosen = blocks[-1], options.last_columns
+    table, block, chosen = Sample(blocks, None, True), blocks[-1], options.last_columns
     at = case_columns.locate(block, chosen)
     named = {field: block.header[index].strip() for field, index in at.items()}
     columns = case_columns.describe(block.header, block.texts, at, from_results=False)
     unread = {column.header for column in columns if column.saved_as}
     free = [
         each
-        for each in profiles_of(blocks).values()
+        for each in table.profiles.values()
         if each.steps[0] in unread and each.name not in named.values()
     ]
     texts = list(filter(_could_be_judged, free))
@@ -45,7 +45,7 @@ def find(blocks: Sequence[TableChunk], options: Options) -> dict[str, str]:
             found["input"] = inputs[0].name
         elif inputs and found:
             raise _question("input", "what the agent was asked", inputs, block, options)
-    return found | _identity(blocks, free, named, chosen.keys())
+    return found | _identity(table, free, named, chosen.keys())
 
 
 def _could_be_judged(column: Profile) -> bool:
@@ -109,7 +109,7 @@ def _question(
 
 
 def _identity(
-    blocks: Sequence[TableChunk],
+    table: Sample,
     free: list[Profile],
     named: dict[str, str],
     chosen: Collection[str],
@@ -118,11 +118,8 @@ def _identity(
     narrowing = ("evaluator", "trace_id", "span_id", *Agents._fields)
     others = [named[field] for field in narrowing if field in named]
 
-    def cells(name: str) -> list[str | None]:
-        return [text for block in blocks for text in texts_of(block, name)]
-
     def tell_rows_apart(*columns: str) -> bool:
-        rows = list(zip(*map(cells, (*columns, *others)), strict=True))
+        rows = list(zip(*map(table.texts, (*columns, *others)), strict=True))
         return len(set(rows)) == len(rows) and all(row[0] for row in rows)
 
     ids = [each.name for each in free if _holds_ids(each) and "case_id" not in chosen]

@@ -1,9 +1,9 @@
 """How one file would be read, as far as that can be told even when it would be refused."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice, takewhile
+from itertools import islice
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import clipped, natural_key, value_text
@@ -19,12 +19,13 @@ from evalarc_report.readers import (
     files,
     formats,
     layout,
+    ruling_columns,
     rulings,
 )
 from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.files import TableChunk, cells
-from evalarc_report.readers.files.columns import column_names, texts_of
-from evalarc_report.readers.ruling_columns import Verdicts
+from evalarc_report.readers.files.columns import column_names
+from evalarc_report.readers.layout.sample import Sample, sample_of
 from evalarc_report.readers.source import Source
 
 _ROWS_SHOWN = 5
@@ -62,58 +63,35 @@ def _columns(block: TableChunk, name: str | None, context: Context) -> dict[str,
     return columns | {f"--by {n}": n for n in context.options.by if n in column_names(block)}
 
 
-def rulings_in(source: Source, judged: Judged, options: Options) -> InputPreview:
-    """Describe a file of rulings."""
-
-    def planned() -> tuple[Iterable[TableChunk], dict[str, str], Verdicts]:
-        plan, blocks = rulings.planned(source, judged, Context(options))
-        first = next(blocks)
-        columns = {"case_id": plan.ids.column} if plan.ids.column else {}
-        for name, roles in plan.verdicts.items():
-            columns[" ".join(["label", *roles.values()])] = name
-        return chain([first], blocks), columns | _headers(first, plan.fields(first)), plan.verdicts
-
-    return _other_table(source, "labels", planned, options)
-
-
-def decisions_in(source: Source, options: Options) -> InputPreview:
-    """Describe a file of classified decisions."""
-
-    def planned() -> tuple[Iterable[TableChunk], dict[str, str], Verdicts]:
-        chosen, context = options.last_columns, Context(options)
-        blocks = files.read_blocks(source, decisions.LAYOUT.telling(chosen), context)
-        first = next(blocks)
-        columns = _headers(first, decisions.LAYOUT.locate(first, chosen, context))
-        return chain([first], blocks), columns, {columns["failure_class"]: {}}
-
-    return _other_table(source, "decisions", planned, options)
-
-
-def _other_table(
-    source: Source,
-    role: str,
-    planned: Callable[[], tuple[Iterable[TableChunk], dict[str, str], Verdicts]],
-    options: Options,
-) -> InputPreview:
-    found = InputPreview(name=source.shown, role=role)
-    rows: list[dict[str, str]] = []
+def other_table(source: Source, judged: Judged | None, options: Options) -> InputPreview:
+    """Describe a file of rulings on what was judged, or else one of classified decisions."""
+    found = InputPreview(name=source.shown, role="labels" if judged else "decisions")
+    context, name = Context(options), None
+    shown: list[dict[str, str]] = []
     values: list[tuple[str, str]] = []
-    name = None
     with suppress(InputError):
-        first = next(files.read_blocks(source, (), Context(options)))
-        found, name = _with_columns(found, first, {}, options), "table"
-        blocks, columns, verdicts = planned()
-        for block in takewhile(lambda _: len(values) < _ROWS_COUNTED, blocks):
-            if not values:
-                found = _with_columns(found, block, columns, options)
-                rows = _first_rows(block, columns, options)
-            evaluators = texts_of(block, columns["evaluator"]) if "evaluator" in columns else None
-            for column, roles in verdicts.items():
-                for offset, text in enumerate(texts_of(block, column)):
-                    own = evaluators[offset] if evaluators else roles.get("evaluator")
-                    evaluator = own if own and not options.omit_text else DEFAULT_EVALUATOR
-                    values.append((evaluator, _label(cells.label(text), options) or "(empty)"))
-    return _with_values(found, source, name, rows, values)
+        fields = ruling_columns.LAYOUT if judged else decisions.LAYOUT
+        rows = sample_of([source], fields.telling({}), None, context)
+        found, name = _with_columns(found, rows.blocks[0], {}, options), "table"
+        if judged:
+            rows, _, used, verdicts, *_ = rulings.table_of(source, judged, context)
+            columns = {**used, **{" ".join(["label", *r.values()]): n for n, r in verdicts.items()}}
+        else:
+            rows = Sample(list(files.read_blocks(source, fields.known({}), context)), None, True)
+            columns = _headers(
+                rows.blocks[0], fields.locate(rows.blocks[0], options.last_columns, context)
+            )
+            verdicts = {columns["failure_class"]: {}}
+        found = _with_columns(found, rows.blocks[0], columns, options)
+        shown = _first_rows(rows.blocks[0], columns, options)
+        for column, roles in verdicts.items():
+            pairs = zip(rows.texts(columns.get("evaluator")), rows.texts(column), strict=True)
+            for evaluator, text in islice(pairs, _ROWS_COUNTED):
+                named = None if options.omit_text else roles.get("evaluator", evaluator)
+                values.append(
+                    (named or DEFAULT_EVALUATOR, _label(cells.label(text), options) or "(empty)")
+                )
+    return _with_values(found, source, name, shown, values)
 
 
 def _headers(block: TableChunk, at: Mapping[str, int]) -> dict[str, str]:
@@ -150,7 +128,8 @@ def _first_rows(
 ) -> list[dict[str, str]]:
     if options.omit_text:
         return []
-    rows = zip(*(texts_of(block, name)[:_ROWS_SHOWN] for name in columns.values()), strict=True)
+    first = Sample([block.at(range(min(len(block.rows), _ROWS_SHOWN)))], None, False)
+    rows = zip(*map(first.texts, columns.values()), strict=True)
     return [_filled(zip(columns, row, strict=True)) for row in rows]
 
 

@@ -8,10 +8,11 @@ from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key, verdict_of
 from evalarc_report.readers.context import Judged
-from evalarc_report.readers.files import TableChunk, header_key, paths
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields, texts_of
+from evalarc_report.readers.files import header_key
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
+from evalarc_report.readers.layout.sample import Sample
 
 _OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
 _OPTIONAL = {
@@ -40,7 +41,7 @@ Verdicts: TypeAlias = dict[str, dict[str, str]]
 class RulingsSheet(NamedTuple):
     """The columns of a rulings table that might hold its verdicts."""
 
-    block: TableChunk
+    rows: Sample
     case_ids: Sequence[str | None]
     profiles: Mapping[str, Profile]
     """Every column that has not been taken for another field."""
@@ -57,17 +58,17 @@ class RulingsSheet(NamedTuple):
         given = [text for f, text in column_pairs(self.options.label_columns) if f == "label"]
         for text in given:
             name, roles = patterns.split_roles(text)
-            if paths.find(self.block.header, text) is not None:
+            if self.rows.has(text):
                 name, roles = text, {}
             elif patterns.is_pattern(name):
                 plain = [n for n, each in self.profiles.items() if each.kind in VERDICT_KINDS]
                 found = patterns.expand(name, plain)
                 if not found:
-                    raise LAYOUT.missing(self.block, "label", quoted(name))
+                    raise LAYOUT.missing(self.rows.blocks[-1], "label", quoted(name))
                 verdicts |= {column: own | roles for column, own in found.items()}
                 continue
-            if name not in self.profiles and paths.path_column(self.block, name) is None:
-                raise LAYOUT.missing(self.block, "label", name and quoted(name))
+            if not self.rows.has(name):
+                raise LAYOUT.missing(self.rows.blocks[-1], "label", name and quoted(name))
             if len(given) > 1 and not roles:
                 roles = self._roles(name) or {"annotator": name}
             verdicts[name] = roles
@@ -103,7 +104,7 @@ class RulingsSheet(NamedTuple):
         if self.barred and not likely:
             return {self.barred[0]: {}}  # The caller refuses a column that is read as both.
         if not (own or likely or plain):
-            raise LAYOUT.missing(self.block, "label")
+            raise LAYOUT.missing(self.rows.blocks[-1], "label")
         raise self._question(own or likely or plain, as_people=len(own) > 1)
 
     def _one_of(self, rivals: list[str]) -> Verdicts:
@@ -131,7 +132,7 @@ class RulingsSheet(NamedTuple):
         """Whether the judgments have this column, with every one of its values on the same case."""
         if header_key(name) not in self.shared or names.names_a_person(name):
             return False
-        cells = zip(self.case_ids, texts_of(self.block, name), strict=True)
+        cells = zip(self.case_ids, self.rows.texts(name), strict=True)
         own = {
             (case, _meaning(text)) for case, text in cells if text and case in self.judged.case_ids
         }
@@ -193,7 +194,7 @@ class RulingsSheet(NamedTuple):
         if len(columns) == 1:
             found = f"only the column {shown} could be the ruling, and it may not be a person's"
         question = "Which column holds the rulings that a person made?"
-        return InputError(self.block.source.shown, found, question, choices)
+        return InputError(self.rows.source.shown, found, question, choices)
 
 
 def _meaning(text: str) -> str | float:

@@ -1,32 +1,28 @@
 """Read a table of rulings, as a person types it or as the page or Label Studio saves it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.judgment import Side, Subject
+from evalarc_report.model.judgment import Agents, Side, Subject
+from evalarc_report.model.layout import PERSON, Column, Layout
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling, Split
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
-from evalarc_report.readers import files, layout, ruled_cases
+from evalarc_report.readers import files, ruled_cases
 from evalarc_report.readers.context import Context, Judged
-from evalarc_report.readers.files import TableChunk, cells, header_key, paths
-from evalarc_report.readers.files.columns import texts_of
-from evalarc_report.readers.layout import names
-from evalarc_report.readers.layout.profile import Profile, profile_of, profiles_of
+from evalarc_report.readers.files import cells, header_key, paths
+from evalarc_report.readers.layout import JUDGMENT_FIELDS, VALUES, known_headers, names
+from evalarc_report.readers.layout.profile import Profile, profile_of
+from evalarc_report.readers.layout.sample import Sample
 from evalarc_report.readers.ruling_columns import LAYOUT, RulingsSheet, Verdicts
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import label_studio
 
-_BLOCKS_SAMPLED = 8
-_JUDGES_VERDICTS = frozenset(
-    name for field in layout.VALUES for name in layout.JUDGMENT_FIELDS.names(field)
-)
+_JUDGES_VERDICTS = frozenset(name for field in VALUES for name in JUDGMENT_FIELDS.names(field))
 _SAVED_BY_THE_PAGE = frozenset({"case_id", "label", "queue", "output_sha256"})
 _SIDES: dict[str, Side] = {"before": "before", "old": "before", "after": "after", "new": "after"}
 _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
@@ -34,25 +30,18 @@ _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 
 
-class Plan(NamedTuple):
-    """How one table of rulings is read."""
+class RulingsTable(NamedTuple):
+    """A table of rulings, and what its columns mean."""
 
-    chosen: Mapping[str, str]
-    """The fields whose column the user named, or was found by its values."""
-    ids: ruled_cases.CaseIds
+    rows: Sample
+    case_ids: Sequence[str | None]
+    columns: Mapping[str, str]
+    """The column of each field but the ruling."""
     verdicts: Verdicts
-    headers: Sequence[frozenset[str]]
-    """The header keys of each table of judgments."""
+    is_laid_out_alike: bool
+    """A table of judgments has the same columns."""
     is_copy: bool
     """Its rows are those of a table of judgments, and its rulings are the judge's column."""
-    ignored: Sequence[str]
-    """The judge's explanation, which in a table given as both is not a person's note."""
-
-    def fields(self, block: TableChunk) -> dict[str, int]:
-        """Return the column of each field but the case id and the ruling."""
-        chosen = {**self.chosen, "case_id": "", "label": ""}
-        taken = [paths.find(block.header, name) for name in (*self.verdicts, *self.ignored)]
-        return LAYOUT.match(block, chosen, [index for index in taken if index is not None])
 
 
 def read(sources: Sequence[Source], judged: Judged, context: Context) -> list[Ruling]:
@@ -60,90 +49,118 @@ def read(sources: Sequence[Source], judged: Judged, context: Context) -> list[Ru
     options = context.options
     rulings: list[Ruling] = []
     for number, source in enumerate(sources):
-        plan, blocks = planned(source, judged, context)
-        blank, what = 0, "no label"
-        for block in blocks:
-            ruled = set()
-            for offset, ruling in _rulings(block, plan, number, context):
-                if is_missing_value(ruling.label, options.missing_values):
-                    what = advise("no label or a `--missing-value`")
-                else:
-                    rulings.append(ruling)
-                    ruled.add(offset)
-            blank += len(block.rows) - len(ruled)
-        if blank:
-            rows = counted(blank, "row")
-            context.warn(
-                "rulings_blank", advise("{} has {} with {}, left out.", source.name, rows, what)
-            )
+        itself = next((each for each in judged.tables if source.is_same_file(each)), None)
+        if itself and _has_rows_of_people(itself.layout) and not options.label_columns:
+            rulings += [r._replace(file=number) for r in context.rulings if r.shown == itself.shown]
+            continue
+        table, what, ruled = table_of(source, judged, context), "no label", set()
+        for offset, ruling in _rulings(table, number, context):
+            if is_missing_value(ruling.label, options.missing_values):
+                what = advise("no label or a `--missing-value`")
+            else:
+                rulings.append(ruling)
+                ruled.add(offset)
+        if blank := len(table.case_ids) - len(ruled):
+            message = f"{source.name} has {counted(blank, 'row')} with " + what + ", left out."
+            context.warn("rulings_blank", message)
     if options.omit_text:
         return [ruling._replace(label=public_label(ruling.label), note=None) for ruling in rulings]
     return rulings
 
 
-def planned(source: Source, judged: Judged, context: Context) -> tuple[Plan, Iterator[TableChunk]]:
-    """Decide from its first rows how to read a table. Return the plan and all the rows."""
-    options = context.options
-    blocks = files.read_blocks(source, LAYOUT.telling(options.last_label_columns), context)
-    blocks = map(partial(label_studio.annotations, options=options), blocks)
-    sample = list(islice(blocks, _BLOCKS_SAMPLED))
-    block, profiles = sample[-1], _profiles(sample)
-    headers = [_header(each, context) for each in judged.tables]
-    chosen = _choices(block, options)
-    ids = ruled_cases.find(sample, profiles, chosen.get("case_id"), judged, options)
-    at = LAYOUT.match(block, {**chosen, "case_id": "", "label": ""})
-    taken = {ids.column, *(block.header[index].strip() for index in at.values())}
-    free = {name: profile for name, profile in profiles.items() if name not in taken}
-    guessed = _fields_by_value(free, judged, {*at, *chosen})
-    # A header such as `answer` is the output only if the judgments use it so.
-    answer = header_key(options.last_columns.get("output", "answer"))
-    used = any(answer in header and "output" not in header for header in headers)
-    if used and "output" not in {*at, *chosen} and paths.find(block.header, answer) is not None:
-        chosen["output"] = answer
+def _has_rows_of_people(layout: Layout | None) -> bool:
+    return any(PERSON in each.values() for each in layout.meanings.values()) if layout else False
 
-    same_file = any(map(source.is_same_file, judged.tables))
-    is_twin = same_file or _is_twin(source, judged.tables, context)
-    theirs = _read_as_judgments(block, options) if is_twin else {}
-    barred = [theirs[field] for field in layout.VALUES if field in theirs and same_file]
-    shared = frozenset().union(*headers)
-    sheet = RulingsSheet(block, ids.of(block), free, judged, shared, barred, options)
+
+def table_of(source: Source, judged: Judged, context: Context) -> RulingsTable:
+    """Read a table of rulings and decide what its columns mean. Ask where that is in doubt."""
+    options = context.options
+    headers = {each: _header(each, options) for each in judged.tables if not each.is_empty}
+    twin = _twin(source, headers, options)
+    same_file = twin is not None and source.is_same_file(twin)
+    theirs = twin.layout if twin and twin.layout else Layout(columns=[])
+    known = LAYOUT.telling(options.last_label_columns)
+    blocks = files.read_blocks(
+        source, known_headers(options) if twin else known, context, theirs.rows
+    )
+    rows = Sample([label_studio.annotations(block, options) for block in blocks], None, True)
+    block, chosen = rows.blocks[-1], _choices(rows, options)
+
+    columns = _named_columns(rows, chosen, theirs, headers.values(), options)
+    if same_file and "case_id" not in chosen and theirs.columns:
+        (id_column,) = theirs.names_of("case_id")
+        found: ruled_cases.CaseIds = id_column, rows.texts(id_column)
+    else:
+        found = ruled_cases.find(rows, chosen.get("case_id"), judged, options)
+    if found[0]:
+        columns = {"case_id": found[0], **columns}
+    free = {name: _profile(rows, name) for name in rows.profiles if name not in columns.values()}
+    columns |= _columns_by_value(free, judged, {*columns, *chosen})
+
+    barred = theirs.names_of(*VALUES) if same_file else []
+    shared = frozenset().union(*headers.values())
+    sheet = RulingsSheet(rows, found[1], free, judged, shared, barred, options)
+    verdicts = {each.name: each.roles for each in theirs.columns if each.field == "ruling"}
     if "label" in chosen:
         verdicts = sheet.chosen()
-    else:
+    elif not (same_file and verdicts):
         verdicts = sheet.found(by_name=not label_studio.is_flat(block))
     keys = set(map(header_key, verdicts))
-    copied = next((f for f in layout.VALUES if header_key(theirs.get(f, "")) in keys), None)
+    copied = [c for c in theirs.columns if c.field in VALUES and header_key(c.name) in keys]
     if copied:
-        _report_a_copy(source, copied, theirs[copied], same_file, context)
-
-    found = [(f, name) for f, name in ({"case_id": ids.column} | guessed).items() if name]
-    found += [(field, block.header[index]) for field, index in at.items()]
-    LAYOUT.mention_names([*found, *(("label", name) for name in verdicts)], chosen, context)
-    ignored = [theirs["explanation"]] if "explanation" in theirs else []
-    plan = Plan(chosen | guessed, ids, verdicts, headers, bool(copied), ignored)
-    return plan, chain(sample, blocks)
+        _report_a_copy(source, copied[0], same_file, context)
+    LAYOUT.mention_names([*columns.items(), *(("label", n) for n in verdicts)], chosen, context)
+    is_alike = frozenset(map(header_key, block.header)) in headers.values()
+    return RulingsTable(rows, found[1], columns, verdicts, is_alike, bool(copied))
 
 
-def _profiles(sample: Sequence[TableChunk]) -> dict[str, Profile]:
-    """Profile the columns. People rule on few rows, so an empty sample is not the last word."""
-    profiles = profiles_of(sample)
-    for name, profile in profiles.items():
-        if profile.kind == "empty":
-            texts = [text for block in sample for text in texts_of(block, name)]
-            profiles[name] = profile_of(profile.steps, texts)
-    return profiles
-
-
-def _choices(block: TableChunk, options: Options) -> dict[str, str]:
+def _choices(rows: Sample, options: Options) -> dict[str, str]:
     """`--label-column` is meant for the user's own files, which may come with one from the page."""
-    chosen = options.last_label_columns
-    if not _SAVED_BY_THE_PAGE.issubset(map(header_key, block.header)):
-        return chosen
-    return {f: n for f, n in chosen.items() if not n or paths.find(block.header, n) is not None}
+    chosen, block = options.last_label_columns, rows.blocks[-1]
+    lacking = [field for field, name in chosen.items() if name and not rows.has(name)]
+    if _SAVED_BY_THE_PAGE.issubset(map(header_key, block.header)):
+        return {field: name for field, name in chosen.items() if field not in lacking}
+    for field in lacking:
+        if field != "label":
+            raise LAYOUT.missing(block, field, quoted(chosen[field]))
+    return chosen
 
 
-def _fields_by_value(
-    profiles: Mapping[str, Profile], judged: Judged, settled: Iterable[str]
+def _named_columns(
+    rows: Sample,
+    chosen: Mapping[str, str],
+    theirs: Layout,
+    headers: Iterable[frozenset[str]],
+    options: Options,
+) -> dict[str, str]:
+    """Find the fields that a flag, a usual name or the table's layout as judgments gives."""
+    block = rows.blocks[-1]
+    taken = [
+        paths.find(block.header, name)
+        for name in (*chosen.values(), *theirs.names_of("explanation"))
+    ]
+    unasked = dict.fromkeys(("case_id", "label", *chosen), "")
+    at = LAYOUT.match(block, unasked, [index for index in taken if index is not None])
+    narrowing = ("evaluator", *Agents._fields)
+    columns = {c.field: c.name for c in theirs.columns if c.field in narrowing and not c.roles}
+    # A header such as `answer` is the output only if the judgments use it so.
+    answer = options.last_columns.get("output", "answer")
+    if any(header_key(answer) in each and "output" not in each for each in headers) and rows.has(
+        answer
+    ):
+        columns["output"] = answer
+    columns |= {field: block.header[index].strip() for field, index in at.items()} | dict(chosen)
+    return {f: name for f, name in columns.items() if name and f not in ("case_id", "label")}
+
+
+def _profile(rows: Sample, name: str) -> Profile:
+    """Profile a column. People rule on few rows, so an empty sample is not the last word."""
+    profile = rows.profiles[name]
+    return profile_of(profile.steps, rows.texts(name)) if profile.kind == "empty" else profile
+
+
+def _columns_by_value(
+    profiles: Mapping[str, Profile], judged: Judged, settled: Collection[str]
 ) -> dict[str, str]:
     """Find the one column that holds the judged evaluators, and the one that holds the agents."""
     found = {}
@@ -160,33 +177,36 @@ def _fields_by_value(
     return found
 
 
-def _header(source: Source, context: Context) -> frozenset[str]:
-    if source.is_empty:
-        return frozenset()
-    return frozenset(files.peek_header(source, layout.known_headers(context.options)))
+def _header(source: Source, options: Options) -> frozenset[str]:
+    return frozenset(files.peek_header(source, known_headers(options)))
 
 
-def _is_twin(source: Source, tables: Sequence[Source], context: Context) -> bool:
-    """Whether a table of judgments has this file's rows, in any format and order.
+def _twin(
+    source: Source, tables: Mapping[Source, frozenset[str]], options: Options
+) -> Source | None:
+    """Return the table of judgments that has this file's rows, in any format and order.
 
     Where the rows have explanations, that table may have others besides.
     """
-    header = _header(source, context)
-    alike = [each for each in tables if _header(each, context) == header]
-    if not alike:
-        return False
-    rows = _hashed_rows(source, context)
-    if header.isdisjoint(layout.JUDGMENT_FIELDS.names("explanation")):
-        return any(_hashed_rows(each, context, len(rows)) == rows for each in alike)
-    return any(set(rows).issubset(_hashed_rows(each, context)) for each in alike)
+    for table in sorted(tables, key=lambda each: not source.is_same_file(each)):
+        if table.sha256 == source.sha256:
+            return table
+    header = _header(source, options) if tables and not source.is_empty else None
+    alike = [table for table, theirs in tables.items() if header and theirs == header]
+    rows = _hashed_rows(source, options) if alike else []
+    for table in alike:
+        if tables[table].isdisjoint(JUDGMENT_FIELDS.names("explanation")):
+            if _hashed_rows(table, options, len(rows)) == rows:
+                return table
+        elif set(rows).issubset(_hashed_rows(table, options)):
+            return table
+    return None
 
 
-def _hashed_rows(source: Source, context: Context, most: float = float("inf")) -> list[int]:
+def _hashed_rows(source: Source, options: Options, most: float = float("inf")) -> list[int]:
     """Hash each row, less what saving in another format changes. Stop past `most` rows."""
     rows = []
-    for block in files.read_blocks(
-        source, layout.known_headers(context.options), Context(context.options)
-    ):
+    for block in files.read_blocks(source, known_headers(options), Context(options)):
         keys = [header_key(name) for name in block.header]
         for texts in zip(*map(block.texts, range(len(keys))), strict=True):
             filled = [(key, text) for key, text in zip(keys, texts, strict=True) if text]
@@ -196,90 +216,79 @@ def _hashed_rows(source: Source, context: Context, most: float = float("inf")) -
     return sorted(rows)
 
 
-def _read_as_judgments(block: TableChunk, options: Options) -> dict[str, str]:
-    chosen = options.last_columns
-    present = {f: "" if paths.find(block.header, n) is None else n for f, n in chosen.items()}
-    return {
-        f: block.header[i].strip() for f, i in layout.JUDGMENT_FIELDS.match(block, present).items()
-    }
-
-
-def _report_a_copy(
-    source: Source, field: str, column: str, same_file: bool, context: Context
-) -> None:
+def _report_a_copy(source: Source, column: Column, same_file: bool, context: Context) -> None:
     """Refuse a column that is both the judge's verdict and the ruling, or warn of a copy of it.
 
     A copy may be innocent: a judge that is always right writes the very rows that its owner does.
     """
-    found = f"the column {quoted(column)} is read both as the judge's verdict and as the ruling"
+    found = (
+        f"the column {quoted(column.name)} is read both as the judge's verdict and as the ruling"
+    )
     fix = advise(
         "If it is the judge's, name the rulings with `--label-column label=HEADER`; if it holds "
         "the rulings, add `--column {}=` to keep it from the judge.",
-        field,
+        column.field,
     )
     if same_file:
         raise source.error("", found, fix)
-    message = advise("{} has the same rows as the judgments, so {}. {}", source.name, found, fix)
+    message = f"{source.name} has the same rows as the judgments, so {found}. " + fix
     context.warn("rulings_copy_judgments", message)
 
 
-def _marks(block: TableChunk, label: str, plan: Plan) -> list[JudgeMarks]:
+def _marks(table: RulingsTable, label: str) -> list[JudgeMarks]:
     """Return what each row has of a judge's. A sheet with the judge's verdict beside has none."""
-    keys, own = [header_key(name) for name in block.header], header_key(label)
+    keys, own = set(map(header_key, table.rows.profiles)), header_key(label)
     verdicts = _JUDGES_VERDICTS | {"judge_label", "judge_verdict", "judge_passed"}
-    laid_out_alike = own in _JUDGES_VERDICTS and frozenset(keys) in plan.headers
-    beside = verdicts.intersection(keys) - {own, "score" if own in _JUDGES_VERDICTS else own}
-    if beside and not (plan.is_copy or laid_out_alike):
-        return [JudgeMarks()] * len(block.rows)
+    is_alike = table.is_laid_out_alike and own in _JUDGES_VERDICTS
+    beside = (verdicts & keys) - {own, "score" if own in _JUDGES_VERDICTS else own}
+    if beside and not (table.is_copy or is_alike):
+        return [JudgeMarks()] * len(table.case_ids)
 
     def column(*usual: str) -> Sequence[str | None]:
-        return block.texts(next((keys.index(name) for name in usual if name in keys), None))
+        return table.rows.texts(next((name for name in usual if name in keys), None))
 
-    runs = column(*layout.JUDGMENT_FIELDS.names("run_id")) if laid_out_alike else column()
-    judges = column(
-        *layout.JUDGMENT_FIELDS.names("judge"), *layout.JUDGMENT_FIELDS.names("judge_model")
-    )
-    reasons = column(*layout.JUDGMENT_FIELDS.names("explanation"), "note", "notes")
+    runs = column(*JUDGMENT_FIELDS.names("run_id")) if is_alike else column()
+    judges = column(*JUDGMENT_FIELDS.names("judge"), *JUDGMENT_FIELDS.names("judge_model"))
+    reasons = column(*JUDGMENT_FIELDS.names("explanation"), "note", "notes")
     return [
-        JudgeMarks(plan.is_copy, run is not None, judge, reason)
+        JudgeMarks(table.is_copy, run is not None, judge, reason)
         for run, judge, reason in zip(runs, judges, reasons, strict=True)
     ]
 
 
-def _rulings(
-    block: TableChunk, plan: Plan, file: int, context: Context
-) -> Iterator[tuple[int, Ruling]]:
-    """Yield each ruling, after the offset of its row in the block."""
-    block = next(paths.with_named_columns([block], list(filter(None, plan.chosen.values()))))
-    at = plan.fields(block)
-    columns = {field: block.texts(at.get(field)) for field in LAYOUT.fields}
-    columns["case_id"] = plan.ids.of(block)
+def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple[int, Ruling]]:
+    """Yield each ruling, after the offset of its row."""
+    columns: dict[str, Sequence[str | None]] = {
+        f: table.rows.texts(table.columns.get(f)) for f in LAYOUT.fields
+    }
+    places = [(block, offset) for block in table.rows.blocks for offset in range(len(block.rows))]
     context.declare_provenance(columns["provenance"])
     sides = _sides(context.options)
-    for name, roles in plan.verdicts.items():
-        own = columns | {role: [value] * len(block.rows) for role, value in roles.items()}
-        own["label"] = texts_of(block, name)
-        if "queue" in at and "output_sha256" in at:
+    for name, roles in table.verdicts.items():
+        own = columns | {role: [value] * len(places) for role, value in roles.items()}
+        own |= {"case_id": table.case_ids, "label": table.rows.texts(name)}
+        if table.columns.keys() >= {"queue", "output_sha256"}:
             own = {field: list(map(_unescaped, texts)) for field, texts in own.items()}
-        marks = _marks(block, name, plan)
-        for offset, label in enumerate(map(cells.label, own["label"])):
+        marks = _marks(table, name)
+        for index, label in enumerate(map(cells.label, own["label"])):
             if label is None:
                 continue
-            cell = {field: texts[offset] for field, texts in own.items()}
+            block, offset = places[index]
+            cell = {field: texts[index] for field, texts in own.items()}
             try:
                 number = cells.number(label, block.decimal_comma)
                 queue = _queue(cell["queue"])
             except cells.CellError as error:
                 raise block.error(offset, error.found, error.fix) from None
             if not cell["case_id"]:
-                found = f"{plan.ids.column or 'the case id'} is empty"
+                found = f"{table.columns.get('case_id')} is empty"
                 raise block.error(offset, found, "Fill it in, or remove the row.")
-            yield offset, Ruling(
+            yield index, Ruling(
                 file, block.source.shown, block.rows[offset], cell["case_id"], cell["evaluator"],
                 cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
                 cells.failure_class(cell["failure_class"]), cell["note"], queue, _digest(cell),
                 cell["output"], sides.get((cell["side"] or "").casefold()), _split(cell["split"]),
-                marks[offset], False, cell["agent"], cell["agent_a"], cell["agent_b"],
+                marks[index], False, cell["agent"], cell["agent_a"], cell["agent_b"],
             )  # fmt: skip
 
 

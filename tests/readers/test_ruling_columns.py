@@ -159,6 +159,28 @@ def test_a_persons_column_wins_in_a_table_given_as_both(read, header):
     assert read(table, None) == ["c0 fail", "c1 fail"]
 
 
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("question,judge_ok,human\nWhy?,pass,fail\nHow?,fail,fail\n", ["How? fail", "Why? fail"]),
+        ("judge_ok,human\npass,fail\nfail,pass\n", ["2 fail", "3 pass"]),
+    ],
+)
+def test_one_table_with_no_ids_rules_on_its_own_rows(read, table, expected):
+    assert read(table, None) == expected
+
+
+def test_rulings_use_the_ids_that_the_judgments_were_given(read):
+    long = "Why " * 40 + "not?"
+    judgments = f"question,verdict\n{long},pass\nHow?,fail\n"
+    (found,) = read(judgments, f"asked,ok\n{long},fail\n")
+    assert found.startswith("Why Why")
+    judgments = "topic,verdict\ntax,pass\ntax,fail\n"
+    assert read(judgments, "case_id,label\n2,fail\n") == ["2 fail"]
+    (choice,) = asked(read, judgments, "id,label\n1,fail\n2,pass\n")
+    assert choice.flags == ("--label-column", "case_id=id")
+
+
 @pytest.mark.parametrize("name", ["label-studio.json", "label-studio-min.json", "label-studio.csv"])
 def test_label_studio_exports(name):
     report = er.calibrate(LAYOUTS / "label-studio-judgments.csv", LAYOUTS / name)

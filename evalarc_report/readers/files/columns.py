@@ -7,7 +7,7 @@ from evalarc_report.errors import Choice, InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import paths
-from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
+from evalarc_report.readers.files.block import TableChunk, header_key
 
 CASE_ID_NAMES = (
     "id", "case", "caseid", "test_id", "test_case", "test_case_id", "sample", "sample_id",
@@ -141,14 +141,6 @@ class Fields(NamedTuple):
                     raise self.missing(block, field, quoted(name))
                 located[field] = index
         return located
-
-
-def texts_of(block: TableChunk, name: str) -> Sequence[str | None]:
-    """Return a column, or a path into one, as text. Rows that lack it have None."""
-    index = paths.find(block.header, name)
-    if index is None and (found := paths.path_column(block, name)):
-        return list(map(cell_text, found))
-    return block.texts(index)
 
 
 def column_names(block: TableChunk) -> list[str]:
