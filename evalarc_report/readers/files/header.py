@@ -6,6 +6,7 @@ from itertools import accumulate, zip_longest
 from evalarc_report.model.verdict_labels import verdict_of
 from evalarc_report.readers.files.block import header_key
 from evalarc_report.readers.files.cells import is_number
+from evalarc_report.readers.files.shapes import IDS
 
 TITLE_ROWS = 30
 
@@ -32,19 +33,35 @@ def _header_index(top: Sequence[list[str]], known: Collection[str]) -> int:
     filled = [sum(1 for cell in row if cell.strip()) for row in top]
     named, shaped = scores.index(max(scores)), filled.index(max(filled))
     if scores[named] > 1:
-        return next(
-            (i for i in range(named) if scores[i] > 1 and filled[i] >= filled[named]), named
-        )
+        earlier = (i for i in range(named) if scores[i] > 1 and filled[i] >= filled[named])
+        named = next(earlier, named)
     # A header may leave columns unnamed, as pandas does with its index.
     names = [i for i in range(shaped) if 2 * filled[i] >= filled[shaped] and _are_names(top[i])]
     if names and not (_are_names(top[shaped]) and _headed_marks(top[shaped:])):
         fullest = max(names, key=filled.__getitem__)
         unnamed = len(top[fullest]) == len(top[shaped]) and not top[fullest][0].strip()
         shaped = fullest if unnamed or not _are_names(top[shaped]) else shaped
-    if scores[named] and named < shaped:
-        return shaped if _are_names(top[shaped]) and 2 * filled[named] < filled[shaped] else named
-    is_header = _are_names(top[named]) and _headed_marks(top[named:])
-    return named if scores[named] and (is_header or not _are_names(top[shaped])) else shaped
+    if not scores[named]:
+        return shaped
+    if not _are_names(top[shaped]):
+        return named
+    if named <= shaped:
+        is_title = scores[named] == 1 and 2 * filled[named] < filled[shaped]
+        return shaped if is_title else named
+    if scores[named] > 1:
+        # Data may hold several such words, as `success` beside `pass`, but then they recur.
+        others = (row for row in top[named + 1 :] if row != top[named])
+        recurs = any(
+            a == b and header_key(a) in known
+            for r in others
+            for a, b in zip(top[named], r, strict=False)
+        )
+        has_id = not IDS.isdisjoint(map(header_key, top[named]))
+        return shaped if recurs and not has_id and any(map(_is_mark, top[named])) else named
+    # Settings above a table are as wide as it only if it is narrow, or set apart by an empty row.
+    is_apart = filled[named] <= 2 or not filled[named - 1]
+    is_header = is_apart and not any(map(_is_mark, top[named])) and _headed_marks(top[named:])
+    return named if is_header else shaped
 
 
 def _are_names(row: Sequence[str]) -> bool:
