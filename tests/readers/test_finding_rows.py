@@ -252,3 +252,8 @@ def test_the_path_found_in_a_mutated_document_reads_the_same_rows(rng):
             except InputError:
                 continue
             assert repr(read(changed, files.rows_found(source_of(changed), KNOWN))) == repr(rows)
+
+
+def test_a_table_inside_a_cell_does_not_set_the_delimiter():
+    content = b'asked,mark\nq,1\n"See\n| a | score | c | d |\nabove",2\nr,3\n'
+    assert [row["mark"] for row in read(content)] == ["1", "2", "3"]

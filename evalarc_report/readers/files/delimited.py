@@ -81,7 +81,7 @@ def _tab_separated(line: str) -> list[str]:
 
 
 def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[str]]:
-    """The delimiter that shows the most known headers, and the header as it splits it."""
+    """The delimiter that shows the most known headers or splits rows evenly, and the header."""
     head = source.head_text.lstrip("\r\n")[:65536]
     declared = _SEP_LINE.match(head)
     delimiters = ",;\t|"
@@ -91,8 +91,12 @@ def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[str]]:
     for delimiter in delimiters:
         lines = io.StringIO(head, newline="")
         rows = dropwhile(_is_empty, _reader(lines, delimiter, strict=False))
-        header = header_in(list(islice(rows, TITLE_ROWS)), known)[0]
-        options.append(((known_cells(header, known), len(header)), delimiter, header))
+        top = list(islice(rows, TITLE_ROWS))
+        header = header_in(top, known)[0]
+        names, widths = known_cells(header, known), [len(row) for row in top if row]
+        # A Markdown table or a list inside one cell may split into many cells, but unevenly.
+        even = len(header) > 1 and 2 * widths.count(len(header)) > len(widths)
+        options.append(((names if names > 1 else 0, even, names, len(header)), delimiter, header))
     return max(options, key=lambda option: option[0])[1:]
 
 
