@@ -10,6 +10,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.readers import case_columns
 from evalarc_report.readers.case_columns import LAYOUT
 from evalarc_report.readers.files import TableChunk
+from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.profile import Profile
 from evalarc_report.readers.layout.sample import Sample
@@ -22,7 +23,7 @@ def find(blocks: Sequence[TableChunk], options: Options) -> dict[str, str]:
     """Return a column for each field that no name gives. Ask if the output is in doubt."""
     table, block, chosen = Sample(blocks, None, True), blocks[-1], options.last_columns
     at = case_columns.locate(block, chosen)
-    named = {field: block.header[index].strip() for field, index in at.items()}
+    named = headers_at(block, at)
     columns = case_columns.describe(block.header, block.texts, at, from_results=False)
     unread = {column.header for column in columns if column.saved_as}
     free = [

@@ -36,7 +36,7 @@ from evalarc_report.readers import (
 from evalarc_report.readers.case_columns import LAYOUT
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
-from evalarc_report.readers.files.columns import CASE_ID_NAMES
+from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
 from evalarc_report.readers.tools.texts import released_subject
@@ -201,7 +201,7 @@ def _kind(source: Source, context: Context) -> str | None:
     tools = (name for name, entry in known.items() if entry.reader.recognizes(source, context))
     kind = "sarif" if sarif.recognizes(source) else next(tools, None)
     if kind == "ragas" and not forced and not source.in_folder:
-        metrics = ragas_metrics(source, context)
+        metrics = _ragas_metrics(source, context)
         if not metrics:
             return "table"
         message = f"Read {source.name} as a Ragas table, with the evaluators {listed(metrics)}. "
@@ -212,7 +212,7 @@ def _kind(source: Source, context: Context) -> str | None:
     return kind if forced in (None, kind) else None
 
 
-def ragas_metrics(source: Source, context: Context) -> list[str]:
+def _ragas_metrics(source: Source, context: Context) -> list[str]:
     """The metrics of a table with Ragas's headers; none if it is a data set not yet scored."""
     try:
         judgments = formats.FORMATS["ragas"].reader.read([source], Context(context.options))
@@ -224,8 +224,8 @@ def ragas_metrics(source: Source, context: Context) -> list[str]:
 def _is_table(source: Source, context: Context) -> bool:
     chosen = context.options.last_columns
     header = set(files.peek_header(source, LAYOUT.telling(chosen)))
-    ids = {"case_id", *CASE_ID_NAMES, header_key(chosen.get("case_id", "case_id"))}
-    texts = {"output", "output_a", "claim", *LAYOUT.fields["output"], *LAYOUT.fields["output_a"]}
+    ids = {*LAYOUT.names("case_id"), header_key(chosen.get("case_id", "case_id"))}
+    texts = {name for field in case_values.JUDGED for name in LAYOUT.names(field)}
     texts.update(map(header_key, chosen.values()))
     return bool(header & ids and header & (texts - ids))
 
@@ -236,30 +236,29 @@ def table_cases(source: Source, context: Context) -> list[Found]:
     blocks = list(files.read_blocks(source, LAYOUT.telling(chosen), context))
     from_results = case_columns.holds_results(blocks[-1], chosen)
     guessed = case_values.find(blocks, context.options)
+    # Earlier releases read a table with a named output by its names alone. Their folders have its
+    # other columns as they are, and lack an input that has no usual name.
+    was_read = "output" not in guessed
     rows = []
     for block in paths.with_named_columns(blocks, guessed.values()):
         named = case_columns.locate(block, chosen)
-        at = named | {
-            f: i for f, n in guessed.items() if (i := paths.find(block.header, n)) is not None
-        }
-        LAYOUT.mention(block, at, chosen, context)
+        at = dict(named)
+        for field, name in guessed.items():
+            if (index := paths.find(block.header, name)) is not None:
+                at[field] = index
+        LAYOUT.mention(headers_at(block, at).items(), chosen, context)
         if not from_results and at.keys().isdisjoint(case_values.JUDGED):
             raise LAYOUT.missing(block, "output", "output or claim")
         if "case_id" in at:
             layout.note_text_ids(block, at, context)
-        # Earlier releases read such a table by its names alone, and saved its other columns.
-        was_read = "output" not in guessed
-        columns = case_columns.describe(
-            block.header, block.texts, named if was_read else at, from_results
-        )
+        fields = named if was_read else at
+        columns = case_columns.describe(block.header, block.texts, fields, from_results)
         if from_results:
             columns += case_columns.usual_names(at, columns)
         probes = block.texts(paths.find(block.header, "probe") if from_results else None)
         for row, case, probe in zip(block.rows, _cases(block, at, columns), probes, strict=True):
             if probe is None or probe.casefold() == "original":
-                released = (
-                    case.subject._replace(input=None) if was_read and "input" in guessed else None
-                )
+                released = case.subject._replace(input=None) if "input" not in fields else None
                 rows.append(Found(case._replace(released=released), source, row, from_results))
     if "case_id" not in guessed:
         return rows

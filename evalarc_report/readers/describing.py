@@ -1,9 +1,10 @@
 """How one file would be read, as far as that can be told even when it would be refused."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import clipped, natural_key, value_text
@@ -18,14 +19,14 @@ from evalarc_report.readers import (
     decisions,
     files,
     formats,
-    layout,
     ruling_columns,
     rulings,
 )
 from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.files import TableChunk, cells
-from evalarc_report.readers.files.columns import column_names
-from evalarc_report.readers.layout.sample import Sample, sample_of
+from evalarc_report.readers.files.columns import column_names, headers_at
+from evalarc_report.readers.layout import known_headers
+from evalarc_report.readers.layout.sample import Sample, parts_of
 from evalarc_report.readers.source import Source
 
 _ROWS_SHOWN = 5
@@ -40,97 +41,77 @@ def judgments(source: Source, name: str | None, options: Options) -> InputPrevie
     if name is not None and not source.is_empty:
         with suppress(InputError):
             read.extend(islice(formats.read([(source, name)], context), _ROWS_COUNTED))
-    found = InputPreview(name=source.shown, role="judgments")
-    with suppress(InputError):
-        if name in (None, "table", formats.UNJUDGED):
+    found: dict[str, Any] = {"role": "judgments", "format": name}
+    if name in (None, "table", formats.UNJUDGED):
+        with suppress(InputError):
             path = source.layout.rows if source.layout else None
-            block = next(files.read_blocks(source, layout.known_headers(options), context, path))
-            found = _with_columns(found, block, {}, options)
-            found = _with_columns(found, block, _columns(block, name, context), options)
-    rows = [_row(judgment, options) for judgment in read[:_ROWS_SHOWN]]
-    verdicts = [(each.evaluator, _verdict(each.reading, options)) for each in read]
-    return _with_values(found, source, name, rows, verdicts)
+            block = next(files.read_blocks(source, known_headers(options), context, path))
+            found |= _with_columns(block, {}, options)
+            found |= _with_columns(block, _columns(block, name, options), options)
+    if read:
+        found["rows"] = [_row(judgment, options) for judgment in read[:_ROWS_SHOWN]]
+    return _preview(source, found, [(j.evaluator, _verdict(j.reading, options)) for j in read])
 
 
-def _columns(block: TableChunk, name: str | None, context: Context) -> dict[str, str]:
+def _columns(block: TableChunk, name: str | None, options: Options) -> dict[str, str]:
     if name == formats.UNJUDGED:
-        at = case_columns.locate(block, context.options.last_columns)
-        return _headers(block, at) | case_values.find([block], context.options)
+        at = case_columns.locate(block, options.last_columns)
+        return headers_at(block, at) | case_values.find([block], options)
     columns = {}
     for column in block.source.layout.columns if block.source.layout else ():
-        field = "run" if column.name in context.options.run_columns else column.field
+        field = "run" if column.name in options.run_columns else column.field
         columns[" ".join([field, *column.roles.values()])] = column.name
-    return columns | {f"--by {n}": n for n in context.options.by if n in column_names(block)}
+    return columns | {f"--by {n}": n for n in options.by if n in column_names(block)}
 
 
 def other_table(source: Source, judged: Judged | None, options: Options) -> InputPreview:
     """Describe a file of rulings on what was judged, or else one of classified decisions."""
-    found = InputPreview(name=source.shown, role="labels" if judged else "decisions")
-    context, name = Context(options), None
-    shown: list[dict[str, str]] = []
-    values: list[tuple[str, str]] = []
+    found: dict[str, Any] = {"role": "labels" if judged else "decisions"}
+    fields = ruling_columns.LAYOUT if judged else decisions.LAYOUT
+    chosen = options.last_label_columns if judged else options.last_columns
+    context, values = Context(options), []
     with suppress(InputError):
-        fields = ruling_columns.LAYOUT if judged else decisions.LAYOUT
-        rows = sample_of([source], fields.telling({}), None, context)
-        found, name = _with_columns(found, rows.blocks[0], {}, options), "table"
+        rows = Sample(list(files.read_blocks(source, fields.telling(chosen), context)), None, True)
+        first = rows.blocks[0]
+        found |= {"format": "table", **_with_columns(first, {}, options)}
         if judged:
             rows, _, used, verdicts, *_ = rulings.table_of(source, judged, context)
             columns = {**used, **{" ".join(["label", *r.values()]): n for n, r in verdicts.items()}}
         else:
-            rows = Sample(list(files.read_blocks(source, fields.known({}), context)), None, True)
-            columns = _headers(
-                rows.blocks[0], fields.locate(rows.blocks[0], options.last_columns, context)
-            )
+            columns = headers_at(first, fields.locate(first, chosen, context))
             verdicts = {columns["failure_class"]: {}}
-        found = _with_columns(found, rows.blocks[0], columns, options)
-        shown = _first_rows(rows.blocks[0], columns, options)
+        found |= _with_columns(rows.blocks[0], columns, options)
+        found["rows"] = _first_rows(rows.blocks[0], columns, options)
         for column, roles in verdicts.items():
             pairs = zip(rows.texts(columns.get("evaluator")), rows.texts(column), strict=True)
             for evaluator, text in islice(pairs, _ROWS_COUNTED):
                 named = None if options.omit_text else roles.get("evaluator", evaluator)
-                values.append(
-                    (named or DEFAULT_EVALUATOR, _label(cells.label(text), options) or "(empty)")
-                )
-    return _with_values(found, source, name, shown, values)
+                label = _label(cells.label(text), options)
+                values.append((named or DEFAULT_EVALUATOR, label or "(empty)"))
+    return _preview(source, found, values)
 
 
-def _headers(block: TableChunk, at: Mapping[str, int]) -> dict[str, str]:
-    return {field: block.header[index].strip() for field, index in at.items()}
-
-
-def _with_columns(
-    found: InputPreview, block: TableChunk, columns: dict[str, str], options: Options
-) -> InputPreview:
-    used = tuple(columns.values())
+def _with_columns(block: TableChunk, columns: dict[str, str], options: Options) -> dict[str, Any]:
+    used = {part for name in columns.values() for part in parts_of(name)}
     inside = tuple(f"{name}." for name in used)
     unread = [n for n in column_names(block) if n not in used and not n.startswith(inside)]
-    rows = _first_rows(
-        block, {name: name for name in map(str.strip, block.header) if name}, options
-    )
-    return found.model_copy(update={"columns": columns, "unread": unread, "rows": rows})
+    headers = {name: name for name in map(str.strip, block.header) if name}
+    return {"columns": columns, "unread": unread, "rows": _first_rows(block, headers, options)}
 
 
-def _with_values(
-    found: InputPreview,
-    source: Source,
-    name: str | None,
-    rows: list[dict[str, str]],
-    verdicts: Sequence[tuple[str, str]],
+def _preview(
+    source: Source, found: dict[str, Any], verdicts: list[tuple[str, str]]
 ) -> InputPreview:
-    changes = {"format": name, "encoding": _encoding(source), "rows": rows or found.rows}
-    return found.model_copy(
-        update={**changes, "values": _tally(verdicts), "counted": len(verdicts)}
-    )
+    with suppress(InputError):
+        if not source.is_binary_format and not source.encoding.startswith("utf-8"):
+            found = {**found, "encoding": source.encoding}
+    return InputPreview(name=source.shown, values=_tally(verdicts), counted=len(verdicts), **found)
 
 
-def _first_rows(
-    block: TableChunk, columns: Mapping[str, str], options: Options
-) -> list[dict[str, str]]:
-    if options.omit_text:
-        return []
+def _first_rows(block: TableChunk, named: dict[str, str], options: Options) -> list[dict[str, str]]:
     first = Sample([block.at(range(min(len(block.rows), _ROWS_SHOWN)))], None, False)
-    rows = zip(*map(first.texts, columns.values()), strict=True)
-    return [_filled(zip(columns, row, strict=True)) for row in rows]
+    rows = zip(*map(first.texts, named.values()), strict=True)
+    return [] if options.omit_text else [_filled(zip(named, row, strict=True)) for row in rows]
 
 
 def _row(judgment: Judgment, options: Options) -> dict[str, str]:
@@ -185,10 +166,3 @@ def _tally(verdicts: Iterable[tuple[str, str]]) -> dict[str, dict[str, int]]:
             tally[f"({len(counter) - len(common):,} other values)"] = rest
         tallies[evaluator] = tally
     return tallies
-
-
-def _encoding(source: Source) -> str | None:
-    with suppress(InputError):
-        if not source.is_binary_format and not source.encoding.startswith("utf-8"):
-            return source.encoding
-    return None

@@ -37,7 +37,8 @@ def find(table: Sample, chosen: str | None, judged: Judged, options: Options) ->
     columns = [chosen] if chosen else [*(n for n in theirs if ROW not in n), *columns]
     candidates: list[CaseIds] = [] if chosen else _made_from_text(table, options)
     for name in columns:
-        candidates += [(name, table.texts(name)), (name, table.texts(f"#short({name})"))]
+        candidates.append((name, table.texts(name)))
+        candidates.append((name, table.texts(f"#short({name})")))
     best = _best(candidates, judged) or _best(_by_judged_text(candidates, judged, options), judged)
     if not best and usual:
         return usual[0], table.texts(usual[0])

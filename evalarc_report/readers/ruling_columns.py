@@ -15,6 +15,7 @@ from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
 from evalarc_report.readers.layout.sample import Sample
 
 _OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
+_ROLES = frozenset({"evaluator", "annotator", "agent"})
 _OPTIONAL = {
     "output": ("model_output", "actual_output", "response", "completion"),
     **dict.fromkeys(("output_a", "output_b", "side", "split", "agent", "agent_a", "agent_b"), ()),
@@ -72,6 +73,9 @@ class RulingsSheet(NamedTuple):
             if len(given) > 1 and not roles:
                 roles = self._roles(name) or {"annotator": name}
             verdicts[name] = roles
+        for role in sorted({role for roles in verdicts.values() for role in roles} - _ROLES):
+            fix = "A column of rulings can stand for an evaluator, an annotator or an agent."
+            raise InputError(LAYOUT.option, f"a ruling has no {role}", fix)
         return verdicts
 
     def found(self, by_name: bool = True) -> Verdicts:

@@ -15,6 +15,7 @@ from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers import files, ruled_cases
 from evalarc_report.readers.context import Context, Judged
 from evalarc_report.readers.files import cells, header_key, paths
+from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.layout import JUDGMENT_FIELDS, VALUES, known_headers, names
 from evalarc_report.readers.layout.profile import Profile, profile_of
 from evalarc_report.readers.layout.sample import Sample
@@ -109,7 +110,14 @@ def table_of(source: Source, judged: Judged, context: Context) -> RulingsTable:
     copied = [c for c in theirs.columns if c.field in VALUES and header_key(c.name) in keys]
     if copied:
         _report_a_copy(source, copied[0], same_file, context)
-    LAYOUT.mention_names([*columns.items(), *(("label", n) for n in verdicts)], chosen, context)
+    used = [*columns.items(), *(("label", name) for name in verdicts)]
+    for field, name in used:
+        namesakes = [
+            i for i, each in enumerate(block.header) if header_key(each) == header_key(name)
+        ]
+        if len(namesakes) > 1 and field not in {*chosen, *LAYOUT.optional}:
+            raise LAYOUT.ambiguous(block, field, namesakes)
+    LAYOUT.mention(used, chosen, context)
     is_alike = frozenset(map(header_key, block.header)) in headers.values()
     return RulingsTable(rows, found[1], columns, verdicts, is_alike, bool(copied))
 
@@ -149,7 +157,7 @@ def _named_columns(
         answer
     ):
         columns["output"] = answer
-    columns |= {field: block.header[index].strip() for field, index in at.items()} | dict(chosen)
+    columns |= headers_at(block, at) | dict(chosen)
     return {f: name for f, name in columns.items() if name and f not in ("case_id", "label")}
 
 

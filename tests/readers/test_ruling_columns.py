@@ -78,6 +78,17 @@ def test_a_consensus_stays_the_ruling_though_the_judge_is_always_right(read):
     assert read(JUDGED, sheet) == ["c0 pass", "c1 fail"]
 
 
+@pytest.mark.parametrize("header", ["id,label,Label", "id,label,ID"])
+def test_two_columns_of_one_name_are_refused(read, header):
+    with pytest.raises(InputError, match="could each be"):
+        read(JUDGED, f"{header}\nc0,pass,fail\n")
+
+
+def test_a_pattern_takes_only_what_a_ruling_has(read):
+    with pytest.raises(InputError, match="a ruling has no run_id"):
+        read(JUDGED, "id,ok_1\nc0,pass\n", label_columns={"label": "ok_{run_id}"})
+
+
 def test_a_few_rulings_in_a_long_sheet_are_found(read):
     sheet = "id,ok\nc0,pass\n" + "".join(f"x{n},\n" for n in range(5_000))
     assert read(JUDGED, sheet) == ["c0 pass"]

@@ -54,8 +54,10 @@ class Fields(NamedTuple):
         Choosing the empty header ignores a field. Two columns that fit equally are an error.
         """
         located = self.match(block, chosen)
-        self.require(block, located)
-        self.mention(block, located, chosen, context)
+        for field in self.required:
+            if field not in located:
+                raise self.missing(block, field)
+        self.mention(headers_at(block, located).items(), chosen, context)
         return located
 
     def match(
@@ -76,29 +78,12 @@ class Fields(NamedTuple):
                 located[field] = fitting[0]
         return located
 
-    def require(self, block: TableChunk, located: Mapping[str, int]) -> None:
-        """Refuse a table that lacks a required field."""
-        for field in self.required:
-            if field not in located:
-                raise self.missing(block, field)
-
     def mention(
-        self,
-        block: TableChunk,
-        located: Mapping[str, int],
-        chosen: Mapping[str, str],
-        context: Context,
-    ) -> None:
-        """Say which columns were taken under another name."""
-        used = [(field, block.header[located[field]]) for field in self.fields if field in located]
-        self.mention_names(used, chosen, context)
-
-    def mention_names(
         self, used: Iterable[tuple[str, str]], chosen: Collection[str], context: Context
     ) -> None:
-        """Do as `mention` does, given each field with the name of its column."""
+        """Say which fields were read from a column of another name that the user did not give."""
         matched = [
-            f"{quoted(name.strip())} as {field}"
+            f"{quoted(name)} as {field}"
             for field, name in used
             if field not in chosen and header_key(name) != field
         ]
@@ -123,10 +108,6 @@ class Fields(NamedTuple):
         names = listed(map(quoted, column_names(block)), 40)
         found = f"there is no {what or field} column; the columns are {names}"
         fix = advise(f"Name it with `{self.option} {field}=HEADER`.")
-        if inner := inner_tables(block):
-            fix += advise(
-                " If the rows are the objects in {}, lead `--rows` to them.", quoted(inner[0])
-            )
         return block.source.error("", found, fix)
 
     def _chosen(self, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
@@ -143,19 +124,12 @@ class Fields(NamedTuple):
         return located
 
 
+def headers_at(block: TableChunk, at: Mapping[str, int]) -> dict[str, str]:
+    """Return each field's header, given its index."""
+    return {field: block.header[index].strip() for field, index in at.items()}
+
+
 def column_names(block: TableChunk) -> list[str]:
     """What the user can name: the headers, then the paths into those that hold objects."""
     nested = [name for i in range(len(block.header)) for name in paths.nested_names(block, i)]
     return list(dict.fromkeys(name.strip() for name in (*block.header, *nested) if name.strip()))
-
-
-def inner_tables(block: TableChunk) -> list[str]:
-    """The columns whose first cell is a list of objects that have verdicts of their own."""
-    verdicts = set(VERDICT_NAMES).union(*VERDICT_NAMES.values())
-    found = []
-    for index, name in enumerate(block.header):
-        cell = block.column(index)[0]
-        first = cell[0] if isinstance(cell, list) and cell else None
-        if isinstance(first, dict) and not verdicts.isdisjoint(map(header_key, map(str, first))):
-            found.append(name)
-    return found
