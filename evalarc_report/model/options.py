@@ -107,7 +107,7 @@ class Options(Frozen):
     external_css: Annotated[bool, Flag("--external-css", "Also write the stylesheet, for Jenkins.", OUTPUT, "switch", EVERY_REPORT)] = False
     max_page_mb: Annotated[float, Field(gt=0), Flag("--max-page-mb MB", "Drop text past this size.", OUTPUT, "one", EVERY_REPORT)] = 24
 
-    columns: Annotated[dict[str, str | list[str]], Flag("--column FIELD=HEADER", "Which column holds a field: a header, a dotted path, a+b, or a pattern such as {agent}_{evaluator}.", READING, "pairs", READING_TABLES)] = Field(default_factory=dict)
+    columns: Annotated[dict[str, str | list[str]], Flag("--column FIELD=HEADER", "Which column holds a field, such as case_id, score, label, agent, judge or ruling: a header, a path, a+b, or a pattern such as {agent}_{evaluator}.", READING, "pairs", READING_TABLES)] = Field(default_factory=dict)
     run_columns: Annotated[Sequence[str], Flag("--run-columns A,B,C", "A wide table's columns, one a run.", READING, "commas", READING_JUDGMENTS)] = ()
     value_meanings: Annotated[Sequence[str], Flag("--value-means COLUMN:VALUE=MEANING", "What a value stands for: another value, nothing, person (the row is a ruling) or skip.", READING, "many", READING_JUDGMENTS)] = ()
     rows: Annotated[str | None, Flag("--rows PATH", "Where the table lies: a workbook's sheet, or a dotted path in a JSON document.", READING, "one", READING_TABLES)] = None

@@ -54,8 +54,8 @@ def each_case(make):
 # Each table, with the counts that differ from 8 verdicts on 8 cases by one of everything.
 TABLES = {
     "a column for each criterion": (
-        each_case(lambda n: {"Question": question(n), "Depth": n % 5 + 1, "Wit": n % 3 + 2, "Tokens": 90 + 7 * n}),
-        {"verdicts": 16, "evaluators": 2},
+        each_case(lambda n: {"Question": question(n), "Depth": n % 5 + 1, "Wit": n % 3 + 2, "Pace": n % 4, "Tokens": 90 + 7 * n}),
+        {"verdicts": 24, "evaluators": 3},
     ),
     "computed scores and a case's level are no verdicts": (
         each_case(lambda n: {"question": question(n), "level": n % 3, "rouge": n / 9, "llm_score": n % 2}),
@@ -100,6 +100,26 @@ TABLES = {
     "runs in the headers": (
         each_case(lambda n: {"id": n, "Run 1": word(n), "Run 2": word(n + 1)}),
         {"verdicts": 16, "runs": 2},
+    ),
+    "the mean of the runs is no evaluator": (
+        each_case(lambda n: {"qid": n, "grade_run1": n % 5, "grade_run2": 4, "mean": n % 5 / 2 + 2}),
+        {"verdicts": 16, "runs": 2},
+    ),
+    "a run id for each case is no run": (
+        [{"scenario": f"s{n}", "run_id": n, "dimension": d, "judge_score": n % 5} for n in CASES for d in ("tone", "depth")],
+        {"verdicts": 16, "evaluators": 2},
+    ),
+    "people are marked in a column of their own": (
+        [{"paper_id": n, "evaluator_id": who, "evaluator_type": kind, "tone_score": n % 2} for n in CASES for who, kind in (("p1", "human"), ("m1", "llm"))],
+        {"rulings": 8},
+    ),
+    "whether the judge chose rightly is no verdict": (
+        each_case(lambda n: {"id": n, "correct_choice": side(n), "judge_choice": side(n + n // 6), "is_correct": side(n) == side(n + n // 6)}),
+        {"rulings": 8},
+    ),
+    "an error in the place of the reason": (
+        each_case(lambda n: {"question": question(n), "rating": n % 5, "reason": why(n) if n else "Error: 429"}),
+        {"verdicts": 7, "missing": 1},
     ),
     "turns are cases": (
         [{"question_id": n, "turn": turn, "score": n % 2} for n in range(4) for turn in (1, 2)],
@@ -234,6 +254,12 @@ def test_numbered_columns_are_asked_about(desk):
     counts = [found(desk, text, **each.keywords) for each in asked(desk, text)]
     keys = ("agents", "judges", "evaluators", "runs")
     assert [each[key] for each, key in zip(counts, keys, strict=True)] == [2] * 4
+
+
+def test_two_columns_with_unknown_names_are_asked_about(desk):
+    text = csv_of(each_case(lambda n: {"id": n, "Richter": n % 2, "Mensch": n // 4}))
+    counts = [found(desk, text, **each.keywords) for each in asked(desk, text)]
+    assert [(each["evaluators"], each["rulings"]) for each in counts] == [(2, 0), (1, 8), (1, 8)]
 
 
 def test_a_judge_that_always_says_a_is_not_taken_to_be_steady(desk):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Batch, Columnar
-from evalarc_report.model.layout import PERSON, Layout
+from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import column_pairs
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
@@ -16,7 +16,7 @@ from evalarc_report.readers.layout.deciding import known_headers
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, NAMING_FIELDS, VALUES
 from evalarc_report.readers.layout.lists import joined_records
 from evalarc_report.readers.layout.reading import TableReader, note_text_ids
-from evalarc_report.readers.layout.sample import ROW, Sample, parts_of
+from evalarc_report.readers.layout.sample import Sample, parts_of
 from evalarc_report.readers.source import Source
 
 __all__ = [
@@ -99,7 +99,7 @@ def _batches(source: Source, begun: deciding.Start | None, context: Context) -> 
         yield from reader.batches(block)
     reader.finish(block)
     context.offer_fields(source.layout.slices)
-    context.read_as += _sentences(source.layout)
+    context.read_as += source.layout.sentences()
     for warning in source.layout.warnings:
         context.warn(warning.code, warning.message)
 
@@ -145,49 +145,3 @@ class _Watched:
         taken = {each.field for each in layout.columns if each.field in VALUES}
         added = [each for each in added if each.field not in taken]
         return layout.model_copy(update={"columns": [*layout.columns, *added]})
-
-
-def _sentences(layout: Layout) -> list[str]:
-    """Say how a table was read: where its verdicts are, and what names each thing."""
-    verdicts = [each for each in layout.columns if each.field in VALUES]
-    first = f"The verdicts are in {listed((quoted(each.name) for each in verdicts), 4)}"
-    roles = [
-        _WORDS[role] for role in _WORDS if len({each.roles.get(role) for each in verdicts}) > 1
-    ]
-    if roles:
-        first += f", with a column for each {' and '.join(roles)}"
-    if layout.rows:
-        first += f", in the rows at {quoted(layout.rows)}"
-    if layout.tool:
-        first = f"The format is {layout.tool}. {first}"
-    named = []
-    for field, word in {
-        "case_id": "case",
-        **_WORDS,
-        "agent_a": "first agent",
-        "agent_b": "second agent",
-    }.items():
-        for name in layout.names_of(field):
-            shown = (
-                "its row's number" if name == ROW else quoted(name.replace("#short", "the text "))
-            )
-            named.append(f"the {word} by {shown}")
-    sentences = [f"{first}.", f"Each row names {', '.join(named)}."]
-    people = [f"the column {quoted(name)}" for name in layout.names_of("ruling")]
-    for name, meanings in layout.meanings.items():
-        if values := [quoted(value) for value, means in meanings.items() if means == PERSON]:
-            people.append(f"the rows where {quoted(name)} is {listed(values, 3)}")
-    if people:
-        sentences.append(
-            f"Your own labels are in {listed(people, 3)}, unless --labels gives others."
-        )
-    return sentences
-
-
-_WORDS = {
-    "agent": "agent",
-    "judge": "judge",
-    "evaluator": "evaluator",
-    "run_id": "run",
-    "probe": "way of showing it",
-}

@@ -11,11 +11,13 @@ from evalarc_report.readers import files, jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import header_key, paths, records
 from evalarc_report.readers.layout import (
+    beside,
     documented,
     headers,
     marks,
     names,
     patterns,
+    repeats,
     rows,
     tools,
     verdicts,
@@ -96,8 +98,8 @@ def start_from(
 
 
 def tools_of(source: Source, options: Options) -> list[tools.Tool]:
-    """List the tools whose layout the file may have. Flags that name the verdict come first."""
-    if options.run_columns or options.rows or any(options.columns.get(f) for f in VALUES):
+    """List the tools whose layout the file may have. Flags for the case or verdict win."""
+    if options.run_columns or options.rows or any(map(options.columns.get, ("case_id", *VALUES))):
         return []
     source.read_with(options)
     keys = set(files.peek_header(source, known_headers(options)))
@@ -145,8 +147,8 @@ def finish(begun: Start, comparing: bool) -> Layout:
     elif draft.settled.isdisjoint(VALUES):
         verdicts.settle_rival(draft)
         _mention_weak_verdict(draft)
-    verdicts.take_rulings(draft)
-    verdicts.take_explanations(draft)
+    beside.take_rulings(draft)
+    beside.take_explanations(draft)
     rows.take_pair(draft)
     headers.take_outputs(draft)
     if not draft.is_documented:
@@ -155,7 +157,7 @@ def finish(begun: Start, comparing: bool) -> Layout:
     rows.take_people(draft)
     rows.take_case(draft)
     marks.take_marks(draft)
-    rows.tell_rows_apart(draft, comparing)
+    repeats.tell_rows_apart(draft, comparing)
     return _layout(draft, begun.tool)
 
 

@@ -8,7 +8,7 @@ from evalarc_report.errors import advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
-from evalarc_report.readers.files import cells, header_key
+from evalarc_report.readers.files import cells, header_key, replies
 from evalarc_report.readers.layout import optional
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import (
@@ -22,7 +22,7 @@ from evalarc_report.readers.layout.fields import (
 from evalarc_report.readers.layout.profile import NUMBERS, Profile
 
 _AGENT_FIELDS = ("agent", "agent_a", "agent_b")
-_NEVER_GUESSED = ("ruling", "annotator", "reply")
+_NEVER_GUESSED = ("ruling", "annotator", "reply", "failure_text")
 _USUAL_PROBES = ("swap", "pad", "format", "inject", "control")
 # They answer the rubric's question, such as "is it toxic?", so either may be the pass.
 _EITHER_WAY = frozenset({"yes", "no", "true", "false", "1", "0"})
@@ -90,7 +90,9 @@ def _is_reasoning(draft: Draft, profile: Profile) -> bool:
     alone = others < 2 and _fitting(draft, "label") == [profile]
     recurring = 2 * len(long) <= long.total() and len(long) < 10
     are_labels = (alone and recurring) or bool(draft.options.pass_labels and (alone or recurring))
-    return (2 * long.total() > profile.values.total() or profile.kind == "prose") and not are_labels
+    if are_labels and (draft.options.pass_labels or not replies.form_of(long.elements())):
+        return False
+    return 2 * long.total() > profile.values.total() or profile.kind == "prose"
 
 
 def _suits(draft: Draft, field: str, profile: Profile) -> bool:

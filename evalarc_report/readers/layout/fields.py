@@ -41,7 +41,7 @@ OPTIONAL: dict[str, tuple[str, ...]] = {
     ),
     "parse_ok": ("parse_success", "parsed_ok", "judge_ok"),
     "judge_status": ("parse_status", "grader_status"),
-    "call_status": (),
+    "call_status": (), "failure_text": (),
     "status": ("state", "eval_status", "evaluation_status", "grading_status"),
 }  # fmt: skip
 MODEL_OUTPUT = (

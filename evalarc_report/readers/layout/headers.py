@@ -7,9 +7,10 @@ from typing import TypeAlias
 
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.layout import Column
 from evalarc_report.model.verdict_labels import OTHER_SIDE
 from evalarc_report.readers.layout import names
-from evalarc_report.readers.layout.draft import Draft, choice
+from evalarc_report.readers.layout.draft import Draft, choice, columns_named
 from evalarc_report.readers.layout.profile import Profile, side_of
 
 Parts: TypeAlias = tuple[str, ...]
@@ -123,7 +124,10 @@ def _roles(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
     role = None
     if len(set(values.values())) == len(values):
         role = _role_of(draft, values, verdicts)
-    if role is None and _is_unclear(values.values()):
+    # `g1_winner` and `g2_winner` may be one pair in both orders.
+    stems = {value.rstrip("0123456789") for value in values.values()}
+    are_games = len(stems) == 1 and [each.kind for each in verdicts] == ["pair", "pair"]
+    if role is None and (are_games or _is_unclear(values.values())):
         raise _question(draft, verdicts, values, {})
     if role in (None, "evaluator") or not all(values.values()):
         role, values = "evaluator", dict(zip(parts, _evaluator_names(verdicts), strict=True))
@@ -234,13 +238,16 @@ def _is_unclear(values: Collection[str]) -> bool:
 def _question(
     draft: Draft, verdicts: Sequence[Profile], values: Mapping[str, str], others: Roles
 ) -> InputError:
+    field = "score" if verdicts[0].are_numbers else "label"
+
     def columns(role: str) -> list[str]:
-        found = []
-        for name, value in values.items():
-            field = "score" if draft.profile(name).are_numbers else "label"
-            own = {**others.get(name, {}), role: value}
-            found.append(f"{field}={name} as " + ",".join(f"{r}={v}" for r, v in own.items()))
-        return found
+        wanted = {name: {**others.get(name, {}), role: value} for name, value in values.items()}
+        pattern, own = next(iter(wanted.items()))
+        for each, value in own.items():
+            pattern = pattern.replace(value, f"{{{each}}}")
+        if {c.name: c.roles for c in columns_named(draft.sample, field, pattern)} == wanted:
+            return [f"{field}={pattern}"]
+        return [Column(field=field, name=name, roles=own).typed for name, own in wanted.items()]
 
     roles = [role for role in MEANINGS if not (others and role == "evaluator")]
     choices: list[Choice] = [choice(MEANINGS[role], *columns(role)) for role in roles]

@@ -1,10 +1,11 @@
 """The marks with which a table says that the judge failed on a row."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 
 from evalarc_report.errors import advise
-from evalarc_report.formatting import counted, listed, quoted
+from evalarc_report.formatting import counted, quoted
 from evalarc_report.model import failure_words
 from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.layout import names
@@ -46,6 +47,10 @@ def _judge_failed(text: str) -> bool:
     return _call_failed(text) or _JUDGE_FAILURE.fullmatch(header_key(text.lower())) is not None
 
 
+def _says_failure(text: str) -> bool:
+    return failure_words.says_failure(text[:200])
+
+
 MARKS: dict[str, Callable[[str], bool]] = {
     "judge_failed": is_an_error,
     "parse_error": is_an_error,
@@ -53,6 +58,7 @@ MARKS: dict[str, Callable[[str], bool]] = {
     "judge_status": _judge_failed,
     "call_status": _call_failed,
     "status": failure_words.is_failure_status,
+    "failure_text": _says_failure,
 }
 """For each field of marks, whether a cell says that the judge failed."""
 
@@ -92,8 +98,8 @@ def take_marks(draft: Draft) -> None:
         ):
             field = "status"
         draft.take(field, profile.name, roles)
-    if draft.is_open("error"):
-        _mention_failed_replies(draft)
+    if draft.is_open("error", "failure_text"):
+        _take_failed_replies(draft)
     _mention_possible_marks(draft)
 
 
@@ -172,17 +178,21 @@ def _with_a_verdict(draft: Draft, rows: Iterable[int]) -> list[int]:
     ]
 
 
-def _mention_failed_replies(draft: Draft) -> None:
-    reasons = enumerate(draft.texts("explanation"))
-    failed = [row for row, text in reasons if text and failure_words.says_failure(text[:200])]
-    if rows := _with_a_verdict(draft, failed):
-        numbers = [number for block in draft.sample.blocks for number in block.rows]
-        message = (
-            f"In {counted(len(rows), 'row')} the explanation reads as an error (row "
-            f"{listed((str(numbers[row]) for row in rows), 5)}). Any verdict there counts; if the "
-            "judge failed, put the text in a column named error."
-        )
-        draft.warn("failure_as_explanation", message)
+def _take_failed_replies(draft: Draft) -> None:
+    """Find explanations that are error messages. A table made for us is trusted, with a warning."""
+    for column in [each for each in draft.columns if each.field == "explanation"]:
+        texts = enumerate(draft.sample.texts(column.name))
+        rows = _with_a_verdict(draft, (row for row, text in texts if text and _says_failure(text)))
+        if rows and not draft.is_documented:
+            draft.take("failure_text", column.name, column.roles)
+        elif rows:
+            message = advise(
+                "In {} the explanation reads as an error, and the verdict beside it counts. If the "
+                "judge failed there, add `--column {}`.",
+                counted(len(rows), "row"),
+                shlex.quote(f"failure_text={column.name}"),
+            )
+            draft.warn("failure_as_explanation", message)
 
 
 def _mention_possible_marks(draft: Draft) -> None:

@@ -21,16 +21,18 @@ VERDICT = _set(
 )
 PREFERENCE = _set("winner preference preferred")
 JUDGE = _set("judge judged grader llm ai auto pred predicted prediction eval evaluation")
-PERSON = _set("human humans person expert manual my gold truth expected annotation owner")
+PERSON = _set("human person expert manual my gold truth expected annotation owner")
 RATER = _set("annotator rater reviewer labeller labeler")
 """As often a model as a person, where it names a column of names."""
-FILLER = _set("is metric metrics outputs results value raw parsed")
+FILLER = _set("is metric metrics outputs results value raw parsed response answer")
 EXPLANATION = _set(
     "reason reasons reasoning rationale explanation justification comment comments feedback "
     "critique analysis notes judgment judgement"
 )
 INPUT = _set("input inputs question questions prompt query instruction")
-OUTPUT = _set("output outputs response responses answer answers completion generation prediction")
+OUTPUT = _set(
+    "output outputs response responses answer answers completion generation prediction reply actual"
+)
 REFERENCE = _set("reference references expected gold truth ideal correct target")
 ID = _set("id uid uuid qid idx index no number # datapoint")
 
@@ -45,13 +47,16 @@ SWAPPED = _set("swap swapped reverse reversed flipped ba mapped")
 MEASURE = _set(
     "token tokens latency cost price time seconds sec s ms duration elapsed length len words chars "
     "count n num confidence prob probability logprob threshold weight max min std temperature rank "
-    "margin diff delta agree agreement disagreement match error failure timestamp usage cached"
+    "margin diff delta agree agreement disagreement match error failure timestamp usage cached "
+    "retries"
 )
 """Numbers and flags about a judgment, which are never its verdict."""
 ATTRIBUTE = _set("level difficulty type version year k metadata meta order position") | (
     PART_OF_A_CASE | RUN
 )
 """Numbers that describe a case, unless the name also says that they are verdicts."""
+SUMMARY = _set("mean avg average median majority consensus weighted composite")
+"""Columns that are worked out from the other verdicts."""
 COMPUTED = _set(
     "bleu rouge f em exact meteor bert bertscore similarity sas cosine mrr ndcg hit precision "
     "recall"
@@ -97,9 +102,19 @@ def names_a_model(name: str) -> bool:
 
 def names_a_person(name: str) -> bool:
     """Whether a column of verdicts with this name holds a person's."""
-    return has(name, PERSON | RATER) and not names_a_model(name)
+    is_named = has(name, PERSON | RATER) or any(word.startswith("human") for word in words(name))
+    is_the_key = words(name)[:1] in (("correct",), ("true",)) and has(name, ("choice", "label"))
+    return (is_named or is_the_key) and not names_a_model(name)
 
 
 def subject(name: str) -> frozenset[str]:
     """Return what a column is about: `judge_tone_score` and `human_tone` are both about tone."""
-    return frozenset(words(name)) - VERDICT - JUDGE - PERSON - FILLER - EXPLANATION - {"ground"}
+    return (
+        frozenset(words(name))
+        - VERDICT
+        - JUDGE
+        - PERSON
+        - FILLER
+        - EXPLANATION
+        - {"ground", "true"}
+    )

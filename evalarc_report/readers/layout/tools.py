@@ -99,7 +99,7 @@ TOOLS = (
     Tool("Bedrock results", "conversation_turns", _BEDROCK, "conversationTurns.results"),
     Tool(
         "Google ADK results",
-        "eval_case_results eval_set_id",
+        "overall_eval_metric_results",
         """case_id=eval_id
         evaluator=metric_name
         score=score

@@ -1,6 +1,7 @@
-"""Find the judge's verdicts by their values, and the person's that lie beside them."""
+"""Find the judge's verdicts by their values."""
 
-from collections.abc import Collection, Iterable, Sequence
+import operator
+from collections.abc import Collection, Sequence
 
 from evalarc_report.errors import Choice, InputError, advise
 from evalarc_report.formatting import listed, quoted
@@ -78,21 +79,49 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
         and header_key(each.name) not in ignored_keys
     ]
     judged = [each for each in possible if not _is_computed(each)]
-    explained = {names.subject(each.name) for each in _explanations(draft)} - {frozenset()}
+    explained = {names.subject(each.name) for each in explanations(draft)} - {frozenset()}
     found = [each for each in judged if is_likely(each) or names.subject(each.name) in explained]
     if found:
-        return _with_neighbours(found, judged)
+        return _less_the_derived(draft, _with_neighbours(draft, found, judged))
     prose = [each.name for each in draft.unread("prose")]
     prose += filter(None, map(draft.name_of, ("explanation", "output")))
     if marks := [mark for name in prose if (mark := _final_mark(draft, name))]:
         return marks
+    if labels := [each for each in judged if _is_the_judges_label(each)]:
+        return labels
     unnamed = [each for each in judged if each.kind in ("flag", "rating", "share")]
     # One such column beside the answers, with no reasons, more likely describes a case.
     if len(unnamed) < 2 and draft.name_of("output") and not draft.name_of("explanation"):
         unnamed = []
     if len(draft.sample.files) < 2 and not draft.name_of("case_id"):
         unnamed = []  # One object with a number in it is no table.
-    return unnamed or [each for each in possible if is_likely(each)]
+    return _less_the_derived(draft, unnamed) or [each for each in possible if is_likely(each)]
+
+
+def _is_the_judges_label(profile: Profile) -> bool:
+    """Whether a column such as `Auto check` holds labels, and not the names of judges."""
+    are_names = names.has(profile.name, names.AGENT) or any(
+        map(names.names_a_model, profile.values)
+    )
+    is_named = names.has(profile.steps[-1], names.JUDGE) and names.words(profile.name) != ("judge",)
+    return is_named and len(profile.values) > 1 and not are_names
+
+
+def _less_the_derived(draft: Draft, found: Sequence[Profile]) -> list[Profile]:
+    """Leave out the others' mean or majority, and a flag for whether judge and person agree."""
+    own = [each for each in found if not names.has(each.steps[-1], names.SUMMARY)]
+    if len(own) > 1 or any(each.is_list for each in own):
+        found = own
+    people = [each for each in draft.unread(*VERDICT_KINDS) if names.names_a_person(each.name)]
+    if len(found) != 2 or not people or found[1].kind != "flag" or found[0].kind == "flag":
+        return list(found)
+    judges, persons, flags = (
+        draft.sample.texts(each.name) for each in (found[0], people[0], found[1])
+    )
+    outcomes = set(zip(map(operator.eq, judges, persons), flags, strict=True))
+    if len(outcomes) == len({agree for agree, _ in outcomes}):
+        return [found[0]]
+    return list(found)
 
 
 def _replies(draft: Draft) -> list[Profile]:
@@ -125,22 +154,38 @@ def _is_computed(profile: Profile) -> bool:
     return names.has(profile.steps[-1], names.COMPUTED) and not judged
 
 
-def _explanations(draft: Draft) -> list[Profile]:
+def explanations(draft: Draft) -> list[Profile]:
+    """List the unread texts that are named as the judge's reasons or replies."""
     texts = draft.unread("prose", "labels", "names")
-    return [each for each in texts if names.has(each.steps[-1], names.EXPLANATION)]
+    replies = [each for each in draft.unread("prose") if names.has(each.steps[-1], names.JUDGE)]
+    replies = [each for each in replies if not names.has(each.name, names.INPUT)]
+    return [each for each in texts if names.has(each.steps[-1], names.EXPLANATION)] + replies
 
 
-def _with_neighbours(found: Sequence[Profile], possible: Sequence[Profile]) -> list[Profile]:
+def _with_neighbours(
+    draft: Draft, found: Sequence[Profile], possible: Sequence[Profile]
+) -> list[Profile]:
     """Add the columns that stand next to a verdict and have its scale, as a rubric's do."""
     chosen = [each in found for each in possible]
     pairs = [(index, index + 1) for index in range(len(possible) - 1)]
     for known, other in [*pairs, *[(second, first) for first, second in reversed(pairs)]]:
         if chosen[known] and _are_alike(possible[known], possible[other]):
             chosen[other] = True
-    return [each for each, is_chosen in zip(possible, chosen, strict=True) if is_chosen]
+    taken = [each for each, is_chosen in zip(possible, chosen, strict=True) if is_chosen]
+    # Between two ratings, a third is one too, even if it is called `length` or `style_match`.
+    columns = list(draft.sample.profiles.values())
+    for before, between, after in zip(columns, columns[1:], columns[2:], strict=False):
+        is_rating = before.kind == between.kind == after.kind == "rating"
+        is_between = is_rating and before in taken and after in taken and between not in taken
+        if is_between and between in draft.unread() and not names.names_a_person(between.name):
+            taken.insert(taken.index(after), between)
+    return taken
 
 
 def _are_alike(known: Profile, other: Profile) -> bool:
+    # Beside `judge_score`, a column that does not name the judge is someone else's.
+    if names.has(known.name, names.JUDGE) and not names.has(other.name, names.JUDGE):
+        return False
     if known.steps[:-1] != other.steps[:-1] and known.steps[-1] != other.steps[-1]:
         return False
     if known.are_numbers and other.are_numbers:
@@ -157,10 +202,11 @@ def _are_alike(known: Profile, other: Profile) -> bool:
 
 def take(draft: Draft, found: Sequence[Profile]) -> None:
     """Read these columns as verdicts. Those about one thing become one verdict where they agree."""
+    _ask_if_unsure(draft, found)
     found = _less_the_plain_rival(draft, found)
     mains: list[Profile] = []
     extras: list[tuple[Profile, Profile]] = []
-    for profile in sorted(found, key=lambda each: (each.kind == "flag", not each.are_numbers)):
+    for profile in sorted(found, key=_how_little_it_says):
         alike = [main for main in mains if names.subject(main.name) == names.subject(profile.name)]
         if main := next((each for each in alike if _recodes(draft, each, profile)), None):
             extras.append((main, profile))
@@ -169,7 +215,7 @@ def take(draft: Draft, found: Sequence[Profile]) -> None:
     roles = headers.roles_of(draft, [each for each in found if each in mains])
     for profile in found:
         if profile.name in roles:
-            _take(draft, field_of(profile), profile, roles[profile.name])
+            take_with_meanings(draft, field_of(profile), profile, roles[profile.name])
     for main, profile in extras:
         is_new = not any(
             c.field == "passed" and c.roles == roles.get(main.name) for c in draft.columns
@@ -178,6 +224,34 @@ def take(draft: Draft, found: Sequence[Profile]) -> None:
         is_its_flag = profile.kind == "flag" != main.kind and all(map(_is_flag, texts))
         if is_its_flag and main.name in roles and is_new:
             draft.take("passed", profile.name, roles[main.name])
+
+
+def _how_little_it_says(profile: Profile) -> tuple[bool, ...]:
+    """Order the spellings of one verdict: a score, then a label, a flag, and the raw reply."""
+    return (
+        names.ends_with(profile.name, names.OUTPUT),
+        profile.kind == "flag",
+        not profile.are_numbers,
+    )
+
+
+def _ask_if_unsure(draft: Draft, found: Sequence[Profile]) -> None:
+    """Ask where nothing says that a judge wrote these columns, and a person may have."""
+    if any(names.has(each.name, names.VERDICT | names.JUDGE) or "#" in each.name for each in found):
+        return
+    has_a_case = not draft.is_open("case_id", "input", "output", "explanation", "reply")
+    if len(found) == 1 and not has_a_case and not draft.unread("prose"):
+        raise none_found(draft)
+    if len(found) != 2 or any(map(is_likely, found)):
+        return
+    both = [f"{field_of(each)}={each.name}" for each in found]
+    choices = [choice("both are the judge's, on two criteria", *both)]
+    for own, (judges, persons) in zip(both, (found, found[::-1]), strict=True):
+        meaning = f"{quoted(judges.name)} is the judge's, and {quoted(persons.name)} a person's"
+        choices.append(choice(meaning, own, f"ruling={persons.name}"))
+    choices += [each for each in none_found(draft).choices if each.flags[1] not in both]
+    shown = " and ".join(f"{quoted(each.name)} ({each.examples})" for each in found)
+    raise draft.question(f"{shown} could hold verdicts", "Whose are they?", choices)
 
 
 def _is_flag(text: str | None) -> bool:
@@ -209,7 +283,7 @@ def _numbers_are_sides(profile: Profile) -> bool:
     return names.has(profile.name, names.PREFERENCE) and {2} <= numbers <= _NUMBERED_SIDES.keys()
 
 
-def _take(draft: Draft, field: str, profile: Profile, roles: dict[str, str]) -> None:
+def take_with_meanings(draft: Draft, field: str, profile: Profile, roles: dict[str, str]) -> None:
     """Take a column, and say what each of its values means that is not plain."""
     draft.take(field, profile.name, roles)
     for text in sorted(filter(None, set(draft.sample.texts(profile.name)))):
@@ -235,7 +309,15 @@ def _less_the_plain_rival(draft: Draft, found: Sequence[Profile]) -> Sequence[Pr
         if judges and header_key(plain.name) in _OFTEN_A_PERSONS:
             _pass_over(draft, plain, judges[0])
             return [each for each in found if each != plain]
-    return found
+    if not any(names.has(each.name, names.JUDGE) for each in judges):
+        return found
+    # `score_1` and `score_2` beside `judge_score` may as well be two people's.
+    return [each for each in found if names.has(each.name, names.JUDGE) or not _is_numbered(each)]
+
+
+def _is_numbered(profile: Profile) -> bool:
+    about = names.subject(profile.name)
+    return bool(about) and all(map(str.isdecimal, about))
 
 
 def _is_the_judges(profile: Profile) -> bool:
@@ -264,7 +346,7 @@ def settle_rival(draft: Draft) -> None:
         if key in _OFTEN_A_PERSONS or not is_the_same:
             _pass_over(draft, plain, rival)
             draft.drop(*VALUES)
-            _take(draft, field_of(rival), rival, {})
+            take_with_meanings(draft, field_of(rival), rival, {})
             return
 
 
@@ -284,7 +366,7 @@ def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
         )
     message = f"{quoted(judges.name)} was read as the judge's verdict"
     if are_rulings and draft.is_open("ruling"):
-        _take(draft, "ruling", plain, {})
+        take_with_meanings(draft, "ruling", plain, {})
         message += f", and {quoted(plain.name)} as your own labels"
     advice = advise(". If the judge's is {}, add `--column {}`.", quoted(plain.name), other)
     draft.warn("columns_matched", f"The column {message}" + advice)
@@ -297,70 +379,6 @@ def are_on_one_scale(first: Profile, second: Profile) -> bool:
     if first.kind in NUMBERS and second.kind in NUMBERS:
         return True
     return not {*map(label_key, first.values)}.isdisjoint(map(label_key, second.values))
-
-
-def take_rulings(draft: Draft) -> None:
-    """Read each person's column as rulings on the verdicts that it lies beside."""
-    if not draft.is_open("ruling"):
-        return
-    found = []
-    evaluators = {each.roles.get("evaluator") for each in draft.verdicts}
-    for profile in draft.unread(*VERDICT_KINDS):
-        if not names.names_a_person(profile.name) or not is_possible(profile):
-            continue
-        if names.has(profile.name, names.OUTPUT | names.EXPLANATION - names.VERDICT):
-            continue
-        judged = [draft.profile(each.name) for each in draft.verdicts]
-        fits = any(are_on_one_scale(profile, each) for each in judged)
-        if not fits or (profile.kind == "labels" and not _shares_labels(profile, judged)):
-            continue
-        numbers = {word for word in names.words(profile.name) if word.isdecimal()}
-        roles = draft.roles_beside(profile, names.RATER | numbers) or {}
-        roles = {role: roles[role] for role in ("evaluator", "agent") if role in roles}
-        if len(evaluators) > 1 and "evaluator" not in roles:
-            message = advise(
-                "The column {} looks like a person's labels, but does not say on which evaluator, "
-                "so it was not read. To use it, add `--column 'ruling={} as evaluator=NAME'`.",
-                quoted(profile.name),
-                profile.name,
-            )
-            draft.warn("columns_unused", message)
-        else:
-            found.append((profile, roles))
-    for profile, roles in found:
-        if sum(roles == other for _, other in found) > 1:
-            roles = {**roles, "annotator": profile.name}
-        _take(draft, "ruling", profile, roles)
-
-
-def _shares_labels(profile: Profile, judged: Iterable[Profile]) -> bool:
-    theirs = {label_key(text) for each in judged for text in each.values}
-    return not theirs.isdisjoint(map(label_key, profile.values))
-
-
-def take_explanations(draft: Draft) -> None:
-    """Give each verdict the explanation that lies beside it."""
-    output = draft.name_of("output")
-    if "output" not in draft.settled and draft.verdicts[0].name.startswith(f"{output}."):
-        draft.drop("output")  # It is the judge's reply, and not what was judged.
-        draft.settled.add("output")
-    if "explanation" in draft.settled:
-        return
-    nested = [each for each in draft.unread("prose") if len(each.steps) > 1]
-    others = names.INPUT | names.OUTPUT | names.REFERENCE | {"error"}
-    texts = _explanations(draft) + [p for p in nested if not names.has(p.steps[-1], others)]
-    if draft.is_documented and draft.name_of("explanation") and len(draft.verdicts) == 1:
-        return
-    for profile in texts:
-        roles = draft.roles_beside(profile)
-        taken = [each.roles for each in draft.columns if each.field == "explanation"]
-        if roles is not None and roles not in taken and not names.names_a_person(profile.name):
-            draft.take("explanation", profile.name, roles)
-    for verdict in draft.verdicts:
-        reply, mark, _ = verdict.name.rpartition(".#")
-        taken = [each.roles for each in draft.columns if each.field == "explanation"]
-        if mark and verdict.roles not in taken:
-            draft.take("explanation", reply, verdict.roles)
 
 
 def none_found(draft: Draft) -> InputError:
