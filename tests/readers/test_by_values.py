@@ -121,6 +121,10 @@ TABLES = {
         each_case(lambda n: {"question": question(n), "rating": n % 5, "reason": why(n) if n else "Error: 429"}),
         {"verdicts": 7, "missing": 1},
     ),
+    "a column called judge holds its verdict": (
+        each_case(lambda n: {"id": n, "judge": word(n), "rater_1": word(n), "rater_2": word(n + 1)}),
+        {"rulings": 16},
+    ),
     "turns are cases": (
         [{"question_id": n, "turn": turn, "score": n % 2} for n in range(4) for turn in (1, 2)],
         {},
@@ -247,6 +251,11 @@ def test_models_with_no_answers_are_asked_about_and_every_answer_works(desk):
     assert [[key for key in keys if each[key] != ONE[key]] for each in counts] == [
         [k] for k in keys
     ]
+
+
+def test_cases_keyed_above_their_criteria(desk):
+    document = {f"q{n}": {key: {"score": n % 2} for key in ("tone", "accuracy")} for n in CASES}
+    assert found(desk, json.dumps(document)) == ONE | {"verdicts": 16, "evaluators": 2}
 
 
 def test_numbered_columns_are_asked_about(desk):

@@ -14,6 +14,7 @@ import re
 import shutil
 import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -252,3 +253,29 @@ def test_mutated_replies(rng):
         assert all(mark is None or (mark and mark in reply) for mark in marks.values())
         form = replies.form_of([reply])
         assert form is None or marks[form]
+
+
+PATTERN_PIECES = [
+    "{agent}", "{evaluator}", "{case_id}", "{x}", "*", "{", "}", ".", "_", "+", "|", "(", "a", "b",
+    "tone", "0", " as ", "agent=", "run_id=", ",", "#row", "#short(", ")", ":", "=", "person",
+]  # fmt: skip
+HEADERS = [
+    "id", "question", "model", "a_tone", "b_tone", "a.tone", "judge_score", "human", "winner",
+    "winner_swapped", "run", "response", "error", "status", "Run 1", "Run 2", "label", "rater",
+]  # fmt: skip
+CELLS = [None, "", 0, 1, 2, 0.5, True, "A", "B", "pass", "gpt-4o", "human", "Total", "Score: 4",
+         "4/5", [1, 0], {"tone": 1}, [{"score": 1}], "Error: 429", "1e999", "1,234"]  # fmt: skip
+
+
+@fuzzing
+@given(rng=seeds)
+def test_any_table_and_any_pattern(rng, tmp_path_factory):
+    file = tmp_path_factory.mktemp("fuzz") / "t.jsonl"
+    for _ in range(4):
+        columns = {name: rng.sample(CELLS, 2) for name in rng.sample(HEADERS, rng.randint(1, 6))}
+        rows = [{name: rng.choice(cells) for name, cells in columns.items()} for _ in range(7)]
+        file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        typed = "".join(rng.choices(PATTERN_PIECES, k=rng.randint(1, 5)))
+        for options in ({}, {"columns": {"score": typed}}, {"value_meanings": [typed]}):
+            with suppress(api.InputError):
+                assert api.audit(file, **options).grid.case_ids

@@ -89,6 +89,12 @@ def start_from(
             if f"{{{role}}}" in sample.rows and draft.is_open(role):
                 draft.take(role, role)
                 draft.settled.add(role)
+        # In `{"q1": {"tone": ...}}` the outer key is the case, since it has the more values.
+        keys = [each for each in map(sample.profiles.get, ("group", "id")) if each]
+        is_keyed = sample.rows.endswith("{group}.{id}") and len(keys) == 2
+        if is_keyed and len(keys[0].values) > len(keys[1].values) and draft.is_open("case_id"):
+            draft.take("case_id", "group")
+            draft.settled.add("case_id")
     if tool is not None:
         tools.take_layout(draft, tool)
     documented.take_columns(draft, among_others)

@@ -97,6 +97,8 @@ def _is_reasoning(draft: Draft, profile: Profile) -> bool:
 
 def _suits(draft: Draft, field: str, profile: Profile) -> bool:
     """Whether the values are of a kind that the field can hold."""
+    if field == "judge" and not draft.is_documented and profile.kind not in ("labels", "names"):
+        return False  # It holds the judge's verdict, and not its name.
     if field in _AGENT_FIELDS or (field in NAMING_FIELDS and not draft.is_documented):
         is_filled = all(draft.sample.texts(profile.name)) or field in JUDGE_FIELDS
         return is_filled and profile.kind not in ("prose", "object", "objects", "empty")

@@ -8,7 +8,7 @@ from evalarc_report.model.base import Notice
 from evalarc_report.model.layout import PERSON, SKIP, Column
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key
-from evalarc_report.readers.files import header_key
+from evalarc_report.readers.files import header_key, paths
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profile_of
@@ -161,7 +161,7 @@ def columns_named(sample: Sample, field: str, text: str) -> list[Column]:
     if sample.has(text):
         return [Column(field=field, name=text)]
     name, roles = patterns.split_roles(text)
-    if "{case_id}" in name:
+    if "{case_id}" in paths.steps_of(name):
         rows, name = patterns.split_rows(name)
         if rows != sample.rows:
             return []

@@ -75,7 +75,7 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
         if is_possible(each)
         and not names.names_a_person(each.name)
         and not each.name.startswith(inside)
-        and each.name not in ignored
+        and each.name not in (*ignored, *draft.options.last_label_columns.values())
         and header_key(each.name) not in ignored_keys
     ]
     judged = [each for each in possible if not _is_computed(each)]
