@@ -52,7 +52,9 @@ def main() -> None:
                 checked = time.thread_time()
                 deciding.finish(deciding.start([source], Context(Options())), comparing=False)
                 decided = time.thread_time()
-                print(f"| {name} | {rows:,} | {checked - start:.2f} s | {decided - checked:.2f} s |")
+                print(
+                    f"| {name} | {rows:,} | {checked - start:.2f} s | {decided - checked:.2f} s |"
+                )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from evalarc_report.model.found import found_in, how_it_was_read, values_in
 from evalarc_report.model.options import Options
 from evalarc_report.model.preview import InputPreview, Preview
 from evalarc_report.readers import describing, formats
-from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.spool import Spool
 
@@ -76,7 +76,7 @@ def _described(source: Source, lead: str, options: Options) -> InputPreview:
     return describing.judgments(source, name, options)
 
 
-def _judged(files: Sequence[tuple[Source, Options]], shown: Sequence[InputPreview]) -> Judged:
+def _judged(files: Sequence[tuple[Source, Options]], shown: Sequence[InputPreview]) -> JudgedInputs:
     """Read the files that are shown, as far as they can be read, for the names that they use."""
     given, gathered = [], []
     for (source, options), each in zip(files, shown, strict=False):

@@ -11,7 +11,7 @@ from evalarc_report.model.options import with_evaluators_renamed
 from evalarc_report.model.report import Role
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
-from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.spool import Spool
 
@@ -74,9 +74,9 @@ def gather(
     return Gathered(sources, rows, context)
 
 
-def judged_in(given: Sequence[Given], gathered: Sequence[Gathered]) -> Judged:
+def judged_in(given: Sequence[Given], gathered: Sequence[Gathered]) -> JudgedInputs:
     """Collect the names that the judgments use, by which their rulings are read."""
-    return Judged(
+    return JudgedInputs(
         case_ids={name for each in gathered for name in each.rows.case_ids()},
         evaluators={name for each in gathered for name in each.rows.evaluators()},
         agents={name for each in gathered for name in each.rows.agents()},

@@ -77,11 +77,13 @@ class Keywords(TypedDict, total=False):
     max_page_mb: float
     """Drop text past this size."""
     columns: dict[str, str | list[str]]
-    """Which column holds a field: a header, a dotted path, a+b, or a pattern such as {agent}_{evaluator}."""
+    """Which column holds a field, such as case_id, score, label, agent, judge or ruling: a header, a path, a+b, or a pattern such as {agent}_{evaluator}."""
     run_columns: Sequence[str]
     """A wide table's columns, one a run."""
+    value_meanings: Sequence[str]
+    """What a value stands for: another value, nothing, person (the row is a ruling) or skip."""
     rows: str | None
-    """Where the table lies in a JSON document, as a dotted path."""
+    """Where the table lies: a workbook's sheet, or a dotted path in a JSON document."""
     format: str | None
     """The inputs' format, in place of detection."""
     encoding: str | None

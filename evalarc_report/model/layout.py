@@ -15,7 +15,7 @@ _WORDS = {
 _MADE = {"#row": "its row's number", "#file": "its file", "#order": "the order of its agents"}
 
 
-class Column(Frozen):
+class ReadColumn(Frozen):
     """One column, read as one field."""
 
     field: str
@@ -37,7 +37,7 @@ class Layout(Frozen):
     """What each cell of a table means. The manifest stores it, so it is decided only once."""
 
     rows: str | None = None
-    columns: list[Column]
+    columns: list[ReadColumn]
     meanings: dict[str, dict[str, str]] = Field(default_factory=dict)
     """By field or column, what a value stands for. An empty meaning is no value."""
     tool: str | None = None

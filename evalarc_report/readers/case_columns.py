@@ -14,11 +14,11 @@ from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
 from evalarc_report.readers import jsondata, layout
 from evalarc_report.readers.files import TableChunk, header_key
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, FieldNames
 
 _PAIR = ("output_a", "output_b")
 _OPTIONAL = (*_PAIR, *SHOWN_WHEN_NAMED)
-LAYOUT = Fields(
+LAYOUT = FieldNames(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,

@@ -13,7 +13,7 @@ from evalarc_report.readers.files import TableChunk
 from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.profile import Profile
-from evalarc_report.readers.layout.sample import Sample
+from evalarc_report.readers.layout.sample import FirstRows
 
 JUDGED = ("output", "output_a", "claim")
 _CODE = re.compile(r"(\D+)[0-9]+")
@@ -21,7 +21,7 @@ _CODE = re.compile(r"(\D+)[0-9]+")
 
 def find(blocks: Sequence[TableChunk], options: Options) -> dict[str, str]:
     """Return a column for each field that no name gives. Ask if the output is in doubt."""
-    table, block, chosen = Sample(blocks, None, True), blocks[-1], options.last_columns
+    table, block, chosen = FirstRows(blocks, None, True), blocks[-1], options.last_columns
     at = case_columns.locate(block, chosen)
     named = headers_at(block, at)
     columns = case_columns.describe(block.header, block.texts, at, from_results=False)
@@ -110,7 +110,7 @@ def _question(
 
 
 def _identity(
-    table: Sample,
+    table: FirstRows,
     free: list[Profile],
     named: dict[str, str],
     chosen: Collection[str],

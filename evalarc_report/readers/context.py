@@ -13,7 +13,7 @@ from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
 
 
-class Judged(NamedTuple):
+class JudgedInputs(NamedTuple):
     """What the judgments hold, by which the columns of their rulings are recognised."""
 
     case_ids: Set[str]

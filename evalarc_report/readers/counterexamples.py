@@ -8,10 +8,10 @@ from evalarc_report.formatting import quoted
 from evalarc_report.model.supplements import Attempt
 from evalarc_report.readers import files, jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files.columns import Fields
+from evalarc_report.readers.files.columns import FieldNames
 from evalarc_report.readers.source import Source
 
-LAYOUT = Fields(
+LAYOUT = FieldNames(
     dict.fromkeys(Attempt._fields, ()),
     required=("case_id", "attempt", "outcome"),
     option="a header",

@@ -5,10 +5,10 @@ from evalarc_report.model.supplements import Decision
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import cells
-from evalarc_report.readers.files.columns import Fields
+from evalarc_report.readers.files.columns import FieldNames
 from evalarc_report.readers.source import Source
 
-LAYOUT = Fields(
+LAYOUT = FieldNames(
     {
         "decision_id": ("id", "decision", "case_id"),
         "failure_class": ("class", "category", "failure", "failure_mode"),

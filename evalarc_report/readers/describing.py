@@ -22,11 +22,11 @@ from evalarc_report.readers import (
     ruling_columns,
     rulings,
 )
-from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.files import TableChunk, cells
 from evalarc_report.readers.files.columns import column_names, headers_at
 from evalarc_report.readers.layout import known_headers
-from evalarc_report.readers.layout.sample import Sample, parts_of
+from evalarc_report.readers.layout.sample import FirstRows, parts_of
 from evalarc_report.readers.source import Source
 
 _ROWS_SHOWN = 5
@@ -64,14 +64,16 @@ def _columns(block: TableChunk, name: str | None, options: Options) -> dict[str,
     return columns | {f"--by {n}": n for n in options.by if n in column_names(block)}
 
 
-def other_table(source: Source, judged: Judged | None, options: Options) -> InputPreview:
+def other_table(source: Source, judged: JudgedInputs | None, options: Options) -> InputPreview:
     """Describe a file of rulings on what was judged, or else one of classified decisions."""
     found: dict[str, Any] = {"role": "labels" if judged else "decisions"}
     fields = ruling_columns.LAYOUT if judged else decisions.LAYOUT
     chosen = options.last_label_columns if judged else options.last_columns
     context, values = Context(options), []
     with suppress(InputError):
-        rows = Sample(list(files.read_blocks(source, fields.telling(chosen), context)), None, True)
+        rows = FirstRows(
+            list(files.read_blocks(source, fields.telling(chosen), context)), None, True
+        )
         first = rows.blocks[0]
         found |= {"format": "table", **_with_columns(first, {}, options)}
         if judged:
@@ -109,7 +111,7 @@ def _preview(
 
 
 def _first_rows(block: TableChunk, named: dict[str, str], options: Options) -> list[dict[str, str]]:
-    first = Sample([block.at(range(min(len(block.rows), _ROWS_SHOWN)))], None, False)
+    first = FirstRows([block.at(range(min(len(block.rows), _ROWS_SHOWN)))], None, False)
     rows = zip(*map(first.texts, named.values()), strict=True)
     return [] if options.omit_text else [_filled(zip(named, row, strict=True)) for row in rows]
 

@@ -6,17 +6,17 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.ids import hidden_id, id_aliases
 from evalarc_report.model.options import Options
-from evalarc_report.readers.context import Judged
+from evalarc_report.readers.context import JudgedInputs
 from evalarc_report.readers.files import header_key
 from evalarc_report.readers.layout import names
-from evalarc_report.readers.layout.sample import ROW, Sample
+from evalarc_report.readers.layout.sample import ROW, FirstRows
 from evalarc_report.readers.ruling_columns import LAYOUT
 
 CaseIds: TypeAlias = tuple[str | None, list[str | None]]
 """The column that gives the ids, if one does, and each row's id."""
 
 
-def find(table: Sample, chosen: str | None, judged: Judged, options: Options) -> CaseIds:
+def find(table: FirstRows, chosen: str | None, judged: JudgedInputs, options: Options) -> CaseIds:
     """Take the named or usual column if it matches a judged case, and else what matches most."""
     usual = [name for name in table.profiles if header_key(name) == "case_id"]
     usual = usual or [n for n in table.profiles if header_key(n) in LAYOUT.names("case_id")]
@@ -62,7 +62,7 @@ def find(table: Sample, chosen: str | None, judged: Judged, options: Options) ->
     raise InputError(table.source.shown, found, "Which column names the case?", choices)
 
 
-def _made_from_text(table: Sample, options: Options) -> list[CaseIds]:
+def _made_from_text(table: FirstRows, options: Options) -> list[CaseIds]:
     """Return the ids that `judge` would make for these rows, if they are a table of cases."""
     from evalarc_report.readers.cases import ids_from_text
 
@@ -70,7 +70,9 @@ def _made_from_text(table: Sample, options: Options) -> list[CaseIds]:
     return [(None, made)] if len(made) == len(table.files) else []
 
 
-def _by_judged_text(candidates: list[CaseIds], judged: Judged, options: Options) -> list[CaseIds]:
+def _by_judged_text(
+    candidates: list[CaseIds], judged: JudgedInputs, options: Options
+) -> list[CaseIds]:
     """Replace each id that was made from text with that of the judged case which has that text."""
     from evalarc_report.readers.cases import ids_from_text
 
@@ -81,7 +83,7 @@ def _by_judged_text(candidates: list[CaseIds], judged: Judged, options: Options)
     return [(column, [known.get(name, name) for name in ids]) for column, ids in candidates]
 
 
-def _best(candidates: list[CaseIds], judged: Judged) -> list[CaseIds]:
+def _best(candidates: list[CaseIds], judged: JudgedInputs) -> list[CaseIds]:
     """Return the candidates that match the most judged cases, less those that repeat another."""
     most, known = 1, judged.case_ids
     best: list[CaseIds] = []

@@ -7,12 +7,12 @@ from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key, verdict_of
-from evalarc_report.readers.context import Judged
+from evalarc_report.readers.context import JudgedInputs
 from evalarc_report.readers.files import header_key
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, Fields
+from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, FieldNames
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
-from evalarc_report.readers.layout.sample import Sample
+from evalarc_report.readers.layout.sample import FirstRows
 
 _OF_PEOPLE = ("ruling", "human_label", "human_score", "gold", "gold_label", "truth")
 _ROLES = frozenset({"evaluator", "annotator", "agent"})
@@ -20,7 +20,7 @@ _OPTIONAL = {
     "output": ("model_output", "actual_output", "response", "completion"),
     **dict.fromkeys(("output_a", "output_b", "side", "split", "agent", "agent_a", "agent_b"), ()),
 }
-LAYOUT = Fields(
+LAYOUT = FieldNames(
     {
         "case_id": CASE_ID_NAMES,
         "evaluator": EVALUATOR_NAMES,
@@ -42,11 +42,11 @@ Verdicts: TypeAlias = dict[str, dict[str, str]]
 class RulingsSheet(NamedTuple):
     """The columns of a rulings table that might hold its verdicts."""
 
-    rows: Sample
+    rows: FirstRows
     case_ids: Sequence[str | None]
     profiles: Mapping[str, Profile]
     """Every column that has not been taken for another field."""
-    judged: Judged
+    judged: JudgedInputs
     shared: Collection[str]
     """The header keys that a table of judgments has too."""
     barred: Sequence[str]

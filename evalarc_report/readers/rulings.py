@@ -8,17 +8,17 @@ from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import Agents, Side, Subject
-from evalarc_report.model.layout import PERSON, Column, Layout
+from evalarc_report.model.layout import PERSON, Layout, ReadColumn
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling, Split
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers import files, ruled_cases
-from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.layout import JUDGMENT_FIELDS, VALUES, known_headers, names
 from evalarc_report.readers.layout.profile import Profile, profile_of
-from evalarc_report.readers.layout.sample import Sample
+from evalarc_report.readers.layout.sample import FirstRows
 from evalarc_report.readers.ruling_columns import LAYOUT, RulingsSheet, Verdicts
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import label_studio
@@ -34,7 +34,7 @@ _ESCAPED = re.compile(r"'(?=\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 class RulingsTable(NamedTuple):
     """A table of rulings, and what its columns mean."""
 
-    rows: Sample
+    rows: FirstRows
     case_ids: Sequence[str | None]
     columns: Mapping[str, str]
     """The column of each field but the ruling."""
@@ -45,7 +45,7 @@ class RulingsTable(NamedTuple):
     """Its rows are those of a table of judgments, and its rulings are the judge's column."""
 
 
-def read(sources: Sequence[Source], judged: Judged, context: Context) -> list[Ruling]:
+def read(sources: Sequence[Source], judged: JudgedInputs, context: Context) -> list[Ruling]:
     """Return every ruling, in the order of the files. A row with no label is left out."""
     options = context.options
     rulings: list[Ruling] = []
@@ -73,7 +73,7 @@ def _has_rows_of_people(layout: Layout | None) -> bool:
     return any(PERSON in each.values() for each in layout.meanings.values()) if layout else False
 
 
-def table_of(source: Source, judged: Judged, context: Context) -> RulingsTable:
+def table_of(source: Source, judged: JudgedInputs, context: Context) -> RulingsTable:
     """Read a table of rulings and decide what its columns mean. Ask where that is in doubt."""
     options = context.options
     headers = {each: _header(each, options) for each in judged.tables if not each.is_empty}
@@ -84,7 +84,7 @@ def table_of(source: Source, judged: Judged, context: Context) -> RulingsTable:
     blocks = files.read_blocks(
         source, known_headers(options) if twin else known, context, theirs.rows
     )
-    rows = Sample([label_studio.annotations(block, options) for block in blocks], None, True)
+    rows = FirstRows([label_studio.annotations(block, options) for block in blocks], None, True)
     block, chosen = rows.blocks[-1], _choices(rows, options)
 
     columns = _named_columns(rows, chosen, theirs, headers.values(), options)
@@ -122,7 +122,7 @@ def table_of(source: Source, judged: Judged, context: Context) -> RulingsTable:
     return RulingsTable(rows, found[1], columns, verdicts, is_alike, bool(copied))
 
 
-def _choices(rows: Sample, options: Options) -> dict[str, str]:
+def _choices(rows: FirstRows, options: Options) -> dict[str, str]:
     """`--label-column` is meant for the user's own files, which may come with one from the page."""
     chosen, block = options.last_label_columns, rows.blocks[-1]
     lacking = [field for field, name in chosen.items() if name and not rows.has(name)]
@@ -135,7 +135,7 @@ def _choices(rows: Sample, options: Options) -> dict[str, str]:
 
 
 def _named_columns(
-    rows: Sample,
+    rows: FirstRows,
     chosen: Mapping[str, str],
     theirs: Layout,
     headers: Iterable[frozenset[str]],
@@ -161,14 +161,14 @@ def _named_columns(
     return {f: name for f, name in columns.items() if name and f not in ("case_id", "label")}
 
 
-def _profile(rows: Sample, name: str) -> Profile:
+def _profile(rows: FirstRows, name: str) -> Profile:
     """Profile a column. People rule on few rows, so an empty sample is not the last word."""
     profile = rows.profiles[name]
     return profile_of(profile.steps, rows.texts(name)) if profile.kind == "empty" else profile
 
 
 def _columns_by_value(
-    profiles: Mapping[str, Profile], judged: Judged, settled: Collection[str]
+    profiles: Mapping[str, Profile], judged: JudgedInputs, settled: Collection[str]
 ) -> dict[str, str]:
     """Find the one column that holds the judged evaluators, and the one that holds the agents."""
     found = {}
@@ -224,7 +224,7 @@ def _hashed_rows(source: Source, options: Options, most: float = float("inf")) -
     return sorted(rows)
 
 
-def _report_a_copy(source: Source, column: Column, same_file: bool, context: Context) -> None:
+def _report_a_copy(source: Source, column: ReadColumn, same_file: bool, context: Context) -> None:
     """Refuse a column that is both the judge's verdict and the ruling, or warn of a copy of it.
 
     A copy may be innocent: a judge that is always right writes the very rows that its owner does.

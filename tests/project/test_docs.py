@@ -89,8 +89,10 @@ def warning_codes():
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
             name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
             given = [k.value for k in call.keywords if k.arg in ("code", "warning_code")]
-            given += call.args[:1] if name in ("warn", "_each") else []
-            for code in given if name in ("Notice", "Doubt", "warn", "_each") else ():
+            given += call.args[:1] if name in ("warn", "_each", "about") else []
+            for code in (
+                given if name in ("Notice", "Doubt", "of", "warn", "_each", "about") else ()
+            ):
                 if isinstance(code, ast.Constant):
                     yield code.value
                 elif isinstance(code, ast.Name):
@@ -119,5 +121,5 @@ def codes_beside_messages(tree):
 def test_every_warning_code_is_documented():
     codes = {*warning_codes(), *get_args(DoubtCode)}
     docs = "".join(page.read_text("utf-8") for page in PAGES)
-    assert {"cached", "rulings_unmatched", "rulings_outdated", "single_run"} <= codes
+    assert {"short_rows", "rulings_unmatched", "rulings_outdated", "single_run"} <= codes
     assert sorted(code for code in codes if f"`{code}`" not in docs) == []

@@ -8,7 +8,7 @@ from support import ROOT
 import evalarc_report as er
 from evalarc_report.errors import InputError
 from evalarc_report.model.options import Options
-from evalarc_report.readers.context import Context, Judged
+from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.rulings import read as read_rulings
 from evalarc_report.readers.source import open_source
 
@@ -144,7 +144,7 @@ def test_columns_that_could_be_people_or_criteria_are_asked_about(read):
 )
 def test_a_ruling_names_its_agent(tmp_path, rulings, columns):
     (tmp_path / "r.csv").write_text(rulings)
-    judged = Judged({"c0"}, {"default"}, {"alpha", "beta"}, set(), set(), [])
+    judged = JudgedInputs({"c0"}, {"default"}, {"alpha", "beta"}, set(), set(), [])
     context = Context(Options(label_columns=columns))
     found = read_rulings([open_source(tmp_path / "r.csv")], judged, context)
     assert [(each.agent, each.label) for each in found] == [("alpha", "pass"), ("beta", "fail")]

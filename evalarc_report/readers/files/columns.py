@@ -23,7 +23,7 @@ VERDICT_NAMES = {
 }
 
 
-class Fields(NamedTuple):
+class FieldNames(NamedTuple):
     """The fields of one kind of table."""
 
     fields: Mapping[str, Sequence[str]]
@@ -31,7 +31,7 @@ class Fields(NamedTuple):
     required: Sequence[str]
     option: str = "--column"
     optional: Collection[str] = ()
-    """Fields for which two fitting columns are no error: the name listed first is taken."""
+    """FieldNames for which two fitting columns are no error: the name listed first is taken."""
 
     def known(self, chosen: Mapping[str, str]) -> frozenset[str]:
         """Every header that means something, given the user's `FIELD=HEADER` choices."""

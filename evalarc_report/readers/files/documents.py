@@ -27,7 +27,7 @@ PARENT = "parent."
 """Before the name of an id that belongs to the object around a row, where the row has one too."""
 
 
-class Table(NamedTuple):
+class FoundRows(NamedTuple):
     """The rows of a document."""
 
     rows: list[object]
@@ -71,20 +71,20 @@ class _Above(NamedTuple):
     """The last step went through every key."""
 
 
-def table_in(value: object, source: Source, path: str | None) -> Table:
+def table_in(value: object, source: Source, path: str | None) -> FoundRows:
     """Return the rows at `path`; else the document's own; else those that names or shapes show."""
     options = source.options or Options()
     names = _Names.of(options)
     if path is not None and (rows := rows_at([value], path, options)[0]):
-        return Table(rows)
+        return FoundRows(rows)
     if (own := _rows_of(value, names)) is not None and not _holds_cases(value, names):
-        return Table(own)
+        return FoundRows(own)
     steps = _path_of_rows(value, names, source) if isinstance(value, dict) else None
     if steps is None:
-        return Table([value])
+        return FoundRows([value])
     rows = list(_descend(value, steps, _Above({}, {}), names)) or [value]
     # No path can spell an empty key.
-    return Table(rows, ".".join(steps) if all(steps) else "")
+    return FoundRows(rows, ".".join(steps) if all(steps) else "")
 
 
 def rows_at(

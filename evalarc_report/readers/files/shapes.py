@@ -21,7 +21,7 @@ _DEPTH = 6
 _MANY_KEYS = 12
 
 
-class Candidate(NamedTuple):
+class PossibleRows(NamedTuple):
     """A place that could hold the rows."""
 
     path: str
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
     claim: float
 
 
-def best(candidates: Sequence[Candidate], source: Source) -> Candidate:
+def best(candidates: Sequence[PossibleRows], source: Source) -> PossibleRows:
     """Return the candidate with the best claim, or ask if another's is nearly as good."""
     ranked = sorted(candidates, key=lambda candidate: -candidate.claim)
     if len(ranked) > 1 and ranked[1].claim >= 0.8 * ranked[0].claim > 0:
@@ -43,7 +43,7 @@ def best(candidates: Sequence[Candidate], source: Source) -> Candidate:
     return ranked[0]
 
 
-def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -> Candidate:
+def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -> PossibleRows:
     """Weigh `count` rows by the first of them. Marks count most, then texts, ids and names."""
     columns: dict[str, list[str]] = {}
     for row in rows[:SAMPLE]:
@@ -56,7 +56,7 @@ def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -
         claim *= 2
     if _ABOUT_THE_ROWS.search(path.casefold()):
         claim /= 20
-    return Candidate(path, round(count), claim)
+    return PossibleRows(path, round(count), claim)
 
 
 def _cells(value: object, name: str, depth: int) -> Iterator[tuple[str, str]]:
@@ -111,7 +111,7 @@ def are_ids(keys: Collection[str]) -> bool:
     return 2 * len({_SERIAL.sub("0", key[:60]) for key in keys}) <= len(keys)
 
 
-def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> list[Candidate]:
+def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> list[PossibleRows]:
     """Return the places at or under `steps`, given the `values` there: one in `scale` of them."""
     lists = [value for value in values if isinstance(value, list) and value]
     objects = [value for value in values if isinstance(value, dict) and value]
@@ -145,7 +145,7 @@ def _under_any_key(
     alike: Sequence[tuple[str, Any]],
     steps: Sequence[str],
     scale: float,
-) -> list[Candidate]:
+) -> list[PossibleRows]:
     """The places to which `*` leads, if the objects' keys are data and not the names of fields."""
     keys, parts, steps = list(dict(alike)), [item for _, item in alike], [*steps, "*"]
     if len(keys) < 2:

@@ -117,7 +117,7 @@ def _sheets(book: "Workbook", source: Source, known: Collection[str], path: str 
     else:
         groups = [same[first[0]]] if by_name else list(same.values())
         joined = [
-            shapes.Candidate(
+            shapes.PossibleRows(
                 "{sheet}" if len(group) > 1 else group[0],
                 sum(places[title].rows for title in group),
                 sum(places[title].claim for title in group),

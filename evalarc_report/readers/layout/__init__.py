@@ -16,7 +16,7 @@ from evalarc_report.readers.layout.deciding import known_headers
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, NAMING_FIELDS, VALUES
 from evalarc_report.readers.layout.lists import joined_records
 from evalarc_report.readers.layout.reading import TableReader, note_text_ids
-from evalarc_report.readers.layout.sample import Sample, parts_of
+from evalarc_report.readers.layout.sample import FirstRows, parts_of
 from evalarc_report.readers.source import Source
 
 __all__ = [
@@ -131,7 +131,7 @@ class _Watched:
 
     def decide_again(self, layout: Layout, block: TableChunk, context: Context) -> Layout:
         """Add what these rows show. If that changes what the earlier rows meant, ask."""
-        self._sample = Sample([*self._sample.blocks, block], layout.rows, is_whole=False)
+        self._sample = FirstRows([*self._sample.blocks, block], layout.rows, is_whole=False)
         begun = deciding.start_from(self._sample, context.options, self._begun.tool, True)
         added = [
             c for c in deciding.finish(begun, context.comparing).columns if c not in layout.columns

@@ -25,7 +25,7 @@ from evalarc_report.readers.layout import (
 from evalarc_report.readers.layout.draft import Draft, take_flags
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profiles_in
-from evalarc_report.readers.layout.sample import Sample, parts_of, sample_of
+from evalarc_report.readers.layout.sample import FirstRows, parts_of, sample_of
 from evalarc_report.readers.source import Source
 
 _MOST_VALUES_TO_SLICE_BY = 30
@@ -75,7 +75,7 @@ def start(sources: Sequence[Source], context: Context, among_others: bool = Fals
 
 
 def start_from(
-    sample: Sample,
+    sample: FirstRows,
     options: Options,
     tool: tools.Tool | None,
     among_others: bool,
@@ -123,7 +123,7 @@ def _rows(source: Source, options: Options) -> str | None:
     return options.rows or files.rows_found(source, known_headers(options))
 
 
-def _inside(sample: Sample, profile: Profile) -> list[Profile]:
+def _inside(sample: FirstRows, profile: Profile) -> list[Profile]:
     """Profile the objects in a column of lists."""
     lists = map(paths.opened, sample.cells(profile.name)[:50])
     items = [item for each in lists if isinstance(each, list) for item in each]

@@ -5,23 +5,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from evalarc_report.errors import Choice, InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.base import Notice
-from evalarc_report.model.layout import PERSON, SKIP, Column
+from evalarc_report.model.layout import PERSON, SKIP, ReadColumn
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key
 from evalarc_report.readers.files import header_key, paths
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profile_of
-from evalarc_report.readers.layout.sample import Sample, parts_of
+from evalarc_report.readers.layout.sample import FirstRows, parts_of
 
 
 class Draft:
     """The columns that have been given a field so far. Each step of deciding adds to it."""
 
-    def __init__(self, sample: Sample, options: Options) -> None:
+    def __init__(self, sample: FirstRows, options: Options) -> None:
         self.sample = sample
         self.options = options
-        self.columns: list[Column] = []
+        self.columns: list[ReadColumn] = []
         self.meanings: dict[str, dict[str, str]] = {}
         self.warnings: list[Notice] = []
         self.settled: set[str] = set()
@@ -31,7 +31,7 @@ class Draft:
 
     def take(self, field: str, name: str, roles: Mapping[str, str] | None = None) -> None:
         """Read this column as this field."""
-        self.columns.append(Column(field=field, name=name, roles=dict(roles or {})))
+        self.columns.append(ReadColumn(field=field, name=name, roles=dict(roles or {})))
 
     def drop(self, *fields: str) -> None:
         """Stop reading any column as these fields."""
@@ -63,7 +63,7 @@ class Draft:
         return self.sample.profiles.get(name) or profile_of((name,), self.sample.cells(name))
 
     @property
-    def verdicts(self) -> list[Column]:
+    def verdicts(self) -> list[ReadColumn]:
         """The columns that hold the judge's scores, labels or pass flags."""
         return [column for column in self.columns if column.field in VALUES]
 
@@ -154,19 +154,19 @@ def take_meanings(draft: Draft, texts: Iterable[str]) -> None:
         draft.mean(name, value.strip(), meaning.strip())
 
 
-def columns_named(sample: Sample, field: str, text: str) -> list[Column]:
+def columns_named(sample: FirstRows, field: str, text: str) -> list[ReadColumn]:
     """List the columns that one `--column` value stands for. A real header beats a pattern."""
     if not text:
         return []
     if sample.has(text):
-        return [Column(field=field, name=text)]
+        return [ReadColumn(field=field, name=text)]
     name, roles = patterns.split_roles(text)
     if "{case_id}" in paths.steps_of(name):
         rows, name = patterns.split_rows(name)
         if rows != sample.rows:
             return []
     if sample.has(name):
-        return [Column(field=field, name=name, roles=roles)]
+        return [ReadColumn(field=field, name=name, roles=roles)]
     if not patterns.is_pattern(name):
         return []
     plain = [each.name for each in sample.profiles.values() if each.kind != "object"]
@@ -174,7 +174,7 @@ def columns_named(sample: Sample, field: str, text: str) -> list[Column]:
     if field in VALUES and patterns.is_bare(name):
         # `{agent}_{evaluator}` fits `case_id` and `base_output` too.
         fitting = {n: own for n, own in fitting.items() if sample.profiles[n].may_be_verdicts}
-    return [Column(field=field, name=n, roles=own | roles) for n, own in fitting.items()]
+    return [ReadColumn(field=field, name=n, roles=own | roles) for n, own in fitting.items()]
 
 
 def _require(draft: Draft, field: str, name: str) -> None:

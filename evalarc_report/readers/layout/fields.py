@@ -5,7 +5,7 @@ from evalarc_report.readers.files.columns import (
     CASE_ID_NAMES,
     EVALUATOR_NAMES,
     VERDICT_NAMES,
-    Fields,
+    FieldNames,
 )
 
 # A table may use these names for something else. So they never help to find the header, and
@@ -73,7 +73,7 @@ _FIELDS = {
 OPTIONAL |= {
     name: () for name in (*TEXT_FIELDS, *Measures._fields) if name not in _FIELDS | OPTIONAL
 }
-JUDGMENT_FIELDS = Fields(
+JUDGMENT_FIELDS = FieldNames(
     {**_FIELDS, **OPTIONAL}, required=("case_id",), optional=frozenset(OPTIONAL)
 )
 VALUES = ("score", "label", "passed")

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
-from evalarc_report.model.layout import Column
+from evalarc_report.model.layout import ReadColumn
 from evalarc_report.model.verdict_labels import OTHER_SIDE
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft, choice, columns_named
@@ -247,7 +247,7 @@ def _question(
             pattern = pattern.replace(value, f"{{{each}}}")
         if {c.name: c.roles for c in columns_named(draft.sample, field, pattern)} == wanted:
             return [f"{field}={pattern}"]
-        return [Column(field=field, name=name, roles=own).typed for name, own in wanted.items()]
+        return [ReadColumn(field=field, name=name, roles=own).typed for name, own in wanted.items()]
 
     roles = [role for role in MEANINGS if not (others and role == "evaluator")]
     choices: list[Choice] = [choice(MEANINGS[role], *columns(role)) for role in roles]

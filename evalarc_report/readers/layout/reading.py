@@ -16,7 +16,7 @@ from evalarc_report.model.judgment import (
     Measures,
     Subject,
 )
-from evalarc_report.model.layout import PERSON, SKIP, Column, Layout
+from evalarc_report.model.layout import PERSON, SKIP, Layout, ReadColumn
 from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers.context import Context
@@ -38,7 +38,7 @@ class Slot(NamedTuple):
     """One verdict of each row, with the columns that belong to it."""
 
     roles: Mapping[str, str]
-    columns: Mapping[str, Column]
+    columns: Mapping[str, ReadColumn]
     """By field. A field of marks may have several, which are told apart by a number."""
 
 
@@ -177,7 +177,7 @@ class TableReader:
                 columns[at[field]] = [_side_picked(*pick) for pick in picks]
         return block._replace(header=header, column=columns.__getitem__, found_words={}), at, by
 
-    def _meant(self, column: Column, found: Sequence[object]) -> Sequence[object]:
+    def _meant(self, column: ReadColumn, found: Sequence[object]) -> Sequence[object]:
         """Put each value's meaning in its place."""
         meanings = self._meanings.get(column.field, {}) | self._meanings.get(column.name, {})
         meanings = {value: m for value, m in meanings.items() if m not in (PERSON, SKIP)}

@@ -134,7 +134,7 @@ def _give_a_role(draft: Draft, profile: Profile, groups: Groups) -> None:
     role = role_by_name(profile)
     if role == "agent" and not differ and names.has(name, ("model",)):
         # With the same answer in each row the models judged it. With none, nothing shows.
-        if draft.name_of("output"):
+        if any(draft.texts("output")):
             role = "judge"
         elif draft.is_open(*JUDGE_FIELDS):
             role = None

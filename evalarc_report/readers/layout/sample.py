@@ -21,7 +21,7 @@ _FILES = 200
 _SHORTENED = re.compile(r"#short\((.+)\)")
 
 
-class Sample:
+class FirstRows:
     """Rows of one or more files that have the same columns."""
 
     def __init__(self, blocks: Sequence[TableChunk], rows: str | None, is_whole: bool) -> None:
@@ -67,7 +67,7 @@ class Sample:
 
 def sample_of(
     sources: Sequence[Source], known: Collection[str], rows: str | None, context: Context
-) -> Sample:
+) -> FirstRows:
     """Read the start of each file. The time does not depend on the files' size."""
     chosen = sources[:_FILES]
     is_whole = len(chosen) == len(sources)
@@ -85,7 +85,7 @@ def sample_of(
                 is_whole = False
                 blocks[-1] = block.at(range(_ROWS))
                 break
-    return Sample(blocks, rows, is_whole)
+    return FirstRows(blocks, rows, is_whole)
 
 
 def cells_of(block: TableChunk, name: str) -> Sequence[object] | None:

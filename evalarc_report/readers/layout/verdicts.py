@@ -55,8 +55,9 @@ def is_likely(profile: Profile) -> bool:
         return not is_a_name and (names.has(last, names.VERDICT) or names.names_a_quality(last))
     is_named = names.has(name, names.VERDICT | names.JUDGE) or header_key(last) in _DOCUMENTED
     is_spoken = not {"pass", "fail", "correct"}.isdisjoint(map(str.casefold, profile.values))
-    is_a_pair = profile.kind == "pair" and len(profile.values) > 1
-    is_a_pair = is_a_pair and not names.has(last, names.AGENT | names.OUTPUT | {"group"})
+    # A bare A or B may as well be a team or a variant.
+    is_spelled_out = max(map(len, profile.values)) > 1 or names.names_a_model(last)
+    is_a_pair = profile.kind == "pair" and is_spelled_out and not names.has(last, names.AGENT)
     return is_named or is_spoken or is_a_pair or names.names_a_quality(name)
 
 
@@ -298,6 +299,9 @@ def take_with_meanings(draft: Draft, field: str, profile: Profile, roles: dict[s
             draft.mean(profile.name, text, f"{number:g}")
         elif profile.are_numbers and number is None:
             draft.mean(profile.name, text, "")
+    if "" in draft.meanings.get(profile.name, {}).values():
+        message = f"Cells of {quoted(profile.name)} that are not numbers count as missing verdicts."
+        draft.warn("failures_marked", message)
 
 
 def _less_the_plain_rival(draft: Draft, found: Sequence[Profile]) -> Sequence[Profile]:
