@@ -171,7 +171,7 @@ def test_a_full_temporary_folder_is_named_with_what_to_do(desk, monkeypatch):
 @pytest.mark.parametrize(
     ("write", "place", "flag"),
     [
-        (lambda: api.build_site("report", "pages"), "pages", "--output"),
+        (lambda: api.build_site("report", "pages"), "pages", "another output"),
         (
             lambda: staging.write_file(Path("j.xml"), iter([]), "use --junit"),
             "j.xml",

@@ -125,6 +125,10 @@ TABLES = {
         each_case(lambda n: {"id": n, "judge": word(n), "rater_1": word(n), "rater_2": word(n + 1)}),
         {"rulings": 16},
     ),
+    "a set of cases called manual is no person": (
+        each_case(lambda n: {"id": n, "evaluator": "Manual" if n > 3 else "GPT-made", "score": n % 2}),
+        {"evaluators": 2},
+    ),
     "turns are cases": (
         [{"question_id": n, "turn": turn, "score": n % 2} for n in range(4) for turn in (1, 2)],
         {},

@@ -39,7 +39,7 @@ class Start(NamedTuple):
     draft: Draft
     found: list[Profile]
     """The verdicts that were found by their values, and are not taken yet."""
-    tool: tools.Tool | None
+    tool: tools.ToolLayout | None
 
 
 def known_headers(options: Options) -> frozenset[str]:
@@ -77,7 +77,7 @@ def start(sources: Sequence[Source], context: Context, among_others: bool = Fals
 def start_from(
     sample: FirstRows,
     options: Options,
-    tool: tools.Tool | None,
+    tool: tools.ToolLayout | None,
     among_others: bool,
     outer: Sequence[str] | set[str] = (),
 ) -> Start:
@@ -103,7 +103,7 @@ def start_from(
     return Start(draft, verdicts.find(draft, outer), tool)
 
 
-def tools_of(source: Source, options: Options) -> list[tools.Tool]:
+def tools_of(source: Source, options: Options) -> list[tools.ToolLayout]:
     """List the tools whose layout the file may have. Flags for the case or verdict win."""
     if options.run_columns or options.rows or any(map(options.columns.get, ("case_id", *VALUES))):
         return []
@@ -171,7 +171,7 @@ def _could_be_asked(draft: Draft) -> bool:
     return draft.name_of("case_id") is None or not all(draft.texts("error"))
 
 
-def _layout(draft: Draft, tool: tools.Tool | None) -> Layout:
+def _layout(draft: Draft, tool: tools.ToolLayout | None) -> Layout:
     draft.drop("reply")
     slices = []
     for profile in draft.unread("labels", "flag", "pair", "rating", "points", "share", "amount"):

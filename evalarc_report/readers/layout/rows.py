@@ -198,7 +198,13 @@ def take_people(draft: Draft) -> None:
         values = set(filter(None, draft.sample.texts(profile.name)))
         people = set(filter(is_a_person, values))
         are_judges = [names.names_a_model(v) or names.has(v, names.JUDGE) for v in values - people]
-        if people and are_judges and (any(are_judges) or role_by_name(profile) == "judge"):
+        # People rule on cases that the judge saw. A set of cases may be called `manual` too.
+        rows = list(zip(draft.sample.texts(profile.name), draft.texts("case_id"), strict=True))
+        ruled = {case for who, case in rows if who in people}
+        is_shared = any(case in ruled for who, case in rows if who not in people)
+        if draft.is_documented and profile.name == draft.name_of("evaluator"):
+            continue
+        if is_shared and (any(are_judges) or role_by_name(profile) == "judge"):
             for value in sorted(people):
                 draft.mean(profile.name, value, PERSON)
             _take_graders(draft, graders)

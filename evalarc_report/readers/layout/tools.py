@@ -11,7 +11,7 @@ from evalarc_report.readers.layout.draft import Draft, columns_named, take_meani
 from evalarc_report.readers.layout.fields import VALUES
 
 
-class Tool(NamedTuple):
+class ToolLayout(NamedTuple):
     """One tool's way of saving judgments."""
 
     title: str
@@ -49,7 +49,7 @@ _BEDROCK = """
     reference=inputRecord.referenceResponse"""
 
 TOOLS = (
-    Tool(
+    ToolLayout(
         "Langfuse scores",
         "name source data_type",
         """case_id=traceId|subject.id|sessionId
@@ -59,7 +59,7 @@ TOOLS = (
         annotator=authorUserId""",
         meanings="source:ANNOTATION=person",
     ),
-    Tool(
+    ToolLayout(
         "LangSmith results",
         "feedback.* input*.*",
         """case_id=example_id
@@ -70,9 +70,11 @@ TOOLS = (
         reference=reference.*
         error=""",
     ),
-    Tool("Azure AI Evaluation results", "rows metrics", _AZURE, "rows", _AZURE_MEANINGS),
-    Tool("Azure AI Evaluation results", "inputs.* outputs.*.*", _AZURE, None, _AZURE_MEANINGS),
-    Tool(
+    ToolLayout("Azure AI Evaluation results", "rows metrics", _AZURE, "rows", _AZURE_MEANINGS),
+    ToolLayout(
+        "Azure AI Evaluation results", "inputs.* outputs.*.*", _AZURE, None, _AZURE_MEANINGS
+    ),
+    ToolLayout(
         "Vertex AI metrics",
         "*/explanation",
         """score={evaluator}/score
@@ -80,7 +82,7 @@ TOOLS = (
         explanation={evaluator}/explanation""",
         meanings="label:BASELINE=A label:CANDIDATE=B",
     ),
-    Tool(
+    ToolLayout(
         "Vertex AI results",
         "eval_case_results summary_metrics",
         """case_id=eval_case_index
@@ -90,14 +92,14 @@ TOOLS = (
         error=metric_results.{evaluator}.error_message""",
         "eval_case_results.response_candidate_results",
     ),
-    Tool(
+    ToolLayout(
         "Bedrock results",
         "automated_evaluation_result",
         _BEDROCK,
         "automatedEvaluationResult.scores",
     ),
-    Tool("Bedrock results", "conversation_turns", _BEDROCK, "conversationTurns.results"),
-    Tool(
+    ToolLayout("Bedrock results", "conversation_turns", _BEDROCK, "conversationTurns.results"),
+    ToolLayout(
         "Google ADK results",
         "overall_eval_metric_results",
         """case_id=eval_id
@@ -108,7 +110,7 @@ TOOLS = (
         "eval_case_results.overall_eval_metric_results",
         "passed:1=true passed:2=false passed:3= passed:4=",
     ),
-    Tool(
+    ToolLayout(
         "Phoenix evaluations",
         "*_execution_details",
         """score={evaluator}_score.score
@@ -116,7 +118,7 @@ TOOLS = (
         explanation={evaluator}_score.explanation
         judge_status={evaluator}_execution_details.status""",
     ),
-    Tool(
+    ToolLayout(
         "Phoenix annotations",
         "annotation_name annotator_kind",
         """case_id=span_id|context.span_id
@@ -128,7 +130,7 @@ TOOLS = (
         annotator=user_id""",
         meanings="annotator_kind:HUMAN=person",
     ),
-    Tool(
+    ToolLayout(
         "TruLens records",
         "record_id app_id *_calls",
         """case_id=#short(input)
@@ -138,7 +140,7 @@ TOOLS = (
         meanings="score:-1=",
         twin="_calls",
     ),
-    Tool(
+    ToolLayout(
         "Arena-Hard judgments",
         "games judge model",
         """case_id=question_id|uid
@@ -149,7 +151,7 @@ TOOLS = (
         explanation=games.0.judgment.answer|games.0.judgment
         explanation=games.1.judgment.answer|games.1.judgment as probe=swap-as-shown""",
     ),
-    Tool(
+    ToolLayout(
         "OpenAI Batch output",
         "custom_id response",
         """case_id=custom_id
@@ -163,7 +165,7 @@ TOOLS = (
 )
 
 
-def tools_with(keys: set[str]) -> list[Tool]:
+def tools_with(keys: set[str]) -> list[ToolLayout]:
     """List the tools whose files have these header keys."""
     return [
         tool
@@ -172,7 +174,7 @@ def tools_with(keys: set[str]) -> list[Tool]:
     ]
 
 
-def take_layout(draft: Draft, tool: Tool) -> None:
+def take_layout(draft: Draft, tool: ToolLayout) -> None:
     """Take the tool's columns for the fields that no flag has settled."""
     users = set(draft.settled)
     for line in tool.columns.strip().splitlines():
