@@ -15,6 +15,7 @@ from evalarc_report.grid import (
     outputs,
     pass_rules,
     probes,
+    repeats,
     runs,
     scales,
     warnings,
@@ -190,6 +191,7 @@ def _filled(
         subjects=rows.subjects,
         texts=rows.texts,
         probe_targets=layout.probe_targets,
+        repeated_cases=repeats.repeated_cases(layout.targets, rows.subjects, rows.texts),
         cell_subjects=cells.by_cell(rows.subject, row_in),
         measures=cells.measures_by_cell(rows, row_in),
     )

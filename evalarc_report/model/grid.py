@@ -279,6 +279,16 @@ class Grid:
     merged_evaluators: frozenset[str] = frozenset()
     """Those that `--merge-evaluators` made one."""
     private_prompts: Mapping[Series, str] = field(default_factory=dict)
+    repeated_cases: Mapping[str, str] = field(default_factory=dict)
+    """For a case with the input and output of an earlier one, that earlier case."""
+
+    def independent_case(self, case_id: str) -> str:
+        """Return the id under which a case counts in every interval and test.
+
+        A case's runs, spans and evaluators are one piece of evidence, and so are cases with the
+        same input and output. Counts and estimates still take every target.
+        """
+        return self.repeated_cases.get(case_id, case_id)
 
     def subject_of(self, target: Target) -> Subject:
         """Return what the target's judge was shown."""

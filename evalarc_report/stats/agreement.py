@@ -19,7 +19,7 @@ def ratio(above: int | Fraction, below: int | Fraction) -> Fraction | None:
     return Fraction(above, below)
 
 
-def wilson(share: float, n: int) -> Interval:
+def wilson(share: float, n: float) -> Interval:
     """Return the Wilson 95% interval for a share of n."""
     centre = share + Z95**2 / (2 * n)
     margin = Z95 * math.sqrt(share * (1 - share) / n + Z95**2 / (4 * n * n))
