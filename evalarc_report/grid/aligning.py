@@ -9,6 +9,7 @@ from evalarc_report.grid.merging import ruling_under_merge
 from evalarc_report.model.baseline import OTHER_VERDICTS, Baseline, TargetName
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.ids import hidden_id, id_aliases, is_hidden
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Attempt, Supplements
 
@@ -25,7 +26,9 @@ def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
         names = _renamed(list(baseline.targets), grid, omit_text)
         targets = dict(zip(names, baseline.targets.values(), strict=True))
         baselines[section] = baseline._replace(targets=targets)
-    rulings = given.rulings and _renamed(_respelled(given.rulings, grid), grid, omit_text)
+    rulings = given.rulings
+    if rulings:
+        rulings = _renamed(_respelled(_without_default(rulings, grid), grid), grid, omit_text)
     if rulings and grid.merged_evaluators:
         rulings = [ruling_under_merge(ruling, grid) for ruling in rulings]
     return given._replace(
@@ -46,6 +49,16 @@ def _joined(baselines: Mapping[str, Baseline]) -> dict[str, Baseline]:
 
 def _evaluators(grid: Grid) -> set[str]:
     return {*(series.evaluator for series in grid.series), *grid.merged_evaluators}
+
+
+def _without_default(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
+    """Take `default` for no evaluator, unless one has that name.
+
+    The page writes it on rulings that are made before any judge has named its evaluator.
+    """
+    if DEFAULT_EVALUATOR in _evaluators(grid).union(grid.filtered_out):
+        return rulings
+    return [r._replace(evaluator=None) if r.evaluator == DEFAULT_EVALUATOR else r for r in rulings]
 
 
 def _respelled(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:

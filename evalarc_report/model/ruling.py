@@ -9,6 +9,7 @@ Split: TypeAlias = Literal["test", "dev"]
 
 OWNER = "owner"
 """The annotator of a ruling that names none."""
+_LONGEST_NOTE = 500
 
 
 class JudgeMarks(NamedTuple):
@@ -54,6 +55,15 @@ class Ruling(NamedTuple):
     agent_a: str | None = None
     agent_b: str | None = None
     """For a preference, what wrote output A and what wrote output B."""
+    final: bool = False
+    """It decides its case, whatever the annotators' vote."""
+    columns: frozenset[str] = frozenset()
+    """The fields that its file has a column for."""
+
+    @property
+    def note_fits_the_page(self) -> bool:
+        """Whether the ruling dialog is given the note: a short one, from a file that it saved."""
+        return self.queue is not None and len(self.note or "") <= _LONGEST_NOTE
 
     @property
     def agents(self) -> Agents:

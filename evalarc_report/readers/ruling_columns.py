@@ -19,6 +19,7 @@ _ROLES = frozenset({"evaluator", "annotator", "agent"})
 _OPTIONAL = {
     "output": ("model_output", "actual_output", "response", "completion"),
     **dict.fromkeys(("output_a", "output_b", "side", "split", "agent", "agent_a", "agent_b"), ()),
+    "final": (),
 }
 LAYOUT = FieldNames(
     {

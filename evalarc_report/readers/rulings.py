@@ -27,6 +27,10 @@ _JUDGES_VERDICTS = frozenset(name for field in VALUES for name in JUDGMENT_FIELD
 _SAVED_BY_THE_PAGE = frozenset({"case_id", "label", "queue", "output_sha256"})
 _SIDES: dict[str, Side] = {"before": "before", "old": "before", "after": "after", "new": "after"}
 _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
+_FINAL_WORDS = {
+    **dict.fromkeys(("true", "yes", "1", "1.0"), True),
+    **dict.fromkeys(("false", "no", "0", "0.0"), False),
+}
 # The page puts an apostrophe before any cell that a spreadsheet would take for a formula.
 _ESCAPED = re.compile(r"'(?=\s*[=+\-@'\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
 
@@ -157,7 +161,13 @@ def _named_columns(
         answer
     ):
         columns["output"] = answer
-    columns |= headers_at(block, at) | dict(chosen)
+    columns |= headers_at(block, at)
+    # `final` may also head the agreed verdict, so it is a mark only beside a column of rulings.
+    has_label = "label" in chosen or any(map(rows.has, LAYOUT.names("label")))
+    marks = {text.casefold() for text in rows.texts(columns.get("final")) if text}
+    if not has_label or (marks and marks.isdisjoint(_FINAL_WORDS)):
+        columns.pop("final", None)
+    columns |= chosen
     return {f: name for f, name in columns.items() if name and f not in ("case_id", "label")}
 
 
@@ -271,7 +281,7 @@ def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple
     }
     places = [(block, offset) for block in table.rows.blocks for offset in range(len(block.rows))]
     context.declare_provenance(columns["provenance"])
-    sides = _sides(context.options)
+    sides, present = _sides(context.options), frozenset(table.columns)
     for name, roles in table.verdicts.items():
         own = columns | {role: [value] * len(places) for role, value in roles.items()}
         own |= {"case_id": table.case_ids, "label": table.rows.texts(name)}
@@ -285,7 +295,7 @@ def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple
             cell = {field: texts[index] for field, texts in own.items()}
             try:
                 number = cells.number(label, block.decimal_comma)
-                queue = _queue(cell["queue"])
+                queue, final = _queue(cell["queue"]), _is_final(cell["final"])
             except cells.CellError as error:
                 raise block.error(offset, error.found, error.fix) from None
             if not cell["case_id"]:
@@ -296,7 +306,8 @@ def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple
                 cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
                 cells.failure_class(cell["failure_class"]), cell["note"], queue, _digest(cell),
                 cell["output"], sides.get((cell["side"] or "").casefold()), _split(cell["split"]),
-                marks[index], False, cell["agent"], cell["agent_a"], cell["agent_b"],
+                marks[index], False, cell["agent"], cell["agent_a"], cell["agent_b"], final,
+                present,
             )  # fmt: skip
 
 
@@ -307,6 +318,18 @@ def _queue(text: str | None) -> Literal["random", "contested"] | None:
         fix = "Write random or contested, or leave it empty."
         raise cells.CellError(f"queue is {quoted(text)}", fix)
     return "random" if text.casefold() == "random" else "contested"
+
+
+def _is_final(text: str | None) -> bool:
+    if text is None or cells.is_blank(text):
+        return False
+    if text.casefold() not in _FINAL_WORDS:
+        fix = advise(
+            "Write true for a ruling that decides its case, or leave it empty. If the column "
+            "means something else, add `--label-column final=`."
+        )
+        raise cells.CellError(f"final is {quoted(text)}", fix)
+    return _FINAL_WORDS[text.casefold()]
 
 
 def _digest(cell: Mapping[str, str | None]) -> str | None:

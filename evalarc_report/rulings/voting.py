@@ -17,7 +17,7 @@ class Truth(NamedTuple):
     """What the annotators say of one unit."""
 
     answer: Answer | None
-    """That of their strict majority; None if they tie."""
+    """That of a final ruling, or else of their strict majority; None if they tie."""
     value: Value | None
     """The majority of the labels as they were written, where there is one."""
     random: bool
@@ -25,7 +25,7 @@ class Truth(NamedTuple):
     contested: bool
     """It was ruled on because runs or seats disagreed on it."""
     rulings: Sequence[Ruling]
-    """One for each annotator."""
+    """One vote for each annotator, and any final rulings."""
     answers: Sequence[Answer]
     """What each of those says."""
     replaced: Sequence[Ruling] = ()
@@ -36,16 +36,36 @@ class Truth(NamedTuple):
         """The answer, where that is pass or reject."""
         return self.answer if isinstance(self.answer, bool) else None
 
+    @property
+    def votes(self) -> dict[str, Answer]:
+        """Each annotator's own answer. A final ruling is left out: it was made seeing the rest."""
+        cast = zip(self.rulings, self.answers, strict=True)
+        return {ruling.annotator: answer for ruling, answer in cast if not ruling.final}
+
+    @property
+    def deciding(self) -> list[Ruling]:
+        """The rulings that the answer rests on."""
+        return _deciding(self.rulings)
+
+    @property
+    def standing(self) -> Sequence[Ruling]:
+        """One ruling for each annotator, less those that a final ruling overrules."""
+        if not any(ruling.final for ruling in self.rulings):
+            return self.rulings
+        cast = sorted(zip(self.rulings, self.answers, strict=True), key=lambda pair: pair[0].final)
+        return list({r.annotator: r for r, answer in cast if answer == self.answer}.values())
+
 
 def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
     """Return the strict majority of one or more rulings, each given with what its label means.
 
     An annotator has one vote: a later file replaces it, and two answers in one file are an error.
+    A final ruling is not a vote: it decides.
     """
-    standing: dict[str, tuple[Ruling, Answer]] = {}
+    standing: dict[tuple[str, bool], tuple[Ruling, Answer]] = {}
     replaced = []
     for ruling, answer in cast:
-        earlier, was = standing.get(ruling.annotator, (ruling, answer))
+        earlier, was = standing.get((ruling.annotator, ruling.final), (ruling, answer))
         kept = ruling
         if earlier.file == ruling.file:
             if was != answer:
@@ -54,14 +74,15 @@ def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
             replaced.append(earlier)
         else:
             kept = _repeated(ruling, earlier)
-        standing[ruling.annotator] = kept, answer
+        standing[ruling.annotator, ruling.final] = kept, answer
     rulings, answers = zip(*standing.values(), strict=True)
-    answer_of_most = strict_majority(answers)
+    deciding = _deciding(rulings)
+    answer_of_most = strict_majority([standing[r.annotator, r.final][1] for r in deciding])
     value: Value | None = answer_of_most
     if not isinstance(answers[0], str):
-        value = strict_majority([r.label if r.number is None else r.number for r in rulings])
-    # Correcting a ruling in a later file does not change how its target was drawn.
-    queues = {ruling.queue for ruling, _ in cast}
+        value = strict_majority([r.label if r.number is None else r.number for r in deciding])
+    # Correcting or settling a ruling later does not change how its target was drawn.
+    queues = {r.queue for r, _ in cast if not r.final} or {r.queue for r, _ in cast}
     contested = "contested" in queues and "random" not in queues
     return Truth(
         answer=answer_of_most,
@@ -74,6 +95,13 @@ def vote(cast: Sequence[tuple[Ruling, Answer]], options: Options) -> Truth:
     )
 
 
+def _deciding(rulings: Sequence[Ruling]) -> list[Ruling]:
+    """Return the final rulings of the last file that has any, or else every ruling."""
+    finals = [ruling for ruling in rulings if ruling.final]
+    last = max((ruling.file for ruling in finals), default=None)
+    return [ruling for ruling in finals if ruling.file == last] or list(rulings)
+
+
 def overruled(truths: Iterable[Truth]) -> Iterator[Notice]:
     """Warn of the rulings that their own annotator replaced in a later file."""
     replaced = {ruling for truth in truths for ruling in truth.replaced}
@@ -82,11 +110,16 @@ def overruled(truths: Iterable[Truth]) -> Iterator[Notice]:
 
 
 def _repeated(ruling: Ruling, earlier: Ruling) -> Ruling:
-    """Keep the earlier note, which the page leaves out when it repeats a ruling as a random one."""
-    return ruling._replace(
-        note=ruling.note or earlier.note,
-        failure_class=ruling.failure_class or earlier.failure_class,
-    )
+    """Keep an earlier note or class that the later row could not have cleared.
+
+    An empty cell clears it. A file without the column does not, nor does a row saved by a page
+    that never held the note.
+    """
+    if "failure_class" not in ruling.columns:
+        ruling = ruling._replace(failure_class=earlier.failure_class)
+    if "note" not in ruling.columns or (ruling.queue and not earlier.note_fits_the_page):
+        ruling = ruling._replace(note=ruling.note or earlier.note)
+    return ruling
 
 
 def _both_ways(ruling: Ruling, earlier: Ruling) -> InputError:

@@ -122,7 +122,8 @@ def ruling_notes(rulings: Iterable[Ruling]) -> list[Remark]:
     """Describe each ruling on a row, with its note."""
     notes = []
     for ruling in rulings:
-        label = f"Ruling by {ruling.annotator}: {ruling.label}"
+        kind = "Final ruling" if ruling.final else "Ruling"
+        label = f"{kind} by {ruling.annotator}: {ruling.label}"
         if ruling.failure_class:
             label += f" ({ruling.failure_class})"
         notes.append(Remark(label, ruling.note))

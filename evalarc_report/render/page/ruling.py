@@ -33,7 +33,6 @@ _FIRST_RELEASE_OPTIONS = (
 _USUAL_TOP_RATINGS = (5, 7, 10)
 _HIGHEST_RATING = 10
 _RULINGS_TO_CORRECT = 20
-_LONGEST_NOTE = 500
 
 
 class Button(NamedTuple):
@@ -205,9 +204,8 @@ def _is_about(ruling: Ruling, grid: Grid, target: Target) -> bool:
 def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, object]]:
     """Write each ruling as an `EarlierRuling` of static/ruling-desk.js."""
     for ruling in rulings:
-        # Only a file with queues can have come from the page, and be compared note for note.
         note = ruling.note or ""
-        has_note = ruling.queue and len(note) <= _LONGEST_NOTE and not report.options.omit_text
+        has_note = ruling.note_fits_the_page and not report.options.omit_text
         entry: dict[str, object] = {
             "ids": (ruling.case_id, ruling.evaluator, ruling.trace_id, ruling.span_id),
             "annotator": "" if ruling.annotator == OWNER else ruling.annotator,
@@ -218,6 +216,8 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
             "note": note if has_note else None,
             "failureClass": ruling.failure_class or "",
         }
+        if ruling.final:
+            entry["final"] = True
         if agents := ruling.agents.named():
             entry["agents"] = agents
         yield entry

@@ -377,8 +377,8 @@ def _counts(
     truths = {each.unit: each.truth for each in reversed(scored)}
     ties = {each.unit for each in scored if each.cell == "tied"}
     overall = _among(truths.values())
-    answers = Counter(tuple(truth.answers) for truth in truths.values())
-    shared = grouped((u for u in truths if len(truths[u].answers) > 1), attrgetter("evaluator"))
+    answers = Counter(tuple(truth.votes.values()) for truth in truths.values())
+    shared = grouped((u for u in truths if len(truths[u].votes) > 1), attrgetter("evaluator"))
     names = sorted(shared, key=natural_key)
     by_evaluator = {name: _among(truths[unit] for unit in shared[name]) for name in names}
     unruled = {s.evaluator for s in grid.series} - {unit.evaluator for unit in matched.by_unit}
@@ -400,7 +400,7 @@ def _counts(
 
 def _among(truths: Iterable[Truth]) -> Annotators:
     """Work out kappa over every ordered pair of annotators' verdicts on one unit."""
-    shared = Counter(tuple(truth.answers) for truth in truths if len(truth.answers) > 1)
+    shared = Counter(tuple(truth.votes.values()) for truth in truths if len(truth.votes) > 1)
     pairs: Counter[tuple[Answer, Answer]] = Counter()
     for answers, times in shared.items():
         counts = Counter(answers)

@@ -74,6 +74,8 @@ def _state(each: Scored, shift: str | None) -> State:
         tags.append("disagreement")
     if len(set(each.truth.answers)) > 1:
         tags.append("annotators_differ")
+    if any(ruling.final for ruling in each.truth.rulings):
+        tags.append("settled")
     if shift is not None:
         label += f" ({shift})"
         tags.append(shift)

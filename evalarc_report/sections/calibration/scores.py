@@ -143,8 +143,8 @@ def _other_kappas(ruled: Sequence[Scored], pairs: Pairs) -> dict[str, Any]:
     tied = (each for each in ruled if each.cell == "tied")
     with_each: Pairs = Counter()
     for each in ruled:
-        if each.answer is not None and len(each.truth.answers) > 1:
-            with_each.update((answer, each.answer) for answer in each.truth.answers)
+        if each.answer is not None and len(votes := each.truth.votes) > 1:
+            with_each.update((answer, each.answer) for answer in votes.values())
     return {
         "kappa_with_ties": as_float(kappas.kappa_with_ties(pairs, tied)),
         "contested": contested.total(),
@@ -258,7 +258,7 @@ def _on_raw_values(ruled: Sequence[Scored], series: Sequence[Series]) -> dict[st
 
 def ratings_of(each: Scored) -> tuple[Number, Number] | None:
     """Return the annotators' median and the judge's rating, where both are numbers."""
-    numbers = [ruling.number for ruling in each.truth.rulings if ruling.number is not None]
+    numbers = [ruling.number for ruling in each.truth.deciding if ruling.number is not None]
     if not numbers or each.answer is None or not isinstance(each.value, int | float):
         return None
     return median(numbers), each.value

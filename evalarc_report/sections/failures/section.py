@@ -77,7 +77,7 @@ def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failure
 
 def decisions_in(scored: Sequence[Scored]) -> list[Decision]:
     """Return each ruling that was used, as a decision; none if no ruling has a class."""
-    groups = {id(each.truth): each.truth.rulings for each in scored}.values()
+    groups = {id(each.truth): each.truth.standing for each in scored}.values()
     rulings = {(r.file, r.row, r.agents): r for group in groups for r in group}.values()
     if not any(ruling.failure_class for ruling in rulings):
         return []
