@@ -143,6 +143,17 @@ def in_prompt(grid: Grid, targets: Mapping[int, Target]) -> set[int]:
     return found
 
 
+def quoted_in(prompt: str, subjects: Sequence[Subject]) -> list[int]:
+    """Return the indexes of the subjects whose text stands in a prompt that is yet to be used."""
+    words, texts = _words(prompt), [_texts(subject) for subject in subjects]
+    uses = Counter(outputs for _, outputs in texts)
+    return [
+        index
+        for index, (question, outputs) in enumerate(texts)
+        if _is_in(words, question, outputs, unique=uses[outputs] == 1)
+    ]
+
+
 def _parts(ruled: Sequence[_RulingOnTarget]) -> Iterator[Sequence[_RulingOnTarget]]:
     """Yield all the rulings, then each file's and each annotator's, as only some may be copies."""
     if ruled:

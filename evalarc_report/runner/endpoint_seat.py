@@ -6,7 +6,7 @@ import os
 import random
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import closing, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -133,6 +133,8 @@ class EndpointSeat:
         self._redact = redact
         self._where = f"{config}, seat {quoted(seat.name)}"
         self.prompt = PromptTemplate(seat.prompt or "", f"{self._where}, prompt")
+        self.may_send: Callable[[], bool] = lambda: True
+        """Asked before every request, a retry too, so that a limit on calls can be kept."""
 
     def check_ready(self) -> None:
         """Refuse now if the client or a key is missing."""
@@ -157,11 +159,21 @@ class EndpointSeat:
             yield
 
     def ask(self, message: str, is_pair: bool, stop: Event) -> Reply:
+        """Make one call, and read the verdict in its reply."""
+        return self._call(message, lambda body: read_completion(body, is_pair, self._redact), stop)
+
+    def ask_for_text(self, message: str, stop: Event) -> Reply:
+        """Make one call, and return all that the model wrote as the reply's explanation."""
+        return self._call(message, lambda body: read_text(body, self._redact), stop)
+
+    def _call(self, message: str, read: Callable[[str], Reply], stop: Event) -> Reply:
         """Make one call. After a 408, 429 or 5xx, wait longer each time and try again."""
         messages = [{"role": "user", "content": message}]
         body = {"model": self.seat.model, "messages": messages, **self.seat.parameters}
         tries = 0
         while True:
+            if not self.may_send():
+                return Reply(error="the limit on calls is reached", final=True)
             tries += 1
             started = time.monotonic()
             try:
@@ -170,7 +182,7 @@ class EndpointSeat:
                 return Reply(error=clipped(self._redact(str(error)), EXCERPT), remedy=_FIX_SILENCE)
             failure = failure_in(response)
             if failure is None:
-                return read_completion(response.body, is_pair, self._redact).timed(started)
+                return read(response.body).timed(started)
             if tries > self.seat.retries or not failure.may_pass:
                 return failure.reply(tries, self._redact)
             if stop.wait(wait_before_retry(tries, self.seat.backoff, response.retry_after)):
@@ -285,6 +297,16 @@ def read_completion(body: str, is_pair: bool, redact: Redactor) -> Reply:
         output_tokens=count_of(_at(document, "usage", "completion_tokens")),
         cost_usd=None,
     )
+
+
+def read_text(body: str, redact: Redactor) -> Reply:
+    """Read a completion that holds prose in place of a verdict."""
+    reply = read_completion(body, False, redact)
+    content = _at(_parsed(body), "choices", 0, "message", "content")
+    text = content if isinstance(content, str) else _chunks(content, "text")
+    if text is None:
+        return reply
+    return reply._replace(error=None, remedy=None, explanation=redact(text))
 
 
 def _verdict(choice: Any, body: str, is_pair: bool, redact: Redactor) -> Reply:

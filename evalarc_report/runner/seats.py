@@ -102,18 +102,23 @@ def _is_file(path: Path | str) -> bool:
 
 
 class Seats:
-    """A config file's seats, by name. `timeout` replaces each seat's own."""
+    """A config file's seats, by name. `timeout` replaces each seat's own.
 
-    def __init__(self, path: Path, timeout: float | None = None) -> None:
+    A `config` takes the place of the file's content.
+    """
+
+    def __init__(
+        self, path: Path, timeout: float | None = None, config: JudgeConfig | None = None
+    ) -> None:
         self.path = path
-        self.config = load_config(path)
+        self.config = config or load_config(path)
         self.redact = Redactor(self.config.seat)
         self._callers: dict[str, CommandSeat | EndpointSeat] = {}
         for seat in self.config.seat:
             kind = CommandSeat if seat.command else EndpointSeat
             timed = seat.model_copy(update={"timeout": timeout or seat.timeout})
             self._callers[seat.name] = kind(timed, path, self.redact)
-        self._endpoints = [c for c in self._callers.values() if isinstance(c, EndpointSeat)]
+        self.endpoints = [c for c in self._callers.values() if isinstance(c, EndpointSeat)]
 
     def digest(self) -> str:
         """Hash the seats and the scripts they name. Comments and layout do not count."""
@@ -139,7 +144,7 @@ class Seats:
     def named_columns(self) -> set[str]:
         """Return the name of every column that a seat or a probe asks for."""
         names = {name for seat in self.config.seat for name in seat.columns}
-        names.update(name for endpoint in self._endpoints for name in endpoint.prompt.names)
+        names.update(name for endpoint in self.endpoints for name in endpoint.prompt.names)
         for probe in self.config.probe:
             for text in filter(None, (probe.output, probe.prompt)):
                 names.update(CaseTemplate(text, f"{self.path}, probe {quoted(probe.name)}").names)
@@ -147,7 +152,7 @@ class Seats:
 
     def check_cases(self, cases: Sequence[Case]) -> None:
         """Refuse a prompt that cannot be made for a case, and a column that cannot be sent."""
-        for endpoint in self._endpoints:
+        for endpoint in self.endpoints:
             endpoint.prompt.check(cases)
         for seat in self.config.seat:
             where = f"{self.path}, seat {quoted(seat.name)}, columns"
@@ -160,14 +165,14 @@ class Seats:
 
     def check_ready(self) -> None:
         """Refuse if an endpoint seat lacks its client or its key."""
-        for endpoint in self._endpoints:
+        for endpoint in self.endpoints:
             endpoint.check_ready()
 
     @contextmanager
     def connected(self) -> Iterator[None]:
         """Keep each endpoint's connections for the calls made inside."""
         with ExitStack() as stack:
-            for endpoint in self._endpoints:
+            for endpoint in self.endpoints:
                 stack.enter_context(endpoint.connected())
             yield
 

@@ -103,16 +103,15 @@ def kind_of(case: Case) -> str:
 
 def config_text(cases: Sequence[Case], rubric: str | None, endpoint: Endpoint) -> str:
     """Write a config with one seat. The cases are all of one kind."""
-    key = f"api_key_env = {_string(endpoint.api_key_env or 'JUDGE_API_KEY')}"
-    prompt = _prompt(cases, rubric).replace("\\", "\\\\").replace('"""', '""\\"')
+    key = f"api_key_env = {toml_string(endpoint.api_key_env or 'JUDGE_API_KEY')}"
     output, verdict, verdict_type = "output", "passed", '{ type = "boolean" }'
     if cases[0].is_pair:
         output, verdict, verdict_type = "output_a", "label", _SIDE_TYPE
     return _CONFIG.format(
-        model=_string(endpoint.model),
-        base_url=_string(endpoint.base_url),
+        model=toml_string(endpoint.model),
+        base_url=toml_string(endpoint.base_url),
         key=key if endpoint.api_key_env else f"# {key}",
-        prompt=_escaped(prompt),
+        prompt=toml_lines(_prompt(cases, rubric)),
         output=output,
         verdict=verdict,
         verdict_type=verdict_type,
@@ -135,7 +134,7 @@ def _prompt(cases: Sequence[Case], rubric: str | None) -> str:
     kind = kind_of(cases[0])
     parts = [f"{_TASKS[kind]}\n\n"]
     if rubric:
-        parts.append(f"<rubric>\n{_literal(rubric)}\n</rubric>\n\n")
+        parts.append(f"<rubric>\n{jinja_literal(rubric)}\n</rubric>\n\n")
     if len({case.key.evaluator for case in cases}) > 1:
         parts.append("Judge only this criterion: {{ evaluator }}\n\n")
     for field, tag in (("rubric", "rubric"), *_PARTS):
@@ -150,12 +149,18 @@ def _prompt(cases: Sequence[Case], rubric: str | None) -> str:
     return "".join(parts)
 
 
-def _literal(text: str) -> str:
+def jinja_literal(text: str) -> str:
     """Escape the text so that Jinja gives it back unchanged, whatever braces it has."""
     return re.sub(r"\{[{%#]+", r"{{ '\g<0>' }}", text.replace("\r\n", "\n").strip())
 
 
-def _string(text: str) -> str:
+def toml_lines(text: str) -> str:
+    """Escape the text for a TOML string of several lines."""
+    return _escaped(text.replace("\\", "\\\\").replace('"""', '""\\"'))
+
+
+def toml_string(text: str) -> str:
+    """Write the text as a TOML string of one line."""
     return _escaped(json.dumps(text, ensure_ascii=False))
 
 
