@@ -99,15 +99,12 @@ class ListView {
   async judgedOf(row) {
     const detail = await this.texts.detailOf(row);
     if (!detail) return null;
-    const blocks = judgedBlocks(detail, this.data);
-    if (!this.index.sides) return { digest: detail.digest, blocks };
-    const digests = { before: detail.digest, after: detail.beside?.digest ?? null };
-    return {
-      digest: detail.digest,
-      digests,
-      blocks,
-      later: judgedBlocks(detail.beside, this.data),
-    };
+    // A row shows the run that failed. Ruling on that one would be no fair sample of the runs.
+    const [before, after] = [detail.firstRun ?? detail, detail.beside?.firstRun ?? detail.beside];
+    const blocks = judgedBlocks(before, this.data);
+    if (!this.index.sides) return { digest: before.digest, blocks };
+    const digests = { before: before.digest, after: after?.digest ?? null };
+    return { digest: before.digest, digests, blocks, later: judgedBlocks(after, this.data) };
   }
 
   /**

@@ -122,7 +122,8 @@ class RulingDesk {
   offered(items, { queue, annotator, evaluator }) {
     const wanted = items.filter(
       ({ unit, tags }) =>
-        (!evaluator || unit[1] === evaluator) && (queue === "random" || tags.has(queue)),
+        (!evaluator || unit[1] === evaluator) &&
+        (queue === "random" ? !tags.has("same_output") : tags.has(queue)),
     );
     if (queue === "tied" || !this.earlier.size) return wanted;
     const unruled = annotator ? [] : wanted.filter((item) => !this.earlierOn(item, null).length);
@@ -175,6 +176,7 @@ class RulingDesk {
     for (const item of this.items) {
       const count = counts.get(item.unit[1]) ?? { cases: 0, ruled: 0 };
       counts.set(item.unit[1], count);
+      if (item.tags.has("same_output")) continue;
       count.cases++;
       if (ruled.has(item.key) || (this.earlier.has(item.key) && this.earlierOn(item, null).length))
         count.ruled++;

@@ -17,6 +17,7 @@
  * @typedef {object} RulingData
  * @property {EarlierRuling[]} earlier In the order of their files.
  * @property {boolean} comparing Each item has two sides to rule on.
+ * @property {Record<string, string>} sideNames What `before` and `after` are called.
  * @property {string} batch Changes with the rulings files that the report was built with.
  * @property {Record<string, RulingScale>} kinds The scales that any evaluator may have.
  * @property {[evaluator: string, scale: RulingScale][]} scales Those that have one of their own.
@@ -64,10 +65,17 @@ class RulingQuestion {
     this.same = data.comparing && Boolean(before) && before === after && alike;
     // A pair that stands inside one text cannot be turned.
     const pair = fields.includes("output_a") && fields.includes("output_b");
-    this.turned = turned && (data.comparing ? !this.same : this.scale.kind === "pair" && pair);
+    // Outputs that have to be looked up elsewhere can be told apart only by their sides' names.
+    const blind = [judged.blocks, judged.later ?? []].every((blocks) =>
+      blocks.some((block) => ["output", "claim"].includes(block.field)),
+    );
+    const canTurn = data.comparing ? blind && !this.same : this.scale.kind === "pair" && pair;
+    this.turned = turned && canTurn;
     if (this.turned) this.sides.reverse();
+    /** What stands after a text's caption to say whose it is. */
+    this.whose = this.sides.map((side, at) => (blind ? `${at + 1}` : `(${data.sideNames[side]})`));
     /** One name for each choice to be made. */
-    this.asked = data.comparing && !this.same ? ["Output 1", "Output 2"] : [""];
+    this.asked = data.comparing && !this.same ? this.whose.map((name) => `Output ${name}`) : [""];
   }
 
   /** Names the evaluator, since the next case in a queue may be under another. */
@@ -103,7 +111,7 @@ class RulingQuestion {
       const pair = ["output_a", "output_b"].map((place, at) => ({
         ...block,
         field: place,
-        label: `${block.label} ${at + 1}`,
+        label: `${block.label} ${this.whose[at]}`,
         text: texts[at],
       }));
       paired.splice(field === "output" ? 0 : paired.length, 0, ...pair);

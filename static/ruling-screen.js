@@ -218,8 +218,9 @@ class RulingScreen {
 
   /** @param {string} evaluator */
   needed(evaluator) {
-    const ruled = this.desk.coverage().get(evaluator)?.ruled ?? 0;
+    const { ruled = 0, cases = 0 } = this.desk.coverage().get(evaluator) ?? {};
+    const enough = this.data.comparing ? Math.min(this.data.enough, cases) : this.data.enough;
     const count = countOfRulings(ruled) + (evaluator === "default" ? "" : ` on ${evaluator}`);
-    return ruled < this.data.enough ? `${count}; ${this.data.enough} are needed` : count;
+    return ruled < enough ? `${count}; ${enough} are needed` : count;
   }
 }

@@ -65,8 +65,9 @@ class RulingStartView {
     all.sort(([a, one], [b, other]) => one.ruled - other.ruled || (a < b ? -1 : 1));
     const rows = all.slice(0, EVALUATORS_COUNTED).map(([name, { cases, ruled }]) => {
       const row = this.owner.copyOf("coverage-row");
-      let needed = ruled < data.enough ? `${formatCount(data.enough - ruled)} more` : "Enough";
-      if (cases < data.enough) needed = "Too few cases";
+      const enough = data.comparing ? Math.min(data.enough, cases) : data.enough;
+      let needed = ruled < enough ? `${formatCount(enough - ruled)} more` : "Enough";
+      if (cases < enough) needed = "Too few cases";
       const texts = [
         name === "default" ? "All cases" : name,
         `${formatCount(ruled)} of ${formatCount(cases)}`,

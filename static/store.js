@@ -38,8 +38,8 @@ async function painted() {
  */
 function namedDetail(packed) {
   const [digest, judged, explanations, errors, telling, notes = [], outputs = [], second] = packed;
-  const beside = second ? namedDetail(second) : null;
-  return { digest, judged, explanations, errors, telling, notes, outputs, beside };
+  const [beside, firstRun] = [second, packed[8]].map((each) => (each ? namedDetail(each) : null));
+  return { digest, judged, explanations, errors, telling, notes, outputs, beside, firstRun };
 }
 
 /** One list's texts. Only the last few pieces are kept unpacked. */

@@ -31,6 +31,7 @@ interface Detail {
   notes: Note[];
   outputs: Prose[];
   beside: Detail | null;
+  firstRun: Detail | null;
 }
 
 type PackedDetail = [
@@ -41,7 +42,8 @@ type PackedDetail = [
   telling: number,
   notes?: Note[],
   outputs?: Prose[],
-  beside?: PackedDetail,
+  beside?: PackedDetail | null,
+  firstRun?: PackedDetail | null,
 ];
 
 interface JudgedBlock {

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias, TypedDict
 import orjson
 
 from evalarc_report.formatting import capital, counted
-from evalarc_report.model.grid import ASSESSED, LABEL, PASS, Grid, Target, Unit
+from evalarc_report.model.grid import ASSESSED, LABEL, PASS, REJECT, Grid, Target, Unit
 from evalarc_report.model.judgment import TEXT_FIELDS
 from evalarc_report.model.recording import RecordedCase
 from evalarc_report.model.report import Report
@@ -76,6 +76,8 @@ class Detail(NamedTuple):
     outputs: Sequence[Judged] = ()
     """Each judgment's own output, where an agent's reruns differ."""
     beside: "Detail | None" = None
+    first_run: "Detail | None" = None
+    """What the ruling dialog asks about, where the row shows another rerun of the agent."""
 
 
 def details(listing: Listing, report: Report) -> Iterator[Detail]:
@@ -147,14 +149,33 @@ def _detail(side: ListRow | Beside, grid: Grid, prose: Prose, reruns: bool) -> D
     if isinstance(side.target, Unit):
         return Detail(None, {}, explanations, errors, telling)
     stored = grid.subjects[side.target.subject]
-    judged: dict[str, Judged] = {}
-    if stored.texts:
-        found = zip(stored.texts, texts(list(stored.texts.values())), strict=True)
-        judged = {name: _judged(text) for name, text in found if text}
-    if reruns and stored.digest:
-        outputs = _own_outputs(side.target, side.cells, grid)
-        return Detail(stored.digest, judged, explanations, errors, telling, (), outputs)
-    return Detail(stored.released_digest or stored.digest, judged, explanations, errors, telling)
+    digest = stored.digest if reruns else stored.released_digest or stored.digest
+    detail = Detail(digest, _judged_texts(side.target, grid), explanations, errors, telling)
+    if reruns and digest and _own_outputs(side.target, side.cells, grid):
+        return _of_one_rerun(detail, side.target, side, grid)
+    return detail
+
+
+def _judged_texts(target: Target, grid: Grid) -> dict[str, Judged]:
+    numbers = grid.subjects[target.subject].texts
+    if not numbers:
+        return {}
+    found = zip(numbers, grid.texts.get(list(numbers.values())), strict=True)
+    return {name: _judged(text) for name, text in found if text}
+
+
+def _of_one_rerun(detail: Detail, target: Target, side: ListRow | Beside, grid: Grid) -> Detail:
+    """Show the output and the reason of one and the same run: the first that failed, if any did."""
+    recorded = [at for at, c in enumerate(side.cells) if c != NO_CELL and grid.digest_at(c)]
+    place = next((at for at in recorded if side.votes[at] == REJECT), recorded[0])
+    shown = target._replace(subject=grid.cell_subjects[side.cells[place]])
+    return detail._replace(
+        digest=grid.digest_of(shown),
+        judged=detail.judged | _judged_texts(shown, grid),
+        telling=place,
+        outputs=_own_outputs(shown, side.cells, grid),
+        first_run=Detail(detail.digest, detail.judged, (), (), 0),
+    )
 
 
 def _own_outputs(target: Target, cells: Sequence[int], grid: Grid) -> Sequence[Judged]:

@@ -73,11 +73,12 @@ def _batches(details: Iterator[Detail]) -> Iterator[tuple[int, list[bytes]]]:
 
 def _as_array(detail: Detail) -> tuple[object, ...]:
     """Write a row's texts as an array, less the last fields, which most rows leave empty."""
-    if detail.beside:
-        return (*detail[:-1], _as_array(detail.beside))
+    if detail.beside or detail.first_run:
+        nested = [each and _as_array(each) for each in (detail.beside, detail.first_run)]
+        return (*detail[:-2], *nested)
     if detail.notes or detail.outputs:
-        return detail[:-1]
-    return detail[:-3]
+        return detail[:-2]
+    return detail[:-4]
 
 
 def embedded_inputs(inputs: Sequence[Input], most_bytes: float) -> list[bytes]:

@@ -119,6 +119,7 @@ def dialog_data(report: Report) -> Dialog:
     data = {
         "earlier": list(_earlier(rulings, report)),
         "comparing": comparing,
+        "sideNames": dict(zip(report.sides, report.options.names or report.sides, strict=False)),
         "batch": _digest([each.sha256 for each in report.inputs if each.role == "labels"]),
         "kinds": {name: question.as_json() for name, question in kinds.items()},
         "scales": [(evaluator, question.as_json()) for evaluator, question in own],
