@@ -87,7 +87,9 @@ def _extra_inputs(lead: str, extras: Extras, options: Options) -> list[Given]:
 
         sections = _compared_sections(lead, options)
         found_there = with_earlier_verdicts(locate(Path(baseline), *sections))
-        given += [Given(source, "baseline") for source in found_there]
+        for source in found_there:
+            source.typed = str(baseline)
+            given.append(Given(source, "baseline"))
     if notes is not None:
         given.append(Given(open_source(Path(notes)), "notes"))
     return given
@@ -145,6 +147,7 @@ def inputs_of_report(named: Inputs, side: Role) -> list[Given] | None:
         recipe: Recipe = folder.read_manifest(place)
         files = {entry.file: folder.regular_file(place, entry.file) for entry in recipe.inputs}
         record = Source(manifest, folder.MANIFEST, str(manifest))
+        record.typed = str(place)
         return [Given(record, side), *_preserved(recipe, files, place, side)]
     if path.suffix.lower() in (".html", ".htm") and path.is_file():
         from evalarc_report.bundle.pagefile import PageFile
@@ -176,5 +179,6 @@ def _preserved(
         if source.sha256 != entry.sha256 or entry.format not in (None, *formats.FORMATS):
             found = "this is not the input that the report's manifest records"
             raise InputError(source.shown, found, "Run `verify` on the report, or build it again.")
+        source.typed = str(place)
         given.append(Given(source, side, entry.format))
     return given

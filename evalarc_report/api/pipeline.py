@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 from evalarc_report import evidence, sections
@@ -13,12 +13,13 @@ from evalarc_report.api.joined_ids import with_agents_as_read
 from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError, advise
-from evalarc_report.formatting import listed
+from evalarc_report.formatting import listed, printable
 from evalarc_report.grid import File, build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.pass_rules import scales_without_rule
 from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.model.base import Notice, Progress, no_progress
+from evalarc_report.model.command import ELSEWHERE
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.ids import public_label
@@ -271,22 +272,38 @@ def _read_as(given: Sequence[Given], context: Context) -> list[str]:
     return sentences
 
 
-def _typed(source: Source) -> str:
-    """Return the path as typed, or only the name if the path leaves the working folder."""
-    path = PurePath(source.shown)
-    if path.anchor or ".." in path.parts:
-        return source.name
+def path_in_commands(typed: str) -> str:
+    """Return how a report's commands name a path. They never show an absolute one."""
+    path = Path(typed)
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    if path.anchor:
+        return f"{ELSEWHERE}/{path.name}"
     return path.as_posix()
+
+
+def _path_of(given: Given) -> str:
+    if given.path is not None:
+        return given.path
+    if given.source.typed is None:
+        return f"{ELSEWHERE}/{given.source.name}"
+    path = path_in_commands(given.source.typed)
+    if path.startswith(f"{ELSEWHERE}/") and "/" in given.source.name and not given.source.in_folder:
+        return f"{ELSEWHERE}/{given.source.name}"  # Another input has the same file name.
+    return printable(path)
+
+
+def preserved_as(number: int, name: str) -> str:
+    """Return where a report's folder keeps its input of this number and name."""
+    return f"inputs/{number:04d}{next(_SUFFIX.finditer(name)).group()}"
 
 
 def _input(number: int, given: Given, options: Options) -> Input:
     """Describe an input. A layout quotes headers and values, so `--omit-text` stores none."""
     source = given.source
-    suffix = next(_SUFFIX.finditer(source.name)).group()
     embeddable = given.format is None or formats.FORMATS[given.format].embedded
-    file = f"inputs/{number:04d}{suffix}"
     return Input(
-        file,
+        preserved_as(number, source.name),
         source.name,
         given.role,
         given.format,
@@ -294,6 +311,6 @@ def _input(number: int, given: Given, options: Options) -> Input:
         source.sha256,
         source,
         embeddable,
-        given.path or _typed(source),
+        _path_of(given),
         None if options.omit_text else source.layout,
     )

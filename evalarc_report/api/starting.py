@@ -1,7 +1,6 @@
 """Writing a first config for a table of cases. It opens no connection."""
 
 import re
-import shlex
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,9 +12,8 @@ from evalarc_report.errors import InputError, OutputError, writing
 from evalarc_report.formatting import listed, printable, quoted
 from evalarc_report.model.base import Frozen, Notice
 from evalarc_report.model.case import Case
-from evalarc_report.model.command import argument
-from evalarc_report.model.flags import spelled
-from evalarc_report.model.options import Options, changed, flags
+from evalarc_report.model.command import REPEATS, judge_cases
+from evalarc_report.model.options import Options
 from evalarc_report.model.seats import ALL_PROBES, check_url
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
@@ -23,9 +21,6 @@ from evalarc_report.runner import starter
 from evalarc_report.runner.collection import SETTINGS
 from evalarc_report.runner.probes import chosen_probes
 from evalarc_report.runner.seats import Seats
-
-REPEATS = 3
-"""The fewest runs that have a majority."""
 
 Ask: TypeAlias = Callable[[str], str]
 """Puts a question to the user."""
@@ -161,14 +156,6 @@ def _in_pyproject(folder: Path) -> bool:
 
 
 def _next_command(paths: Sequence[Path], config: Path, reading: Options, probed: bool) -> str:
-    words = ["evalarc-report", "judge", *map(argument, paths), "--repeats", str(REPEATS)]
-    if probed:
-        words += ["--probe", ALL_PROBES]
-    if config.parent.resolve() != Path.cwd().resolve():
-        judgments = config.with_name("judgments")
-        words += ["--config", argument(config), "-o", argument(judgments)]
-    given = changed(reading)
-    for name, flag in flags():
-        if name in given:
-            words += spelled(flag, given[name])
-    return shlex.join(words)
+    if config.parent.resolve() == Path.cwd().resolve():
+        return judge_cases(paths, reading, REPEATS, probed)
+    return judge_cases(paths, reading, REPEATS, probed, config, config.with_name("judgments"))

@@ -12,6 +12,7 @@ from evalarc_report.cli.options import options_of, with_flags
 from evalarc_report.cli.settings import with_settings
 from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.base import Progress
+from evalarc_report.model.command import with_real_paths
 from evalarc_report.model.options import Options
 from evalarc_report.model.preview import InputPreview, Preview
 from evalarc_report.model.report import COMMANDS
@@ -79,12 +80,12 @@ def demo(
     **flags: Any,
 ) -> None:
     """What does a report look like? Builds one from synthetic data, in demo-report."""
-    from evalarc_report.api.demo import demo_report
+    from evalarc_report.api.demo import FOLDER, demo_report
 
-    output = flags["output"] or Path("demo-report")
+    output = flags["output"] or FOLDER
     flags = {**flags, "output": output, "overwrite": True}
     try:
-        _run(flags, lambda options, _: demo_report(name, options, flags["notes"]))
+        _run(flags, lambda options, _: demo_report(name, options, flags["notes"], output))
     except typer.Exit:
         if console.prints_json(flags["json"]):
             console.note(f"Open {(output / 'index.html').resolve().as_uri()}")
@@ -115,11 +116,12 @@ def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"
     with console.progress_bar() as bar:
         report = build(options, bar)
         page = writing.write(report, output, flags["overwrite"], flags["junit"], bar)
-    data = {"report": str(page), **writing.to_dict(report)}
+    data = {"report": str(page), **_for_this_machine(writing.to_dict(report), report)}
     warnings = [notice.model_dump() for notice in (*report.warnings, *writing.page_warnings(page))]
     for warning in warnings:
         console.warn(f"{warning['message']} [{warning['code']}]")
     lines = [] if console.prints_json(flags["json"]) else writing.terminal_lines(report)
+    lines = [with_real_paths(line, report) for line in lines]
     lines.append(f"Open {page.resolve().as_uri()}")
     console.emit({**data, "warnings": warnings}, lines, flags["json"])
     for gate in report.gates:
@@ -130,6 +132,17 @@ def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"
 
         webbrowser.open(page.resolve().as_uri())
     raise typer.Exit(report.exit_code)
+
+
+def _for_this_machine(figures: Mapping[str, Any], report: "Report") -> dict[str, Any]:
+    """Put into each `command` of the printed JSON the paths that the report leaves out."""
+    filled = dict(figures)
+    for key, value in figures.items():
+        if isinstance(value, dict):
+            filled[key] = _for_this_machine(value, report)
+        elif key.endswith("command") and isinstance(value, str):
+            filled[key] = with_real_paths(value, report)
+    return filled
 
 
 def show_preview(preview: Preview, force_json: bool) -> int:

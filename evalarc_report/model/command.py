@@ -1,45 +1,190 @@
-"""The command line that would build a report again, for messages that say what to run next."""
+"""Every command that a page, a summary or the terminal tells the user to run.
+
+Each runs as printed, in a POSIX shell, from the folder in which the report was built. A report
+may be published, so it names a file outside that folder as `PATH/TO/name`. `what_to_supply` says
+so to the reader, and `with_real_paths` fills the path in for the user's own terminal.
+"""
 
 import posixpath
 import shlex
 from collections.abc import Collection, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from evalarc_report.model.flags import spelled
-from evalarc_report.model.options import OUTPUT, changed, flags
-from evalarc_report.model.report import COMMANDS, Report
+from evalarc_report.model.manifest import PROGRAM
+from evalarc_report.model.options import OUTPUT, Options, changed, flags
+from evalarc_report.model.report import COMMANDS, Input, Report, Role
+
+ELSEWHERE = "PATH/TO"
+"""Stands for the folder of an input that is not under the working folder."""
+REPEATS = 3
+"""The fewest runs that have a majority."""
 
 _INPUT_FLAGS = {"labels": "--labels", "counterexamples": "--counterexamples"}
-_MOST_INPUTS = 40
+_CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
+_JUDGED_TEXTS = ("output", "output_a", "claim")
+_JUDGMENTS = "judgments"
+_JUDGMENTS_FILE = "judgments.jsonl"
 
 
-def command_line(
-    report: Report, name: str | None = None, extra: Sequence[str] = (), less: Collection[str] = ()
-) -> str:
-    """The report's command, or another on the same inputs, quoted for a POSIX shell.
-
-    It leaves out the options named in `less`, and those that only dress the page.
-    """
-    name = name or COMMANDS[report.lead]
-    words = ["evalarc-report", name]
-    for role in ("judgments", "decisions", "before", "after"):
-        paths = [each.path for each in report.inputs if each.role == role]
-        if len(paths) > (1 if role in ("before", "after") else _MOST_INPUTS):
-            paths = [posixpath.commonpath(paths) or "FOLDER"]
-        words += map(argument, paths)
-    for each in report.inputs:
-        if each.role in _INPUT_FLAGS:
-            words += [_INPUT_FLAGS[each.role], argument(each.path)]
-    if folders := [posixpath.dirname(i.path) for i in report.inputs if i.role == "baseline"]:
-        words += ["--baseline", argument(folders[0] or "REPORT")]
-    given = changed(report.options)
-    for key, flag in flags():
-        wanted = flag.group != OUTPUT or key in ("omit_text", "names", "title")
-        if key in given and wanted and name in flag.commands and key not in less:
-            words += spelled(flag, given[key])
-    return shlex.join([*words, *extra])
+def command(name: str, *words: str | Path) -> str:
+    """Write one of our commands. Give each file as a `Path`, so that none is taken for a flag."""
+    typed = [argument(word) if isinstance(word, Path) else word for word in words]
+    return shlex.join([PROGRAM, name, *typed])
 
 
 def argument(path: str | Path) -> str:
-    """The path, in a form that is not taken for a flag."""
+    """Return the path in a form that is not taken for a flag."""
     return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def command_line(
+    report: Report,
+    name: str | None = None,
+    extra: Sequence[str] = (),
+    less: Collection[str] = (),
+    output: str = "next-report",
+) -> str:
+    """Write the command that builds this report again, or another report on the same inputs.
+
+    It leaves out the options named in `less`, and those that only dress the page. It writes to
+    `free_folder(report, output)`, and can be run twice.
+    """
+    name = name or COMMANDS[report.lead]
+    words = [*_paths(report, "judgments"), *_paths(report, "decisions"), *_sides(report)]
+    for each in report.inputs:
+        if each.role in _INPUT_FLAGS:
+            pair = [_INPUT_FLAGS[each.role], argument(each.path)]
+            if words[-2:] != pair:  # The files of one folder have one path.
+                words += pair
+    if baseline := _baseline(report):
+        words += ["--baseline", argument(baseline)]
+    wanted = [
+        key
+        for key, flag in flags()
+        if (flag.group != OUTPUT or key in ("omit_text", "names", "title"))
+        and name in flag.commands
+        and key not in less
+    ]
+    words += option_words(report.options, wanted)
+    return command(name, *words, *extra, "-o", free_folder(report, output), "--overwrite")
+
+
+def with_new_rulings(report: Report, name: str | None = None) -> str:
+    """Write the command that adds the rulings which the page saves as `rulings_file(report)`."""
+    return command_line(report, name, ["--labels", rulings_file(report)], output="ruled-report")
+
+
+def rulings_file(report: Report) -> str:
+    """Name the file in which the page saves rulings, so that it replaces none of the inputs."""
+    taken = {each.name.rpartition("/")[2].casefold() for each in report.inputs}
+    names = chain(["rulings.csv"], (f"rulings-{number}.csv" for number in count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def free_folder(report: Report, name: str) -> str:
+    """Return this folder name, numbered if the report's baseline or another input lies there."""
+    taken = {each.path.partition("/")[0] for each in report.inputs}
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(each for each in names if each not in taken)
+
+
+def option_words(options: Options, names: Collection[str]) -> list[str]:
+    """Spell out those of the named options that differ from their defaults."""
+    given = changed(options)
+    words: list[str] = []
+    for key, flag in flags():
+        if key in given and key in names:
+            words += spelled(flag, given[key])
+    return words
+
+
+def judge_cases(
+    cases: Sequence[str | Path],
+    reading: Options,
+    repeats: int = REPEATS,
+    probed: bool = False,
+    config: Path | None = None,
+    output: Path | None = None,
+) -> str:
+    """Write the `judge` command for these files of cases."""
+    words: list[str | Path] = [*map(argument, cases), "--repeats", str(repeats)]
+    if probed:
+        words += ["--probe", "all"]
+    if config is not None:
+        words += ["--config", config]
+    if output is not None:
+        words += ["-o", output]
+    return command("judge", *words, *option_words(reading, _CASE_OPTIONS))
+
+
+def judge_again(report: Report, probed: bool = False) -> str | None:
+    """Write the `judge` command for a report's cases, or None if the inputs lack the judged text.
+
+    It resumes a folder that `judge` wrote, so that no call is paid for twice. For any other input
+    it needs the config that `init_for` writes.
+    """
+    if not has_judged_text(report):
+        return None
+    repeats = max(REPEATS, *(len(series.runs) for series in report.judgments.series))
+    folder = _folder_that_judge_wrote(report)
+    output = None if folder in (None, _JUDGMENTS) else Path(str(folder))
+    return judge_cases(_paths(report, "judgments"), report.options, repeats, probed, None, output)
+
+
+def init_for(report: Report) -> str | None:
+    """Write the `init` command for a report's cases, or None if `judge` has already judged them."""
+    if _folder_that_judge_wrote(report) is not None:
+        return None
+    reading = option_words(report.options, _CASE_OPTIONS)
+    return command("init", *_paths(report, "judgments"), *reading)
+
+
+def has_judged_text(report: Report) -> bool:
+    """Return whether the inputs hold what was judged, without which it cannot be judged again."""
+    return any(name in each.texts for each in report.judgments.subjects for name in _JUDGED_TEXTS)
+
+
+def what_to_supply(line: str) -> str:
+    """Say what the reader must fill in before this command runs. Usually that is nothing."""
+    if f"{ELSEWHERE}/" not in line:
+        return ""
+    return f"Replace {ELSEWHERE} with the folder that holds each file."
+
+
+def with_real_paths(text: str, report: Report) -> str:
+    """Fill in the paths that a report leaves out, in text that only the user's terminal shows."""
+    for each in sorted(report.inputs, key=lambda each: -len(each.path)):
+        if each.path.startswith(f"{ELSEWHERE}/") and each.original.typed:
+            real = argument(each.original.typed)
+            text = text.replace(shlex.quote(each.path), shlex.quote(real))
+    return text
+
+
+def _with_role(report: Report, role: Role) -> list[Input]:
+    return [each for each in report.inputs if each.role == role]
+
+
+def _paths(report: Report, role: Role) -> list[str]:
+    return list(dict.fromkeys(argument(each.path) for each in _with_role(report, role)))
+
+
+def _sides(report: Report) -> list[str]:
+    """Name each side of a comparison by one file or folder, which is all that `compare` takes."""
+    sides = [paths for role in ("before", "after") if (paths := _paths(report, role))]
+    return [argument(posixpath.commonpath(paths)) or f"{ELSEWHERE}/folder" for paths in sides]
+
+
+def _baseline(report: Report) -> str | None:
+    """Name the baseline as it was given: a report's folder, its page or one of its files."""
+    return next((each.path for each in _with_role(report, "baseline")), None)
+
+
+def _folder_that_judge_wrote(report: Report) -> str | None:
+    first = _with_role(report, "judgments")[0]
+    if first.name != _JUDGMENTS_FILE or first.path.startswith(f"{ELSEWHERE}/"):
+        return None
+    if not all(series.identity.version for series in report.judgments.series):
+        return None  # `judge` gives every row a version, so this file only has the same name.
+    return first.path.removesuffix(_JUDGMENTS_FILE).removesuffix("/") or None

@@ -24,7 +24,7 @@ class InputEntry(Frozen):
     bytes: int
     sha256: str
     path: str | None = None
-    """As it was typed, if inside the working folder: for the commands that a page shows."""
+    """How the commands that a page shows name it, where that is not `name`."""
     layout: Layout | None = None
     """How a table was read. The first two releases stored none."""
 

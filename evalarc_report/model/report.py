@@ -104,6 +104,10 @@ class Original(Protocol):
     def content(self) -> Path | bytes:
         """The file, or the bytes themselves."""
 
+    @property
+    def typed(self) -> str | None:
+        """The path that the user gave for it, which the report may not show."""
+
     def open_raw(self) -> IO[bytes]:
         """Open the bytes as they are stored."""
 
@@ -124,7 +128,7 @@ class Input(NamedTuple):
     original: Original
     embeddable: bool
     path: str
-    """How a command names it: as it was typed, if that stays in the working folder; else `name`."""
+    """How a command names it, or the folder that it was found in; see `model/command.py`."""
     layout: Layout | None = None
 
 

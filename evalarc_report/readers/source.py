@@ -68,6 +68,8 @@ class Source:
         self.content = content
         self.name = name
         self.shown = shown or name
+        self.typed = shown
+        """What a command calls it: its path, or the folder that was given. None if in memory."""
         self.index = 0
         self.in_folder = False
         """Found by listing a folder, so skipped rather than refused if it holds no results."""
@@ -326,17 +328,18 @@ class Source:
 def find_sources(paths: Sequence[Path]) -> list[Source]:
     """Open the files at these paths. A folder gives its files at any depth, in natural order."""
     files: list[Path] = []
+    typed: list[Path] = []
     for path in paths:
-        if not path.is_dir():
-            files.append(path)
-        elif listed := _files_in(path):
+        if listed := _files_in(path) if path.is_dir() else [path]:
             files += listed
+            typed += [path] * len(listed)
         else:
             raise InputError(str(path), "the folder holds no files", "Give the saved results.")
     _refuse_repeats(files)
-    sources, named = list(map(open_source, files, _names(files))), set(paths)
-    for source, file in zip(sources, files, strict=True):
-        source.in_folder = file not in named
+    sources = list(map(open_source, files, _names(files)))
+    for source, file, path in zip(sources, files, typed, strict=True):
+        source.in_folder = file != path
+        source.typed = str(path)
     return sources
 
 

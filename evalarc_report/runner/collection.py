@@ -1,7 +1,6 @@
 """One `judge` run over an output folder: making what is missing, and what to tell the user."""
 
 import itertools
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import clipped, counted, listed, quoted
 from evalarc_report.model.base import Notice, Progress
 from evalarc_report.model.case import Case
-from evalarc_report.model.command import argument
+from evalarc_report.model.command import command
 from evalarc_report.model.seats import Sandbox
 from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS
 from evalarc_report.runner import folder
@@ -132,17 +131,17 @@ def next_command(
 ) -> str:
     """Return the report command that suits these rows, with any settings beside the config."""
     has_claims = any(case.subject.claim is not None for case in cases)
-    words = ["panel" if has_claims else "audit", argument(judgments)]
+    words: list[str | Path] = [judgments]
     if counterexamples is not None:
-        words += ["--counterexamples", argument(counterexamples)]
+        words += ["--counterexamples", counterexamples]
     settings = config.with_name(SETTINGS)
     if settings.is_file() and settings.parent.resolve() != Path.cwd().resolve():
-        words += ["--config", argument(settings)]
+        words += ["--config", settings]
     folders = (Path("report" if n == 1 else f"report-{n}") for n in itertools.count(1))
     free = next(folder for folder in folders if not folder.exists())
     if free.name != "report":
         words += ["-o", str(free)]
-    return shlex.join(["evalarc-report", *words])
+    return command("panel" if has_claims else "audit", *words)
 
 
 def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:

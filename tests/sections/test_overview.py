@@ -19,7 +19,7 @@ def answers(report, judge="judge"):
 
 
 def test_one_run_with_no_rulings_says_what_would_measure_the_rest(desk):
-    result = desk.run("audit", judged("PR" * 20))
+    result = desk.run("audit", [r | {"output": r["case_id"] + "!"} for r in judged("PR" * 20)])
     own = result.json["overview"]["judge"]
     assert result.code == 0
     assert {key: each["answer"] for key, each in own.items()} == {
@@ -38,7 +38,7 @@ def test_one_run_with_no_rulings_says_what_would_measure_the_rest(desk):
 
 def test_a_folder_that_judge_wrote_is_resumed_in_place(desk):
     (desk.folder / "second").mkdir()
-    lines = [json.dumps(row) for row in repeated("PPPPP", "RRRRR")]
+    lines = [json.dumps(row) for row in repeated("PPPPP", "RRRRR", output="A.", judge_version="1")]
     (desk.folder / "second" / "judgments.jsonl").write_text("\n".join(lines))
     own = desk.run("audit", "second/judgments.jsonl").json["overview"]["judge"]
     assert own["unbiased"]["command"].endswith("--repeats 5 --probe all -o second")

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from evalarc_report import formatting, resources
 from evalarc_report.model import blocks, naming
+from evalarc_report.model.command import what_to_supply
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
 from evalarc_report.render.jsonfiles import encode
@@ -102,6 +103,7 @@ def environment() -> jinja2.Environment:
         value=formatting.value_text,
         judge_words=naming.judge_words,
         rule_words=rule_words,
+        what_to_supply=what_to_supply,
         spans=blocks.spans,
         column_of=blocks.column_of,
         address=naming.address,

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from itertools import chain, count
 from math import ceil
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from markupsafe import Markup
 
 from evalarc_report.formatting import natural_key, value_text
 from evalarc_report.model.base import grouped
-from evalarc_report.model.command import command_line
+from evalarc_report.model.command import free_folder, rulings_file, with_new_rulings
 from evalarc_report.model.grid import ASSESSED, Grid, Series, Target
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.report import Report
@@ -66,6 +65,8 @@ class Dialog(NamedTuple):
     file: str
     """The name to save under. It is never that of a rulings file which the report reads."""
     command: str
+    folder: str
+    """Where the command writes."""
     comparing: bool
     enough: int
     data: Markup
@@ -101,7 +102,7 @@ def dialog_data(report: Report) -> Dialog:
     comparing = bool(report.sides)
     grids = [grid for grid in (*report.sides.values(), report.grid) if grid is not None]
     rulings = _standing(report, grids)
-    file = _free_name(report)
+    file = rulings_file(report)
     # Only the test set counts towards a tier.
     enough = ceil(report.options.min_labels / (report.options.holdout or 1))
     kinds = {"verdict": _VERDICT, "claim": _CLAIM, "textless": _VERDICT}
@@ -132,7 +133,8 @@ def dialog_data(report: Report) -> Dialog:
         _identity(report),
         _first_release_identity(report),
         file,
-        command_line(report, name, ("--labels", file, "-o", "ruled-report", "--overwrite")),
+        with_new_rulings(report, name),
+        free_folder(report, "ruled-report"),
         comparing,
         enough,
         Markup(packing.element('data-ruling="data"', encode(data)).decode()),
@@ -159,12 +161,6 @@ def _first_release_identity(report: Report) -> str:
     ]
     known = {name: options[name] for name in _FIRST_RELEASE_OPTIONS}
     return _digest({"command": report.lead, "options": known, "inputs": inputs})
-
-
-def _free_name(report: Report) -> str:
-    taken = {each.name.rpartition("/")[2].casefold() for each in report.inputs}
-    names = chain(["rulings.csv"], (f"rulings-{number}.csv" for number in count(2)))
-    return next(name for name in names if name not in taken)
 
 
 def _label_of(ruling: Ruling) -> str:

@@ -1,12 +1,10 @@
 """The four answers for one judge. Each is read off another section, and gives way to a doubt."""
 
-import posixpath
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 
 from evalarc_report.formatting import clipped, counted, listed, percent
 from evalarc_report.model.blocks import Link
-from evalarc_report.model.command import argument, command_line
+from evalarc_report.model.command import init_for, judge_again, rulings_file, with_new_rulings
 from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
@@ -17,7 +15,6 @@ from evalarc_report.sections.scores import wording as scores_wording
 from evalarc_report.sections.slices import wording as slices_wording
 from evalarc_report.sections.stability.types import Stability, Summary
 
-_WITH_JUDGE = "with this, which needs the judged text and the judges.toml that init writes."
 _FEW_TARGETS = 20
 _BY_DECISION: dict[str, Verdict] = {"unsupervised": "yes", "ships": "yes", "blocked": "no"}
 DEFAULT_LIMIT = 0.05
@@ -45,11 +42,7 @@ def nothing_is_judged(report: Report) -> bool:
 
 
 def _before_judging(report: Report) -> dict[Key, Answer]:
-    command = _judge_command(report, "--probe", "all")
-    advice = (
-        "Rule on some cases now, with Rule on cases in the page, and save rulings.csv. Set up a "
-        "judge with the init command, and then run this."
-    )
+    command, advice = _judge_again(report, "judge the cases", probed=True)
     answer = Answer("not_measured", "Nothing is judged yet.", None, command, advice)
     return dict.fromkeys(_ANSWERS, answer)
 
@@ -90,26 +83,25 @@ def _against(share: float, limit: float) -> tuple[Verdict, str]:
     return "yes", f"within {percent(limit)}"
 
 
-def _judge_command(report: Report, *flags: str) -> str:
-    """Write the `judge` command. It resumes its own earlier folder, so no call is paid twice."""
-    cases = next(each.path for each in report.inputs if each.role == "judgments")
-    folder, name = posixpath.split(cases)
-    repeats = max(3, *(len(series.runs) for series in report.judgments.series))
-    words = ["evalarc-report", "judge", argument(cases), "--repeats", str(repeats), *flags]
-    own = name == "judgments.jsonl" and folder not in ("", "judgments")
-    return shlex.join([*words, "-o", argument(folder)] if own else words)
+def _judge_again(report: Report, purpose: str, probed: bool) -> tuple[str | None, str]:
+    """Return the command that judges the cases again, and advice that says what it needs."""
+    command = judge_again(report, probed)
+    if command is None:
+        need = "we need the answers that were judged. Add an output column and run this again."
+        return None, f"To {purpose} {need}"
+    if init := init_for(report):
+        setup = f"If you have no judges.toml yet, {init} asks about your judge and writes one."
+        return command, f"{setup} Then, to {purpose}, run:"
+    return command, f"To {purpose}, run:"
 
 
 def _repeatable(judge: str, report: Report) -> Answer:
     summaries = _summaries(judge, report)
     if all(len(s.runs) < 2 or not own.assessed_judgments for s, own in summaries.items()):
         ran = any(own.assessed_judgments for own in summaries.values())
-        return Answer(
-            "not_measured",
-            "It ran once on each case." if ran else "It gave no verdict.",
-            command=_judge_command(report),
-            advice=f"Judge the same outputs again: with your own tool, or {_WITH_JUDGE}",
-        )
+        sentence = "It ran once on each case." if ran else "It gave no verdict."
+        step = _judge_again(report, "judge the same answers again", probed=False)
+        return Answer("not_measured", sentence, None, *step)
     scored = [series for series in summaries if series.pass_rule.by_score]
     if len(scored) == len(summaries):
         return _without_rule("repeatable", judge, report)
@@ -175,10 +167,10 @@ def _accurate(judge: str, report: Report) -> Answer:
         return Answer(
             "not_measured",
             "No ruling applies to its cases." if score else "There are no rulings yet.",
-            command=command_line(report, extra=["--labels", "rulings.csv", "-o", "ruled-report"]),
+            command=with_new_rulings(report),
             advice=(
                 f"Rule on {report.options.min_labels} or more cases drawn at random, with Rule on "
-                "cases in the page, and save rulings.csv. Then run this."
+                f"cases in the page, and save {rulings_file(report)}. Then run this."
             ),
         )
     where, weakest = wording.weakest(score)
@@ -221,12 +213,8 @@ def _unbiased(judge: str, report: Report) -> Answer:
     if not found and _ruleless("unbiased", judge, report):
         return _without_rule("unbiased", judge, report)
     if not found:
-        return Answer(
-            "not_measured",
-            "No case was shown another way.",
-            command=_judge_command(report, "--probe", "all"),
-            advice=f"Show it the same cases padded, reformatted and with a plea, {_WITH_JUDGE}",
-        )
+        step = _judge_again(report, "test for bias", probed=True)
+        return Answer("not_measured", "No case was shown another way.", None, *step)
     worst, link = found[0], Link("probes", {"judge": judge})
     several = len({each.evaluator for each in found}) > 1
     if several and worst.tone != "good":

@@ -17,6 +17,7 @@ from evalarc_report.model.blocks import (
     Text,
     Tone,
 )
+from evalarc_report.model.command import what_to_supply
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections import presenting, prompts
@@ -106,6 +107,8 @@ def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
     step = overview.next_step
     command = Span(step.command or "", "code")
     yield Paragraph([Span("Next:", "strong"), step.words, command], _IN_TEXT)
+    if supply := what_to_supply(step.command or ""):
+        yield Paragraph(supply, ("summary",))
     if weakness := weakest_slice(None, report):
         yield Paragraph([weakness[0], Span("See the rows", link=weakness[1])])
     if report.fields and report.result("slices") is None and not report.options.by:
