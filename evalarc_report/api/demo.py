@@ -4,10 +4,11 @@ from pathlib import Path
 
 from evalarc_report import resources
 from evalarc_report.api.inputs import Extras, Inputs, collect
-from evalarc_report.api.pipeline import build, context_for, path_in_commands, preserved_as
+from evalarc_report.api.pipeline import build, context_for, preserved_as
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.command import ELSEWHERE
 from evalarc_report.model.options import Options
 
 FOLDER = Path("demo-report")
@@ -24,7 +25,10 @@ def demo_report(name: str, options: Options, notes: Path | None, output: Path = 
     if not options.omit_text:
         for index, each in enumerate(given):
             copy = preserved_as(index + 1, each.source.name)
-            given[index] = each._replace(path=f"{path_in_commands(str(output))}/{copy}")
+            each.source.typed = str(output / copy)
+            # The report's bytes must not depend on where it is written.
+            place = FOLDER if output == FOLDER else ELSEWHERE
+            given[index] = each._replace(path=f"{place}/{copy}")
     return build(lead, given, context)
 
 

@@ -272,7 +272,7 @@ def _read_as(given: Sequence[Given], context: Context) -> list[str]:
     return sentences
 
 
-def path_in_commands(typed: str) -> str:
+def _relative(typed: str) -> str:
     """Return how a report's commands name a path. They never show an absolute one."""
     path = Path(typed)
     if path.is_relative_to(Path.cwd()):
@@ -287,7 +287,7 @@ def _path_of(given: Given) -> str:
         return given.path
     if given.source.typed is None:
         return f"{ELSEWHERE}/{given.source.name}"
-    path = path_in_commands(given.source.typed)
+    path = _relative(given.source.typed)
     if path.startswith(f"{ELSEWHERE}/") and "/" in given.source.name and not given.source.in_folder:
         return f"{ELSEWHERE}/{given.source.name}"  # Another input has the same file name.
     return printable(path)
