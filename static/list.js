@@ -198,8 +198,13 @@ class ListView {
     if (element.open && this.search && !this.search.done) return;
     element.open = true;
     if (!linked) return;
-    find(element, "summary", HTMLElement).focus({ preventScroll: true });
-    find(element, "summary", HTMLElement).scrollIntoView({ block: "center" });
+    const summary = find(element, "summary", HTMLElement);
+    summary.focus({ preventScroll: true });
+    summary.scrollIntoView({ block: "center" });
+    // On a phone the rows above it grow as their excerpts are unpacked.
+    this.annotating.then(() => {
+      if (document.activeElement === summary) summary.scrollIntoView({ block: "center" });
+    });
   }
 
   /** The address names an open row for as long as one is in the list. */

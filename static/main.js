@@ -1,5 +1,7 @@
 // Starts the page. The URL fragment is the one home of what is shown.
 
+/** @typedef {{scrolled: number, focused: Element | null}} Place */
+
 class Page {
   /** @param {PageIndex | null} data Null for a page with no list. */
   constructor(data) {
@@ -9,7 +11,7 @@ class Page {
     this.query = parseQuery(location.hash, this.menuKeys);
     this.sections = findAll(document, "main > section");
     this.tabs = findAll(document, "nav [data-section]");
-    /** How far down the reader was at each address that was left. @type {Map<string, number>} */
+    /** The reader's place at each address that was left. @type {Map<string, Place>} */
     this.places = new Map();
     /** The change of address under way comes from a tab. */
     this.byTab = false;
@@ -24,7 +26,7 @@ class Page {
     addEventListener("keydown", (event) => this.pressed(event));
     const place = history.state?.scrolled;
     this.show(true);
-    if (place) this.list?.annotating.then(() => scrollTo(0, place));
+    if (place) this.returnTo(place);
     this.keepAddress();
   }
 
@@ -78,17 +80,28 @@ class Page {
 
   /** Back, Forward and the tabs return to where the reader was. Any other link starts afresh. */
   arrived() {
-    this.places.set(this.fullAddress(), scrollY);
+    this.places.set(this.fullAddress(), { scrolled: scrollY, focused: document.activeElement });
     this.query = parseQuery(location.hash, this.menuKeys);
     const returning = this.byTab || history.state !== null;
     const place = returning ? this.places.get(this.fullAddress()) : undefined;
     // On a phone the tabs are reached by scrolling up, so there the open row is the place.
-    const toOpenRow = this.byTab && !place && this.query.target;
+    const toOpenRow = this.byTab && !place?.scrolled && this.query.target;
+    const focused = this.byTab ? null : place?.focused;
     this.byTab = false;
     this.show(true);
     if (place === undefined || toOpenRow) this.goToRows();
-    else scrollTo(0, place);
+    else this.returnTo(place.scrolled);
+    if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
     this.keepAddress();
+  }
+
+  /**
+   * Scrolls at once, and again when the rows have their full height.
+   * @param {number} scrolled
+   */
+  returnTo(scrolled) {
+    scrollTo(0, scrolled);
+    this.list?.annotating.then(() => scrollTo(0, scrolled));
   }
 
   /** A linked row has already been scrolled to. */

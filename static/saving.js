@@ -66,6 +66,7 @@ function rowCells(rows, row, detail) {
     ["trace_id", trace],
     ["span_id", span],
     ...Object.entries(agents),
+    ...sliceCells(rows, row),
     ["judge", own.group.judge],
     ["state", label],
     // A spreadsheet would read 4/5 as a date.
@@ -81,6 +82,17 @@ function rowCells(rows, row, detail) {
     cells.set(`${prefix}_${name}`, text);
   }
   return cells;
+}
+
+/**
+ * A column for each field that the list is sliced by.
+ * @param {Rows} rows
+ * @param {number} row
+ * @returns {[string, string][]}
+ */
+function sliceCells({ index }, row) {
+  if (index.section !== "slices") return [];
+  return index.menus.map(({ key, options, chosen }) => [key, options[chosen[row]]?.[1] ?? ""]);
 }
 
 /**

@@ -1,6 +1,7 @@
 // Drawing imported text: plain, Markdown and conversations, with search hits and differences.
 
 const FOLD_FROM_PIXELS = 170;
+const LINE_PIXELS = 24;
 const MOST_HITS_MARKED = 500;
 const PAIRED_FIELDS = ["output_a", "output_b"];
 const SEARCHED_PARTS =
@@ -83,11 +84,24 @@ function markHits(root, terms) {
     mark.replaceWith(...mark.childNodes);
     parent?.normalize();
   }
-  if (!terms.length) return;
-  for (const part of findAll(root, SEARCHED_PARTS)) {
+  for (const part of terms.length ? findAll(root, SEARCHED_PARTS) : []) {
     wrapRanges(part, hitRanges(part.textContent ?? "", terms).slice(0, MOST_HITS_MARKED), "mark");
   }
   openFoldsAround(root, "mark");
+  scrollTranscripts(root);
+}
+
+/**
+ * Shows a long conversation from its first search hit, or else from its last turn, which is the
+ * one that was judged. A list of contexts has no such turn.
+ * @param {Element} root Already in the document.
+ */
+function scrollTranscripts(root) {
+  for (const list of findAll(root, ".transcript")) {
+    const last = list.closest("[data-field=context]") ? null : list.lastElementChild;
+    const top = (list.querySelector("mark") ?? last)?.getBoundingClientRect().top;
+    if (top !== undefined) list.scrollTop += top - list.getBoundingClientRect().top - LINE_PIXELS;
+  }
 }
 
 /**

@@ -6,7 +6,8 @@ import threading
 import pytest
 
 from evalarc_report.render.page import packing
-from evalarc_report.render.page.details import Detail, transcript_of
+from evalarc_report.render.page.details import Detail
+from evalarc_report.render.page.transcripts import passages_of, transcript_of
 
 
 def turns(value):
@@ -76,3 +77,55 @@ def test_chunks_are_the_same_bytes_with_and_without_a_thread(monkeypatch):
     assert (len(packers), sum(chunk.rows for chunk in threaded)) == (2, 6000)
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert list(packing.chunks("list", iter(details))) == threaded
+
+
+def said(turns):
+    return [(role, words, [fold[:2] for fold in folds]) for role, words, folds in turns]
+
+
+def dumped(kind, content):
+    return {
+        "lc": 1,
+        "id": ["langchain", "schema", "messages", kind],
+        "kwargs": {"content": content},
+    }
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]},
+        [{"type": "human", "content": "Hi"}, {"type": "ai", "data": {"content": "Hello"}}],
+        {"messages": [[dumped("HumanMessage", "Hi"), dumped("AIMessage", "Hello")]]},
+    ],
+)
+def test_other_ways_to_save_a_conversation(saved):
+    turns = transcript_of(json.dumps(saved))["turns"]
+    assert turns == [("user", "Hi", []), ("assistant", "Hello", [])]
+
+
+def test_the_items_of_a_response():
+    items = [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Look it up."}]},
+        {"type": "function_call", "name": "find", "arguments": "{}", "call_id": "c"},
+        {"type": "function_call_output", "call_id": "c", "output": "Nine"},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "9"}]},
+    ]
+    assert said(transcript_of(json.dumps(items))["turns"]) == [
+        ("reasoning", "Look it up.", []),
+        ("assistant", "", [("Call", "find")]),
+        ("tool", "", [("Result", "")]),
+        ("assistant", "9", []),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ['["One", "Two"]', "['One', 'Two']", '[{"page_content": "One"}, {"text": "Two"}]']
+)
+def test_a_list_of_contexts_is_numbered(text):
+    assert passages_of(text)["turns"] == [("1", "One", []), ("2", "Two", [])]
+
+
+@pytest.mark.parametrize("text", ["[1] A footnote", "[]", "[1, 2]", "[" * 5000, "['\\ud800']"])
+def test_any_other_context_stays_as_it_is(text):
+    assert passages_of(text) is None

@@ -3,18 +3,16 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, zip_longest
-from typing import NamedTuple, TypeAlias, TypedDict
+from typing import NamedTuple, TypeAlias
 
-import orjson
-
-from evalarc_report.formatting import capital, counted
+from evalarc_report.formatting import capital
 from evalarc_report.model.grid import ASSESSED, LABEL, PASS, REJECT, Grid, Target, Unit
 from evalarc_report.model.judgment import TEXT_FIELDS
 from evalarc_report.model.recording import RecordedCase
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import NO_CELL, Beside, Listing, ListRow, Remark, at_cells
-from evalarc_report.render.jsonfiles import encode
-from evalarc_report.render.page.text import LONGEST_TEXT, Prose, Text, plain
+from evalarc_report.render.page.text import Prose, Text, plain
+from evalarc_report.render.page.transcripts import Transcript, passages_of, transcript_of
 
 Note: TypeAlias = tuple[str, Text, str]
 """A label, a text, and whether that is `prose` or `code`."""
@@ -23,24 +21,6 @@ GOAL = "goal"
 _CODE_FIELDS = ("lines", "address")
 _FIRST_FIELDS = (GOAL, "input")
 _LEADING_FIELDS = ("output", "claim", "input", GOAL)
-Fold: TypeAlias = tuple[str, str, str]
-"""What is closed until the reader opens it: the page's word for it, its name and its text."""
-Turn: TypeAlias = tuple[str, str, list[Fold]]
-"""Who spoke, what was said, and the tool calls or other parts that came with it."""
-
-_MOST_TURNS = 1_000
-_TOOL_ROLES = ("tool", "function")
-_TEXT_PARTS = ("text", "input_text", "output_text")
-_DRAWN_KEYS = frozenset({"role", "content", "tool_calls", "name", "id", "tool_call_id"})
-
-
-class Transcript(TypedDict):
-    """A conversation. `cut` says what was left off its end, if anything was."""
-
-    turns: list[Turn]
-    cut: str
-
-
 Judged: TypeAlias = Text | Transcript
 
 
@@ -161,7 +141,7 @@ def _judged_texts(target: Target, grid: Grid) -> dict[str, Judged]:
     if not numbers:
         return {}
     found = zip(numbers, grid.texts.get(list(numbers.values())), strict=True)
-    return {name: _judged(text) for name, text in found if text}
+    return {name: _judged(text, name) for name, text in found if text}
 
 
 def _of_one_rerun(detail: Detail, target: Target, side: ListRow | Beside, grid: Grid) -> Detail:
@@ -191,7 +171,9 @@ def _own_outputs(target: Target, cells: Sequence[int], grid: Grid) -> Sequence[J
     return [outputs.get(cell) for cell in cells]
 
 
-def _judged(text: str) -> Judged:
+def _judged(text: str, field: str = "") -> Judged:
+    if field == "context" and (passages := passages_of(text)):
+        return passages
     return transcript_of(text) or plain(text)
 
 
@@ -199,108 +181,3 @@ def _note(remark: Remark, prose: Prose) -> Note:
     if remark.kind == "code":
         return remark.label, plain(remark.text), "code"
     return remark.label, prose.markdown([remark.text])[0], "prose"
-
-
-def transcript_of(text: str) -> Transcript | None:
-    """Return the turns of a message, a list of them, or an object with `messages`; else None."""
-    if text[0] not in "[{" or '"role"' not in text:
-        return None
-    try:
-        parsed = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return None
-    rest = {}
-    if isinstance(parsed, dict) and isinstance(parsed.get("messages"), list):
-        rest, parsed = parsed, parsed.pop("messages")
-    messages = parsed if isinstance(parsed, list) else [parsed]
-    if not messages or not all(map(_is_message, messages)):
-        return None
-    try:
-        transcript = _within_limits(messages)
-        if others := [("Field", key, plain(_as_text(value)) or "") for key, value in rest.items()]:
-            transcript["turns"].append(("", "", others))
-    except RecursionError:
-        return None
-    return transcript
-
-
-def _is_message(value: object) -> bool:
-    if not isinstance(value, dict) or not isinstance(value.get("role"), str):
-        return False
-    return "content" in value or "tool_calls" in value or "parts" in value
-
-
-def _within_limits(messages: list[dict[str, object]]) -> Transcript:
-    turns: list[Turn] = []
-    room = LONGEST_TEXT
-    for message in messages[:_MOST_TURNS]:
-        if room <= 0:
-            break
-        role, said, folds = _turn(message)
-        kept = [(word, name, plain(body) or "") for word, name, body in folds]
-        turns.append((role, plain(said) or "", kept))
-        room -= len(said) + sum(len(body) for _, _, body in folds)
-    left = len(messages) - len(turns)
-    return {"turns": turns, "cut": f"{counted(left, 'more message')} not shown" if left else ""}
-
-
-def _turn(message: dict[str, object]) -> Turn:
-    role, name = str(message["role"]), _as_text(message.get("name"))
-    content = message.get("content", message.get("parts"))
-    said, folds = [], []
-    for part in content if isinstance(content, list) else [content]:
-        words = _words_of(part)
-        if words is None:
-            folds.append(_part(part))
-        elif words:
-            said.append(words)
-    calls = message.get("tool_calls") or []
-    folds += map(_call, calls if isinstance(calls, list) else [calls])
-    folds += _other_keys(message)
-    if role in _TOOL_ROLES and said:
-        return role, "", [("Result", name, "\n\n".join(said)), *folds]
-    return f"{role} ({name})" if name else role, "\n\n".join(said), folds
-
-
-def _words_of(part: object) -> str | None:
-    """Return what a part of a message says; None if it is not plain speech."""
-    if not isinstance(part, dict):
-        return _as_text(part)
-    words = part.get("text", part.get("content"))
-    if isinstance(words, str) and part.get("type", "text") in _TEXT_PARTS:
-        return words
-    return None
-
-
-def _part(part: object) -> Fold:
-    kind = part.get("type") if isinstance(part, dict) else None
-    if kind in ("tool_use", "tool_call"):
-        return _call(part)
-    if isinstance(part, dict) and kind == "tool_result" and "content" in part:
-        return "Result", "", _as_text(part["content"])
-    return "Part", _as_text(kind), _as_text(part)
-
-
-def _call(call: object) -> Fold:
-    if not isinstance(call, dict):
-        return "Call", "", _as_text(call)
-    function = call.get("function")
-    inner = function if isinstance(function, dict) else call
-    for key in ("arguments", "input", "args"):
-        if key in inner:
-            return "Call", _as_text(inner.get("name") or function), _as_text(inner[key])
-    return "Call", _as_text(inner.get("name")), _as_text(call)
-
-
-def _other_keys(message: dict[str, object]) -> Iterator[Fold]:
-    """Keep whatever else a message holds, since it may have swayed the judge."""
-    for key, value in message.items():
-        is_content = key == "parts" and "content" not in message
-        if key not in _DRAWN_KEYS and not is_content and value not in (None, "", [], {}):
-            yield "Field", key, _as_text(value)
-
-
-def _as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else encode(value, indent=True).decode()

@@ -25,9 +25,9 @@ from evalarc_report.model.blocks import (
 )
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import ALL, Filter, Listing, Menu, State
+from evalarc_report.model.rows import ALL, Filter, Listing, Menu, Remark, State
 from evalarc_report.sections.fields import Field
-from evalarc_report.sections.listing import ListBuilder
+from evalarc_report.sections.listing import ListBuilder, ruling_notes
 from evalarc_report.sections.presenting import out_of
 from evalarc_report.sections.slices import wording
 from evalarc_report.sections.slices.types import (
@@ -182,8 +182,13 @@ def listing(slices: Slices, report: Report) -> Listing:
     builder = ListBuilder(report, grid)
     order = _listed(slices, report)
     order.sort(key=lambda index: (-faults[index].disagreement, -faults[index].flip))
+    scored = report.calibration.scored if report.calibration else ()
+    ruled = {each.target: each.truth.rulings for each in scored}
     for index in order:
-        builder.add(grid.targets[index], _state(faults[index]))
+        own = [(field.name, field.values[index]) for field in slices.fields]
+        notes = [Remark(f"{name}: {value}", None) for name, value in own if value is not None]
+        notes += ruling_notes(ruled.get(index, ()))
+        builder.add(grid.targets[index], _state(faults[index]), notes=notes)
     measured = {m for s, total in slices.totals.items() for m in measures_of(s) if total.of(m)[1]}
     filters = [Filter(m, words) for m, words in MEASURE_WORDS.items() if m in measured]
     menus = []
