@@ -8,6 +8,9 @@ from evalarc_report.model.base import Frozen, Notice
 PERSON, SKIP = "person", "skip"
 """The two meanings that are about a whole row: it is a person's ruling, or it is left out."""
 
+NOT_ASKED = "not_asked"
+"""The meaning of a verdict's cell on a row where that criterion does not apply."""
+
 _WORDS = {
     "case_id": "case", "agent": "agent", "agent_a": "first agent", "agent_b": "second agent",
     "judge": "judge", "evaluator": "evaluator", "run_id": "run", "probe": "way of showing it",

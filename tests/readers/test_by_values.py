@@ -129,6 +129,14 @@ TABLES = {
         each_case(lambda n: {"id": n, "evaluator": "Manual" if n > 3 else "GPT-made", "score": n % 2}),
         {"evaluators": 2},
     ),
+    "a prediction beside a judge is the agent's": (
+        each_case(lambda n: {"id": n, "label": n % 2, "prediction": n // 4, "judge_result": word(n)}),
+        {},
+    ),
+    "answers under any name show the agents": (
+        [{"doc": f"d{n}", "model": m, "summary": answer(n, m), "llm_rating": n % 5} for m in "xy" for n in CASES],
+        {"verdicts": 16, "agents": 2},
+    ),
     "turns are cases": (
         [{"question_id": n, "turn": turn, "score": n % 2} for n in range(4) for turn in (1, 2)],
         {},
@@ -160,6 +168,14 @@ NESTED = {
     "JSON in the reply": (
         each_case(lambda n: {"id": n, "response": "```json\n" + json.dumps({"tone": n % 5, "reason": why(n)}) + "\n```"}),
         {},
+    ),
+    "a score for each of two answers": (
+        each_case(lambda n: {"question_id": n, "answer1_id": f"x{n}", "answer2_id": f"y{n}", "score": [n, 9 - n]}),
+        {"verdicts": 16, "agents": 2},
+    ),
+    "a score for each turn": (
+        each_case(lambda n: {"qid": n, "questions": [question(n), "Why?"], "scores": [n, 9 - n]}),
+        {"verdicts": 16, "evaluators": 2},
     ),
     "a list of criteria": (
         each_case(lambda n: {"id": n, "checks": [{"name": c, "score": n % 4, "reason": why(n, c)} for c in ("tone", "clarity")]}),
@@ -260,6 +276,12 @@ def test_models_with_no_answers_are_asked_about_and_every_answer_works(desk):
 def test_cases_keyed_above_their_criteria(desk):
     document = {f"q{n}": {key: {"score": n % 2} for key in ("tone", "accuracy")} for n in CASES}
     assert found(desk, json.dumps(document)) == ONE | {"verdicts": 16, "evaluators": 2}
+
+
+def test_criteria_that_only_some_cases_have_are_asked_about(desk):
+    text = lines_of(each_case(lambda n: {"id": n, "scores": {("tone", "safety")[n % 2]: n % 3}}))
+    counts = [found(desk, text, **each.keywords) for each in asked(desk, text)]
+    assert [(each["verdicts"], each["missing"]) for each in counts] == [(8, 0), (8, 8)]
 
 
 def test_numbered_columns_are_asked_about(desk):

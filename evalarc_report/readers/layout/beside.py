@@ -7,17 +7,13 @@ from evalarc_report.errors import advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.verdict_labels import label_key
 from evalarc_report.readers.layout import names
+from evalarc_report.readers.layout.claims import are_on_one_scale, take_with_meanings
 from evalarc_report.readers.layout.draft import Draft
 from evalarc_report.readers.layout.profile import (
     VERDICT_KINDS,
     Profile,
 )
-from evalarc_report.readers.layout.verdicts import (
-    are_on_one_scale,
-    explanations,
-    is_possible,
-    take_with_meanings,
-)
+from evalarc_report.readers.layout.verdicts import explanations, is_possible
 
 
 def take_rulings(draft: Draft) -> None:

@@ -12,6 +12,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import header_key, paths, records
 from evalarc_report.readers.layout import (
     beside,
+    claims,
     documented,
     headers,
     marks,
@@ -144,15 +145,16 @@ def finish(begun: Start, comparing: bool) -> Layout:
     """Decide the rest. Where the table could be meant in several ways, raise the question."""
     draft = begun.draft
     if begun.found:
-        verdicts.take(draft, begun.found)
+        claims.take(draft, begun.found)
     elif not draft.verdicts and not draft.is_open("error") and not _could_be_asked(draft):
         # Every judgment so far has failed, and so has an error and no verdict.
         return _layout(draft, begun.tool)
     elif not draft.verdicts:
-        raise verdicts.none_found(draft)
+        raise claims.none_found(draft)
     elif draft.settled.isdisjoint(VALUES):
-        verdicts.settle_rival(draft)
+        claims.settle_rival(draft)
         _mention_weak_verdict(draft)
+    claims.part_lists(draft)
     beside.take_rulings(draft)
     beside.take_explanations(draft)
     rows.take_pair(draft)

@@ -21,6 +21,8 @@ VERDICT = _set(
 )
 PREFERENCE = _set("winner preference preferred")
 JUDGE = _set("judge judged grader llm ai auto pred predicted prediction eval evaluation")
+PREDICTED = _set("pred predicted prediction")
+"""The judge's, unless another column is plainly so."""
 PERSON = _set("human person expert manual my gold truth expected annotation owner")
 RATER = _set("annotator rater reviewer labeller labeler")
 """As often a model as a person, where it names a column of names."""

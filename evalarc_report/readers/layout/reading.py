@@ -16,7 +16,7 @@ from evalarc_report.model.judgment import (
     Measures,
     Subject,
 )
-from evalarc_report.model.layout import PERSON, SKIP, Layout, ReadColumn
+from evalarc_report.model.layout import NOT_ASKED, PERSON, SKIP, Layout, ReadColumn
 from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers.context import Context
@@ -102,8 +102,8 @@ class TableReader:
         for slot in self._slots:
             if ruled.rows:
                 self._take_rulings(*self._located(ruled, slot))
-            if judged.rows:
-                yield self._batch(*self._located(judged, slot))
+            if (asked := self._asked(judged, slot)).rows:
+                yield self._batch(*self._located(asked, slot))
         for slot in self._ruling_slots if judged.rows else ():
             self._take_rulings(*self._located(judged, slot))
 
@@ -139,6 +139,15 @@ class TableReader:
         return block.at(
             [offset for offset in range(len(block.rows)) if offset not in aside]
         ), people
+
+    def _asked(self, block: TableChunk, slot: Slot) -> TableChunk:
+        """Leave out the rows on which the judge was not asked for this slot's verdict."""
+        for field in VALUES if block.rows else ():
+            if field in slot.columns and NOT_ASKED in self._meanings.get(field, {}).values():
+                found = cells_of(block, slot.columns[field].name) or [None] * len(block.rows)
+                meant = self._meant(slot.columns[field], found)
+                return block.at([offset for offset, text in enumerate(meant) if text != NOT_ASKED])
+        return block
 
     def _located(
         self, block: TableChunk, slot: Slot

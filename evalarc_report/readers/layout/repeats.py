@@ -129,6 +129,10 @@ def _answers_differ(draft: Draft, groups: Groups) -> bool:
 
 def _give_a_role(draft: Draft, profile: Profile, groups: Groups) -> None:
     name, differ = profile.name, _answers_differ(draft, groups)
+    if draft.is_open("output") and not draft.is_documented:
+        # The answer may have any name, such as `summary` or `code`.
+        texts = [each.name for each in draft.unread("prose") if not is_about_the_call(each)]
+        differ = any(_share_varying(draft, text, groups) > 0.5 for text in texts)
     if draft.profile(draft.verdicts[0].name).kind == "pair" and _take_order(draft, profile, groups):
         return
     role = role_by_name(profile)

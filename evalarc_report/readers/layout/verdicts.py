@@ -3,28 +3,18 @@
 import operator
 from collections.abc import Collection, Sequence
 
-from evalarc_report.errors import Choice, InputError, advise
-from evalarc_report.formatting import listed, quoted
-from evalarc_report.model.options import gates_asked
-from evalarc_report.model.verdict_labels import label_key, pair_label
-from evalarc_report.readers.files import cells, header_key, paths, replies
-from evalarc_report.readers.layout import headers, names
-from evalarc_report.readers.layout.documented import follows
-from evalarc_report.readers.layout.draft import Draft, choice
+from evalarc_report.readers.files import header_key, paths, replies
+from evalarc_report.readers.layout import names
+from evalarc_report.readers.layout.draft import Draft
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import (
-    NUMBERS,
     VERDICT_KINDS,
     Profile,
-    number_in,
     profile_of,
     profiles_in,
-    side_of,
 )
 
 _DOCUMENTED = frozenset(name for field in VALUES for name in JUDGMENT_FIELDS.names(field))
-_OFTEN_A_PERSONS = ("label", "rating")
-_NUMBERED_SIDES = {1: "A", 2: "B", 1.5: "tie", 0: "tie"}
 
 
 def is_possible(profile: Profile) -> bool:
@@ -79,7 +69,7 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
         and each.name not in (*ignored, *draft.options.last_label_columns.values())
         and header_key(each.name) not in ignored_keys
     ]
-    judged = [each for each in possible if not _is_computed(each)]
+    judged = [each for each in possible if not is_computed(each)]
     explained = {names.subject(each.name) for each in explanations(draft)} - {frozenset()}
     found = [each for each in judged if is_likely(each) or names.subject(each.name) in explained]
     if found:
@@ -149,7 +139,7 @@ def _final_mark(draft: Draft, name: str) -> Profile | None:
     return mark
 
 
-def _is_computed(profile: Profile) -> bool:
+def is_computed(profile: Profile) -> bool:
     """Ragas's context precision and recall are a judge's, though the plain ones are computed."""
     judged = names.has(profile.name, {"context", "contextual", *names.JUDGE - {"eval"}})
     return names.has(profile.steps[-1], names.COMPUTED) and not judged
@@ -199,203 +189,3 @@ def _are_alike(known: Profile, other: Profile) -> bool:
         is_a_winner = names.has(known.name, names.PREFERENCE)
         return not is_a_winner and not known.values.keys().isdisjoint(other.values)
     return known.kind == other.kind and known.are_numbers == other.are_numbers
-
-
-def take(draft: Draft, found: Sequence[Profile]) -> None:
-    """Read these columns as verdicts. Those about one thing become one verdict where they agree."""
-    _ask_if_unsure(draft, found)
-    found = _less_the_plain_rival(draft, found)
-    mains: list[Profile] = []
-    extras: list[tuple[Profile, Profile]] = []
-    for profile in sorted(found, key=_how_little_it_says):
-        alike = [main for main in mains if names.subject(main.name) == names.subject(profile.name)]
-        if main := next((each for each in alike if _recodes(draft, each, profile)), None):
-            extras.append((main, profile))
-        else:
-            mains.append(profile)
-    roles = headers.roles_of(draft, [each for each in found if each in mains])
-    for profile in found:
-        if profile.name in roles:
-            take_with_meanings(draft, field_of(profile), profile, roles[profile.name])
-    for main, profile in extras:
-        is_new = not any(
-            c.field == "passed" and c.roles == roles.get(main.name) for c in draft.columns
-        )
-        texts = set(draft.sample.texts(profile.name))
-        is_its_flag = profile.kind == "flag" != main.kind and all(map(_is_flag, texts))
-        if is_its_flag and main.name in roles and is_new:
-            draft.take("passed", profile.name, roles[main.name])
-
-
-def _how_little_it_says(profile: Profile) -> tuple[bool, ...]:
-    """Order the spellings of one verdict: a score, then a label, a flag, and the raw reply."""
-    return (
-        names.ends_with(profile.name, names.OUTPUT),
-        profile.kind == "flag",
-        not profile.are_numbers,
-    )
-
-
-def _ask_if_unsure(draft: Draft, found: Sequence[Profile]) -> None:
-    """Ask where nothing says that a judge wrote these columns, and a person may have."""
-    if any(names.has(each.name, names.VERDICT | names.JUDGE) or "#" in each.name for each in found):
-        return
-    has_a_case = not draft.is_open("case_id", "input", "output", "explanation", "reply")
-    if len(found) == 1 and not has_a_case and not draft.unread("prose"):
-        raise none_found(draft)
-    if len(found) != 2 or any(map(is_likely, found)):
-        return
-    both = [f"{field_of(each)}={each.name}" for each in found]
-    choices = [choice("both are the judge's, on two criteria", *both)]
-    for own, (judges, persons) in zip(both, (found, found[::-1]), strict=True):
-        meaning = f"{quoted(judges.name)} is the judge's, and {quoted(persons.name)} a person's"
-        choices.append(choice(meaning, own, f"ruling={persons.name}"))
-    choices += [each for each in none_found(draft).choices if each.flags[1] not in both]
-    shown = " and ".join(f"{quoted(each.name)} ({each.examples})" for each in found)
-    raise draft.question(f"{shown} could hold verdicts", "Whose are they?", choices)
-
-
-def _is_flag(text: str | None) -> bool:
-    try:
-        cells.flag(text, "passed")
-    except cells.CellError:
-        return False
-    return True
-
-
-def _recodes(draft: Draft, main: Profile, other: Profile) -> bool:
-    """Whether `other` says again what `main` says, as a pass flag does beside its score."""
-    texts = draft.sample.texts(other.name)
-    if other.kind == "flag":
-        return follows(draft, main.name, texts)
-    pairs = {pair for pair in zip(draft.sample.texts(main.name), texts, strict=True) if all(pair)}
-    return main.kind != "pair" and len(pairs) == len({first for first, _ in pairs})
-
-
-def field_of(profile: Profile) -> str:
-    """Return the field that reads a column: numbers are scores, unless they pick a winner."""
-    if profile.are_numbers and not _numbers_are_sides(profile):
-        return "score"
-    return "label"
-
-
-def _numbers_are_sides(profile: Profile) -> bool:
-    numbers = set(map(number_in, profile.values))
-    return names.has(profile.name, names.PREFERENCE) and {2} <= numbers <= _NUMBERED_SIDES.keys()
-
-
-def take_with_meanings(draft: Draft, field: str, profile: Profile, roles: dict[str, str]) -> None:
-    """Take a column, and say what each of its values means that is not plain."""
-    draft.take(field, profile.name, roles)
-    for text in sorted(filter(None, set(draft.sample.texts(profile.name)))):
-        if profile.is_list or cells.is_blank(text):
-            continue
-        number = number_in(text)
-        if _numbers_are_sides(profile) and number in _NUMBERED_SIDES:
-            draft.mean(profile.name, text, _NUMBERED_SIDES[number or 0])
-        elif profile.kind == "pair" and not pair_label(text) and (side := side_of(text)):
-            draft.mean(profile.name, text, side)
-        elif profile.are_numbers and number is not None and not cells.is_number(text):
-            draft.mean(profile.name, text, f"{number:g}")
-        elif profile.are_numbers and number is None:
-            draft.mean(profile.name, text, "")
-    if "" in draft.meanings.get(profile.name, {}).values():
-        message = f"Cells of {quoted(profile.name)} that are not numbers count as missing verdicts."
-        draft.warn("failures_marked", message)
-
-
-def _less_the_plain_rival(draft: Draft, found: Sequence[Profile]) -> Sequence[Profile]:
-    """Beside `judge_label`, a column called `label` is a person's. `success` is about the call."""
-    others = [each for each in found if header_key(each.name) != "success"]
-    found = others or found
-    judges = [each for each in found if _is_the_judges(each)]
-    for plain in found:
-        if judges and header_key(plain.name) in _OFTEN_A_PERSONS:
-            _pass_over(draft, plain, judges[0])
-            return [each for each in found if each != plain]
-    if not any(names.has(each.name, names.JUDGE) for each in judges):
-        return found
-    # `score_1` and `score_2` beside `judge_score` may as well be two people's.
-    return [each for each in found if names.has(each.name, names.JUDGE) or not _is_numbered(each)]
-
-
-def _is_numbered(profile: Profile) -> bool:
-    about = names.subject(profile.name)
-    return bool(about) and all(map(str.isdecimal, about))
-
-
-def _is_the_judges(profile: Profile) -> bool:
-    """Whether the name says no more than that this is the judge's verdict."""
-    name = profile.name
-    says_so = names.has(name, names.JUDGE | {"verdict"}) or names.names_a_model(name)
-    return says_so and (not names.subject(name) or names.names_a_model(name))
-
-
-def settle_rival(draft: Draft) -> None:
-    """Where documented names gave the verdict, see whether another column has as good a claim."""
-    taken = [draft.profile(each.name) for each in draft.verdicts]
-    if any(names.has(each.name, names.JUDGE) for each in taken):
-        return
-    plain = taken[0]
-    key = header_key(plain.name)
-    for rival in draft.unread(*VERDICT_KINDS):
-        if not is_possible(rival) or names.names_a_person(rival.name) or _is_computed(rival):
-            continue
-        has_a_claim = _is_the_judges(rival) and (is_likely(rival) or are_on_one_scale(plain, rival))
-        if key == "success" and len(taken) == 1:
-            has_a_claim = is_likely(rival) and len(rival.values) > 1
-        if not has_a_claim:
-            continue
-        is_the_same = any(_recodes(draft, rival, each) for each in taken) and len(plain.values) > 1
-        if key in _OFTEN_A_PERSONS or not is_the_same:
-            _pass_over(draft, plain, rival)
-            draft.drop(*VALUES)
-            take_with_meanings(draft, field_of(rival), rival, {})
-            return
-
-
-def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
-    """Take the judge's column and say so. A gate must not rest on that guess, so it asks."""
-    are_rulings = header_key(plain.name) in _OFTEN_A_PERSONS and are_on_one_scale(plain, judges)
-    own, other = (f"{field_of(each)}={each.name}" for each in (judges, plain))
-    found = f"the columns {quoted(plain.name)} and {quoted(judges.name)} could each be the verdict"
-    if gates_asked(draft.options):
-        choices = [choice(f"{quoted(judges.name)} ({judges.examples})", own, "ruling=")]
-        if are_rulings:
-            meaning = f"{quoted(judges.name)}, and {quoted(plain.name)} holds a person's labels"
-            choices.insert(0, choice(meaning, own, f"ruling={plain.name}"))
-        choices.append(choice(f"{quoted(plain.name)} ({plain.examples})", other))
-        raise draft.question(
-            found, "A gate must not rest on a guess. Which is the judge's?", choices
-        )
-    message = f"{quoted(judges.name)} was read as the judge's verdict"
-    if are_rulings and draft.is_open("ruling"):
-        take_with_meanings(draft, "ruling", plain, {})
-        message += f", and {quoted(plain.name)} as your own labels"
-    advice = advise(". If the judge's is {}, add `--column {}`.", quoted(plain.name), other)
-    draft.warn("columns_matched", f"The column {message}" + advice)
-
-
-def are_on_one_scale(first: Profile, second: Profile) -> bool:
-    """Whether a person's column could be held against a judge's."""
-    if "flag" in (first.kind, second.kind) or first.kind == second.kind == "pair":
-        return True
-    if first.kind in NUMBERS and second.kind in NUMBERS:
-        return True
-    return not {*map(label_key, first.values)}.isdisjoint(map(label_key, second.values))
-
-
-def none_found(draft: Draft) -> InputError:
-    """Make the error for a table in which no column looks like a verdict. It asks, if it can."""
-    possible = [each for each in draft.unread(*VERDICT_KINDS) if each.may_be_verdicts]
-    possible.sort(key=lambda each: (not is_possible(each), len(each.values) < 2))
-    choices: list[Choice] = [
-        choice(f"{quoted(each.name)} ({each.examples})", f"{field_of(each)}={each.name}")
-        for each in possible
-    ]
-    if not choices:
-        fix = advise("Name it with `--column score=HEADER`, or lead `--rows` to the judgments.")
-        return draft.lacking("score, label or passed", fix)
-    shown = listed(map(quoted, draft.sample.profiles), 40)
-    found = f"no column is plainly the judge's verdict; the columns are {shown}"
-    return draft.question(found, "Which one holds it?", choices)
