@@ -122,7 +122,9 @@ def settings_text(cases: Sequence[Case]) -> str:
     """Write report options, all commented out, with columns that could slice these cases."""
     names = dict.fromkeys(name for case in cases for name in case.cells)
     by = [name for name in names if _can_slice(case.cells.get(name) for case in cases)]
-    return _SETTINGS.format(by=f"[{', '.join(map(_string, by[:_MOST_SUGGESTED] or ['COLUMN']))}]")
+    return _SETTINGS.format(
+        by=f"[{', '.join(map(toml_string, by[:_MOST_SUGGESTED] or ['COLUMN']))}]"
+    )
 
 
 def _can_slice(cells: Iterable[object]) -> bool:
