@@ -23,7 +23,16 @@ from evalarc_report.model.judgment import Side
 from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
-from evalarc_report.model.section import Analysed, Check, Finding, Gate, Json, SectionFile, combined
+from evalarc_report.model.section import (
+    Analysed,
+    Check,
+    Finding,
+    Gate,
+    Json,
+    Offer,
+    SectionFile,
+    combined,
+)
 from evalarc_report.model.supplements import Supplements
 
 if TYPE_CHECKING:
@@ -84,6 +93,8 @@ class Section(Generic[R]):
     blocks: Callable[[R, "Report"], Iterable[Block]]
     checks: Callable[[R, "Report"], Iterable[Check]]
     gates: Callable[[R, "Report"], Iterable[Gate]] = _nothing
+    offers: Callable[[R, "Report"], Iterable[Offer]] = _nothing
+    """What it adds to the Overview, which is analysed last."""
     recount: Callable[[Any], Iterable[tuple[str, object, object]]] = _nothing
     """For `verify` without inputs: the name, stated value and recounted value of each total that
     the rows of its saved file give."""

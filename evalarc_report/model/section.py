@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from evalarc_report.model.base import Notice
-from evalarc_report.model.blocks import Tone
+from evalarc_report.model.blocks import Link, Tone
 from evalarc_report.model.doubt import Doubt, Question
 
 R = TypeVar("R")
@@ -64,6 +64,18 @@ class Finding(NamedTuple):
     judges: Collection[str] | None = None
     unsettled: bool = False
     """The headline itself says that the evidence settles nothing."""
+
+
+class Offer(NamedTuple):
+    """A sentence or two that a section adds to the first screen, when it has news."""
+
+    words: str
+    judge: str | None = None
+    """One about a judge is shown only if the Overview recommends that judge."""
+    link: Link | None = None
+    command: str | None = None
+    mends: bool = False
+    """It would make the judge agree with the rulings, so it is the next step if the judge fails."""
 
 
 class Check(NamedTuple):
