@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         trace_stability,
     )
     from evalarc_report.api.site import build_site
+    from evalarc_report.api.tuning import TuneResult, tune
     from evalarc_report.api.verification import Verification, verify
     from evalarc_report.model.base import Notice
     from evalarc_report.model.doubt import Doubt
@@ -66,6 +67,7 @@ __all__ = [
     "SiteResult",
     "Stability",
     "Summary",
+    "TuneResult",
     "Verification",
     "__version__",
     "audit",
@@ -77,6 +79,7 @@ __all__ = [
     "panel",
     "to_dict",
     "trace_stability",
+    "tune",
     "verify",
     "write_report",
 ]
@@ -88,6 +91,7 @@ _HOMES = {
     "api.report": ("Report",),
     "api.reports": ("audit", "calibrate", "compare", "failures", "panel", "trace_stability"),
     "api.site": ("build_site",),
+    "api.tuning": ("TuneResult", "tune"),
     "api.verification": ("Verification", "verify"),
     "model.base": ("Notice",),
     "model.doubt": ("Doubt",),

@@ -75,7 +75,7 @@ def collect(
     The arguments are the options of the `judge` command; a `Sandbox` in place of True sets the
     counterexamples' limits. `on_warning` hears of doubtful cases before any call is paid for.
     """
-    _check_numbers(repeats, concurrency, timeout)
+    check_numbers(repeats, concurrency, timeout)
     seats = Seats(Path(config), timeout)
     reading = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
     context = Context(options_from(None, {"columns": dict(columns or {}), **reading}))
@@ -103,7 +103,8 @@ def collect(
 judge = for_python(collect, "judge")
 
 
-def _check_numbers(repeats: int, concurrency: int | None, timeout: float | None) -> None:
+def check_numbers(repeats: int, concurrency: int | None, timeout: float | None) -> None:
+    """Refuse a number of repeats, of calls at once or of seconds that is out of range."""
     if not 1 <= repeats <= limits.RUNS:
         raise InputError("--repeats", f"found {repeats}", f"Give 1 to {limits.RUNS:,}.")
     if concurrency is not None and not 1 <= concurrency <= MOST_AT_ONCE:

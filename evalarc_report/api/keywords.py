@@ -36,6 +36,8 @@ _ARGUMENTS: dict[str, tuple[str, Form]] = {
     "--probe": ("probes", "many"),
     "--concurrency": ("concurrency", "one"),
     "--timeout": ("timeout", "one"),
+    "--writer": ("writer", "one"),
+    "--max-calls": ("max_calls", "one"),
     "--dry-run": ("dry_run", "switch"),
     "--config": ("config", "one"),
     "--source-root": ("source_root", "one"),

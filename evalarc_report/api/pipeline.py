@@ -26,6 +26,7 @@ from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Input
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
@@ -84,6 +85,13 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
             message = f"The person's labels beside the judge's were not used, since {error.found}. "
             context.warn("rulings_unused", message + error.fix)
             return _analysed(lead, given, laid_out, supplements, context)
+
+
+def read_rulings(given: Sequence[Given], context: Context) -> tuple[Grid, Sequence[Ruling]]:
+    """Read the judgments and their rulings as `build` does, and analyse nothing."""
+    gathered, supplements = _read("overview", given, context)
+    laid_out = _lay_out("overview", gathered[0], gathered, convened=False)
+    return laid_out.grid, _under_the_grids_ids(supplements, [laid_out], context).rulings or ()
 
 
 def _analysed(

@@ -34,6 +34,7 @@ COMMANDS = {
     "audit": ("reports", "audit"),
     "init": ("judge", "init_command"),
     "judge": ("judge", "judge_command"),
+    "tune": ("tune", "tune_command"),
     "compare": ("reports", "compare"),
     "trace-stability": ("reports", "trace_stability"),
     "calibrate": ("reports", "calibrate"),

@@ -105,7 +105,7 @@ def judge_command(cases: Cases, **flags: Any) -> None:
         flags["run_counterexamples"] = _sandbox(*limits)
     flags["columns"] = fields_and_headers(flags["columns"] or [], "--column")
     flags["on_warning"] = lambda notice: console.warn(notice.message)
-    with _resumable(), console.progress_bar() as progress:
+    with resumable(), console.progress_bar() as progress:
         result = collect(cases, progress=progress, **only_given(flags))
     console.emit(result.model_dump(mode="json"), _judge_summary(result), as_json)
 
@@ -140,7 +140,7 @@ def _init_summary(result: "InitResult") -> list[str]:
 
 
 @contextmanager
-def _resumable() -> Iterator[None]:
+def resumable() -> Iterator[None]:
     """Treat a polite kill as Ctrl-C, so that seats and containers are ended too."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     # A signal that is ignored, as under nohup, stays ignored.

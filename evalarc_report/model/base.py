@@ -1,6 +1,6 @@
 """What every part of the model shares."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
@@ -58,3 +58,9 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def in_turn(groups: Iterable[Sequence[T]]) -> list[T]:
+    """Join the groups by taking one item from each in turn, so that any first part is a mix."""
+    placed = [pair for group in groups for pair in enumerate(group)]
+    return [item for _, item in sorted(placed, key=lambda pair: pair[0])]

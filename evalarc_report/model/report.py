@@ -53,6 +53,7 @@ COMMANDS = {
     "panel": "panel",
     "failures": "failures",
     "comparison": "compare",
+    "tuning": "calibrate",  # `tune` writes it, and `calibrate` takes the same inputs.
 }
 """The command whose report opens on each section."""
 GATE_WORDS = {0: "Met", 1: "Failed", 2: "Too little evidence"}

@@ -103,9 +103,13 @@ class JudgmentRow(SavedRow):
             "judge_version": seat.version,
             "configured_model": seat.model,
             "model_source": source,
-            "cost_usd": _cost(seat, reply),
+            "cost_usd": cost_of(seat, reply),
         }
         return cls.model_validate(fields | more)
+
+    def as_saved(self) -> dict[str, object]:
+        """Return the row as a line of `judgments.jsonl` holds it."""
+        return self.model_dump(mode="json", exclude_defaults=True)
 
     @property
     def reply(self) -> Reply:
@@ -142,7 +146,7 @@ class AttemptRow(SavedRow):
         return self.outcome == "error"
 
 
-def _cost(seat: Seat, reply: Reply) -> Number | None:
+def cost_of(seat: Seat, reply: Reply) -> Number | None:
     """Work out a call's cost from the seat's prices, or else take the one it reported."""
     if seat.input_price is None or seat.output_price is None:
         return reply.cost_usd

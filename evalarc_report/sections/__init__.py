@@ -120,6 +120,7 @@ SECTIONS: list[Entry] = [
     ),
     _own("failures", _wants_failures),
     _own("comparison", lambda report: bool(report.sides)),
+    _own("tuning", lambda report: report.lead == "tuning"),
     _own("overview", lambda report: report.lead == "overview"),
 ]
 

@@ -46,7 +46,8 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     elif len(calibration.judges) > 1:
         yield chart(calibration, report, "terminal")
     yield cards.cards(calibration, report)
-    yield from prompts.blocks(report)
+    if report.lead != "tuning":  # That section shows the prompts itself.
+        yield from prompts.blocks(report)
     worst = _disagreements(calibration, report, columns)
     yield RowList(partial(listing, calibration, report), worst)
 

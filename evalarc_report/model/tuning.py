@@ -1,0 +1,58 @@
+"""What the parts of `tune` hand to each other."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from evalarc_report.model.base import Frozen
+from evalarc_report.model.case import Case
+
+TuningVerdict: TypeAlias = Literal["better", "worse", "no_clear_change"]
+RoundOutcome: TypeAlias = Literal[
+    "kept",
+    "no_gain",
+    "fixes_nothing",
+    "no_rubric",
+    "repeated",
+    "too_long",
+    "has_placeholder",
+    "quotes_a_case",
+]
+
+CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
+"""The options by which `tune` reads its cases."""
+SCORING_OPTIONS = (
+    "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "missing_values",
+    "holdout", "min_labels", "ship_at", "unsupervised_at",
+)  # fmt: skip
+"""The options by which it reads the rulings and scores the verdicts."""
+
+OUTCOME_WORDS: dict[RoundOutcome, str] = {
+    "kept": "Kept, as the best so far",
+    "no_gain": "Dropped: it agreed with the rulings no better",
+    "fixes_nothing": "Dropped: it changed the verdict on none of the mistakes shown",
+    "no_rubric": "Discarded: the reply held no rubric in a fenced block",
+    "repeated": "Discarded: this rubric had been tried already",
+    "too_long": "Discarded: the rubric was too long",
+    "has_placeholder": "Discarded: the rubric held a placeholder of the prompt",
+    "quotes_a_case": "Discarded: the rubric quoted a ruled case",
+}
+
+
+class Graded(NamedTuple):
+    """A judge's verdict on a case, beside the ruling. Both are `pass`, `reject` or a label."""
+
+    case: Case
+    ruled: str
+    given: str | None
+    """None if the judge gave no verdict."""
+    explanation: str | None = None
+    notes: tuple[str, ...] = ()
+    failure_class: str | None = None
+
+
+class TuningRound(Frozen):
+    """One rubric that the writer was asked for, and what became of it."""
+
+    rubric: str | None
+    outcome: RoundOutcome
+    kappa: float | None = None
+    """On the cases that the writer learns from, where it was scored on all of them."""

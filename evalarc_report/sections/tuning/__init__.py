@@ -1,0 +1,1 @@
+"""Is the rubric that `tune` wrote better than the old one?"""

@@ -1,0 +1,173 @@
+"""Tuning: the new rubric against the old one, decided on the test set alone."""
+
+from collections.abc import Iterator
+
+from evalarc_report.formatting import counted, decimal
+from evalarc_report.model.base import Frozen, Interval, Worded, plain
+from evalarc_report.model.blocks import (
+    WRITTEN,
+    Block,
+    Column,
+    Link,
+    Paragraph,
+    Span,
+    Table,
+    Text,
+    Tone,
+)
+from evalarc_report.model.doubt import standing
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, SectionFile
+from evalarc_report.model.tuning import TuningVerdict
+from evalarc_report.sections import presenting, prompts
+from evalarc_report.sections.calibration.types import Calibration, KappaChange
+
+_TONES: dict[TuningVerdict, Tone] = {"better": "good", "worse": "bad", "no_clear_change": "warn"}
+_RESULTS: dict[TuningVerdict, CheckResult] = {"better": "passed", "worse": "failure"}
+_NEXT: dict[TuningVerdict, str] = {
+    "better": "Use the new judges.toml in place of yours.",
+    "worse": "Keep your own judges.toml.",
+    "no_clear_change": "Keep your own judges.toml. More rulings would let a smaller gain show.",
+}
+
+
+class Tuning(Frozen):
+    """The judge with its new rubric, against the same judge with its old one."""
+
+    verdict: TuningVerdict
+    judge: str
+    rubric_changed: bool
+    test: KappaChange | None = None
+    dev: KappaChange | None = None
+    """On the cases that the writer learned from, which flatter the new rubric."""
+    withheld: Worded | None = None
+    """Why the interval is not taken at its word."""
+
+
+def verdict_of(interval: Interval | None) -> TuningVerdict:
+    """Return the verdict that the interval of the change in kappa gives."""
+    if interval is None:
+        return "no_clear_change"
+    low, high = interval
+    if low > 0:
+        return "better"
+    if high < 0:
+        return "worse"
+    return "no_clear_change"
+
+
+def _analyse(report: Report) -> Analysed[Tuning]:
+    calibration, changed = report.calibration, bool(report.supplements.baselines)
+    name = calibration.deciding[0] if calibration else report.judgments.series[0].judge
+    change = calibration.judges[name].baseline if calibration else None
+    if calibration is None or change is None:
+        return Analysed(Tuning(verdict="no_clear_change", judge=name, rubric_changed=changed))
+    test = KappaChange(**{field: getattr(change, field) for field in KappaChange.model_fields})
+    verdict, withheld = verdict_of(test.difference_interval), None
+    if verdict == "better" and (withheld := _withheld(test, calibration, report)):
+        verdict = "no_clear_change"
+    tuning = Tuning(
+        verdict=verdict, judge=name, rubric_changed=True, test=test, dev=change.dev,
+        withheld=withheld,
+    )  # fmt: skip
+    return Analysed(tuning)
+
+
+def _withheld(test: KappaChange, calibration: Calibration, report: Report) -> str | None:
+    """Say why a gain cannot be believed, if the evidence for it is absent or leaked."""
+    leaks = [doubt for doubt in report.doubts if doubt.code in ("leaked", "ruling_in_prompt")]
+    if doubts := [*standing(report.doubts, "changed"), *leaks]:
+        return doubts[0].sentence
+    if len(calibration.judges) > 1:
+        return "The server answered with several models, so the rubric is not all that changed."
+    if test.n < report.options.min_labels:
+        return f"Both rubrics gave a verdict on only {counted(test.n, 'test case')}."
+    if (test.difference_worst_case or 0) <= 0:
+        return "The gain is gone if the new rubric's missing verdicts count as wrong."
+    return None
+
+
+def _finding(tuning: Tuning, report: Report) -> Finding:
+    judge, test = tuning.judge, tuning.test
+    if not tuning.rubric_changed:
+        headline = f"No better rubric was found for {judge}, so its prompt is unchanged."
+        advice = "Add notes to your rulings that say what the judge missed, or try a stronger "
+        return Finding("warn", headline, [f"{advice}model as --writer."])
+    if test is None or test.difference_interval is None:
+        headline = f"The two rubrics of {judge} have too few verdicts in common to be compared."
+        return Finding("warn", headline, [_NEXT["no_clear_change"]], unsettled=True)
+    headline = {
+        "better": f"With the new rubric, {judge} agrees with your labels better than before.",
+        "worse": f"With the new rubric, {judge} agrees with your labels less than before.",
+        "no_clear_change": f"The new rubric of {judge} is not clearly better than the old one.",
+    }[tuning.verdict]
+    notes = [
+        f"On {counted(test.n, 'test case')} that its writer never saw, the new rubric fixed "
+        f"{counted(test.fixed, 'verdict')} and broke {test.broken:,}.",
+        f"Kappa (agreement beyond chance) went from {_kappa(test.baseline_kappa)} to "
+        f"{_kappa(test.kappa)}, a change of {_change(test)}.",
+        *filter(None, [tuning.withheld]),
+        _NEXT[tuning.verdict],
+    ]
+    unsettled = tuning.verdict == "no_clear_change"
+    return Finding(_TONES[tuning.verdict], headline, notes, unsettled=unsettled)
+
+
+def _kappa(value: float | None) -> str:
+    return "undefined" if value is None else decimal(value)
+
+
+def _change(change: KappaChange) -> str:
+    if change.difference is None or change.difference_interval is None:
+        return "undefined"
+    low, high = map(decimal, change.difference_interval)
+    sign = "+" if change.difference > 0 else ""
+    return f"{sign}{decimal(change.difference)} (95% interval {low} to {high})"
+
+
+def _blocks(tuning: Tuning, report: Report) -> Iterator[Block]:
+    """Yield both sets' figures, the rubrics' difference, and the cases that changed."""
+    calibration = report.calibration
+    if calibration is None or tuning.test is None or tuning.dev is None:
+        return
+    rows = [_row("Test set", tuning.test), _row("Learned from (flatters)", tuning.dev)]
+    numbers = [Column(title, numeric=True) for title in ("Cases", "Fixed", "Broken")]
+    yield Table("The two rubrics", ["Set", *numbers, "Kappa, old to new"], rows, len(rows))
+    yield from prompts.blocks(report)
+    shifts, scored = calibration.shifts, calibration.scored
+    columns = presenting.TargetColumns("calibration", report.judgments, report.options)
+    changed = (
+        (
+            Span(shifts[i].capitalize(), link=Link("calibration", {"filter": shifts[i]})),
+            *columns.name_cells(scored[i].unit, scored[i].judge),
+        )
+        for i in sorted(shifts, key=lambda i: shifts[i] != "broken")
+    )
+    if shifts:
+        title = "Cases fixed and broken, outside the test set"
+        yield Table(title, ("Now", *columns.names), changed, len(shifts), "case", title, ("page",))
+    yield Paragraph("Test cases are counted but not named, so that they stay a fair test.", WRITTEN)
+
+
+def _row(name: str, change: KappaChange) -> list[Text]:
+    counts = [f"{count:,}" for count in (change.n, change.fixed, change.broken)]
+    return [name, *counts, f"{_kappa(change.baseline_kappa)} to {_kappa(change.kappa)}"]
+
+
+def _checks(tuning: Tuning, report: Report) -> Iterator[Check]:
+    result = _RESULTS.get(tuning.verdict, "skipped")
+    yield Check("tuning", tuning.judge, result, report.findings["tuning"].headline)
+
+
+SECTION = Section(
+    name="tuning",
+    title="Tuning",
+    report_title="Is the new rubric better?",
+    question="changed",
+    analyse=_analyse,
+    finding=_finding,
+    figures=lambda tuning, _: {"tuning": plain(tuning)},
+    file=lambda tuning, _: SectionFile(plain(tuning)),
+    blocks=_blocks,
+    checks=_checks,
+)
