@@ -36,6 +36,8 @@ from evalarc_report.sections.assembly import assemble
 
 _SUFFIX = re.compile(r"(\.[A-Za-z0-9]{1,8})?(\.gz)?$")
 _NOTES_BYTES = 1024**2
+_FIELDS_KEPT_UNASKED = 6
+"""More than are used, since only the whole grid shows which of them describe the case."""
 
 
 class _LaidOut(NamedTuple):
@@ -55,6 +57,8 @@ def context_for(lead: str, options: Options, progress: Progress = no_progress) -
         options, split_panels=seated, allow_unjudged=lead == "overview", progress=progress
     )
     context.agents_apart = True
+    if lead == "overview" and not options.by and not options.omit_text:
+        context.unasked_slices = _FIELDS_KEPT_UNASKED
     return context
 
 

@@ -22,10 +22,10 @@ gc.set_threshold(200_000)
 sys.setswitchinterval(0.0005)
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from evalarc_report.cli import asking, console
-from evalarc_report.cli.options import for_typer
+from evalarc_report.cli.options import HELP_ALL, for_typer, left_out_of_help
 from evalarc_report.errors import ReportError
 from evalarc_report.version import __version__
 
@@ -45,6 +45,24 @@ COMMANDS = {
     "site": ("stored", "site_command"),
 }
 """Each command's module and function."""
+
+
+_HEADINGS = {
+    "Commands": ("audit", "compare", "init", "judge", "tune"),
+    "See an example": ("demo",),
+    "Ask one question": ("trace-stability", "calibrate", "panel", "failures"),
+    "Check and publish saved reports": ("verify", "trace-stability-verify", "site"),
+}
+
+
+class _Root(TyperGroup):
+    """Lists the commands under their headings, the everyday ones first."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in _HEADINGS.items():
+            rows = [(n, self.commands[n].short_help or "") for n in names if n in self.commands]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 class _Grouped(TyperCommand):
@@ -69,17 +87,22 @@ def application(words: Sequence[str]) -> typer.Typer:
     only = next(iter(words), None)
     # Rich's help tables cut long flags short on an 80-column terminal.
     app = typer.Typer(
+        cls=_Root,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"max_content_width": 110},
+        context_settings={"max_content_width": 110, "help_option_names": ["--help", HELP_ALL]},
     )
     app.callback()(_root)
     for name, (module, function) in COMMANDS.items():
         if only not in COMMANDS or only == name:
             command = for_typer(getattr(import_module(f"{__name__}.{module}"), function), words)
-            app.command(name, cls=_Grouped, short_help=_first_sentence(command))(command)
+            epilog = None
+            if HELP_ALL not in words and (more := left_out_of_help(command)):
+                epilog = f"{HELP_ALL} lists {len(more)} more flags."
+            short_help = _first_sentence(command)
+            app.command(name, cls=_Grouped, short_help=short_help, epilog=epilog)(command)
     return app
 
 

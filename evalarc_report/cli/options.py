@@ -48,6 +48,17 @@ ARGUMENTS: FlagTable = {
 }  # fmt: skip
 """Flags that name files or steer the command, and so are no part of a report's recipe."""
 
+HELP_ALL = "--help-all"
+_EVERYDAY = ("pass_at_least", "pass_at_most", "pass_labels", "labels", "labels_sampled", "by", "output", "overwrite", "open", "omit_text", "columns", "dry_run")  # fmt: skip
+_IN_HELP = {
+    "audit": ("holdout", "baseline", "require", "max_flip_chance", "max_bias"),
+    "compare": ("names", "unpaired", "max_regression", "junit"),
+    "trace-stability": ("baseline", "require_consistent_gates", "max_flip_chance", "max_missing", "max_drift"),
+    "calibrate": ("holdout", "baseline", "require", "max_regression", "ship_at"),
+    "panel": ("seats", "counterexamples", "require", "junit"),
+}  # fmt: skip
+"""The flags that a command's `--help` shows besides the everyday ones. The others show them all."""
+
 _RIVALS = (("pass_at_least", "pass_at_most"), ("run", "verdict"), ("omit_text", "embed_inputs"))
 
 
@@ -97,6 +108,14 @@ def with_flags(flags: str | FlagTable) -> Callable[[Command], Command]:
     return mark
 
 
+def left_out_of_help(command: Command) -> set[str]:
+    """Return the names of the flags that only `--help-all` lists."""
+    name = command.takes_flags  # type: ignore[attr-defined]
+    if not isinstance(name, str) or name not in _IN_HELP:
+        return set()
+    return flags_of(name).keys() - {*_EVERYDAY, *_IN_HELP[name]}
+
+
 def for_typer(command: Command, words: Sequence[str]) -> Command:
     """Give a marked function its flags in the form that Typer reads.
 
@@ -107,6 +126,7 @@ def for_typer(command: Command, words: Sequence[str]) -> Command:
     own = flags_of(flags) if isinstance(flags, str) else flags
     keys = {s: key for key, (_, flag) in own.items() for s in "/".join(flag.spellings).split("/")}
     typed = {keys.get(word.partition("=")[0]) for word in words if word.startswith("-")}
+    hidden = left_out_of_help(command)
     absent = {key: False if kind is bool else None for key, (kind, _) in own.items()}
 
     @wraps(command)
@@ -119,6 +139,7 @@ def for_typer(command: Command, words: Sequence[str]) -> Command:
             option = typer.Option(
                 absent[key], *flag.spellings, metavar=flag.metavar, help=help_of(key, flag),
                 show_default=False, rich_help_panel=flag.group,
+                hidden=key in hidden and HELP_ALL not in words,
             )  # fmt: skip
             keyword = inspect.Parameter.KEYWORD_ONLY
             parameters.append(inspect.Parameter(key, keyword, default=option, annotation=kind))

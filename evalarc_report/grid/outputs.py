@@ -37,7 +37,7 @@ def checked(rows: Columns, run_names: Sequence[str], options: Options, reruns: b
 
     With `reruns` an output may change, and a target's subject is the first that it records.
     """
-    found = _Subjects(rows)
+    found = _Subjects(rows, options.by)
     subjects = found.finished(options.omit_text)
     warnings = list(found.warnings(reruns))
     if reruns or not found.changed:
@@ -67,8 +67,8 @@ def checked(rows: Columns, run_names: Sequence[str], options: Options, reruns: b
 class _Subjects:
     """Joins what the runs of each target record, and notes where they disagree."""
 
-    def __init__(self, rows: Columns) -> None:
-        self._rows = rows
+    def __init__(self, rows: Columns, by: Collection[str]) -> None:
+        self._rows, self._by = rows, by
         self._subjects = list(rows.subjects)
         self.of_target = [0] * len(rows.target_keys)
         self.changed: dict[int, tuple[int, str]] = {}
@@ -87,6 +87,8 @@ class _Subjects:
 
     def finished(self, omit_text: bool) -> list[StoredSubject]:
         """Return the subjects, less each `--by` field on the targets where it changes."""
+        if unasked := self._changed_metadata.keys() - set(self._by):
+            self._forget(unasked)
         for name, targets in self._changed_metadata.items():
             for target in sorted(targets):
                 subject = self._subjects[self.of_target[target]]
@@ -115,6 +117,14 @@ class _Subjects:
                 "describes the case, not one run of the judge."
             )
             yield Notice(code="slice_field_changes", message=message)
+
+    def _forget(self, names: Collection[str]) -> None:
+        """Drop fields that nobody asked for, and that describe a run and not the case."""
+        for number, subject in enumerate(self._subjects):
+            kept = tuple(pair for pair in subject.metadata if pair[0] not in names)
+            self._subjects[number] = subject._replace(metadata=kept)
+        for name in names:
+            del self._changed_metadata[name]
 
     def _join(self, row: int, target: int, known: StoredSubject, new: StoredSubject) -> None:
         differing = _differing_texts(self._rows.texts, known, new)

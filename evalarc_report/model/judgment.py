@@ -100,7 +100,7 @@ class Subject(NamedTuple):
     rubric: str | None = None
     has_counterexample: bool | None = None
     metadata: tuple[tuple[str, str], ...] = ()
-    """The fields that `--by` names, as pairs of name and value. No other is ever kept."""
+    """The fields to slice by, as pairs of name and value. `--omit-text` keeps only named ones."""
 
     def texts(self) -> dict[str, str]:
         """Return the texts that are recorded, by name."""

@@ -50,6 +50,8 @@ class Context:
         """These are one side of a comparison, in which the agent may have run several times."""
         self.agents_apart = False
         """Name the agents of a tool's logs. Otherwise the logs stand for one version as a whole."""
+        self.unasked_slices = 0
+        """How many fields that suit `--by` to keep of each case, though nobody named them."""
         self.joined_ids: dict[str, tuple[str, str]] = {}
         """The case and the agent behind each id that joins the two, as `test / provider` does."""
         self.notices: list[Notice] = []

@@ -82,7 +82,7 @@ def _wants_slices(report: Report) -> bool:
     if report.grid is None or all(series.pass_rule.by_score for series in report.grid.series):
         return False
     subjects = report.grid.subjects
-    return any(report.options.by or subject.length is not None for subject in subjects)
+    return any(report.options.by or each.metadata or each.length is not None for each in subjects)
 
 
 def _wants_failures(report: Report) -> bool:

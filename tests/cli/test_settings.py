@@ -1,11 +1,14 @@
 """Settings in a file, and options declared once."""
 
 import json
+import re
 
 import pytest
 from support import cli, write_csv
 
 import evalarc_report as er
+from evalarc_report.cli import COMMANDS
+from evalarc_report.cli.options import flags_of
 
 ROWS = [{"name": f"c{n}", "run": r, "score": s} for n in range(4) for r, s in ((1, 0.5), (2, 0.7))]
 
@@ -101,5 +104,22 @@ def test_an_option_that_a_function_ignores_is_a_warning():
 
 
 def test_help_groups_the_flags():
-    text = cli("audit", "--help").stdout
+    text = cli("audit", "--help-all").stdout
     assert text.index("Gates for CI:") < text.index("--max-drift") < text.index("Output:")
+
+
+@pytest.mark.parametrize("command", ["audit", "compare", "trace-stability", "calibrate", "panel"])
+def test_help_is_short_and_help_all_has_every_flag(command):
+    short, whole = (
+        set(re.findall(r"--[a-z-]+", cli(command, flag).stdout))
+        for flag in ("--help", "--help-all")
+    )
+    assert "--help-all" in short
+    assert len(short) <= 20
+    assert {flag.spellings[0].split("/")[0] for _, flag in flags_of(command).values()} <= whole
+
+
+def test_the_top_level_help_lists_every_command_and_the_everyday_ones_first():
+    names = re.findall(r"^  ([a-z-]+)  ", cli("--help").stdout.partition("Commands:")[2], re.M)
+    assert names[:4] == ["audit", "compare", "init", "judge"]
+    assert sorted(names) == sorted(COMMANDS)

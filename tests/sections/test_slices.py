@@ -108,7 +108,7 @@ def test_length_needs_no_option(omit_text):
 
 
 def test_there_is_no_section_with_nothing_to_slice():
-    assert "slices" not in audited(*GERMAN).sections
+    assert "slices" not in audited(*GERMAN, omit_text=True).sections
     assert "slices" not in audited(cases(3, "PR", None, output="x")).sections
 
 

@@ -172,7 +172,7 @@ class TableReader:
                 found = [f"{cell_text(cell)}/{value}" for cell in columns[at[role]]]
             at[role] = add(role, found)
         by = {}
-        for name in self._context.options.by:
+        for name in self._context.options.by or self._layout.slices[: self._context.unasked_slices]:
             if (found := cells_of(block, name)) is not None:
                 by[name] = add(name, found)
             elif header_key(name) in at:
@@ -327,11 +327,17 @@ def _subjects(
 ) -> Sequence[Subject | None]:
     if not by and at.keys().isdisjoint(Subject._fields):
         return [None] * len(block.rows)
+    if at.keys().isdisjoint(Subject._fields):
+        return list(each_distinct(block, list(by.values()), partial(_without_text, list(by))))
     read_flag = partial(cells.flag, column="has_counterexample")
     flags = each_distinct(block, [at.get("has_counterexample")], read_flag)
     metadata = each_distinct(block, list(by.values()), partial(_metadata, list(by)))
     texts = [block.texts(at.get(field)) for field in TEXT_FIELDS]
     return list(map(Subject._make, zip(*texts, flags, metadata, strict=True)))
+
+
+def _without_text(fields: Iterable[str], *values: str | None) -> Subject:
+    return Subject(metadata=_metadata(fields, *values))
 
 
 def _metadata(fields: Iterable[str], *values: str | None) -> tuple[tuple[str, str], ...]:

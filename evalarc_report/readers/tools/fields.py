@@ -36,12 +36,15 @@ class Fields:
                     in_full[f"{group}.{name}"] = value
             elif content is not None:
                 fields.setdefault(group, content)
-        for name, value in fields.items():
-            if name not in self._unfit:
-                self._note(name, _text(value))
+        texts = {name: _text(value) for name, value in fields.items() if name not in self._unfit}
+        for name, text in texts.items():
+            self._note(name, text)
         if self._context.options.by:
             return tuple(self._named(in_full | fields))
-        return ()
+        if not self._context.unasked_slices:
+            return ()
+        # Which fields vary shows only at the end, so all that may yet suit are kept.
+        return tuple((name, text) for name, text in texts.items() if text and name in self._values)
 
     def offer(self) -> None:
         """Tell the context of all the fields, and suggest those with a few short values."""

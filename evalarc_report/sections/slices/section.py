@@ -13,6 +13,7 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
 from evalarc_report.sections.slices import blocks, wording
+from evalarc_report.sections.slices.choosing import unasked_fields
 from evalarc_report.sections.slices.types import AMONG, Counts, Slice, Slices, Standout, measures_of
 from evalarc_report.stats.exact_tests import holm_survivors, log_fisher_excess
 
@@ -126,10 +127,13 @@ def _checks(slices: Slices, report: Report) -> Iterator[Check]:
 
 
 def analyse(report: Report) -> Analysed[Slices]:
-    """Count and test every slice. Unasked, it is shown only where length could be tested."""
+    """Count and test every slice. Unasked, it is shown only where some could be tested."""
     grid = report.judgments
-    fields, warnings = fields_of(grid, report.options.by)
     of_target = _of_each_target(report)
+    if report.options.by:
+        fields, warnings = fields_of(grid, report.options.by)
+    else:
+        fields, warnings = unasked_fields(report, of_target), []
     series = [target.series for target in grid.targets]
     totals = _sums(series, of_target)
     slices = [each for field in fields for each in _slices(field, series, of_target)]

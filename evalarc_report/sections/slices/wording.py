@@ -47,7 +47,9 @@ def sentence(standout: Standout, slices: Slices) -> str:
 
 def suggestion(report: Report) -> str | None:
     """Suggest the fields that were not read and could slice. Only their names are given."""
-    unused = [name for name in report.fields if name not in report.options.by]
+    slices = report.result("slices")
+    used = {*report.options.by, *(field.name for field in (slices.fields if slices else ()))}
+    unused = [name for name in report.fields if name not in used]
     if report.options.omit_text:
         unused = [name for name in unused if public_label(name) == name]
     if not unused:
