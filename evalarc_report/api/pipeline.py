@@ -162,6 +162,10 @@ def _warnings(laid_out: Sequence[_LaidOut], context: Context) -> list[Notice]:
         return found[0]
     warnings = list(context.notices)
     for each, own in zip(laid_out, found, strict=True):
+        if each.side == "after":
+            # The comparison warns of a cache itself, since it knows which outputs changed.
+            own[:] = [warning for warning in own if warning.code != "cached"]
+    for each, own in zip(laid_out, found, strict=True):
         for warning in own:
             if any(warning not in others for others in found):
                 message = f"{each.name}: {warning.message}"

@@ -26,8 +26,8 @@ def check(
 ) -> Iterator[Doubt]:
     """Yield every doubt about a report's judgments, or about one side of a comparison.
 
-    In a comparison too few repeats do no harm, and only the new side can take a verdict from the
-    old.
+    In a comparison too few repeats do no harm. Whether the new side may use a cache depends on
+    which outputs changed, so that is left to `replays.cached_after_a_change`.
     """
     absent = absence.doubts(grid, supplements, options)
     replayed = list(replays.between_runs(grid, files, same_content))
@@ -39,8 +39,6 @@ def check(
     else:
         yield from (doubt for doubt in absent if "changed" in doubt.bears_on)
         for doubt in replayed:
-            yield doubt.model_copy(update={"bears_on": (*doubt.bears_on, "changed")})
-    if side == "after":
-        cached = {doubt.subject for doubt in replayed if doubt.listed_as == "cached"}
-        yield from (d for d in replays.cached_since_baseline(grid) if d.subject not in cached)
+            if side == "before" or doubt.listed_as != "cached":
+                yield doubt.model_copy(update={"bears_on": (*doubt.bears_on, "changed")})
     yield from grid.doubts

@@ -64,6 +64,25 @@ def cached_since_baseline(grid: Grid) -> Iterator[Doubt]:
             yield _cached(series, size, ("changed",), ", and may be the baseline's own")
 
 
+def cached_after_a_change(after: Grid, series: Series, cases: Sequence[BothSides]) -> Doubt | None:
+    """Return a doubt if the new side took any verdict on these cases from a cache.
+
+    Give only the cases whose output may have changed: an unchanged one may keep its verdict.
+    """
+    if not series.cached:
+        return None
+    cells = [cell for _, targets in cases for cell in cells_of(targets)]
+    count = sum(cell in after.cached_cells for cell in cells)
+    if not count:
+        return None
+    found = (
+        f"{count:,} of {counted(len(cells), 'judgment')} that the new version needed came from "
+        "the tool's cache, and may be verdicts on the old version's answers"
+    )
+    fix = "Judge the new version again with the cache off."
+    return series.doubt("replayed", ("changed",), count, len(cells), found, fix, "cached")
+
+
 def under_probe(grid: Grid, targets: Sequence[ProbeTarget]) -> Iterator[Doubt]:
     """Yield a doubt if one probe's judgments came from a cache, or repeat their originals."""
     series, under = targets[0].target.series, f"under the probe {targets[0].probe}"

@@ -176,6 +176,7 @@ def _filled(
     numbers = cells.by_cell(of_row, row_in)
     votes = [vote_of(o.status, o.accepted, o.score) for o in distinct]
     values = [outcome.value for outcome in distinct]
+    cached = {n for own in number_of.values() for r, n in own.items() if rows.readings[r].cached}
     return Grid(
         series=sorted(
             series.values(), key=lambda s: (natural_key(s.judge), natural_key(s.evaluator))
@@ -192,6 +193,7 @@ def _filled(
         texts=rows.texts,
         probe_targets=layout.probe_targets,
         repeated_cases=repeats.repeated_cases(layout.targets, rows.subjects, rows.texts),
+        cached_cells=frozenset(c for c, n in enumerate(numbers if cached else ()) if n in cached),
         cell_subjects=cells.by_cell(rows.subject, row_in),
         measures=cells.measures_by_cell(rows, row_in),
     )

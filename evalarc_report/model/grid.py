@@ -281,6 +281,8 @@ class Grid:
     private_prompts: Mapping[Series, str] = field(default_factory=dict)
     repeated_cases: Mapping[str, str] = field(default_factory=dict)
     """For a case with the input and output of an earlier one, that earlier case."""
+    cached_cells: frozenset[int] = frozenset()
+    """The cells whose judgment the tool marks as taken from a cache."""
 
     def independent_case(self, case_id: str) -> str:
         """Return the id under which a case counts in every interval and test.

@@ -87,7 +87,7 @@ def _wants_slices(report: Report) -> bool:
 
 def _wants_failures(report: Report) -> bool:
     classified = any(ruling.failure_class for ruling in report.supplements.rulings or ())
-    return report.supplements.decisions is not None or (classified and report.grid is not None)
+    return report.supplements.decisions is not None or (classified and report.any_grid is not None)
 
 
 def _own(name: str, wanted: Callable[[Report], bool], **gates: str) -> Entry:
@@ -118,8 +118,8 @@ SECTIONS: list[Entry] = [
         _wants_probes,
         max_bias="There are no probes. Add rows with a `probe` column, or run `judge --probe all`.",
     ),
-    _own("failures", _wants_failures),
     _own("comparison", lambda report: bool(report.sides)),
+    _own("failures", _wants_failures),
     _own("tuning", lambda report: report.lead == "tuning"),
     _own("overview", lambda report: report.lead == "overview"),
 ]

@@ -1,7 +1,7 @@
 """Intervals for a mean of paired differences, each between -1 and 1."""
 
 from collections.abc import Sequence
-from math import ceil, fsum, sqrt
+from math import ceil, fsum, hypot, sqrt
 from operator import mul
 from typing import NamedTuple
 
@@ -27,20 +27,21 @@ def mean(values: Sequence[float]) -> float:
     return fsum(values) / len(values)
 
 
-def paired(values: Sequence[float], z: float = Z95) -> Paired | None:
+def paired(values: Sequence[float], z: float = Z95, worth: float = 1) -> Paired | None:
     """Return the mean of the values and its interval, or None if there are none.
 
     The interval is that of the values with +1 and -1 added, which keeps it honest when few cases
-    differ. It is widened to hold the mean, and cut at -1 and 1.
+    differ. It is widened to hold the mean, and cut at -1 and 1. `worth` is how much of an
+    independent case each value counts for, which is under 1 where cases repeat each other.
     """
     if not values:
         return None
-    total, length = fsum(values), len(values) + 2
-    centre = total / length
-    variance = max(0.0, (fsum(map(mul, values, values)) + 2) / length - centre * centre)
+    total, length = fsum(values), len(values) * worth + 2
+    centre = total * worth / length
+    variance = max(0.0, (fsum(map(mul, values, values)) * worth + 2) / length - centre * centre)
     reach, estimate = z * sqrt(variance / length), total / len(values)
     low, high = min(estimate, centre - reach), max(estimate, centre + reach)
-    return Paired(len(values), estimate, (max(-1.0, low), min(1.0, high)), variance)
+    return Paired(len(values), estimate, (max(-1.0, low), min(1.0, high)), variance / worth)
 
 
 def could_be_drawn(sample: Paired, whole: Paired) -> bool:
@@ -64,13 +65,18 @@ def cases_for(reach: float, variance: float, z: float = Z95) -> int:
 
 
 def corrected(
-    judged: Sequence[float], judged_of_ruled: Sequence[float], ruled: Sequence[float]
+    judged: Sequence[float],
+    judged_of_ruled: Sequence[float],
+    ruled: Sequence[float],
+    judged_worth: float = 1,
+    ruled_worth: float = 1,
 ) -> Paired:
     """Estimate the rulings' mean over all the judged cases, from a random sample of them.
 
     `judged` has the judge's value for every case; the other two have the judge's and the rulings'
     for each case of the sample. This is power-tuned prediction-powered inference
-    (arXiv:2311.01453): the less the judge tracks the rulings, the less weight it gets.
+    (arXiv:2311.01453): the less the judge tracks the rulings, the less weight it gets. Each
+    worth is as in `paired`.
     """
     n, spread = len(ruled), _variance(judged_of_ruled)
     covariance = mean(list(map(mul, ruled, judged_of_ruled))) - mean(ruled) * mean(judged_of_ruled)
@@ -79,11 +85,38 @@ def corrected(
     rest = [h - weight * j for h, j in zip(ruled, judged_of_ruled, strict=True)]
     offset = mean(rest)
     estimate = offset + weight * mean(judged)
-    variance = _variance([*rest, offset + 1, offset - 1]) / (n + 2)
-    variance += max(0.0, _variance(ruled) - _variance(rest)) / len(judged)
+    padding = 1 / sqrt(ruled_worth)
+    variance = _variance([*rest, offset + padding, offset - padding]) / (n * ruled_worth + 2)
+    variance += max(0.0, _variance(ruled) - _variance(rest)) / (len(judged) * judged_worth)
     reach = Z95 * sqrt(variance)
     interval = _cut(estimate - reach), _cut(estimate + reach)
     return Paired(n, _cut(estimate), interval, variance * (n + 2))
+
+
+def among_zeros(part: Paired, share: float, cases: float) -> Paired:
+    """Scale a mean over a share of the cases to all of them, when the others are known to be 0.
+
+    The interval also allows for another set of as many independent `cases` having another share.
+    """
+    if share == 1:
+        return part
+    estimate = part.estimate * share
+    of_share = part.estimate**2 * share * (1 - share) / cases + 2 / (cases + 2) ** 2
+    below, above = (
+        hypot(share * (end - part.estimate), Z95 * sqrt(of_share)) for end in part.interval
+    )
+    interval = _cut(estimate - below), _cut(estimate + above)
+    return Paired(part.n, estimate, interval, part.variance * share**2)
+
+
+def stands_apart(some: Sequence[float], rest: Sequence[float], z: float) -> bool:
+    """Return whether the means of two groups clearly differ, by their pooled variance.
+
+    Half a case is taken off the gap, or two changed cases would make a small group stand apart.
+    """
+    step = 1 / len(some) + 1 / len(rest)
+    gap = abs(mean(some) - mean(rest)) - step / 2
+    return gap > z * sqrt(_variance([*some, *rest, 1, -1]) * step)
 
 
 def detectable(found: Paired) -> float:

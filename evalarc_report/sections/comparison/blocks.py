@@ -1,13 +1,10 @@
-"""What a comparison presents: its charts, and a row for each case of each judge and evaluator."""
+"""What a comparison presents: its charts and counts, above the list of cases."""
 
 import shlex
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
-from itertools import islice
+from functools import partial
 
-from evalarc_report.evidence.copies import cells_of
 from evalarc_report.formatting import counted
-from evalarc_report.grid.verdicts import SILENT
 from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import (
     EVERYWHERE,
@@ -26,39 +23,26 @@ from evalarc_report.model.blocks import (
     Span,
     Stat,
     Stats,
-    Table,
     Text,
     Tone,
 )
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.grid import PASS, REJECT, Grid, Series, Target
-from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import ALL, Beside, Filter, Listing, Menu, Remark, State
-from evalarc_report.sections import presenting
-from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.pairing import has_outputs, parts_of, votes_in
+from evalarc_report.sections.comparison import rows, wording
+from evalarc_report.sections.comparison.pairing import has_outputs
 from evalarc_report.sections.comparison.types import (
+    MOVES,
     SIDES,
     STATES,
-    CaseState,
     Change,
     Comparison,
-    Pair,
-    SideTally,
     SliceChange,
     verdict_of,
 )
-from evalarc_report.sections.listing import ListBuilder, Votes
 from evalarc_report.stats.paired import Z95, Paired
 
 _MOST_IN_A_TERMINAL = 12
 _MOST_SLICES = 30
-_MOST_WORST = 50
-_ALWAYS_OFFERED: tuple[CaseState, ...]
-_ALWAYS_OFFERED = "broken", "fixed", "unsteady", "unchanged", "added", "removed"
-_RANKS = {state: rank for rank, state in enumerate(STATES)}
-_JUDGES_DOING = (Remark(wording.JUDGES_DOING, None),)
 
 
 def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
@@ -74,16 +58,34 @@ def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
     if note := _noise_note(comparison, report):
         yield Paragraph(note, WRITTEN)
     yield from _slices(comparison, report)
-    always = () if comparison.has_only_scores else ("broken", "fixed")
+    always = () if comparison.has_only_scores else MOVES
     shown = [state for state in STATES if counts[state] or state in always]
     stats = [
         Stat(f"comparison.counts.{s}", counts[s], STATES[s].words.lower(), STATES[s].tone)
         for s in shown
     ]
+    if ruled := _ruled_counts(comparison):
+        yield Paragraph(ruled, EVERYWHERE)
     yield Stats(stats, EVERYWHERE)
-    if any(change.ruled.corrected for change in comparison.changes):
-        yield Paragraph("These counts and the cases below follow the judge's verdicts.", WRITTEN)
-    yield RowList(partial(_listing, comparison, report), _worst(comparison, report))
+    yield RowList(partial(rows.listing, comparison, report), rows.worst(comparison, report))
+
+
+def _ruled_counts(comparison: Comparison) -> Text:
+    """Say how many cases the rulings call broken and fixed, with a link to each lot."""
+    counts = comparison.ruled_counts
+    if not counts:
+        return ""
+    broken, fixed = (
+        Span(
+            words, link=Link("comparison", {"filter": f"ruled_{state}"}) if counts[state] else None
+        )
+        for state, words in (
+            ("broken", f"{counts['broken']:,} broken"),
+            ("fixed", f"{counts['fixed']:,} fixed."),
+        )
+    )
+    start = f"Of the {counted(counts.total(), 'case')} that you labelled, you found"
+    return [start, broken, "and", fixed, "The judge, on all cases, found:"]
 
 
 def _chart(
@@ -155,13 +157,15 @@ def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[C
     if ruled.corrected is None:
         yield ChartRow(name, _estimate(judged, said, [unclear, *about_judge], doubted, band))
     else:
-        yield ChartRow(name, _estimate(ruled.corrected, "Corrected:", [unclear], doubted))
+        yield ChartRow(
+            name, _estimate(ruled.corrected, "Corrected by your labels:", [unclear], doubted)
+        )
         estimate = _estimate(judged, said, about_judge, doubted, band, leads=False)
-        yield ChartRow("Judge alone", estimate, indented=True)
+        yield ChartRow("The judge alone", estimate, indented=True)
     if ruled.alone is not None:
         said = f"on {counted(ruled.alone.n, 'case')}:"
         estimate = _estimate(ruled.alone, said, [], doubted, leads=False)
-        yield ChartRow("Rulings alone", estimate, indented=True)
+        yield ChartRow("Your labels alone", estimate, indented=True)
 
 
 def _estimate(
@@ -190,12 +194,14 @@ def _terminal(comparison: Comparison, report: Report) -> Iterator[Paragraph]:
     changes, options = comparison.changes, report.options
     for change in changes[:_MOST_IN_A_TERMINAL]:
         parts: list[str | None] = []
-        whose = "Change"
+        whose = "Change in the pass rate"
         if len(changes) > 1:
-            parts.append(f"{wording.subject(change, changes)}: {wording.answer(change, options)}.")
+            parts.append(
+                f"{wording.subject(change, changes)}: {wording.short_answer(change, options)}."
+            )
         if change.ruled.corrected:
-            parts.append(f"Corrected: {wording.figure(change.ruled.corrected)}.")
-            whose = "Judge alone"
+            parts.append(f"Corrected by your labels: {wording.figure(change.ruled.corrected)}.")
+            whose = "By the judge alone"
         if change.judged:
             parts.append(f"{whose}: {wording.figure(change.judged)}.")
         parts += wording.sensitivity_words(change), wording.noise_words(change)
@@ -207,9 +213,13 @@ def _terminal(comparison: Comparison, report: Report) -> Iterator[Paragraph]:
 def _legend(comparison: Comparison, report: Report) -> str:
     sentences = []
     if any(change.judge_noise for change in comparison.changes):
-        sentences.append("The grey band is how far the judge's noise alone could move its figure.")
+        sentences.append(
+            "The grey band shows how far the figure could move if you only reran the judge."
+        )
     if limit := report.options.max_regression:
-        sentences.append(f"The dashed line at {wording.points(-limit)} is the gate.")
+        sentences.append(
+            f"The dashed line at {wording.points(-limit)} is the largest fall that you allow."
+        )
     return " ".join(sentences)
 
 
@@ -222,14 +232,14 @@ def _noise_note(comparison: Comparison, report: Report) -> str:
         if len(unknown) < len(compared):
             where = f" on {counted(len(unknown), 'evaluator')}"
         sentences.append(
-            f"How much the judge's noise could explain is not known{where}: that takes two real "
-            "runs of the judge on the same outputs. The interval allows for it either way."
+            f"The interval allows for a judge that changes its mind. To see how much of it is "
+            f"down to that{where}, run the judge twice on the same answers."
         )
     recorded = all(map(has_outputs, report.sides.values()))
     if len(unknown) < len(compared) and not recorded:
         sentences.append(
             "The outputs are not recorded, so every run was taken for a repeat of the judge. If "
-            "the agent was rerun too, that noise is partly the agent's."
+            "the agent was rerun too, some of the differences between runs are the agent's."
         )
     return " ".join(sentences)
 
@@ -244,13 +254,16 @@ def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
         return
     found.sort(key=lambda item: (not item[1].stands_out, item[1].judged.estimate))
     lines = [_slice_line(change, each, comparison) for change, each in found]
-    columns = ["Slice", "The judge's change, with intervals that allow for this many slices"]
+    columns = [
+        "Group",
+        "Change in the judge's pass rate (intervals are wider, to allow for many groups)",
+    ]
     chart = _chart("Where it changed", columns, lines[:_MOST_SLICES], None)
     yield chart._replace(heading="Where it changed")
     if rest := lines[_MOST_SLICES:]:
-        more = _chart("More slices", columns, rest, None)._replace(places=PAGE)
-        yield Folds({counted(len(rest), "more slice"): [more]})
-        yield Paragraph(f"The page has {counted(len(rest), 'more slice')}.", SUMMARY)
+        more = _chart("More groups", columns, rest, None)._replace(places=PAGE)
+        yield Folds({counted(len(rest), "more group"): [more]})
+        yield Paragraph(f"The page has {counted(len(rest), 'more group')}.", SUMMARY)
 
 
 def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> ChartRow:
@@ -266,141 +279,3 @@ def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> Ch
     tone: Tone | None = "bad" if verdict == "worse" else None
     words: Text = [Span("Stands out" if each.stands_out else "", "badge", tone), moved, size]
     return ChartRow(name, Estimate(found.estimate, found.interval, words, tone))
-
-
-def _worst(comparison: Comparison, report: Report) -> Table | None:
-    """Make the summary's table of the cases that fell or went missing."""
-    total = sum(_fell(pair) for change in comparison.changes for pair in change.pairs)
-    if not total:
-        return None
-    after = report.sides["after"]
-    columns = presenting.TargetColumns("comparison", after, report.options)
-
-    def lines() -> Iterator[list[Text]]:
-        fallen = ((change, pair) for change, pair in _worst_first(comparison) if _fell(pair))
-        for change, pair in islice(fallen, _MOST_WORST):
-            state = STATES[pair.state].words
-            if pair.score_change:
-                state = "Score fell"
-            if pair.judges_doing:
-                state += ", the judge's doing"
-            yield [
-                *columns.name_cells((pair.before or pair.after)[0].unit, change.series.judge),
-                state,
-                *map(wording.tally_words, (pair.old, pair.new)),
-                *columns.text_cells(*_shown(after, pair)),
-            ]
-
-    passed = [f"{comparison.names[side]}: {comparison.tally_title.lower()}" for side in SIDES]
-    titles = [*columns.names, "Change", *passed, *columns.texts]
-    return Table(
-        "Cases that fell", titles, lines(), total, "case", "Cases that fell or went missing"
-    )
-
-
-def _fell(pair: Pair) -> bool:
-    return (pair.value or pair.score_change) < 0 or pair.state in ("incomplete", "removed")
-
-
-def _shown(after: Grid, pair: Pair) -> tuple[Target | None, int | None]:
-    """Return the new side's output and reason, both of one run."""
-    cell = telling_cell(after, pair, "after")
-    if cell is None:
-        return None, None
-    return pair.after[0]._replace(subject=after.cell_subjects[cell] or pair.after[0].subject), cell
-
-
-def _worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
-    """Order the cases: the broken first, and within a state those that fell furthest."""
-    found = [(change, pair) for change in comparison.changes for pair in change.pairs]
-    found.sort(key=lambda item: (_RANKS[item[1].state], item[1].value or item[1].score_change))
-    return found
-
-
-def telling_cell(grid: Grid, pair: Pair, side: Side) -> int | None:
-    """Pick the judgment that best shows the change: for a fall, a pass, and then a reject."""
-    cells = cells_of(pair.targets(side))
-    rose = (pair.value or 0) > 0
-    wanted = PASS if (side == "after") == rose else REJECT
-    return next((cell for cell in cells if grid.votes[cell] == wanted), next(iter(cells), None))
-
-
-def _listing(comparison: Comparison, report: Report) -> Listing:
-    """List every case, with the old version on the left and the new one beside it."""
-    before, after = (report.sides[side] for side in SIDES)
-    titles = comparison.names["before"], comparison.names["after"]
-    builder = ListBuilder(report, before)
-    order = _worst_first(comparison)
-    for _, pair in order:
-        state = _state(pair.state, pair.old, pair.new, pair.judges_doing)
-        notes = _JUDGES_DOING if pair.judges_doing else ()
-        beside = None
-        if pair.after:
-            beside = Beside(pair.after[0], *_votes(pair.after, after, builder), titles)
-        if pair.before:
-            builder.add(pair.before[0], state, _votes(pair.before, before, builder), notes, beside)
-        elif beside:
-            builder.add(beside.target.unit, state, Votes(beside.group, "", ()), notes, beside)
-    return builder.listing("comparison", list(_filters(comparison, builder.tags())))._replace(
-        noun="case",
-        votes_title=" \u2192 ".join(titles),
-        tally_title=comparison.tally_title,
-        menus=list(_menus(comparison, order)),
-        beside_grid=after,
-        sides=True,
-    )
-
-
-def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder) -> Votes:
-    """Return one side's votes. A case with several spans has a vote for each span in each run."""
-    if len(targets) == 1:
-        return builder.every_run(targets[0], grid)
-    series, parts = targets[0].series, parts_of(grid, targets)
-    cells, names = parts[0], series.runs
-    if len(parts) > 1:
-        placed = {}
-        for number, part in enumerate(parts, 1):
-            for cell, run in zip(part, series.runs, strict=True):
-                if grid.votes[cell] != SILENT or grid.cell_subjects[cell]:
-                    placed[cell] = f"{run}, part {number}"
-        cells, names = list(placed), tuple(placed.values())
-    return Votes(builder.group_of(targets[0], grid, names), votes_in(grid, cells), cells)
-
-
-@lru_cache(maxsize=4096)
-def _state(state: CaseState, old: SideTally, new: SideTally, judges_doing: bool) -> State:
-    label, tone, tags = STATES[state].words, STATES[state].tone or "gap", [str(state)]
-    if old.score is not None and new.score is not None:
-        label, tone = "Same score", "none"
-        if round(new.score - old.score, 12):
-            label = "Score rose" if new.score > old.score else "Score fell"
-    if state == "unchanged":
-        tone = "pass" if new.share == 1 else "reject"
-    if state not in ("added", "removed", "not_applicable"):
-        tags.append("paired")
-    if judges_doing:
-        label, tone = f"{label}, same output", "flip"
-        tags.append("judges_doing")
-    counts = map(wording.tally_words, (old, new))
-    return State(label, tone, " \u2192 ".join(counts), tuple(tags))
-
-
-def _filters(comparison: Comparison, tags: set[str]) -> Iterator[Filter]:
-    yield ALL
-    counts = comparison.counts
-    for state in dict.fromkeys((*_ALWAYS_OFFERED, *STATES)):
-        if counts[state] or (state in _ALWAYS_OFFERED and not comparison.has_only_scores):
-            yield Filter(state, STATES[state].words)
-    if "judges_doing" in tags:
-        yield Filter("judges_doing", "The judge's doing")
-
-
-def _menus(comparison: Comparison, order: Sequence[tuple[Change, Pair]]) -> Iterator[Menu]:
-    fields: dict[str, dict[tuple[Series, str], str]] = {}
-    for change in comparison.changes:
-        for each in change.slices:
-            own = fields.setdefault(each.field, {})
-            own.update({(change.series, case_id): each.value for case_id in each.cases})
-    for field, value_of in fields.items():
-        values = [value_of.get((change.series, pair.case_id)) for change, pair in order]
-        yield Menu.of(f"by.{field}", field, value_of.values(), values)

@@ -1,32 +1,30 @@
 """The judge's difference, corrected by rulings on a random sample of the cases."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from evalarc_report.errors import InputError
+from evalarc_report.errors import advise
 from evalarc_report.evidence import leaks
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import counted, quoted
-from evalarc_report.model.base import Notice, Number
+from evalarc_report.formatting import counted
+from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
-from evalarc_report.model.grid import Grid, Series, Target, Unit
-from evalarc_report.model.judgment import Side, place
 from evalarc_report.model.report import Report
-from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
-from evalarc_report.rulings import matching, voting
-from evalarc_report.rulings.scales import RulingScales
-from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.comparison import wording
+from evalarc_report.sections.comparison.placing import Placing
 from evalarc_report.sections.comparison.types import (
     FEWEST_RULED,
     SIDES,
     Change,
     Pair,
     Ruled,
+    RuledCase,
     SideRulingCounts,
+    judged_over,
+    mean_over,
     verdict_of,
+    worth_of,
 )
 from evalarc_report.stats import paired
 
@@ -35,160 +33,12 @@ _DRAW_MORE = (
     f"Rule on both outputs of {FEWEST_RULED} or more cases drawn at random, as the page's dialog "
     "does."
 )
+_ANY_CHANGE = paired.Paired(0, 0.0, (-1.0, 1.0), 1.0)
+"""What is known of cases of which none was ruled on."""
 _WHY_NOT: dict[DoubtCode, str] = {
-    "leaked": "the rulings look like a copy of the judgments",
-    "unfair_sample": "the ruled cases do not look drawn at random",
+    "leaked": "your labels look like a copy of the judge's verdicts",
+    "unfair_sample": "the cases that you labelled do not look drawn at random",
 }
-
-
-class _RuledCase(NamedTuple):
-    """A compared case with a ruling on either side."""
-
-    pair: Pair
-    truths: Mapping[Side, Sequence[tuple[Truth, Target]]]
-    """On each side, the vote on each output that was ruled on, with its target."""
-
-    def share(self, side: Side) -> float | None:
-        """Return one side's share of passes; None if it has no ruling, or the annotators tie."""
-        answers = [
-            float(truth.answer) for truth, _ in self.truths[side] if truth.answer is not None
-        ]
-        if not answers:
-            return None
-        return paired.mean(answers)
-
-    @property
-    def value(self) -> float | None:
-        old, new = self.share("before"), self.share("after")
-        if old is None or new is None:
-            return None
-        return new - old
-
-    @property
-    def on_both(self) -> bool:
-        return all(self.truths.values())
-
-    @property
-    def random(self) -> bool:
-        return any(truth.random for side in self.truths.values() for truth, _ in side)
-
-
-class Placing:
-    """Gives the rulings on any pair, and keeps count of those that could not be used."""
-
-    def __init__(self, report: Report) -> None:
-        self._sides, self._options = report.sides, report.options
-        rulings = report.supplements.rulings or ()
-        cases = {ruling.case_id for ruling in rulings}
-        self._units = {
-            side: dict.fromkeys(t.unit for t in grid.targets if t.case_id in cases)
-            for side, grid in report.sides.items()
-        }
-        examples = dict.fromkeys(target.unit for target in report.sides["after"].targets[:3])
-        units = self._units["before"] | self._units["after"] | examples
-        self._matched = matching.match(rulings, units, report.options)
-        series = [each for grid in report.sides.values() for each in grid.series]
-        self._scales = RulingScales(list(_on_shared_scales(series)), self._matched.by_unit)
-        self._cases = {unit.case_id for unit in self._matched.by_unit}
-        self._used: set[Ruling] = set()
-        self._outdated: set[Ruling] = set()
-        self._truths: list[Truth] = []
-        self._ties: set[tuple[Side, Unit]] = set()
-
-    def ruled_cases(self, pairs: Sequence[Pair]) -> Iterator[_RuledCase]:
-        """Yield those of the compared cases that have a ruling on either side."""
-        for pair in pairs:
-            if pair.case_id in self._cases:
-                truths = {side: list(self._side(pair, side)) for side in SIDES}
-                if pair.value is not None and any(truths.values()):
-                    yield _RuledCase(pair, truths)
-
-    def require_sides(self, pairs: Sequence[Pair]) -> None:
-        """Refuse a ruling on any of these cases if it could be about either side."""
-        for pair in pairs:
-            if not pair.before or not pair.after:
-                continue
-            for side in SIDES:
-                for target in pair.targets(side):
-                    for ruling in self._matched.by_unit.get(target.unit, ()):
-                        self._require_a_side(ruling, self._sides[side], target)
-
-    def counts(self) -> SideRulingCounts:
-        """Count what became of the rulings, once every pair has been asked for."""
-        rows, unmatched = len(self._matched.rulings), len(self._matched.unmatched)
-        return SideRulingCounts(rows, unmatched, len(self._outdated - self._used), len(self._ties))
-
-    def warnings(self) -> Iterator[Notice]:
-        """Yield the warnings about the rulings."""
-        yield from self._matched.warnings
-        yield from self._scales.warnings()
-        message = "Set aside {} made on an output that this side does not have: {}."
-        yield from matching.about("rulings_outdated", self._outdated - self._used, message)
-        yield from voting.overruled(self._truths)
-
-    def _side(self, pair: Pair, side: Side) -> Iterator[tuple[Truth, Target]]:
-        grid = self._sides[side]
-        for target in pair.targets(side):
-            by_output: dict[int, list[Ruling]] = {}
-            outputs = _as_each_run_saw_it(grid, target)
-            for ruling in self._matched.by_unit.get(target.unit, ()):
-                if ruling.side not in (None, side):
-                    continue
-                if pair.before and pair.after:
-                    self._require_a_side(ruling, grid, target)
-                fitting = [each for each in outputs if not matching.is_outdated(ruling, grid, each)]
-                if fitting:
-                    self._used.add(ruling)
-                    by_output.setdefault(fitting[0].subject, []).append(ruling)
-                else:
-                    self._outdated.add(ruling)
-            for rulings in by_output.values():
-                cast = self._scales.cast(rulings, target.series, grid, target)
-                truth = voting.vote(cast, self._options)
-                self._truths.append(truth)
-                if truth.answer is None:
-                    self._ties.add((side, target.unit))
-                yield truth, target
-
-    def _require_a_side(self, ruling: Ruling, grid: Grid, target: Target) -> None:
-        """Refuse a ruling unless its `side`, its output or ids that one side alone has place it."""
-        if ruling.side is not None or (ruling.output_sha256 and grid.digest_of(target)):
-            return
-        has_ids = ruling.trace_id or ruling.span_id or ruling.agents.name
-        if has_ids and not all(target.unit in units for units in self._units.values()):
-            return
-        found = f"the side of the ruling on {quoted(ruling.case_id)} cannot be told"
-        found += ": it does not say before or after"
-        if ruling.output_sha256:
-            found += ", and the judgments record no output to match its digest with"
-        fix = (
-            "Add a `side` column that says before or after, or an `output` or `output_sha256` "
-            "column where the judgments record their outputs."
-        )
-        raise InputError(place(ruling.shown, ruling.row), found, fix)
-
-
-def _on_shared_scales(series: Sequence[Series]) -> Iterator[Series]:
-    """Give one span of scores to the evaluators that a judge cuts at one threshold."""
-    ends: dict[object, list[Number]] = {}
-    for each in series:
-        ends.setdefault((each.identity, each.pass_rule.threshold), []).extend(each.span or ())
-    for each in series:
-        rule = each.pass_rule
-        if each.span is None or rule.threshold is None or "trace" in rule.sources:
-            yield each
-        else:
-            seen = ends[each.identity, rule.threshold]
-            yield replace(each, span=(min(seen), max(seen)))
-
-
-def _as_each_run_saw_it(grid: Grid, target: Target) -> Sequence[Target]:
-    """Return the target once for each of its distinct outputs, the first run's first."""
-    found = {grid.digest_of(target): target}
-    for cell in range(target.start, target.stop):
-        if (digest := grid.digest_at(cell)) is not None and digest not in found:
-            found[digest] = target._replace(subject=grid.cell_subjects[cell])
-    return list(found.values())
 
 
 def corrected(
@@ -204,7 +54,9 @@ def corrected(
             placing.require_sides(change.pairs)
             result.append(change)
             continue
-        cases = list(placing.ruled_cases(change.pairs))
+        every = {case.pair.case_id: case for case in placing.ruled_cases(change.pairs)}
+        change = replace(change, ruled_cases=every)
+        cases = [case for case in every.values() if case.pair.value is not None]
         ruled = replace(change, ruled=_ruled(change, cases))
         flaw = _leak(change, cases, report) or _not_random(ruled, cases)
         if flaw and flaw.code not in report.options.accept:
@@ -221,32 +73,77 @@ def corrected(
         message = f"The annotators tie on {outputs}, left out with their cases."
         warnings.append(Notice(code="rulings_tied", message=message))
     doubts += _outdated(counts, report.options.max_missing)
+    doubts += _none_usable(result, counts)
     return Analysed((result, counts), warnings, doubts)
 
 
-def _ruled(change: Change, cases: Sequence[_RuledCase]) -> Ruled:
-    both = [case for case in cases if case.value is not None]
-    sample = [case for case in both if case.random]
+def _ruled(change: Change, cases: Sequence[RuledCase]) -> Ruled:
+    """Correct the judge on the cases that may have changed, and scale that by their share."""
     if _only_where_the_output_stayed(cases):
-        return Ruled(why_not="where the output changed, the rulings cover only one side")
+        return Ruled(why_not="where the output changed, your labels cover only one side")
+    both = [case for case in cases if case.value is not None]
+    compared = [pair for pair in change.pairs if pair.value is not None]
+    changed = _may_have_changed(change, cases)
+    all_ruled = bool(both) and changed.keys() <= {case.pair.case_id for case in both}
+    # With every changed case ruled, the known zeros make up the number, and nothing was drawn.
+    complete = all_ruled and len(changed) < len(compared) and len(compared) >= FEWEST_RULED
+    sample = [case for case in both if complete or case.random]
     if both and not sample:
-        why = (
-            "no ruled case is marked as drawn at random; if they were, add --labels-sampled random"
-        )
+        why = "your labels are not marked as a random sample. If they are one, add "
+        return Ruled(why_not=why + "--labels-sampled random")
+    why = (
+        f"correcting it takes labels on both answers of {FEWEST_RULED} random cases, and you "
+        f"have {len(sample)}"
+    )
+    if not sample:
         return Ruled(why_not=why)
-    values = [case.value or 0.0 for case in sample]
-    if len(sample) < FEWEST_RULED:
-        why = (
-            f"a correction takes {FEWEST_RULED} random cases that are ruled on both sides, and "
-            f"it has {len(sample)}"
-        )
-        return Ruled(paired.paired(values), why_not=why)
-    judged = [pair.value for pair in change.pairs if pair.value is not None]
-    found = paired.corrected(judged, [case.pair.value or 0.0 for case in sample], values)
-    return Ruled(paired.paired(values), found)
+    share, size = len(changed) / len(compared), _worth(compared) * len(compared)
+
+    def scaled(found: paired.Paired) -> paired.Paired:
+        return paired.among_zeros(found, share, size)._replace(n=len(sample))
+
+    telling = [case for case in sample if case.pair.case_id in changed]
+    alone = _ruled_over(telling) or _ANY_CHANGE
+    if len(sample) < FEWEST_RULED and not complete:
+        return Ruled(scaled(alone), why_not=why)
+    found = alone
+    if len(telling) >= FEWEST_RULED:
+        found = _with_the_judge(list(changed.values()), telling)
+    return Ruled(scaled(alone), scaled(found), None, share, found)
 
 
-def _only_where_the_output_stayed(cases: Sequence[_RuledCase]) -> bool:
+def _may_have_changed(change: Change, cases: Sequence[RuledCase]) -> dict[str, Pair]:
+    """Return the compared cases that are no known zero, by their ids.
+
+    If the rulings clearly moved on unchanged outputs, the recorded output is not all that was
+    ruled on, and so no case is a known zero.
+    """
+    stayed = _ruled_over([c for c in cases if c.pair.known_zero and c.value is not None])
+    trusted = stayed is None or verdict_of(stayed) == "no_clear_change"
+    compared = (pair for pair in change.pairs if pair.value is not None)
+    return {pair.case_id: pair for pair in compared if not (trusted and pair.known_zero)}
+
+
+def _ruled_over(cases: Sequence[RuledCase]) -> paired.Paired | None:
+    return mean_over([case.pair for case in cases], [case.value or 0.0 for case in cases])
+
+
+def _worth(pairs: Sequence[Pair]) -> float:
+    return worth_of([pair.counts_as for pair in pairs])
+
+
+def _with_the_judge(pairs: Sequence[Pair], sample: Sequence[RuledCase]) -> paired.Paired:
+    drawn = [case.pair for case in sample]
+    return paired.corrected(
+        [pair.value or 0.0 for pair in pairs],
+        [pair.value or 0.0 for pair in drawn],
+        [case.value or 0.0 for case in sample],
+        _worth(pairs),
+        _worth(drawn),
+    )
+
+
+def _only_where_the_output_stayed(cases: Sequence[RuledCase]) -> bool:
     """Return whether the only cases ruled on both sides are those whose output stayed the same.
 
     Such cases alone are no sample: they are the ones that cannot have changed.
@@ -257,7 +154,7 @@ def _only_where_the_output_stayed(cases: Sequence[_RuledCase]) -> bool:
     return too_many(sum(not case.on_both for case in changed), len(changed))
 
 
-def _leak(change: Change, cases: Sequence[_RuledCase], report: Report) -> Doubt | None:
+def _leak(change: Change, cases: Sequence[RuledCase], report: Report) -> Doubt | None:
     for side in SIDES:
         truths = [ruled for case in cases for ruled in case.truths[side]]
         if found := leaks.leak(report.sides[side], truths, _CHANGED):
@@ -269,22 +166,25 @@ def _leak(change: Change, cases: Sequence[_RuledCase], report: Report) -> Doubt 
     return leaks.leak_on_both_sides(change.series, ruled, judged, change.judged.n)
 
 
-def _not_random(change: Change, cases: Sequence[_RuledCase]) -> Doubt | None:
+def _not_random(change: Change, cases: Sequence[RuledCase]) -> Doubt | None:
     """Doubt a sample on which the judge sees another change than it does on all the cases."""
-    sample = [case.pair.value or 0.0 for case in cases if case.random and case.value is not None]
-    found, whole = paired.paired(sample), change.judged
+    changed = _may_have_changed(change, cases)
+    drawn = [c.pair for c in cases if c.random and c.value is not None]
+    found = judged_over([pair for pair in drawn if pair.case_id in changed])
+    whole = judged_over(list(changed.values()))
     if not found or not whole or not change.ruled.corrected or change.verdict == "worse":
         return None
     if paired.could_be_drawn(found, whole):
         return None
     what = (
         f"the judge sees {wording.in_points(found.estimate)} on the {found.n:,} ruled cases and "
-        f"{wording.in_points(whole.estimate)} on all {whole.n:,}, too far apart for a random sample"
+        f"{wording.in_points(whole.estimate)} on all {whole.n:,} that may have changed, which is "
+        "too far apart for a random sample"
     )
     return change.series.doubt("unfair_sample", _CHANGED, found.n, whole.n, what, _DRAW_MORE)
 
 
-def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
+def _one_sided(change: Change, cases: Sequence[RuledCase]) -> Iterator[Doubt]:
     """Doubt the result if leaving out the cases ruled on one side could hide a fall."""
     alone = [case for case in cases if not case.on_both]
     if not alone or change.verdict == "worse":
@@ -297,7 +197,7 @@ def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
             yield change.series.doubt("unfair_sample", _CHANGED, lone, drawn, what, fix)
         return
     errors = [_flattery(case) for case in alone]
-    found = paired.paired(errors)
+    found = mean_over([case.pair for case in alone], errors)
     if found and found.interval[0] > 0:
         count = sum(error > 0 for error in errors)
         what = (
@@ -307,7 +207,7 @@ def _one_sided(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
         yield change.series.doubt("too_few_rulings", _CHANGED, count, found.n, what, fix)
 
 
-def _flattery(case: _RuledCase) -> float:
+def _flattery(case: RuledCase) -> float:
     """Return how far the judge's verdict on the one ruled side overstates the change."""
     if (share := case.share("after")) is not None:
         return (case.pair.new.share or 0.0) - share
@@ -316,7 +216,7 @@ def _flattery(case: _RuledCase) -> float:
     return 0.0
 
 
-def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
+def _doubts(change: Change, cases: Sequence[RuledCase]) -> Iterator[Doubt]:
     """Doubt the result if ties spoil the sample, or if too few rulings contradict the judge."""
     drawn = [case for case in cases if case.random and case.on_both]
     tied = sum(case.value is None for case in drawn)
@@ -326,16 +226,26 @@ def _doubts(change: Change, cases: Sequence[_RuledCase]) -> Iterator[Doubt]:
         yield change.series.doubt("ties", _CHANGED, tied, len(drawn), what, fix)
     if change.ruled.corrected or change.judged is None or change.verdict == "worse":
         return
-    found = paired.paired([case.value for case in cases if case.value is not None])
+    found = _ruled_over([case for case in cases if case.value is not None])
     if found and verdict_of(found) == "worse":
         what = (
-            f"the rulings on {counted(found.n, 'case')} say {wording.verdict_words(found)} and the "
-            "judge does not, but they are too few or not random, and so cannot correct it"
+            f"your labels on {counted(found.n, 'case')} show {wording.move(found.estimate)} that "
+            "the judge does not see, but they are too few or not random, and so cannot correct it"
         )
         code: DoubtCode = "unfair_sample"
         if len(drawn) >= found.n:
             code = "too_few_rulings"
         yield change.series.doubt(code, _CHANGED, found.n, change.judged.n, what, _DRAW_MORE)
+
+
+def _none_usable(changes: Sequence[Change], counts: SideRulingCounts) -> Iterator[Doubt]:
+    """Doubt the result if rulings were given and none bears on it, as when all are blank."""
+    judged = [change for change in changes if change.judged]
+    used = (case.pair.compared for change in judged for case in change.ruled_cases.values())
+    if judged and not any(used) and not counts.outdated:
+        found = "labels were given, but no compared case has one, so nothing checks the judge"
+        fix = advise("Fill in the labels, or leave out `--labels` to go by the judge's word.")
+        yield Doubt.of("too_few_rulings", _CHANGED, 0, FEWEST_RULED, found, fix)
 
 
 def _outdated(counts: SideRulingCounts, max_missing: float | None) -> Iterator[Doubt]:

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import fsum, sqrt
+from operator import attrgetter
 from typing import NamedTuple
 
 from evalarc_report.evidence.sameness import SeriesPair, cases_with_another, text_of
 from evalarc_report.formatting import counted
 from evalarc_report.grid.verdicts import NOT_APPLICABLE
-from evalarc_report.model.base import Notice
+from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.grid import VOTE_OF_STATUS, Grid
 from evalarc_report.model.judgment import Side, comparable
 from evalarc_report.model.report import Report
@@ -29,10 +30,12 @@ from evalarc_report.sections.comparison.types import (
     MeanScore,
     Pair,
     SliceChange,
+    judged_over,
+    mean_over,
     verdict_of,
 )
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
-from evalarc_report.stats.paired import Z999, Paired, mean, paired, z_for
+from evalarc_report.stats.paired import Z999, Paired, mean, stands_apart, z_for
 
 _FAILED = [VOTE_OF_STATUS[status] for status in ("error", "unassessed", "skipped")]
 _LARGEST_SCORE = 1e150
@@ -62,7 +65,7 @@ def change_of(matched: SeriesPair, pairs: Sequence[Pair], sides: Mapping[Side, G
         later=matched[1],
         pairs=pairs,
         counts=Counter(pair.state for pair in pairs),
-        judged=paired([pair.value or 0.0 for pair in compared]),
+        judged=judged_over(compared),
         before_rate=before_rate,
         after_rate=after_rate,
         worst_values=[_worst(pair) for pair in pairs if pair.state in ("incomplete", "removed")],
@@ -186,7 +189,8 @@ def _mean_score(
     width = max(ends) - min(ends) or 1.0
     old = [mean_score(sides["before"], pair.before) for pair in pairs]
     new = [mean_score(sides["after"], pair.after) for pair in pairs]
-    found = paired([(later - earlier) / width for earlier, later in zip(old, new, strict=True)])
+    moves = [(later - earlier) / width for earlier, later in zip(old, new, strict=True)]
+    found = mean_over(pairs, moves)
     assert found is not None
     interval = found.interval[0] * width, found.interval[1] * width
     return MeanScore(found.n, mean(old), mean(new), found.estimate * width, interval)
@@ -232,11 +236,11 @@ def _by_judge(compared: Sequence[Pair]) -> float:
 
     A judge that clearly moved on the outputs that stayed has moved on the others too.
     """
-    values = [p.value or 0.0 for p in compared if p.same_output and not p.other_texts]
-    found = paired(values, Z999)
+    stayed = [pair for pair in compared if pair.same_output and not pair.other_texts]
+    found = judged_over(stayed, Z999)
     if found and verdict_of(found) != "no_clear_change":
         return found.estimate * len(compared)
-    return fsum(values)
+    return fsum(pair.value or 0.0 for pair in stayed)
 
 
 def sliced(changes: Sequence[Change], report: Report) -> Analysed[list[Change]]:
@@ -256,8 +260,7 @@ def sliced(changes: Sequence[Change], report: Report) -> Analysed[list[Change]]:
             for pair in change.pairs:
                 if pair.value is not None and (value := value_at[pair.targets(side)[0].start]):
                     own[name][value].append(pair)
-    sizes = (len(pairs) for own in groups for field in own.values() for pairs in field.values())
-    z = z_for(sum(size >= FEWEST_TARGETS for size in sizes))
+    z = z_for(sum(_tests_in(field) for own in groups for field in own.values()))
     result = [
         replace(change, slices=[s for f, values in own.items() for s in _slices(f, values, z)])
         for change, own in zip(changes, groups, strict=True)
@@ -282,23 +285,38 @@ def _field(name: str, report: Report) -> tuple[Side, Field] | Notice:
     return next((each for each in warnings if each.code != "slice_field_empty"), warnings[0])
 
 
+def _tests_in(groups: Mapping[str, Sequence[Pair]]) -> int:
+    """Count a field's slices that are large enough to test. Of two, each is the other's rest."""
+    sizes = [len(pairs) for pairs in groups.values() if pairs]
+    large = sum(size >= FEWEST_TARGETS for size in sizes)
+    return min(large, 1) if len(sizes) == 2 else large
+
+
 def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Iterator[SliceChange]:
-    values = {name: [pair.value or 0.0 for pair in pairs] for name, pairs in groups.items()}
     for name, pairs in groups.items():
-        if found := paired(values[name], z):
-            rest = paired([v for other, own in values.items() if other != name for v in own], z)
-            cases, estimate = [pair.case_id for pair in pairs], rest.estimate if rest else None
-            stands_out = rest is not None and _stands_out(found, rest, z)
-            yield SliceChange(field, name, cases, *_rates(pairs), found, estimate, stands_out)
+        if found := judged_over(pairs, z):
+            rest = [pair for other, own in groups.items() if other != name for pair in own]
+            elsewhere = mean([pair.value or 0.0 for pair in rest]) if rest else None
+            stands_out = False
+            if elsewhere is not None and _leads(found, elsewhere):
+                stands_out = _differs(pairs, rest, z)
+            cases = [pair.case_id for pair in pairs]
+            yield SliceChange(field, name, cases, *_rates(pairs), found, elsewhere, stands_out)
 
 
-def _stands_out(found: Paired, rest: Paired, z: float) -> bool:
-    """Return whether a slice changed clearly, and clearly further that way than the rest did."""
-    verdict = verdict_of(found)
-    if verdict == "no_clear_change" or min(found.n, rest.n) < FEWEST_TARGETS:
-        return False
-    gap = found.estimate - rest.estimate
-    reach = z * sqrt(found.variance / (found.n + 2) + rest.variance / (rest.n + 2))
-    if verdict == "better":
-        return gap > reach
-    return gap < -reach
+def _leads(found: Paired, elsewhere: float) -> bool:
+    """Return whether a slice is the one that moved, and not just what is left beside another."""
+    if found.estimate < elsewhere:
+        return found.estimate < 0
+    return found.estimate > abs(elsewhere) or verdict_of(found) == "better"
+
+
+def _differs(pairs: Sequence[Pair], rest: Sequence[Pair], z: float) -> bool:
+    """Test a slice against the rest, with one value for each independent case."""
+    own, others = _independent_values(pairs), _independent_values(rest)
+    return min(len(own), len(others)) >= FEWEST_TARGETS and stands_apart(own, others, z)
+
+
+def _independent_values(pairs: Sequence[Pair]) -> list[float]:
+    repeats = grouped(pairs, attrgetter("counts_as"))
+    return [mean([pair.value or 0.0 for pair in own]) for own in repeats.values()]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evalarc_report.formatting import capital, clipped, counted, listed
 from evalarc_report.model.blocks import Tone
+from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.comparison import wording
@@ -13,6 +14,15 @@ from evalarc_report.stats.paired import Z95, z_for
 
 _MOST_NAMED = 3
 _LONGEST_NAMES = 50
+_PREDICATES = {
+    wording.VERDICT_WORDS["worse"]: "is worse",
+    wording.VERDICT_WORDS["better"]: "is better",
+    wording.VERDICT_WORDS["no_clear_change"]: "shows no clear change",
+    wording.VERDICT_WORDS[None]: "could not be compared",
+    wording.SCORE_WORDS["worse"]: "has a lower mean score",
+    wording.SCORE_WORDS["better"]: "has a higher mean score",
+    wording.SCORE_WORDS["no_clear_change"]: "shows no clear change in its mean score",
+}
 
 
 def finding(comparison: Comparison, report: Report) -> Finding:
@@ -28,16 +38,16 @@ def finding(comparison: Comparison, report: Report) -> Finding:
     if len(changes) == 1:
         headline = wording.answer(changes[0], report.options)
     else:
-        headline = _of_several(changes)
+        headline = _of_several(changes, report.options)
     if unearned := [change for change in changes if change.is_unearned]:
         tone = "warn"
-        headline += f", but not clearly without {wording.unearned_words(unearned[0])}"
+        headline += f". The rise is not clear without {wording.unearned_words(unearned[0])}"
     elif fragile:
-        headline += ", but not if the missing judgments went against it"
+        headline += ". The rise is gone if the missing verdicts went against it"
     notes = [*_misled(changes), *_not_the_agents(changes), *_basis(comparison)]
-    notes += [*_absent(changes), *_slices(changes)]
+    notes += [*_absent(changes), *_slices(changes), *_repeats(changes), *_next_step(comparison)]
     if lucky:
-        notes.append(f"Among {len(changes):,} figures, a rise this small could be chance.")
+        notes.append(f"With {len(changes):,} things measured, one rise this small could be chance.")
     if "worse" in verdicts:
         tone = "bad"
     return Finding(tone, f"{headline}.", notes)
@@ -56,7 +66,7 @@ def _beyond_chance(change: Change, figures: int) -> bool:
     return (low + high) / (high - low) > z_for(figures) / Z95
 
 
-def _of_several(changes: Sequence[Change]) -> str:
+def _of_several(changes: Sequence[Change], options: Options) -> str:
     several_judges = len({change.series.evaluator for change in changes}) < len(changes)
     of_all = counted(len(changes), "comparison" if several_judges else "evaluator")
     clauses: list[str] = []
@@ -75,9 +85,10 @@ def _of_several(changes: Sequence[Change]) -> str:
         else:
             which = joined(names)
         if len(own) == 1 and not clauses and own[0].judged and not own[0].ruled.corrected:
-            which += f" ({wording.rates_of(own[0])})"
-        clauses.append(f"{word.lower()} on {which}")
-    return capital("; ".join(clauses))
+            which += f" (its pass rate went from {wording.rates_of(own[0])})"
+        clauses.append(f"{_PREDICATES[word]} on {which}")
+    new = wording.side_names(options, "", "The new version")["after"]
+    return f"{new} {joined(clauses)}"
 
 
 def _on(change: Change, changes: Sequence[Change], clause: str) -> str:
@@ -89,13 +100,26 @@ def _on(change: Change, changes: Sequence[Change], clause: str) -> str:
 def _misled(changes: Sequence[Change]) -> Iterator[str]:
     misled = [change for change in changes if change.misled]
     for change in misled[:_MOST_NAMED]:
-        assert change.judged and change.leading
-        judge, corrected = map(wording.verdict_words, (change.judged, change.leading))
-        clause = f"the judge alone says {judge}; corrected by rulings, the answer is {corrected}."
-        yield _on(change, changes, clause)
+        yield _on(change, changes, _against_the_judge(change))
     if rest := misled[_MOST_NAMED:]:
         names = listed((wording.subject(change, changes) for change in rest), _MOST_NAMED)
-        yield f"The judge alone also gives another answer on {names}."
+        yield f"Your labels also change the judge's answer on {names}."
+
+
+def _against_the_judge(change: Change) -> str:
+    """Say what the judge alone sees, and how the corrected figure differs from that."""
+    judged, corrected = change.judged, change.leading
+    assert judged and corrected
+    sees = f"{wording.judge_of(change)} sees {wording.move(judged.estimate)}"
+    if verdict_of(judged) == "no_clear_change":
+        sees = f"{wording.judge_of(change)} sees no clear change"
+    labels = f"labels on {counted(corrected.n, 'case')}"
+    if change.verdict != "no_clear_change":
+        return f"{sees}, but your {labels} show {wording.move(corrected.estimate)}."
+    low, high = corrected.interval
+    if judged.estimate * corrected.estimate > 0 and low <= judged.estimate <= high:
+        return f"{sees}. Your {labels} lean the same way, but are too few to confirm it."
+    return f"{sees}. Your {labels} do not bear that out."
 
 
 def _not_the_agents(changes: Sequence[Change]) -> Iterator[str]:
@@ -112,7 +136,7 @@ def _not_the_agents(changes: Sequence[Change]) -> Iterator[str]:
             part = total / change.judged.n
             if part / size >= 0.5 or (change.is_unearned and part > 0):
                 amount = wording.in_points(part)
-                clauses.append(_on(change, changes, f"{cause} account for {amount}."))
+                clauses.append(_on(change, changes, f"{cause} account for {amount} of the change."))
     yield from clauses[:_MOST_NAMED]
 
 
@@ -121,9 +145,11 @@ def _basis(comparison: Comparison) -> Iterator[str]:
     alone = [change for change in changes if change.judged and not change.ruled.corrected]
     if not alone:
         if len(changes) > 1 and any(change.judged for change in changes):
-            yield "Each answer is corrected by rulings on a random sample of the cases."
+            yield f"Each answer is corrected by your labels, which check {_judges(changes)}."
         return
     start = "This is the judge's word only"
+    if len(changes) > 1:
+        start = f"This is only the word of {_judges(alone)}"
     if any(change.ruled.corrected for change in changes):
         names = listed((wording.subject(change, changes) for change in alone), _MOST_NAMED)
         start = f"On {names} this is the judge's word only"
@@ -131,8 +157,8 @@ def _basis(comparison: Comparison) -> Iterator[str]:
         yield f"{start}: {why}."
     else:
         yield (
-            f"{start}, and a judge can favour one version. To correct it, rule on both outputs of "
-            f"{FEWEST_RULED} or more random cases and add --labels."
+            f"{start}, and a judge can favour one version. To check it, choose Rule on cases in "
+            f"the page, label both answers of {FEWEST_RULED} random cases, and add --labels."
         )
 
 
@@ -141,11 +167,14 @@ def _absent(changes: Sequence[Change]) -> Iterator[str]:
     gaps = [(c.gated_worst_case, c) for c in lacking if c.gated_worst_case is not None]
     if gaps:
         worst, change = min(gaps, key=lambda gap: (not _is_fragile(gap[1]), gap[0]))
-        what = "some runs were not assessed"
+        what = "some runs have no verdict"
         if change.worst_values:
             cases = f"{len(change.worst_values):,} of {counted(change.uncompared[1], 'case')}"
-            what = f"{cases} went missing or unassessed"
-        clause = f"{what}; set against the new version, they make it {wording.in_points(worst)}."
+            what = f"{cases} were removed or have no verdict"
+        clause = (
+            f"{what}. If they all went against the new version, the change would be "
+            f"{wording.in_points(worst)}."
+        )
         yield _on(change, changes, clause)
 
 
@@ -156,9 +185,39 @@ def _slices(changes: Sequence[Change]) -> Iterator[str]:
         assert each.rest is not None
         clause = (
             f"where {clipped(each.field)} is {clipped(each.value)}, the judge's pass rate "
-            f"went from {wording.rates_of(each)}; "
-            f"elsewhere it moved by {wording.in_points(each.rest)}."
+            f"went from {wording.rates_of(each)}. "
+            f"The other cases show {wording.move(each.rest)}."
         )
         yield _on(change, changes, clause)
-    if not standouts and any(change.slices for change in changes):
-        yield "No slice changed clearly more than the rest."
+    fields = dict.fromkeys(each.field for change in changes for each in change.slices)
+    if fields and not standouts:
+        yield f"Split by {listed(fields)}, no group of cases changed clearly more than the rest."
+
+
+def _repeats(changes: Sequence[Change]) -> Iterator[str]:
+    """Say that cases repeat each other, which makes the interval wider than their count hints."""
+    compared = [pair for pair in changes[0].pairs if pair.compared]
+    distinct = len({pair.counts_as for pair in compared})
+    if distinct < len(compared):
+        yield (
+            f"Only {distinct:,} of the {len(compared):,} cases are distinct. The others repeat an "
+            "input with the same answers, and so add no certainty."
+        )
+
+
+def _next_step(comparison: Comparison) -> Iterator[str]:
+    """Say what to do once the rulings have corrected the judge."""
+    verdicts = {change.verdict for change in comparison.changes if change.ruled.corrected}
+    broken = comparison.ruled_counts["broken"]
+    if "worse" in verdicts and broken:
+        yield (
+            f"Next, read the {counted(broken, 'case')} that you labelled as passing before and "
+            "failing after, at the top of the list of cases."
+        )
+
+
+def _judges(changes: Sequence[Change]) -> str:
+    names = dict.fromkeys(change.series.judge for change in changes)
+    if len(names) == 1:
+        return wording.judge_of(changes[0])
+    return f"the judges {listed(names, _MOST_NAMED)}"

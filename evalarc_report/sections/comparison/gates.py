@@ -71,11 +71,27 @@ def _replayed(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
         yield doubt
         return
     for change in changes:
-        compared = [pair for pair in change.pairs if pair.compared]
-        # An output that stayed may keep its judgment, as long as some output did not stay.
-        pairs = [pair for pair in compared if not pair.same_output] or compared
-        cases = [pair.sides for pair in pairs]
-        yield from replays.between_sides(before, after, change.series, cases)
+        yield from replays.between_sides(before, after, change.series, _judged_anew(change))
+    for doubt in _cached(changes, report):
+        if too_many(doubt.count, doubt.total):
+            yield doubt
+
+
+def _cached(changes: Sequence[Change], report: Report) -> Iterator[Doubt]:
+    for change in changes:
+        cases = _judged_anew(change) if change.series.cached else ()
+        if doubt := replays.cached_after_a_change(report.sides["after"], change.series, cases):
+            yield doubt
+
+
+def _judged_anew(change: Change) -> list[replays.BothSides]:
+    """Return the cases that needed a new verdict.
+
+    An output that stayed may keep its verdict, as long as some output did not stay.
+    """
+    compared = [pair for pair in change.pairs if pair.compared]
+    changed = [pair for pair in compared if not pair.same_output]
+    return [pair.sides for pair in changed or compared]
 
 
 def _other_tasks(change: Change) -> Iterator[Absence]:
@@ -90,8 +106,10 @@ def _other_tasks(change: Change) -> Iterator[Absence]:
         yield Absence(count, total, words, fix)
 
 
-def warnings(changes: Sequence[Change]) -> Iterator[Notice]:
-    """Warn of cases that kept their id and were given another task."""
+def warnings(changes: Sequence[Change], report: Report) -> Iterator[Notice]:
+    """Warn of cached verdicts on new outputs, and of cases whose id was given another task."""
+    if doubt := next(_cached(changes, report), None):
+        yield Notice(code="cached", message=f"{doubt.sentence} {doubt.fix}")
     for text in ("input", "reference"):
         found = (change.attribution.changed.get(text, ()) for change in changes)
         if cases := list(dict.fromkeys(case for each in found for case in each)):
@@ -118,24 +136,24 @@ def _regression_of(change: Change, most: float, report: Report) -> tuple[int, st
     if found is None or worst is None:
         return 2, wording.why_not_compared(change, report.options)
     low, high = found.interval
-    kind = "the change"
+    whose = "by the judge's word alone"
     if change.ruled.corrected:
-        kind = "the corrected change"
-    said = f"{kind} is {wording.figure(found, bars)}"
+        whose = "corrected by your labels"
+    said = f"the pass rate changed by {wording.figure(found, bars)}, {whose}"
     if high < 0 and _below(found.estimate, -most):
         return 1, said
     if _below(low, -most):
         cases = wording.leading_cases(change, found)
         limit = wording.in_points(most, signed=False)
-        return 2, f"{said}, so {cases} cannot rule out a fall of more than {limit}"
+        return 2, f"{said}. With only {cases}, a fall of more than {limit} cannot be ruled out"
     if _below(worst, -most):
         causes = []
         if change.worst_values or change.lost_reruns:
-            causes.append("with what is removed or not assessed set against the new version")
+            causes.append("if every missing verdict went against the new version")
         if any(change.unearned):
             causes.append(f"without {wording.unearned_words(change)}")
         against = ", and ".join(causes)
-        return 2, f"{said}, but {wording.in_points(worst, bars)} {against}"
+        return 2, f"{said}. The change would be {wording.in_points(worst, bars)} {against}"
     return 0, said
 
 
@@ -154,7 +172,12 @@ def _regression(comparison: Comparison, most: float, report: Report) -> tuple[in
         results.append((code, _sentence(comparison, change, clause)))
     exit_code, reasons = combined(results)
     if not exit_code:
-        return 0, f"No fall of more than {wording.in_points(most, signed=False)}. {results[0][1]}"
+        limit = wording.in_points(most, signed=False)
+        reason = f"The pass rate did not fall by more than {limit}. {results[0][1]}"
+        if alone := [change for change in changes[1:] if not change.ruled.corrected]:
+            names = listed((wording.subject(c, comparison.changes) for c in alone), _MOST_NAMED)
+            reason += f" On {names} the gate rests on the judge's word alone."
+        return 0, reason
     return exit_code, " ".join(first_few(reasons, _MOST_NAMED, "It is not met on {} more."))
 
 

@@ -70,13 +70,19 @@ def _paired(
 ) -> list[Pair]:
     recorded = has_outputs(before) and has_outputs(after)
     pairs = []
+    first_case: dict[tuple[str, str], str] = {}
     for case_id in {**old_cases, **new_cases}:
         earlier, later = old_cases.get(case_id, ()), new_cases.get(case_id, ())
         old, new = _tally(before, earlier), _tally(after, later)
         value = None if old.share is None or new.share is None else new.share - old.share
         same = _same_output(before, earlier, after, later) if recorded else None
         state = _state(old, new, bool(earlier), bool(later))
-        pairs.append(Pair(case_id, state, earlier, later, old, new, value, same))
+        alike = before.independent_case(case_id), after.independent_case(case_id)
+        counts_as = first_case.setdefault(alike, case_id)
+        pairs.append(Pair(case_id, state, earlier, later, old, new, value, same, counts_as))
+    stayed = (pair.sides for pair in pairs if pair.same_output)
+    if contexts := set(cases_with_another("context", stayed, before, after)):
+        pairs = [pair._replace(other_context=pair.case_id in contexts) for pair in pairs]
     moved = [pair.sides for pair in pairs if pair.judges_doing]
     if not moved:
         return pairs

@@ -16,9 +16,10 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, SectionFile
 from evalarc_report.sections import presenting
 from evalarc_report.sections.comparison import blocks, figures, finding, gates, pairing, wording
-from evalarc_report.sections.comparison.blocks import telling_cell
 from evalarc_report.sections.comparison.pairing import has_outputs, outputs_in, parts_of, votes_in
+from evalarc_report.sections.comparison.rows import telling_cell
 from evalarc_report.sections.comparison.types import (
+    MOVES,
     SIDES,
     STATES,
     Change,
@@ -26,6 +27,7 @@ from evalarc_report.sections.comparison.types import (
     Pair,
     SliceChange,
     verdict_of,
+    worth_of,
 )
 from evalarc_report.sections.presenting import judgment_line
 from evalarc_report.stats.paired import Paired, mean, paired
@@ -36,7 +38,7 @@ _PLACES = 9
 
 def _analyse(report: Report) -> Analysed[Comparison]:
     changes = _by_the_judge(report)
-    warnings = list(gates.warnings(changes))
+    warnings = list(gates.warnings(changes, report))
     doubts = list(gates.doubts(changes, report))
     counts = None
     if report.supplements.rulings is not None:
@@ -65,7 +67,9 @@ def _by_the_judge(report: Report) -> list[Change]:
             sameness.require_one_judge(earlier, later, [pair.sides for pair in pairs], assessed)
         change = figures.change_of(matched, pairs, report.sides)
         series = change.series
-        if standing(report.doubts, "repeatable", [series.judge], series.evaluator):
+        replayed = standing(report.doubts, "repeatable", [series.judge], series.evaluator)
+        cached = series.cached and len(series.runs) > 1 and "replayed" not in report.options.accept
+        if replayed or cached:
             change = replace(change, judge_noise=None)
         changes.append(change)
     return changes
@@ -137,8 +141,12 @@ def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
 def _recounted(cases: list[Any]) -> Json:
     states = Counter(case["state"] for case in cases)
     shares = [[(case[side] or {}).get("pass_share") for side in SIDES] for case in cases]
-    both = [(old, new) for old, new in shares if old is not None and new is not None]
-    found = paired([new - old for old, new in both])
+    both, independent = [], []
+    for case, (old, new) in zip(cases, shares, strict=True):
+        if old is not None and new is not None:
+            both.append((old, new))
+            independent.append(case.get("repeats", case["case_id"]))
+    found = paired([new - old for old, new in both], worth=worth_of(independent))
     if found is None:
         nothing = dict.fromkeys(("difference", "before_rate", "after_rate"))
         return {**_by_state(states), "n": 0, **nothing}
@@ -179,6 +187,7 @@ def _head(comparison: Comparison, report: Report) -> Json:
     return {
         "names": dict(comparison.names),
         "counts": _by_state(counts),
+        "ruled_counts": comparison.rulings and {s: comparison.ruled_counts[s] for s in MOVES},
         "judges": judges,
         "rulings": comparison.rulings and comparison.rulings._asdict(),
         "standouts": [_slice(change, each) for change, each in standouts],
@@ -239,7 +248,7 @@ def _cases(comparison: Comparison, report: Report) -> Iterator[Json]:
     for change in comparison.changes:
         judge, evaluator = change.series.judge, change.series.evaluator
         for pair in change.pairs:
-            yield {
+            entry: Json = {
                 "case_id": pair.case_id,
                 "evaluator": evaluator,
                 "judge": judge,
@@ -249,6 +258,11 @@ def _cases(comparison: Comparison, report: Report) -> Iterator[Json]:
                 "before": _side(before, pair.before, pair.old.share, recorded),
                 "after": _side(after, pair.after, pair.new.share, recorded),
             }
+            if pair.counts_as != pair.case_id:
+                entry["repeats"] = pair.counts_as
+            if ruled := change.ruled_cases.get(pair.case_id):
+                entry["ruled"] = {side: ruled.share(side) for side in SIDES}
+            yield entry
 
 
 def _side(

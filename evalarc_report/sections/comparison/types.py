@@ -1,8 +1,8 @@
 """What a comparison of two versions of an agent finds."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.evidence.replays import BothSides
@@ -10,7 +10,9 @@ from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Series, Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.section import CheckResult
-from evalarc_report.stats.paired import Paired
+from evalarc_report.rulings.voting import Truth
+from evalarc_report.stats.certainty import effective_size, tallies
+from evalarc_report.stats.paired import Z95, Paired, mean, paired
 
 Verdict: TypeAlias = Literal["better", "worse", "no_clear_change"]
 CaseState: TypeAlias = Literal[
@@ -27,6 +29,7 @@ CaseState: TypeAlias = Literal[
 """`scored` is a case that has scores on both sides, and no pass rule."""
 
 SIDES: tuple[Side, Side] = ("before", "after")
+MOVES: tuple[CaseState, CaseState] = ("broken", "fixed")
 FEWEST_RULED = 20
 
 
@@ -50,7 +53,6 @@ STATES: dict[CaseState, StateStyle] = {
     "unchanged": StateStyle("Unchanged", "", "passed"),
     "not_applicable": StateStyle("Not applicable", "", "skipped"),
 }
-"""In the order in which the cases are listed."""
 
 
 class SideTally(NamedTuple):
@@ -80,6 +82,10 @@ class Pair(NamedTuple):
     """The pass share after less the pass share before; None unless both sides were assessed."""
     same_output: bool | None
     """Every run of both sides judged one output. None where that is not recorded."""
+    counts_as: str
+    """The first case with the same input and outputs as this one, which is usually itself."""
+    other_context: bool = False
+    """The output stayed the same, and the context beside it did not."""
     other_texts: bool = False
     """The verdict changed on one output, but so did the input, reference or context beside it."""
 
@@ -87,6 +93,11 @@ class Pair(NamedTuple):
     def compared(self) -> bool:
         """Both sides were assessed."""
         return self.value is not None or self.state == "scored"
+
+    @property
+    def known_zero(self) -> bool:
+        """The agent did the same on both sides, so the case cannot have got better or worse."""
+        return bool(self.same_output) and not self.other_context
 
     @property
     def score_change(self) -> float:
@@ -110,6 +121,53 @@ class Pair(NamedTuple):
         if side == "before":
             return self.before
         return self.after
+
+
+class RuledCase(NamedTuple):
+    """A case with a ruling on either side."""
+
+    pair: Pair
+    truths: Mapping[Side, Sequence[tuple[Truth, Target]]]
+    """On each side, the vote on each output that was ruled on, with its target."""
+
+    def share(self, side: Side) -> float | None:
+        """Return one side's share of passes; None if it has no ruling, or the annotators tie."""
+        answers = [
+            float(truth.answer) for truth, _ in self.truths[side] if truth.answer is not None
+        ]
+        if not answers:
+            return None
+        return mean(answers)
+
+    @property
+    def value(self) -> float | None:
+        """The rulings' pass share after less that before; None unless both sides have one."""
+        old, new = self.share("before"), self.share("after")
+        if old is None or new is None:
+            return None
+        return new - old
+
+    @property
+    def on_both(self) -> bool:
+        """Both sides were ruled on."""
+        return all(self.truths.values())
+
+    @property
+    def random(self) -> bool:
+        """The case was drawn at random for ruling."""
+        return any(truth.random for side in self.truths.values() for truth, _ in side)
+
+    @property
+    def tied(self) -> bool:
+        """The annotators split evenly on one of its outputs."""
+        return any(truth.answer is None for side in self.truths.values() for truth, _ in side)
+
+    @property
+    def state(self) -> Literal["broken", "fixed"] | None:
+        """Which way the rulings say that the case moved, if they say that it did."""
+        if not self.value:
+            return None
+        return "broken" if self.value < 0 else "fixed"
 
 
 class MeanScore(NamedTuple):
@@ -143,6 +201,10 @@ class Ruled(NamedTuple):
     corrected: Paired | None = None
     why_not: str | None = None
     """Why there is no corrected figure, as a clause."""
+    changed_share: float = 1
+    """The share of the compared cases that are no known zero."""
+    among_changed: Paired | None = None
+    """The corrected figure on those cases, before it is scaled to all of them."""
 
 
 class SliceChange(NamedTuple):
@@ -183,6 +245,7 @@ class Change:
     mean_score: MeanScore | None
     attribution: Attribution
     ruled: Ruled = Ruled()  # noqa: RUF009 - a tuple
+    ruled_cases: Mapping[str, RuledCase] = field(default_factory=dict)
     slices: Sequence[SliceChange] = ()
 
     @property
@@ -290,6 +353,16 @@ class Comparison:
         return sum((change.counts for change in self.changes), Counter())
 
     @property
+    def ruled_counts(self) -> Counter[str | None]:
+        """Like `counts`, the cases that the rulings call broken and fixed."""
+        return Counter(case.state for each in self.changes for case in each.ruled_cases.values())
+
+    def truths_on(self, side: Side) -> list[Truth]:
+        """Return the annotators' vote on each ruled output of one side."""
+        cases = (case for change in self.changes for case in change.ruled_cases.values())
+        return [truth for case in cases for truth, _ in case.truths[side]]
+
+    @property
     def has_only_scores(self) -> bool:
         """No evaluator has a pass rule."""
         return all(change.series.pass_rule.by_score for change in self.changes)
@@ -307,6 +380,23 @@ class Comparison:
     def gated(self) -> list[Change]:
         """Those that the gates are about."""
         return [change for change in self.changes if change.is_gated]
+
+
+def worth_of(independent_cases: Sequence[Hashable]) -> float:
+    """Return how much each case counts for in an interval, given what each one counts as."""
+    if len(set(independent_cases)) == len(independent_cases):
+        return 1
+    return effective_size(tallies((case, 0) for case in independent_cases)) / len(independent_cases)
+
+
+def mean_over(pairs: Sequence[Pair], values: Sequence[float], z: float = Z95) -> Paired | None:
+    """Return the mean of one value for each case, with an interval that counts repeats once."""
+    return paired(values, z, worth_of([pair.counts_as for pair in pairs]))
+
+
+def judged_over(pairs: Sequence[Pair], z: float = Z95) -> Paired | None:
+    """Return the judge's difference over these compared cases."""
+    return mean_over(pairs, [pair.value or 0.0 for pair in pairs], z)
 
 
 def verdict_of(found: Paired | MeanScore) -> Verdict:

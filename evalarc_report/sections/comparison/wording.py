@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalarc_report.formatting import counted, decimal, percent
+from evalarc_report.formatting import capital, clipped, counted, decimal, percent
 from evalarc_report.model.blocks import Tone
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Side
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE, Side
 from evalarc_report.model.options import Options
 from evalarc_report.sections.comparison.types import (
     Change,
@@ -35,7 +35,9 @@ SCORE_WORDS: dict[Verdict, str] = {
 """Which way the mean score moved. Only a pass rule could say which way is good."""
 OTHER_TASKS = "the cases whose input or reference changed"
 SAME_OUTPUTS = "the judge's new verdicts on unchanged outputs"
-JUDGES_DOING = "The output is the same on both sides, so this change is the judge's doing."
+JUDGES_DOING = (
+    "The output is the same on both sides, so the judge changed its mind. The agent did not change."
+)
 
 
 def side_names(options: Options, old: str, new: str) -> Mapping[Side, str]:
@@ -87,30 +89,72 @@ def figure(found: Paired, bars: Sequence[float] = (), interval: str = "95% inter
     return f"{in_points(found.estimate, bars)} ({interval}{low} to {high})"
 
 
-def rates_of(cases: Change | SliceChange) -> str:
-    """Write `77% to 56% on 60 cases`, with a decimal only where whole numbers would mislead."""
+def move(difference: float) -> str:
+    """Say `a fall of 10 points`, `a rise of 3 points` or `no change`."""
+    if not round(difference, 12):
+        return "no change"
+    return f"a {'rise' if difference > 0 else 'fall'} of {in_points(difference, signed=False)}"
+
+
+def judge_of(change: Change) -> str:
+    """Return what a sentence calls the judge."""
+    if change.series.judge == UNNAMED_JUDGE:
+        return "the judge"
+    return f"the judge ({clipped(change.series.judge)})"
+
+
+def _rates(cases: Change | SliceChange) -> tuple[str, str]:
+    """Write both pass rates, with a decimal only where whole numbers would mislead."""
     before, after = cases.before_rate, cases.after_rate
-    assert cases.judged and before is not None and after is not None
-    old, new, on = round(before * 100), round(after * 100), counted(cases.judged.n, "case")
+    assert before is not None and after is not None
+    old, new = round(before * 100), round(after * 100)
     clear = all(n not in (0, 100) or n == rate * 100 for n, rate in ((old, before), (new, after)))
     if clear and (old != new or before == after):
-        return f"{old}% to {new}% on {on}"
-    return f"{percent(before)} to {percent(after)} on {on}"
+        return f"{old}%", f"{new}%"
+    return percent(before), percent(after)
+
+
+def rates_of(cases: Change | SliceChange) -> str:
+    """Write `77% to 56% on 60 cases`."""
+    assert cases.judged
+    return f"{' to '.join(_rates(cases))} on {counted(cases.judged.n, 'case')}"
+
+
+def short_answer(change: Change, options: Options) -> str:
+    """Return the answer for a list of evaluators, with no full stop."""
+    if score := change.score_only:
+        means = f"from {decimal(score.before)} to {decimal(score.after)}"
+        cases = counted(score.n, "case")
+        if verdict_of(score) == "no_clear_change":
+            return f"{SCORE_WORDS['no_clear_change']}: it went {means} on {cases}"
+        return f"{SCORE_WORDS[verdict_of(score)]} {means} on {cases}"
+    if change.judged is None:
+        return f"Not compared: {why_not_compared(change, options)}"
+    return VERDICT_WORDS[change.verdict]
 
 
 def answer(change: Change, options: Options) -> str:
-    """Return the answer in a sentence, with no full stop."""
-    word, corrected = VERDICT_WORDS[change.verdict], change.ruled.corrected
-    if score := change.score_only:
-        means = f"{decimal(score.before)} to {decimal(score.after)}"
-        return f"{SCORE_WORDS[verdict_of(score)]}: {means} on {counted(score.n, 'case')}"
-    if change.judged is None:
-        return f"{word}: {why_not_compared(change, options)}"
-    if corrected is None:
-        return f"{word}: {rates_of(change)}"
+    """Return the answer and its evidence in a sentence, with no full stop."""
+    if change.judged is None or change.score_only:
+        return short_answer(change, options)
+    old, new = prose_names(options).values()
+    start = {
+        "worse": f"{new} is worse than {old}",
+        "better": f"{new} is better than {old}",
+        "no_clear_change": f"there is no clear change from {old} to {new}",
+    }[change.verdict or "no_clear_change"]
+    if not options.names:
+        start = start.removesuffix(f" than {old}").removesuffix(f" from {old} to {new}")
+    if not options.names or change.verdict == "no_clear_change":
+        start = capital(start)
+    if corrected := change.ruled.corrected:
+        return (
+            f"{start}: corrected by your labels on {counted(corrected.n, 'case')}, the pass rate "
+            f"shows {move(corrected.estimate)}"
+        )
+    before, after = _rates(change)
     cases = counted(change.judged.n, "case")
-    size = in_points(corrected.estimate)
-    return f"{word}: {size} on {cases}, corrected by rulings on {corrected.n:,}"
+    return f"{start}: {judge_of(change)} passed {before} of {cases} before, and {after} after"
 
 
 def why_not_compared(change: Change, options: Options) -> str:
@@ -133,55 +177,52 @@ def unearned_words(change: Change) -> str:
     return SAME_OUTPUTS
 
 
-def verdict_words(found: Paired) -> str:
-    """Say `worse by 33 points`, or that there is no clear change."""
-    verdict = verdict_of(found)
-    if verdict == "no_clear_change":
-        return f"no clear change ({in_points(found.estimate)})"
-    return f"{verdict} by {in_points(found.estimate, signed=False)}"
-
-
 def noise_words(change: Change) -> str | None:
     """Say how much of the difference the judge's noise could explain, if that is known."""
     if change.judge_noise is None or change.judged is None:
         return None
-    reach, size = Z95 * change.judge_noise, abs(change.judged.estimate)
+    reach = Z95 * change.judge_noise
     if not reach:
-        return "The judge gave each output one verdict in every run, so its noise explains none."
-    if reach >= size:
-        most = in_points(reach, signed=False)
-        return f"The judge's noise alone could move its figure by {most}, which covers all of it."
-    of_all = f"{points(reach, signed=False)} of the {in_points(size, signed=False)}"
-    return f"The judge's noise could explain up to {of_all}."
+        return "The judge gave each answer the same verdict in every run."
+    said = f"Rerunning the judge alone could move this by up to {in_points(reach, signed=False)}"
+    if reach >= abs(change.judged.estimate):
+        return f"{said}, which is more than it moved."
+    return f"{said}."
 
 
 def sensitivity(change: Change) -> tuple[float, float, int] | None:
     """Return the size of change that would have shown, a smaller one, and the cases for that."""
-    if change.leading is None or change.verdict != "no_clear_change":
+    found, share = change.ruled.among_changed or change.leading, change.ruled.changed_share
+    if found is None or not found.n or change.verdict != "no_clear_change":
         return None
-    size = detectable(change.leading)
+    size = detectable(found) * share
     steps = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
     smaller = next((step for step in steps if step <= 0.6 * size), size / 2)
-    needed = cases_to_detect(smaller, change.leading)
+    needed = cases_to_detect(smaller / share, found)
     return size, smaller, int(float(f"{needed:.2g}"))
 
 
 def leading_cases(change: Change, leading: Paired) -> str:
     """Say how many cases the leading figure rests on."""
     if change.ruled.corrected:
-        return counted(leading.n, "ruled case")
+        return counted(leading.n, "labelled case")
     return counted(leading.n, "case")
 
 
 def sensitivity_words(change: Change) -> str | None:
-    """Say what `sensitivity` found."""
+    """Say how small a change can go unseen, and how many cases would show a smaller one."""
     if (found := sensitivity(change)) is None or change.leading is None:
         return None
     size, smaller, needed = found
-    cases = leading_cases(change, change.leading)
+    cases, noun = leading_cases(change, change.leading), "case"
+    if change.ruled.corrected:
+        noun = "labelled case"
+    if change.ruled.among_changed and change.ruled.changed_share < 1:
+        cases = f"labels on {counted(change.ruled.among_changed.n, 'changed case')}"
+        noun = "changed case"
     return (
-        f"{cases} could have shown a change of about {in_points(size, signed=False)}; one of "
-        f"{in_points(smaller, signed=False)} would take about {needed:,}."
+        f"With {cases}, a change of under {in_points(size, signed=False)} can go unseen. To see "
+        f"{in_points(smaller, signed=False)} you need about {counted(needed, noun)}."
     )
 
 

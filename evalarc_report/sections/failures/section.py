@@ -1,7 +1,7 @@
 """Failure classes: count the decisions in each, so that the next fix targets a class."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.privacy import ids_like_text
@@ -12,14 +12,16 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, Finding, SectionFile
 from evalarc_report.model.supplements import Decision
-from evalarc_report.sections.calibration.types import Scored
+from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections.failures.types import NO_FAILURE, FailureClass, Failures
 
 
 def _analyse(report: Report) -> Analysed[Failures] | None:
     decisions = report.supplements.decisions
     if decisions is None and report.calibration is not None:
-        decisions = decisions_in(report.calibration.scored) or None
+        decisions = decisions_in(each.truth for each in report.calibration.scored)
+    if decisions is None and (comparison := report.result("comparison")):
+        decisions = decisions_in(comparison.truths_on("after"), comparison.truths_on("before"))
     if decisions is None:
         return None
     return analyse(decisions, report.options)
@@ -28,6 +30,8 @@ def _analyse(report: Report) -> Analysed[Failures] | None:
 def _finding(failures: Failures, report: Report) -> Finding:
     noun = "ruling" if report.supplements.decisions is None else "decision"
     decisions = counted(failures.decisions, noun)
+    if report.sides:
+        decisions += " on the new version"
     if failures.next_fix is None:
         return Finding("good", f"No failure is recorded in {decisions}.")
     headline = (
@@ -75,12 +79,17 @@ def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failure
     return Analysed(failures, warnings)
 
 
-def decisions_in(scored: Sequence[Scored]) -> list[Decision]:
-    """Return each ruling that was used, as a decision; none if no ruling has a class."""
-    groups = {id(each.truth): each.truth.standing for each in scored}.values()
+def decisions_in(truths: Iterable[Truth], earlier: Iterable[Truth] = ()) -> list[Decision] | None:
+    """Return each ruling that was used, as a decision; None if no ruling has a class.
+
+    `earlier` are on a comparison's old version. Their failures are not there to be fixed, so they
+    are not counted.
+    """
+    groups = {id(truth): truth.standing for truth in truths}.values()
     rulings = {(r.file, r.row, r.agents): r for group in groups for r in group}.values()
-    if not any(ruling.failure_class for ruling in rulings):
-        return []
+    every = [*rulings, *(ruling for truth in earlier for ruling in truth.standing)]
+    if not rulings or not any(ruling.failure_class for ruling in every):
+        return None
     ids = [(r.case_id, r.agents.name, r.evaluator, r.trace_id, r.span_id) for r in rulings]
     names = [" / ".join(filter(None, each)) for each in ids]
     times = Counter(names)
