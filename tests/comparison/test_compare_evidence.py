@@ -87,7 +87,7 @@ def test_without_outputs_a_missing_run_may_be_a_failed_rerun(tmp_path):
 
 def test_a_kinder_judge_on_the_same_outputs_is_not_a_better_agent(tmp_path):
     result = run(tmp_path, OLD, rows_of(NEW, "old"))
-    assert "not clearly without the judge's new verdicts" in result.json["finding"]
+    assert "not clear without the judge's new verdicts" in result.json["finding"]
     assert "account for +17 points" in summary(tmp_path)
     assert not is_green(tmp_path)
 

@@ -26,7 +26,9 @@ def test_a_fall_is_said_first_with_both_rates(tmp_path):
     result = run(tmp_path, "P" * 30 + "R" * 10, "R" * 10 + "P" * 22 + "R" * 8)
     found = figures(result)
     assert result.code == 0
-    assert result.json["finding"] == "Worse: 75% to 55% on 40 cases."
+    assert result.json["finding"] == (
+        "The new version is worse: the judge (j) passed 75% of 40 cases before, and 55% after."
+    )
     assert (found["n"], found["broken"], found["fixed"], found["unchanged"]) == (40, 10, 2, 28)
     assert found["difference"] == found["worst_case"] == pytest.approx(-0.2)
     assert found["interval"] == pytest.approx([-0.35531, -0.02564], abs=1e-5)
@@ -35,7 +37,7 @@ def test_a_fall_is_said_first_with_both_rates(tmp_path):
 
 
 def test_a_rise_is_green_and_no_clear_change_is_not(tmp_path):
-    assert run(tmp_path, "R" * 20 + "P" * 20, "P" * 40).json["finding"].startswith("Better: 50%")
+    assert "is better" in run(tmp_path, "R" * 20 + "P" * 20, "P" * 40).json["finding"]
     assert is_green(tmp_path)
     run(tmp_path, "R" + "P" * 39, "P" * 40)
     assert not is_green(tmp_path)
@@ -110,7 +112,7 @@ def test_a_verdict_that_changed_on_the_same_output_is_the_judges_doing(tmp_path)
     after = rows_of("RP", "old") + rows_of("--R", "new")
     assert figures(run(tmp_path, "PPP", after))["judges_doing"] == 1
     assert [case["same_output"] for case in cases(tmp_path).values()] == [True, True, False]
-    assert "this change is the judge" in (tmp_path / "report" / "index.html").read_text("utf-8")
+    assert "the judge changed its mind" in (tmp_path / "report" / "index.html").read_text("utf-8")
 
 
 def test_a_numeric_judge_has_the_change_in_its_mean_score(tmp_path):
@@ -135,7 +137,7 @@ def test_the_change_that_could_have_been_shown_mostly_is(n, churn):
 def test_no_clear_change_says_what_it_would_take(tmp_path):
     found = figures(run(tmp_path, "PR" * 20, "RP" * 2 + "PR" * 18))["detectable"]
     assert (found["smaller_change"], found["cases_for_smaller"]) == (0.1, 110)
-    assert "40 cases could have shown a change of about 17 points" in summary(tmp_path)
+    assert "With 40 cases, a change of under 17 points can go unseen" in summary(tmp_path)
 
 
 VOTES = st.text("PPRRe", min_size=2, max_size=2)
@@ -196,5 +198,5 @@ def test_summeval_comes_out(corpus, tmp_path):
                 assert got[key] == pytest.approx(wanted[key], abs=1e-6), (evaluator, key)
     assert result.json["doubts"] == []
     opening = summary(tmp_path)[:900]
-    assert "On coherence, the judge alone says worse by 33 points" in opening
-    assert "On fluency, the judge alone says no clear change" in opening
+    assert "On coherence, the judge (gpt-4o) sees a fall of 33 points" in opening
+    assert "On fluency, the judge (gpt-4o) sees no clear change" in opening

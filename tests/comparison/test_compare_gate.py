@@ -43,7 +43,7 @@ def test_one_evaluator_is_enough_to_fail(tmp_path):
 
     result = run(tmp_path, side("P" * 20, "a"), side("R" * 20, "b"), *GATE)
     assert result.code == 1
-    assert result.json["finding"].startswith("Worse on tone (100% to 0% on 20 cases); no clear")
+    assert result.json["finding"].startswith("The new version is worse on tone (its pass rate")
 
 
 def test_an_evaluator_may_be_added_and_not_dropped(tmp_path):
@@ -89,7 +89,7 @@ def test_dropping_the_failed_reruns_of_the_agent_does_not_pass(tmp_path):
 def test_better_is_not_green_if_the_absent_cases_could_undo_it(tmp_path):
     result = run(tmp_path, "R" * 10 + "P" * 90, "P" * 85)
     assert figures(result)["verdict"] == "better"
-    assert "but not if" in result.json["finding"]
+    assert "rise is gone if" in result.json["finding"]
     assert not is_green(tmp_path)
 
 

@@ -16,7 +16,7 @@ def test_the_demo_answers_on_the_first_screen(page, tmp_path, width):
     cli("demo", "compare", "-o", "report", cwd=tmp_path)
     page.set_viewport_size({"width": width, "height": 800})
     errors = opened(page, tmp_path)
-    for words in ("Worse on accuracy", "the judge alone says no clear change", "Rulings alone"):
+    for words in ("v2 is worse on accuracy", "sees no clear change", "Your labels alone"):
         box = page.get_by_text(words).first.bounding_box()
         assert box["y"] + box["height"] < 800
     assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -35,8 +35,8 @@ def test_the_corrected_figure_leads_and_the_judge_is_contradicted(tmp_path):
     found = figures(result)
     assert (found["verdict"], found["corrected"]["verdict"]) == ("better", "worse")
     assert (found["corrected"]["n"], found["rulings_alone"]["n"]) == (30, 30)
-    assert result.json["finding"].startswith("Worse: ")
-    assert "The judge alone says better by 50 points" in summary(tmp_path)
+    assert result.json["finding"].startswith("The new version is worse: corrected by your labels")
+    assert "The judge (j) sees a rise of 50 points, but your labels" in summary(tmp_path)
     assert result.code == 1
 
 

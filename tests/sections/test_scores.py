@@ -212,7 +212,7 @@ def test_compare_gives_the_change_in_the_mean_score_and_no_verdict():
     assert (mean["n"], mean["before"], mean["after"], mean["difference"]) == (40, 2.5, 3.5, 1)
     assert 0 < mean["interval"][0] < 1 < mean["interval"][1]
     assert (change["verdict"], change["broken"], change["incomplete"]) == (None, None, 0)
-    assert report.finding == "The mean score rose: 2.50 to 3.50 on 40 cases."
+    assert report.finding == "The mean score rose from 2.50 to 3.50 on 40 cases."
     assert (report.findings["comparison"].tone, list(report.doubts)) == ("warn", [])
     with pytest.raises(api.InputError, match="A pass rule is needed"):
         api.compare(before, after, max_regression=0.05)

@@ -60,10 +60,9 @@ def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
     yield from _slices(comparison, report)
     always = () if comparison.has_only_scores else MOVES
     shown = [state for state in STATES if counts[state] or state in always]
-    stats = [
-        Stat(f"comparison.counts.{s}", counts[s], STATES[s].words.lower(), STATES[s].tone)
-        for s in shown
-    ]
+    words = {state: style.words.lower() for state, style in STATES.items()}
+    words["unsteady"] = "unsteady (runs disagree)"
+    stats = [Stat(f"comparison.counts.{s}", counts[s], words[s], STATES[s].tone) for s in shown]
     if ruled := _ruled_counts(comparison):
         yield Paragraph(ruled, EVERYWHERE)
     yield Stats(stats, EVERYWHERE)
@@ -75,17 +74,12 @@ def _ruled_counts(comparison: Comparison) -> Text:
     counts = comparison.ruled_counts
     if not counts:
         return ""
-    broken, fixed = (
-        Span(
-            words, link=Link("comparison", {"filter": f"ruled_{state}"}) if counts[state] else None
-        )
-        for state, words in (
-            ("broken", f"{counts['broken']:,} broken"),
-            ("fixed", f"{counts['fixed']:,} fixed."),
-        )
-    )
-    start = f"Of the {counted(counts.total(), 'case')} that you labelled, you found"
-    return [start, broken, "and", fixed, "The judge, on all cases, found:"]
+    each = ", and counts once for each evaluator" if len(comparison.changes) > 1 else ""
+    found: list[str | Span] = [f"A case is broken if it passed before and fails after{each}."]
+    for state, start in zip(MOVES, ("By your labels:", "and"), strict=True):
+        link = Link("comparison", {"filter": f"ruled_{state}"}) if counts[state] else None
+        found += [start, Span(f"{counts[state]:,} {state}", link=link)]
+    return [*found, f"out of {counts.total():,}. By the judge's verdicts on all cases:"]
 
 
 def _chart(

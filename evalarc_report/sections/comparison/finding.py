@@ -88,7 +88,7 @@ def _of_several(changes: Sequence[Change], options: Options) -> str:
             which += f" (its pass rate went from {wording.rates_of(own[0])})"
         clauses.append(f"{_PREDICATES[word]} on {which}")
     new = wording.side_names(options, "", "The new version")["after"]
-    return f"{new} {joined(clauses)}"
+    return f"{new} {', and '.join(filter(None, [', '.join(clauses[:-1]), clauses[-1]]))}"
 
 
 def _on(change: Change, changes: Sequence[Change], clause: str) -> str:
@@ -144,8 +144,8 @@ def _basis(comparison: Comparison) -> Iterator[str]:
     changes = comparison.changes
     alone = [change for change in changes if change.judged and not change.ruled.corrected]
     if not alone:
-        if len(changes) > 1 and any(change.judged for change in changes):
-            yield f"Each answer is corrected by your labels, which check {_judges(changes)}."
+        if any(c.judged for c in changes) and not all(c.misled for c in changes):
+            yield f"The figures come from {_judges(changes)}, corrected by your labels."
         return
     start = "This is the judge's word only"
     if len(changes) > 1:
@@ -207,12 +207,11 @@ def _repeats(changes: Sequence[Change]) -> Iterator[str]:
 
 def _next_step(comparison: Comparison) -> Iterator[str]:
     """Say what to do once the rulings have corrected the judge."""
-    verdicts = {change.verdict for change in comparison.changes if change.ruled.corrected}
-    broken = comparison.ruled_counts["broken"]
-    if "worse" in verdicts and broken:
+    corrected = any(change.ruled.corrected for change in comparison.changes)
+    if corrected and comparison.ruled_counts["broken"]:
         yield (
-            f"Next, read the {counted(broken, 'case')} that you labelled as passing before and "
-            "failing after, at the top of the list of cases."
+            "Next, read the cases that you labelled as passing before and failing after. They "
+            "come first in the list of cases."
         )
 
 
