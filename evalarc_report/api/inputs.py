@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
-from evalarc_report.api.reading import Given, StrPath
+from evalarc_report.api.reading import Given, StrPath, sources_for
 from evalarc_report.api.sides import SIDES
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
@@ -56,7 +56,9 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
             given += earlier
         else:
             sources = judgments_among(named, role, [each.source for each in others])
-            given += [Given(s, role, name) for s, name in formats.detect(sources, context)]
+            found = formats.detect(sources, context)
+            formats.refuse_rulings(found, sources_for(others, "labels"), context)
+            given += [Given(source, role, name) for source, name in found]
     return [*given, *others]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from evalarc_report.formatting import listed, printable
 from evalarc_report.grid import File, build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.pass_rules import scales_without_rule
-from evalarc_report.grid.privacy import ids_like_text
+from evalarc_report.grid.privacy import ids_like_text, public_options, without_headers
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.command import ELSEWHERE
 from evalarc_report.model.doubt import Doubt
@@ -117,7 +118,23 @@ def _analysed(
         sides={each.side: each.grid for each in laid_out if each.side is not None},
         supplements=supplements,
     )
-    return assemble(report)
+    return assemble(_without_headers(report, given))
+
+
+def _without_headers(report: Report, given: Sequence[Given]) -> Report:
+    """Under `--omit-text`, keep the headers that are prose out of what the readers had to say."""
+    if not report.options.omit_text:
+        return report
+    headers = {name for each in given for name in each.source.headers}
+    for layout in filter(None, (each.source.layout for each in given)):
+        headers.update(column.name for column in layout.columns)
+    hide = partial(without_headers, headers=headers)
+    doubts = [
+        doubt.model_copy(update={"found": hide(doubt.found), "fix": hide(doubt.fix)})
+        for doubt in report.doubts
+    ]
+    warnings = [Notice(code=each.code, message=hide(each.message)) for each in report.warnings]
+    return replace(report, warnings=warnings, doubts=doubts)
 
 
 def _read(
@@ -263,7 +280,7 @@ def _outline(lead: str, given: Sequence[Given], context: Context) -> Report:
     return Report(
         lead=lead,
         title=options.title or (recording.name if recording else entry.load().report_title),
-        options=options,
+        options=public_options(options) if options.omit_text else options,
         inputs=inputs,
         warnings=context.notices,
         provenance=max(context.provenance, default=None, key=lambda kind: kind == "synthetic"),

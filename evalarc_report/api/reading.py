@@ -78,8 +78,8 @@ def judged_in(given: Sequence[Given], gathered: Sequence[Gathered]) -> JudgedInp
     """Collect the names that the judgments use, by which their rulings are read."""
     return JudgedInputs(
         case_ids={name for each in gathered for name in each.rows.case_ids()},
-        evaluators={name for each in gathered for name in each.rows.evaluators()},
-        agents={name for each in gathered for name in each.rows.agents()},
+        evaluators={n for e in gathered for n in e.context.text_ids.plain({*e.rows.evaluators()})},
+        agents={n for e in gathered for n in e.context.text_ids.plain({*e.rows.agents()})},
         judges={name for each in gathered for name in each.rows.judges()},
         labels={name for each in gathered for name in each.rows.labels()},
         tables=[each.source for each in given if each.format == "table"],

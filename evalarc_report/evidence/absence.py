@@ -69,7 +69,11 @@ def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
         doubt = _of_targets(grid, series, own, absent, options.max_missing)
         if doubt:
             yield doubt
-        if ruled and not (doubt and "accurate" in doubt.bears_on):
+        if (
+            ruled
+            and not _awaits_its_judge(grid, series, own)
+            and not (doubt and "accurate" in doubt.bears_on)
+        ):
             yield from _of_ruled_cases(grid, series, own, ruled, options.max_missing)
     yield from _wholly_excluded(grid, options)
     yield from _wholly_lost(grid, given, options)
@@ -186,6 +190,13 @@ class _Expected:
             return general
         unjudged = {(c, agents) for c, agents in general if agents not in self._evaluators[c]}
         return unjudged | (general & present)
+
+
+def _awaits_its_judge(grid: Grid, series: Series, targets: Sequence[Target]) -> bool:
+    """Whether these are cases that no judge was asked about: one run, no verdict and no error."""
+    cells = [cell for target in targets for cell in range(target.start, target.stop)]
+    tried = any(grid.votes[cell] in ASSESSED or grid.errors[cell] for cell in cells)
+    return len(grid.series) == 1 and len(series.runs) == 1 and not tried
 
 
 def _of_targets(

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from evalarc_report.grid.merging import ruling_under_merge
+from evalarc_report.grid.privacy import public_ruling
 from evalarc_report.model.baseline import OTHER_VERDICTS, Baseline, TargetName
 from evalarc_report.model.grid import Grid
-from evalarc_report.model.ids import hidden_id, id_aliases, is_hidden
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR
+from evalarc_report.model.ids import hidden_id, id_aliases, is_hidden, public_name
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Agents
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Attempt, Supplements
 
@@ -24,11 +25,19 @@ def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
     baselines = {}
     for section, baseline in _joined(given.baselines).items():
         names = _renamed(list(baseline.targets), grid, omit_text)
+        agents = _agents_renamed({name.agents for name in names}, grid, omit_text)
+        if any(old != new for old, new in agents.items()):
+            names = [name._replace(agents=agents[name.agents]) for name in names]
         targets = dict(zip(names, baseline.targets.values(), strict=True))
         baselines[section] = baseline._replace(targets=targets)
     rulings = given.rulings
     if rulings:
         rulings = _renamed(_respelled(_without_default(rulings, grid), grid), grid, omit_text)
+        agents = _agents_renamed({ruling.agents for ruling in rulings}, grid, omit_text)
+        if any(old != new for old, new in agents.items()):
+            rulings = [r._replace(**agents[r.agents]._asdict()) for r in rulings]
+    if rulings and omit_text:
+        rulings = [public_ruling(ruling) for ruling in rulings]
     if rulings and grid.merged_evaluators:
         rulings = [ruling_under_merge(ruling, grid) for ruling in rulings]
     return given._replace(
@@ -97,6 +106,15 @@ def _renamed(rows: Sequence[Named], grid: Grid, omit_text: bool) -> Sequence[Nam
             ids["evaluator"] = evaluators[row.evaluator]
         renamed.append(row._replace(**ids))
     return renamed
+
+
+def _agents_renamed(named: set[Agents], grid: Grid, omit_text: bool) -> dict[Agents, Agents]:
+    """Map the other agents to ours. Under `--omit-text`, hide an unknown one that is prose."""
+    others = {name for each in named for name in each if name}
+    aliases = id_aliases({name for each in grid.agents for name in each if name}, others)
+    if omit_text:
+        aliases = {other: public_name(other) for other in others} | aliases
+    return {each: Agents._make(n and aliases.get(n, n) for n in each) for each in named}
 
 
 def _changes(ids: set[str], others: Collection[str], omit_text: bool) -> Mapping[str, str]:

@@ -21,6 +21,7 @@ from evalarc_report.model.options import (
 from evalarc_report.model.recording import Rubric
 from evalarc_report.model.verdict_labels import (
     NOT_AVAILABLE,
+    is_among,
     label_key,
     pair_label,
     verdict_of,
@@ -58,8 +59,7 @@ def label_passes(label: str, pass_labels: Collection[str], exact: bool = False) 
     """Return whether a label passes. It must match whole, in any letter case unless `exact`."""
     if exact or label in pass_labels:
         return label in pass_labels
-    same = label_key(label)
-    return any(same == label_key(other) for other in pass_labels)
+    return is_among(label, pass_labels)
 
 
 def gates_that_need_a_rule(options: Options) -> list[str]:
@@ -147,7 +147,8 @@ def check_options(options: Options, readings: Mapping[str, Collection[Reading]])
             continue
         groups = readings.values() if evaluator == EVERY_EVALUATOR else [readings[evaluator]]
         seen = {name for group in groups for r in group if (name := label_of(r))}
-        require_known("--pass-label", [x for x in labels if not label_passes(x, seen)], seen)
+        unknown = [x for x in labels if not any(label_passes(name, [x]) for name in seen)]
+        require_known("--pass-label", unknown, seen)
 
 
 def rule_of_rubric(rubric: Rubric) -> GivenRule:

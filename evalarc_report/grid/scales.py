@@ -323,4 +323,5 @@ def _without_text(each: Scaled, recording: Recording | None) -> Scaled:
     if recording:
         return each._replace(outcomes=outcomes)
     names = sorted({public_label(label) for label in each.labels}, key=natural_key)
-    return each._replace(labels=tuple(names), outcomes=outcomes)
+    rule = each.pass_rule._replace(pass_labels=tuple(map(public_label, each.pass_rule.pass_labels)))
+    return each._replace(labels=tuple(names), outcomes=outcomes, pass_rule=rule)

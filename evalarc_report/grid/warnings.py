@@ -14,7 +14,6 @@ from evalarc_report.grid.pass_rules import label_passes, numbered, passes
 from evalarc_report.model.base import Notice
 from evalarc_report.model.failure_words import is_placeholder, names_an_error
 from evalarc_report.model.grid import Grid, Series
-from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import Reading
 from evalarc_report.model.verdict_labels import NOT_AVAILABLE
 
@@ -238,9 +237,7 @@ def _pass_rules(series: Collection[Series]) -> Iterator[Notice]:
     used = {
         s.evaluator
         for s in by_label
-        if not s.labels
-        or any(label_passes(label, s.pass_rule.pass_labels) for label in s.labels)
-        or any(public_label(label) in s.labels for label in s.pass_rule.pass_labels)
+        if not s.labels or any(label_passes(label, s.pass_rule.pass_labels) for label in s.labels)
     }
     if unused := sorted({s.evaluator for s in by_label} - used):
         message = f"No label of {listed(unused)} is a --pass-label, so all of them reject."

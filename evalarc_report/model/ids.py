@@ -42,6 +42,11 @@ def has_email_address(text: str) -> bool:
     return re.search(_EMAIL, text) is not None
 
 
+def reads_as_text(name: str) -> bool:
+    """Whether a name is more likely private text than a name: a sentence or an e-mail address."""
+    return reads_as_sentence(name) or has_email_address(name)
+
+
 def public_label(label: str) -> str:
     """Return a label as `--omit-text` publishes it: a digest if it reads as prose, else itself."""
     prose = (
@@ -54,6 +59,13 @@ def public_label(label: str) -> str:
     if prose:
         return hidden_id(label.strip().casefold())
     return label
+
+
+def public_name(name: str) -> str:
+    """As `public_label`, for a name in which letter case counts."""
+    if is_hidden(name) or public_label(name) == name:
+        return name
+    return hidden_id(name.strip())
 
 
 def id_aliases(ids: Collection[str], others: Collection[str]) -> dict[str, str]:

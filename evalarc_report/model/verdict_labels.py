@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from evalarc_report.model.base import Value
+from evalarc_report.model.ids import is_hidden, public_label
 
 RESPELLED_WORDS = {
     **dict.fromkeys(("true", "yes", "pass", "passed", "uphold", "upheld"), True),
@@ -48,6 +49,14 @@ def label_key(label: str) -> str | float:
     return label.casefold()
 
 
+def is_among(label: str, given: Collection[str]) -> bool:
+    """Whether an option gives this label, in any spelling or as the digest of `--omit-text`."""
+    keys = set(map(label_key, given))
+    if label_key(label) in keys:
+        return True
+    return any(map(is_hidden, given)) and public_label(label) in keys
+
+
 def is_missing_value(value: Value | None, missing_values: Collection[str]) -> bool:
     """Whether `--missing-value` names this score, label or ruling.
 
@@ -55,7 +64,6 @@ def is_missing_value(value: Value | None, missing_values: Collection[str]) -> bo
     """
     if value is None or not missing_values:
         return False
-    key = value
     if isinstance(value, str | bool):
-        key = label_key(str(value).strip())
-    return any(key == label_key(missing.strip()) for missing in missing_values)
+        return is_among(str(value).strip(), [missing.strip() for missing in missing_values])
+    return any(value == label_key(missing.strip()) for missing in missing_values)

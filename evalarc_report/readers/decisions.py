@@ -1,6 +1,7 @@
 """The table of classified decisions."""
 
 from evalarc_report.formatting import quoted
+from evalarc_report.model.ids import public_name
 from evalarc_report.model.supplements import Decision
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
@@ -33,6 +34,8 @@ def read(source: Source, context: Context) -> list[Decision]:
                 found = f"the decision {quoted(name)} is also in row {rows[name]}"
                 raise source.error(row, found, "Give each decision one row and one class.")
         titles = block.texts(None if context.options.omit_text else at.get("title"))
-        classes = map(cells.failure_class, block.texts(at["failure_class"]))
+        classes = [cells.failure_class(text) for text in block.texts(at["failure_class"])]
+        if context.options.omit_text:
+            classes = [name and public_name(name) for name in classes]
         decisions.extend(map(Decision, ids, classes, titles))
     return decisions

@@ -96,6 +96,34 @@ def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, st
     return found
 
 
+def refuse_rulings(
+    found: Sequence[tuple[Source, str]], labels: Sequence[Source], context: Context
+) -> None:
+    """Refuse a table of rulings that stands among other judgments, where it would be a judge.
+
+    `--labels a.csv b.csv` puts the second file there. It has a ruling's columns, or the same
+    columns as a file of rulings while other inputs do not.
+    """
+    options = context.options
+    if len(found) < 2 or options.format or "judge" in options.last_columns:
+        return
+    from evalarc_report.readers import layout
+
+    suspects = [
+        source
+        for source, name in found
+        if name == "table"
+        and not (source.is_empty or source.in_folder or any(map(source.is_same_file, labels)))
+        and layout.is_rulings(source, context, labels)
+    ]
+    if suspects and len(suspects) < len(found):
+        fix = advise(
+            "Give each file of rulings its own `--labels`, or give their folder. If a judge wrote "
+            "this file, add `--format table`."
+        )
+        raise suspects[0].error("", "this looks like people's rulings, given as judgments", fix)
+
+
 def _check_options(context: Context) -> None:
     forced = context.options.format
     if forced is not None and forced not in FORMATS:

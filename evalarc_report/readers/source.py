@@ -79,6 +79,8 @@ class Source:
         """What the user said about reading it; see `read_with`."""
         self.layout: Layout | None = None
         """How its judgments are read, if it is a table: as stored with a report, or as decided."""
+        self.headers: set[str] = set()
+        """Those of its table that have been read, which `--omit-text` keeps out of messages."""
         self._hashing: threading.Thread | None = None
         self._digest: str | None = None
         self._first_stamp = self._stamp()

@@ -1,6 +1,6 @@
 """Which of the ids read were made from imported text, so that `--omit-text` can hide them."""
 
-from evalarc_report.model.ids import hidden_id
+from evalarc_report.model.ids import hidden_id, is_hidden
 from evalarc_report.model.judgment import Batch, comparable
 
 _TEXT = "\0"
@@ -45,6 +45,13 @@ class TextIds:
         """The id with a digest in the place of its text, if it holds any."""
         shape = self._shape(name)
         return name if shape is None else shape.replace(_TEXT, hidden_id(name.strip()))
+
+    def plain(self, names: set[str]) -> set[str]:
+        """The names as the inputs spell them, where they are hidden."""
+        if not any(map(is_hidden, names)):
+            return names
+        spelled = {self.hidden(name): name for name in self._shapes}
+        return {spelled.get(name, name) for name in names}
 
     def hide(self, batch: Batch) -> Batch:
         """The judgments with their case ids, evaluators and agents hidden."""

@@ -133,11 +133,14 @@ def _opening(findings: dict[str, Finding], report: Report) -> Finding:
     being right.
     """
     finding = findings[report.lead]
+    asks_something_else = report.parts[report.lead].section.question not in (None, "accurate")
     for name, other in findings.items():
-        doubted = report.parts[name].section.question == "accurate" and other.tone != "good"
-        if doubted and finding.tone == "good":
-            notes = [*finding.notes, f"Against the rulings: {other.headline}"]
-            finding = finding._replace(tone="warn", notes=notes)
+        if report.parts[name].section.question != "accurate":
+            continue
+        doubted = other.tone != "good" and finding.tone == "good"
+        if doubted or asks_something_else:
+            notes = [f"Against the rulings: {other.headline}", *finding.notes]
+            finding = finding._replace(tone="warn" if doubted else finding.tone, notes=notes)
     tone = GATE_TONES[report.exit_code]
     said = tone != "warn" or finding.unsettled
     if not report.gates or (tone == finding.tone and said):

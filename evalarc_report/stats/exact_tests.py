@@ -1,4 +1,4 @@
-"""Fisher's exact test, and Holm's correction for making many tests."""
+"""Fisher's and the binomial exact test, and Holm's correction for making many tests."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,16 @@ def log_fisher_excess(count: int, n: int, rest_count: int, rest_n: int) -> float
         return 0.0
     # The terms of a tail that holds the mean rise before they fall, so sum the other tail.
     return math.log1p(-math.exp(_log_upper_tail(n - count + 1, n, total - marked, total)))
+
+
+def log_binomial_excess(count: int, n: int, chance: float) -> float:
+    """Return the log chance of `count` or more successes in `n`, where 0 < chance < 1."""
+    logs = [
+        _log_choose(n, k) + k * math.log(chance) + (n - k) * math.log1p(-chance)
+        for k in range(count, n + 1)
+    ]
+    largest = max(logs)
+    return min(largest + math.log(sum(math.exp(each - largest) for each in logs)), 0.0)
 
 
 def holm_survivors(log_p_values: Sequence[float], level: float = 0.05) -> list[int]:

@@ -192,8 +192,7 @@ PROSE = "Mrs Zebra still owes us some money"
         ({"evaluator": PROSE}, {"merge_evaluators": True}),
         ({"span_id": PROSE}, {}),
         ({"run_id": PROSE}, {}),
-        ({"label": PROSE}, {"pass_labels": [PROSE]}),
-        ({}, {"missing_values": [PROSE]}),
+        ({PROSE: "yes"}, {"columns": {"passed": PROSE}}),
     ],
 )
 def test_omit_text_warns_of_all_other_prose_that_it_keeps(fields, options):

@@ -227,3 +227,137 @@ def test_a_kept_id_that_reads_as_text_is_pointed_out(desk, command, name, warned
     rows = [row | {"case_id": name, "failure_class": "a"} for row in repeated("PR")]
     result = desk.run(command, rows[:1] if command == "failures" else rows, "--omit-text")
     assert ("ids_like_text" in {notice["code"] for notice in result.json["warnings"]}) == warned
+
+
+def private(desk, *command):
+    """Run with --omit-text, and require that no file, packed or not, has the marker."""
+    hidden = desk.run(*command, "--omit-text", "--junit", "junit.xml")
+    assert hidden.code == 0, hidden.stderr
+    assert leaks(desk.folder / "report", desk.folder / "junit.xml") == []
+    assert MARKER not in hidden.stdout
+    return hidden.json
+
+
+def labelled(letters):
+    words = {"P": text("good label"), "R": text("bad label"), "-": text("missing label")}
+    return [
+        {"case_id": f"c{i}", "label": words[x], "output": f"{text('output')} {i} {x}"}
+        for i, x in enumerate(letters)
+    ]
+
+
+@pytest.mark.parametrize("command", ["audit", "calibrate", "panel", "compare"])
+def test_failure_classes_annotators_and_prose_options_are_hidden(desk, command):
+    labels = [
+        {k: v for k, v in row.items() if k != "output"}
+        | {"annotator": who, "failure_class": text("class"), "note": text("note")}
+        | {"queue": "random", "side": "after"}
+        for who in (f"{MARKER}@example.org", text("annotator"))
+        for row in labelled("PRPRPP")
+    ]
+    inputs = (
+        [labelled("PRPRRR"), labelled("PRPRR-")] if command == "compare" else [labelled("PRPRR-")]
+    )
+    options = ["--pass-label", text("good label"), "--missing-value", text("missing label")]
+    if command != "compare":
+        options += ["--classes", text("class")]
+    found = private(desk, command, *inputs, "--labels", labels, *options)
+    if command != "compare":
+        score = next(iter(found["calibration"]["judges"].values()))
+        assert (score["tp"], score["tn"], score["fn"]) == (2, 2, 1)
+        assert len(found["calibration"]["rulings"]["annotators"]) == 2
+
+
+def test_a_hidden_pass_label_still_serves_in_the_command_that_the_page_shows(desk):
+    rows = labelled("PPR")
+    private(desk, "audit", rows, "--pass-label", text("good label"))
+    manifest = json.loads((desk.folder / "report" / "manifest.json").read_bytes())
+    (digest,) = manifest["options"]["pass_labels"]["*"]
+    again = desk.run("calibrate", rows, "--labels", rulings("PPR"), "--pass-label", digest, to="b")
+    assert again.json["calibration"]["judges"]["judge"]["agreed"] == 3
+
+
+def test_a_decisions_class_that_is_a_sentence_is_hidden(desk):
+    private(desk, "failures", [{"decision_id": 1, "failure_class": text("class")}])
+
+
+def verdict(i, step=2):
+    return "pass" if i % step else "fail"
+
+
+BY_VALUES = {
+    "one verdict": lambda i: {"ticket_id": f"T-{i}", text("verdict header"): verdict(i)},
+    "criteria": lambda i: {
+        "ticket_id": f"T-{i}",
+        f"Is the tone of {MARKER} right?": verdict(i),
+        f"Is the accuracy of {MARKER} good?": verdict(i, 3),
+    },
+    "judges": lambda i: {
+        "id": i,
+        "output": text("output"),
+        f"gpt-4o verdict as {MARKER} saw it": verdict(i),
+        f"claude-3 verdict as {MARKER} saw it": verdict(i, 3),
+    },
+    "a person beside": lambda i: {
+        "id": i,
+        f"The judge verdict for {MARKER} here": verdict(i),
+        f"The human label for {MARKER} here": verdict(i, 3),
+    },
+    "text as the id": lambda i: {
+        f"The question that {MARKER} asked": f"{text('question')} {i}?",
+        f"The answer that {MARKER} got": f"{text('answer')} {i}.",
+        "verdict": verdict(i),
+    },
+    "models": lambda i: {
+        "id": i // 2,
+        "model": f"{MARKER}-{'ab'[i % 2]}@example.org",
+        "output": f"{text('output')} {i}",
+        "passed": verdict(i, 3),
+    },
+    "an unread prompt": lambda i: {
+        "id": i // 2,
+        "variant": f"{text('system prompt')} {'AB'[i % 2]}",
+        "passed": verdict(i, 3),
+    },
+    "evaluators": lambda i: {
+        "id": i // 2,
+        "check": f"{MARKER} {['polite', 'right'][i % 2]}?",
+        "passed": verdict(i, 3),
+    },
+    "failure marks": lambda i: {
+        "id": i,
+        "passed": verdict(i),
+        f"The judge error for {MARKER} here": text("error") * (i == 3),
+        text("slice header"): text("slice") + "AB"[i % 2],
+    },
+}
+
+
+@pytest.mark.parametrize("command", ["audit", "compare"])
+@pytest.mark.parametrize("shape", BY_VALUES)
+def test_a_table_that_is_read_by_its_values(desk, shape, command):
+    rows = [BY_VALUES[shape](i) for i in range(24)]
+    sides = [rows[::2], rows[1::2]] if shape == "models" else [rows, rows[:-2]]
+    private(desk, command, *(sides if command == "compare" else [rows]))
+
+
+def test_rulings_that_are_read_by_their_values(desk):
+    judged = [BY_VALUES["models"](i) for i in range(24)]
+    labels = [
+        {text("id header"): row["id"], "agent": row["model"], text("human label"): verdict(i)}
+        for i, row in enumerate(judged)
+    ]
+    labels.append(labels[0] | {"agent": text("unknown agent")})
+    found = private(desk, "audit", judged, "--labels", labels)["calibration"]
+    assert (found["judges"]["judge"]["n"], found["rulings"]["unmatched"]) == (24, 1)
+
+
+def test_rulings_find_the_criteria_whose_headers_are_hidden(desk):
+    rows = [BY_VALUES["criteria"](i) for i in range(24)]
+    found = private(desk, "audit", rows, "--labels", rows[:10])["calibration"]
+    assert [own["n"] for own in found["judges"]["judge"]["by_evaluator"].values()] == [10, 10]
+
+
+def test_cases_that_await_their_judge(desk):
+    rows = [{"id": i, "output": text("output"), text("header"): text("cell")} for i in range(5)]
+    private(desk, "audit", rows)

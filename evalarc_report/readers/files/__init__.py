@@ -81,6 +81,7 @@ def read_blocks(
     expected = [name for name in dict.fromkeys(named) if name and header_key(name) in known]
     for block in paths.with_named_columns(blocks, expected):
         empty = False
+        source.headers.update(name.strip() for name in block.header)
         yield block
     if empty:
         raise source.error("", "the table has no rows", "Add at least one row under the header.")

@@ -51,11 +51,17 @@ def recognizes(source: Source, context: Context) -> bool:
     return bool(deciding.tools_of(source, options)) and has_verdicts(source, context)
 
 
-def is_rulings(source: Source, context: Context) -> bool:
-    """Whether the table says who ruled or from which queue, and names no judge and no run."""
-    header = set(files.peek_header(source, known_headers(context.options)))
+def is_rulings(source: Source, context: Context, labels: Sequence[Source] = ()) -> bool:
+    """Whether the table names no judge and no run, and has the columns of rulings.
+
+    Those are an annotator or a queue, or the very columns of one of `labels`.
+    """
+    known = known_headers(context.options)
+    header = set(files.peek_header(source, known))
+    has_marks = not header.isdisjoint(("annotator", "queue"))
+    is_alike = any(header == set(files.peek_header(each, known)) for each in labels)
     of_judges = (*JUDGMENT_FIELDS.names("judge"), *JUDGMENT_FIELDS.names("run_id"))
-    return not header.isdisjoint(("annotator", "queue")) and header.isdisjoint(of_judges)
+    return (has_marks or is_alike) and header.isdisjoint(of_judges)
 
 
 def has_verdicts(source: Source, context: Context) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, listed, quoted
-from evalarc_report.model.ids import public_label
+from evalarc_report.model.ids import hidden_id, public_label, reads_as_text
 from evalarc_report.model.judgment import (
     DEFAULT_EVALUATOR,
     TEXT_FIELDS,
@@ -23,7 +23,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.layout import names, optional
-from evalarc_report.readers.layout.fields import JUDGE_FIELDS, VALUES
+from evalarc_report.readers.layout.fields import JUDGE_FIELDS, JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.lists import spread_lists
 from evalarc_report.readers.layout.marks import MARKS, is_an_error
 from evalarc_report.readers.layout.readings import each_distinct, readings
@@ -166,7 +166,8 @@ class TableReader:
             found = cells_of(block, column.name)
             if found is not None or key == "case_id":
                 at[key] = add(column.name, self._meant(column, found or [None] * len(block.rows)))
-        for role, value in slot.roles.items():
+        for role, given in slot.roles.items():
+            value = self._public(role, given)
             found = [value] * len(block.rows)
             if role in at:
                 found = [f"{cell_text(cell)}/{value}" for cell in columns[at[role]]]
@@ -185,6 +186,15 @@ class TableReader:
                 )
                 columns[at[field]] = [_side_picked(*pick) for pick in picks]
         return block._replace(header=header, column=columns.__getitem__, found_words={}), at, by
+
+    def _public(self, role: str, name: str) -> str:
+        """Under `--omit-text`, hide a name from a header that is prose. Ids are hidden later."""
+        if not (self._context.options.omit_text and reads_as_text(name)):
+            return name
+        if role not in ("evaluator", "agent"):
+            return hidden_id(name)
+        self._context.text_ids.add(name)
+        return name
 
     def _meant(self, column: ReadColumn, found: Sequence[object]) -> Sequence[object]:
         """Put each value's meaning in its place."""
@@ -357,5 +367,9 @@ def note_text_ids(block: TableChunk, at: Mapping[str, int], context: Context) ->
     for field in ("case_id", "evaluator") if "text_ids" in at else ():
         pairs = zip(block.texts(at.get(field)), block.texts(at["text_ids"]), strict=True)
         found += [name for name, declared in pairs if declared and field in declared]
+    for field in at.keys() & {"case_id", "evaluator", "agent"}:
+        # A column of another name was not written to hold ids, and may hold prompts or questions.
+        if header_key(block.header[at[field]]) not in JUDGMENT_FIELDS.names(field):
+            found += [name for name in set(block.texts(at[field])) if name and reads_as_text(name)]
     for name in filter(None, found):
         context.text_ids.add(name)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from evalarc_report.errors import InputError
 from evalarc_report.evidence import leaks
 from evalarc_report.formatting import counted, listed, natural_key
-from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.grid.verdicts import (
     ACCEPTED,
     NOT_APPLICABLE,
@@ -29,11 +28,12 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
 from evalarc_report.rulings import matching, voting
+from evalarc_report.rulings.annotators import each_against_the_others
 from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections import is_convened
-from evalarc_report.sections.calibration import change, decision, scores
+from evalarc_report.sections.calibration import annotator_table, change, decision, scores
 from evalarc_report.sections.calibration.kappas import as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -364,15 +364,18 @@ def ground_truth(
             answer = answer_of(verdict)
             cell = cell_of(truth.answer, answer)
             scored.append(Scored(series.judge, unit, index, truth, answer, verdict.value, cell))
-    counts = _counts(grid, matched, scored, len(stale))
+    counts = _counts(grid, matched, scored, len(stale), options.ship_at)
     warnings = [*matched.warnings, *_about_rulings(scored, stale), *scales.warnings()]
-    if options.omit_text:
-        warnings += ids_like_text(counts.annotators, "annotator")
+    warnings += annotator_table.warnings(counts)
     return GroundTruth(scored, outdated, counts, warnings)
 
 
 def _counts(
-    grid: Grid, matched: matching.MatchedRulings, scored: Sequence[Scored], outdated: int
+    grid: Grid,
+    matched: matching.MatchedRulings,
+    scored: Sequence[Scored],
+    outdated: int,
+    bar: float,
 ) -> RulingCounts:
     truths = {each.unit: each.truth for each in reversed(scored)}
     ties = {each.unit for each in scored if each.cell == "tied"}
@@ -381,6 +384,7 @@ def _counts(
     shared = grouped((u for u in truths if len(truths[u].votes) > 1), attrgetter("evaluator"))
     names = sorted(shared, key=natural_key)
     by_evaluator = {name: _among(truths[unit] for unit in shared[name]) for name in names}
+    votes = [(grid.independent_case(unit.case_id), truth.votes) for unit, truth in truths.items()]
     unruled = {s.evaluator for s in grid.series} - {unit.evaluator for unit in matched.by_unit}
     return RulingCounts(
         rows=len(matched.rulings),
@@ -390,6 +394,7 @@ def _counts(
         annotator_kappa=overall.kappa,
         annotator_kappa_n=overall.n,
         annotators_by_evaluator=by_evaluator,
+        by_annotator=each_against_the_others(votes, bar),
         ties=len(ties),
         outdated=outdated,
         unmatched=len(matched.unmatched),

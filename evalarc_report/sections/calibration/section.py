@@ -24,7 +24,14 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Json, SectionFile
 from evalarc_report.model.tier import TIER_WORDS, Tier
 from evalarc_report.sections import presenting, prompts
-from evalarc_report.sections.calibration import analysis, cards, decision, finding, wording
+from evalarc_report.sections.calibration import (
+    analysis,
+    annotator_table,
+    cards,
+    decision,
+    finding,
+    wording,
+)
 from evalarc_report.sections.calibration.analysis import PANEL_VERDICT, answer_of
 from evalarc_report.sections.calibration.chart import chart
 from evalarc_report.sections.calibration.rows import listing
@@ -46,6 +53,7 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     elif len(calibration.judges) > 1:
         yield chart(calibration, report, "terminal")
     yield cards.cards(calibration, report)
+    yield from annotator_table.blocks(calibration.rulings)
     if report.lead != "tuning":  # That section shows the prompts itself.
         yield from prompts.blocks(report)
     worst = _disagreements(calibration, report, columns)

@@ -11,6 +11,7 @@ from evalarc_report.model.base import Frozen, Interval, Number, Value, Worded
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Unit
 from evalarc_report.model.tier import Tier
+from evalarc_report.rulings.annotators import AnnotatorAgreement
 from evalarc_report.rulings.voting import Truth
 
 Cell: TypeAlias = Literal["tp", "fp", "fn", "tn", "agree", "disagree", "missing", "tied"]
@@ -230,6 +231,7 @@ class RulingCounts(Frozen):
     annotator_kappa: float | None
     annotator_kappa_n: int
     annotators_by_evaluator: dict[str, Annotators]
+    by_annotator: dict[str, AnnotatorAgreement]
     ties: int
     outdated: int
     unmatched: int

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalarc_report.formatting import counted, listed, natural_key
-from evalarc_report.grid.privacy import ids_like_text
 from evalarc_report.grid.warnings import similar_names
 from evalarc_report.model.base import plain
 from evalarc_report.model.blocks import SUMMARY, Block, Span, Table, Template
@@ -61,8 +60,6 @@ def analyse(decisions: Sequence[Decision], options: Options) -> Analysed[Failure
     for decision in decisions:
         ids.setdefault(decision.failure_class or NO_FAILURE, []).append(decision.decision_id)
     warnings = list(similar_names([("failure classes", ids)]))
-    if options.omit_text:
-        warnings += ids_like_text(ids, "failure class name")
     order = sorted(ids, key=lambda name: (name == NO_FAILURE, -len(ids[name]), natural_key(name)))
     classes = [
         FailureClass(name=name, count=len(ids[name]), decisions=sorted(ids[name], key=natural_key))
