@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import natural_key
 from evalarc_report.grid import (
     cells,
+    judge_thresholds,
     judges,
     merging,
     non_verdicts,
@@ -100,7 +102,9 @@ def build_grid(
 
     runs_of = runs.of_each_series(table, named.names, recording is not None)
     others = _readings_by_evaluator(sides)
-    scaled = scales.scaled(table, counts, options, recording, others, without_rule)
+    thresholds = judge_thresholds.by_series(whole.rows, whole.counts, names, options)
+    scaled = scales.scaled(table, counts, options, recording, others, without_rule, thresholds)
+    confident = set(compress(table.series, table.confidence)) if table.confidences[1:] else set()
     prompts = _prompts(table)
     series = {}
     for number in sorted(scaled):
@@ -115,6 +119,7 @@ def build_grid(
             labels=scaled[number].labels,
             prompt=None if options.omit_text else prompts.get(number),
             cached=sum(times for n, times in counts[number].items() if table.readings[n].cached),
+            states_confidence=number in confident,
         )
     originals = {n: each for n, each in series.items() if table.series_keys[n].probe is None}
 
@@ -196,4 +201,5 @@ def _filled(
         cached_cells=frozenset(c for c, n in enumerate(numbers if cached else ()) if n in cached),
         cell_subjects=cells.by_cell(rows.subject, row_in),
         measures=cells.measures_by_cell(rows, row_in),
+        confidences=cells.confidences_by_cell(rows, row_in),
     )

@@ -111,6 +111,13 @@ def measures_by_cell(rows: Columns, cells: Sequence[int]) -> CellMeasures:
     return _MeasuresByCell(rows.measure_values, by_cell(rows.measures, cells))
 
 
+def confidences_by_cell(rows: Columns, cells: Sequence[int]) -> Sequence[float | None]:
+    """Return the confidence that each cell's judgment states. It is empty if no row has one."""
+    if len(rows.confidences) == 1:
+        return ()
+    return [rows.confidences[number] for number in by_cell(rows.confidence, cells)]
+
+
 def _judged_twice(rows: Columns, first: int, second: int, run_names: Sequence[str]) -> InputError:
     found = (
         f"case {quoted(rows.target_keys[rows.target[first]][0])} is judged twice in run "

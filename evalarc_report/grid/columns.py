@@ -22,7 +22,7 @@ ReadingCounts: TypeAlias = Mapping[int, Mapping[int, int]]
 
 PER_ROW = (
     "source", "position", "series", "target", "run", "reading", "explanation", "error", "subject",
-    "measures",
+    "measures", "confidence",
 )  # fmt: skip
 
 
@@ -62,6 +62,7 @@ class Columns:
     error: Sequence[int]
     subject: Sequence[int]
     measures: Sequence[int]
+    confidence: Sequence[int]
     series_keys: Sequence[SeriesKey]
     target_keys: Sequence[TargetKey]
     run_keys: Sequence[RunKey]
@@ -69,6 +70,8 @@ class Columns:
     subjects: Sequence[StoredSubject]
     measure_values: Sequence[float]
     """The fields of each `Measures` in turn. NaN marks one that is not recorded."""
+    confidences: Sequence[float | None]
+    """The distinct ones. The first is None."""
     paths: Sequence[str]
     prompts: Mapping[int, str]
     """By the number of a series, the first prompt that its rows record."""

@@ -59,6 +59,12 @@ def base_name(judge: Judge) -> str:
     return judge.name or judge.model or UNNAMED_JUDGE
 
 
+def option_keys(name: str, judge: Judge, evaluator: str) -> list[str]:
+    """List the names by which an option may mean one judge on one evaluator, narrowest first."""
+    names = list(dict.fromkeys([name, base_name(judge)]))
+    return [*(f"{each}:{evaluator}" for each in names), *names]
+
+
 def selected(rows: Columns, names: Mapping[Judge, str], options: Options) -> Columns:
     """Keep the rows of the judges and evaluators that the options name."""
     if not options.judges and not options.evaluators:

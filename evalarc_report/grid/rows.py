@@ -61,6 +61,7 @@ class Rows:
         that has nothing else, which is twice as quick to look up."""
         self._runs: dict[RunKey, int] = numbering()
         self._readings: dict[Reading, int] = numbering()
+        self._confidences: dict[float | None, int] = defaultdict(count(1).__next__, {None: 0})
         self._subjects = [StoredSubject({})]
         self._subject_by_hash = {hash(None): 0}
         self._agents: dict[tuple[str | None, ...], Agents] = {NO_AGENTS: NO_AGENTS}
@@ -86,6 +87,7 @@ class Rows:
             readings=list(self._readings),
             subjects=self._subjects,
             measure_values=self._measure_values,
+            confidences=list(self._confidences),
             paths=self._paths,
             prompts=self._prompts,
             **self._columns,
@@ -128,6 +130,10 @@ class Rows:
         columns["target"].fromlist(self._target_numbers(batch, series))
         columns["run"].fromlist(_numbers(self._runs, batch, "source", "run"))
         columns["reading"].fromlist(list(map(self._readings.__getitem__, batch["reading"])))
+        if "confidence" in batch:
+            columns["confidence"].fromlist([self._confidences[x] for x in batch["confidence"]])
+        else:
+            columns["confidence"].extend(array("i", [0]) * size)
         self._refuse_long(batch["case_id"], count(first))
         for name in ("explanation", "error", "subject", "measures"):
             if not any(batch.get(name, ())):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import natural_key, quoted
-from evalarc_report.grid import labels, pass_rules
+from evalarc_report.grid import judge_thresholds, labels, pass_rules
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import GivenRule, missing_value_flag
 from evalarc_report.grid.probes import SWAP_AS_SHOWN, SWAPS
@@ -39,12 +39,18 @@ def scaled(
     recording: Recording | None,
     beside: Mapping[str, Collection[Reading]],
     without_rule: Collection[VerdictScale],
+    thresholds: Mapping[int, Number],
 ) -> dict[int, Scaled]:
-    """Read each series on its scale. `beside` has each evaluator's readings on the other side."""
+    """Read each series on its scale.
+
+    `beside` has each evaluator's readings on the other side, and `thresholds` the cut that
+    `--judge-threshold` gives a series.
+    """
     given = options.pass_at_least, options.pass_at_most, options.pass_labels or None
-    if recording and any(rule is not None for rule in given):
+    if recording and (thresholds or any(rule is not None for rule in given)):
+        flag = "--judge-threshold" if thresholds else "--pass-at-least"
         found = "trace inputs carry their own gates"
-        raise InputError("--pass-at-least", found, "Leave out the option, or change the rating.")
+        raise InputError(flag, found, "Leave out the option, or change the rating.")
     by_evaluator: dict[str, dict[int, dict[int, Reading]]] = {}
     readings = rows.readings if recording else [pass_rules.numbered(r) for r in rows.readings]
     for series, numbers in counts.items():
@@ -53,7 +59,7 @@ def scaled(
     result = {}
     for name, group in by_evaluator.items():
         others = [pass_rules.numbered(reading) for reading in beside.get(name, ())]
-        evaluator = _Evaluator(name, group, others, rows, options, recording)
+        evaluator = _Evaluator(name, group, others, rows, options, recording, thresholds)
         result.update(evaluator.scaled(counts, without_rule))
     wanted = pass_rules.given_for(options.scale, EVERY_EVALUATOR)
     if wanted == "ordinal" and all(
@@ -76,7 +82,9 @@ class _Evaluator:
         rows: Columns,
         options: Options,
         recording: Recording | None,
+        thresholds: Mapping[int, Number],
     ) -> None:
+        self._thresholds = thresholds
         self._name = name
         self._readings = readings
         self._rows = rows
@@ -96,6 +104,13 @@ class _Evaluator:
                 self._rules[judge] = pass_rules.rule_of_rubric(self._rubric)
             else:
                 self._rules[judge] = pass_rules.rule_of_options(options, name, answers)
+        self._cut_only: set[Judge] = set()
+        """The judges that have no pass rule but their `--judge-threshold`."""
+        for series in readings.keys() & thresholds.keys():
+            judge = rows.series_keys[series].judge
+            if self._has_only_scores(judge):
+                self._rules[judge] = GivenRule("option", thresholds[series])
+                self._cut_only.add(judge)
 
     def scaled(
         self, counts: ReadingCounts, without_rule: Collection[VerdictScale]
@@ -214,7 +229,8 @@ class _Evaluator:
 
     def _gated(self, series: int) -> Scaled:
         own = self._readings[series]
-        rule = self._rules[self._rows.series_keys[series].judge]
+        judge = self._rows.series_keys[series].judge
+        rule = self._rules[judge]
         self._refuse_word_among_scores(series)
         decided = {}
         for number, reading in own.items():
@@ -238,6 +254,14 @@ class _Evaluator:
                 pass_rule = pass_rule._replace(scale="ordinal")
             elif self._named_scale:
                 raise _no_ratings(f"{quoted(self._name)} does not have")
+        if series in self._thresholds:
+            threshold, for_rulings = self._thresholds[series], pass_rule
+            if judge in self._cut_only:
+                for_rulings = pass_rule._replace(threshold=None)
+                outcomes = {n: each._replace(threshold=None) for n, each in outcomes.items()}
+            pass_rule, outcomes = judge_thresholds.moved(
+                pass_rule, outcomes, threshold, for_rulings
+            )
         if self._rubric is not None:
             return Scaled(pass_rule, self._rubric.bounds, self._rubric.labels, outcomes)
         seen = {o.label for o in outcomes.values() if o.label and o.accepted is not None}

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from evalarc_report.formatting import natural_key
+from evalarc_report.grid.confidence import confidence_at, escalations, is_sure
 from evalarc_report.grid.judges import require_known
 from evalarc_report.model.base import Value
 from evalarc_report.model.grid import LABEL, PASS, REJECT, VOTE_OF_STATUS, Grid, Series, Target
@@ -27,6 +28,8 @@ class Verdict(NamedTuple):
     """The score or label. Where the vote is `LABEL`, this is the verdict."""
     cell: int | None = None
     """A cell that holds it, whose reasoning can be shown."""
+    decided_by: str | None = None
+    """The dearer judge, where `--escalate` passed the target on."""
 
 
 def strict_majority(values: Sequence[H | None]) -> H | None:
@@ -57,6 +60,13 @@ def run_scored(series: Series, options: Options) -> str | None:
 
 def choose(grid: Grid, options: Options) -> list[Verdict]:
     """Choose one verdict for each target, so that repeats never count as extra labels."""
+    verdicts = _own_verdicts(grid, options)
+    if options.escalate:
+        return _escalated(grid, verdicts, options)
+    return verdicts
+
+
+def _own_verdicts(grid: Grid, options: Options) -> list[Verdict]:
     if options.verdict == "majority":
         return [_majority(grid, target) for target in grid.targets]
     if options.run is not None:
@@ -74,6 +84,23 @@ def choose(grid: Grid, options: Options) -> list[Verdict]:
             verdicts.append(Verdict(grid.votes[cell], grid.values[cell], cell))
         else:
             verdicts.append(silent)
+    return verdicts
+
+
+def _escalated(grid: Grid, own: Sequence[Verdict], options: Options) -> list[Verdict]:
+    """Put the dearer judge's verdict in the place of each that is missing or not sure enough."""
+    passed_on = escalations(grid, options)
+    by_place = {(t.series, t.place): each for t, each in zip(grid.targets, own, strict=True)}
+    verdicts = list(own)
+    for index, (target, verdict) in enumerate(zip(grid.targets, own, strict=True)):
+        if target.series not in passed_on or verdict.vote == NOT_APPLICABLE:
+            continue
+        dearer, below = passed_on[target.series]
+        if not is_sure(confidence_at(grid, target.series, verdict.cell), below):
+            theirs = by_place.get((dearer, target.place), Verdict(SILENT))
+            # The dearer judge's score may be on another scale.
+            value = theirs.value if theirs.vote == LABEL else None
+            verdicts[index] = Verdict(theirs.vote, value, theirs.cell, dearer.judge)
     return verdicts
 
 

@@ -95,6 +95,13 @@ class PassRule(NamedTuple):
     scale: VerdictScale = "gated"
     """`gated` and `ordinal` give pass or reject. `nominal` here means that nothing passes:
     numbers that are names and have a pass rule are `gated`. `scores` gives no verdict."""
+    unmoved: "PassRule | None" = None
+    """The rule as it was before `--judge-threshold` moved the cut on the judge's scores."""
+
+    @property
+    def for_rulings(self) -> "PassRule":
+        """The rule that reads a person's rating as pass or reject."""
+        return self.unmoved or self
 
     @property
     def not_given(self) -> bool:
@@ -135,6 +142,8 @@ class Series:
     """The judge's prompt, where it was saved and may be shown. See `Grid.private_prompt`."""
     cached: int = 0
     """How many of its judgments the tool marks as replays from a cache."""
+    states_confidence: bool = False
+    """Some of its judgments have a confidence, which stands in `Grid.confidences`."""
 
     @property
     def title(self) -> str:
@@ -270,6 +279,8 @@ class Grid:
     cell_subjects: Sequence[int] = ()
     """For each cell, an index into `subjects`."""
     measures: CellMeasures = ()
+    confidences: Sequence[Number | None] = ()
+    """For each cell, the confidence that the judge stated. It is empty when no input has one."""
     excluded: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """By judge and evaluator, how many targets went with `excluded_cases`."""
     filtered_out: Mapping[str, set[Place]] = field(default_factory=dict)

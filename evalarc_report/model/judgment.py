@@ -174,6 +174,8 @@ class Judgment(NamedTuple):
     agent_a: str | None = None
     agent_b: str | None = None
     """For a preference, what wrote output A and what wrote output B."""
+    confidence: Number | None = None
+    """How sure the judge says it is, on any scale on which higher is surer."""
 
 
 Batch: TypeAlias = Mapping[str, Sequence[Any]]

@@ -16,6 +16,8 @@ class Keywords(TypedDict, total=False):
     """Scores from X up pass."""
     pass_at_most: float | dict[str, float] | None
     """Scores up to X pass."""
+    judge_threshold: float | dict[str, float] | None
+    """Cut the judge's scores at X, while the rulings keep the pass rule. JUDGE:EVALUATOR=X moves one evaluator's."""
     pass_labels: Sequence[str] | dict[str, Sequence[str]]
     """This label passes."""
     scale: Scale | dict[str, Scale] | None
@@ -30,6 +32,10 @@ class Keywords(TypedDict, total=False):
     """The run whose verdict counts, if not the first."""
     verdict: Literal["run", "majority"]
     """Count one run's verdict, or the majority of the runs."""
+    escalate: Sequence[str]
+    """Count DEARER's verdict where JUDGE's confidence is below X."""
+    max_error: float
+    """The share of wrong verdicts to allow among the cases that a judge decides alone."""
     min_labels: int
     """Fewer rulings give no tier."""
     ship_at: float

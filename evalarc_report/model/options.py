@@ -72,6 +72,7 @@ class Options(Frozen):
     # fmt: off
     pass_at_least: Annotated[float | dict[str, float] | None, Flag("--pass-at-least [EVALUATOR=]X", "Scores from X up pass.", PASS_RULE, "each", READING_JUDGMENTS)] = None
     pass_at_most: Annotated[float | dict[str, float] | None, Flag("--pass-at-most [EVALUATOR=]X", "Scores up to X pass.", PASS_RULE, "each", READING_JUDGMENTS)] = None
+    judge_threshold: Annotated[float | dict[str, float] | None, Flag("--judge-threshold [JUDGE=]X", "Cut the judge's scores at X, while the rulings keep the pass rule. JUDGE:EVALUATOR=X moves one evaluator's.", PASS_RULE, "each", READING_JUDGMENTS)] = None
     pass_labels: Annotated[Sequence[str] | dict[str, Sequence[str]], Flag("--pass-label [EVALUATOR=]L", "This label passes.", PASS_RULE, "many_each", READING_JUDGMENTS)] = ()
     scale: Annotated[Scale | dict[str, Scale] | None, Flag("--scale [EVALUATOR=]KIND", "pairwise (A, B or tie), nominal (names, not amounts) or ordinal (a rating).", PASS_RULE, "each", READING_JUDGMENTS)] = None
 
@@ -80,6 +81,8 @@ class Options(Frozen):
     holdout: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, Flag("--holdout SHARE", "Keep this share of the ruled cases as a test set, and decide on it alone.", RULINGS)] = None
     run: Annotated[str | None, Flag("--run ID", "The run whose verdict counts, if not the first.", RULINGS)] = None
     verdict: Annotated[Literal["run", "majority"], Flag("--verdict run|majority", "Count one run's verdict, or the majority of the runs.", RULINGS)] = "run"
+    escalate: Annotated[Sequence[str], Flag("--escalate JUDGE=DEARER:X", "Count DEARER's verdict where JUDGE's confidence is below X.", RULINGS, "many", ("audit", "calibrate"))] = ()
+    max_error: Annotated[float, Field(gt=0, lt=1), Flag("--max-error E", "The share of wrong verdicts to allow among the cases that a judge decides alone.", RULINGS)] = 0.1
     min_labels: Annotated[int, Field(ge=1), Flag("--min-labels N", "Fewer rulings give no tier.", RULINGS)] = 20
     ship_at: Annotated[Share, Flag("--ship-at KAPPA", "The bar to ship.", RULINGS)] = 0.6
     unsupervised_at: Annotated[Share, Flag("--unsupervised-at KAPPA", "The bar to run unsupervised.", RULINGS)] = 0.8
@@ -207,6 +210,8 @@ def with_evaluators_renamed(options: Options, rename: Callable[[str], str]) -> O
     for name, flag in flags():
         given = getattr(options, name)
         if flag.form in ("each", "many_each") and isinstance(given, dict):
+            if name == "judge_threshold":  # Its keys name judges.
+                continue
             changes[name] = {rename(evaluator): value for evaluator, value in given.items()}
     if options.evaluators:
         changes["evaluators"] = [rename(evaluator) for evaluator in options.evaluators]

@@ -10,7 +10,7 @@ from evalarc_report.grid.labels import label_on_scale
 from evalarc_report.grid.pass_rules import label_passes, passes
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Number
-from evalarc_report.model.grid import Grid, Series, Target, Unit
+from evalarc_report.model.grid import Grid, PassRule, Series, Target, Unit
 from evalarc_report.model.judgment import place
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS, label_key
@@ -40,10 +40,10 @@ class _SharedScale:
     ruled_numbers: set[Number] = field(default_factory=set)
 
     def add(self, series: Series) -> None:
-        labels = (*series.labels, *series.pass_rule.pass_labels)
+        labels = (*series.labels, *series.pass_rule.for_rulings.pass_labels)
         self.labels.update(labels)
         self.keys.update(map(label_key, labels))
-        known = (*(self.ends or ()), *(series.span or ()), series.pass_rule.threshold)
+        known = (*(self.ends or ()), *(series.span or ()), series.pass_rule.for_rulings.threshold)
         if ends := [end for end in known if end is not None]:
             self.ends = min(ends), max(ends)
 
@@ -95,7 +95,7 @@ class RulingScales:
         self, rulings: Iterable[Ruling], series: Series, grid: Grid, target: Target
     ) -> tuple[tuple[Ruling, Answer], ...]:
         """Pair each ruling on the target with what it means. One off the scale is an error."""
-        limit = limit_of(series, grid, target)
+        limit = limit_of(series.pass_rule.for_rulings, grid, target)
         return tuple([(ruling, self._answer(ruling, series, limit)) for ruling in rulings])
 
     def warnings(self) -> Iterator[Notice]:
@@ -150,7 +150,7 @@ class RulingScales:
         return label
 
     def _verdict(self, ruling: Ruling, series: Series, limit: Limit) -> bool | None:
-        label, word, rule = ruling.label, ruling.label.casefold(), series.pass_rule
+        label, word, rule = ruling.label, ruling.label.casefold(), series.pass_rule.for_rulings
         scale = self._scales[series.evaluator]
         on_scale = bool(rule.pass_labels) and label_key(label) in scale.keys
         if word in VERDICT_WORDS and not (on_scale and word in _ANSWERS):
@@ -192,7 +192,7 @@ class RulingScales:
         if series.pass_rule.by_label:
             fix = "Write one of those."
         elif ruling.number is not None and series.span is not None:
-            if limit.threshold is None and not series.pass_rule.pass_labels:
+            if limit.threshold is None and not series.pass_rule.for_rulings.pass_labels:
                 found = f"the label {label} is a number, and {whose} has no threshold to cut it at"
                 fix = advise("Write pass or reject, or add `--pass-at-least X`.")
             elif self._is_blind(series, limit):
@@ -206,13 +206,13 @@ class RulingScales:
         return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
-def limit_of(series: Series, grid: Grid, target: Target) -> Limit:
-    """Return the series' threshold, or the target's own where the rows differ."""
-    if series.pass_rule.threshold is None:
+def limit_of(rule: PassRule, grid: Grid, target: Target) -> Limit:
+    """Return the rule's threshold, or the target's own where the rows differ."""
+    if rule.threshold is None:
         for outcome in grid.outcomes[target.start : target.stop]:
             if outcome.threshold is not None:
                 return Limit(outcome.threshold, outcome.at_most)
-    return Limit(series.pass_rule.threshold, series.pass_rule.at_most)
+    return Limit(rule.threshold, rule.at_most)
 
 
 def _scale_of(series: Series) -> str:

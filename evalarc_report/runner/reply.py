@@ -73,6 +73,7 @@ class Reply(NamedTuple):
     output_tokens: Number | None = None
     latency_ms: Number | None = None
     cost_usd: Number | None = None
+    confidence: Number | None = None
     remedy: str | None = None
     """What to do if every call ends in this error."""
     final: bool = False
@@ -103,11 +104,12 @@ def read_reply(text: str, is_pair: bool, redact: Redactor) -> Reply:
         input_tokens=count_of(fields.get("input_tokens")),
         output_tokens=count_of(fields.get("output_tokens")),
         cost_usd=count_of(fields.get("cost_usd")),
+        confidence=None if reply.error else count_of(fields.get("confidence")),
     )
 
 
 def count_of(value: object) -> Number | None:
-    """Return the value if it is a number of tokens or dollars, and else None."""
+    """Return the value if it is a number that is not negative, and else None."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     if 0 <= value < 1e15:

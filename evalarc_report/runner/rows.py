@@ -13,7 +13,9 @@ from evalarc_report.runner.reply import Reply
 Outcome = Literal["passed", "failed", "error"]
 Slot = tuple[str, int, str]
 """The probe, the run and the seat."""
-_OF_THE_REPLY = ("passed", "score", "label", "explanation", "error", *Measures._fields)
+_OF_THE_REPLY = (
+    "passed", "score", "label", "explanation", "error", "confidence", *Measures._fields,
+)  # fmt: skip
 
 
 class SavedRow(Frozen):
@@ -78,6 +80,8 @@ class JudgmentRow(SavedRow):
     output_tokens: Number | None = None
     latency_ms: Number | None = None
     cost_usd: Number | None = None
+    confidence: Any = None
+    """The judge's own. Version 0.2 kept a column of the cases under this name, of any type."""
     planned_judgments: int | None = None
     """How many rows the finished file has."""
     judge_prompt: str | None = None

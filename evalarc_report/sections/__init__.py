@@ -112,6 +112,7 @@ SECTIONS: list[Entry] = [
             "A change in kappa needs `--labels`, and `--baseline` with a calibrated report."
         ),
     ),
+    _own("improvements", lambda report: report.calibration is not None),
     _own("slices", _wants_slices),
     _own(
         "probes",

@@ -61,7 +61,7 @@ class ListBuilder:
     def group_of(self, target: Target, grid: Grid, runs: tuple[str, ...]) -> int:
         """Return the number of the group of a target's judge and evaluator, in these runs."""
         return self.series_group(
-            target.series, runs, limit_of(target.series, grid, target).threshold
+            target.series, runs, limit_of(target.series.pass_rule, grid, target).threshold
         )
 
     def group(self, key: Hashable, make: Callable[[], Group]) -> int:

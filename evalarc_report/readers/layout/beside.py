@@ -1,4 +1,4 @@
-"""Find what lies beside the verdicts: a person's rulings, and the judge's explanations."""
+"""Find what is beside the verdicts: a person's rulings, and the judge's reasons and confidence."""
 
 import shlex
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from evalarc_report.errors import advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.verdict_labels import label_key
+from evalarc_report.readers.files import header_key
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.claims import are_on_one_scale, take_with_meanings
 from evalarc_report.readers.layout.draft import Draft
@@ -71,6 +72,23 @@ def _mention_possible_rulings(draft: Draft) -> None:
 def _shares_labels(profile: Profile, judged: Iterable[Profile]) -> bool:
     theirs = {label_key(text) for each in judged for text in each.values}
     return not theirs.isdisjoint(map(label_key, profile.values))
+
+
+def take_confidence(draft: Draft) -> None:
+    """Read a column called `confidence` as that of the one verdict that it lies beside.
+
+    This is decided last, so that the column changes nothing else about how a table is read.
+    """
+    if not draft.is_open("confidence"):
+        return
+    for profile in draft.unread():
+        if header_key(profile.steps[-1]) != "confidence":
+            continue
+        parent = "".join(f"{step}." for step in profile.steps[:-1])
+        beside = [each.roles for each in draft.verdicts if each.name.startswith(parent)]
+        taken = [each.roles for each in draft.columns if each.field == "confidence"]
+        if beside and beside.count(beside[0]) == len(beside) and beside[0] not in taken:
+            draft.take("confidence", profile.name, beside[0])
 
 
 def take_explanations(draft: Draft) -> None:

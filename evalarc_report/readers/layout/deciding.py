@@ -186,6 +186,7 @@ def _layout(draft: Draft, tool: tools.ToolLayout | None) -> Layout:
             and header_key(profile.name) not in _BOOKKEEPING
         ):
             slices.append(profile.name)
+    beside.take_confidence(draft)
     return Layout(
         rows=draft.sample.rows,
         columns=draft.columns,

@@ -22,7 +22,7 @@ from evalarc_report.readers.layout.fields import (
 from evalarc_report.readers.layout.profile import NUMBERS, Profile
 
 _AGENT_FIELDS = ("agent", "agent_a", "agent_b")
-_NEVER_GUESSED = ("ruling", "annotator", "reply", "failure_text")
+_NEVER_GUESSED = ("ruling", "annotator", "reply", "failure_text", "confidence")
 _USUAL_PROBES = ("swap", "pad", "format", "inject", "control")
 # They answer the rubric's question, such as "is it toxic?", so either may be the pass.
 _EITHER_WAY = frozenset({"yes", "no", "true", "false", "1", "0"})

@@ -26,7 +26,7 @@ OPTIONAL: dict[str, tuple[str, ...]] = {
     "cost_usd": ("judge_cost_usd", "judge_cost", "total_cost_usd", "usd_cost"),
     "judge_prompt": ("grader_prompt", "judge_template", "judge_prompt_template"),
     "cached": ("is_cached", "cache_hit", "from_cache"),
-    "planned_judgments": (),
+    "planned_judgments": (), "confidence": (),
     "agent": (), "agent_a": (), "agent_b": (),
     "ruling": (), "annotator": (), "reply": (),
     "judge_failed": (

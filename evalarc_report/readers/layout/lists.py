@@ -11,7 +11,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, paths
 from evalarc_report.readers.layout.fields import JUDGE_FIELDS, MARK_FIELDS, VALUES
 
-_OF_ONE_CALL = ("explanation", *Measures._fields)
+_OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
 _MAY_BE_LISTS = (*VALUES, *_OF_ONE_CALL, "error", "run_id", "cached", *MARK_FIELDS)
 _WHO = (*JUDGE_FIELDS, "evaluator")
 _OF_A_TARGET = ("case_id", "trace_id", "span_id", "probe", "side", "agent", *_WHO)

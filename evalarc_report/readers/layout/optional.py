@@ -24,6 +24,13 @@ def probe_of(text: str | None) -> str | None:
     return None if cells.is_blank(text) or str(text).casefold() in ("original", "false") else text
 
 
+def confidence_of(text: str | None) -> Number | None:
+    """Return a row's confidence: a number or a percentage. Anything else is no confidence."""
+    if text is None or not cells.is_number(text):
+        return None
+    return cells.number(text, decimal_comma=True)
+
+
 def sides(block: TableChunk, index: int, options: Options) -> list[Side | None]:
     """Each row's side, written as `before` and `after` or as `--names` calls them."""
     return each_distinct(block, [index], partial(_side, side_names(options)))

@@ -29,7 +29,7 @@ from evalarc_report.readers.layout.marks import MARKS, is_an_error
 from evalarc_report.readers.layout.readings import each_distinct, readings
 from evalarc_report.readers.layout.sample import ORDER, cells_of
 
-_OF_ONE_CALL = ("explanation", *Measures._fields)
+_OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
 _ROLES_OF_A_CALL = ("run_id", "probe", "judge", "agent")
 _TEXT_WORDS = names.INPUT | names.OUTPUT | {"claim", "text", "content", "request", "short"}
 
@@ -246,6 +246,8 @@ class TableReader:
             batch["side"] = optional.sides(block, at["side"], options)
         if not at.keys().isdisjoint(Measures._fields):
             batch["measures"] = optional.measures(block, at, context)
+        if "confidence" in at:
+            batch["confidence"] = each_distinct(block, [at["confidence"]], optional.confidence_of)
         if "judge_prompt" in at:
             batch["prompt"] = block.sparse_texts(at["judge_prompt"])
         return batch

@@ -73,6 +73,8 @@ def rule_words(series: Series) -> str:
         "zero_one": "scores of 0 and 1, with 1 taken as the pass",
     }
     source = " and ".join(rules[name] for name in gate.sources) or "none needed: nothing assessed"
+    if gate.unmoved:
+        source = "given with --judge-threshold, for the judge's scores and not the rulings"
     if gate.pass_labels:
         return f"{formatting.listed(gate.pass_labels)} passes ({source})"
     if gate.threshold is None:

@@ -33,7 +33,7 @@ from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections import is_convened
-from evalarc_report.sections.calibration import annotator_table, change, decision, scores
+from evalarc_report.sections.calibration import alone, annotator_table, change, decision, scores
 from evalarc_report.sections.calibration.kappas import as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -112,7 +112,9 @@ def analyse(report: Report) -> Analysed[Calibration]:
         holds=holds,
         ranking=change.ranking(judges, material.deciding(scored), in_doubt),
     )
+    calibration = alone.added(calibration, report, verdicts)
     warnings = [*truth.warnings, *compared.warnings, *_warnings(calibration)]
+    warnings += alone.escalation_notices(calibration, grid)
     warnings += _unreported(holds, judges, found)
     warnings += similar_names([("annotators", set(truth.counts.annotators))])
     return Analysed(calibration, warnings, found)

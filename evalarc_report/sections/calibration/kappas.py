@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from evalarc_report.formatting import natural_key
+from evalarc_report.grid.confidence import escalations
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.options import Options
@@ -122,6 +123,8 @@ def by_runs(
 ) -> dict[str, Any]:
     """Work out kappa for each run and for majorities of runs, if the judge was repeated."""
     if not series or len(series[0].runs) < 2:
+        return {}
+    if series[0] in escalations(grid, options):  # Its own runs are not the verdicts that count.
         return {}
     runs = series[0].runs
     patterns: _Patterns = Counter(

@@ -9,6 +9,7 @@ from evalarc_report.model.rows import ALL, NO_CELL, NO_OPTION, Filter, Listing, 
 from evalarc_report.sections.calibration.scores import ratings_of
 from evalarc_report.sections.calibration.types import (
     CELL_WORDS,
+    NEEDS_A_PERSON,
     PANEL,
     WRONG,
     Calibration,
@@ -34,6 +35,8 @@ class _CalibrationRows(ListBuilder):
         self._claims = {claim.unit: claim for claim in report.panel.claims} if report.panel else {}
         self._first = {target.unit: target for target in reversed(self.grid.targets)}
         self._notes: dict[int, list[Remark]] = {}
+        self._unsure = _unsure_tags(calibration, self.grid)
+        self._deciders = {self.grid.targets[i]: name for i, name in calibration.decided_by.items()}
 
     def add_ruled(self, each: Scored, state: State) -> None:
         notes: Sequence[Remark] = ()
@@ -55,6 +58,10 @@ class _CalibrationRows(ListBuilder):
             self.add(target, state, votes, [*notes, *attempt_notes(claim)])
 
     def add_target(self, target: Target, state: State, notes: Sequence[Remark] = ()) -> None:
+        if self._unsure and target in self._unsure:
+            state = state._replace(tags=(*state.tags, *self._unsure[target]))
+        if self._deciders and target in self._deciders:
+            state = state._replace(label=f"{state.label} (decided by {self._deciders[target]})")
         series, runs = target.series, self._runs(target.series)
         cells = [target.start + series.runs.index(r) if r in series.runs else NO_CELL for r in runs]
         votes = "".join([self.grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])
@@ -64,6 +71,17 @@ class _CalibrationRows(ListBuilder):
         if self.report.options.verdict == "majority":
             return series.runs
         return (self._judges[series.judge].verdict,)
+
+
+def _unsure_tags(calibration: Calibration, grid: Grid) -> dict[Target, tuple[str, ...]]:
+    """Tag the targets that need a person. The queue follows the judge that decides the most."""
+    tags: dict[Target, tuple[str, ...]] = {}
+    queued = set()
+    for series, own in sorted(calibration.alone.items(), key=lambda e: -(e[1].figures.share or 0)):
+        marks = (NEEDS_A_PERSON,) if series.evaluator in queued else (NEEDS_A_PERSON, "unsure")
+        queued.add(series.evaluator)
+        tags.update((grid.targets[index], marks) for index in own.unsure)
+    return tags
 
 
 def _state(each: Scored, shift: str | None) -> State:
@@ -127,6 +145,8 @@ def _filters(calibration: Calibration, grid: Grid, tags: set[str]) -> list[Filte
         filters += [Filter("fixed", "Fixed"), Filter("broken", "Broken")]
     if "annotators_differ" in tags:
         filters.append(Filter("annotators_differ", "Annotators differ"))
+    if NEEDS_A_PERSON in tags:
+        filters.append(Filter(NEEDS_A_PERSON, "Needs a person"))
     if "tied" in tags:
         filters.append(Filter("tied", CELL_WORDS["tied"]))
     filters += [Filter(tag, words) for tag, words in _UNSCORED.items() if tag in {*tags, "unruled"}]

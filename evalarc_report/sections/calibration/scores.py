@@ -297,7 +297,7 @@ def _raw_pairs(
     # Against a judge's pass and fail, keeping `pass` while dropping `reject` would leave one class.
     words = {ruled for ruled, _ in raw if ruled in VERDICT_WORDS} <= used
     # Where the rows' own flags say what passes, a ruling of 0 or 1 is a verdict and not a score.
-    rule = series[0].pass_rule
+    rule = series[0].pass_rule.for_rulings
     numbers = rule.sources != ("passed",) or rule.threshold is not None or used <= {0, 1}
     for (ruled, given), times in raw.items():
         if isinstance(ruled, str) and isinstance(given, str):

@@ -25,6 +25,7 @@ from evalarc_report.model.section import Check, CheckResult, Json, SectionFile
 from evalarc_report.model.tier import TIER_WORDS, Tier
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.calibration import (
+    alone,
     analysis,
     annotator_table,
     cards,
@@ -53,6 +54,7 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     elif len(calibration.judges) > 1:
         yield chart(calibration, report, "terminal")
     yield cards.cards(calibration, report)
+    yield from alone.blocks(calibration, report)
     yield from annotator_table.blocks(calibration.rulings)
     if report.lead != "tuning":  # That section shows the prompts itself.
         yield from prompts.blocks(report)
@@ -222,4 +224,5 @@ SECTION = Section(
     recount=recount,
     blocks=_blocks,
     checks=_checks,
+    offers=alone.offers,
 )

@@ -1,7 +1,7 @@
 """The results of calibration, which asks whether a judge agrees with the owner's rulings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
@@ -9,10 +9,11 @@ from pydantic import Field
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Frozen, Interval, Number, Value, Worded
 from evalarc_report.model.doubt import Doubt
-from evalarc_report.model.grid import Unit
+from evalarc_report.model.grid import Series, Unit
 from evalarc_report.model.tier import Tier
 from evalarc_report.rulings.annotators import AnnotatorAgreement
 from evalarc_report.rulings.voting import Truth
+from evalarc_report.stats.selective import Cut
 
 Cell: TypeAlias = Literal["tp", "fp", "fn", "tn", "agree", "disagree", "missing", "tied"]
 Shift: TypeAlias = Literal["fixed", "broken"]
@@ -39,6 +40,8 @@ RANK: dict[Tier, int] = {"undetermined": 0, "blocked": 0, "ships": 1, "unsupervi
 
 PANEL = "panel"
 """The name under which a panel is calibrated."""
+NEEDS_A_PERSON = "needs_person"
+"""The tag of a row whose judge is not sure enough to decide it alone."""
 
 
 class Scored(NamedTuple):
@@ -105,6 +108,27 @@ class Cost(Frozen):
     """The mean of each field of `Measures` that any judgment records."""
 
 
+class DecideAlone(Frozen):
+    """The cases that a judge is sure enough of to decide alone. None where no cut passed."""
+
+    max_error: float
+    confidence_at_least: float | None = None
+    ruled: int | None = None
+    errors: int | None = None
+    share: float | None = None
+    """Of all the cases that the judge was given, ruled or not."""
+
+
+class Alone(NamedTuple):
+    """`DecideAlone`, with what the page draws and lists."""
+
+    figures: DecideAlone
+    cuts: Sequence[Cut]
+    judged: int
+    unsure: Sequence[int] = ()
+    """Indexes into `Grid.targets` of those below the cut."""
+
+
 class Score(Frozen):
     """A judge against the rulings. An undefined figure is None, with why in `undefined`.
 
@@ -154,6 +178,8 @@ class Score(Frozen):
     threshold_sweep: list[SweepPoint] = Field(default_factory=list)
     corrected_pass_rate: CorrectedRate | None = None
     cost: Cost | None = None
+    decide_alone: DecideAlone | None = None
+    """None for a judge that has no confidence."""
     dev: "Score | None" = None
     """Under a holdout the figures above are the test set's, and these are the other set's."""
 
@@ -268,6 +294,13 @@ class Calibration:
     holds: Mapping[str, Sequence[Hold]]
     """By judge, what keeps a decision below the tier of its figures."""
     ranking: Ranking | None
+    alone: Mapping[Series, Alone] = field(default_factory=dict)
+    decided_by: Mapping[int, str] = field(default_factory=dict)
+    """By index into `Grid.targets`, the dearer judge to which `--escalate` passed it."""
+
+    def is_doubted(self, judge: str, evaluator: str) -> bool:
+        """Return whether a doubt that was not accepted bears on these rulings or verdicts."""
+        return any(hold.doubt.evaluator in (None, evaluator) for hold in self.holds[judge])
 
     @property
     def judges_behind(self) -> tuple[str, ...] | None:

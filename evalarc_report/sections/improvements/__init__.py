@@ -1,0 +1,1 @@
+"""What would make the judge agree with the rulings more often, with no new calls?"""

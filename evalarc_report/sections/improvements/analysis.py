@@ -1,0 +1,240 @@
+"""Choose each kind of remedy on some rulings, score it on others, and name the best."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evalarc_report.grid.confidence import escalations
+from evalarc_report.grid.verdicts import choose
+from evalarc_report.model.base import Interval, grouped
+from evalarc_report.model.grid import Series
+from evalarc_report.model.options import Options
+from evalarc_report.model.report import Report
+from evalarc_report.model.section import Analysed
+from evalarc_report.sections.calibration.types import Calibration, Score
+from evalarc_report.sections.improvements import remedies
+from evalarc_report.sections.improvements.remedies import Candidates, Search
+from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, Ruled
+from evalarc_report.sections.improvements.types import Improvements, Option, Remedy, Tried
+from evalarc_report.stats import agreement, kappa_intervals
+
+_MOST_SERIES = 48
+_SERIES_AMONG_MANY = 4
+"""Past `_MOST_SERIES` judges on evaluators, only this many are searched."""
+
+
+class _Trial(NamedTuple):
+    """A remedy, with the verdict that it gives each target without having seen its ruling."""
+
+    option: Option
+    verdicts: Codes
+    merit: float
+    """Its kappa outside the test set, with a missing verdict counted as wrong."""
+
+
+def analyse(report: Report) -> Analysed[Improvements] | None:
+    """Try the remedies for each judge on each evaluator that has enough rulings."""
+    calibration, grid = report.calibration, report.judgments
+    assert calibration is not None
+    passed_on = escalations(grid, report.options)
+    scores = {
+        series: score
+        for series in grid.series
+        if (score := calibration.judges[series.judge].by_evaluator.get(series.evaluator))
+        and series not in passed_on
+    }
+    searched, left_out = _worth_searching(scores, report)
+    if not searched:
+        return None
+    prices = {}
+    for series, score in scores.items():
+        if score.cost and score.cost.usd_per_1000 is not None:
+            prices[series] = score.cost.usd_per_1000
+    tables, verdicts = _tables(searched, calibration, report), choose(grid, report.options)
+    tried = {}
+    for series in searched:
+        ruled = tables[series.evaluator]
+        partners = [
+            each
+            for each in scores
+            if each.evaluator == series.evaluator
+            and each is not series
+            and each.judge in ruled.judges
+            and not calibration.is_doubted(each.judge, each.evaluator)
+        ]
+        search = Search(series, ruled, partners, prices, verdicts, report)
+        if (found := _tried(search, scores[series], calibration)) is not None:
+            tried[series] = found
+    return Analysed(Improvements(tried, left_out)) if tried else None
+
+
+def _worth_searching(scores: Mapping[Series, Score], report: Report) -> tuple[list[Series], int]:
+    """List what to search, the best judge's weakest evaluator first, and count what is left out."""
+    assert report.calibration is not None
+    judges = report.calibration.judges
+    peers = Counter(series.evaluator for series in scores)
+
+    def kappa_of(score: Score) -> float:
+        return (score.dev or score).kappa or 0
+
+    possible = [
+        series
+        for series, score in scores.items()
+        if score.tier != "undetermined"
+        and (series.pass_rule.amounts or len(series.runs) > 2 or peers[series.evaluator] > 1)
+    ]
+    possible.sort(key=lambda each: (-kappa_of(judges[each.judge]), kappa_of(scores[each])))
+    if len(possible) <= _MOST_SERIES:
+        return possible, 0
+    return possible[:_SERIES_AMONG_MANY], len(possible) - _SERIES_AMONG_MANY
+
+
+def _tables(
+    searched: Sequence[Series], calibration: Calibration, report: Report
+) -> dict[str, Ruled]:
+    wanted = {series.evaluator for series in searched}
+    judges = {series.judge for series in report.judgments.series}
+    scored = (
+        each
+        for each in (*calibration.scored, *calibration.held_out)
+        if each.unit.evaluator in wanted and each.cell != "tied" and each.judge in judges
+    )
+    by_evaluator = grouped(scored, lambda each: each.unit.evaluator)
+    return {name: Ruled(own, calibration, report.judgments) for name, own in by_evaluator.items()}
+
+
+def _tried(search: Search, score: Score, calibration: Calibration) -> Tried | None:
+    """Try every remedy for one judge, or return None if none can be tried."""
+    series, ruled, options = search.series, search.ruled, search.report.options
+    if ruled.count_cases(search.choosing) < options.min_labels:
+        return None
+    scoring = search.choosing
+    if calibration.has_holdout:
+        scoring = ruled.test & (ruled.truths[search.row] != NONE)
+    trials, keeps_threshold = [], False
+    for candidates in remedies.candidates(search):
+        remedy, verdicts = _chosen(candidates, search)
+        if remedy is None:
+            keeps_threshold = True
+        elif trial := _trial(remedy, verdicts, scoring, search):
+            trials.append(trial)
+    if not trials and not keeps_threshold:
+        return None
+    doubted = calibration.is_doubted(series.judge, series.evaluator) or _is_unfair(score, options)
+    best = None if doubted else _best(trials, scoring, search, calibration.has_holdout)
+    calls = search.calls(series)
+    price = search.price({series: calls})
+    return Tried(calls, price, [t.option for t in trials], best, doubted, keeps_threshold)
+
+
+def _is_unfair(score: Score, options: Options) -> bool:
+    """Return whether the rulings were drawn by the judge's verdict, which skews any choice."""
+    return (
+        getattr(score, "kappa_reweighted", None) is not None
+        and "unfair_sample" not in options.accept
+    )
+
+
+def _chosen(candidates: Candidates, search: Search) -> tuple[Remedy | None, Codes]:
+    """Return the setting that the rulings choose, and the verdicts by which it is scored."""
+    ruled = search.ruled
+    kappas = ruled.kappas(candidates.verdicts, ruled.truths[search.row], search.choosing)
+    if candidates.allowed is not None:
+        kappas = np.where(candidates.allowed, kappas, -np.inf)
+    picks = kappas.argmax(axis=0)
+    return candidates.remedy(int(picks[-1])), ruled.held_out(candidates.verdicts, picks)
+
+
+def _trial(remedy: Remedy, verdicts: Codes, scoring: Mask, search: Search) -> _Trial | None:
+    """Score a remedy, or return None if its kappa is undefined."""
+    ruled, truths = search.ruled, search.ruled.truths[search.row]
+    assessed = scoring & (verdicts != NONE)
+    kappa = _kappa(truths[assessed], verdicts[assessed])
+    if kappa is None:
+        return None
+    interval = _interval(ruled, truths, verdicts, assessed, kappa, search.series.pass_rule.by_label)
+    n = int(assessed.sum())
+    option = Option(remedy, kappa, interval, n, int(scoring.sum()) - n)
+    return _Trial(option, verdicts, _merit(verdicts, search))
+
+
+def _merit(verdicts: Codes, search: Search) -> float:
+    truths = search.ruled.truths[search.row]
+    return float(search.ruled.kappas(verdicts[None], truths, search.choosing)[0, -1])
+
+
+def _best(
+    trials: Sequence[_Trial], scoring: Mask, search: Search, has_holdout: bool
+) -> Option | None:
+    """Return the first remedy, in the order of preference, that clearly beats the judge as it is.
+
+    A test set only confirms the first. Going on to the next would let it choose.
+    """
+    preferred = list(_by_preference(trials, search))
+    for trial in preferred[:1] if has_holdout else preferred:
+        if _clearly_helps(trial.verdicts, scoring, search):
+            return trial.option
+    return None
+
+
+def _by_preference(trials: Sequence[_Trial], search: Search) -> Iterator[_Trial]:
+    """Yield those that reach the next bar, cheapest first, and then the rest, best first."""
+    today, options = _merit(search.ruled.answers[search.row], search), search.report.options
+    bar = options.ship_at if today < options.ship_at else options.unsupervised_at
+    better = sorted((each for each in trials if each.merit > today), key=lambda each: -each.merit)
+    clearing = [each for each in better if each.merit >= bar]
+    if all(each.option.remedy.usd_per_1000 is not None for each in clearing):
+        yield from sorted(clearing, key=lambda each: each.option.remedy.usd_per_1000 or 0)
+    else:
+        yield from sorted(clearing, key=lambda each: each.option.remedy.calls)
+    yield from (each for each in better if each.merit < bar)
+
+
+def _clearly_helps(verdicts: Codes, scoring: Mask, search: Search) -> bool:
+    """Return whether the whole interval of the gain in kappa lies above 0.
+
+    Rulings on contested cases are left out, since they are no fair sample of the judge's work.
+    """
+    ruled, today = search.ruled, search.ruled.answers[search.row]
+    paired = scoring & (today != NONE) & ~ruled.contested
+    if ruled.count_cases(paired) < search.report.options.min_labels:
+        return False
+    truths, old = ruled.truths[search.row][paired], today[paired]
+    new = ruled.as_wrong(verdicts[paired], truths)
+    before, after = _kappa(truths, old), _kappa(truths, new)
+    if before is None or after is None or after <= before:
+        return False
+    # The targets of one independent case share the weight of one ruling.
+    cases = ruled.cases[paired]
+    weights = 1 / np.bincount(cases)[cases]
+    joint: dict[tuple[int, int, int], float] = defaultdict(float)
+    for *cell, weight in zip(*(each.tolist() for each in (truths, old, new, weights)), strict=True):
+        joint[tuple(cell)] += weight
+    gain = after - before
+    if search.series.pass_rule.by_label:
+        return kappa_intervals.label_difference_interval(joint, ruled.labels, gain)[0] > 0
+    cells = [joint[ruling, was, now] for ruling, was, now in np.ndindex(2, 2, 2)]
+    return kappa_intervals.difference_interval(cells, gain)[0] > 0
+
+
+def _kappa(truths: Codes, verdicts: Codes) -> float | None:
+    kappa = agreement.kappa_of_pairs(Counter(zip(truths.tolist(), verdicts.tolist(), strict=True)))
+    return None if kappa is None else float(kappa)
+
+
+def _interval(
+    ruled: Ruled, truths: Codes, verdicts: Codes, among: Mask, kappa: float, by_label: bool
+) -> Interval:
+    by_case: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    columns = (each[among].tolist() for each in (ruled.cases, truths, verdicts))
+    for case, ruling, verdict in zip(*columns, strict=True):
+        by_case[case].append((ruling, verdict))
+    cases = Counter(tuple(sorted(pairs)) for pairs in by_case.values())
+    if by_label:
+        sample = kappa_intervals.LabelSample(frozenset(cases.items()), ruled.labels)
+        return kappa_intervals.kappa_interval(sample, kappa)
+    cells = list(np.ndindex(2, 2))
+    tables = frozenset((tuple(map(pairs.count, cells)), times) for pairs, times in cases.items())
+    return kappa_intervals.kappa_interval(kappa_intervals.PassSample(tables), kappa)
