@@ -6,7 +6,7 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.judges import option_keys, require_known
-from evalarc_report.grid.pass_rules import given_for, numbered, passes
+from evalarc_report.grid.pass_rules import numbered, passes
 from evalarc_report.model.base import Number
 from evalarc_report.model.grid import Outcome, PassRule
 from evalarc_report.model.judgment import Judge
@@ -26,15 +26,15 @@ def by_series(
     if given is None:
         return {}
     asked = given if isinstance(given, dict) else {EVERY_EVALUATOR: given}
-    known, scored, found = {EVERY_EVALUATOR}, set(), {}
+    known, scored = {EVERY_EVALUATOR}, set()
+    found: dict[int, Number] = {}
     for series, numbers in counts.items():
         evaluator, judge, _ = rows.series_keys[series]
         keys = [*option_keys(names[judge], judge, evaluator), EVERY_EVALUATOR]
         known.update(keys)
         if any(numbered(rows.readings[number]).score is not None for number in numbers):
             scored.update(keys)
-            limits = (given_for(asked, key) for key in keys)
-            limit = next((each for each in limits if each is not None), None)
+            limit = next((asked[key] for key in keys if key in asked), None)
             if limit is not None:
                 found[series] = int(limit) if limit == int(limit) and abs(limit) < 2**53 else limit
     require_known(_FLAG, [key for key in asked if key not in known], known - {EVERY_EVALUATOR})

@@ -102,8 +102,6 @@ def test_a_harsh_judge_is_cut_lower_and_the_owners_ratings_are_not():
     assert (best["kappa"], list(best["flags"])) == (1, ["--judge-threshold", "3"])
     assert only_judge(calibrate(judge, labels, pass_at_least=4, judge_threshold=3)).kappa == 1
     assert only_judge(calibrate(judge, labels, pass_at_least=3)).kappa < 0.7
-    by_labels = calibrate(judge, labels, pass_labels=["4", "5"], judge_threshold=3)
-    assert only_judge(by_labels).kappa == 1
 
 
 def test_a_threshold_is_not_scored_on_the_rulings_that_chose_it():

@@ -15,8 +15,8 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
 from evalarc_report.sections.calibration.types import Calibration, Score
 from evalarc_report.sections.improvements import remedies
-from evalarc_report.sections.improvements.remedies import Candidates, Search
-from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, Ruled
+from evalarc_report.sections.improvements.remedies import Candidates, RemedySearch
+from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Improvements, Option, Remedy, Tried
 from evalarc_report.stats import agreement, kappa_intervals
 
@@ -25,7 +25,7 @@ _SERIES_AMONG_MANY = 4
 """Past `_MOST_SERIES` judges on evaluators, only this many are searched."""
 
 
-class _Trial(NamedTuple):
+class _ScoredRemedy(NamedTuple):
     """A remedy, with the verdict that it gives each target without having seen its ruling."""
 
     option: Option
@@ -64,7 +64,7 @@ def analyse(report: Report) -> Analysed[Improvements] | None:
             and each.judge in ruled.judges
             and not calibration.is_doubted(each.judge, each.evaluator)
         ]
-        search = Search(series, ruled, partners, prices, verdicts, report)
+        search = RemedySearch(series, ruled, partners, prices, verdicts, report)
         if (found := _tried(search, scores[series], calibration)) is not None:
             tried[series] = found
     return Analysed(Improvements(tried, left_out)) if tried else None
@@ -93,7 +93,7 @@ def _worth_searching(scores: Mapping[Series, Score], report: Report) -> tuple[li
 
 def _tables(
     searched: Sequence[Series], calibration: Calibration, report: Report
-) -> dict[str, Ruled]:
+) -> dict[str, RuledArrays]:
     wanted = {series.evaluator for series in searched}
     judges = {series.judge for series in report.judgments.series}
     scored = (
@@ -102,10 +102,12 @@ def _tables(
         if each.unit.evaluator in wanted and each.cell != "tied" and each.judge in judges
     )
     by_evaluator = grouped(scored, lambda each: each.unit.evaluator)
-    return {name: Ruled(own, calibration, report.judgments) for name, own in by_evaluator.items()}
+    return {
+        name: RuledArrays(own, calibration, report.judgments) for name, own in by_evaluator.items()
+    }
 
 
-def _tried(search: Search, score: Score, calibration: Calibration) -> Tried | None:
+def _tried(search: RemedySearch, score: Score, calibration: Calibration) -> Tried | None:
     """Try every remedy for one judge, or return None if none can be tried."""
     series, ruled, options = search.series, search.ruled, search.report.options
     if ruled.count_cases(search.choosing) < options.min_labels:
@@ -137,7 +139,7 @@ def _is_unfair(score: Score, options: Options) -> bool:
     )
 
 
-def _chosen(candidates: Candidates, search: Search) -> tuple[Remedy | None, Codes]:
+def _chosen(candidates: Candidates, search: RemedySearch) -> tuple[Remedy | None, Codes]:
     """Return the setting that the rulings choose, and the verdicts by which it is scored."""
     ruled = search.ruled
     kappas = ruled.kappas(candidates.verdicts, ruled.truths[search.row], search.choosing)
@@ -147,7 +149,9 @@ def _chosen(candidates: Candidates, search: Search) -> tuple[Remedy | None, Code
     return candidates.remedy(int(picks[-1])), ruled.held_out(candidates.verdicts, picks)
 
 
-def _trial(remedy: Remedy, verdicts: Codes, scoring: Mask, search: Search) -> _Trial | None:
+def _trial(
+    remedy: Remedy, verdicts: Codes, scoring: Mask, search: RemedySearch
+) -> _ScoredRemedy | None:
     """Score a remedy, or return None if its kappa is undefined."""
     ruled, truths = search.ruled, search.ruled.truths[search.row]
     assessed = scoring & (verdicts != NONE)
@@ -157,16 +161,16 @@ def _trial(remedy: Remedy, verdicts: Codes, scoring: Mask, search: Search) -> _T
     interval = _interval(ruled, truths, verdicts, assessed, kappa, search.series.pass_rule.by_label)
     n = int(assessed.sum())
     option = Option(remedy, kappa, interval, n, int(scoring.sum()) - n)
-    return _Trial(option, verdicts, _merit(verdicts, search))
+    return _ScoredRemedy(option, verdicts, _merit(verdicts, search))
 
 
-def _merit(verdicts: Codes, search: Search) -> float:
+def _merit(verdicts: Codes, search: RemedySearch) -> float:
     truths = search.ruled.truths[search.row]
     return float(search.ruled.kappas(verdicts[None], truths, search.choosing)[0, -1])
 
 
 def _best(
-    trials: Sequence[_Trial], scoring: Mask, search: Search, has_holdout: bool
+    trials: Sequence[_ScoredRemedy], scoring: Mask, search: RemedySearch, has_holdout: bool
 ) -> Option | None:
     """Return the first remedy, in the order of preference, that clearly beats the judge as it is.
 
@@ -179,7 +183,9 @@ def _best(
     return None
 
 
-def _by_preference(trials: Sequence[_Trial], search: Search) -> Iterator[_Trial]:
+def _by_preference(
+    trials: Sequence[_ScoredRemedy], search: RemedySearch
+) -> Iterator[_ScoredRemedy]:
     """Yield those that reach the next bar, cheapest first, and then the rest, best first."""
     today, options = _merit(search.ruled.answers[search.row], search), search.report.options
     bar = options.ship_at if today < options.ship_at else options.unsupervised_at
@@ -192,7 +198,7 @@ def _by_preference(trials: Sequence[_Trial], search: Search) -> Iterator[_Trial]
     yield from (each for each in better if each.merit < bar)
 
 
-def _clearly_helps(verdicts: Codes, scoring: Mask, search: Search) -> bool:
+def _clearly_helps(verdicts: Codes, scoring: Mask, search: RemedySearch) -> bool:
     """Return whether the whole interval of the gain in kappa lies above 0.
 
     Rulings on contested cases are left out, since they are no fair sample of the judge's work.
@@ -225,7 +231,7 @@ def _kappa(truths: Codes, verdicts: Codes) -> float | None:
 
 
 def _interval(
-    ruled: Ruled, truths: Codes, verdicts: Codes, among: Mask, kappa: float, by_label: bool
+    ruled: RuledArrays, truths: Codes, verdicts: Codes, among: Mask, kappa: float, by_label: bool
 ) -> Interval:
     by_case: dict[int, list[tuple[int, int]]] = defaultdict(list)
     columns = (each[among].tolist() for each in (ruled.cases, truths, verdicts))

@@ -21,7 +21,7 @@ from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.sections import is_convened
 from evalarc_report.sections.calibration.types import PANEL
-from evalarc_report.sections.improvements.ruled import NONE, PASS, REJECT, Codes, Mask, Ruled
+from evalarc_report.sections.improvements.ruled import NONE, PASS, REJECT, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Remedy
 from evalarc_report.stats.gamma import Floats
 
@@ -39,14 +39,14 @@ class Candidates(NamedTuple):
     remedy: Callable[[int], Remedy | None]
     """Describes the setting in this row; None if it is the judge as it is."""
     allowed: Mask | None = None
-    """For each setting, the folds that may pick it, as `Ruled.kappas` orders them."""
+    """For each setting, the folds that may pick it, as `RuledArrays.kappas` orders them."""
 
 
-class Search(NamedTuple):
+class RemedySearch(NamedTuple):
     """One judge on one evaluator, with all that a remedy for it may use."""
 
     series: Series
-    ruled: Ruled
+    ruled: RuledArrays
     partners: Sequence[Series]
     """The other judges of the evaluator whose evidence is in no doubt."""
     prices: Mapping[Series, float]
@@ -85,14 +85,14 @@ class Search(NamedTuple):
         return round(sum(self.prices[series] * count for series, count in calls.items()), 9)
 
 
-def candidates(search: Search) -> Iterator[Candidates]:
+def candidates(search: RemedySearch) -> Iterator[Candidates]:
     """Yield the candidates of each kind of remedy that the saved verdicts allow."""
     for kind in _thresholds, _majority, _panels, _escalations:
         if (found := kind(search)) is not None:
             yield found
 
 
-def _thresholds(search: Search) -> Candidates | None:
+def _thresholds(search: RemedySearch) -> Candidates | None:
     """Try cuts between the scores, those nearest to today's first."""
     series, rule = search.series, search.series.pass_rule
     if not rule.amounts or search.report.recording:
@@ -158,7 +158,7 @@ def _vote(passes: Codes, rejects: Codes, voters: int) -> Codes:
     return np.where(2 * passes > voters, PASS, np.where(2 * rejects > voters, REJECT, NONE))
 
 
-def _majority(search: Search) -> Candidates | None:
+def _majority(search: RemedySearch) -> Candidates | None:
     series, grid = search.series, search.report.judgments
     runs = len(series.runs)
     if runs < _FEWEST_VOTERS or search.report.options.verdict == "majority":
@@ -172,7 +172,7 @@ def _majority(search: Search) -> Candidates | None:
     return Candidates(np.array([search.ruled.coded(verdicts)]), lambda _: remedy)
 
 
-def _shortlists(search: Search, partners: Sequence[Series]) -> list[list[int]]:
+def _shortlists(search: RemedySearch, partners: Sequence[Series]) -> list[list[int]]:
     """List the few best partners as each fold sees them, so that no fold helps to pick its own."""
     ruled = search.ruled
     answers = ruled.answers[[ruled.judges[each.judge] for each in partners]]
@@ -181,7 +181,7 @@ def _shortlists(search: Search, partners: Sequence[Series]) -> list[list[int]]:
     return [sorted(fold) for fold in best.T.tolist()]
 
 
-def _panels(search: Search) -> Candidates | None:
+def _panels(search: RemedySearch) -> Candidates | None:
     """Try the judge with each pair of the best other judges, the cheapest pairs first."""
     series, ruled = search.series, search.ruled
     partners = [each for each in search.partners if share_a_scale(series, each)]
@@ -207,7 +207,7 @@ def _panels(search: Search) -> Candidates | None:
     return Candidates(verdicts, remedy, np.array([[p in fold for fold in folds] for p in pairs]))
 
 
-def _can_convene(search: Search) -> bool:
+def _can_convene(search: RemedySearch) -> bool:
     """Return whether `--seat` would give a plain vote, scored on the judge's own rulings."""
     grid, truths = search.report.judgments, search.ruled.truths
     if is_convened(search.report) or any(each.judge == PANEL for each in grid.series):
@@ -217,7 +217,7 @@ def _can_convene(search: Search) -> bool:
     return bool(((truths == truths[search.row]) | (truths == NONE)).all())
 
 
-def _escalations(search: Search) -> Candidates | None:
+def _escalations(search: RemedySearch) -> Candidates | None:
     """Try passing up to half of the cases, the least sure first, to each of the dearer judges."""
     series, ruled, grid = search.series, search.ruled, search.report.judgments
     if series not in search.prices or not has_confidence(series):

@@ -20,7 +20,7 @@ PASS, REJECT, NONE = 0, 1, -1
 FOLDS = 10
 
 
-class Ruled:
+class RuledArrays:
     """The ruled targets of one evaluator. Each array has a column for each of them."""
 
     def __init__(self, scored: Sequence[Scored], calibration: Calibration, grid: Grid) -> None:
