@@ -1,5 +1,15 @@
 // The URL fragment, which holds what is shown. No DOM access.
 
+/** What opens the ruling dialog, and what a link to one person's part of the work adds. */
+const RULING_KEYS = [
+  "rule",
+  "rule.as",
+  "rule.team",
+  "rule.cases",
+  "rule.shared",
+  "rule.seed",
+  "rule.evaluator",
+];
 const QUERY_KEYS = [
   "section",
   "filter",
@@ -9,7 +19,7 @@ const QUERY_KEYS = [
   "sort",
   "page",
   "target",
-  "rule",
+  ...RULING_KEYS,
 ];
 
 /**
@@ -35,5 +45,7 @@ function formatQuery(query) {
  * @param {Query} query
  */
 function asksForRows(query) {
-  return Object.entries(query).some(([key, value]) => value && key !== "section" && key !== "rule");
+  return Object.entries(query).some(
+    ([key, value]) => value && key !== "section" && !RULING_KEYS.includes(key),
+  );
 }

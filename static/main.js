@@ -131,7 +131,11 @@ class Page {
     tab?.setAttribute("href", this.fullAddress());
     const address = formatQuery(this.query);
     try {
-      history.replaceState({ scrolled }, "", address === "#" && !location.hash ? null : address);
+      history.replaceState(
+        { ...history.state, scrolled },
+        "",
+        address === "#" && !location.hash ? null : address,
+      );
     } catch {
       // A sandboxed frame may refuse; the page then works without keeping its address.
     }
@@ -159,7 +163,10 @@ class Page {
     this.showList(shown, linked);
     if (this.query.rule && this.lists.length) {
       this.ruling ??= new RulingDialog(this.lists, () => this.navigate({ rule: "" }, false));
-      this.ruling.open();
+      this.ruling.open(this.query);
+      // The dialog keeps its own place, so a link to a part is followed once and not on a reload.
+      const followed = RULING_KEYS.map((key) => [key, key === "rule" ? "1" : ""]);
+      if (this.query["rule.as"]) this.navigate(Object.fromEntries(followed), false);
     } else {
       this.ruling?.dialog.close();
     }

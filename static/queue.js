@@ -50,15 +50,24 @@ function scramble(text) {
 }
 
 /**
- * An order that depends on the seed and the ids alone, and so hints at no verdict.
+ * An order that depends on the seed and the ids alone, and so hints at no verdict. Where there are
+ * several agents it goes in rounds, each with one item of every agent in an order of its own.
  * @param {QueueItem[]} items
  * @param {string} seed
  */
 function seededOrder(items, seed) {
-  const drawn = items.map((item) => ({ item, draw: scramble(`${seed}\n${item.key}`) }));
-  return drawn
-    .sort((a, b) => a.draw - b.draw || (a.item.key < b.item.key ? -1 : 1))
-    .map((each) => each.item);
+  const drawn = items.map((item) => ({ item, draw: scramble(`${seed}\n${item.key}`), round: 0 }));
+  drawn.sort((a, b) => a.draw - b.draw || (a.item.key < b.item.key ? -1 : 1));
+  /** @type {Map<string, number>} */
+  const rounds = new Map();
+  for (const each of drawn) {
+    const [, evaluator, , , agents] = each.item.unit;
+    if (!agents) continue;
+    const whose = JSON.stringify([evaluator, Object.values(agents).sort()]);
+    each.round = rounds.get(whose) ?? 0;
+    rounds.set(whose, each.round + 1);
+  }
+  return drawn.sort((a, b) => a.round - b.round).map((each) => each.item);
 }
 
 /**

@@ -99,14 +99,6 @@ class Rows {
   }
 
   /**
-   * Each vote on the row's own target: `pass`, `missing` and so on, or the label.
-   * @param {number} row
-   */
-  voteWords(row) {
-    return this.sidesOf(row)[0].marks.map((mark) => mark.word);
-  }
-
-  /**
    * @param {number} row
    * @returns {Unit}
    */

@@ -24,12 +24,15 @@ const FIRST_RELEASE_PREFIX = "evalarc-report:rulings:1:";
  * @property {string} queue How the case was first reached: `random`, `contested` or empty.
  * @property {string | null} seed That of the random queue, where it is known.
  * @property {boolean} turned The two outputs were shown the other way round.
- * @property {boolean} settles It was made in the queue of ties.
+ * @property {string} [order] The remark on that order which is saved with a note.
+ * @property {RulingTeam | null} [team] That among which its random queue was divided.
+ * @property {boolean} [final] It settles a case on which annotators differ.
+ * @property {boolean} [cleared] It was made by emptying the note of an earlier one.
  * @property {string} [batch] Which rulings files the page had on which it was made.
  * @property {number} at For listing rulings in the order they were made.
  */
 
-/** @typedef {{note: string, failureClass: string, turned: boolean}} RulingDraft */
+/** @typedef {{note: string, failureClass: string, turned: boolean, order?: string}} RulingDraft */
 
 /**
  * Where one annotator's work on one case is kept.
@@ -38,6 +41,14 @@ const FIRST_RELEASE_PREFIX = "evalarc-report:rulings:1:";
  */
 function rulingSlot(annotator, unit) {
   return JSON.stringify([annotator, ...unit]);
+}
+
+/**
+ * @param {string} slot
+ * @returns {string}
+ */
+function annotatorOfSlot(slot) {
+  return JSON.parse(slot)[0];
 }
 
 /**
@@ -66,14 +77,15 @@ class RulingBook {
   /**
    * @param {() => Storage} storage
    * @param {string} identity
+   * @param {[string, unknown][]} refused What storage refused before the page was loaded again.
    */
-  constructor(storage, identity) {
+  constructor(storage, identity, refused = []) {
     this.storage = storage;
     this.prefix = `${BOOK_PREFIX}${identity}:`;
     /** @type {Map<string, any>} */
     this.records = new Map();
     /** @type {Map<string, any>} */
-    this.refused = new Map();
+    this.refused = new Map(refused);
     this.refresh();
   }
 
@@ -151,11 +163,29 @@ class RulingBook {
   }
 
   /**
+   * Copies, once, the work that the second release stored on the same judgments. That release did
+   * not record its question, so the work is only offered if any label is not one of this page's.
+   * @param {string} identity
+   * @param {string[]} labels
+   */
+  inheritSecondRelease(identity, labels) {
+    if (this.get("inherited")) return;
+    const older = new RulingBook(this.storage, identity);
+    const answers = older.rulings().flatMap((ruling) => ruling.answers);
+    if (!answers.length || answers.some(({ label }) => !labels.includes(label))) return;
+    for (const [name, value] of older.records) {
+      const isWork = /^(ruling|saved|skip|draft|inherited):/.test(name);
+      if (isWork && this.get(name) === null) this.put(name, value);
+    }
+    this.put("inherited", true);
+  }
+
+  /**
    * Takes over, once each, the rulings that the first release's page of this very report stored.
    * They are left in place too, since that page may still be in use.
    * @param {string} identity
    */
-  inherit(identity) {
+  inheritFirstRelease(identity) {
     const stored = storedValue(this.storage, FIRST_RELEASE_PREFIX + identity);
     for (const ruling of firstReleaseRulings(stored)) {
       const slot = rulingSlot(ruling.annotator, ruling.unit);
@@ -184,7 +214,6 @@ function firstReleaseRulings(stored) {
     queue: each.queue ?? "",
     seed: stored.seed ?? null,
     turned: false,
-    settles: false,
     at,
   }));
 }

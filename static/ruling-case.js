@@ -16,12 +16,10 @@ class RulingCaseView {
     /** Where a choice leads: on through the queue, or back to the list of rulings. */
     this.next = "work";
     this.note = owner.field("note");
-    this.keys = new ShortcutBuffer({
-      keys: () => this.shortcuts().map((button) => String(button.ariaKeyShortcuts)),
-      waiting: (key) => this.markWaiting(key),
-      act: (key) => this.act(this.shortcut(key)),
-      write: (text) => this.write(text),
-    });
+    /** Keys that were pressed while the next case was on its way. @type {string[]} */
+    this.keys = [];
+    /** The digit that made the last ruling, until anything else is done. */
+    this.digit = "";
     owner.part("work").addEventListener("click", (event) => {
       const button = event.target instanceof Element && event.target.closest("[data-act]");
       if (button instanceof HTMLElement && event.detail < 2) this.act(button);
@@ -29,51 +27,29 @@ class RulingCaseView {
     for (const field of [this.note, owner.field("class")]) {
       field.addEventListener("input", () => this.keepDraft());
     }
-    addEventListener("pointerdown", (event) => this.pointed(event.target), true);
-    addEventListener("pagehide", () => this.keys.flush());
-  }
-
-  /**
-   * A click that answers the same question as a waiting key corrects it. Any other lets it act.
-   * @param {EventTarget | null} target
-   */
-  pointed(target) {
-    const answers = "[data-act=choose][aria-keyshortcuts], [data-act=skip]";
-    if (target instanceof Element && target.closest(answers)?.matches(":enabled"))
-      this.keys.cancel();
-    else this.keys.flush();
-  }
-
-  shortcuts() {
-    return findAll(this.owner.part("work"), "[aria-keyshortcuts]");
-  }
-
-  /** @param {string} key */
-  shortcut(key) {
-    return this.shortcuts().find((button) => button.ariaKeyShortcuts === key);
-  }
-
-  /** @param {string} key */
-  markWaiting(key) {
-    for (const button of this.shortcuts()) {
-      button.classList.toggle("waiting", button.ariaKeyShortcuts === key);
-    }
   }
 
   /** @param {KeyboardEvent} event */
   pressed(event) {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift") return;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (target instanceof HTMLInputElement) {
       if (!event.isComposing && (key === "Enter" || key === "Escape")) this.focus();
-    } else if ([...key].length === 1 && (key !== " " || this.keys.typed)) {
+    } else if (/^(\S|ArrowLeft|ArrowRight)$/u.test(key) || (key === " " && this.keys.length)) {
       event.preventDefault();
-      if (!event.repeat && !this.owner.loading) this.keys.press(key);
-    } else if (key === "Backspace") {
-      this.keys.cancel();
-    } else if (this.keys.typed) {
-      if (key === "Enter") event.preventDefault();
-      this.keys.flush();
+      if (!event.repeat) this.keys.push(key);
+      this.takeKeys();
+    }
+  }
+
+  /** A shortcut acts at once. Any other character starts the note, which takes all that follow. */
+  takeKeys() {
+    const buttons = () => findAll(this.owner.part("work"), "[aria-keyshortcuts]");
+    while (this.keys.length && !this.owner.loading) {
+      const key = String(this.keys.shift());
+      const button = buttons().find((each) => each.ariaKeyShortcuts === key);
+      if (button && document.activeElement !== this.note) this.act(button, key);
+      else if (!key.startsWith("Arrow")) this.write(key);
     }
   }
 
@@ -84,21 +60,21 @@ class RulingCaseView {
   /** @param {string} text Typed outside any field, and no shortcut. */
   write(text) {
     if (!this.question) return;
-    this.note.value += this.note.value ? ` ${text}` : text;
+    const gap = this.note.value && document.activeElement !== this.note ? " " : "";
+    this.note.value += gap + text;
     this.note.focus();
     this.note.setSelectionRange(this.note.value.length, this.note.value.length);
     this.keepDraft();
-    if (performance.now() - (this.chosenAt ?? -Infinity) < 1500) {
-      this.owner.say(
-        `Choose Undo if this note began with the key that did this: ${this.owner.said}`,
-      );
-    }
+    const slip = `If you meant that ${this.digit} as the start of this note, choose Undo.`;
+    if (this.digit) this.owner.say(`${this.owner.said} ${slip}`);
+    this.digit = "";
   }
 
   /** @returns {RulingDraft} */
   draft() {
     const [note, failureClass] = [this.note.value.trim(), this.owner.field("class").value.trim()];
-    return { note, failureClass, turned: this.question?.turned ?? false };
+    const [turned, order] = [this.question?.turned ?? false, this.question?.orderRemark() ?? ""];
+    return { note, failureClass, turned, order };
   }
 
   keepDraft() {
@@ -106,10 +82,14 @@ class RulingCaseView {
     if (this.question) this.owner.desk.keepDraft(this.question.item, this.draft());
   }
 
-  /** @param {HTMLElement | undefined} button */
-  act(button) {
+  /**
+   * @param {HTMLElement} button
+   * @param {string} [key] The one that was pressed for it.
+   */
+  act(button, key = "") {
     const { owner, question } = this;
-    if (!button || owner.loading) return;
+    if (owner.loading) return;
+    this.digit = button.dataset.act === "choose" ? key : "";
     owner.desk.book.refresh();
     const { act, label, asked } = button.dataset;
     if (act === "undo") this.undo();
@@ -121,7 +101,7 @@ class RulingCaseView {
       owner.show("work");
     } else if (question && act === "skip") {
       owner.desk.skip(question.item);
-      this.moveOn(`${itemName(question.item)}: you chose skip.`);
+      owner.show(this.next, `${itemName(question.item)}: you skipped it.`);
     } else if (question) this.pick(question, Number(asked), String(label));
   }
 
@@ -133,17 +113,10 @@ class RulingCaseView {
   pick(question, asked, label) {
     this.picked[asked] = label;
     if (question.asked.some((_, at) => !this.picked[at])) return this.markChoices();
-    const { desk, data, lists } = this.owner;
     const answers = question.answers(this.picked);
-    desk.rule(question.item, answers, this.draft());
-    const said = data.reveal ? verdictsOn(lists, question.item, (w) => question.asShown(w)) : "";
-    this.moveOn(`${itemName(question.item)}: you chose ${question.describe(answers)}. ${said}`);
-  }
-
-  /** @param {string} message */
-  moveOn(message) {
-    this.chosenAt = performance.now();
-    this.owner.show(this.next, message.trim());
+    this.owner.desk.rule(question.item, answers, this.draft());
+    const said = `${itemName(question.item)}: you chose ${question.describe(answers)}.`;
+    this.owner.show(this.next, said);
   }
 
   undo() {
@@ -161,7 +134,6 @@ class RulingCaseView {
   /** @param {RulingQuestion | null} question */
   draw(question) {
     const { owner } = this;
-    this.keys.cancel();
     this.question = question;
     this.edited = false;
     this.next = owner.desk.place.reviewing ? "review" : "work";
@@ -169,13 +141,16 @@ class RulingCaseView {
     const draft = question && owner.desk.draftOf(question.item);
     this.note.value = draft?.note ?? "";
     owner.field("class").value = draft?.failureClass ?? "";
-    owner.part("name").textContent = question
-      ? itemName(question.item)
-      : "Nothing is left in this queue.";
+    owner.part("name").textContent = question?.heading() ?? "Nothing is left in this queue.";
+    owner.part("finished").hidden = Boolean(question);
+    const settling = owner.desk.place.queue === "disputed" && !owner.desk.place.reviewing;
+    owner.part("shuffled").hidden = !question?.shuffled || (settling && !owner.data.comparing);
+    owner.part("dispute").hidden = !question || !settling;
+    owner.part("votes").replaceChildren(...(question && settling ? this.votes(question) : []));
     const blocks = question?.blocks() ?? [];
     owner.part("judged").replaceChildren(blocks.length ? drawJudged(blocks) : "");
     owner.part("no-text").hidden = !question || blocks.length > 0;
-    for (const name of ["fields", "skip"]) owner.part(name).hidden = !question;
+    for (const name of ["fields", "skip", "key-help"]) owner.part(name).hidden = !question;
     owner.part("prompt").textContent = question?.prompt() ?? "";
     const groups = question?.asked.map((name, at) => this.choiceGroup(question, name, at)) ?? [];
     owner.part("choices").replaceChildren(...groups);
@@ -183,6 +158,21 @@ class RulingCaseView {
       !question || this.offered(question).length === question.scale.choices.length;
     this.rest();
     this.markChoices();
+  }
+
+  /**
+   * What each annotator said. A note on a comparison would give away which output is new.
+   * @param {RulingQuestion} question
+   */
+  votes(question) {
+    const { desk, data } = this.owner;
+    const annotators = new Set(desk.earlierOn(question.item, null).map((each) => each.annotator));
+    return [...annotators].flatMap((annotator) => {
+      const rows = desk.earlierOn(question.item, annotator);
+      if (!rows.length) return [];
+      const note = rows[0].note && !data.comparing ? ` “${rows[0].note}”` : "";
+      return made("li", "", [`${annotator || "The owner"}: ${question.describe(rows)}${note}`]);
+    });
   }
 
   /** @param {RulingQuestion} question */
@@ -246,15 +236,9 @@ class RulingCaseView {
     const stored = question && desk.book.get(`draft:${desk.slotOf(question.item)}`);
     if (this.edited && !stored && !owner.loading) this.keepDraft();
     const standing = question && desk.standing(question.item);
-    owner.part("standing").hidden = !standing;
+    owner.part("standing").hidden = !standing || !owner.part("dispute").hidden;
     owner.part("standing-label").textContent = standing ? question.describe(standing.answers) : "";
     owner.part("undo").toggleAttribute("disabled", !desk.place.steps.length && !this.picked.length);
     owner.part("revisit").hidden = Boolean(question) || !desk.done(desk.place).skipped.size;
   }
-}
-
-/** @param {QueueItem} item */
-function itemName({ unit: [caseId, evaluator, trace, span, agents = {}] }) {
-  const ids = [Object.values(agents).join(" vs "), trace, span];
-  return [caseId, evaluator === "default" ? "" : evaluator, ...ids].filter(Boolean).join(" · ");
 }

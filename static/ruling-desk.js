@@ -14,6 +14,8 @@ const UNDO_STEPS = 100;
  * @property {boolean} random
  * @property {string | null} note Null where the page does not hold it.
  * @property {string} failureClass
+ * @property {boolean} [final]
+ * @property {boolean} [differs] Another annotator's differs, where no row of the page says so.
  */
 
 /**
@@ -27,15 +29,18 @@ const UNDO_STEPS = 100;
  */
 
 /**
- * What belongs to one tab. No other tab changes it.
- * @typedef {object} RulingPlace
+ * @typedef {object} QueueChoice
  * @property {string} annotator
- * @property {string} queue `random`, `contested` or `tied`; empty until one is chosen.
+ * @property {string} queue `random`, or the tag of its items; empty until one is chosen.
  * @property {string} evaluator Empty for all.
  * @property {string} seed
- * @property {string} showing The key of the item on the screen.
- * @property {boolean} reviewing That item was picked from the list of rulings, not from the queue.
- * @property {UndoStep[]} steps
+ * @property {RulingTeam | null} team Null unless the queue is one person's part of the sample.
+ */
+
+/**
+ * What belongs to one tab; no other tab changes it. `showing` is the key of the item on the screen,
+ * and `reviewing` says that it was picked from the list of rulings and not from the queue.
+ * @typedef {QueueChoice & {showing: string, reviewing: boolean, steps: UndoStep[]}} RulingPlace
  */
 
 /** @returns {RulingPlace} */
@@ -45,6 +50,7 @@ function newRulingPlace() {
     queue: "",
     evaluator: "",
     seed: "1",
+    team: null,
     showing: "",
     reviewing: false,
     steps: [],
@@ -54,24 +60,24 @@ function newRulingPlace() {
 class RulingDesk {
   /**
    * @param {QueueItem[]} items
-   * @param {Pick<RulingData, "earlier" | "comparing" | "batch">} data
+   * @param {RulingData} data
    * @param {RulingBook} book
    * @param {RulingPlace} place
    */
-  constructor(items, { earlier, comparing, batch }, book, place) {
-    this.batch = batch;
+  constructor(items, data, book, place) {
+    this.data = data;
     this.items = items;
     this.book = book;
     this.place = place;
-    this.comparing = comparing;
     this.byKey = new Map(items.map((item) => [item.key, item]));
     this.finder = new ItemFinder(items);
     /** @type {Map<string, EarlierRuling[]>} */
     this.earlier = new Map();
-    for (const ruling of earlier) {
+    for (const ruling of data.earlier) {
       const fitting = this.finder.fitting(ruling.ids, ruling.agents);
       for (const { key } of fitting) this.addEarlier(key, ruling);
     }
+    for (const item of items) if (this.isDisputed(item)) item.tags.add("disputed");
     /** @type {Map<string, QueueItem[]>} */
     this.orders = new Map();
     /** @type {{name: string, items: QueueItem[]}} */
@@ -80,6 +86,7 @@ class RulingDesk {
 
   /**
    * A later file corrects the same annotator's ruling, but not how its case was drawn.
+   * A final ruling stands beside that annotator's vote, and comes first.
    * @param {string} key
    * @param {EarlierRuling} ruling
    */
@@ -88,10 +95,27 @@ class RulingDesk {
     const replaced = known.find(
       (each) =>
         each.annotator === ruling.annotator &&
-        (!this.comparing || (each.side || each.digest) === (ruling.side || ruling.digest)),
+        each.final === ruling.final &&
+        (!this.data.comparing || (each.side || each.digest) === (ruling.side || ruling.digest)),
     );
     const random = ruling.random || Boolean(replaced?.random);
-    this.earlier.set(key, [...known.filter((each) => each !== replaced), { ...ruling, random }]);
+    const [others, added] = [known.filter((each) => each !== replaced), { ...ruling, random }];
+    this.earlier.set(key, ruling.final ? [added, ...others] : [...others, added]);
+  }
+
+  /**
+   * Whether the report's annotators differ on an item that no final ruling has settled.
+   * @param {QueueItem} item
+   */
+  isDisputed({ key, tags }) {
+    const rulings = this.earlier.get(key) ?? [];
+    if (rulings.some((each) => each.final)) return false;
+    return tags.has("votes_differ") || rulings.some((each) => each.differs);
+  }
+
+  /** @returns {RulingTeam | null} The team that was last set up or joined in this browser. */
+  get team() {
+    return this.book.get("team");
   }
 
   /**
@@ -102,7 +126,7 @@ class RulingDesk {
   earlierOn(item, annotator) {
     const all = this.earlier.get(item.key) ?? [];
     const found = all.filter((each) => annotator === null || each.annotator === annotator);
-    if (!this.comparing) return found;
+    if (!this.data.comparing) return found;
     return new Set(found.map((each) => each.side || each.digest)).size > 1 ? found : [];
   }
 
@@ -114,31 +138,55 @@ class RulingDesk {
   }
 
   /**
-   * Those of the items that a queue offers. The owner passes over what anyone ruled on for the
-   * report, unless that is everything; a named annotator passes over only their own rulings.
-   * @param {QueueItem[]} items
-   * @param {{queue: string, annotator: string, evaluator: string}} place
+   * A queue's items in order, before any is passed over. Each says whether it is for the annotator
+   * even if someone else has ruled on it: a team shares only some, and the owner none.
+   * @param {QueueChoice} choice
+   * @returns {Map<QueueItem, boolean>}
    */
-  offered(items, { queue, annotator, evaluator }) {
-    const wanted = items.filter(
+  drawn({ queue, annotator, evaluator, seed, team }) {
+    const wanted = this.order(seed).filter(
       ({ unit, tags }) =>
         (!evaluator || unit[1] === evaluator) &&
         (queue === "random" ? !tags.has("same_output") : tags.has(queue)),
     );
-    if (queue === "tied" || !this.earlier.size) return wanted;
-    const unruled = annotator ? [] : wanted.filter((item) => !this.earlierOn(item, null).length);
-    if (unruled.length) return unruled;
-    return wanted.filter((item) => !this.earlierOn(item, annotator).length);
+    if (team) return partOfSample(wanted, team, annotator);
+    return new Map(wanted.map((item) => [item, annotator !== ""]));
+  }
+
+  /**
+   * The items that a queue offers: it passes over those that the report has rulings on. If that
+   * leaves the owner nothing, the owner gets those that only others have ruled on.
+   * @param {QueueChoice} choice
+   */
+  offered(choice) {
+    const { queue, annotator, team } = choice;
+    const drawn = this.drawn(choice);
+    const items = [...drawn.keys()];
+    if (queue === "disputed" || !this.earlier.size) return items;
+    const open = items.filter(
+      (item) => !this.earlierOn(item, drawn.get(item) ? annotator : null).length,
+    );
+    if (open.length || team) return open;
+    return items.filter((item) => !this.earlierOn(item, annotator).length);
   }
 
   /** This tab's queue, ruled and skipped items included. */
   queue() {
-    const { queue, annotator, evaluator, seed } = this.place;
-    const name = JSON.stringify([queue, annotator, evaluator, seed]);
-    if (this.kept.name !== name) {
-      this.kept = { name, items: queue ? this.offered(this.order(seed), this.place) : [] };
-    }
+    const { queue, annotator, evaluator, seed, team } = this.place;
+    const name = JSON.stringify([queue, annotator, evaluator, seed, team]);
+    if (this.kept.name !== name) this.kept = { name, items: queue ? this.offered(this.place) : [] };
     return this.kept.items;
+  }
+
+  /**
+   * The random queue of someone in the team is their part of the team's sample.
+   * @param {Omit<QueueChoice, "team">} choice
+   * @returns {QueueChoice}
+   */
+  withTeam(choice) {
+    const { team } = this;
+    const divided = team && choice.queue === "random" && seatIn(team, choice.annotator) >= 0;
+    return divided ? { ...choice, team, seed: team.seed } : { ...choice, team: null };
   }
 
   /**
@@ -147,7 +195,7 @@ class RulingDesk {
    */
   done({ queue, annotator }) {
     const own = this.book.rulings().filter((ruling) => ruling.annotator === annotator);
-    const counting = own.filter((ruling) => queue !== "tied" || ruling.settles);
+    const counting = own.filter((ruling) => queue !== "disputed" || ruling.final);
     const ruled = new Set(counting.map((ruling) => JSON.stringify(ruling.unit)));
     /** @type {Set<string>} */
     const skipped = new Set();
@@ -161,27 +209,12 @@ class RulingDesk {
 
   /**
    * How many items a queue would still show.
-   * @param {{queue: string, annotator: string, evaluator: string}} place
+   * @param {{queue: string, annotator: string, evaluator: string}} choice
    */
-  left(place) {
-    const { ruled } = this.done(place);
-    return this.offered(this.items, place).filter((item) => !ruled.has(item.key)).length;
-  }
-
-  /** For each evaluator, its cases and how many of them anyone has ruled on, here or before. */
-  coverage() {
-    const ruled = new Set(this.book.rulings().map((ruling) => JSON.stringify(ruling.unit)));
-    /** @type {Map<string, {cases: number, ruled: number}>} */
-    const counts = new Map();
-    for (const item of this.items) {
-      const count = counts.get(item.unit[1]) ?? { cases: 0, ruled: 0 };
-      counts.set(item.unit[1], count);
-      if (item.tags.has("same_output")) continue;
-      count.cases++;
-      if (ruled.has(item.key) || (this.earlier.has(item.key) && this.earlierOn(item, null).length))
-        count.ruled++;
-    }
-    return counts;
+  left(choice) {
+    const { ruled } = this.done(choice);
+    const offered = this.offered(this.withTeam({ ...choice, seed: this.place.seed }));
+    return offered.filter((item) => !ruled.has(item.key)).length;
   }
 
   /** Everyone who has ruled, here or for the report, but the owner. */
@@ -198,13 +231,14 @@ class RulingDesk {
     const [name, known] = [typed.trim(), this.annotators()];
     if (known.includes(name)) return name;
     if (looseName(name) === "owner") return "";
+    known.push(...(this.team?.names ?? []));
     return known.find((each) => looseName(each) === looseName(name)) ?? name;
   }
 
-  /** @param {{queue: string, annotator: string, evaluator: string, seed: string}} choice */
+  /** @param {Omit<QueueChoice, "team">} choice */
   choose(choice) {
     const steps = choice.annotator === this.place.annotator ? this.place.steps : [];
-    this.place = { ...newRulingPlace(), ...choice, steps };
+    this.place = { ...newRulingPlace(), ...this.withTeam(choice), steps };
     this.advance();
   }
 
@@ -238,7 +272,10 @@ class RulingDesk {
   draftOf(item) {
     const slot = this.slotOf(item);
     const known = this.book.get(`draft:${slot}`) ?? this.standing(item);
-    const turned = known?.turned ?? drawnTurned(item, this.place.seed, this.place.annotator);
+    const { queue, seed, annotator } = this.place;
+    // The annotators' notes are shown with a disputed pair, and their remarks name the input's order.
+    const asInInput = queue === "disputed" && !this.data.comparing;
+    const turned = known?.turned ?? (!asInInput && drawnTurned(item, seed, annotator));
     return { note: known?.note ?? "", failureClass: known?.failureClass ?? "", turned };
   }
 
@@ -249,15 +286,15 @@ class RulingDesk {
    */
   standing(item) {
     const own = this.book.ruling(this.slotOf(item));
-    if (own && !this.inReport(own)) return { ...own, inReport: false };
+    if (own && !isInReport(this, own)) return { ...own, inReport: false };
     const answers = this.earlierOn(item, this.place.annotator);
     if (!answers.length) return null;
-    const note = answers[0].note ?? own?.note ?? "";
+    const { note, turned } = readNote(answers[0].note ?? own?.note ?? "");
     return {
       answers,
-      note: note.replace(TURNED_REMARK, ""),
+      note,
       failureClass: answers.find((each) => each.failureClass)?.failureClass ?? "",
-      turned: own?.turned ?? note.endsWith(TURNED_REMARK),
+      turned: own?.turned ?? turned,
       inReport: true,
     };
   }
@@ -276,10 +313,11 @@ class RulingDesk {
    * @param {RulingDraft} draft
    */
   rule(item, answers, draft) {
-    const { annotator, queue, seed, reviewing } = this.place;
+    const { annotator, queue, seed, team, reviewing } = this.place;
     const before = this.book.ruling(this.slotOf(item));
-    // Changing a ruling does not change how its case was drawn, and a tie was drawn by others.
-    const drawn = before ?? { queue: reviewing || queue === "tied" ? "" : queue, seed };
+    const settles = queue === "disputed" && !reviewing;
+    // Changing a ruling does not change how its case was drawn, and a dispute was drawn by others.
+    const drawn = (!settles && before) || { queue: reviewing || settles ? "" : queue, seed, team };
     /** @type {OwnRuling} */
     const ruling = {
       unit: item.unit,
@@ -288,8 +326,10 @@ class RulingDesk {
       ...draft,
       queue: drawn.queue,
       seed: drawn.seed,
-      settles: Boolean(before?.settles) || (queue === "tied" && item.tags.has("tied")),
-      batch: this.batch,
+      team: drawn.team,
+      final: settles || Boolean(before?.final || this.earlierOn(item, annotator)[0]?.final),
+      cleared: !draft.note && Boolean(before?.note),
+      batch: this.data.batch,
       at: Math.max(Date.now(), (this.book.rulings().at(-1)?.at ?? 0) + 1),
     };
     this.change(item, "ruling", ruling, draft);
@@ -322,9 +362,9 @@ class RulingDesk {
    */
   change(item, kind, after, draft) {
     const name = `${kind}:${this.slotOf(item)}`;
-    const { queue, evaluator, seed } = this.place;
+    const { queue, evaluator, seed, team } = this.place;
     const reviewing = this.place.reviewing || item !== this.current();
-    const from = { queue, evaluator, seed, reviewing };
+    const from = { queue, evaluator, seed, team, reviewing };
     const step = { key: item.key, name, before: this.book.get(name), after, draft, from };
     this.place.steps = [...this.place.steps, step].slice(-UNDO_STEPS);
     this.book.put(name, after);
@@ -350,41 +390,5 @@ class RulingDesk {
     }
     this.place.steps = this.place.steps.filter((step) => !step.name.startsWith("skip:"));
     this.advance();
-  }
-
-  /**
-   * Whether the report was built with this ruling. If it was saved from an earlier page and the
-   * report has another, the file was corrected by hand, and the browser must not undo that.
-   * @param {OwnRuling} ruling
-   */
-  inReport(ruling) {
-    const earlier = this.earlier.get(JSON.stringify(ruling.unit)) ?? [];
-    const own = earlier.some((each) => each.annotator === ruling.annotator);
-    return (own && this.savedElsewhere(ruling)) || this.heldAsMade(ruling);
-  }
-
-  /**
-   * Whether it was saved from a page with other rulings files than this one.
-   * @param {OwnRuling} ruling
-   */
-  savedElsewhere(ruling) {
-    return ruling.batch !== this.batch && isSaved(this.book, ruling);
-  }
-
-  /** @param {OwnRuling} ruling */
-  heldAsMade(ruling) {
-    const earlier = this.earlier.get(JSON.stringify(ruling.unit)) ?? [];
-    const newNote = ruling.batch === this.batch && ruling.note !== "";
-    return ruling.answers.every((answer) =>
-      earlier.some(
-        (each) =>
-          each.annotator === ruling.annotator &&
-          each.side === answer.side &&
-          each.label === answer.label &&
-          each.failureClass === classOnSide(ruling, answer) &&
-          (each.note === null ? !newNote : each.note === savedNote(ruling)) &&
-          (each.random || ruling.queue !== "random"),
-      ),
-    );
   }
 }

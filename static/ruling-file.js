@@ -3,15 +3,52 @@
 const RULING_COLUMNS =
   "case_id,evaluator,trace_id,span_id,label,annotator,failure_class,note,queue,output_sha256";
 const AGENT_COLUMNS = ["agent", "agent_a", "agent_b"];
+const ORDER_REMARK = / \[Order shown: (\w+) first, \w+ second\.\]$/;
+// The second release remarked only on a turned pair, and only if the note named a position.
 const TURNED_REMARK = " [The two outputs were shown the other way round.]";
 const NAMES_A_POSITION = /\b[AB12]\b|\b([Ff]irst|[Ss]econd|[Ll]eft|[Rr]ight|former|latter)\b/;
 
 /**
- * The note, with a remark if it speaks of positions that saving turns round.
+ * The note, followed by the order in which two outputs were shown.
  * @param {OwnRuling} ruling
  */
-function savedNote({ note, turned }) {
+function savedNote({ note, turned, order }) {
+  if (order !== undefined) return note && note + order;
   return turned && NAMES_A_POSITION.test(note) ? note + TURNED_REMARK : note;
+}
+
+/**
+ * Takes a saved note apart into what was typed and the remark on the order.
+ * @param {string} text
+ */
+function readNote(text) {
+  const [remark, first] = text.match(ORDER_REMARK) ?? [];
+  const order = remark ?? (text.endsWith(TURNED_REMARK) ? TURNED_REMARK : "");
+  const turned = order === TURNED_REMARK || first === "output_b" || first === "after";
+  return { note: text.slice(0, text.length - order.length), turned, order };
+}
+
+/**
+ * An annotator's name as part of a file's. It needs no quotes in a shell, and since the next report
+ * names its inputs, it leaves out the domain of an e-mail address.
+ * @param {string} name
+ */
+function fileStem(name) {
+  const [person] = name.toLowerCase().split("@");
+  const words = person.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [scramble(name).toString(16)];
+  return words.join("-");
+}
+
+/**
+ * The name to save under. It is never that of a file which the report reads.
+ * @param {string} annotator
+ * @param {string[]} taken
+ */
+function rulingFileName(annotator, taken) {
+  const stem = annotator ? `rulings-${fileStem(annotator)}` : "rulings";
+  let name = `${stem}.csv`;
+  for (let number = 2; taken.includes(name); number++) name = `${stem}-${number}.csv`;
+  return name;
 }
 
 /**
@@ -47,107 +84,42 @@ function rowsOfRuling(ruling, queue) {
 }
 
 /**
- * The file's rows: every annotator's rulings that the report lacks, and then the report's own that
- * the random sample has now reached, of which there are `repeated`.
+ * The rows of one annotator's file: their rulings that the report lacks, and then the report's own
+ * that their random sample has now reached, of which there are `repeated`.
  * @param {RulingDesk} desk
+ * @param {string} annotator
  */
-function rulingFile(desk) {
-  const sampled = sampledKeys(desk);
+function rulingFile(desk, annotator) {
+  const [sampled, news] = [sampledKeys(desk, annotator), newRulings(desk)];
+  /** @type {{cells: unknown[], more: Record<string, string>}[]} */
   const rows = [];
-  const written = new Set();
-  const units = [...desk.items, ...desk.book.rulings()].map((each) => each.unit);
-  const agentColumns = AGENT_COLUMNS.filter((name) => units.some((unit) => unit[4]?.[name]));
-  /** @param {Unit} unit */
-  const agentCells = (unit) => agentColumns.map((name) => unit[4]?.[name] ?? "");
-  for (const ruling of desk.book.rulings()) {
-    if (desk.inReport(ruling)) continue;
-    const key = JSON.stringify(ruling.unit);
-    for (const row of rowsOfRuling(ruling, sampled.has(key) ? "random" : ruling.queue)) {
-      rows.push([...row, ...agentCells(ruling.unit)]);
-    }
-    written.add(key);
+  for (const ruling of news.filter((each) => each.annotator === annotator)) {
+    const { unit, final } = ruling;
+    const queue = sampled.has(JSON.stringify(unit)) ? "random" : ruling.queue;
+    const split = queue === "random" && joinsDeclaredTestSet(desk, unit[0]) ? "test" : "";
+    const more = { ...unit[4], final: final ? "true" : "", split };
+    for (const cells of rowsOfRuling(ruling, queue)) rows.push({ cells, more });
   }
   const fresh = rows.length;
+  for (const ruling of news) if (!ruling.final) sampled.delete(JSON.stringify(ruling.unit));
   for (const key of sampled) {
     const item = desk.byKey.get(key);
-    const earlier = item && !written.has(key) ? desk.earlierOn(item, null) : [];
+    const earlier = item ? desk.earlierOn(item, null) : [];
     if (!item || earlier.some((each) => each.random)) continue;
-    for (const { label, annotator, failureClass, digest, side } of earlier) {
-      const row = [...idCells(item.unit), label, annotator, failureClass, "", "random", digest];
-      rows.push([...row, ...(desk.comparing ? [side] : []), ...agentCells(item.unit)]);
+    // A final ruling's queue counts only where the case has no other ruling.
+    const votes = earlier.filter((each) => !each.final);
+    for (const each of votes.length ? votes : earlier) {
+      const said = [each.label, each.annotator, each.failureClass, each.note];
+      const cells = [...idCells(item.unit), ...said, "random", each.digest];
+      if (desk.data.comparing) cells.push(each.side);
+      rows.push({ cells, more: { ...item.unit[4], final: each.final ? "true" : "" } });
     }
   }
-  const header = [
-    ...RULING_COLUMNS.split(","),
-    ...(desk.comparing ? ["side"] : []),
-    ...agentColumns,
-  ];
-  return { rows: [header, ...rows], repeated: rows.length - fresh };
-}
-
-/**
- * Changes whenever what would be saved of the ruling does.
- * @param {OwnRuling} ruling
- */
-function rulingPrint(ruling) {
-  return scramble(JSON.stringify(rowsOfRuling(ruling, ruling.queue)));
-}
-
-/**
- * @param {RulingBook} book
- * @param {OwnRuling} ruling
- */
-function isSaved(book, ruling) {
-  return book.get(`saved:${rulingSlot(ruling.annotator, ruling.unit)}`) === rulingPrint(ruling);
-}
-
-/**
- * @param {RulingBook} book
- * @param {OwnRuling[]} rulings
- */
-function markSaved(book, rulings) {
-  for (const ruling of rulings) {
-    book.put(`saved:${rulingSlot(ruling.annotator, ruling.unit)}`, rulingPrint(ruling));
-  }
-}
-
-/**
- * The records that say a ruling was saved, where it has since been withdrawn.
- * @param {RulingBook} book
- */
-function withdrawnSinceSaving(book) {
-  const marks = [...book.records.keys()].filter((name) => name.startsWith("saved:"));
-  return marks.filter((name) => book.get(name) !== null && !book.ruling(name.slice(6)));
-}
-
-/**
- * How many rulings were made, changed or withdrawn since the last save.
- * @param {RulingBook} book
- */
-function unsavedCount(book) {
-  const changed = book.rulings().filter((ruling) => !isSaved(book, ruling));
-  return changed.length + withdrawnSinceSaving(book).length;
-}
-
-/**
- * What was saved from an earlier page and did not reach this report as it was: the rulings that the
- * report has otherwise, and those that it lacks. A file edited on purpose and an older copy of the
- * file look alike from here, so the reader is told.
- * @param {RulingDesk} desk
- */
-function rulingsAstray(desk) {
-  const [overruled, lacking] = /** @type {QueueItem[][]} */ ([[], []]);
-  for (const ruling of desk.earlier.size ? desk.book.rulings() : []) {
-    const item = desk.byKey.get(JSON.stringify(ruling.unit));
-    if (!item || !desk.savedElsewhere(ruling)) continue;
-    const own = desk.earlier.get(item.key)?.filter((each) => each.annotator === ruling.annotator);
-    /** @param {RulingAnswer} answer */
-    const held = ({ side, label }) =>
-      own?.some((each) => each.side === side && each.label === label);
-    if (!own?.length) lacking.push(item);
-    else if (!ruling.answers.every(held)) overruled.push(item);
-  }
-  return { overruled, lacking };
+  const optional = [...AGENT_COLUMNS, "final", "split"];
+  const used = optional.filter((name) => rows.some(({ more }) => more[name]));
+  const header = [...RULING_COLUMNS.split(","), ...(desk.data.comparing ? ["side"] : []), ...used];
+  const body = rows.map(({ cells, more }) => [...cells, ...used.map((name) => more[name])]);
+  return { rows: [header, ...body], repeated: rows.length - fresh };
 }
 
 /** A file that cannot be loaded. The message is for the reader. */
@@ -198,7 +170,7 @@ function rulingRecords(text) {
     }
   }
   const records = rows.map((cells) => {
-    const known = [...RULING_COLUMNS.split(","), "side", ...AGENT_COLUMNS];
+    const known = [...RULING_COLUMNS.split(","), "side", "final", ...AGENT_COLUMNS];
     const record = Object.fromEntries(known.map((name) => [name, ""]));
     names.forEach((name, at) => {
       const cell = (cells[at] ?? "").replace(/^'(?=\s*[=+\-@'＝＋－＠]|[\t\r\n])/, "");
@@ -226,17 +198,19 @@ function readRulingFile(text, desk) {
     }
     const [{ unit }, annotator] = [items[0], desk.annotatorNamed(row.annotator)];
     const queue = row.queue.toLowerCase();
-    const turned = row.note.endsWith(TURNED_REMARK);
-    const ruling = rulings.get(rulingSlot(annotator, unit)) ?? {
+    const final = /^(true|yes|1)$/i.test(row.final);
+    const known = rulings.get(rulingSlot(annotator, unit));
+    if (known?.final && !final) continue;
+    /** @type {OwnRuling} */
+    const ruling = (known?.final === final && known) || {
       unit,
       annotator,
       answers: [],
-      note: turned ? row.note.slice(0, -TURNED_REMARK.length) : row.note,
+      ...readNote(row.note),
       failureClass: "",
       queue: ["random", "contested"].includes(queue) ? queue : "",
       seed: null,
-      turned,
-      settles: !queue && items[0].tags.has("tied"),
+      final,
       at: rulings.size,
     };
     rulings.set(rulingSlot(annotator, unit), ruling);

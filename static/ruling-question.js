@@ -21,9 +21,16 @@
  * @property {string} batch Changes with the rulings files that the report was built with.
  * @property {Record<string, RulingScale>} kinds The scales that any evaluator may have.
  * @property {[evaluator: string, scale: RulingScale][]} scales Those that have one of their own.
- * @property {boolean} reveal The judges' verdicts may be told once a case is ruled.
  * @property {number} enough How many rulings an evaluator needs.
- * @property {string} file The name to save under.
+ * @property {Record<string, number> | null} counted How many of each evaluator's the report counts.
+ * @property {TestSet | null} testSet
+ * @property {string[]} taken The names of the report's own files of rulings.
+ */
+
+/**
+ * @typedef {object} TestSet
+ * @property {number | null} share That of `--holdout`; null if only a `split` column makes the set.
+ * @property {Record<string, boolean>} ruled For each case that the report has rulings on, if it is in.
  */
 
 /**
@@ -41,6 +48,16 @@ function turnedLabel(label, turned) {
  */
 function textOfField(blocks, field) {
   return blocks.find((block) => block.field === field)?.text ?? null;
+}
+
+/**
+ * Leaves out the agent, so that nobody rules on a reputation.
+ * @param {QueueItem} item
+ */
+function itemName({ unit: [caseId, evaluator, trace, span] }) {
+  return [caseId, evaluator === "default" ? "" : evaluator, trace, span]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 class RulingQuestion {
@@ -69,8 +86,8 @@ class RulingQuestion {
     const blind = [judged.blocks, judged.later ?? []].every((blocks) =>
       blocks.some((block) => ["output", "claim"].includes(block.field)),
     );
-    const canTurn = data.comparing ? blind && !this.same : this.scale.kind === "pair" && pair;
-    this.turned = turned && canTurn;
+    this.shuffled = data.comparing ? blind && !this.same : this.scale.kind === "pair" && pair;
+    this.turned = turned && this.shuffled;
     if (this.turned) this.sides.reverse();
     /** What stands after a text's caption to say whose it is. */
     this.whose = this.sides.map((side, at) => (blind ? `${at + 1}` : `(${data.sideNames[side]})`));
@@ -78,10 +95,27 @@ class RulingQuestion {
     this.asked = data.comparing && !this.same ? this.whose.map((name) => `Output ${name}`) : [""];
   }
 
+  /** Says which agent wrote the output only if it has to be looked up elsewhere. */
+  heading() {
+    const shown = this.judged.blocks.some(
+      ({ field, text }) => /^(output|claim)/.test(field) || Object.hasOwn(Object(text), "turns"),
+    );
+    const agents = shown ? "" : Object.values(this.item.unit[4] ?? {}).join(" vs ");
+    return [itemName(this.item), agents].filter(Boolean).join(" · ");
+  }
+
   /** Names the evaluator, since the next case in a queue may be under another. */
   prompt() {
     const evaluator = this.item.unit[1];
     return evaluator === "default" ? this.scale.prompt : `${evaluator}: ${this.scale.prompt}`;
+  }
+
+  /** What is saved after a note, so that "B is wrong" can be understood later. */
+  orderRemark() {
+    if (!this.shuffled) return "";
+    const pair = this.turned ? ["output_b", "output_a"] : ["output_a", "output_b"];
+    const [first, second] = this.sides.length ? this.sides : pair;
+    return ` [Order shown: ${first} first, ${second} second.]`;
   }
 
   /** The texts as they are shown: two outputs in their drawn order, named only by position. */

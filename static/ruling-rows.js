@@ -23,22 +23,3 @@ async function judgedTexts(lists, item) {
   }
   return found;
 }
-
-/**
- * What the first few judges said of an item.
- * @param {ListView[]} lists
- * @param {QueueItem} item
- * @param {(word: string) => string} asShown
- */
-function verdictsOn(lists, item, asShown) {
-  const places = item.places.filter(([list]) => list === item.places[0][0]).slice(0, 6);
-  const said = places.map(([list, row]) => {
-    const { rows } = lists[list];
-    const words = rows.voteWords(row).map(asShown);
-    /** @param {string} word */
-    const counted = (word) => `${word} (${words.filter((each) => each === word).length})`;
-    const told = words.length > 3 ? [...new Set(words)].map(counted) : words;
-    return told.length ? `${rows.groupOf(row).judge || "The seats"} said ${told.join(", ")}.` : "";
-  });
-  return said.join(" ");
-}

@@ -12,7 +12,7 @@ class RulingScreen {
     this.lists = lists;
     this.data = data;
     this.said = "";
-    /** No choice counts until its case is on the screen. */
+    /** No choice is made until its case is on the screen. */
     this.loading = true;
     this.showing = 0;
     const book = openRulingBook(dialog);
@@ -24,11 +24,13 @@ class RulingScreen {
     this.view = this.takePlace(linked);
     markSaved(
       book,
-      book.rulings().filter((ruling) => this.desk.inReport(ruling)),
+      book.rulings().filter((ruling) => isInReport(this.desk, ruling)),
     );
     book.put("title", document.title);
     /** @type {RulingStartView} */
     this.start = new RulingStartView(this);
+    /** @type {RulingTeamView} */
+    this.team = new RulingTeamView(this);
     /** @type {RulingCaseView} */
     this.work = new RulingCaseView(this);
     /** @type {RulingReviewView} */
@@ -120,8 +122,9 @@ class RulingScreen {
       }, 30);
     });
     addEventListener("beforeunload", (event) => {
-      if (book.refused.size && unsavedCount(book)) event.preventDefault();
+      if (book.refused.size && unsavedSlots(book, null).length) event.preventDefault();
     });
+    addEventListener("hashchange", () => keepRefused(this.dialog, book));
   }
 
   /** @param {KeyboardEvent} event */
@@ -137,6 +140,41 @@ class RulingScreen {
   resume() {
     this.desk.book.refresh();
     return this.show(this.view);
+  }
+
+  /**
+   * Goes to the part of the sample that a link names.
+   * @param {Query} query
+   */
+  follow(query) {
+    const { desk } = this;
+    const team = teamInLink(query);
+    if (!team) return this.show("start", "That link is not whole. Ask for it to be sent again.");
+    desk.book.refresh();
+    desk.book.put("team", team);
+    const annotator = desk.annotatorNamed(query["rule.as"]);
+    desk.choose({ queue: "random", annotator, evaluator: team.evaluator, seed: team.seed });
+    return this.show("work");
+  }
+
+  /** The name that the current annotator's rulings are saved under. */
+  fileName() {
+    return rulingFileName(this.annotator(), this.data.taken);
+  }
+
+  /** On the first screen, whoever is named in its field. */
+  annotator() {
+    return (this.view === "start" ? this.start.choice("") : this.desk.place).annotator;
+  }
+
+  /**
+   * Ends one of the commands with these annotators' files.
+   * @param {string} name
+   * @param {string[]} annotators
+   */
+  drawCommand(name, annotators) {
+    const files = annotators.map((annotator) => rulingFileName(annotator, this.data.taken));
+    this.part(name).textContent = files.map((file) => ` --labels ${file}`).join("");
   }
 
   /** @param {QueueItem} item */
@@ -176,18 +214,23 @@ class RulingScreen {
     this.dialog.scrollTop = 0;
     if (view === "work") this.work.focus();
     else this.part("title").focus();
+    if (view === "work") this.work.takeKeys();
+    else this.work.keys = [];
     if (view === "start") await this.transfer.offerFound();
   }
 
   /** Redraws what another tab can change, which is never the case shown or who is ruling. */
   update() {
     const { book } = this.desk;
-    const unsaved = unsavedCount(book);
-    const fresh = book.rulings().filter((ruling) => !this.desk.inReport(ruling));
-    this.part("progress").textContent = this.progress(fresh);
-    this.part("unsaved").textContent = unsaved ? `${formatCount(unsaved)} not saved` : "";
-    this.part("save").toggleAttribute("disabled", !fresh.length && !unsaved);
+    const annotator = this.annotator();
+    const own = newRulings(this.desk).filter((ruling) => ruling.annotator === annotator);
+    this.part("progress").textContent = this.progress(own.length);
+    this.part("unsaved").textContent = unsavedWords(book, annotator);
+    const changed = own.length > 0 || unsavedSlots(book, annotator).length > 0;
+    this.part("save").toggleAttribute("disabled", !changed);
+    for (const name of findAll(this.dialog, "[data-file]")) name.textContent = this.fileName();
     this.part("no-storage").hidden = !book.refused.size;
+    keepRefused(this.dialog, book);
     markUnsaved(book);
     this.transfer.drawAstray();
     if (this.view === "start") this.start.update();
@@ -195,32 +238,59 @@ class RulingScreen {
     else this.work.update();
   }
 
-  /** @param {OwnRuling[]} fresh Every annotator's rulings that the report lacks. */
+  /** @param {number} fresh How many of the annotator's rulings the report lacks. */
   progress(fresh) {
     const { desk } = this;
-    const { annotator, queue, reviewing } = desk.place;
+    const { annotator, queue, team, reviewing } = desk.place;
     const { ruled, skipped } = desk.done(desk.place);
-    const own = fresh.filter((ruling) => ruling.annotator === annotator);
-    const parts = [`${formatCount(own.length)} ruled, ${formatCount(skipped.size)} skipped`];
+    const parts = [`${formatCount(fresh)} ruled, ${formatCount(skipped.size)} skipped`];
     const item = this.view === "work" ? desk.current() : undefined;
     if (item && !reviewing) {
       const others = desk.queue().filter(({ key }) => key !== item.key);
       const done = others.filter(({ key }) => ruled.has(key) || skipped.has(key));
       parts.push(
-        `${queue} queue, ${formatCount(done.length + 1)} of ${formatCount(others.length + 1)}`,
+        `${team ? "your part" : `${queue} queue`}, ${formatCount(done.length + 1)} of ${formatCount(others.length + 1)}`,
       );
     }
     this.part("who").textContent = `as ${annotator || "the owner"}`;
     this.part("who").hidden = this.view === "start";
-    this.part("needed").textContent = item ? this.needed(item.unit[1]) : "";
+    this.part("needed").textContent =
+      item && !team && queue !== "disputed" ? this.needed(item.unit[1]) : "";
     return parts.join(" · ");
   }
 
   /** @param {string} evaluator */
   needed(evaluator) {
-    const { ruled = 0, cases = 0 } = this.desk.coverage().get(evaluator) ?? {};
-    const enough = this.data.comparing ? Math.min(this.data.enough, cases) : this.data.enough;
+    const { ruled = 0, lacking = 0 } = rulingCoverage(this.desk).get(evaluator) ?? {};
     const count = countOfRulings(ruled) + (evaluator === "default" ? "" : ` on ${evaluator}`);
-    return ruled < enough ? `${count}; ${enough} are needed` : count;
+    return lacking ? `${count}; a first answer needs ${lackingWords(lacking, this.data)}` : count;
   }
+}
+
+/**
+ * @param {number} lacking
+ * @param {RulingData} data
+ */
+function lackingWords(lacking, { testSet }) {
+  const more = `${formatCount(lacking)} more`;
+  if (!testSet) return more;
+  if (testSet.share === null) return `${more} from the random sample`;
+  const cases = formatCount(Math.ceil(lacking / testSet.share));
+  return `${more} in the test set, which takes about ${cases} rulings`;
+}
+
+/**
+ * Each annotator saves a file of their own, so the others' unsaved rulings are named apart.
+ * @param {RulingBook} book
+ * @param {string} annotator
+ */
+function unsavedWords(book, annotator) {
+  const names = unsavedSlots(book, null).map(annotatorOfSlot);
+  const counts = [...new Set(names)].map((name) => {
+    const count = formatCount(names.filter((each) => each === name).length);
+    return name === annotator
+      ? `${count} not saved`
+      : `${count} of ${name || "the owner"}'s not saved`;
+  });
+  return counts.join(", ");
 }

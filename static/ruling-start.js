@@ -7,11 +7,11 @@ class RulingStartView {
   constructor(owner) {
     this.owner = owner;
     this.menu = find(owner.dialog, "[data-ruling=evaluator]", HTMLSelectElement);
-    const evaluators = [...owner.desk.coverage().keys()].sort();
+    const evaluators = [...rulingCoverage(owner.desk).keys()].sort();
     for (const name of evaluators) this.menu.append(new Option(name, name));
     owner.part("evaluator-label").hidden = evaluators.length < 2;
     for (const control of [this.menu, owner.field("annotator")]) {
-      control.addEventListener("input", () => this.update());
+      control.addEventListener("input", () => owner.update());
     }
     for (const button of findAll(owner.dialog, "[data-queue]")) {
       button.addEventListener("click", () => {
@@ -26,7 +26,7 @@ class RulingStartView {
   /** @param {string} queue */
   choice(queue) {
     const annotator = this.owner.desk.annotatorNamed(this.owner.field("annotator").value);
-    const seed = this.owner.field("seed").value.trim();
+    const seed = this.owner.field("seed").value.trim() || "1";
     return { queue, annotator, evaluator: this.menu.value, seed };
   }
 
@@ -55,19 +55,23 @@ class RulingStartView {
     }
     const names = desk.annotators().map((name) => new Option(name, name));
     this.owner.part("annotators").replaceChildren(...names);
+    const { annotator } = this.choice("");
+    this.owner.part("own-part").hidden = seatIn(desk.team, annotator) < 0;
+    const news = annotatorsWithNews(desk);
+    this.owner.drawCommand("start-files", news.length ? news : [annotator]);
     this.drawCoverage();
+    this.owner.team.update();
   }
 
   /** Each evaluator's count, those that need the most first. */
   drawCoverage() {
     const { desk, data } = this.owner;
-    const all = [...desk.coverage()].filter(([name]) => [name, ""].includes(this.menu.value));
+    const all = [...rulingCoverage(desk)].filter(([name]) => [name, ""].includes(this.menu.value));
     all.sort(([a, one], [b, other]) => one.ruled - other.ruled || (a < b ? -1 : 1));
-    const rows = all.slice(0, EVALUATORS_COUNTED).map(([name, { cases, ruled }]) => {
+    const rows = all.slice(0, EVALUATORS_COUNTED).map(([name, { cases, ruled, lacking }]) => {
       const row = this.owner.copyOf("coverage-row");
-      const enough = data.comparing ? Math.min(data.enough, cases) : data.enough;
-      let needed = ruled < enough ? `${formatCount(enough - ruled)} more` : "Enough";
-      if (cases < enough) needed = "Too few cases";
+      let needed = lacking ? lackingWords(lacking, data) : "No more";
+      if (lacking > cases - ruled) needed = "Too few cases";
       const texts = [
         name === "default" ? "All cases" : name,
         `${formatCount(ruled)} of ${formatCount(cases)}`,

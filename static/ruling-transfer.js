@@ -21,6 +21,7 @@ class RulingTransfer {
     this.text = "";
     /** @type {OwnRuling[]} */
     this.written = [];
+    this.writer = "";
     this.searching = 0;
     owner.onClick(owner.part("save"), () => this.save());
     owner.onClick(owner.part("copy"), () => this.copy());
@@ -48,18 +49,23 @@ class RulingTransfer {
   drawAstray() {
     const { owner } = this;
     const seen = owner.desk.book.get(`astray:${owner.data.batch}`);
-    const words = seen ? "" : astrayWords(rulingsAstray(owner.desk), owner.data.file);
+    const words = seen ? "" : astrayWords(rulingsAstray(owner.desk));
     owner.part("astray-words").textContent = words;
     owner.part("astray").hidden = !words;
   }
 
   save() {
     const { owner } = this;
-    const { rows, repeated } = rulingFile(owner.desk);
-    this.written = owner.desk.book.rulings();
+    this.writer = owner.annotator();
+    const { rows, repeated } = rulingFile(owner.desk, this.writer);
+    this.written = owner.desk.book.rulings().filter((each) => each.annotator === this.writer);
     this.text = csvText(rows);
     this.box.value = this.text;
-    saveFile(owner.data.file, [this.text], "text/csv");
+    saveFile(owner.fileName(), [this.text], "text/csv");
+    const others = annotatorsWithNews(owner.desk).filter((name) => name !== this.writer);
+    owner.drawCommand("saved-files", [...others, this.writer]);
+    owner.part("other-files").hidden = !others.length;
+    owner.part("send").hidden = !owner.desk.place.team;
     owner.part("saved").hidden = false;
     owner.part("repeated").hidden = !repeated;
     owner.part("copied").textContent = "";
@@ -73,8 +79,8 @@ class RulingTransfer {
     const { book } = this.owner.desk;
     markSaved(book, this.written);
     const held = new Set(this.written.map((each) => rulingSlot(each.annotator, each.unit)));
-    for (const name of withdrawnSinceSaving(book)) {
-      if (!held.has(name.slice("saved:".length))) book.put(name, null);
+    for (const slot of unsavedSlots(book, this.writer)) {
+      if (!held.has(slot)) book.put(`saved:${slot}`, null);
     }
     this.owner.update();
   }
@@ -90,7 +96,7 @@ class RulingTransfer {
 
   copied() {
     this.owner.part("copied").textContent =
-      `Copied. Paste it into a file named ${this.owner.data.file}.`;
+      `Copied. Paste it into a file named ${this.owner.fileName()}.`;
     this.markWritten();
   }
 
@@ -148,9 +154,9 @@ class RulingTransfer {
     const { desk } = this.owner;
     const answers = question.accept(given.answers);
     if (typeof answers === "string") return answers;
-    const ruling = { ...given, answers, seed: null, batch: desk.batch };
+    const ruling = { ...given, answers, seed: null, batch: desk.data.batch };
     const own = desk.book.ruling(rulingSlot(ruling.annotator, ruling.unit));
-    if (!own) return desk.inReport(ruling) ? "known" : ruling;
+    if (!own || (ruling.final && !own.final)) return isInReport(desk, ruling) ? "known" : ruling;
     return answers.every(({ label }, at) => label === own.answers[at]?.label)
       ? "known"
       : "conflict";
@@ -158,7 +164,7 @@ class RulingTransfer {
 
   /**
    * Offers what this browser holds on the same outputs for other pages. It is never taken unasked,
-   * since the same outputs may have been judged there against another rubric.
+   * since that page may have asked another question, or shown other text.
    */
   async offerFound() {
     const { owner } = this;
@@ -186,11 +192,11 @@ class RulingTransfer {
     find(offer, "span", HTMLElement).textContent =
       `This browser holds ${countOfRulings(rulings.length)} on the same ` +
       `${digested ? "outputs" : "ids"}, made on ${title ? `the page “${title}”` : "another page"}. ` +
-      "Take them over only if it asked the same question.";
+      "Use them only if that page asked the same question as this one.";
     owner.onClick(find(offer, "button", HTMLElement), async () => {
       const { taken } = await this.sift(rulings);
       for (const ruling of taken) owner.desk.book.add(ruling);
-      await owner.show("start", `Took over ${countOfRulings(taken.length)}.`);
+      await owner.show("start", `Added ${countOfRulings(taken.length)}.`);
     });
     return offer;
   }
@@ -206,11 +212,8 @@ function firstNames(names) {
   return names.slice(0, 5).join(", ") + (names.length > 5 ? "…" : "");
 }
 
-/**
- * @param {ReturnType<typeof rulingsAstray>} astray
- * @param {string} file
- */
-function astrayWords({ overruled, lacking }, file) {
+/** @param {ReturnType<typeof rulingsAstray>} astray */
+function astrayWords({ overruled, lacking }) {
   /** @param {QueueItem[]} items */
   const named = (items) =>
     `${countOfRulings(items.length)} saved from this browser (${firstNames(items.map(itemName))})`;
@@ -223,7 +226,7 @@ function astrayWords({ overruled, lacking }, file) {
   }
   if (lacking.length) {
     sentences.push(
-      `This report lacks ${named(lacking)}, which ${file} will hold.`,
+      `This report lacks ${named(lacking)}, which the next file that you save will hold.`,
       "Under Your rulings, withdraw any that you removed on purpose.",
     );
   }

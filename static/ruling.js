@@ -18,20 +18,41 @@ class RulingDialog {
     });
   }
 
-  open() {
+  /** @param {Query} query */
+  open(query) {
+    const toPart = Boolean(query["rule.as"]);
+    if (toPart) this.screen.then((screen) => screen.follow(query));
     if (this.dialog.open) return;
     this.dialog.hidden = false;
     this.dialog.showModal();
     document.documentElement.removeAttribute("data-blind");
-    this.screen.then((screen) => screen.resume());
+    if (!toPart) this.screen.then((screen) => screen.resume());
   }
 }
 
 /** @param {HTMLElement} dialog */
 function openRulingBook(dialog) {
-  const book = new RulingBook(() => localStorage, String(dialog.dataset.identity));
-  book.inherit(String(dialog.dataset.firstReleaseIdentity));
+  const { identity = "", firstRelease = "", secondRelease = "", labels = "" } = dialog.dataset;
+  const book = new RulingBook(() => localStorage, identity, history.state?.[identity]);
+  book.inheritSecondRelease(secondRelease, JSON.parse(labels));
+  book.inheritFirstRelease(firstRelease);
   return book;
+}
+
+/**
+ * Keeps what storage refused in the tab's history, where it outlives a reload. Asking before the
+ * page is left is not enough, since iOS never fires `beforeunload`.
+ * @param {HTMLElement} dialog
+ * @param {RulingBook} book
+ */
+function keepRefused(dialog, book) {
+  const identity = String(dialog.dataset.identity);
+  if (!book.refused.size && !history.state?.[identity]) return;
+  try {
+    history.replaceState({ ...history.state, [identity]: [...book.refused] }, "");
+  } catch {
+    // A sandboxed frame may refuse this too. The dialog already says to save before leaving.
+  }
 }
 
 /**
@@ -39,7 +60,7 @@ function openRulingBook(dialog) {
  * @param {RulingBook} book
  */
 function markUnsaved(book) {
-  const count = unsavedCount(book);
+  const count = unsavedSlots(book, null).length;
   document.getElementById("rulings-unsaved")?.remove();
   if (!count) return;
   const badge = document.createElement("span");

@@ -11,10 +11,12 @@ from markupsafe import Markup
 from evalarc_report.formatting import natural_key, value_text
 from evalarc_report.model.base import grouped
 from evalarc_report.model.command import free_folder, rulings_file, with_new_rulings
-from evalarc_report.model.grid import ASSESSED, Grid, Series, Target
+from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.ids import public_label
+from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import OWNER, Ruling
+from evalarc_report.model.verdict_labels import VERDICT_WORDS, label_key, pair_label
 from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page import packing
 
@@ -61,14 +63,16 @@ class Dialog(NamedTuple):
     """What templates/ruling.html.j2 is given."""
 
     identity: str
+    """The name of the page's rulings in the browser's storage."""
     first_release_identity: str
-    file: str
-    """The name to save under. It is never that of a rulings file which the report reads."""
+    second_release_identity: str
+    labels: Sequence[str]
+    """Every label that the dialog offers."""
     command: str
-    folder: str
-    """Where the command writes."""
+    """The scripts add the files of new rulings to its end."""
     comparing: bool
     enough: int
+    test_set: bool
     data: Markup
     """The element that holds the rest, for the scripts."""
 
@@ -76,23 +80,23 @@ class Dialog(NamedTuple):
 _VERDICT = Question(
     "verdict",
     "Should this pass?",
-    (Button("pass", "Pass", "p", tone="pass"), Button("reject", "Reject", "r", tone="reject")),
+    (Button("pass", "Pass", "1", tone="pass"), Button("reject", "Reject", "2", tone="reject")),
 )
 _CLAIM = Question(
     "verdict",
     "Is the claim true? Rule on the claim, not on the work that it is about.",
     (
-        Button("pass", "Pass", "p", "the claim is true", "pass"),
-        Button("reject", "Reject", "r", "the claim is false", "reject"),
+        Button("pass", "Pass", "1", "the claim is true", "pass"),
+        Button("reject", "Reject", "2", "the claim is false", "reject"),
     ),
 )
 _PAIR = Question(
     "pair",
     "Which output is better?",
     (
-        Button("A", "A", "a", "is better"),
-        Button("B", "B", "b", "is better"),
-        Button("tie", "Tie", "t"),
+        Button("A", "A", "1", "is better"),
+        Button("B", "B", "2", "is better"),
+        Button("tie", "Tie", "3"),
     ),
 )
 
@@ -111,12 +115,11 @@ def dialog_data(report: Report) -> Dialog:
         enough = _RULINGS_TO_CORRECT
         kinds = dict.fromkeys(kinds, _VERDICT._replace(prompt="Should each output pass?"))
     else:
-        own = _own_questions(grids, rulings)
+        own = _own_questions(grids, rulings, report.options)
     if report.parts[report.lead].section.textless_claims:
         kinds["textless"] = _CLAIM
-    # Telling a verdict would give away which output is new, or spend a case of the test set.
-    held_out = report.options.holdout or any(ruling.split for ruling in rulings)
-    judged = any(vote in grid.votes for grid in grids for vote in ASSESSED)
+    test_set = _test_set(report)
+    names = (each.name.rpartition("/")[2].casefold() for each in report.inputs)
     data = {
         "earlier": list(_earlier(rulings, report)),
         "comparing": comparing,
@@ -124,19 +127,26 @@ def dialog_data(report: Report) -> Dialog:
         "batch": _digest([each.sha256 for each in report.inputs if each.role == "labels"]),
         "kinds": {name: question.as_json() for name, question in kinds.items()},
         "scales": [(evaluator, question.as_json()) for evaluator, question in own],
-        "reveal": judged and not comparing and not held_out,
         "enough": enough,
-        "file": file,
+        "counted": _counted(report),
+        "testSet": test_set,
+        "taken": sorted({name for name in names if name.startswith("rulings")}),
     }
     name = report.parts[report.lead].section.command_for_rulings
+    asked = [question for _, question in own]
+    if len(own) < len({series.evaluator for grid in grids for series in grid.series}):
+        asked.append(_VERDICT)
+    # A new title or gate keeps the rulings. Another question, or text left out, does not.
+    own_kinds = sorted((evaluator, question.kind) for evaluator, question in own)
     return Dialog(
-        _identity(report),
+        _digest([_judgments_identity(report), own_kinds, report.options.omit_text]),
         _first_release_identity(report),
-        file,
-        with_new_rulings(report, name),
-        free_folder(report, "ruled-report"),
+        _judgments_identity(report),
+        sorted({choice.label for question in asked for choice in question.choices}),
+        command_line(report, name, ("-o", "ruled-report", "--overwrite")),
         comparing,
         enough,
+        test_set is not None,
         Markup(packing.element('data-ruling="data"', encode(data)).decode()),
     )
 
@@ -145,8 +155,8 @@ def _digest(value: object) -> str:
     return hashlib.sha256(encode(value)).hexdigest()[:24]
 
 
-def _identity(report: Report) -> str:
-    """Name the page's rulings in the browser's storage. A new title or gate keeps the name."""
+def _judgments_identity(report: Report) -> str:
+    """Return a digest of the judgments. The second release stored its rulings under this alone."""
     judged = [(each.role, each.sha256) for each in report.inputs if each.role in _JUDGMENT_ROLES]
     options = report.options.model_dump(mode="json", include=_NAMING_OPTIONS)
     return _digest([sorted(judged), options])
@@ -200,6 +210,8 @@ def _is_about(ruling: Ruling, grid: Grid, target: Target) -> bool:
 
 def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, object]]:
     """Write each ruling as an `EarlierRuling` of static/ruling-desk.js."""
+    # Where there is a calibration, its rows say who differs, and they know the pass rule.
+    differing = set() if report.calibration else _differing(rulings)
     for ruling in rulings:
         note = ruling.note or ""
         has_note = ruling.note_fits_the_page and not report.options.omit_text
@@ -215,12 +227,16 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
         }
         if ruling.final:
             entry["final"] = True
+        if ruling in differing:
+            entry["differs"] = True
         if agents := ruling.agents.named():
             entry["agents"] = agents
         yield entry
 
 
-def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tuple[str, Question]]:
+def _own_questions(
+    grids: Sequence[Grid], rulings: Sequence[Ruling], options: Options
+) -> list[tuple[str, Question]]:
     """Return the evaluators whose cases get something other than a pass or a reject."""
     every = (series for grid in grids for series in grid.series)
     questions = []
@@ -233,7 +249,7 @@ def _own_questions(grids: Sequence[Grid], rulings: Sequence[Ruling]) -> list[tup
         elif scales == {"nominal"}:
             question = _labels(peers, ruled)
         elif scales <= {"ordinal", "scores"}:
-            question = _ratings(peers, ruled)
+            question = _ratings(peers, ruled, options)
         if question is not None:
             questions.append((evaluator, question))
     return questions
@@ -254,22 +270,51 @@ def _labels(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question:
     return Question("label", "Which label is right?", choices)
 
 
-def _ratings(peers: Sequence[Series], rulings: Sequence[Ruling]) -> Question | None:
-    """Offer a button for each whole number; None for a scale that does not fit on buttons.
+def _ratings(
+    peers: Sequence[Series], rulings: Sequence[Ruling], options: Options
+) -> Question | None:
+    """Offer a button for each whole number; None if ratings do not fit on buttons, or are refused.
 
     Most inputs show only the scores that were given, and a judge that never gives a 1 or a 5 must
     not keep people from giving one. So the smallest usual scale is shown, and the rest are spare.
     """
     ends = [end for series in peers for end in series.span or ()]
-    if not ends or min(ends) < 0 or not 1 < max(ends) <= _HIGHEST_RATING:
+    # The report refuses a rating of more than twice the highest score: see rulings/scales.py.
+    highest = min(int(2 * max(ends, default=_HIGHEST_RATING)), _HIGHEST_RATING)
+    if any(series.span and not _can_cut(series) for series in peers):
+        return None
+    ends = ends or [1, _USUAL_TOP_RATINGS[0], *_thresholds(peers[0].evaluator, options)]
+    if min(ends) < 0 or not 1 < max(ends) <= _HIGHEST_RATING:
         return None
     low, high = int(min(ends)), ceil(max(ends))
     ratings = range(low, high + 1)
     if not any("trace" in series.pass_rule.sources for series in peers):
         numbers = [ruling.number for ruling in rulings if ruling.number is not None]
         ends += [number for number in numbers if 0 <= number <= _HIGHEST_RATING]
-        low, high = min(int(min(ends)), 1), ceil(max(ends))
-        high = min(next(top for top in _USUAL_TOP_RATINGS if top >= high), 2 * high)
-        ratings = range(_HIGHEST_RATING + 1)
-    choices = [Button(str(n), str(n), str(n), spare=not low <= n <= high) for n in ratings]
-    return Question("rating", "Which rating is right, on the rubric's own scale?", choices)
+        low = min(int(min(ends)), 1)
+        high = next(top for top in _USUAL_TOP_RATINGS if top >= max(ends))
+        ratings = range(highest + 1)
+    keys = {n: str(n) for n in range(low, _HIGHEST_RATING)}
+    prompt = "Which rating is right, on the rubric's own scale?"
+    if low > 0:
+        keys[_HIGHEST_RATING] = "0"
+    if high == _HIGHEST_RATING:
+        prompt += " For 10, press 0." if low > 0 else " For 10, use its button."
+    choices = [Button(str(n), str(n), keys.get(n, ""), spare=not low <= n <= high) for n in ratings]
+    return Question("rating", prompt, choices)
+
+
+def _can_cut(series: Series) -> bool:
+    """Return whether the report can read a rating: `passed` alone does not say which ones pass."""
+    rule = series.pass_rule
+    return rule.threshold is not None or rule.sources != ("passed",)
+
+
+def _thresholds(evaluator: str, options: Options) -> Iterator[float]:
+    """Yield the pass rule's threshold, the only hint of the scale before anything is judged."""
+    for option in (options.pass_at_least, options.pass_at_most):
+        given = option
+        if isinstance(option, dict):
+            given = option.get(evaluator, option.get(EVERY_EVALUATOR))
+        if isinstance(given, int | float):
+            yield given

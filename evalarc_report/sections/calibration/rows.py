@@ -102,6 +102,8 @@ def _state(each: Scored, shift: str | None) -> State:
 
 def _tags(each: Scored, kind: str) -> list[str]:
     wanted = {kind: True, "sampled": each.truth.random, "ruled": kind != "tied"}
+    # For the ruling dialog. Unlike the filter `annotators_differ`, it covers the test set too.
+    wanted["votes_differ"] = len(set(each.truth.answers)) > 1
     return [tag for tag, applies in wanted.items() if applies]
 
 
