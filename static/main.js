@@ -166,7 +166,7 @@ class Page {
       this.ruling.open(this.query);
       // The dialog keeps its own place, so a link to a part is followed once and not on a reload.
       const followed = RULING_KEYS.map((key) => [key, key === "rule" ? "1" : ""]);
-      if (this.query["rule.as"]) this.navigate(Object.fromEntries(followed), false);
+      if (this.query["rule.team"]) this.navigate(Object.fromEntries(followed), false);
     } else {
       this.ruling?.dialog.close();
     }

@@ -212,6 +212,7 @@ class RulingScreen {
     this.update();
     this.loading = false;
     this.dialog.scrollTop = 0;
+    scrollTranscripts(this.part("judged"));
     if (view === "work") this.work.focus();
     else this.part("title").focus();
     if (view === "work") this.work.takeKeys();
@@ -274,9 +275,7 @@ class RulingScreen {
 function lackingWords(lacking, { testSet }) {
   const more = `${formatCount(lacking)} more`;
   if (!testSet) return more;
-  if (testSet.share === null) return `${more} from the random sample`;
-  const cases = formatCount(Math.ceil(lacking / testSet.share));
-  return `${more} in the test set, which takes about ${cases} rulings`;
+  return `${more} ${testSet.share === null ? "from the random sample" : "in the test set"}`;
 }
 
 /**

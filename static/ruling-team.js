@@ -70,12 +70,13 @@ function readTeam(given) {
 function linkToPart(team, name) {
   return formatQuery({
     rule: "1",
-    "rule.as": name,
     "rule.team": team.names.join(","),
     "rule.cases": String(team.cases),
     "rule.shared": String(team.shared),
     "rule.seed": team.seed,
     "rule.evaluator": team.evaluator,
+    // Last, so that a link which was cut short names nobody.
+    "rule.as": name,
   });
 }
 
@@ -91,6 +92,6 @@ function teamInLink(query) {
     seed: query["rule.seed"],
     evaluator: query["rule.evaluator"],
   });
-  if (typeof team === "string" || !team.seed) return null;
+  if (typeof team === "string") return null;
   return team.names.includes(query["rule.as"]) ? team : null;
 }

@@ -20,7 +20,7 @@ class RulingDialog {
 
   /** @param {Query} query */
   open(query) {
-    const toPart = Boolean(query["rule.as"]);
+    const toPart = Boolean(query["rule.team"]);
     if (toPart) this.screen.then((screen) => screen.follow(query));
     if (this.dialog.open) return;
     this.dialog.hidden = false;

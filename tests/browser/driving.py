@@ -45,11 +45,15 @@ class Reader:
         page.set_default_timeout(15_000)
         page.on("pageerror", lambda error: self.trouble.append(str(error)))
         page.on("console", lambda m: m.type == "error" and self.trouble.append(m.text))
-        page.on("dialog", lambda dialog: (self.trouble.append(dialog.message), dialog.dismiss()))
+        page.on("dialog", self.refuse_dialog)
         page.on("request", self._requested)
         self.rows = page.locator("section:not([hidden]) .row")
         self.status = page.locator(".list").get_by_role("status")
         self.dialog = page.get_by_role("dialog")
+
+    def refuse_dialog(self, dialog):
+        self.trouble.append(dialog.message)
+        dialog.dismiss()
 
     def _requested(self, request):
         if not (request.is_navigation_request() and request.url.startswith("file:")):

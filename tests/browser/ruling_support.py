@@ -9,6 +9,9 @@ from contextlib import chdir
 from browser.driving import Reader, build, judgments
 from playwright.sync_api import expect
 
+# The first letters of pass, reject, A, B, tie, skip and undo, and the keys that choose them.
+KEYS = {"p": "1", "r": "2", "a": "1", "b": "2", "t": "3", "s": "ArrowRight", "u": "ArrowLeft"}
+
 
 def forty_cases():
     """The judge passes the even ones in its first run, and flips on every tenth."""
@@ -41,7 +44,7 @@ class Annotator:
             self.button("Change queue").click()
         expect(self.part("start")).to_be_visible()
         if name is not None:
-            self.dialog.get_by_label("Annotator").fill(name)
+            self.dialog.get_by_label("Your name").fill(name)
         if evaluator is not None:
             self.part("evaluator").select_option(evaluator)
         self.button(button).click()
@@ -60,11 +63,11 @@ class Annotator:
         return self.part("name").text_content().partition(" · ")[0]
 
     def keys(self, *keys):
-        """Press each shortcut, with Enter so as not to wait for it, and see it take effect."""
+        """Press the key of each choice in `KEYS`, or each digit, and see it take effect."""
         for key in keys:
-            before = self.part("last").text_content()
-            self.reader.press(*key, "Enter")
-            expect(self.part("last")).not_to_have_text(before)
+            before = self.dialog.text_content()
+            self.reader.press(KEYS.get(key, key))
+            expect(self.dialog).not_to_have_text(before)
 
     def download(self):
         with self.page.expect_download() as download:

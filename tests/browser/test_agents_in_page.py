@@ -1,6 +1,7 @@
 """A page on several agents' answers to the same cases."""
 
 import json
+import re
 
 import pytest
 from browser.driving import build
@@ -50,10 +51,13 @@ def test_search_finds_an_agent(newcomer, report):
     expect(newcomer.page.locator(".row .case small")).to_have_text(["beta", "beta"])
 
 
-def test_saved_rulings_name_their_agent(reader, report, tmp_path):
+def test_the_agent_is_hidden_while_ruling_and_named_in_the_file(reader, report, tmp_path):
     owner = Annotator(reader)
     owner.open(report).start()
-    owner.keys(*"pppp")
+    for _ in range(4):
+        assert not re.search("alpha|beta", owner.dialog.inner_text())
+        owner.keys("p")
+    assert {agent for (agent,) in owner.saved("agent")[:2]} == {"alpha", "beta"}
     assert sorted(owner.saved("case_id", "agent")) == [
         (case, agent) for case in ("c0", "c1") for agent in ("alpha", "beta")
     ]

@@ -91,29 +91,48 @@ def test_a_case_whose_output_changed_is_set_aside_and_asked_again(owner, tmp_pat
     assert owner.open(page).start().case == case
 
 
-def test_verdicts_are_hidden_until_ruled(owner, report):
+def test_verdicts_are_hidden_until_the_dialog_is_closed(owner, report):
     owner.open(report)
-    expect(owner.part("card-contested")).to_contain_text("can overstate a judge as well as")
-    owner.start("Start contested targets")
+    expect(owner.part("card-contested")).to_contain_text("look better or worse than it is")
+    owner.start("Start contested cases")
     seen = owner.page.locator("body").inner_text()
     assert f"Answer to {owner.case}" in seen
     assert [word for word in ("Thought", "0.9", "disagreement", "said") if word in seen] == []
-    owner.keys("s")
-    expect(owner.dialog).not_to_contain_text("said")
+    case = owner.case
     owner.keys("p")
-    expect(owner.dialog).to_contain_text("said pass, reject.")
+    expect(owner.part("last")).to_have_text(f"{case} · e: you chose pass.")
+    expect(owner.page.locator("main")).to_be_hidden()
 
 
-def test_a_test_set_needs_more_rulings_and_no_verdict_is_told(owner, tmp_path):
-    rulings = [{"case_id": f"c{n}", "label": "pass"} for n in range(10)]
-    owner.open(page_of(tmp_path, forty_cases(), rulings, "--holdout", "0.5")).start().keys("p")
-    expect(owner.part("last")).to_contain_text("you chose pass.")
-    expect(owner.part("needed")).to_contain_text("40 are needed")
-    expect(owner.dialog).not_to_contain_text("said")
+def test_under_holdout_the_dialog_and_the_report_ask_for_as_many(owner, tmp_path):
+    rulings = [{"case_id": f"c{n}", "label": "reject" if n % 2 else "pass"} for n in range(4)]
+    options = ("--holdout", "0.5", "--min-labels", "10")
+    owner.open(page_of(tmp_path, forty_cases(), rulings, *options)).start()
+    while "needs" in owner.part("needed").text_content():
+        expect(owner.part("needed")).to_contain_text("more in the test set")
+        owner.keys("r" if int(owner.case[1:]) % 2 else "p")
+    page = owner.rebuild(tmp_path)
+    assert only_judge(page)["n"] == 10
+    expect(owner.open(page).part("coverage")).to_contain_text("No more")
+
+
+def test_new_random_rulings_join_a_declared_test_set(owner, tmp_path):
+    splits = {"c1": "test", "c2": "test", "c3": "dev", "c4": ""}
+    rulings = [{"case_id": case, "label": "pass", "split": split} for case, split in splits.items()]
+    owner.open(page_of(tmp_path, forty_cases(), rulings, "--min-labels", "5"))
+    owner.start("Start contested cases").keys("p")
+    expect(owner.part("needed")).to_contain_text("needs 3 more from the random sample")
+    owner.start().keys(*"ppr")
+    expect(owner.part("needed")).not_to_contain_text("needs")
+    saved = owner.saved("case_id", "queue", "split")
+    assert [split for case, _, split in saved if case in splits and split] == []
+    joined = [case for case, _, split in saved if split == "test"]
+    assert len(joined) >= 3
+    assert only_judge(owner.rebuild(tmp_path))["n"] == 2 + len(joined)
 
 
 def test_the_contested_queue_ends_and_skipped_cases_can_be_taken_up_again(owner, report):
-    skipped = owner.open(report).start("Start contested targets").case
+    skipped = owner.open(report).start("Start contested cases").case
     owner.keys(*"sppp")
     expect(owner.dialog).to_contain_text("Nothing is left")
     assert len(owner.saved()) == 3
@@ -138,7 +157,7 @@ def test_the_sample_passes_over_ruled_cases_and_stays_whole(owner, tmp_path):
 def test_each_evaluator_is_counted_and_can_be_ruled_alone(owner, stability):
     rows = forty_cases() + [{**row, "evaluator": "tone"} for row in forty_cases()]
     owner.open(stability(rows)).start(evaluator="tone").keys(*"ppr")
-    expect(owner.part("needed")).to_have_text("3 rulings on tone; 20 are needed")
+    expect(owner.part("needed")).to_have_text("3 rulings on tone; a first answer needs 17 more")
     assert owner.saved("evaluator") == [("tone",)] * 3
     owner.button("Change queue").click()
     owner.part("evaluator").select_option("")
@@ -146,16 +165,16 @@ def test_each_evaluator_is_counted_and_can_be_ruled_alone(owner, stability):
     expect(owner.part("coverage").get_by_role("cell")).to_have_text(cells)
 
 
-def test_a_tie_is_settled_by_one_more_annotator(owner, tmp_path):
+def test_a_tie_is_settled_by_a_final_ruling(owner, tmp_path):
     votes = [("c1", "ana", "pass"), ("c1", "bo", "reject"), ("c2", "ana", "pass")]
     rulings = [{"case_id": case, "annotator": who, "label": label} for case, who, label in votes]
     page = page_of(tmp_path, forty_cases(), rulings)
     assert calibration(page)["rulings"]["ties"] == 1
-    assert owner.open(page).start("Settle ties").case == "c1"
+    assert owner.open(page).start("Settle disputed cases").case == "c1"
     expect(owner.part("standing")).to_be_hidden()
     owner.keys("r")
     expect(owner.dialog).to_contain_text("Nothing is left")
-    assert owner.saved("case_id", "label", "annotator", "queue") == [("c1", "reject", "", "")]
+    assert owner.saved("case_id", "label", "queue", "final") == [("c1", "reject", "", "true")]
     page = owner.rebuild(tmp_path)
     assert (calibration(page)["rulings"]["ties"], only_judge(page)["tn"]) == (0, 1)
 
@@ -176,7 +195,7 @@ def test_a_panel_says_what_pass_means_and_keeps_its_vetoes(owner, tmp_path):
 
 
 def test_rulings_are_listed_marked_unsaved_changed_and_withdrawn(owner, report):
-    owner.open(report).start("Start contested targets")
+    owner.open(report).start("Start contested cases")
     first = owner.case
     owner.keys("p")
     second = owner.case

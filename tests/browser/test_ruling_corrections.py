@@ -1,5 +1,6 @@
-"""Second thoughts: an edited or outdated rulings file, a click after a key, a wider scale."""
+"""Second thoughts: an edited or outdated rulings file, a cleared note, a wider scale."""
 
+import json
 import shlex
 from contextlib import chdir
 
@@ -69,15 +70,19 @@ def test_the_command_leaves_the_default_folder_alone(owner, table):
     assert (table.parent / "ruled-report" / "calibration.json").is_file()
 
 
-def test_a_click_corrects_a_key_that_is_still_waiting(owner, table):
-    owner.page.clock.install()
+def test_a_cleared_note_and_class_stay_cleared(owner, table):
     case = owner.open(build(table.with_name("first"), "audit", table)).start().case
-    expect(owner.button("Reject")).to_be_enabled()
-    owner.page.clock.pause_at(owner.page.evaluate("Date.now()") / 1000 + 60)
-    owner.reader.press("p")
-    owner.button("Reject").click()
-    owner.page.clock.resume()
-    assert owner.saved("case_id", "label") == [(case, "reject")]
+    for note in ("first thought", "", "second thought", ""):
+        owner.note.fill(note)
+        owner.failure_class.fill(note and "rude")
+        owner.button("Reject").click()
+        page = owner.rebuild(table.parent)
+        rows = json.loads(owner.reader.open(page).save("Save data as JSON"))["rows"]["calibration"]
+        ((label, text),) = [(n["label"], n["text"]) for row in rows for n in row.get("notes", ())]
+        assert ("rude" in label, text or "") == (bool(note), note)
+        owner.open(page).button("Your rulings").click()
+        owner.button(f"Change {case} · e").click()
+        expect(owner.note).to_have_value(note)
 
 
 def test_a_rating_scale_follows_earlier_rulings_and_can_be_widened(owner, tmp_path):
@@ -89,7 +94,7 @@ def test_a_rating_scale_follows_earlier_rulings_and_can_be_widened(owner, tmp_pa
     digits = owner.part("choices").locator("button span")
     expect(digits).to_have_text([str(n) for n in range(1, 8)])
     case = owner.case
-    owner.button("Show 0 to 10").click()
+    owner.button("Show more ratings").click()
     expect(digits).to_have_text([str(n) for n in range(11)])
     owner.keys("9", "0")
     assert owner.saved("case_id", "label")[0] == (case, "9")

@@ -56,7 +56,7 @@ def test_rulings_survive_a_reload_and_load_into_a_moved_page(firefox, stability,
     start(page)
     sample()
     first = part("name").text
-    ActionChains(firefox).send_keys("poor answer", Keys.ESCAPE, "r").perform()
+    ActionChains(firefox).send_keys("poor answer", Keys.ESCAPE, "2").perform()
     until(lambda: "1 ruled" in part("progress").text)
     second = part("name").text
     firefox.refresh()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from browser.driving import build, judgments
-from browser.ruling_support import Annotator
+from browser.ruling_support import KEYS, Annotator
 from playwright.sync_api import expect
 from support import axe_violations, write_csv
 
@@ -41,17 +41,25 @@ def test_a_pair_is_shown_in_a_drawn_order_that_saving_undoes(owner, tmp_path):
     owner.open(page_of(tmp_path, rows)).start()
     assert choices(owner) == ["A", "B", "Tie"]
     assert axe_violations(owner.page) == []
+    expect(owner.part("shuffled")).to_be_visible()
     pressed = []
     for _ in range(9):
         shown = owner.part("judged").inner_text()
         assert shown.index("Output A") < shown.index("Output B")
         pressed.append("A" if good_comes_first(owner) else "B")
+        owner.note.fill(f"{pressed[-1].lower()} is right")
+        owner.reader.press("Enter")
         owner.keys(pressed[-1].lower())
         side = pressed[-1]
-        expect(owner.part("last")).to_contain_text(f"you chose {side}. judge said {side}, {side}.")
+        expect(owner.part("last")).to_contain_text(f"you chose {side}.")
     owner.keys("t")
     assert set(pressed) == {"A", "B"}
     assert owner.saved("label") == [("A",)] * 9 + [("tie",)]
+    assert set(owner.saved("note")) == {
+        ("a is right [Order shown: output_a first, output_b second.]",),
+        ("b is right [Order shown: output_b first, output_a second.]",),
+        ("",),
+    }
     page = owner.rebuild(tmp_path)
     (judge,) = json.loads(page.with_name("calibration.json").read_bytes())["judges"].values()
     assert (judge["table"]["A"]["A"], judge["table"]["tie"]["A"]) == (9, 1)
@@ -73,11 +81,37 @@ def test_a_rating_offers_the_digits_that_the_judge_never_gave_too(owner, tmp_pat
     rows = labelled(scores, "score", output="Text.")
     owner.open(page_of(tmp_path, rows, "--scale", "ordinal", "--pass-at-least", "4")).start()
     assert choices(owner) == [str(digit) for digit in range(1, top + 1)]
-    owner.keys("1", str(top))
+    owner.keys("1", str(top % 10))
     assert owner.saved("label") == [("1",), (str(top),)]
     page = owner.rebuild(tmp_path)
     (judge,) = json.loads(page.with_name("calibration.json").read_bytes())["judges"].values()
     assert judge["n"] == 2
+
+
+@pytest.mark.parametrize("scores", [(2, 3, 4), (1, 2, 3), (1, 2, 2)])
+def test_the_highest_rating_on_offer_is_one_that_the_report_takes(owner, tmp_path, scores):
+    rows = labelled(scores, "score", output="Text.")
+    owner.open(page_of(tmp_path, rows, "--scale", "ordinal", "--pass-at-least", "2")).start()
+    assert "9" not in choices(owner)
+    owner.button("Show more ratings").click()
+    expect(owner.part("widen")).to_be_hidden()
+    owner.button(choices(owner)[-1]).click()
+    assert owner.rebuild(tmp_path).with_name("calibration.json").is_file()
+
+
+def test_ratings_are_not_asked_for_where_nothing_says_which_of_them_pass(owner, tmp_path):
+    rows = [row | {"passed": row["score"] > 2} for row in labelled((1, 3, 5), "score")]
+    owner.open(page_of(tmp_path, rows, "--scale", "ordinal")).start()
+    assert choices(owner) == ["Pass", "Reject"]
+
+
+@pytest.mark.parametrize(("rule", "top"), [((), 5), (("--pass-at-least", "8"), 10)])
+def test_ratings_can_be_given_before_anything_is_judged(owner, tmp_path, rule, top):
+    cases = write_csv(tmp_path / "cases.csv", [{"question": "Where?", "answer": "Here."}])
+    owner.open(build(tmp_path / "first", "audit", cases, "--scale", "ordinal", *rule)).start()
+    assert choices(owner) == [str(digit) for digit in range(1, top + 1)]
+    owner.keys("4")
+    expect(owner.open(owner.rebuild(tmp_path)).part("left-random")).to_have_text("0 left")
 
 
 def test_the_reference_context_rubric_and_a_transcript_are_shown(owner, tmp_path):
@@ -105,7 +139,7 @@ def test_a_comparison_asks_for_both_outputs_without_saying_which_is_new(owner, t
         assert [word for word in ("before", "after", "old", "new", "said") if word in seen] == []
         first, second = "pr" if good_comes_first(owner) else "rp"
         orders.add(first)
-        owner.reader.press(first, "Enter")
+        owner.reader.press(KEYS[first])
         expect(owner.part("choices").get_by_role("button", pressed=True)).to_have_count(1)
         owner.keys(second)
     assert orders == {"p", "r"}

@@ -30,7 +30,7 @@ def test_a_draft_stays_with_its_case_through_another_queue_and_a_reload(owner):
     owner.keys("s")
     case = owner.case
     draft(owner, "cites nothing", "unsupported")
-    other = owner.start("Start contested targets").case
+    other = owner.start("Start contested cases").case
     assert other != case
     owner.keys("p")
     owner.start().reload()
@@ -56,7 +56,7 @@ def test_undo_brings_back_each_case_with_its_own_note(owner):
 
 
 def test_undo_returns_to_the_queue_that_the_case_came_from(owner):
-    case = owner.start("Start contested targets").case
+    case = owner.start("Start contested cases").case
     owner.keys("p")
     owner.start().keys("u", "r")
     assert owner.saved("case_id", "label", "queue") == [(case, "reject", "contested")]
@@ -83,7 +83,9 @@ def test_a_double_click_rules_once(owner, gap):
     assert owner.saved("case_id") == [(case,)]
 
 
-@pytest.mark.parametrize("text", ["poor answer, sure", "Rude", "spurs", "wrong price"])
+@pytest.mark.parametrize(
+    "text", ["poor answer, sure", "Rude", "pr", "has 2 errors", "(1) is wrong", "3 of 12 wrong"]
+)
 def test_typing_outside_the_field_writes_the_note(owner, text):
     case = owner.case
     owner.page.keyboard.type(text)
@@ -93,12 +95,25 @@ def test_typing_outside_the_field_writes_the_note(owner, text):
     assert owner.saved("case_id", "label", "note") == [(case, "reject", text)]
 
 
-def test_a_key_acts_by_itself_and_once_if_struck_twice(owner):
-    case = owner.case
+def test_quick_keys_each_rule_and_a_held_key_rules_once(owner):
     owner.page.mouse.click(5, 790)
-    owner.reader.press("p", "p")
+    owner.page.keyboard.type("11212")
+    for _ in range(3):
+        owner.page.keyboard.down("1")
+    owner.page.keyboard.up("1")
+    expect(owner.part("progress")).to_contain_text("6 ruled")
+    labels = ["pass", "pass", "reject", "pass", "reject", "pass"]
+    assert owner.saved("label", "note") == [(label, "") for label in labels]
+
+
+def test_a_note_that_follows_a_digit_offers_to_undo_its_ruling(owner):
+    case = owner.case
+    owner.page.keyboard.type("2 errors in 1 line")
+    expect(owner.part("last")).to_contain_text("that 2 as the start of this note, choose Undo")
     expect(owner.part("progress")).to_contain_text("1 ruled")
-    assert owner.saved("case_id") == [(case,)]
+    owner.button("Undo").click()
+    expect(owner.part("progress")).to_contain_text("0 ruled")
+    assert owner.case == case
 
 
 def test_escape_leaves_the_note_before_it_closes_and_then_keys_stop(owner):
@@ -109,7 +124,7 @@ def test_escape_leaves_the_note_before_it_closes_and_then_keys_stop(owner):
     owner.reader.press("Escape")
     expect(owner.button("Rule on cases")).to_be_focused()
     expect(owner.page.locator("main")).to_be_visible()
-    owner.reader.press("p", "Enter")
+    owner.reader.press("1", "Enter")
     expect(owner.note).to_have_value("half a thought")
     expect(owner.part("progress")).to_contain_text("0 ruled")
 
@@ -169,10 +184,15 @@ def test_each_tab_keeps_its_annotator_and_each_annotator_starts_at_the_start(fir
     assert second_tab.start(name="Bo").case == one
     expect(second_tab.part("standing")).to_be_hidden()
     second_tab.keys("r")
-    expect(first_tab.part("unsaved")).to_have_text("2 not saved")
+    expect(first_tab.part("unsaved")).to_have_text("1 not saved, 1 of Bo's not saved")
     first_tab.reload()
     expect(first_tab.part("who")).to_have_text("as Ana")
     first_tab.keys("r")
-    expected = [(one, "Ana", "pass"), (one, "Bo", "reject"), (two, "Ana", "reject")]
+    expected = [(one, "Ana", "pass"), (two, "Ana", "reject")]
     assert first_tab.saved("case_id", "annotator", "label") == expected
+    expect(first_tab.part("unsaved")).to_have_text("1 of Bo's not saved")
+    expect(first_tab.part("saved-files")).to_have_text(
+        " --labels rulings-bo.csv --labels rulings-ana.csv"
+    )
+    assert second_tab.saved("case_id", "annotator", "label") == [(one, "Bo", "reject")]
     expect(second_tab.start(name=" ana").part("progress")).to_contain_text("2 ruled")

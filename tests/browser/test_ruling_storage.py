@@ -6,7 +6,7 @@ import pytest
 from browser.driving import build
 from browser.ruling_support import Annotator, forty_cases
 from playwright.sync_api import expect
-from support import write_csv
+from support import ROOT, write_csv
 
 # What the first release's page of `trace-stability judgments.csv --pass-at-least 0.5` stored under.
 FIRST_RELEASE_TABLE = (
@@ -44,9 +44,36 @@ def test_rulings_on_the_same_outputs_from_another_page_are_offered_not_taken(own
     expect(owner.part("found")).to_contain_text("1 ruling on the same outputs")
     expect(owner.part("found")).to_contain_text("Monday")
     expect(owner.part("progress")).to_contain_text("0 ruled")
-    owner.button("Take them over").click()
+    owner.button("Use them here").click()
     expect(owner.part("found")).to_be_empty()
     assert owner.saved("case_id", "label") == [(kept, "reject")]
+
+
+@pytest.mark.parametrize("other", [("--scale", "ordinal"), ("--omit-text",)])
+def test_a_page_that_asks_in_another_way_offers_rulings_on_the_same_file(owner, stability, other):
+    rows = [{"case_id": f"c{n}", "run_id": run, "score": n} for n in range(1, 6) for run in (1, 2)]
+    owner.open(stability(rows, "--pass-at-least", "3")).start().keys("p", "r")
+    owner.open(stability(rows, "--pass-at-least", "3", *other))
+    expect(owner.part("found")).to_contain_text("2 rulings")
+    expect(owner.part("progress")).to_contain_text("0 ruled")
+    owner.button("Use them here").click()
+    expect(owner.part("progress")).to_contain_text("2 ruled")
+
+
+def test_what_the_second_release_stored_is_taken_over(owner, tmp_path):
+    folder = ROOT / "tests" / "fixtures" / "formats" / "v2" / "stability"
+    owner.open(folder / "index.html").button("Start random sample").click()
+    for ruled in (1, 2):
+        owner.reader.press("r", "Enter")
+        expect(owner.part("progress")).to_contain_text(f"{ruled} ruled")
+    before = owner.saved()
+    owner.reader.press("p", "Enter")
+    expect(owner.part("unsaved")).to_have_text("1 not saved")
+    inputs = sorted((folder / "inputs").glob("*.json"))
+    owner.open(build(tmp_path / "now", "trace-stability", *inputs))
+    expect(owner.part("unsaved")).to_have_text("1 not saved")
+    *same, last = owner.saved()
+    assert (same, last["label"]) == (before, "pass")
 
 
 def test_what_the_first_release_stored_is_taken_over(owner, tmp_path):
@@ -114,6 +141,11 @@ def test_without_storage_it_says_so_and_still_saves(newcomer, report, refusal):
     owner = Annotator(newcomer).open(report).start()
     expect(owner.dialog.get_by_text("storage is unavailable")).to_be_visible()
     owner.keys("p")
+    # iOS asks nobody before a reload, so the rulings have to outlive one.
+    newcomer.page.remove_listener("dialog", newcomer.refuse_dialog)
+    newcomer.page.on("dialog", lambda dialog: dialog.accept())
+    owner.reload()
+    expect(owner.part("unsaved")).to_have_text("1 not saved")
     assert len(owner.saved()) == 1
 
 

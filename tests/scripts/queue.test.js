@@ -4,10 +4,10 @@ const { join } = require("node:path");
 const { test } = require("node:test");
 const { compileFunction } = require("node:vm");
 
-const files = ["book", "desk", "file", "keys", "question", "sample"].map(
+const files = ["book", "desk", "file", "question", "sample", "saved", "team"].map(
   (name) => `ruling-${name}.js`,
 );
-const source = ["csv.js", "queue.js", ...files]
+const source = ["address.js", "csv.js", "queue.js", ...files]
   .map((name) => readFileSync(join(__dirname, "../../static", name), "utf8"))
   .join("");
 const defined = [...source.matchAll(/^(?:function|class) (\w+)/gm)].map((match) => match[1]);
@@ -52,7 +52,7 @@ function earlierOn(item, annotator = "") {
 }
 
 function queuesSaved(desk) {
-  const [header, ...rows] = page.rulingFile(desk).rows;
+  const [header, ...rows] = page.rulingFile(desk, desk.place.annotator).rows;
   return rows.map((row) => `${row[0]} ${row[header.indexOf("queue")]}`);
 }
 
@@ -121,12 +121,12 @@ test("changing one of the report's rulings from the list does not make it a rand
   deepEqual(queuesSaved(desk), [`${order[5].unit[0]} `]);
 });
 
-test("a note on a turned pair says so only if it names a side, and loads back as typed", () => {
+test("a note that the second release stored on a turned pair is saved as it was", () => {
   const desk = start(deskOf(), "random");
   for (const note of ["B is rude", "both rude"]) {
     rule(desk, desk.current(), { ...noDraft, note, turned: true });
   }
-  const text = page.csvText(page.rulingFile(desk).rows);
+  const text = page.csvText(page.rulingFile(desk, "").rows);
   equal(text.match(/other way round/g).length, 1);
   const [first] = page.readRulingFile(text, deskOf()).rulings;
   deepEqual([first.note, first.turned], ["B is rude", true]);
@@ -144,19 +144,86 @@ test("a file is read as a spreadsheet saves it", () => {
   throws(() => page.parseRulingCsv('a,b\n1,"open'), /row 2 has a quote/);
 });
 
-test("two digits make one shortcut, and a digit with a word makes a note", () => {
-  const seen = [];
-  const keys = new page.ShortcutBuffer({
-    keys: () => ["1", "10"],
-    waiting: () => {},
-    act: (key) => seen.push(`act ${key}`),
-    write: (text) => seen.push(`write ${text}`),
+test("the order shown is saved with any note, and loads back apart from it", () => {
+  const question = compared({ output: "old" }, { output: "new" }, true);
+  const draft = {
+    ...noDraft,
+    note: "top one is rude",
+    turned: true,
+    order: question.orderRemark(),
+  };
+  equal(page.savedNote(draft), "top one is rude [Order shown: after first, before second.]");
+  deepEqual({ ...noDraft, ...page.readNote(page.savedNote(draft)) }, draft);
+  equal(page.savedNote({ ...draft, note: "" }), "");
+});
+
+test("a repeated ruling keeps its note, which an empty cell would clear", () => {
+  const desk = start(deskOf([{ ...earlierOn(order[0]), note: "why" }]), "random");
+  rule(desk);
+  const [header, , repeated] = page.rulingFile(desk, "").rows;
+  equal(repeated[header.indexOf("note")], "why");
+});
+
+test("each round of the order has every agent once, and no agent has a place of its own", () => {
+  const agents = ["x", "y", "z"];
+  const answers = Array.from({ length: 90 }, (_, n) => {
+    const unit = [`c${Math.floor(n / 3)}`, "e", null, null, { agent: agents[n % 3] }];
+    return { unit, key: JSON.stringify(unit) };
   });
-  for (const typed of ["10", "1", "1 "]) {
-    for (const letter of typed) keys.press(letter);
-    keys.flush();
+  const drawn = page.seededOrder(answers, "1").map(({ unit }) => unit[4].agent);
+  const rounds = drawn.join("").match(/.../g);
+  for (const round of rounds) deepEqual([...round].sort(), agents);
+  equal(new Set(rounds).size, 6);
+});
+
+const typedTeam = { names: "Ana, Bo,owner", cases: "15", shared: "20", seed: "1", evaluator: "" };
+
+function teamDesk(name, earlier = []) {
+  const desk = deskOf(earlier);
+  desk.book.put("team", page.readTeam(typedTeam));
+  return start(desk, "random", name);
+}
+
+test("a team's parts make up the start of the order, and meet only in the shared cases", () => {
+  const parts = ["Ana", "Bo", ""].map((name) => teamDesk(name).queue());
+  const times = order.map((item) => parts.filter((part) => part.includes(item)).length);
+  equal(times.join(""), "31111311113111100000");
+  deepEqual(
+    parts.map((part) => part.length),
+    [7, 7, 7],
+  );
+  equal(teamDesk("Cy").queue().length, 20);
+});
+
+test("a part passes over what others ruled on unless it is shared, and repeats only its own", () => {
+  const earlier = [0, 1, 2, 19].map((at) => earlierOn(order[at]));
+  const desk = teamDesk("Ana", earlier);
+  deepEqual(desk.queue().slice(0, 2), [order[0], order[4]]);
+  while (desk.current()) rule(desk);
+  equal(page.rulingFile(desk, "Ana").repeated, 1);
+  equal(queuesSaved(desk).at(-1), `${order[1].unit[0]} random`);
+});
+
+test("a link carries its team, and one that was cut short carries none", () => {
+  const team = page.readTeam({ ...typedTeam, names: "Zoë & co, a=b" });
+  const link = page.linkToPart(team, "a=b");
+  deepEqual(page.teamInLink(page.parseQuery(link)), team);
+  for (let length = 0; length < link.length; length++) {
+    equal(page.teamInLink(page.parseQuery(link.slice(0, length))), null);
   }
-  deepEqual(seen, ["act 10", "act 1", "write 1 "]);
+});
+
+test("a team that cannot be divided is refused in words", () => {
+  const faults = [{ names: "Ana" }, { names: "Ana B, ana-b" }, { cases: "" }, { shared: "120" }];
+  for (const fault of faults) equal(typeof page.readTeam({ ...typedTeam, ...fault }), "string");
+});
+
+test("a file is named after its annotator, safely, and never as one of the report's", () => {
+  const taken = ["rulings.csv", "rulings-ana.csv"];
+  deepEqual(
+    ["", "Ana", "../$(Zoë) B", "bo@example.com"].map((name) => page.rulingFileName(name, taken)),
+    ["rulings-2.csv", "rulings-ana-2.csv", "rulings-zoë-b.csv", "rulings-bo.csv"],
+  );
 });
 
 function compared(before, after, turned) {

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from evalarc_report.formatting import natural_key, value_text
 from evalarc_report.model.base import grouped
-from evalarc_report.model.command import free_folder, rulings_file, with_new_rulings
+from evalarc_report.model.command import command_line, free_folder, rulings_file
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
@@ -34,6 +34,7 @@ _FIRST_RELEASE_OPTIONS = (
 _USUAL_TOP_RATINGS = (5, 7, 10)
 _HIGHEST_RATING = 10
 _RULINGS_TO_CORRECT = 20
+_NEXT_REPORT = "ruled-report"
 
 
 class Button(NamedTuple):
@@ -70,6 +71,10 @@ class Dialog(NamedTuple):
     """Every label that the dialog offers."""
     command: str
     """The scripts add the files of new rulings to its end."""
+    file: str
+    """The name of the owner's file."""
+    folder: str
+    agents: int
     comparing: bool
     enough: int
     test_set: bool
@@ -106,9 +111,10 @@ def dialog_data(report: Report) -> Dialog:
     comparing = bool(report.sides)
     grids = [grid for grid in (*report.sides.values(), report.grid) if grid is not None]
     rulings = _standing(report, grids)
-    file = rulings_file(report)
-    # Only the test set counts towards a tier.
-    enough = ceil(report.options.min_labels / (report.options.holdout or 1))
+    agents = len({target.agents.agent for grid in grids for target in grid.targets} - {None})
+    enough = report.options.min_labels
+    if report.lead == "agents":
+        enough = _RULINGS_TO_CORRECT * max(agents, 1)
     kinds = {"verdict": _VERDICT, "claim": _CLAIM, "textless": _VERDICT}
     own = []
     if comparing:
@@ -143,7 +149,10 @@ def dialog_data(report: Report) -> Dialog:
         _first_release_identity(report),
         _judgments_identity(report),
         sorted({choice.label for question in asked for choice in question.choices}),
-        command_line(report, name, ("-o", "ruled-report", "--overwrite")),
+        command_line(report, name, output=_NEXT_REPORT),
+        rulings_file(report),
+        free_folder(report, _NEXT_REPORT),
+        agents,
         comparing,
         enough,
         test_set is not None,
@@ -171,6 +180,45 @@ def _first_release_identity(report: Report) -> str:
     ]
     known = {name: options[name] for name in _FIRST_RELEASE_OPTIONS}
     return _digest({"command": report.lead, "options": known, "inputs": inputs})
+
+
+def _test_set(report: Report) -> dict[str, object] | None:
+    """Write the `TestSet` of static/ruling-question.js, where only a test set decides."""
+    calibration, share = report.calibration, report.options.holdout
+    rulings = report.supplements.rulings or ()
+    if report.sides or (share is None and not any(ruling.split == "test" for ruling in rulings)):
+        return None
+    ruled = {ruling.case_id: ruling.split == "test" for ruling in rulings if ruling.split}
+    if calibration is not None:
+        ruled = {ruling.case_id: ruling.case_id in calibration.test_cases for ruling in rulings}
+    return {"share": share, "ruled": ruled}
+
+
+def _counted(report: Report) -> dict[str, int] | None:
+    """Return how many rulings the report counts on each evaluator, for the judge with fewest."""
+    if report.calibration is None:
+        return None
+    counted: dict[str, int] = {}
+    for name in report.calibration.deciding:
+        for evaluator, score in report.calibration.judges[name].by_evaluator.items():
+            count = min(score.n, score.independent_rulings)
+            counted[evaluator] = min(count, counted.get(evaluator, count))
+    return counted
+
+
+def _differing(rulings: Sequence[Ruling]) -> set[Ruling]:
+    """Return the rulings on each output to which the annotators last gave different labels."""
+    output = attrgetter("case_id", "evaluator", "trace_id", "span_id", "agents", "side")
+    differing = set()
+    for group in grouped(rulings, output).values():
+        labels = {ruling.annotator: ruling.label for ruling in group}.values()
+        meanings = {
+            VERDICT_WORDS.get(label.casefold(), pair_label(label) or label_key(label))
+            for label in labels
+        }
+        if len(meanings) > 1:
+            differing.update(group)
+    return differing
 
 
 def _label_of(ruling: Ruling) -> str:
