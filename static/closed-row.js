@@ -11,9 +11,11 @@ const MOST_DOTS = 40;
  */
 function drawClosedRow(rows, row, template) {
   const { evaluator, judge } = rows.groupOf(row);
-  const { label, tone, tally } = rows.stateOf(row);
+  const { tone, tally } = rows.stateOf(row);
   const [caseId, , trace, span] = rows.unitOf(row);
-  const ids = [rows.agentOf(row), trace, span];
+  const second = rows.choice.secondOf(row);
+  const shown = second === undefined ? [row] : [row, second];
+  const ids = [shown.map((each) => rows.agentOf(each)).join(" → "), trace, span];
   const letters = [...caseId];
   const cut = letters.length > 2 * CASE_END ? -CASE_END : letters.length;
   const element = /** @type {HTMLDetailsElement} */ (
@@ -22,7 +24,7 @@ function drawClosedRow(rows, row, template) {
       ".case small": [...ids, rows.pairingOf(row)?.[2]].filter(Boolean).join(" / "),
       ".evaluator": evaluator,
       ".judge": judge,
-      ".state": label,
+      ".state": shown.map((each) => rows.stateOf(each).label).join(" → "),
       ".tally": tally,
     })
   );

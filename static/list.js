@@ -116,10 +116,33 @@ class ListView {
     const row = linked && query.target ? this.rows.find(query.target) : -1;
     if (linked) this.wanted = row < 0 ? null : { row, linked };
     find(this.root, ".unlinked", HTMLElement).hidden = !(linked && query.target) || row >= 0;
+    this.chooseAgents();
     if (row >= 0) this.widenFor(row);
+    this.chooseAgents();
     const typed = query.q.trim();
     if (typed !== (this.search?.typed ?? "")) this.searched = this.startSearch(typed);
     this.draw();
+  }
+
+  /** With another choice of agents a row has another beside it, so every row is drawn afresh. */
+  chooseAgents() {
+    if (!this.rows.choose(this.query)) return;
+    this.body.replaceChildren();
+    this.drawn = new Map();
+    this.opened.clear();
+    this.root.classList.toggle("paired", this.rows.choice.seconds.size > 0);
+  }
+
+  /**
+   * The row's texts, with those of the agent that the reader has set beside it.
+   * @param {number} row
+   */
+  async detailOf(row) {
+    const second = this.rows.choice.secondOf(row);
+    const detail = await this.texts.detailOf(row);
+    if (!detail || second === undefined) return detail;
+    const beside = await this.texts.detailOf(second);
+    return beside && { ...detail, beside };
   }
 
   /** A hidden list's rows leave the document, but are kept as they were for the reader's return. */
@@ -248,7 +271,7 @@ class ListView {
       await painted();
     }
     for (const [row, element] of stale.sort(([a], [b]) => a - b)) {
-      const detail = element.querySelector(".excerpts") ? await this.texts.detailOf(row) : null;
+      const detail = element.querySelector(".excerpts") ? await this.detailOf(row) : null;
       if (this.drawn !== drawn) return;
       const sides = this.rows.sidesOf(row);
       drawExcerpts(element, detail && excerptsOf(detail, sides, this.data, terms));
@@ -305,7 +328,7 @@ class ListView {
     }
     this.opened.set(row, element);
     this.remember({ target: this.rows.idOf(row) });
-    const detail = await this.texts.detailOf(row);
+    const detail = await this.detailOf(row);
     if (!element.open || element.querySelector(".detail")) return;
     const opened = element.appendChild(drawOpenedRow(this, row, detail));
     foldLongTexts(opened);

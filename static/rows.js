@@ -67,6 +67,8 @@ class Rows {
     this.beside = index.beside && new VoteColumns(index.beside);
     /** @type {Map<string, number[]>} */
     this.orders = new Map();
+    /** The agents that the reader has chosen, in a list that offers that. */
+    this.choice = new AgentChoice(index, {});
   }
 
   /** @param {number} row */
@@ -93,6 +95,10 @@ class Rows {
    * @param {number} row
    */
   sidesOf(row) {
+    const second = this.choice.secondOf(row);
+    if (second !== undefined) {
+      return [row, second].map((each) => this.own.sideOf(each, this.index, this.agentOf(each)));
+    }
     const pairing = this.pairingOf(row);
     const own = this.own.sideOf(row, this.index, pairing?.[0] ?? "");
     return pairing && this.beside ? [own, this.beside.sideOf(row, this.index, pairing[1])] : [own];
@@ -164,6 +170,16 @@ class Rows {
   }
 
   /**
+   * Takes the query's choice of agents, and says whether that changed it.
+   * @param {Query} query
+   */
+  choose(query) {
+    const before = JSON.stringify(this.choice.names);
+    if (this.index.agentValues) this.choice = new AgentChoice(this.index, query);
+    return JSON.stringify(this.choice.names) !== before;
+  }
+
+  /**
    * By its key, a test for each menu that the query sets.
    * @param {Query} query
    */
@@ -175,7 +191,9 @@ class Rows {
     }
     for (const { key, options, chosen } of this.index.menus) {
       const wanted = options.findIndex(([name]) => name === query[key]);
-      if (query[key]) tests.set(key, (row) => wanted !== NO_OPTION && chosen[row] === wanted);
+      if (!query[key]) continue;
+      if (this.index.agentValues) tests.set(key, (row) => this.choice.keeps(row));
+      else tests.set(key, (row) => wanted !== NO_OPTION && chosen[row] === wanted);
     }
     return tests;
   }

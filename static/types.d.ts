@@ -123,6 +123,8 @@ interface ListIndex {
   own: VoteIndex;
   beside: BesideIndex | null;
   sides: boolean;
+  /** In the Agents list, the value of each row, by which two agents differ. */
+  agentValues?: (number | null)[];
 }
 
 interface PageIndex {

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
 from evalarc_report.api.reading import Given, StrPath, sources_for
+from evalarc_report.api.many_sides import names_of
+from evalarc_report.api.reading import Given, StrPath
 from evalarc_report.api.sides import SIDES
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
@@ -42,7 +44,7 @@ class Extras(NamedTuple):
 def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list[Given]:
     """List every input with its role: the judgments with their formats, then the rest.
 
-    For a comparison, `inputs` is the pair of its sides.
+    For a comparison, `inputs` holds its sides.
     """
     names = context.options.names
     if lead == "comparison" and names and names[0] == names[1]:
@@ -51,22 +53,32 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
     given = []
-    for role, named in by_role(lead, inputs):
-        if earlier := inputs_of_report(named, role):
-            given += earlier
-        else:
+    sides = list(by_role(lead, inputs))
+    called: Sequence[str | None] = [None] * len(sides)
+    if lead == "agents":
+        called = names_of([named for _, named in sides], context.options)
+    for (role, named), side in zip(sides, called, strict=True):
+        own = inputs_of_report(named, role)
+        if not own:
             sources = judgments_among(named, role, [each.source for each in others])
             found = formats.detect(sources, context)
             formats.refuse_rulings(found, sources_for(others, "labels"), context)
             given += [Given(source, role, name) for source, name in found]
+            own = [Given(s, role, name) for s, name in formats.detect(sources, context)]
+        if side and not own:
+            raise InputError(side, "there are no judgments", "Give the saved results.")
+        given += [each._replace(side=side) for each in own]
     return [*given, *others]
 
 
 def by_role(lead: str, inputs: Inputs) -> Iterable[tuple[Role, Inputs]]:
     """Pair the judgments with their role: all of them together, or each side of a comparison."""
-    if lead == "comparison":
-        return zip(SIDES, cast("Iterable[Inputs]", inputs), strict=True)
-    return [("judgments", inputs)]
+    if lead not in ("comparison", "agents"):
+        return [("judgments", inputs)]
+    sides = cast("Sequence[Inputs]", inputs)
+    if lead == "comparison" and len(sides) == len(SIDES):
+        return zip(SIDES, sides, strict=True)
+    return [("side", each) for each in sides]
 
 
 def judgments_among(inputs: Inputs, role: Role, others: Sequence[Source]) -> list[Source]:
@@ -139,7 +151,7 @@ def inputs_of_report(named: Inputs, side: Role) -> list[Given] | None:
     """If a side is an earlier report, list its manifest, which has no format, and its inputs."""
     if isinstance(named, list | tuple) and len(named) == 1 and isinstance(named[0], str | Path):
         named = named[0]
-    if side not in SIDES or not isinstance(named, str | os.PathLike):
+    if side not in (*SIDES, "side") or not isinstance(named, str | os.PathLike):
         return None
     place = path = Path(named)
     if path.name in (folder.PAGE, folder.MANIFEST):
@@ -168,6 +180,8 @@ def _preserved(
         found = advise("this report was made with `--omit-text`, so it kept no inputs to compare")
         raise InputError(str(place), found, "Give the judgments that it was made from.")
     entries = [entry for entry in recipe.inputs if entry.role in ("judgments", "after")]
+    if sides := [entry for entry in recipe.inputs if entry.role == "side"]:
+        entries = [entry for entry in sides if entry.side == sides[-1].side]
     if not entries:
         found = "this report holds no judgments"
         raise InputError(str(place), found, "Give a report of a judge's results, or the results.")

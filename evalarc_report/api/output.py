@@ -114,6 +114,7 @@ def entry_of(given: Input) -> InputEntry:
         sha256=given.sha256,
         path=None if given.path == given.name else given.path,
         layout=given.layout,
+        side=given.side,
     )
 
 

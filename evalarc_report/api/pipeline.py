@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalarc_report import evidence, sections
+from evalarc_report.api import many_sides, sides
 from evalarc_report.api.joined_ids import with_agents_as_read
 from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
 from evalarc_report.api.report import Report
@@ -110,6 +111,8 @@ def _analysed(
     if supplements.rulings is None:
         given, supplements = _without_rulings(lead, given, supplements)
     supplements = _under_the_grids_ids(supplements, laid_out, context)
+    if lead == "agents":
+        return _of_many_sides(_outline(lead, given, context), laid_out, supplements)
     doubts = [doubt for each in laid_out for doubt in _doubts(each, supplements)]
     report = replace(
         _outline(lead, given, context),
@@ -137,17 +140,54 @@ def _without_headers(report: Report, given: Sequence[Given]) -> Report:
     return replace(report, warnings=warnings, doubts=doubts)
 
 
+def _of_many_sides(outline: Report, laid_out: Sequence[_LaidOut], given: Supplements) -> Report:
+    """Analyse the sides as the agents of one grid. Only doubts about the last two stop a gate."""
+    from evalarc_report.grid.joining import joined
+    from evalarc_report.rulings.matching import with_agents
+
+    options, grids = outline.options, {each.name: each.grid for each in laid_out}
+    many_sides.require_one_judge(grids, options.unpaired)
+    grid = joined(grids)
+    if given.rulings:
+        given = given._replace(rulings=with_agents(given.rulings, grid))
+    old, new = laid_out[-2:]
+    doubts = [*outline.doubts, *_doubts(old, given), *_doubts(new, given)]
+    last_two = None
+    if not options.unpaired:
+        rulings = many_sides.on_the_last_two(given.rulings or (), grids)
+        last_two = assemble(
+            replace(
+                outline,
+                lead="comparison",
+                options=options.model_copy(update={"names": [old.name, new.name]}),
+                inputs=[each._replace(side=None) for each in outline.inputs],
+                doubts=doubts,
+                sides={"before": old.grid, "after": new.grid},
+                supplements=given._replace(rulings=rulings or None),
+            )
+        )
+        doubts = list(last_two.doubts)
+    for each in laid_out[:-2]:
+        doubts += [doubt.model_copy(update={"bears_on": ()}) for doubt in _doubts(each, given)]
+    return assemble(
+        replace(outline, grid=grid, doubts=doubts, supplements=given, last_two=last_two)
+    )
+
+
 def _read(
     lead: str, given: Sequence[Given], context: Context
 ) -> tuple[list[Gathered], Supplements]:
     """Read every input."""
     spool, gathered = Spool(blank=context.options.omit_text), []
     if lead == "comparison":
-        from evalarc_report.api import sides
-
         gathered = sides.read(given, context, spool)
         supplements = read_supplements(given, gathered, context)
         supplements = sides.with_sided_rulings(supplements, gathered, context)
+    elif lead == "agents":
+        gathered = sides.read(given, context, spool)
+        context.side_names = frozenset(each.name.casefold() for each in gathered)
+        supplements = read_supplements(given, gathered, context)
+        supplements = many_sides.with_named_rulings(supplements, gathered)
     else:
         if not sources_for(given, "decisions"):
             gathered = [gather(given, context, spool)]
@@ -346,4 +386,5 @@ def _input(number: int, given: Given, options: Options) -> Input:
         embeddable,
         _path_of(given),
         None if options.omit_text else source.layout,
+        given.side,
     )

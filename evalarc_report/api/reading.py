@@ -28,6 +28,8 @@ class Given(NamedTuple):
     format: str | None = None
     path: str | None = None
     """As first typed, where the source is a preserved copy."""
+    side: str | None = None
+    """For the role `side`, the name of the side."""
 
 
 class Gathered(NamedTuple):

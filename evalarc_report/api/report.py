@@ -9,6 +9,7 @@ from evalarc_report.model.grid import LABEL
 from evalarc_report.model.naming import VOTE_WORDS
 
 if TYPE_CHECKING:
+    from evalarc_report.sections.agents.types import AgentRankings
     from evalarc_report.sections.overview.types import Overview
 
 
@@ -19,6 +20,11 @@ class Report(model.Report):
     def overview(self) -> "Overview | None":
         """The four answers for each judge, which `audit` gives."""
         return self.result("overview")  # type: ignore[no-any-return]
+
+    @property
+    def agents(self) -> "AgentRankings | None":
+        """The agents' ranks under each judge and evaluator, where there are several agents."""
+        return self.result("agents")  # type: ignore[no-any-return]
 
     def raise_for_gates(self) -> None:
         """Raise `GateError` unless gates were asked for and every one of them is met."""

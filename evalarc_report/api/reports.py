@@ -1,10 +1,11 @@
 """The report commands as functions. Each takes its options as `Options`, as keywords, or both."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Unpack, cast
 
 from evalarc_report.api.inputs import Extras, Inputs, collect
 from evalarc_report.api.keywords import naming_keywords, options_from
+from evalarc_report.api.many_sides import lead_of
 from evalarc_report.api.pipeline import build, context_for
 from evalarc_report.api.reading import StrPath
 from evalarc_report.api.report import Report
@@ -78,8 +79,8 @@ def panel(
 def compare(
     before: Inputs,
     after: Inputs,
+    *more: Inputs | Options | None,
     options: Options | None = None,
-    *,
     labels: Inputs | None = None,
     notes: StrPath | None = None,
     progress: Progress = no_progress,
@@ -87,10 +88,15 @@ def compare(
 ) -> Report:
     """Did the agent get better, or is that the judge?
 
-    Each side is judgments in any format, or an earlier report that kept its inputs.
+    Each side is judgments in any format, or an earlier report that kept its inputs. `more` holds
+    further sides, the newest last, and may end with the options.
     """
+    if more and (more[-1] is None or isinstance(more[-1], Options)):
+        if options is not None:
+            raise TypeError("compare() got multiple values for argument 'options'")
+        more, options = more[:-1], more[-1]
     extras = Extras(labels=labels, notes=notes)
-    sides = cast("Inputs", (before, after))
+    sides = cast("Inputs", (before, after, *more))
     return _for_python("comparison", sides, extras, options, keywords, progress)
 
 
@@ -109,6 +115,8 @@ def make(
     lead: str, inputs: Inputs, extras: Extras, options: Options, progress: Progress = no_progress
 ) -> Report:
     """Build the report that opens on this section, with errors that name flags."""
+    if lead == "comparison":
+        lead = lead_of(len(cast("Sequence[Inputs]", inputs)), options)
     context = context_for(lead, options, progress)
     return build(lead, collect(lead, inputs, extras, context), context)
 

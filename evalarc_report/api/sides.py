@@ -8,7 +8,7 @@ from evalarc_report.api.reading import Detected, Gathered, Given, batches_of, ga
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, quoted
-from evalarc_report.model.base import Notice
+from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Batch, Judgment, Side, Subject, column, in_batches, place
 from evalarc_report.model.manifest import Recipe
@@ -29,7 +29,8 @@ from evalarc_report.readers.spool import Spool
 
 SIDES: tuple[Side, ...] = get_args(Side)
 _RULE = [name for name, flag in flags() if flag.group == PASS_RULE]
-_READING = [name for name, flag in flags() if flag.group == READING]
+_READING = [name for name, flag in flags() if flag.group == READING and name != "unpaired"]
+_COMPARISONS = ("comparison", "agents")
 _CHOOSING = ("judges", "evaluators")
 _FILLING_IN = ("judge_model", "judge_version", "merge_evaluators", "encoding")
 
@@ -81,33 +82,51 @@ class _SideReader:
 
 def read(given: Sequence[Given], whole: Context, spool: Spool) -> list[Gathered]:
     """Read every side, the oldest first. `whole` is the context of the comparison itself."""
-    own = {side: [each for each in given if each.role == side] for side in SIDES}
-    recipes = {side: recipes_of(own[side]) for side in SIDES}
-    names = dict(zip(SIDES, whole.options.names or map(str.upper, SIDES), strict=True))
-    gathered, readers = [], {}
-    for side in SIDES:
-        others = [recipe for other in SIDES if other != side for recipe in recipes[other]]
-        options = options_of(whole.options, recipes[side], others)
-        readers[side] = _SideReader()
-        each = _gather(own[side], side, options, readers[side], whole, spool)
-        agents = frozenset(readers[side].agent_of_case.values())
-        gathered.append(each._replace(side=side, name=names[side], agents=agents))
-        whole.notices += _taken_from_reports(names[side], recipes[side], options, whole.options)
+    sides = _sides_among(given, whole.options)
+    named = any(each.side for each in given)
+    recipes = [recipes_of(own) for _, _, own in sides]
+    gathered, readers = [], []
+    for number, (side, name, own) in enumerate(sides):
+        others = [r for at in reversed(range(len(sides))) if at != number for r in recipes[at]]
+        options = options_of(whole.options, recipes[number], others)
+        readers.append(_SideReader())
+        each = _gather(own, side, options, readers[-1], whole, spool)
+        if len(sides) > 2 and readers[-1].holds_both and not comparison_among(recipes[number]):
+            found = "its `side` column holds both before and after, and each side is one agent"
+            raise InputError(each.sources[0].shown, found, "Give each side as a file of its own.")
+        agents = frozenset(readers[-1].agent_of_case.values())
+        gathered.append(each._replace(side=side, name=name, agents=agents))
+        whole.notices += _taken_from_reports(name, recipes[number], options, whole.options)
     formats.refuse_unknown_fields([each.context for each in gathered])
     for old, new in pairwise(gathered):
-        if not all(reader.holds_both for reader in readers.values()):
+        if not all(reader.holds_both for reader in readers):
             whole.doubts += _files_on_both_sides(old, new, whole.options)
         _require_one_rubric(old.context.recording, new.context.recording)
-    for number, (side, each) in enumerate(zip(SIDES, gathered, strict=True)):
+    for number, (reader, each) in enumerate(zip(readers, gathered, strict=True)):
         whole.provenance |= each.context.provenance
         whole.offer_fields(each.context.fields)
         whole.read_as += [f"{each.name}: {sentence}" for sentence in each.context.read_as]
         for ruling in each.context.rulings:
-            if readers[side].half is None or ruling.side in (None, readers[side].half):
-                whole.rulings.append(ruling._replace(side=side, file=number))
+            if reader.half is None or ruling.side in (None, reader.half):
+                if named:
+                    whole.rulings.append(ruling._replace(side=None, agent=each.name, file=number))
+                else:
+                    whole.rulings.append(ruling._replace(side=each.side, file=number))
     if whole.options.omit_text:
         whole.options = with_evaluators_renamed(whole.options, whole.text_ids.hidden)
     return gathered
+
+
+def _sides_among(given: Sequence[Given], options: Options) -> list[tuple[Side, str, list[Given]]]:
+    """Return each side with its name and its inputs. Every side but the last is a `before`."""
+    found: list[tuple[Side, str, list[Given]]] = []
+    named = grouped((each for each in given if each.side), lambda each: each.side or "")
+    for number, (name, own) in enumerate(named.items(), 1):
+        found.append(("after" if number == len(named) else "before", name, own))
+    if not named:
+        for side, name in zip(SIDES, options.names or map(str.upper, SIDES), strict=True):
+            found.append((side, name, [each for each in given if each.role == side]))
+    return found
 
 
 def _gather(
@@ -223,7 +242,8 @@ def _files_on_both_sides(
     old, new = old_side.sources, new_side.sources
     for one, other in product(old, new):
         if one.is_same_file(other):
-            found = "the same file is given as BEFORE and as AFTER, so nothing can have changed"
+            found = f"the same file is given as {old_side.name} and as {new_side.name}"
+            found += ", so nothing can have changed"
             raise InputError(other.shown, found, "Give each version of the agent its own results.")
     earlier = {source.content_sha256: source for source in old if not source.is_empty}
     copies = [source for source in new if source.content_sha256 in earlier]
@@ -252,7 +272,7 @@ def _taken_from_reports(
     name: str, recipes: Sequence[Recipe], used: Options, given: Options
 ) -> Iterator[Notice]:
     """Say what was taken from an earlier report, where another choice could have been meant."""
-    if recipes and recipes[0].command == "comparison":
+    if recipes and recipes[0].command in _COMPARISONS:
         message = f"{name} is itself a comparison, and its new version was taken."
         yield Notice(code="side_from_report", message=message)
     recorded = recorded_rule(recipes)
@@ -300,7 +320,7 @@ def options_of(options: Options, own: Sequence[Recipe], other: Sequence[Recipe])
 
 def comparison_among(recipes: Sequence[Recipe]) -> Recipe | None:
     """Return the comparison that first read a side's files, whose names a `side` column uses."""
-    return next((each for each in reversed(recipes) if each.command == "comparison"), None)
+    return next((each for each in reversed(recipes) if each.command in _COMPARISONS), None)
 
 
 def recorded_rule(recipes: Sequence[Recipe]) -> dict[str, object]:

@@ -66,10 +66,14 @@ def failures(
 def compare(
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help=f"The old version's {_SIDE}")],
     after: Annotated[Path, typer.Argument(metavar="AFTER", help=f"The new version's {_SIDE}")],
+    later: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[MORE]...", help="Further agents or weeks, the newest last."),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Did the agent get better, or is that the judge?"""
-    _report("comparison", [before, after], flags)
+    _report("comparison", [before, after, *(later or ())], flags)
 
 
 @with_flags("demo")

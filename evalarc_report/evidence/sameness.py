@@ -55,10 +55,11 @@ class Sameness:
         self._before, self._after = sides["before"], sides["after"]
         self._old, self._new = names["before"], names["after"]
 
-    def matches(self) -> list[SeriesPair]:
+    def matches(self, paired: bool = True) -> list[SeriesPair]:
         """Match each judge and evaluator of one side with that of the other."""
         old, new = _by_evaluator(self._before), _by_evaluator(self._after)
-        self._require_something_shared("case", self._before.case_ids, self._after.case_ids)
+        if paired:
+            self._require_something_shared("case", self._before.case_ids, self._after.case_ids)
         self._require_something_shared("evaluator", old, new)
         matches = []
         for evaluator in sorted({*old, *new}, key=natural_key):
@@ -104,7 +105,10 @@ class Sameness:
             examples = self._each(*(listed(map(quoted, side), 3) for side in (old, new)))
             fix = f"Cases are paired by id and evaluator, so give each {noun} one name on both."
             if noun == "case":
-                fix += advise(" If another column holds it, add `--column case_id=HEADER`.")
+                fix += advise(
+                    " If the sides have different cases, such as weeks of traffic, add "
+                    "`--unpaired`. If another column holds the id, add `--column case_id=HEADER`."
+                )
             raise self._refusal(f"the sides share no {noun}: there are {examples}", fix)
 
     def _other_judge(

@@ -76,7 +76,7 @@ def scales_without_rule(lead: str, options: Options, convened: bool) -> tuple[Ve
         return ()
     if lead == "overview":
         return "scores", "nominal"
-    if lead == "comparison":
+    if lead in ("comparison", "agents"):
         return ("scores",)
     return ()
 

@@ -173,6 +173,8 @@ def _paths(report: Report, role: Role) -> list[str]:
 def _sides(report: Report) -> list[str]:
     """Name each side of a comparison by one file or folder, which is all that `compare` takes."""
     sides = [paths for role in ("before", "after") if (paths := _paths(report, role))]
+    for name in report.side_names:
+        sides.append([each.path for each in report.inputs if each.side == name])
     return [argument(posixpath.commonpath(paths)) or f"{ELSEWHERE}/folder" for paths in sides]
 
 

@@ -71,7 +71,7 @@ class Keywords(TypedDict, total=False):
     title: str | None
     """The page's title."""
     names: Sequence[str] | None
-    """What to call the two sides."""
+    """What to call the sides: one name for each, in order."""
     report_url: str | None
     """The hosted page, for links in summary.md."""
     embed_inputs: bool | None
@@ -102,6 +102,8 @@ class Keywords(TypedDict, total=False):
     """Keep only this evaluator."""
     merge_evaluators: bool
     """Treat the evaluators as one, as when each case has its own rubric."""
+    unpaired: bool
+    """The sides have different cases, such as weeks of traffic."""
     judge_model: str | None
     """The model, where inputs lack it."""
     judge_version: str | None

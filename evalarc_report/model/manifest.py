@@ -27,6 +27,8 @@ class InputEntry(Frozen):
     """How the commands that a page shows name it, where that is not `name`."""
     layout: Layout | None = None
     """How a table was read. The first two releases stored none."""
+    side: str | None = None
+    """For the role `side`, the name of the side."""
 
 
 class PageLayout(Frozen):

@@ -103,7 +103,7 @@ class Options(Frozen):
     allow_identical_runs: Annotated[bool, Flag("--allow-identical-runs", "The judge is deterministic: as --accept replayed, but not for a tool's cache.", GATES, "switch", READING_JUDGMENTS)] = False
 
     title: Annotated[str | None, Flag("--title TEXT", "The page's title.", OUTPUT, "one", EVERY_REPORT)] = None
-    names: Annotated[Annotated[Sequence[str], Field(min_length=2, max_length=2)] | None, Flag("--names OLD,NEW", "What to call the two sides.", OUTPUT, "commas", ("compare",))] = None
+    names: Annotated[Annotated[Sequence[str], Field(min_length=2)] | None, Flag("--names OLD,NEW", "What to call the sides: one name for each, in order.", OUTPUT, "commas", ("compare",))] = None
     report_url: Annotated[Annotated[str, Field(pattern=r"^https?://\S+$")] | None, Flag("--report-url URL", "The hosted page, for links in summary.md.", OUTPUT, "one", EVERY_REPORT)] = None
     embed_inputs: Annotated[bool | None, Flag("--embed-inputs/--no-embed-inputs", "Carry the inputs in the page. By default, small trace inputs and tables are.", OUTPUT, "switch", EVERY_REPORT)] = None
     omit_text: Annotated[bool, Flag("--omit-text", "Keep ids, scores and digests only.", OUTPUT, "switch", EVERY_REPORT)] = False
@@ -120,6 +120,7 @@ class Options(Frozen):
     judges: Annotated[Sequence[str], Flag("--judge NAME", "Keep only this judge.", READING, "many", READING_JUDGMENTS)] = ()
     evaluators: Annotated[Sequence[str], Flag("--evaluator NAME", "Keep only this evaluator.", READING, "many", READING_JUDGMENTS)] = ()
     merge_evaluators: Annotated[bool, Flag("--merge-evaluators", "Treat the evaluators as one, as when each case has its own rubric.", READING, "switch", READING_JUDGMENTS)] = False
+    unpaired: Annotated[bool, Flag("--unpaired", "The sides have different cases, such as weeks of traffic.", READING, "switch", ("compare",))] = False
     judge_model: Annotated[str | None, Flag("--judge-model NAME", "The model, where inputs lack it.", READING, "one", READING_JUDGMENTS)] = None
     judge_version: Annotated[str | None, Flag("--judge-version TEXT", "The version, where inputs lack it.", READING, "one", READING_JUDGMENTS)] = None
     changed_outputs: Annotated[Literal["refuse", "exclude"], Flag("--changed-outputs refuse|exclude", "For a case whose output differs between runs.", READING)] = "refuse"

@@ -43,8 +43,10 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 Role: TypeAlias = Literal[
-    "judgments", "before", "after", "labels", "counterexamples", "decisions", "baseline", "notes"
-]
+    "judgments", "before", "after", "side", "labels", "counterexamples", "decisions", "baseline",
+    "notes",
+]  # fmt: skip
+"""`side` is for a comparison that is not of two paired sides, which are `before` and `after`."""
 
 COMMANDS = {
     "overview": "audit",
@@ -53,6 +55,7 @@ COMMANDS = {
     "panel": "panel",
     "failures": "failures",
     "comparison": "compare",
+    "agents": "compare",
     "tuning": "calibrate",  # `tune` writes it, and `calibrate` takes the same inputs.
 }
 """The command whose report opens on each section."""
@@ -142,6 +145,8 @@ class Input(NamedTuple):
     path: str
     """How a command names it, or the folder that it was found in; see `model/command.py`."""
     layout: Layout | None = None
+    side: str | None = None
+    """For the role `side`, the name of the side."""
 
 
 class GateResult(NamedTuple):
@@ -167,6 +172,8 @@ class Report:
     grid: Grid | None = None
     sides: Mapping[Side, Grid] = field(default_factory=dict)
     """In a comparison, the judgments of each version of the agent."""
+    last_two: "Report | None" = None
+    """Where more than two sides are paired, the comparison of the last with the one before."""
     recording: Recording | None = None
     supplements: Supplements = Supplements()  # noqa: RUF009 - a tuple
     fields: Sequence[str] = ()
@@ -188,6 +195,11 @@ class Report:
     def any_grid(self) -> Grid | None:
         """For naming the judges: the grid, or in a comparison that of the new version."""
         return self.grid or self.sides.get("after")
+
+    @property
+    def side_names(self) -> list[str]:
+        """In a comparison that opens on the Agents section, its sides in the order given."""
+        return list(dict.fromkeys(each.side for each in self.inputs if each.side))
 
     def result(self, name: str) -> Any:
         """Return the result of the section of this name; None if the report does not show it."""

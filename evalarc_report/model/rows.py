@@ -149,6 +149,8 @@ class Listing(NamedTuple):
     """Where the rows' second targets are, if not in `grid`."""
     sides: bool = False
     """Each row's two targets are an agent before and after, and a ruling is asked on both."""
+    agent_values: Sequence[float | None] = ()
+    """For each row, the value by which the menus `agent` and `against` tell if two agents differ."""
 
     @property
     def second_grid(self) -> Grid:

@@ -46,6 +46,8 @@ class Context:
         self.by_optional = by_optional
         """A `--by` field may be in another reading's inputs; the caller checks them together."""
         self.progress = progress
+        self.side_names: frozenset[str] = frozenset()
+        """In a comparison that opens on the Agents section, its sides' names in lower case."""
         self.comparing = False
         """These are one side of a comparison, in which the agent may have run several times."""
         self.agents_apart = False

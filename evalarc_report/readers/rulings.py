@@ -306,7 +306,7 @@ def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple
                 cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,
                 cells.failure_class(cell["failure_class"]), cell["note"], queue, _digest(cell),
                 cell["output"], sides.get((cell["side"] or "").casefold()), _split(cell["split"]),
-                marks[index], False, cell["agent"], cell["agent_a"], cell["agent_b"], final,
+                marks[index], False, agent, cell["agent_a"], cell["agent_b"], final,
                 present,
             )  # fmt: skip
 
@@ -342,7 +342,7 @@ def _digest(cell: Mapping[str, str | None]) -> str | None:
 
 
 def _sides(options: Options) -> dict[str, Side]:
-    if options.names is None:
+    if options.names is None or len(options.names) > 2:
         return _SIDES
     old, new = (name.strip().casefold() for name in options.names)
     return {**_SIDES, old: "before", new: "after", "before": "before", "after": "after"}

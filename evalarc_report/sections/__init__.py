@@ -90,6 +90,11 @@ def _wants_failures(report: Report) -> bool:
     return report.supplements.decisions is not None or (classified and report.any_grid is not None)
 
 
+def _wants_agents(report: Report) -> bool:
+    named = {name for agents in report.grid.agents for name in agents} if report.grid else set()
+    return len(named - {None}) > 1
+
+
 def _own(name: str, wanted: Callable[[Report], bool], **gates: str) -> Entry:
     return Entry(name, f"{__name__}.{name}.section", wanted, gates)
 
@@ -122,6 +127,7 @@ SECTIONS: list[Entry] = [
     _own("comparison", lambda report: bool(report.sides)),
     _own("failures", _wants_failures),
     _own("tuning", lambda report: report.lead == "tuning"),
+    _own("agents", _wants_agents),
     _own("overview", lambda report: report.lead == "overview"),
 ]
 

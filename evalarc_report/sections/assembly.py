@@ -29,7 +29,8 @@ def assemble(outline: R) -> R:
         doubts=_marked(outline.doubts, outline.options),
     )
     for entry in SECTIONS:
-        if not entry.wanted(report):
+        # The sides of a comparison may rerun the agent, which other sections would misread.
+        if not entry.wanted(report) or (report.side_names and entry.name != report.lead):
             continue
         section = entry.load()
         if (analysed := section.analyse(report)) is not None:

@@ -191,7 +191,9 @@ def label_difference_interval(
     return _interval(np.concatenate(differences), estimate)
 
 
-def corrected_interval(passed: int, judged: int, table: Table, estimate: float) -> Interval:
+def corrected_interval(
+    passed: float, judged: float, table: Sequence[float], estimate: float
+) -> Interval:
     """Return the corrected pass rate's interval, drawing each term from Beta(count + 0.5)."""
     tp, fn, fp, tn = table
     random = _random()

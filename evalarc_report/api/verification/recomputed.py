@@ -21,6 +21,7 @@ from evalarc_report.render import jsonfiles, page
 _NEEDED: dict[str, tuple[Role, ...]] = {
     "failures": ("decisions",),
     "comparison": ("before", "after"),
+    "agents": ("side",),
 }
 
 
@@ -76,17 +77,20 @@ def _as_given(entry: InputEntry, content: Path | bytes) -> Given:
     """
     source = Source(content, entry.name, entry.file)
     source.layout = entry.layout
-    return Given(source, entry.role, entry.format, entry.path or entry.name)
+    return Given(source, entry.role, entry.format, entry.path or entry.name, entry.side)
 
 
 def _fits_its_command(recipe: Recipe) -> bool:
     def readable(entry: InputEntry) -> bool:
-        if entry.role in ("before", "after") and entry.format is None:
+        sides = "before", "after", "side"
+        if entry.role in sides and entry.format is None:
             return True  # the manifest of a side that was a report
-        return (entry.format in formats.FORMATS) == (entry.role in ("judgments", "before", "after"))
+        return (entry.format in formats.FORMATS) == (entry.role in ("judgments", *sides))
 
     roles = {entry.role for entry in recipe.inputs}
     complete = roles.issuperset(_NEEDED.get(recipe.command, ("judgments",)))
+    if recipe.command == "agents" and len({entry.side for entry in recipe.inputs} - {None}) < 2:
+        return False
     return recipe.command in COMMANDS and complete and all(map(readable, recipe.inputs))
 
 

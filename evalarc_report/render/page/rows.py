@@ -136,6 +136,7 @@ def _list_index(listing: Listing) -> dict[str, object]:
         "own": _votes(listing.rows, listing.grid),
         "beside": _beside(listing),
         "sides": listing.sides,
+        **({"agentValues": listing.agent_values} if listing.agent_values else {}),
         **_agents([target.agents for target in targets]),
     }
 

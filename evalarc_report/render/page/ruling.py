@@ -20,7 +20,7 @@ from evalarc_report.model.verdict_labels import VERDICT_WORDS, label_key, pair_l
 from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page import packing
 
-_JUDGMENT_ROLES = ("judgments", "before", "after")
+_JUDGMENT_ROLES = ("judgments", "before", "after", "side")
 _NAMING_OPTIONS = {"columns", "rows", "run_columns", "merge_evaluators"}
 """The options that change what an id or an output refers to."""
 _FIRST_RELEASE_OPTIONS = (

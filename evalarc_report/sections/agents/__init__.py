@@ -1,0 +1,1 @@
+"""Which of several agents is best, and is the agent getting worse?"""

@@ -1,0 +1,205 @@
+"""The Agents section: its analysis step by step, its JSON and its JUnit cases."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalarc_report.model.base import grouped
+from evalarc_report.model.blocks import Link
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.grid import Series
+from evalarc_report.model.report import Report, Section
+from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Offer, SectionFile
+from evalarc_report.rulings.holdout import held_out_cases
+from evalarc_report.sections.agents import blocks, standings, trend, wording
+from evalarc_report.sections.agents.types import (
+    AgentRankings,
+    Ranked,
+    Ranking,
+    Standing,
+    Step,
+    direction_of,
+)
+from evalarc_report.sections.agents.values import can_rank, judged_value, ruled_answers
+from evalarc_report.stats.ranking import Mean
+
+
+def _analyse(report: Report) -> Analysed[AgentRankings] | None:
+    grid, options = report.judgments, report.options
+    targets: dict[Series, list[int]] = {each: [] for each in grid.series if can_rank(each)}
+    values = {}
+    for index, target in enumerate(grid.targets):
+        if target.series in targets:
+            targets[target.series].append(index)
+            if (value := judged_value(grid, target)) is not None:
+                values[index] = value
+    ruled = ruled_answers(report, list(targets))
+    rankings = []
+    doubts: list[Doubt] = [*ruled.doubts]
+    for series, own in targets.items():
+        judged = standings.Judged(grid, series, own, values, ruled.result)
+        cases = standings.cases_of(judged)
+        if len(cases) < 2 and not report.side_names:
+            continue
+        ranking = standings.ranking_of(judged, cases, options.unpaired)
+        if report.side_names:
+            ranking = replace(ranking, steps=trend.steps_of(ranking, cases, report))
+        if options.unpaired and report.side_names:
+            doubts += trend.doubts(ranking, report)
+        rankings.append(ranking)
+    if not rankings and not report.side_names:
+        return None
+    hidden = held_out_cases(report.supplements.rulings or (), options)
+    shown = {}
+    for index, answer in ruled.result.items():
+        if grid.targets[index].case_id not in hidden:
+            shown[index] = answer.truth.rulings
+    return Analysed(AgentRankings(rankings, values, shown), ruled.warnings, doubts)
+
+
+def _ranked(ranked: Ranked | None) -> Json:
+    if ranked is None:
+        return {"n": 0, **dict.fromkeys(("mean", "interval", "rank", "rank_range"))}
+    return {
+        "n": ranked.figure.n,
+        "mean": ranked.figure.mean,
+        "interval": list(ranked.figure.interval),
+        "rank": ranked.rank,
+        "rank_range": ranked.rank_range and list(ranked.rank_range),
+    }
+
+
+def _standing(standing: Standing) -> Json:
+    return {
+        **_ranked(standing.judged),
+        "standard_error": standing.judged and standing.judged.figure.standard_error,
+        "unassessed": standing.unassessed,
+        "ruled": standing.ruled,
+        "rulings_mean": standing.rulings_mean,
+        "corrected": standing.corrected and _ranked(standing.corrected),
+        "judge_leans": standing.judge_leans,
+    }
+
+
+def _change(change: Mean | None) -> Json:
+    if change is None:
+        return {"n": 0, "difference": None, "interval": None, "verdict": None}
+    return {
+        "n": change.n,
+        "difference": change.mean,
+        "interval": list(change.interval),
+        "verdict": direction_of(change),
+    }
+
+
+def _step(step: Step) -> Json:
+    return {
+        "before": step.before.agent,
+        "after": step.after.agent,
+        **_change(step.judged),
+        "before_rate": step.before.judged and step.before.judged.figure.mean,
+        "after_rate": step.after.judged and step.after.judged.figure.mean,
+        "corrected": step.corrected and _change(step.corrected),
+        "judge_shift": step.judge_shift and _change(step.judge_shift),
+        "moved": step.moved,
+    }
+
+
+def _head(result: AgentRankings, report: Report) -> Json:
+    judges: dict[str, dict[str, Json]] = {}
+    for ranking in result.rankings:
+        own = judges.setdefault(ranking.series.judge, {"by_evaluator": {}, "rankings": {}})
+        evaluator = ranking.series.evaluator
+        own["by_evaluator"][evaluator] = {e.agent: _standing(e) for e in ranking.standings}
+        own["rankings"][evaluator] = {
+            "measure": ranking.measure,
+            "opponent": ranking.opponent,
+            "corrected": ranking.is_corrected,
+            "could_be_best": [each.agent for each in ranking.could_be_best],
+            "steps": [_step(step) for step in ranking.steps],
+        }
+    return {"sides": list(report.side_names), "judges": judges}
+
+
+def _figures(result: AgentRankings, report: Report) -> Json:
+    """Return the rankings. `compare` also prints its last step, under the keys for two sides."""
+    figures: Json = {"agents": _head(result, report)}
+    if report.last_two is not None:
+        section, comparison, _ = report.last_two.parts["comparison"]
+        figures |= section.figures(comparison, report.last_two)
+    elif report.side_names:
+        judges: dict[str, dict[str, Json]] = {}
+        for ranking in result.rankings:
+            own = judges.setdefault(ranking.series.judge, {"by_evaluator": {}})
+            own["by_evaluator"][ranking.series.evaluator] = _step(ranking.steps[-1])
+        names = dict(zip(("before", "after"), report.side_names[-2:], strict=True))
+        figures["comparison"] = {"names": names, "judges": judges}
+    return figures
+
+
+def _entries(result: AgentRankings) -> Iterator[Json]:
+    for ranking in result.rankings:
+        whose = {"judge": ranking.series.judge, "evaluator": ranking.series.evaluator}
+        for each in ranking.standings:
+            yield {"agent": each.agent, **whose, **_standing(each)}
+
+
+def _checks(result: AgentRankings, report: Report) -> Iterator[Check]:
+    """Yield a case for each agent, which fails where the judge leans, and one for the last step."""
+    for ranking in result.rankings:
+        judge, evaluator = ranking.series.judge, ranking.series.evaluator
+        cases = []
+        for each in ranking.standings:
+            cases.append((each.agent, *_agent_check(each, ranking)))
+        if ranking.steps:
+            step = ranking.steps[-1]
+            name = f"{step.after.agent} against {step.before.agent}"
+            cases.append((name, _step_result(step, ranking), wording.step_words(step, ranking)))
+        for name, outcome, message in cases:
+            group = f"agents.{evaluator}"
+            yield Check(group, f"{name} [{judge}]", outcome, message, str, (judge,), evaluator)
+
+
+def _agent_check(standing: Standing, ranking: Ranking) -> tuple[CheckResult, str]:
+    if standing.judged is None:
+        return "error", "The judge gave no verdict on this agent."
+    figure = wording.figure_words(standing.judged.figure, ranking)
+    message = f"The judge's {wording.measure_words(ranking)} is {figure}."
+    message += f" Possible ranks: {wording.rank_words(ranking.leading(standing))}."
+    if standing.corrected:
+        message += f" Corrected: {wording.figure_words(standing.corrected.figure, ranking)}."
+    if standing.judge_leans in ("lenient", "harsh"):
+        return "failure", f"The judge is too {standing.judge_leans} on this agent. {message}"
+    return "passed" if standing.corrected and standing.judge_excess else "skipped", message
+
+
+def _step_result(step: Step, ranking: Ranking) -> CheckResult:
+    if ranking.measure != "pass_rate" or step.before.judged is None:
+        return "skipped"
+    if step.leading is None:
+        return "error"
+    return "failure" if direction_of(step.leading) == "worse" else "passed"
+
+
+def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
+    """Yield each judge's answer, for the Overview."""
+    for judge, own in grouped(result.rankings, lambda each: each.series.judge).items():
+        words = wording.answer(own[0]) if len(own) == 1 else wording.of_several(own)
+        if not all(each.is_corrected for each in own):
+            words += " That is the judge's word only."
+        yield Offer(words, judge, Link("agents"))
+
+
+SECTION = Section(
+    name="agents",
+    title="Agents",
+    report_title="Agent comparison",
+    question="changed",
+    analyse=_analyse,
+    finding=wording.finding,
+    gates=trend.gates,
+    figures=_figures,
+    file=lambda result, report: SectionFile(_head(result, report), "agents", _entries(result)),
+    blocks=blocks.blocks,
+    checks=_checks,
+    offers=_offers,
+)

@@ -1,0 +1,181 @@
+"""The change from each side of a comparison to the next, and the gates on the last change."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from evalarc_report.evidence.absence import JUDGE_AGAIN, too_many
+from evalarc_report.formatting import capital, counted, percent
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.report import Report
+from evalarc_report.model.section import Gate, combined
+from evalarc_report.sections.agents import wording
+from evalarc_report.sections.agents.standings import AgentCases, mean_difference, scale_of
+from evalarc_report.sections.agents.types import (
+    FEWEST_RULED,
+    AgentRankings,
+    Ranking,
+    Standing,
+    Step,
+)
+from evalarc_report.sections.comparison.wording import in_points
+from evalarc_report.sections.presenting import first_few, gate
+from evalarc_report.stats import paired
+from evalarc_report.stats.ranking import Mean, difference
+
+_MOST_NAMED = 4
+
+
+def steps_of(ranking: Ranking, cases: Mapping[str, AgentCases], report: Report) -> list[Step]:
+    """Return the change from each side to the next, in the order given."""
+    standings = {each.agent: each for each in ranking.standings}
+    sides = [standings.get(name, Standing(name, None)) for name in report.side_names]
+    low, high = scale_of(ranking.series, cases)
+    steps = []
+    for before, after in pairwise(sides):
+        step = _as_independent(before, after)
+        if step.judged and not report.options.unpaired:
+            step = _case_by_case(step, cases[before.agent], cases[after.agent], high - low, report)
+        steps.append(step)
+    if report.last_two is not None and ranking.measure == "pass_rate":
+        steps[-1] = _as_compared(steps[-1], ranking, report.last_two)
+    return steps
+
+
+def _as_independent(before: Standing, after: Standing) -> Step:
+    if before.judged is None or after.judged is None:
+        return Step(before, after, None)
+    step = Step(before, after, difference(before.judged.figure, after.judged.figure))
+    if before.corrected and after.corrected:
+        step = step._replace(corrected=difference(before.corrected.figure, after.corrected.figure))
+        if before.judge_excess and after.judge_excess:
+            step = step._replace(judge_shift=difference(before.judge_excess, after.judge_excess))
+    return step
+
+
+def _case_by_case(
+    step: Step, old: AgentCases, new: AgentCases, width: float, report: Report
+) -> Step:
+    """Work out the change on the cases that both sides have, as a comparison of two does."""
+    grid, width = report.judgments, width or 1.0
+    judged = {case: new.judged[case] - old.judged[case] for case in old.judged.keys() & new.judged}
+    step = step._replace(judged=mean_difference(grid, judged, width))
+    both = [case for case in old.random if case in new.random]
+    if len(both) < FEWEST_RULED:
+        return step
+    ruled = {case: new.random[case].ruled - old.random[case].ruled for case in both}
+    found = paired.corrected(
+        [change / width for change in judged.values()],
+        [judged[case] / width for case in both],
+        [ruled[case] / width for case in both],
+    )
+    shift = mean_difference(grid, {case: judged[case] - ruled[case] for case in both}, width)
+    return step._replace(corrected=_scaled(found, width), judge_shift=shift)
+
+
+def _as_compared(step: Step, ranking: Ranking, last_two: Report) -> Step:
+    """Take the last step's figures from the comparison of its two sides, which the gates read."""
+    whose = ranking.series.judge, ranking.series.evaluator
+    for change in last_two.result("comparison").changes:
+        if (change.series.judge, change.series.evaluator) == whose and change.judged:
+            corrected = change.ruled.corrected and _scaled(change.ruled.corrected, 1)
+            return step._replace(judged=_scaled(change.judged, 1), corrected=corrected)
+    return step
+
+
+def _scaled(found: paired.Paired, width: float) -> Mean:
+    low, high = found.interval
+    return Mean(found.n, found.estimate * width, (low * width, high * width))
+
+
+def doubts(ranking: Ranking, report: Report) -> Iterator[Doubt]:
+    """Doubt the last change between unpaired sides, if absent or wrong verdicts could hide a fall."""
+    step, series = ranking.steps[-1], ranking.series
+    for side in step.before, step.after:
+        missing, total = side.unassessed, _cases(side)
+        if too_many(missing, total, report.options.max_missing):
+            found = f"{missing:,} of {counted(total, 'case')} of {side.agent} have no verdict"
+            yield series.doubt("evidence_absent", ("changed",), missing, total, found, JUDGE_AGAIN)
+    if step.corrected:
+        return
+    for side, lean in (step.after, "lenient"), (step.before, "harsh"):
+        if side.judge_leans == lean:
+            found = (
+                f"your labels show that the judge is too {lean} on {side.agent}, which can hide a "
+                "fall, and they are not enough to correct both sides"
+            )
+            fix = (
+                f"Label {FEWEST_RULED} or more random cases of each of the last two sides, and add "
+                "--labels-sampled random."
+            )
+            yield series.doubt(
+                "too_few_rulings", ("changed",), side.ruled, _cases(side), found, fix
+            )
+
+
+def gates(result: AgentRankings, report: Report) -> Iterator[Gate]:
+    """Yield the gates that hold the last side against the one before."""
+    if report.lead != "agents":
+        return
+    if report.last_two is not None:
+        before, after = report.side_names[-2:]
+        section, comparison, _ = report.last_two.parts["comparison"]
+        for each in section.gates(comparison, report.last_two):
+            yield each._replace(reason=f"This holds {after} against {before}. " + each.reason)
+        return
+    if (most := report.options.max_regression) is not None:
+        results = [_regression(each, most, result) for each in _gated(result)]
+        yield gate("max_regression", report, _together(results), "changed")
+    if (most := report.options.max_missing) is not None:
+        results = [_missing(each, most, result) for each in _gated(result)]
+        yield gate("max_missing", report, _together(results), "complete")
+
+
+def _gated(result: AgentRankings) -> list[Ranking]:
+    """Leave out the evaluators that are new on the last side, since they cannot have fallen."""
+    return [each for each in result.rankings if _cases(each.steps[-1].before)]
+
+
+def _together(results: list[tuple[int, str]]) -> tuple[int, str]:
+    if not results:
+        return 2, "No case applies."
+    exit_code, reasons = combined(results)
+    shown = first_few(reasons or [reason for _, reason in results], _MOST_NAMED, "And {} more.")
+    return exit_code, " ".join(shown)
+
+
+def _regression(ranking: Ranking, most: float, result: AgentRankings) -> tuple[int, str]:
+    step, where = ranking.steps[-1], wording.where(ranking, result)
+    change, before, after = step.leading, step.before, step.after
+    if change is None:
+        silent = before if before.judged is None else after
+        return 2, capital(f"{where}the judge gave no verdict on {silent.agent}.")
+    kind = "corrected pass rate" if step.corrected else "pass rate"
+    size = wording.change_words(change, ranking, [-most])
+    said = capital(f"{where}from {before.agent} to {after.agent} the {kind} changed by {size}")
+    if change.interval[1] < 0 and round(change.mean + most, 12) < 0:
+        return 1, f"{said}."
+    if round(change.interval[0] + most, 12) < 0:
+        limit = in_points(most, signed=False)
+        return 2, f"{said}. These cases are too few to rule out a fall of more than {limit}."
+    old, new = (wording.figure_in(step, side) for side in (before, after))
+    worst = new * (1 - _unassessed_share(after)) - old - (1 - old) * _unassessed_share(before)
+    if round(worst + most, 12) < 0:
+        against = f"If the cases with no verdict went against {after.agent}, the change would be"
+        return 2, f"{said}. {against} {in_points(worst, [-most])}."
+    return 0, f"{said}."
+
+
+def _missing(ranking: Ranking, most: float, result: AgentRankings) -> tuple[int, str]:
+    step, where = ranking.steps[-1], wording.where(ranking, result)
+    side = max(step.before, step.after, key=_unassessed_share)
+    share = _unassessed_share(side)
+    said = f"{where}{percent(share, [most])} of the cases of {side.agent} have no verdict."
+    return 2 if share > most else 0, capital(said)
+
+
+def _cases(side: Standing) -> int:
+    return side.unassessed + (side.judged.figure.n if side.judged else 0)
+
+
+def _unassessed_share(side: Standing) -> float:
+    return side.unassessed / _cases(side) if side.judged else 1.0

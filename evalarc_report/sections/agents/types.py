@@ -1,0 +1,127 @@
+"""What the Agents section finds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from evalarc_report.model.grid import Series
+from evalarc_report.model.ruling import Ruling
+from evalarc_report.stats.ranking import Mean
+
+Measure: TypeAlias = Literal["pass_rate", "mean_score", "win_rate", "bradley_terry"]
+Lean: TypeAlias = Literal["lenient", "harsh", "not_shown"]
+Direction: TypeAlias = Literal["better", "worse", "no_clear_change"]
+Moved: TypeAlias = Literal["agent", "judge", "both", "not_shown"]
+
+FEWEST_RULED = 20
+"""An agent with fewer random cases ruled gets no corrected figure."""
+
+
+class Ranked(NamedTuple):
+    """An agent's figure, and its place among the others. 1 is best."""
+
+    figure: Mean
+    rank: int | None = None
+    rank_range: tuple[int, int] | None = None
+
+
+class Standing(NamedTuple):
+    """One agent, under one judge and evaluator."""
+
+    agent: str
+    judged: Ranked | None
+    """None if the judge assessed none of the agent's cases."""
+    unassessed: int = 0
+    """The agent's cases that the judge gave no verdict on."""
+    ruled: int = 0
+    """The agent's assessed cases that have a ruling."""
+    corrected: Ranked | None = None
+    rulings_mean: float | None = None
+    """The figure that the rulings alone give."""
+    judge_excess: Mean | None = None
+    """The judge's value less the rulings', on ruled cases that are a fair sample."""
+    judge_leans: Lean | None = None
+
+
+class Step(NamedTuple):
+    """The change from one side of a comparison to the next."""
+
+    before: Standing
+    after: Standing
+    judged: Mean | None
+    corrected: Mean | None = None
+    judge_shift: Mean | None = None
+    """How much more lenient the judge became, against the rulings."""
+
+    @property
+    def leading(self) -> Mean | None:
+        """The corrected change where there is one, else the judge's."""
+        return self.corrected or self.judged
+
+    @property
+    def moved(self) -> Moved | None:
+        """Whether the agent or the judge clearly moved. None where the rulings cannot tell."""
+        if self.corrected is None or self.judge_shift is None:
+            return None
+        agent = direction_of(self.corrected) != "no_clear_change"
+        if direction_of(self.judge_shift) == "no_clear_change":
+            return "agent" if agent else "not_shown"
+        return "both" if agent else "judge"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The agents under one judge and evaluator, best first."""
+
+    series: Series
+    measure: Measure
+    standings: Sequence[Standing]
+    paired: bool = True
+    """False where some of the agents share too few cases to be compared case by case."""
+    opponent: str | None = None
+    """For a `win_rate`, the agent that is in every pair."""
+    groups: int = 1
+    """For `bradley_terry`, how many groups of agents never met one another."""
+    unsampled: bool = False
+    """Some agent has rulings enough for a correction, but they are not known to be random."""
+    steps: Sequence[Step] = ()
+    """In a comparison, from each side to the next."""
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the order is that of the corrected figures, which takes one for every agent."""
+        return any(each.corrected and each.corrected.rank for each in self.standings)
+
+    def leading(self, standing: Standing) -> Ranked | None:
+        """Return the figure by which the agent is ranked."""
+        return standing.corrected if self.is_corrected else standing.judged
+
+    @property
+    def could_be_best(self) -> list[Standing]:
+        """The agents that no other clearly beats."""
+        found = []
+        for each in self.standings:
+            ranked = self.leading(each)
+            if ranked and ranked.rank_range and ranked.rank_range[0] == 1:
+                found.append(each)
+        return found
+
+
+@dataclass(frozen=True)
+class AgentRankings:
+    """A ranking for each judge and evaluator."""
+
+    rankings: Sequence[Ranking]
+    values: Mapping[int, float]
+    """For each assessed target, by its index in the grid: its pass share, score or win share."""
+    rulings: Mapping[int, Sequence[Ruling]]
+    """Likewise, the rulings that may be shown beside it."""
+
+
+def direction_of(change: Mean) -> Direction:
+    """Call a change better or worse only where its interval excludes 0."""
+    if change.interval[0] > 0:
+        return "better"
+    if change.interval[1] < 0:
+        return "worse"
+    return "no_clear_change"

@@ -1,0 +1,307 @@
+"""How a ranking and a trend are put into words."""
+
+from collections.abc import Iterator, Sequence
+
+from evalarc_report.evidence.absence import too_many
+from evalarc_report.formatting import capital, clipped, counted, decimal, listed, percent
+from evalarc_report.model.blocks import Tone
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR
+from evalarc_report.model.report import Report
+from evalarc_report.model.section import Finding
+from evalarc_report.sections.agents.types import (
+    FEWEST_RULED,
+    AgentRankings,
+    Ranked,
+    Ranking,
+    Standing,
+    Step,
+    direction_of,
+)
+from evalarc_report.sections.comparison.wording import in_points, points
+from evalarc_report.sections.presenting import first_few, joined
+from evalarc_report.stats.ranking import Mean
+
+_MOST_NAMED = 4
+
+
+def measure_words(ranking: Ranking) -> str:
+    """Name the figure by which the agents are ranked."""
+    if ranking.measure == "win_rate":
+        return f"win rate against {clipped(ranking.opponent or '')}"
+    if ranking.measure == "bradley_terry":
+        return "chance of beating the others"
+    return ranking.measure.replace("_", " ")
+
+
+def number(value: float, ranking: Ranking) -> str:
+    """Write a share as a percentage, and a score as it is."""
+    if ranking.measure == "mean_score":
+        return decimal(round(value, 12), places=3 if abs(value) < 1 else 2)
+    return percent(value)
+
+
+def figure_words(figure: Mean, ranking: Ranking) -> str:
+    """Write `71% (64% to 79%)`."""
+    low, high = (number(end, ranking) for end in figure.interval)
+    return f"{number(figure.mean, ranking)} ({low} to {high})"
+
+
+def change_words(change: Mean, ranking: Ranking, bars: Sequence[float] = ()) -> str:
+    """Write `-20 points (-26 to -14)`."""
+    if ranking.measure == "mean_score":
+        size, low, high = (f"{each:+.3g}" for each in (change.mean, *change.interval))
+        return f"{size} ({low} to {high})"
+    low, high = (points(end, bars) for end in change.interval)
+    return f"{in_points(change.mean, bars)} ({low} to {high})"
+
+
+def rank_words(ranked: Ranked | None) -> str:
+    """Write the ranks that an agent could have: `1`, or `2 to 5`."""
+    if ranked is None or ranked.rank_range is None:
+        return ""
+    return " to ".join(map(str, dict.fromkeys(ranked.rank_range)))
+
+
+def subject(ranking: Ranking, result: AgentRankings) -> str:
+    """Name the ranking's evaluator and judge, as far as that tells it from the others."""
+    series = ranking.series
+    if all(each.series.judge == series.judge for each in result.rankings):
+        return series.evaluator if len(result.rankings) > 1 else ""
+    if series.evaluator == DEFAULT_EVALUATOR:
+        return series.judge
+    return f"{series.evaluator} ({series.judge})"
+
+
+def where(ranking: Ranking, result: AgentRankings) -> str:
+    """Start a sentence about one of several rankings. Empty if there is only one."""
+    name = clipped(subject(ranking, result))
+    return name and f"on {name}, "
+
+
+def figure_in(step: Step, side: Standing) -> float:
+    """Return one side's own figure: the corrected one, if the step's change is corrected."""
+    ranked = (step.corrected and side.corrected) or side.judged
+    assert ranked is not None
+    return ranked.figure.mean
+
+
+def answer(ranking: Ranking, start: str = "") -> str:
+    """Name the best agent, or those that cannot be told apart. `start` may open the sentence."""
+    best, measure = ranking.could_be_best, measure_words(ranking)
+    total = sum(each.judged is not None for each in ranking.standings)
+    if total < 2:
+        return capital(f"{start}the judge gave verdicts on fewer than two agents.")
+    if ranking.groups > 1:
+        never = f"the agents fall into {ranking.groups} groups that never met one another"
+        return capital(f"{start}{never}, so their figures hold only within each group.")
+    ranked = ranking.leading(best[0])
+    assert ranked is not None
+    top, first = number(ranked.figure.mean, ranking), clipped(best[0].agent)
+    measure = f"corrected {measure}" if ranking.is_corrected else measure
+    agents, start = counted(total, "agent"), capital(start)
+    if len(best) == 1 and ranked.rank_range == (1, 1):
+        word = "the highest scored" if ranking.measure == "mean_score" else "the best"
+        return f"{start}{first} is clearly {word} of {agents}, with a {measure} of {top}."
+    if len(best) == total:
+        rest = "the agents cannot be told apart on these cases"
+    elif len(best) > _MOST_NAMED:
+        rest = f"any of {len(best):,} agents could be first"
+    else:
+        others = [clipped(each.agent) for each in best[1:]] or ["every other agent"]
+        rest = f"it is not clearly ahead of {joined(others)}"
+    return f"{start}{first} leads {agents} with a {measure} of {top}, but {rest}."
+
+
+def step_words(step: Step, ranking: Ranking) -> str:
+    """Say what changed from one side to the next, as a sentence that starts in lower case."""
+    span = f"from {clipped(step.before.agent)} to {clipped(step.after.agent)}"
+    measure = measure_words(ranking)
+    if step.judged is None:
+        return f"{span} nothing can be compared, since the judge gave too few verdicts."
+    by_judge = f"the judge's {measure} {_went(step.judged, ranking)}"
+    if step.corrected is None:
+        return f"{span} {by_judge}."
+    direction = direction_of(step.corrected)
+    what = "the agent did not clearly change"
+    if direction != "no_clear_change":
+        what = f"the agent got {direction}"
+        if ranking.measure == "mean_score":
+            what = "the agent changed"
+    if step.judge_shift and step.moved in ("judge", "both"):
+        way = "more lenient" if step.judge_shift.mean > 0 else "harsher"
+        what = f"the judge became {way}, and {what}"
+    by_labels = f"corrected by your labels, it {_went(step.corrected, ranking)}"
+    return f"{span} {what}. {capital(by_judge)}; {by_labels}."
+
+
+def _went(change: Mean, ranking: Ranking) -> str:
+    size = in_points(change.mean, signed=False)
+    if ranking.measure == "mean_score":
+        size = f"{abs(change.mean):.3g}"
+    direction = direction_of(change)
+    if direction == "no_clear_change":
+        return "shows no clear change"
+    return f"{'rose' if direction == 'better' else 'fell'} by {size}"
+
+
+def finding(result: AgentRankings, report: Report) -> Finding:
+    """Give the answer: the trend for unpaired sides, and otherwise the best agent."""
+    rankings, over_time = list(result.rankings), report.options.unpaired
+    if not rankings:
+        return Finding("warn", "The judge's answers have no order, so no side can be ranked.")
+    if report.side_names:
+        rankings.sort(key=lambda each: not _fell(each))
+    answers = [answer(each, where(each, result)) for each in rankings]
+    steps = []
+    if report.side_names:
+        steps = [capital(where(r, result) + step_words(r.steps[-1], r)) for r in rankings]
+    if over_time:
+        headline, notes = steps[0], [*_few(steps[1:]), *_few(list(_earlier_steps(result)))]
+    elif len(rankings) == 1:
+        headline, notes = answers[0], steps
+    else:
+        headline, notes = of_several(rankings), [*_few(answers), *_few(steps)]
+    for sentences in _leans(result), _cautions(result, report):
+        notes += _few(list(sentences))
+    notes += _basis(rankings)
+    return Finding(_tone(rankings, report), headline, notes)
+
+
+def _few(sentences: Sequence[str]) -> list[str]:
+    return first_few(sentences, _MOST_NAMED, "The report's charts show {} more like these.")
+
+
+def _fell(ranking: Ranking) -> bool:
+    change = ranking.steps[-1].leading
+    return bool(change and ranking.measure == "pass_rate" and direction_of(change) == "worse")
+
+
+def _tone(rankings: Sequence[Ranking], report: Report) -> Tone:
+    """Be green only where labels back a clear answer, and nothing is missing or in doubt."""
+    if report.options.unpaired and any(map(_fell, rankings)):
+        return "bad"
+    if any(not doubt.accepted for doubt in report.doubts):
+        return "warn"
+    for ranking in rankings:
+        best = ranking.leading(ranking.standings[0]) if ranking.standings else None
+        clear = ranking.is_corrected and best is not None and best.rank_range == (1, 1)
+        if report.options.unpaired:
+            change = ranking.steps[-1].corrected
+            clear = change is not None and direction_of(change) == "better"
+        if not clear or ranking.measure != "pass_rate" or _lacking(ranking):
+            return "warn"
+    return "good"
+
+
+def of_several(rankings: Sequence[Ranking]) -> str:
+    """Name the agents that could be the best in every one of these rankings."""
+    one_judge = len({each.series.judge for each in rankings}) == 1
+    every = f"all {counted(len(rankings), 'evaluator' if one_judge else 'ranking')}"
+    if len(rankings) == 2:
+        every = every.replace("all 2", "both")
+    groups = [[standing.agent for standing in each.could_be_best] for each in rankings]
+    always = [clipped(name) for name in groups[0] if all(name in group for group in groups)]
+    if not always:
+        return f"No agent is the best on {every}."
+    if all(len(group) == 1 for group in groups):
+        return f"{always[0]} comes first on {every}."
+    if len(always) == 1:
+        return f"{always[0]} is the only agent that could be the best on {every}."
+    if len(always) > _MOST_NAMED:
+        return f"Any of {len(always):,} agents could be the best on {every}."
+    return f"{joined(always)} could each be the best on {every}."
+
+
+def _earlier_steps(result: AgentRankings) -> Iterator[str]:
+    for ranking in result.rankings:
+        for step in reversed(ranking.steps[:-1]):
+            clear = step.leading and direction_of(step.leading) != "no_clear_change"
+            if clear or step.moved == "judge":
+                yield capital(where(ranking, result) + step_words(step, ranking))
+
+
+def _leans(result: AgentRankings) -> Iterator[str]:
+    """Name, for each ranking, the agent about which the judge is most clearly wrong."""
+    for ranking in result.rankings:
+        leaning = [each for each in ranking.standings if each.judge_leans in ("lenient", "harsh")]
+        if not leaning:
+            continue
+        worst = max(leaning, key=_how_wrong)
+        theirs = worst.corrected.figure.mean if worst.corrected else worst.rulings_mean
+        if worst.judged is None or theirs is None:
+            continue
+        sentence = (
+            f"{where(ranking, result)}the judge is too {worst.judge_leans} on "
+            f"{clipped(worst.agent)}: it gives a {measure_words(ranking)} of "
+            f"{number(worst.judged.figure.mean, ranking)}, and your labels on "
+            f"{counted(worst.ruled, 'case')} put that at {number(theirs, ranking)}."
+        )
+        if worst.corrected and worst.corrected.rank not in (None, worst.judged.rank):
+            sentence += f" That moves it from rank {worst.judged.rank} to {worst.corrected.rank}."
+        if len(leaning) > 1:
+            sentence += f" The judge also leans on {counted(len(leaning) - 1, 'other agent')}."
+        yield capital(sentence)
+
+
+def _how_wrong(standing: Standing) -> tuple[int, float]:
+    """Return by how many ranks the judge misplaces an agent, and how far off its figure is."""
+    judged, corrected, excess = standing.judged, standing.corrected, standing.judge_excess
+    places = 0
+    if judged and judged.rank and corrected and corrected.rank:
+        places = corrected.rank - judged.rank
+    if standing.judge_leans == "harsh":
+        places = -places
+    return max(0, places), abs(excess.mean) if excess else 0
+
+
+def _lacking(ranking: Ranking) -> list[str]:
+    """Name the agents that have no verdict on too many of their cases."""
+    found = []
+    for each in ranking.standings:
+        assessed = each.judged.figure.n if each.judged else 0
+        if too_many(each.unassessed, each.unassessed + assessed):
+            found.append(f"{each.agent} ({each.unassessed:,} of {each.unassessed + assessed:,})")
+    return found
+
+
+def _cautions(result: AgentRankings, report: Report) -> Iterator[str]:
+    for ranking in result.rankings:
+        start = where(ranking, result)
+        if lacking := _lacking(ranking):
+            names = listed(lacking, _MOST_NAMED)
+            yield capital(f"{start}many cases have no verdict and are left out for {names}.")
+        elif not ranking.paired and not report.options.unpaired:
+            yield capital(
+                f"{start}the agents answered different cases, so an agent may rank high because "
+                "its cases were easy."
+            )
+
+
+def _basis(rankings: Sequence[Ranking]) -> Iterator[str]:
+    """Say what the figures rest on, and how to get corrected ones."""
+    if any(each.measure == "mean_score" for each in rankings):
+        yield "The scores have no pass rule, so the highest mean score is ranked first."
+    alone = [each for each in rankings if not each.is_corrected]
+    if not alone:
+        return
+    start = "The ranks are the judge's word only, and a judge can favour one agent."
+    if len(alone) < len(rankings):
+        start = f"{len(alone):,} of the {len(rankings):,} rankings are the judge's word only."
+    standings = [standing for each in alone for standing in each.standings]
+    if all(each.measure in ("win_rate", "bradley_terry") for each in alone):
+        if any(each.rulings_mean is not None for each in standings):
+            yield f"{start} The figure from your labels stands beside each."
+        else:
+            yield f"{start} To check them, label some of the pairs and add --labels."
+    elif any(each.unsampled for each in alone):
+        yield f"{start} If you chose the cases to label at random, add --labels-sampled random."
+    else:
+        how = "rate" if all(each.measure == "mean_score" for each in alone) else "label"
+        advice = f"{start} To correct them, {how} {FEWEST_RULED} or more random cases of each agent"
+        if any(each.corrected for each in standings):
+            short = dict.fromkeys(each.agent for each in standings if not each.corrected)
+            yield f"{advice}. There are too few for {listed(short, _MOST_NAMED)}."
+        elif any(each.ruled for each in standings):
+            yield f"{advice}."
+        else:
+            yield f"{advice} and add --labels."
