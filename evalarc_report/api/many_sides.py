@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from evalarc_report.api.reading import Gathered
+from evalarc_report.api.sides import SIDES
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.evidence.sameness import Sameness
@@ -52,7 +53,7 @@ def _parts(side: object, number: int) -> tuple[str, ...]:
     """Split a side's path, less the file's suffix. Rows in memory go by their place."""
     if not isinstance(side, str | os.PathLike):
         return (f"side {number}",)
-    path = Path(os.path.abspath(side))
+    path = Path(os.path.normpath(Path.cwd() / side))
     if path.name in (folder.PAGE, folder.MANIFEST):
         path = path.parent
     elif not path.is_dir():
@@ -83,13 +84,16 @@ def with_named_rulings(given: Supplements, sides: Sequence[Gathered]) -> Supplem
     return given._replace(rulings=rulings)
 
 
-def on_the_last_two(rulings: Sequence[Ruling], sides: Mapping[str, Grid]) -> list[Ruling]:
-    """Return the rulings on the last two sides, as a comparison of those two takes them."""
-    old, new = list(sides)[-2:]
-    side_of: dict[str | None, Side | None] = {old: "before", new: "after", None: None}
-    cases = {*sides[old].case_ids, *sides[new].case_ids}
-    kept = [each for each in rulings if each.agent in side_of and each.case_id in cases]
-    return [each._replace(agent=None, side=side_of[each.agent]) for each in kept]
+def rulings_on(rulings: Sequence[Ruling], sides: Mapping[str, Grid]) -> list[Ruling]:
+    """Return the rulings on one or two sides, as a comparison of two takes them."""
+    side_of: dict[str | None, Side] = dict(zip(sides, SIDES, strict=False))
+    cases = {case for grid in sides.values() for case in grid.case_ids}
+    kept = []
+    for ruling in rulings:
+        if ruling.agent in side_of or (ruling.agent is None and ruling.case_id in cases):
+            side = side_of.get(ruling.agent) if len(sides) > 1 else None
+            kept.append(ruling._replace(agent=None, side=side))
+    return kept
 
 
 def require_one_judge(sides: Mapping[str, Grid], unpaired: bool) -> None:

@@ -151,10 +151,19 @@ def _of_many_sides(outline: Report, laid_out: Sequence[_LaidOut], given: Supplem
     if given.rulings:
         given = given._replace(rulings=with_agents(given.rulings, grid))
     old, new = laid_out[-2:]
-    doubts = [*outline.doubts, *_doubts(old, given), *_doubts(new, given)]
+
+    def doubts_about(side: _LaidOut) -> Iterator[Doubt]:
+        own = many_sides.rulings_on(given.rulings or (), {side.name: side.grid})
+        return _doubts(side, given._replace(rulings=own or None))
+
+    doubts = [*outline.doubts, *doubts_about(old), *doubts_about(new)]
     last_two = None
     if not options.unpaired:
-        rulings = many_sides.on_the_last_two(given.rulings or (), grids)
+        rulings = many_sides.rulings_on(
+            given.rulings or (), {old.name: old.grid, new.name: new.grid}
+        )
+        cases = {*old.grid.case_ids, *new.grid.case_ids}
+        matched = any(ruling.case_id in cases for ruling in rulings)
         last_two = assemble(
             replace(
                 outline,
@@ -163,12 +172,12 @@ def _of_many_sides(outline: Report, laid_out: Sequence[_LaidOut], given: Supplem
                 inputs=[each._replace(side=None) for each in outline.inputs],
                 doubts=doubts,
                 sides={"before": old.grid, "after": new.grid},
-                supplements=given._replace(rulings=rulings or None),
+                supplements=given._replace(rulings=rulings if matched else None),
             )
         )
         doubts = list(last_two.doubts)
     for each in laid_out[:-2]:
-        doubts += [doubt.model_copy(update={"bears_on": ()}) for doubt in _doubts(each, given)]
+        doubts += [doubt.model_copy(update={"bears_on": ()}) for doubt in doubts_about(each)]
     return assemble(
         replace(outline, grid=grid, doubts=doubts, supplements=given, last_two=last_two)
     )

@@ -94,7 +94,8 @@ def compare(
     if more and (more[-1] is None or isinstance(more[-1], Options)):
         if options is not None:
             raise TypeError("compare() got multiple values for argument 'options'")
-        more, options = more[:-1], more[-1]
+        options = more[-1]
+        more = more[:-1]
     extras = Extras(labels=labels, notes=notes)
     sides = cast("Inputs", (before, after, *more))
     return _for_python("comparison", sides, extras, options, keywords, progress)

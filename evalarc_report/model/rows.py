@@ -150,7 +150,7 @@ class Listing(NamedTuple):
     sides: bool = False
     """Each row's two targets are an agent before and after, and a ruling is asked on both."""
     agent_values: Sequence[float | None] = ()
-    """For each row, the value by which the menus `agent` and `against` tell if two agents differ."""
+    """For each row, the value by which the menus `agent` and `against` compare two agents."""
 
     @property
     def second_grid(self) -> Grid:

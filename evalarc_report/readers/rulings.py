@@ -301,6 +301,9 @@ def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple
             if not cell["case_id"]:
                 found = f"{table.columns.get('case_id')} is empty"
                 raise block.error(offset, found, "Fill it in, or remove the row.")
+            agent = cell["agent"]
+            if (cell["side"] or "").casefold() in context.side_names:
+                agent = cell["side"]
             yield index, Ruling(
                 file, block.source.shown, block.rows[offset], cell["case_id"], cell["evaluator"],
                 cell["trace_id"], cell["span_id"], label, number, cell["annotator"] or OWNER,

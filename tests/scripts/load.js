@@ -4,7 +4,7 @@ const { readFileSync } = require("node:fs");
 const { join } = require("node:path");
 const { compileFunction } = require("node:vm");
 
-const source = ["address", "rows", "sha256", "search", "diff", "values", "csv"]
+const source = ["address", "agents", "rows", "sha256", "search", "diff", "values", "csv"]
   .map((name) => readFileSync(join(__dirname, "../../static", `${name}.js`), "utf8"))
   .join("");
 const names = [...source.matchAll(/^(?:function|class) (\w+)/gm)].map((match) => match[1]);

@@ -40,8 +40,8 @@ def side_names(options: Options) -> dict[str, Side]:
     """Return the side that each name stands for."""
     names: dict[str, Side] = {"before": "before", "after": "after"}
     if options.names:
-        names[options.names[0].casefold()] = "before"
-        names[options.names[1].casefold()] = "after"
+        names.update(dict.fromkeys(map(str.casefold, options.names[:-1]), "before"))
+        names[options.names[-1].casefold()] = "after"
     return names
 
 

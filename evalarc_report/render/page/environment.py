@@ -24,9 +24,9 @@ _FIRST_STYLES = ("report.css", "rows.css", "opened-row.css", "sections.css")
 _LAST_STYLES = ("narrow.css", "print.css")
 _SITE_STYLES = "site.css"
 SCRIPTS = (
-    "address.js", "agents.js", "rows.js", "sha256.js", "search.js", "diff.js", "values.js", "csv.js",
+    "address.js", "rows.js", "sha256.js", "search.js", "diff.js", "values.js", "csv.js",
     "queue.js", "dom.js", "store.js", "texts.js", "closed-row.js", "opened-row.js", "saving.js",
-    "controls.js", "list.js", "ruling-*.js", "ruling.js", "main.js",
+    "agents.js", "controls.js", "list.js", "ruling-*.js", "ruling.js", "main.js",
 )  # fmt: skip
 
 _MOST_TABLE_ROWS = 200

@@ -91,7 +91,7 @@ def _charts(ranking: Ranking, name: str, report: Report) -> Iterator[Block]:
 def _ranking_chart(ranking: Ranking, name: str, report: Report) -> IntervalChart:
     measure, corrected = wording.measure_words(ranking), ranking.is_corrected
     title = f"Corrected {measure}" if corrected else f"The judge's {measure}"
-    columns = ["Agent", title, Column("Possible ranks")]
+    columns: list[str | Column] = ["Agent", title, "Possible ranks"]
     if has_rulings := any(each.ruled for each in ranking.standings):
         columns.append("The judge alone" if corrected else "By your labels")
     columns.append(Column("Cases", numeric=True, minor=True))

@@ -88,7 +88,7 @@ def _scaled(found: paired.Paired, width: float) -> Mean:
 
 
 def doubts(ranking: Ranking, report: Report) -> Iterator[Doubt]:
-    """Doubt the last change between unpaired sides, if absent or wrong verdicts could hide a fall."""
+    """Doubt the last unpaired change, if absent or wrong verdicts could hide a fall."""
     step, series = ranking.steps[-1], ranking.series
     for side in step.before, step.after:
         missing, total = side.unassessed, _cases(side)

@@ -113,7 +113,7 @@ def _put_to_a_vote(report: Report, wanted: Sequence[Series]) -> Analysed[dict[in
     scales = RulingScales(grid.series, matched.by_unit)
     rated = _rated(wanted, matched.rulings)
     truths: dict[int, Truth] = {}
-    outdated = set()
+    outdated: set[Ruling] = set()
     for unit, rulings in matched.by_unit.items():
         for index in units[unit]:
             target = grid.targets[index]

@@ -29,7 +29,7 @@ def measure_words(ranking: Ranking) -> str:
     if ranking.measure == "win_rate":
         return f"win rate against {clipped(ranking.opponent or '')}"
     if ranking.measure == "bradley_terry":
-        return "chance of beating the others"
+        return "win rate"
     return ranking.measure.replace("_", " ")
 
 
@@ -281,6 +281,8 @@ def _basis(rankings: Sequence[Ranking]) -> Iterator[str]:
     """Say what the figures rest on, and how to get corrected ones."""
     if any(each.measure == "mean_score" for each in rankings):
         yield "The scores have no pass rule, so the highest mean score is ranked first."
+    if any(each.measure == "bradley_terry" for each in rankings):
+        yield "A win rate is the average chance of beating each other agent. A tie is half a win."
     alone = [each for each in rankings if not each.is_corrected]
     if not alone:
         return
