@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
-from evalarc_report.api.reading import Given, StrPath, sources_for
 from evalarc_report.api.many_sides import names_of
-from evalarc_report.api.reading import Given, StrPath
+from evalarc_report.api.reading import Given, StrPath, sources_for
 from evalarc_report.api.sides import SIDES
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
