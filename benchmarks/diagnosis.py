@@ -67,7 +67,7 @@ def standing_out(cases: int, weak: float, random: Random) -> list[tuple[str, str
         for field, value in enumerate(values):
             members.setdefault((str(field), str(value)), []).append(counts)
     slices = [Slice(SERIES, *key, _total(own), None) for key, own in members.items()]
-    standouts, _ = standouts_of(slices, {SERIES: _total(everyone)})
+    standouts, _ = standouts_of(slices, {SERIES: _total(everyone)}, {})
     return [(each.slice.field, each.slice.value, each.measure) for each in standouts]
 
 

@@ -77,7 +77,8 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
             return assemble(replace(_outline(lead, given, context), supplements=supplements))
         context.progress("Analysing", 0, 1)
         convened = supplements.attempts is not None
-        laid_out = [_lay_out(lead, each, gathered, convened) for each in gathered]
+        rulings = supplements.rulings or context.rulings
+        laid_out = [_lay_out(lead, each, gathered, convened, rulings) for each in gathered]
         del gathered
         context.notices[:] = _warnings(laid_out, context)
         if supplements.rulings is not None or not context.rulings:
@@ -96,7 +97,7 @@ def build(lead: str, given: Sequence[Given], context: Context) -> Report:
 def read_rulings(given: Sequence[Given], context: Context) -> tuple[Grid, Sequence[Ruling]]:
     """Read the judgments and their rulings as `build` does, and analyse nothing."""
     gathered, supplements = _read("overview", given, context)
-    laid_out = _lay_out("overview", gathered[0], gathered, convened=False)
+    laid_out = _lay_out("overview", gathered[0], gathered, False, supplements.rulings or ())
     return laid_out.grid, _under_the_grids_ids(supplements, [laid_out], context).rulings or ()
 
 
@@ -204,7 +205,13 @@ def _read(
     return gathered, supplements
 
 
-def _lay_out(lead: str, own: Gathered, everyone: Sequence[Gathered], convened: bool) -> _LaidOut:
+def _lay_out(
+    lead: str,
+    own: Gathered,
+    everyone: Sequence[Gathered],
+    convened: bool,
+    rulings: Sequence[Ruling],
+) -> _LaidOut:
     """Make one grid. In a comparison, `--evaluator` may name one that only another side has."""
     options, others = own.context.options, [each.rows for each in everyone if each is not own]
     if options.evaluators and others:
@@ -213,7 +220,9 @@ def _lay_out(lead: str, own: Gathered, everyone: Sequence[Gathered], convened: b
         options = options.model_copy(update={"evaluators": kept or options.evaluators})
     recording, allowed = own.context.recording, scales_without_rule(lead, options, convened)
     try:
-        grid = build_grid(own.rows, options, recording, beside=others, without_rule=allowed)
+        grid = build_grid(
+            own.rows, options, recording, beside=others, without_rule=allowed, rulings=rulings
+        )
     except InputError as error:
         if own.side is None or error.where not in ("--judge", "--evaluator"):
             raise

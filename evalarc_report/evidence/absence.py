@@ -30,7 +30,7 @@ JUDGE_AGAIN = advise("Judge them again, or allow that share with `--max-missing`
 _TOLERATED = 0.2
 _TOLERATED_OF_ONE_VERDICT = 0.5
 _FEWEST_OF_ONE_VERDICT = 5
-_BUT_COMPLETE: tuple[Question, ...] = ("repeatable", "accurate", "unbiased", "changed")
+_OF_VERDICTS: tuple[Question, ...] = ("repeatable", "unbiased", "changed")
 _KINDS = {
     "silent": ("with no assessed run", "Judge the failed ones again."),
     "thin": ("with one assessed run only", "Judge the failed ones again."),
@@ -67,14 +67,15 @@ def doubts(grid: Grid, given: Supplements, options: Options) -> Iterator[Doubt]:
             lacking, ruled = expected.of(series)
             absent |= lacking
         doubt = _of_targets(grid, series, own, absent, options.max_missing)
-        if doubt:
-            yield doubt
-        if (
-            ruled
-            and not _awaits_its_judge(grid, series, own)
-            and not (doubt and "accurate" in doubt.bears_on)
-        ):
-            yield from _of_ruled_cases(grid, series, own, ruled, options.max_missing)
+        of_ruled = None
+        if ruled and not _awaits_its_judge(grid, series, own):
+            of_ruled = _of_ruled_cases(grid, series, own, ruled, options.max_missing)
+        if doubt and of_ruled and doubt.count == of_ruled.count:
+            # One gap is behind both, so it is reported once.
+            bears_on = tuple(q for q in EVERY_QUESTION if q == "accurate" or q in doubt.bears_on)
+            yield doubt.model_copy(update={"bears_on": bears_on})
+        else:
+            yield from filter(None, [doubt, of_ruled])
     yield from _wholly_excluded(grid, options)
     yield from _wholly_lost(grid, given, options)
 
@@ -208,7 +209,8 @@ def _of_targets(
 ) -> Doubt | None:
     """Return a doubt if too many targets are absent, have no verdict, or have only one.
 
-    Failed calls are what `complete` measures, and a lone verdict lacks only a repeat.
+    Failed calls are what `complete` measures, and a lone verdict lacks only a repeat. Accuracy
+    rests on the ruled cases alone, so nothing here bears on it.
     """
     required = silent = thin = 0
     for votes, times in Counter([grid.votes[t.start : t.stop] for t in targets]).items():
@@ -220,10 +222,11 @@ def _of_targets(
             elif assessed == 1 and len(votes) > 1:
                 thin += times
     total = required + sum(absent.values())
-    checks = [(EVERY_QUESTION, absent)]
+    checks: list[tuple[tuple[Question, ...], Mapping[str, int]]]
+    checks = [((*_OF_VERDICTS, "complete"), absent)]
     # One run with no verdict at all is a file of cases that still wait for their judge.
     if silent < required or len(series.runs) > 1:
-        checks.append((_BUT_COMPLETE, {"silent": silent, **absent}))
+        checks.append((_OF_VERDICTS, {"silent": silent, **absent}))
         checks.append((("repeatable",), {"thin": thin, "silent": silent, **absent}))
     for questions, kinds in checks:
         if too_many(sum(kinds.values()), total, max_missing):
@@ -237,8 +240,8 @@ def _of_ruled_cases(
     targets: Sequence[Target],
     ruled: set[_Output],
     max_missing: float | None,
-) -> Iterator[Doubt]:
-    """Yield a doubt if too many of the ruled cases have no verdict to set beside the ruling."""
+) -> Doubt | None:
+    """Return a doubt if too many of the ruled cases have no verdict to set beside the ruling."""
     judged, answered = set(), set()
     for target in targets:
         if (output := (target.case_id, target.agents)) in ruled:
@@ -248,7 +251,8 @@ def _of_ruled_cases(
                 answered.add(output)
     kinds = {"unjudged": len(ruled - judged), "unassessed": len(judged - answered)}
     if too_many(sum(kinds.values()), len(ruled), max_missing):
-        yield _doubt(series, ("accurate",), kinds, len(ruled), "ruled case")
+        return _doubt(series, ("accurate",), kinds, len(ruled), "ruled case")
+    return None
 
 
 def _doubt(

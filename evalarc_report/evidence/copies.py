@@ -39,9 +39,12 @@ class Overlap(NamedTuple):
 
     @property
     def is_varied(self) -> bool:
-        """Whether what was repeated differs from case to case, as stock sentences do not."""
+        """Whether what was repeated differs from case to case, as stock sentences do not.
+
+        A handful of texts may all be stock sentences, each given once in a tiny suite.
+        """
         if self.distinct < FEWEST_TEXTS:
-            return self.distinct == self.repeated
+            return False
         return self.distinct >= MANY_VALUES or 2 * self.unshared > self.distinct
 
     @property

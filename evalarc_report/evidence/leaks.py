@@ -71,6 +71,12 @@ def leak(
     return None
 
 
+def on_the_judges_sheet(grid: Grid, ruling: Ruling, target: Target) -> bool:
+    """Return whether a ruling's row shows the judge's verdict or reason, so it was not blind."""
+    marks = ruling.marks
+    return marks.beside_verdict or marks.has_run or _has_the_reason(grid, ruling, target)
+
+
 def leak_on_both_sides(
     series: Series,
     ruled: Sequence[tuple[float | None, float | None]],
@@ -191,7 +197,9 @@ def _signs(grid: Grid, ruled: Sequence[_RulingOnTarget], all_equal: bool) -> Ite
     names = {name.casefold() for name in (series.judge, *series.identity[:2]) if name}
     rulings = [each.ruling for each in ruled]
     unnamed = all(ruling.annotator == OWNER for ruling in rulings)
-    if (all_equal or unnamed) and sum(_has_the_reason(grid, each) for each in ruled) > half:
+    if (all_equal or unnamed) and sum(
+        _has_the_reason(grid, e.ruling, e.target) for e in ruled
+    ) > half:
         yield "they carry its explanations word for word"
     if sum(ruling.annotator.casefold() in names for ruling in rulings) > half:
         yield "their annotator is the judge"
@@ -208,11 +216,11 @@ def _signs(grid: Grid, ruled: Sequence[_RulingOnTarget], all_equal: bool) -> Ite
         yield f"they repeat {scores.distinct:,} different scores exactly"
 
 
-def _has_the_reason(grid: Grid, each: _RulingOnTarget) -> bool:
-    if each.ruling.marks.explanation is None:
+def _has_the_reason(grid: Grid, ruling: Ruling, target: Target) -> bool:
+    if ruling.marks.explanation is None:
         return False
-    words = each.ruling.marks.explanation.split()
-    reasons = grid.texts.private(grid.explanations[each.target.start : each.target.stop])
+    words = ruling.marks.explanation.split()
+    reasons = grid.texts.private(grid.explanations[target.start : target.stop])
     return any(reason.split() == words for reason in reasons if reason)
 
 

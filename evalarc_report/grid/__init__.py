@@ -35,6 +35,7 @@ from evalarc_report.model.grid import (
 from evalarc_report.model.judgment import Judge, Reading
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording
+from evalarc_report.model.ruling import Ruling
 
 __all__ = ["File", "Rows", "build_grid"]
 
@@ -45,7 +46,9 @@ class _Identified(NamedTuple):
     merged_evaluators: frozenset[str]
 
 
-def _identified(rows: Rows, options: Options, recording: Recording | None) -> _Identified:
+def _identified(
+    rows: Rows, options: Options, recording: Recording | None, rulings: Sequence[Ruling]
+) -> _Identified:
     """Give each judge, evaluator and probe one key, and mark the failures."""
     table = rows.columns()
     if not len(table):
@@ -57,7 +60,7 @@ def _identified(rows: Rows, options: Options, recording: Recording | None) -> _I
     evaluators = merging.to_merge(table, options)
     table = probes.with_one_spelling(merging.merged(table, evaluators), options.omit_text)
     counts = table.reading_counts()
-    marked = non_verdicts.marked(table, counts, options, declared=recording is not None)
+    marked = non_verdicts.marked(table, counts, options, recording is not None, rulings)
     if marked is not table:
         counts = marked.reading_counts()
     settled = judges.settled(marked, counts, options)
@@ -82,15 +85,17 @@ def build_grid(
     *,
     beside: Sequence[Rows] = (),
     without_rule: Collection[VerdictScale] = (),
+    rulings: Sequence[Ruling] = (),
 ) -> Grid:
     """Build the grid of the gathered rows, with its warnings and doubts.
 
     `beside` has the other sides of a comparison. Their values count in choosing the pass rule, so
     that every side gets the same, and in a comparison the judged output may differ between runs.
     `without_rule` has the scales on which answers may be shown if nothing says what passes.
+    `rulings` serve only to show which values are verdicts.
     """
-    whole = _identified(rows, options, recording)
-    sides = [_identified(each, options, recording) for each in beside]
+    whole = _identified(rows, options, recording, rulings)
+    sides = [_identified(each, options, recording, rulings) for each in beside]
     pass_rules.check_options(options, _readings_by_evaluator([whole, *sides]))
     names = judges.names_of({key.judge for key in whole.rows.series_keys})
     selection = merging.selection(options)

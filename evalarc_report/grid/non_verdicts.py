@@ -1,7 +1,7 @@
 """Find the scores and labels that are, or may be, a judge's failure and not a verdict."""
 
 from array import array
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from evalarc_report.formatting import counted, listed, natural_key, quoted, value_text
@@ -13,6 +13,7 @@ from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import Reading
 from evalarc_report.model.options import Options
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.verdict_labels import (
     NOT_AVAILABLE,
     is_missing_value,
@@ -24,20 +25,30 @@ _HIGH_MARKS = (99, 999, 9999)
 _TOP_OF_A_RATING = 10
 
 
-def marked(rows: Columns, counts: ReadingCounts, options: Options, declared: bool) -> Columns:
+def marked(
+    rows: Columns,
+    counts: ReadingCounts,
+    options: Options,
+    declared: bool,
+    rulings: Sequence[Ruling] = (),
+) -> Columns:
     """Apply `--missing-value`, set failures aside and mark the doubtful values.
 
     Where the scale is `declared`, as a trace input's is, every value on it is taken as it stands.
+    So is a value that passes, and one that the rulings also use.
     """
     by_evaluator: dict[str, set[int]] = {}
     for series, numbers in counts.items():
         by_evaluator.setdefault(rows.series_keys[series].evaluator, set()).update(numbers)
     readings = [_unless_missing(reading, options.missing_values) for reading in rows.readings]
+    ruled = {(ruling.evaluator and ruling.evaluator.casefold(), ruling.label) for ruling in rulings}
     changes: dict[str, Mapping[int, Reading]] = {}
     for evaluator, own in by_evaluator.items():
         group = {number: readings[number] for number in sorted(own)}
         if not declared:
-            group = _screened(group, given_to(options.pass_labels, evaluator) or ())
+            verdicts = {label for name, label in ruled if name in (None, evaluator.casefold())}
+            verdicts.update(given_to(options.pass_labels, evaluator) or ())
+            group = _screened(group, verdicts)
         if changed := {n: each for n, each in group.items() if each != rows.readings[n]}:
             changes[evaluator] = changed
     if not changes:
@@ -80,11 +91,11 @@ def _unless_missing(reading: Reading, missing_values: Collection[str]) -> Readin
     return reading
 
 
-def _screened(readings: Mapping[int, Reading], pass_labels: Collection[str]) -> dict[int, Reading]:
+def _screened(readings: Mapping[int, Reading], verdicts: Collection[str]) -> dict[int, Reading]:
     """Mark those of one evaluator's readings that stand out from the rest as failures."""
     assessed = {n: numbered(r) for n, r in readings.items() if r.status == "assessed"}
     labels = {r.label for r in assessed.values() if r.label not in (None, NOT_AVAILABLE)}
-    failures, doubtful = _odd_labels({label for label in labels if label}, pass_labels)
+    failures, doubtful = _odd_labels({label for label in labels if label}, verdicts)
     marks = _odd_scores({r.score for r in assessed.values() if r.score is not None})
     screened = dict(readings)
     for number, reading in assessed.items():
@@ -92,14 +103,14 @@ def _screened(readings: Mapping[int, Reading], pass_labels: Collection[str]) -> 
             screened[number] = Reading("error", label=reading.label, failure_label=True)
         elif reading.label in doubtful and not reading.passed:
             screened[number] = readings[number]._replace(doubtful=reading.label)
-        elif reading.score in marks and not label_passes(value_text(reading.score), pass_labels):
+        elif reading.score in marks and not label_passes(value_text(reading.score), verdicts):
             screened[number] = readings[number]._replace(doubtful=reading.score)
     return screened
 
 
-def _odd_labels(labels: set[str], pass_labels: Collection[str]) -> tuple[set[str], set[str]]:
-    """Return the labels that mark a failure, and those that may. A pass label is a verdict."""
-    suspects = {label for label in labels if not label_passes(label, pass_labels)}
+def _odd_labels(labels: set[str], verdicts: Collection[str]) -> tuple[set[str], set[str]]:
+    """Return the labels that mark a failure, and those that may. `verdicts` are neither."""
+    suspects = {label for label in labels if not label_passes(label, verdicts)}
     failures = set(filter(failure_words.says_failure, suspects))
     bare = set(filter(failure_words.is_error_word, suspects))
     doubtful = set(filter(failure_words.says_no_answer, suspects))

@@ -107,3 +107,8 @@ def standing(
         and (judges is None or doubt.judge is None or doubt.judge in judges)
         and (evaluator is None or doubt.evaluator in (None, evaluator))
     ]
+
+
+def can_cause(doubts: Iterable[Doubt]) -> list[Doubt]:
+    """Keep the doubts that could explain bad news. A replay can hide a fault, but not cause one."""
+    return [doubt for doubt in doubts if doubt.code != "replayed"]

@@ -20,6 +20,8 @@ class JudgeMarks(NamedTuple):
     has_run: bool = False
     judge: str | None = None
     explanation: str | None = None
+    beside_verdict: bool = False
+    """The judge's verdict stands in another column of the same row."""
 
 
 class Ruling(NamedTuple):

@@ -64,6 +64,8 @@ class Finding(NamedTuple):
     judges: Collection[str] | None = None
     unsettled: bool = False
     """The headline itself says that the evidence settles nothing."""
+    confirmed: bool = True
+    """False where the interval reaches across the bar. The finding is then shown in amber."""
 
 
 class Offer(NamedTuple):

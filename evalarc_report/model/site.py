@@ -38,6 +38,10 @@ class EvaluatorFigures(Frozen):
     n: Count
     tier: Tier
     worst_case_tier: Tier
+    missing: Count = 0
+    kappa_interval: tuple[Kappa, Kappa] | None = None
+    kappa_worst_case: Kappa | None = None
+    undefined: dict[str, str] = Field(default_factory=dict)
 
 
 class CalibrationFigures(Frozen):

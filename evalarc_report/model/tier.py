@@ -10,3 +10,4 @@ TIER_WORDS: dict[Tier, str] = {
     "blocked": "Does not ship",
     "undetermined": "Undetermined",
 }
+RANK: dict[Tier, int] = {"undetermined": 0, "blocked": 0, "ships": 1, "unsupervised": 2}

@@ -260,7 +260,7 @@ def _marks(table: RulingsTable, label: str) -> list[JudgeMarks]:
     is_alike = table.is_laid_out_alike and own in _JUDGES_VERDICTS
     beside = (verdicts & keys) - {own, "score" if own in _JUDGES_VERDICTS else own}
     if beside and not (table.is_copy or is_alike):
-        return [JudgeMarks()] * len(table.case_ids)
+        return [JudgeMarks(beside_verdict=True)] * len(table.case_ids)
 
     def column(*usual: str) -> Sequence[str | None]:
         return table.rows.texts(next((name for name in usual if name in keys), None))

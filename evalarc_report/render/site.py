@@ -9,6 +9,7 @@ from evalarc_report import resources
 from evalarc_report.formatting import clipped, counted, decimal, percent, value_text
 from evalarc_report.model.base import Interval
 from evalarc_report.model.doubt import Question, standing
+from evalarc_report.model.shortfall import shortfalls
 from evalarc_report.model.site import CalibrationFigures, Site, SiteEntry
 from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.render.page.environment import environment
@@ -188,20 +189,12 @@ def _kappa(entry: SiteEntry, judge: str) -> _SiteFigure | None:
 
 def _held_back_by(c: CalibrationFigures, bars: Mapping[str, float]) -> str | None:
     """Say which evaluator sets the decision, since the kappa that is shown pools them all."""
-    for name, own in sorted(c.by_evaluator.items(), key=lambda item: item[1].kappa or 0):
-        where = ""
-        if len(c.by_evaluator) > 1:
-            where = f" on {clipped(name, 40)}"
-        if c.decision == own.tier == "blocked" and own.kappa is not None:
-            below = f"below {value_text(bars.get('ships'))}".strip()
-            if not where:
-                return below
-            return f"{decimal(own.kappa, bars.values())}{where}, {below}"
-        if c.decision == own.tier == "undetermined":
-            return f"the rulings{where} are too few, or too alike"
-        if c.decision == "undetermined" and own.worst_case_tier == "blocked" != own.tier:
-            return f"too many are not assessed{where}"
-    return None
+    found = shortfalls(c.by_evaluator, "ships", bars["ships"]) if "ships" in bars else []
+    if not found:
+        return None
+    if len(c.by_evaluator) > 1:
+        return f"on {clipped(found[0].evaluator, 40)}, {found[0].why}"
+    return found[0].why
 
 
 _METRICS = (

@@ -8,7 +8,7 @@ from typing import TypeVar
 from evalarc_report.errors import advise
 from evalarc_report.formatting import listed
 from evalarc_report.model.base import Notice, grouped
-from evalarc_report.model.doubt import Doubt, standing
+from evalarc_report.model.doubt import Doubt, can_cause, standing
 from evalarc_report.model.options import GATE_MODIFIERS, GATES, Options, changed, flags
 from evalarc_report.model.report import COMMANDS, GATE_TONES, GateResult, Part, Report
 from evalarc_report.model.section import Finding, Gate
@@ -101,6 +101,8 @@ def _gates(report: Report) -> Iterator[GateResult]:
 
 def _held(gate: Gate, doubts: Sequence[Doubt]) -> GateResult:
     found = standing(doubts, gate.question, gate.judges)
+    if gate.exit_code == 1:
+        found = can_cause(found)
     if not found:
         return GateResult(gate.name, gate.exit_code, gate.reason)
     reason = f"Not established. {_first_of(found)} Mend that, or add"
@@ -121,7 +123,7 @@ def _finding(part: Part, report: Report) -> Finding:
     question = part.section.question
     doubts = question and standing(report.doubts, question, finding.judges)
     if finding.tone != "good" or not doubts:
-        return finding
+        return finding if finding.confirmed else finding._replace(tone="warn")
     headline = f"Not established. {_first_of(doubts)}"
     notes = [f"As the figures stand: {finding.headline}"]
     return finding._replace(tone="warn", headline=headline, notes=notes, unsettled=True)
@@ -148,9 +150,19 @@ def _opening(findings: dict[str, Finding], report: Report) -> Finding:
         return finding
     if report.exit_code == 0 and _doubts_about_the_opening(report):
         return finding._replace(tone="warn")
+    if report.exit_code == 0 and not all(each.confirmed for each in _gated(findings, report)):
+        tone = "warn"
     names = listed((gate.name for gate in report.gates if gate.exit_code == report.exit_code), 3)
     start = {0: "Meets", 1: "Does not meet", 2: "Too little evidence for"}[report.exit_code]
     return finding._replace(tone=tone, headline=f"{start} {names}. {finding.headline}")
+
+
+def _gated(findings: dict[str, Finding], report: Report) -> Iterator[Finding]:
+    """Yield the opening finding, and that of each section that answered a gate."""
+    for name, finding in findings.items():
+        part = report.parts[name]
+        if name == report.lead or any(part.section.gates(part.result, report)):
+            yield finding
 
 
 def _doubts_about_the_opening(report: Report) -> list[Doubt]:

@@ -1,11 +1,15 @@
 """How sure a figure is: intervals that count independent cases, and whether they settle a bar."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from math import fsum
+from math import ceil, fsum, sqrt
 from typing import TypeAlias
 
 from evalarc_report.model.base import Interval
 from evalarc_report.stats.agreement import wilson
+
+Z80 = 0.8416
+"""A normal draw falls short of this many standard deviations four times in five."""
 
 Tally: TypeAlias = tuple[float, int]
 """How many of one independent case's items are marked, and how many items it has."""
@@ -47,3 +51,16 @@ def share_interval(cases: Mapping[Tally, int]) -> Interval | None:
         return None
     marked = fsum(count * times for (count, _), times in cases.items())
     return wilson(marked / items, effective_size(cases))
+
+
+def cases_worth(cases: Iterable[Hashable]) -> float:
+    """Return the effective size of some items, given the independent case of each; 0 for none."""
+    sizes = Counter(Counter(cases).values())
+    if not sizes:
+        return 0.0
+    return effective_size({(0, size): times for size, times in sizes.items()})
+
+
+def draws_for(needed: int, share: float) -> int:
+    """Return how many draws give `needed` hits four times in five, if this share of them hit."""
+    return ceil((needed + Z80 * sqrt(needed * (1 - share))) / share)

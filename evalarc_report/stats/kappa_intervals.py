@@ -16,12 +16,16 @@ import numpy as np
 
 from evalarc_report.model.base import Interval
 from evalarc_report.stats import gamma
+from evalarc_report.stats.certainty import Z80
 from evalarc_report.stats.gamma import Floats
+from evalarc_report.stats.paired import Z95
 
 Table: TypeAlias = tuple[int, ...]
 """tp, fn, fp, tn."""
 Pair: TypeAlias = tuple[int, int]
 """A ruling and a verdict, as the numbers of their labels."""
+Triple: TypeAlias = tuple[int, int, int]
+"""A ruling, the old verdict and the new one, likewise."""
 
 DRAWS = 20_000
 WEIGHTED_DRAWS = 4_000
@@ -115,7 +119,8 @@ def kappa_interval(sample: Sample, estimate: float) -> Interval:
 def rulings_to_clear(sample: Sample, n: int, bar: float) -> int | None:
     """Estimate how many more than today's `n` rulings would lift the interval above the bar.
 
-    It assumes the same rates, and returns None if no practical number would do.
+    So many are enough four times in five, if the judge goes on at today's rates. Returns None if no
+    practical number would do.
     """
     random = _random()
     low, high = 1.0, _MOST_RULINGS / n
@@ -131,24 +136,23 @@ def rulings_to_clear(sample: Sample, n: int, bar: float) -> int | None:
 
 
 def _clears(sample: Sample, scale: float, bar: float, random: np.random.RandomState) -> bool:
-    """Say whether the interval's lower end reaches the bar, with `scale` times the rulings.
+    """Say whether `scale` times the rulings would lift the interval over the bar 4 times in 5.
 
-    It does if at most 2.5% of the draws are below the bar. Drawing stops once the count so far is
-    four standard deviations from that share, which the remaining draws are very unlikely to undo.
+    The new rulings move the estimate by chance, so it takes a thinner tail below the bar than the
+    interval's own. Drawing stops once the count so far is four standard deviations from that tail.
     """
+    tail = math.erfc((Z95 + Z80 * math.sqrt(1 - 1 / scale)) / math.sqrt(2)) / 2
     total = sum(sample.batches())
-    batches = []
     drawn = below = 0
     random.seed(_SEED)
     for batch in sample.draw(random, scale):
-        batches.append(batch)
         drawn += len(batch)
         below += int(np.count_nonzero(batch < bar))
-        # This is the count's standard deviation, if the lower end is exactly on the bar.
-        spread = math.sqrt(_TAIL * (1 - _TAIL) * drawn * (1 - drawn / total))
-        if abs(below - _TAIL * drawn) > 4 * spread + 3:
-            return below < _TAIL * drawn
-    return _middle(np.concatenate(batches))[0] >= bar
+        # This is the count's standard deviation, if the tail is exactly that thin.
+        spread = math.sqrt(tail * (1 - tail) * drawn * (1 - drawn / total))
+        if abs(below - tail * drawn) > 4 * spread + 3:
+            break
+    return below <= tail * drawn
 
 
 def _round_up(number: float) -> int:
@@ -169,24 +173,28 @@ def difference_interval(joint: Sequence[int], estimate: float) -> Interval:
 
 
 def label_difference_interval(
-    joint: Mapping[tuple[int, int, int], int], labels: int, estimate: float
+    cases: Mapping[tuple[Triple, ...], int], labels: int, estimate: float
 ) -> Interval:
-    """Return the interval of the new kappa less the old, for verdicts that are labels.
+    """Return the interval of the new kappa less the old, for any verdicts and any size of case.
 
-    For each ruled label the prior gives equal weight to both, one and neither being right.
+    `cases` counts the cases by their targets' triples. For each ruled label the prior gives equal
+    weight to both, one and neither being right.
     """
-    shapes: dict[tuple[int, int, int], float] = defaultdict(float, joint)
+    per_case = round(sum(len(triples) * n for triples, n in cases.items()) / sum(cases.values()))
+    shapes: dict[tuple[Triple, ...], float] = defaultdict(float, cases)
     for ruled in range(labels):
         for old, new in product((ruled, (ruled + 1) % labels), repeat=2):
-            shapes[ruled, old, new] += _PRIOR_WEIGHT / (4 * labels)
+            shapes[((ruled, old, new),) * per_case] += _PRIOR_WEIGHT / (4 * labels)
     random = _random()
     differences = []
-    for size in _label_batches(DRAWS, labels):
+    clustered = any(len(triples) > 1 for triples in cases)
+    for size in _label_batches(WEIGHTED_DRAWS if clustered else DRAWS, labels):
         before, after = _DrawnTable(labels, size), _DrawnTable(labels, size)
-        for (ruled, old, new), shape in sorted(shapes.items()):
+        for triples, shape in sorted(shapes.items()):
             weights = random.standard_gamma(shape, size)
-            before.add(ruled, old, weights)
-            after.add(ruled, new, weights)
+            for ruled, old, new in triples:
+                before.add(ruled, old, weights)
+                after.add(ruled, new, weights)
         differences.append(after.kappas() - before.kappas())
     return _interval(np.concatenate(differences), estimate)
 

@@ -17,7 +17,7 @@ from evalarc_report.model.judgment import (
     Subject,
 )
 from evalarc_report.model.layout import NOT_ASKED, PERSON, SKIP, Layout, ReadColumn
-from evalarc_report.model.ruling import OWNER, Ruling
+from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
@@ -322,7 +322,7 @@ class TableReader:
                     block.source.index, block.source.shown, block.rows[offset], case_id, evaluator,
                     trace_id, span_id, public_label(label) if options.omit_text else label, number,
                     annotator or OWNER, None, None, None, None, side=sides[offset], agent=agent,
-                    agent_a=agent_a, agent_b=agent_b,
+                    agent_a=agent_a, agent_b=agent_b, marks=JudgeMarks(beside_verdict=True),
                 )
             )  # fmt: skip
 

@@ -33,7 +33,14 @@ from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections import is_convened
-from evalarc_report.sections.calibration import alone, annotator_table, change, decision, scores
+from evalarc_report.sections.calibration import (
+    advice,
+    alone,
+    annotator_table,
+    change,
+    decision,
+    scores,
+)
 from evalarc_report.sections.calibration.kappas import as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,
@@ -85,7 +92,7 @@ def analyse(report: Report) -> Analysed[Calibration]:
     left_out = [*truth.outdated, *((each.judge, each.unit.evaluator) for each in in_prompt)]
     material = _Material(
         grid, options, _grouped(grid, ruled, left_out, panel), in_prompt, truth.outdated,
-        _judged(grid, (verdict.vote for verdict in verdicts), panel),
+        _judged(grid, verdicts, panel),
         scores.measures_by_series(grid), test_cases if has_holdout else None,
     )  # fmt: skip
     scored = [each for each in ruled if each.cell != "tied"]
@@ -94,7 +101,8 @@ def analyse(report: Report) -> Analysed[Calibration]:
         compared = change.compare(scored, material.test_cases, grid, baseline)
     judges = {n: _judge_score(n, material, compared.changes.get(n)) for n in material.ruled}
     deciding = _deciding(judges, grid, panel)
-    judges, holds, found = _decided(judges, deciding, material, report.doubts)
+    seats = panel.counts.seats if panel else []
+    judges, holds, found = _decided(judges, deciding, seats, material, report.doubts)
     in_doubt = {name for name, own in holds.items() if any(not RANK[h.ceiling] for h in own)}
     shown = [each for each in scored if each.unit.case_id not in test_cases]
     shifts = (compared.shifts.get((each.judge, each.unit)) for each in shown)
@@ -111,6 +119,7 @@ def analyse(report: Report) -> Analysed[Calibration]:
         has_holdout=has_holdout,
         holds=holds,
         ranking=change.ranking(judges, material.deciding(scored), in_doubt),
+        judges_behind=(*deciding, *seats),
     )
     calibration = alone.added(calibration, report, verdicts)
     warnings = [*truth.warnings, *compared.warnings, *_warnings(calibration)]
@@ -133,11 +142,11 @@ def _less_those_in_a_prompt(
             found = f"a seat is named {PANEL!r}, which is the panel's own name"
             raise InputError("--labels", found, "Rename the seat.")
         told = {each.unit for each in in_prompt}
-        ruled += [each for each in _panel_scored(panel, seats) if each.unit not in told]
+        ruled += [each for each in _panel_scored(panel, seats, grid) if each.unit not in told]
     return ruled, in_prompt
 
 
-def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
+def _panel_scored(panel: Panel, seats: Sequence[Scored], grid: Grid) -> Iterator[Scored]:
     """Score the panel on each claim whose ruling means the same on every seat's scale."""
     truths: dict[Unit, dict[Answer | None, Truth]] = {}
     targets = {each.unit: each.target for each in seats if each.target is not None}
@@ -149,7 +158,8 @@ def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
             if isinstance(truth.answers[0], bool):
                 answer = PANEL_VERDICT[claim.outcome]
                 cell, seat = cell_of(truth.answer, answer), targets.get(claim.unit)
-                yield Scored(PANEL, claim.unit, None, truth, answer, None, cell, seat)
+                first = grid.repeated_cases.get(claim.unit.case_id)
+                yield Scored(PANEL, claim.unit, None, truth, answer, None, cell, seat, first)
 
 
 def _grouped(
@@ -168,13 +178,14 @@ def _grouped(
 
 
 def _judged(
-    grid: Grid, votes: Iterable[str], panel: Panel | None
+    grid: Grid, verdicts: Iterable[Verdict], panel: Panel | None
 ) -> dict[tuple[str, str], Counter[Answer | None]]:
-    """Count each judge's passes and rejects on each evaluator, over all targets, ruled or not."""
+    """Count each judge's verdicts on each evaluator, over all targets, ruled or not."""
     judged: dict[tuple[str, str], Counter[Answer | None]] = defaultdict(Counter)
-    counts = Counter(zip((target.series for target in grid.targets), votes, strict=True))
-    for (series, vote), times in counts.items():
-        judged[series.judge, series.evaluator][ACCEPTED.get(vote)] += times
+    series_of = (target.series for target in grid.targets)
+    counts = Counter(zip(series_of, map(answer_of, verdicts), strict=True))
+    for (series, answer), times in counts.items():
+        judged[series.judge, series.evaluator][answer] += times
     if panel:
         for claim in panel.claims:
             judged[PANEL, claim.unit.evaluator][PANEL_VERDICT[claim.outcome]] += 1
@@ -216,7 +227,8 @@ def _score(name: str, evaluators: Sequence[str], material: _Material) -> Score:
     ruled = [each for evaluator in evaluators for each in material.ruled[name][evaluator]]
     series = [each for each in grid.series if each.judge == name and each.evaluator in evaluators]
     judged = sum((material.judged[name, evaluator] for evaluator in evaluators), Counter())
-    score = scores.score(material.deciding(ruled), series, grid, judged, options)
+    supply = advice.supply_of(ruled, judged, test_cases is not None, options)
+    score = scores.score(material.deciding(ruled), series, grid, judged, options, supply)
     calls = [call for each in series for call in material.calls.get(each, ())]
     more: dict[str, object] = {"cost": scores.cost_of(calls)}
     if test_cases is not None:
@@ -229,6 +241,7 @@ def _score(name: str, evaluators: Sequence[str], material: _Material) -> Score:
 def _decided(
     judges: Mapping[str, JudgeScore],
     deciding: Sequence[str],
+    seats: Sequence[str],
     material: _Material,
     earlier: Sequence[Doubt],
 ) -> tuple[dict[str, JudgeScore], dict[str, list[Hold]], list[Doubt]]:
@@ -243,17 +256,17 @@ def _decided(
             leaked[name] = leaks.leak(material.grid, truths, ())
     for name, hold in decision.on_every_judge(leaked):
         holds[name].insert(0, hold)
-    if judges[deciding[0]].verdict == PANEL:
-        seats = [hold for name in judges if name != PANEL for hold in holds[name]]
+    if seats:
+        of_seats = [hold for name in seats for hold in holds.get(name, ())]
         # A seat has seen the answers. Copied rulings already count against everyone.
-        spoiling = [hold for hold in seats if hold.doubt.code in ("leaked", "ruling_in_prompt")]
+        spoiling = [hold for hold in of_seats if hold.doubt.code in ("leaked", "ruling_in_prompt")]
         holds[PANEL] += [hold for hold in spoiling if hold.doubt.evaluator is not None]
     found: list[Doubt] = []
     for name in deciding:
         found += decision.raised(name, judges[name], holds[name], options)
     decided, unaccepted = {}, {}
     for name, judge in judges.items():
-        whose = None if judge.verdict == PANEL else [name]
+        whose = [name, *seats] if judge.verdict == PANEL else [name]
         stopping = [Hold(doubt) for doubt in standing([*earlier, *found], "accurate", whose)]
         own = [h for h in (*stopping, *holds[name]) if h.doubt.code not in options.accept]
         decided[name], unaccepted[name] = decision.decided(judge, own), own
@@ -365,7 +378,10 @@ def ground_truth(
             truth = truths.get(cast) or truths.setdefault(cast, voting.vote(cast, options))
             answer = answer_of(verdict)
             cell = cell_of(truth.answer, answer)
-            scored.append(Scored(series.judge, unit, index, truth, answer, verdict.value, cell))
+            each = Scored(series.judge, unit, index, truth, answer, verdict.value, cell)
+            if unit.case_id in grid.repeated_cases:
+                each = each._replace(repeat_of=grid.repeated_cases[unit.case_id])
+            scored.append(each)
     counts = _counts(grid, matched, scored, len(stale), options.ship_at)
     warnings = [*matched.warnings, *_about_rulings(scored, stale), *scales.warnings()]
     warnings += annotator_table.warnings(counts)

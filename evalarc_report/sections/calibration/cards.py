@@ -11,7 +11,6 @@ from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
-from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.rows import CELL_MENU, cell_option
 from evalarc_report.sections.calibration.scores import FULL_TABLE
@@ -95,14 +94,11 @@ def cards(calibration: Calibration, report: Report) -> Template:
 def _card(calibration: Calibration, name: str, evaluator: str, report: Report) -> Card:
     score = calibration.judges[name].by_evaluator[evaluator]
     series = wording.series_of(report.judgments, name, evaluator)
-    words = TIER_WORDS[score.decision]
-    if score.tier_confirmed and score.decision == score.tier:
-        words += ", confirmed"
     return Card(
         name if evaluator == DEFAULT_EVALUATOR else evaluator,
-        (words, wording.TONES[score.decision]),
+        wording.badge(score),
         _tables(score, {"judge": name, "evaluator": evaluator}),
-        _next_step(calibration, name, evaluator),
+        _next_step(report, name, evaluator, score),
         list(_facts(score, series, report.options)),
         (score.dev or score).threshold_sweep,
         series.pass_rule.threshold if series else None,
@@ -156,22 +152,15 @@ def _labels(
     return CountTable(caption, [f"Judge {given}" for given in columns], rows)
 
 
-def _next_step(calibration: Calibration, name: str, evaluator: str) -> str | None:
-    score = calibration.judges[name].by_evaluator[evaluator]
-    holds = [h for h in calibration.holds[name] if h.doubt.evaluator in (None, evaluator)]
-    if holds and score.tier != "blocked" and (score.decision != score.allowed or not score.n):
-        doubt = holds[0].doubt
-        return f"{doubt.found}. {doubt.fix}"
-    if score.tier == "undetermined":
-        return f"{score.undefined['tier']}."
-    if score.allowed != score.tier:
-        return f"judge the {score.missing:,} not assessed again; they hold the decision back."
-    if score.rulings_to_confirm:
-        more = counted(score.rulings_to_confirm, "more ruling")
-        return f"about {more} would confirm this tier at the present rates."
-    if RANK[score.tier] and not score.tier_confirmed:
-        return "kappa is too close to the bar for more rulings to confirm it at the present rates."
-    return None
+def _next_step(report: Report, name: str, evaluator: str, score: Score) -> str | None:
+    """Say what keeps the evaluator from confirming the tier of its kappa, and what to do."""
+    tier = score.tier if RANK[score.tier] else "ships"
+    found = wording.explain(report, name, tier, evaluator)
+    if found is None or found.code == "below":
+        return None
+    if found.code == "undetermined":
+        return f"{found.why}."
+    return f"{found.why}. {found.fix}"
 
 
 def _facts(score: Score, series: Series | None, options: Options) -> Iterator[str]:
@@ -187,6 +176,13 @@ def _facts(score: Score, series: Series | None, options: Options) -> Iterator[st
     if score.missing and score.kappa_worst_case is not None:
         missing, worst = f"{score.missing:,}", shown(score.kappa_worst_case)
         yield f"Worst case, with the {missing} not assessed counted as wrong: kappa {worst}."
+    if score.kappa_reweighted is not None:
+        yield (
+            "The judge's verdicts on the ruled cases are not typical of all cases. Weighted back "
+            f"to all of them, kappa is {shown(score.kappa_reweighted)}."
+        )
+    if score.not_blind:
+        yield f"{score.not_blind:,} of {counted(score.n, 'ruling')} were not made blind."
     if score.ties and score.kappa_with_ties is not None:
         with_ties = shown(score.kappa_with_ties)
         yield f"Kappa with the {score.ties:,} tied counted each way: {with_ties}."

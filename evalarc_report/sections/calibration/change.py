@@ -1,9 +1,9 @@
 """One judge's verdicts against another's: the baseline's, or the next best of this report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.pairing import Pairing
@@ -24,6 +24,9 @@ from evalarc_report.sections.calibration.types import (
     Shift,
 )
 from evalarc_report.stats import agreement, kappa_intervals
+
+_Triple: TypeAlias = tuple[Answer, Answer, Answer]
+"""A ruling, the old verdict and the new one."""
 
 _LEFT_OUT = {
     "baseline_outputs_differ": "whose output changed.",
@@ -180,8 +183,14 @@ def _of_judge(
 
 
 def _change(paired: Iterable[_ThenAndNow]) -> KappaChange:
-    counts = Counter((both.now.truth.answer, both.before, both.now.answer) for both in paired)
-    joint: Counter[tuple[Answer, Answer, Answer]] = Counter()
+    counts: Counter[tuple[Answer | None, Answer | None, Answer | None]] = Counter()
+    by_case: dict[str, list[_Triple]] = defaultdict(list)
+    for each, before in paired:
+        ruling, now = each.truth.answer, each.answer
+        counts[ruling, before, now] += 1
+        if ruling is not None and before is not None and now is not None:
+            by_case[each.independent_case].append((ruling, before, now))
+    joint: Counter[_Triple] = Counter()
     old: Pairs = Counter()
     new: Pairs = Counter()
     lost: Pairs = Counter()
@@ -202,7 +211,7 @@ def _change(paired: Iterable[_ThenAndNow]) -> KappaChange:
         kappa=as_float(agreement.kappa_of_pairs(new)),
         baseline_kappa=as_float(agreement.kappa_of_pairs(old)),
         difference=difference,
-        difference_interval=_interval(joint, difference),
+        difference_interval=_interval(joint, by_case.values(), difference),
         difference_worst_case=_worst_case(old, new, lost),
         left_out=sum(n for (_, was, now), n in counts.items() if was is None and now is not None),
     )
@@ -231,14 +240,17 @@ def _worst_case(old: Pairs, new: Pairs, lost: Pairs) -> float | None:
 
 
 def _interval(
-    joint: Counter[tuple[Answer, Answer, Answer]], difference: float | None
+    joint: Counter[_Triple], cases: Collection[Sequence[_Triple]], difference: float | None
 ) -> Interval | None:
     if difference is None:
         return None
     scale = _scale(answer for triple in joint for answer in triple)
-    if scale == kappas.PASS_OR_REJECT:
+    if scale == kappas.PASS_OR_REJECT and len(cases) == joint.total():
         cells = [joint[ruling, old, new] for ruling, old, new in product(scale, repeat=3)]
         return kappa_intervals.difference_interval(cells, difference)
     number = {label: index for index, label in enumerate(scale)}
-    numbered = {(number[r], number[old], number[new]): n for (r, old, new), n in joint.items()}
+    numbered = Counter(
+        tuple(sorted((number[r], number[old], number[new]) for r, old, new in case))
+        for case in cases
+    )
     return kappa_intervals.label_difference_interval(numbered, len(scale), difference)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from evalarc_report.formatting import capital, decimal, percent, value_text
 from evalarc_report.model.blocks import ChartRow, Column, Estimate, IntervalChart, Place, Span, Text
 from evalarc_report.model.report import Report
-from evalarc_report.model.tier import TIER_WORDS
 from evalarc_report.sections import presenting
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import PANEL, Calibration, Score
@@ -35,7 +34,7 @@ def chart(calibration: Calibration, report: Report, place: Place) -> IntervalCha
     rows = []
     for line in _lines(calibration, _MOST_PARTS[place]):
         score = line.score
-        words, tone = _kappa(score, report, place), wording.TONES[score.decision]
+        words, tone = _kappa(score, report, place), wording.badge(score)[1]
         estimate = Estimate(score.kappa, score.kappa_interval, words, tone)
         name, cells = _name(line, calibration, report, place), [cell(line) for _, cell in columns]
         rows.append(ChartRow(name, estimate, cells, indented=line.evaluator is not None))
@@ -132,7 +131,8 @@ def _minor(title: str) -> Column:
 
 
 def _decision(line: _KappaLine) -> Text:
-    return Span(TIER_WORDS[line.score.decision], "badge", wording.TONES[line.score.decision])
+    words, tone = wording.badge(line.score)
+    return Span(words, "badge", tone)
 
 
 def _of(count: int | None, others: int | None) -> str:

@@ -19,6 +19,7 @@ from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
+from evalarc_report.model.shortfall import shortfalls
 from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration import kappas, scores
 from evalarc_report.sections.calibration.types import (
@@ -33,6 +34,7 @@ from evalarc_report.sections.calibration.types import (
 )
 from evalarc_report.sections.presenting import first_few, gate
 from evalarc_report.stats import agreement, kappa_intervals
+from evalarc_report.stats.certainty import confirms
 
 _LOWEST_FIRST: tuple[Tier, ...] = ("blocked", "undetermined", "ships", "unsupervised")
 _MOST_REASONS = 6
@@ -74,6 +76,7 @@ def holds_on(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]
     if RANK[evidence.score.tier]:
         yield from _another_run(evidence, grid, options)
         yield from _contested(evidence, grid, options)
+        yield from _skewed(evidence, options)
         yield from _duplicates(evidence, grid, options)
         yield from _ties(evidence, options)
 
@@ -204,6 +207,22 @@ def _contested(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hol
         yield evidence.hold("unfair_sample", score.contested, score.n, found, fix, ceiling)
 
 
+def _skewed(evidence: Evidence, options: Options) -> Iterator[Hold]:
+    """Doubt a tier that is reached only because the ruled cases favour one of the verdicts."""
+    score = evidence.score
+    if score.kappa_reweighted is None:
+        return
+    ceiling = kappas.tier_of(score.kappa_reweighted, options)
+    if RANK[ceiling] < RANK[score.tier]:
+        found = (
+            f"the judge's verdicts on the {score.n:,} ruled cases are not typical of its verdicts "
+            "on all cases, and weighted back to all of them kappa is "
+            f"{_short_of(score.kappa_reweighted, ceiling, options)}"
+        )
+        fix = "Rule on cases drawn at random, whatever the judge said of them."
+        yield evidence.hold("unfair_sample", score.n, score.n + score.unruled, found, fix, ceiling)
+
+
 def _duplicates(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
     """Doubt a tier that is reached only because some cases are repeated."""
     score = evidence.score
@@ -280,17 +299,33 @@ def gates(calibration: Calibration, report: Report) -> Iterator[Gate]:
 
 
 def _require(calibration: Calibration, tier: Tier, options: Options) -> tuple[int, str]:
-    results = []
+    """Decide `--require` by the estimate, and say so where the interval does not confirm it."""
+    bar = kappas.bar_of(tier, options)
+    results, unconfirmed = [], []
     for judge in calibration.deciding:
         scores = calibration.judges[judge].by_evaluator
-        for evaluator, score in scores.items():
-            if shortfall := _shortfall(score, tier, options):
-                results.append((shortfall[0], f"{judge} on {evaluator}: {shortfall[1]}"))
+        for code, evaluator, why in shortfalls(scores, tier, bar):
+            reason = f"{judge} on {evaluator}: {why}"
+            if code == "below":
+                results.append((1, reason + _unless_confirmed(scores[evaluator], bar)))
+            elif code != "unconfirmed" or options.require_confirmed:
+                results.append((2, reason))
+            else:
+                unconfirmed.append(reason)
         if not scores:
             results.append((2, f"{judge}: no ruling applies to its targets"))
     what = "The interval's lower end" if options.require_confirmed else "Kappa"
-    met = f"{what} reaches {value_text(kappas.bar_of(tier, options))} on every evaluator scored."
+    met = f"{what} reaches {value_text(bar)} on every evaluator scored."
+    if unconfirmed:
+        met += f" That is not confirmed for {'; '.join(first_few(unconfirmed, 3, 'and {} more'))}."
     return _with_reason(*combined(results, failure_first=False), met, calibration)
+
+
+def _unless_confirmed(score: Score, bar: float) -> str:
+    if score.kappa_interval is None or confirms(score.kappa_interval, bar):
+        return ""
+    low, high = (decimal(end, [bar]) for end in score.kappa_interval)
+    return f" (not confirmed: 95% interval {low} to {high})"
 
 
 def _regression(calibration: Calibration, options: Options) -> tuple[int, str]:
@@ -313,21 +348,6 @@ def _with_reason(
     if len(calibration.deciding) > 1:
         sentence += advise(" `--judge` chooses which judges count.")
     return code, sentence
-
-
-def _shortfall(score: Score, tier: Tier, options: Options) -> tuple[int, str] | None:
-    bar = kappas.bar_of(tier, options)
-    below = f"is below {value_text(bar)}"
-    if score.tier == "undetermined" or score.kappa is None or score.kappa_interval is None:
-        return 2, f"undetermined, {score.undefined['tier']}"
-    if RANK[score.tier] < RANK[tier]:
-        return 1, f"kappa {decimal(score.kappa, [bar])} on {counted(score.n, 'ruling')} {below}"
-    if RANK[score.worst_case_tier] < RANK[tier]:
-        worst = decimal(score.kappa_worst_case or 0, [bar])
-        return 2, f"with {score.missing:,} not assessed, the worst case {worst} {below}"
-    if options.require_confirmed and RANK[score.confirmed_tier] < RANK[tier]:
-        return 2, f"the interval's lower end {decimal(score.kappa_interval[0], [bar])} {below}"
-    return None
 
 
 def _falls(name: str, judge: JudgeScore, options: Options) -> list[tuple[int, str]]:

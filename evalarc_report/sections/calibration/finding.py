@@ -1,14 +1,13 @@
 """Does the judge ship? The answer in a sentence."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
-from evalarc_report.formatting import clipped, counted, decimal, listed, value_text
+from evalarc_report.formatting import capital, clipped, counted, decimal, listed, value_text
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.calibration import wording
-from evalarc_report.sections.calibration.kappas import bar_of
 from evalarc_report.sections.calibration.types import (
     PANEL,
     RANK,
@@ -22,37 +21,45 @@ _MOST_NAMED = 3
 
 
 def finding(calibration: Calibration, report: Report) -> Finding:
-    """Say whether the judges ship, and why."""
-    options = report.options
-    if len(calibration.deciding) == 1:
-        (name,) = calibration.deciding
-        tone = wording.TONES[calibration.judges[name].decision]
-        headline, notes = _headline(calibration, name, report), _of_one(calibration, name, report)
-        undetermined = calibration.judges[name].decision == "undetermined"
-        unsettled = undetermined or wording.doubt_about(calibration, name) is not None
+    """Say whether the judges agree with the rulings well enough to ship, and how sure that is."""
+    judges = {name: calibration.judges[name] for name in calibration.deciding}
+    decisions = {judge.decision for judge in judges.values()}
+    tone: Tone = "good"
+    confirmed = all(map(wording.is_confirmed, judges.values()))
+    if "blocked" in decisions:
+        tone = "bad"
+        confirmed = any(
+            j.decision == "blocked" and wording.is_confirmed(j) for j in judges.values()
+        )
+    elif "undetermined" in decisions:
+        tone = "warn"
+    elif report.options.require == "unsupervised" and decisions == {"unsupervised"}:
+        confirmed = all(map(wording.can_run_alone, judges.values()))
+    if len(judges) == 1:
+        (name,) = judges
+        headline, notes = _headline(judges[name], name, report), _of_one(calibration, name, report)
     else:
-        tone, headline = _tally(calibration, report)
-        notes, unsettled = _of_several(calibration, report), False
-    common = [*wording.annotator_notes(calibration, options), *_limits(calibration)]
-    return Finding(tone, headline, [*notes, *common], calibration.judges_behind, unsettled)
+        headline, notes = _tally(judges, report), _of_several(calibration, report)
+    common = [*wording.annotator_notes(calibration, report.options), *_limits(calibration, report)]
+    unsettled = len(judges) == 1 and tone == "warn"
+    behind = calibration.judges_behind
+    return Finding(tone, headline, [*notes, *common], behind, unsettled, confirmed)
 
 
-def _headline(calibration: Calibration, name: str, report: Report) -> str:
+def _headline(judge: JudgeScore, name: str, report: Report) -> str:
     """State one judge's decision, by the rule of `--require`, and what the judge does."""
-    judge, options = calibration.judges[name], report.options
-    if doubt := wording.doubt_about(calibration, name):
-        return f"Not established. {doubt.sentence}"
-    if judge.decision == "undetermined":
-        return f"Undetermined: {wording.lacking(judge, options)}."
-    who = "The panel" if judge.verdict == PANEL else "The judge"
+    who, found = wording.subject(name, judge), wording.explain(report, name)
+    if judge.decision == "undetermined" and found:
+        if found.code == "doubt":
+            return f"Not established. {capital(found.why)}."
+        return f"Undetermined: {found.why}."
+    probably = "" if wording.is_confirmed(judge) else " probably"
+    claim = "agrees with you well enough to ship"
     if judge.decision == "blocked":
-        where, score = wording.weakest(judge)
-        does = wording.behaviour(score, wording.nouns_of(report.judgments))
-        figures = f"kappa {kappa_text(score.kappa, options)}, below {value_text(options.ship_at)}"
-        return f"{who} does not ship:{_set(judge)}{where} it {does} ({figures})."
-    if judge.decision == "unsupervised":
-        return f"{who} can run unsupervised:{_set(judge)} it {_figures(judge, report)}."
-    return f"{who} ships:{_set(judge)} it {_figures(judge, report)}."
+        claim = "does not agree with you well enough to ship"
+    elif judge.decision == "unsupervised" and wording.can_run_alone(judge):
+        claim = "agrees with you well enough to run unsupervised"
+    return f"{who}{probably} {claim}:{_set(judge)}{_figures(judge, report)}."
 
 
 def _set(judge: JudgeScore) -> str:
@@ -60,23 +67,20 @@ def _set(judge: JudgeScore) -> str:
 
 
 def _figures(judge: JudgeScore, report: Report) -> str:
-    does = wording.behaviour(judge, wording.nouns_of(report.judgments))
-    if judge.kappa is None or judge.kappa_interval is None:
-        return does
-    kappa, low, high = (kappa_text(x, report.options) for x in (judge.kappa, *judge.kappa_interval))
-    return f"{does} (kappa {kappa}, interval {low} to {high})"
+    """Say what the judge does, on the evaluator that blocks it if one does."""
+    where, score = wording.weakest(judge)
+    does = wording.behaviour(score, wording.nouns_of(report.judgments))
+    return f"{where} it {does}{wording.kappa_words(score, report.options)}"
 
 
 def _of_one(calibration: Calibration, name: str, report: Report) -> Iterator[str]:
     judge, options = calibration.judges[name], report.options
     if report.panel is not None and judge.verdict == PANEL:
         yield from _best_seat(calibration, report.panel.counts.seats, options)
-    if RANK[judge.decision]:
-        if judge.decision == "ships" and judge.tier == "unsupervised":
-            yield f"It still needs supervision: {_why_supervised(calibration, name, options)}."
-        yield _how_firm(judge, options)
-    elif judge.decision == "undetermined" and judge.n:
-        yield f"As the figures stand,{_set(judge)} it {_figures(judge, report)}."
+    if judge.decision != "undetermined":
+        yield from _how_sure(judge, name, report)
+    elif judge.n:
+        yield f"As the figures stand,{_set(judge)}{_figures(judge, report)}."
     blocked = wording.blocked_on(judge)
     if blocked and len(judge.by_evaluator) > 1:
         share = f"{len(blocked):,} of {len(judge.by_evaluator):,} evaluators"
@@ -91,38 +95,24 @@ def _of_one(calibration: Calibration, name: str, report: Report) -> Iterator[str
     yield from _change_notes(name, judge)
 
 
-def _why_supervised(calibration: Calibration, name: str, options: Options) -> str:
-    """Say why a judge whose pooled kappa reaches the higher bar is held to the lower tier."""
-    scores, bar = calibration.judges[name].by_evaluator, options.unsupervised_at
-    evaluator, score = next((n, s) for n, s in scores.items() if s.decision == "ships")
-    if score.tier == "ships":
-        reason = f"kappa is {kappa_text(score.kappa, options)}, below {value_text(bar)}"
-    elif score.allowed == "ships":
-        reason = wording.worst_case(score, bar, options)
-    else:
-        holds = calibration.holds[name]
-        reason = next(h.doubt.found for h in holds if h.doubt.evaluator == evaluator)
-    if len(scores) > 1:
-        return f"on {clipped(evaluator, 60)}, {reason}"
-    return reason
-
-
-def _how_firm(judge: JudgeScore, options: Options) -> str:
-    """Say whether more rulings could change the tier of a judge that ships."""
-    bar = value_text(bar_of(judge.decision, options))
-    ends = {n: s.kappa_interval[0] for n, s in judge.by_evaluator.items() if s.kappa_interval}
-    unconfirmed = sorted(wording.unconfirmed_on(judge), key=ends.__getitem__)
-    if not unconfirmed:
+def _how_sure(judge: JudgeScore, name: str, report: Report) -> Iterator[str]:
+    """Say whether more rulings could change the decision, and what to do next."""
+    found, bar = wording.explain(report, name), value_text(report.options.ship_at)
+    if found is None:
         where = " on every evaluator" if len(judge.by_evaluator) > 1 else ""
-        return f"That is confirmed: the whole interval is at or above {bar}{where}."
-    lowest, *others = unconfirmed
-    sentence = (
-        f"More rulings could change that:{on(lowest, judge)} the interval reaches down to "
-        f"{kappa_text(ends[lowest], options)}, below {bar}"
-    )
-    if others:
-        sentence += f", and it is below that on {listed(others, 2)} too"
-    return f"{sentence}."
+        yield f"That is confirmed: the whole interval is at or above {bar}{where}."
+    elif found.code != "below":
+        yield f"That is not confirmed: {found.why}. {found.fix}"
+    elif wording.is_confirmed(judge):
+        yield f"More rulings are unlikely to change that. {found.fix}"
+    else:
+        yield f"That is not confirmed: more rulings could still lift kappa to {bar}. {found.fix}"
+    if RANK[judge.decision] and judge.tier == "unsupervised":
+        higher = wording.explain(report, name, "unsupervised")
+        if higher and higher.code == "unconfirmed":
+            yield f"It may be good enough to run unsupervised, but {higher.why}."
+        elif higher:
+            yield f"It still needs supervision: {higher.why}."
 
 
 def _offsets(name: str, judge: JudgeScore, report: Report) -> Iterator[str]:
@@ -139,29 +129,27 @@ def _offsets(name: str, judge: JudgeScore, report: Report) -> Iterator[str]:
         yield f"On average it rates {words}."
 
 
-def _tally(calibration: Calibration, report: Report) -> tuple[Tone, str]:
-    judges = {name: calibration.judges[name] for name in calibration.deciding}
+def _tally(judges: Mapping[str, JudgeScore], report: Report) -> str:
+    """Say which of several judges ship, and what the best of them does."""
     shipping = [name for name, judge in judges.items() if RANK[judge.decision]]
+    sure = [name for name in shipping if wording.is_confirmed(judges[name])]
     blocked = [name for name, judge in judges.items() if judge.decision == "blocked"]
-    undetermined = len(judges) - len(shipping) - len(blocked)
-    parts = [f"{len(shipping):,} of {len(judges):,} judges ship"]
+    total, enough = f"{len(judges):,} judges", "with you well enough to ship"
+    if not shipping and not blocked:
+        return f"Undetermined: there is not enough to decide on any of the {total}."
+    best = max(sure or shipping or blocked, key=lambda n: wording.weakest(judges[n])[1].kappa or 0)
+    probably = "probably " if len(sure) < len(shipping) else ""
+    figures = f"{_set(judges[best])}{_figures(judges[best], report)}"
     if len(shipping) == 1:
-        parts[0] += f"s ({clipped(shipping[0], 60)})"
-    if blocked and (shipping or undetermined):
-        parts.append(counted(len(blocked), "does not", "do not"))
-    if undetermined:
-        parts.append(counted(undetermined, "is undetermined", "are undetermined"))
-    headline = f"{'; '.join(parts)}."
-    if pool := blocked or shipping:
-        name = min(pool, key=lambda name: wording.weakest(judges[name])[1].kappa or 0)
-        where, score = wording.weakest(judges[name])
-        does = wording.behaviour(score, wording.nouns_of(report.judgments))
-        headline += f" At the lowest kappa, {clipped(name, 60)} {does}{where}{_set(judges[name])}."
-    if blocked:
-        return "bad", headline
-    if undetermined:
-        return "warn", headline
-    return "good", headline
+        only = f"{clipped(best, 60)} is the only one of {total}"
+        return f"{only} that {probably}agrees {enough}:{figures}."
+    if shipping:
+        headline = f"{len(shipping):,} of {total} {probably}agree {enough}."
+        return f"{headline} {clipped(best, 60)} leads them:{figures}."
+    headline = f"None of the {total} agrees {enough}."
+    if not all(map(wording.is_confirmed, judges.values())):
+        headline = f"None of the {total} has been shown to agree {enough}."
+    return f"{headline} {clipped(best, 60)} comes closest:{figures}."
 
 
 def _of_several(calibration: Calibration, report: Report) -> Iterator[str]:
@@ -172,15 +160,11 @@ def _of_several(calibration: Calibration, report: Report) -> Iterator[str]:
         yield f"{name} is undetermined. {wording.sentence_of(report, name)}"
     if rest := undetermined[_MOST_NAMED:]:
         yield f"Also undetermined: {listed(rest, _MOST_NAMED)}."
-    unconfirmed = [
-        name if len(judge.by_evaluator) == 1 else f"{name} on {evaluator}"
-        for name, judge in judges.items()
-        for evaluator in wording.unconfirmed_on(judge)
-    ]
-    if unconfirmed:
+    decided = {name: judge for name, judge in judges.items() if name not in undetermined}
+    if unsure := [name for name, judge in decided.items() if not wording.is_confirmed(judge)]:
         yield (
-            f"More rulings could change the tier of {listed(unconfirmed, 4)}: "
-            "the interval reaches below the bar."
+            f"More rulings could change the answer for {listed(unsure, 4)}: kappa's interval "
+            f"reaches both sides of {value_text(report.options.ship_at)}."
         )
     if calibration.has_holdout:
         yield "The decisions rest on the test set alone. Only the other set's cases are listed."
@@ -233,17 +217,18 @@ def _changed(change: KappaChange) -> str:
     return words
 
 
-def _limits(calibration: Calibration) -> Iterator[str]:
-    """Say what the decision leaves open."""
+def _limits(calibration: Calibration, report: Report) -> Iterator[str]:
+    """Say what kappa is, and what the decision leaves open."""
+    if any(calibration.judges[name].kappa is not None for name in calibration.deciding):
+        ships, alone = map(value_text, wording.bars_of(report.options))
+        yield (
+            "Kappa measures agreement with your labels (the rulings): 0 is chance and 1 is "
+            f"perfect. A judge needs {ships} to ship, and {alone} to run unsupervised."
+        )
+    caveats = (each for name in calibration.deciding for each in wording.caveats(report, name))
+    yield from list(dict.fromkeys(caveats))[:_MOST_NAMED]
     if unruled := calibration.rulings.unruled_evaluators:
         yield f"The decision does not cover {listed(unruled)}, on which there are no rulings."
-    straddling = [
-        name
-        for name in calibration.deciding
-        if any(score.runs_straddle_bar for score in calibration.judges[name].by_evaluator.values())
-    ]
-    if straddling:
-        yield f"From run to run, kappa falls on both sides of a bar for {listed(straddling)}."
 
 
 def _best_seat(calibration: Calibration, names: Collection[str], options: Options) -> Iterator[str]:

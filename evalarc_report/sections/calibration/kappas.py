@@ -1,5 +1,6 @@
 """Kappa, its interval and its tier, over verdicts or labels, and for each run or majority."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -13,6 +14,8 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration.types import Scored
 from evalarc_report.stats import agreement, kappa_intervals
+from evalarc_report.stats.certainty import cases_worth
+from evalarc_report.stats.paired import z_for
 
 Pairs: TypeAlias = Counter[tuple[Answer, Answer]]
 """How often each ruling meets each verdict."""
@@ -99,12 +102,39 @@ def kappa_with_ties(pairs: Pairs, tied: Iterable[Scored]) -> Fraction | None:
     return agreement.kappa_of_pairs(shares)
 
 
+def worth_of(scored: Iterable[Scored]) -> float:
+    """Return how many independent cases the assessed targets are worth."""
+    return cases_worth(each.independent_case for each in scored if each.answer is not None)
+
+
+def reweighted(pairs: Pairs, judged: Mapping[Answer | None, int], cases: float) -> Fraction | None:
+    """Work out kappa with each of the judge's verdicts scaled to its share of all judged targets.
+
+    Returns None if a random sample of so many `cases` could well have had the ruled ones' verdicts.
+    """
+    overall = {verdict: times for verdict, times in judged.items() if verdict is not None}
+    sampled: Counter[Answer] = Counter()
+    for (_, verdict), times in pairs.items():
+        sampled[verdict] += times
+    if not sampled:
+        return None
+    total, n, z = sum(overall.values()), sampled.total(), z_for(len(overall) - 1)
+    for verdict, times in overall.items():
+        share = times / total
+        # Half a case is allowed for the steps in which a count moves.
+        by_chance = z * math.sqrt(share * (1 - share) / cases) + 0.5 / cases
+        if abs(sampled[verdict] / n - share) > by_chance:
+            scale = {given: Fraction(overall[given], sampled[given]) for given in sampled}
+            return agreement.kappa_of_pairs({p: k * scale[p[1]] for p, k in pairs.items()})
+    return None
+
+
 def sample_of(scored: Iterable[Scored], scale: Scale) -> kappa_intervals.Sample:
     """Count the ruled cases in the form that kappa's interval is drawn from."""
     by_case = defaultdict(list)
     for each in scored:
         if each.truth.answer is not None and each.answer is not None:
-            by_case[each.unit.case_id].append((each.truth.answer, each.answer))
+            by_case[each.independent_case].append((each.truth.answer, each.answer))
     cases = Counter(map(tuple, by_case.values()))
     if scale == PASS_OR_REJECT:
         tables: Counter[tuple[int, ...]] = Counter()

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import Any
 
+from evalarc_report.evidence import leaks
 from evalarc_report.formatting import counted, value_text
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Number, Value
@@ -15,6 +16,7 @@ from evalarc_report.model.judgment import Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.sections.calibration import kappas
+from evalarc_report.sections.calibration.advice import Supply, supply_of
 from evalarc_report.sections.calibration.kappas import PASS_OR_REJECT, Pairs, Scale, as_float
 from evalarc_report.sections.calibration.types import (
     RANK,
@@ -38,27 +40,37 @@ def score(
     grid: Grid,
     judged: Counter[Answer | None],
     options: Options,
+    supply: Supply | None = None,
 ) -> Score:
     """Score these ruled targets, ties included. `judged` counts all verdicts, ruled or not."""
     scored = [each for each in ruled if each.cell != "tied"]
     pairs = kappas.pairs_of(scored)
+    supply = supply or supply_of(ruled, judged, False, options)
     counts: dict[str, Any] = {
         "n": pairs.total(),
         "missing": len(scored) - pairs.total(),
         "agreed": sum(times for (ruling, given), times in pairs.items() if ruling == given),
         "ties": len(ruled) - len(scored),
         "independent_rulings": independent(scored, grid),
+        "not_blind": sum(_is_not_blind(each, grid) for each in scored),
+        "unruled": supply.unruled,
     }
     scale = kappas.scale_of(series, ruled)
     if scale is None:
         why = "the evaluators' scales differ, so they are not pooled"
         return Score(**counts, undefined=dict.fromkeys(("kappa", "kappa_interval", "tier"), why))
-    figures = _kappa_and_tier(ruled, pairs, scale, counts["independent_rulings"], options)
+    figures = _kappa_and_tier(ruled, pairs, scale, counts["independent_rulings"], supply, options)
+    figures["kappa_reweighted"] = as_float(
+        kappas.reweighted(pairs, judged, kappas.worth_of(scored))
+    )
     figures |= _other_kappas(ruled, pairs) | kappas.by_runs(scored, series, grid, options)
     if scale == PASS_OR_REJECT:
-        figures |= _on_passes(scored, pairs, judged) | _on_raw_values(ruled, series)
+        figures |= _on_passes(scored, pairs, judged, grid) | _on_raw_values(ruled, series)
     else:
         figures["table"] = _label_table(pairs, scale)
+    if figures.get("tier") == "blocked":
+        highest = max(figures["kappa_interval"][1], figures["kappa_reweighted"] or -1)
+        figures["blocked_confirmed"] = highest < options.ship_at
     result = Score(**counts, **figures)
     return result.model_copy(update={"undefined": _undefined(result) | result.undefined})
 
@@ -90,6 +102,13 @@ def contents_of(scored: Sequence[Scored], grid: Grid) -> list[Hashable]:
     return contents
 
 
+def _is_not_blind(each: Scored, grid: Grid) -> bool:
+    target = _judged_target(each, grid)
+    if target is None or each.answer is None:
+        return False
+    return any(leaks.on_the_judges_sheet(grid, ruling, target) for ruling in each.truth.rulings)
+
+
 def _judged_target(each: Scored, grid: Grid) -> Target | None:
     for index in each.target, each.seat_target:
         if index is not None:
@@ -104,7 +123,12 @@ def _narrowest_scope(each: Scored) -> tuple[Hashable, ...]:
 
 
 def _kappa_and_tier(
-    ruled: Sequence[Scored], pairs: Pairs, scale: Scale, rulings: int, options: Options
+    ruled: Sequence[Scored],
+    pairs: Pairs,
+    scale: Scale,
+    rulings: int,
+    supply: Supply,
+    options: Options,
 ) -> dict[str, Any]:
     """Work out kappa and its interval, and then its tier or what to add before it has one."""
     unassessed = Counter(
@@ -113,7 +137,7 @@ def _kappa_and_tier(
     kappa = agreement.kappa_of_pairs(pairs)
     worst = agreement.kappa_of_pairs(kappas.with_wrong(pairs, unassessed, scale))
     found: dict[str, Any] = {"kappa": as_float(kappa), "kappa_worst_case": as_float(worst)}
-    lacking = _lacking(pairs, unassessed, options)
+    lacking = _lacking(pairs, unassessed, supply, options)
     if kappa is None or worst is None:
         return found | {"undefined": {"tier": lacking}}
     sample = kappas.sample_of(ruled, scale)
@@ -122,13 +146,19 @@ def _kappa_and_tier(
     too_few = rulings < options.min_labels and "too_few_rulings" not in options.accept
     # An interval wholly below the bar settles the matter, however the rulings are counted.
     if not lacking and not pooled and too_few and high >= options.ship_at:
-        lacking = f"add {_more_rulings(rulings, 'independent', options)}"
+        lacking = _too_few(rulings, "independent", supply, options)
     if lacking:
         return found | {"undefined": {"tier": lacking}}
     tier, confirmed = kappas.tier_of(kappa, options), kappas.tier_of(low, options)
+
+    def to_confirm(bar: float) -> int | None:
+        needed = kappa_intervals.rulings_to_clear(sample, pairs.total(), bar)
+        return needed and supply.to_rule(needed)
+
     if RANK[tier] and confirmed != tier:
-        bar = kappas.bar_of(tier, options)
-        found["rulings_to_confirm"] = kappa_intervals.rulings_to_clear(sample, pairs.total(), bar)
+        found["rulings_to_confirm"] = to_confirm(kappas.bar_of(tier, options))
+    if tier == "unsupervised" and not RANK[confirmed]:
+        found["rulings_to_confirm_ships"] = to_confirm(options.ship_at)
     return found | {
         "tier": tier,
         "worst_case_tier": kappas.tier_of(min(worst, kappa), options),
@@ -153,23 +183,26 @@ def _other_kappas(ruled: Sequence[Scored], pairs: Pairs) -> dict[str, Any]:
     }
 
 
-def _more_rulings(count: int, kind: str, options: Options) -> str:
-    more = counted(options.min_labels - count, "more ruling")
-    return f"{more} ({count:,} {kind}, {options.min_labels:,} needed)"
+def _too_few(count: int, kind: str, supply: Supply, options: Options) -> str:
+    more = supply.to_rule(options.min_labels - count)
+    counts = f"{count:,} {kind}, {options.min_labels:,} needed"
+    return f"add {supply.words(more)} ({counts}){supply.shortage(more)}"
 
 
-def _lacking(pairs: Pairs, unassessed: Mapping[Answer, int], options: Options) -> str | None:
+def _lacking(
+    pairs: Pairs, unassessed: Mapping[Answer, int], supply: Supply, options: Options
+) -> str | None:
     """Say what to add before there can be a tier, or return None if nothing is lacking."""
     n, missed = pairs.total(), sum(unassessed.values())
     classes = {ruling for ruling, _ in pairs}
     wanted = []
     if n < options.min_labels:
-        wanted.append(_more_rulings(n, "scored", options))
+        wanted.append(_too_few(n, "scored", supply, options))
     if len(classes) == 1:
-        wanted.append(_other_class(*classes))
+        wanted.append(f"add {_other_class(*classes)}")
     if not wanted:
         return None
-    advice = f"add {' and '.join(wanted)}"
+    advice = "; also ".join(wanted)
     if n + missed >= options.min_labels and len(classes.union(unassessed)) > 1:
         advice += f", or rerun the judge on the {counted(missed, 'ruled target')} it missed"
     return advice
@@ -210,7 +243,7 @@ def _label_table(pairs: Pairs, scale: Scale) -> dict[str, dict[str, int]]:
 
 
 def _on_passes(
-    scored: Sequence[Scored], pairs: Pairs, judged: Counter[Answer | None]
+    scored: Sequence[Scored], pairs: Pairs, judged: Counter[Answer | None], grid: Grid
 ) -> dict[str, Any]:
     """Work out the figures that need a pass and a reject."""
     tp, fn, fp, tn = kappas.table_of(pairs)
@@ -218,25 +251,34 @@ def _on_passes(
         "tp": tp, "fn": fn, "fp": fp, "tn": tn,
         "true_pass_rate": as_float(agreement.ratio(tp, tp + fn)),
         "true_reject_rate": as_float(agreement.ratio(tn, tn + fp)),
-        "corrected_pass_rate": _corrected(scored, judged),
+        "corrected_pass_rate": _corrected(scored, judged, grid),
     }  # fmt: skip
 
 
-def _corrected(scored: Sequence[Scored], judged: Counter[Answer | None]) -> CorrectedRate | None:
+def _corrected(
+    scored: Sequence[Scored], judged: Counter[Answer | None], grid: Grid
+) -> CorrectedRate | None:
     """Correct the pass rate by the random rulings, if they cover each verdict the judge gives."""
-    table = kappas.table_of(kappas.pairs_of(each for each in scored if each.truth.random))
+    drawn = [each for each in scored if each.truth.random]
+    table = kappas.table_of(kappas.pairs_of(drawn))
     tp, fn, fp, tn = table
     passed, rejected = judged[True], judged[False]
     if not sum(table) or (passed and not tp + fp) or (rejected and not fn + tn):
         return None
     expected = passed * tp / (tp + fp or 1) + rejected * fn / (fn + tn or 1)
     rate = expected / (passed + rejected)
+    # For the interval, each count is scaled down to the independent cases behind it.
+    cases = min(passed + rejected, len(grid.case_ids) - len(grid.repeated_cases))
+    worth = kappas.worth_of(drawn) / sum(table)
+    interval = kappa_intervals.corrected_interval(
+        passed * cases / (passed + rejected), cases, [count * worth for count in table], rate
+    )
     return CorrectedRate(
         judged=passed + rejected,
         judge_passed=passed,
         rulings=sum(table),
         pass_rate=rate,
-        interval=kappa_intervals.corrected_interval(passed, passed + rejected, table, rate),
+        interval=interval,
     )
 
 

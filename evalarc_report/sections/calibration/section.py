@@ -22,7 +22,7 @@ from evalarc_report.model.blocks import (
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Json, SectionFile
-from evalarc_report.model.tier import TIER_WORDS, Tier
+from evalarc_report.model.tier import Tier
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.calibration import (
     alone,
@@ -121,11 +121,11 @@ def _checks(calibration: Calibration, report: Report) -> Iterator[Check]:
             f"on {counted(s.n, 'ruling')}, {s.missing:,} not assessed"
             for evaluator, s in judge.by_evaluator.items()
         )
-        message = f"{TIER_WORDS[judge.decision]}. {scores or 'No ruling applies'}."
+        message = f"{wording.badge(judge)[0]}. {scores or 'No ruling applies'}."
         if doubt := wording.doubt_about(calibration, name):
             message = f"Not established. {doubt.message} {scores}."
         result = _TIER_RESULTS.get(judge.decision, "passed")
-        judges = None if judge.verdict == PANEL else (name,)
+        judges = calibration.judges_behind if judge.verdict == PANEL else (name,)
         yield Check("calibration", name, result, message, judges=judges)
 
 

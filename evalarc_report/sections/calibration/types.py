@@ -10,6 +10,7 @@ from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Frozen, Interval, Number, Value, Worded
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Series, Unit
+from evalarc_report.model.tier import RANK as RANK
 from evalarc_report.model.tier import Tier
 from evalarc_report.rulings.annotators import AnnotatorAgreement
 from evalarc_report.rulings.voting import Truth
@@ -36,7 +37,6 @@ _PASS_CELLS: dict[tuple[bool, bool], Cell] = {
     (False, True): "fp",
     (False, False): "tn",
 }
-RANK: dict[Tier, int] = {"undetermined": 0, "blocked": 0, "ships": 1, "unsupervised": 2}
 
 PANEL = "panel"
 """The name under which a panel is calibrated."""
@@ -58,6 +58,13 @@ class Scored(NamedTuple):
     cell: Cell
     seat_target: int | None = None
     """For a panel, one seat's target, which has what was judged."""
+    repeat_of: str | None = None
+    """The earlier case that has the same input and output."""
+
+    @property
+    def independent_case(self) -> str:
+        """The case under which it counts in an interval. See `Grid.independent_case`."""
+        return self.repeat_of or self.unit.case_id
 
     @property
     def accepted(self) -> bool | None:
@@ -149,6 +156,10 @@ class Score(Frozen):
     kappa: float | None = None
     kappa_interval: Interval | None = None
     kappa_worst_case: float | None = None
+    kappa_reweighted: float | None = None
+    """With each verdict at its share of all cases, where the ruled ones are no fair sample."""
+    not_blind: int = 0
+    """The ruled targets whose ruling was made on the judge's own sheet."""
     score_kappa: float | None = None
     score_kappa_n: int = 0
     score_kappa_left_out: int = 0
@@ -164,12 +175,19 @@ class Score(Frozen):
     kappa_against_annotators: float | None = None
     tier: Tier = "undetermined"
     tier_confirmed: bool = False
+    blocked_confirmed: bool = False
+    """The whole interval is below the bar to ship, and so is any reweighted kappa."""
     worst_case_tier: Tier = "undetermined"
     confirmed_tier: Tier = "undetermined"
     """The highest tier whose bar the interval's lower end clears."""
     decision: Tier = "undetermined"
     """The tier that counts, once missing judgments and doubts are allowed for."""
     rulings_to_confirm: int | None = None
+    """Enough four times in five. With a test set, it allows for those that would not join it."""
+    rulings_to_confirm_ships: int | None = None
+    """The same for the lower bar, where the tier is `unsupervised` and neither is confirmed."""
+    unruled: int = 0
+    """The assessed targets that have no ruling yet."""
     kappa_by_run: dict[str, float | None] = Field(default_factory=dict)
     runs_straddle_bar: bool = False
     kappa_by_majority: dict[str, float | None] = Field(default_factory=dict)
@@ -294,6 +312,8 @@ class Calibration:
     holds: Mapping[str, Sequence[Hold]]
     """By judge, what keeps a decision below the tier of its figures."""
     ranking: Ranking | None
+    judges_behind: tuple[str, ...]
+    """Those whose evidence the decision rests on: the deciding ones, and a panel's seats."""
     alone: Mapping[Series, Alone] = field(default_factory=dict)
     decided_by: Mapping[int, str] = field(default_factory=dict)
     """By index into `Grid.targets`, the dearer judge to which `--escalate` passed it."""
@@ -301,10 +321,3 @@ class Calibration:
     def is_doubted(self, judge: str, evaluator: str) -> bool:
         """Return whether a doubt that was not accepted bears on these rulings or verdicts."""
         return any(hold.doubt.evaluator in (None, evaluator) for hold in self.holds[judge])
-
-    @property
-    def judges_behind(self) -> tuple[str, ...] | None:
-        """The judges whose evidence the decision rests on; None for a panel, which uses all."""
-        if self.judges[self.deciding[0]].verdict == PANEL:
-            return None
-        return tuple(self.deciding)

@@ -1,16 +1,20 @@
 """What a judge does and what to do about it, in plain words."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from evalarc_report.formatting import capital, clipped, counted, decimal, listed, value_text
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid, Series
+from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
-from evalarc_report.model.tier import Tier
-from evalarc_report.sections.calibration.types import RANK, Calibration, JudgeScore, Score
+from evalarc_report.model.shortfall import Shortfall, ShortfallCode, shortfalls
+from evalarc_report.model.tier import TIER_WORDS, Tier
+from evalarc_report.sections.calibration.advice import Supply
+from evalarc_report.sections.calibration.kappas import bar_of, tier_of
+from evalarc_report.sections.calibration.types import PANEL, RANK, Calibration, JudgeScore, Score
 
 TONES: dict[Tier, Tone] = {
     "unsupervised": "good",
@@ -19,6 +23,7 @@ TONES: dict[Tier, Tone] = {
     "blocked": "bad",
 }
 _ENOUGH_SHARED_RULINGS = 10
+_RULE_IN_THE_PAGE = "Use Rule on cases in the page."
 
 
 class Nouns(NamedTuple):
@@ -69,10 +74,39 @@ def blocked_on(judge: JudgeScore) -> list[str]:
     return [name for name, score in judge.by_evaluator.items() if score.tier == "blocked"]
 
 
-def unconfirmed_on(judge: JudgeScore) -> list[str]:
-    """List the evaluators whose interval reaches below the bar of the judge's decision."""
-    scores = judge.by_evaluator
-    return [name for name in scores if RANK[scores[name].confirmed_tier] < RANK[judge.decision]]
+def is_confirmed(score: Score) -> bool:
+    """Return whether the interval confirms that a judge ships, or that it does not.
+
+    It takes every evaluator to confirm a yes, and one to confirm a no.
+    """
+    parts = _parts(score)
+    if score.decision == "blocked":
+        return any(each.blocked_confirmed for each in parts)
+    return RANK[score.decision] > 0 and all(RANK[each.confirmed_tier] for each in parts)
+
+
+def badge(score: Score) -> tuple[str, Tone]:
+    """Name a decision in a few words, with its colour. What is not confirmed is amber."""
+    words, tone = TIER_WORDS[score.decision], TONES[score.decision]
+    if score.decision != "undetermined" and not is_confirmed(score):
+        return (
+            f"Probably {TIER_WORDS['ships' if RANK[score.decision] else 'blocked'].lower()}",
+            "warn",
+        )
+    if score.decision == "unsupervised" and not can_run_alone(score):
+        return "Ships, probably unsupervised", tone
+    return words, tone
+
+
+def can_run_alone(score: Score) -> bool:
+    """Return whether the interval confirms the higher bar too, on every evaluator."""
+    return all(each.decision == each.confirmed_tier == "unsupervised" for each in _parts(score))
+
+
+def _parts(score: Score) -> list[Score]:
+    if isinstance(score, JudgeScore):
+        return list(score.by_evaluator.values())
+    return [score]
 
 
 def behaviour(score: Score, nouns: Nouns) -> str:
@@ -126,21 +160,129 @@ def doubt_about(calibration: Calibration, name: str) -> Doubt | None:
     return next(stopping, None)
 
 
-def lacking(judge: JudgeScore, options: Options) -> str | None:
-    """Say why the figures themselves give no decision, or return None if they give one."""
-    scores = judge.by_evaluator
+class Explanation(NamedTuple):
+    """What keeps a judge from a confirmed tier, and what to do about it."""
+
+    code: ShortfallCode | Literal["doubt"]
+    why: str
+    """A clause in lower case, which names the evaluator if the judge has several."""
+    fix: str
+
+
+def explain(
+    report: Report, name: str, tier: Tier = "ships", evaluator: str | None = None
+) -> Explanation | None:
+    """Explain a judge's decision, or that on one evaluator; None if the tier is confirmed.
+
+    A kappa below the bar comes first, since no doubt could lift it. Then comes any doubt.
+    """
+    calibration, options = report.calibration, report.options
+    assert calibration is not None
+    judge = calibration.judges[name]
+    scores = {e: score for e, score in judge.by_evaluator.items() if evaluator in (None, e)}
+
+    def located(where: str | None, why: str) -> str:
+        if where is None or len(scores) < 2:
+            return why
+        return f"on {clipped(where, 60)}, {why}"
+
+    found = shortfalls(scores, tier, bar_of(tier, options))
+    if not found or found[0].code != "below":
+        for doubt, ceiling in calibration.holds[name]:
+            applies = evaluator is None or doubt.evaluator in (None, evaluator)
+            if applies and RANK[ceiling] < RANK[tier]:
+                return Explanation("doubt", located(doubt.evaluator, doubt.found), doubt.fix)
     if not scores:
-        return "no ruling applies to its targets; add some"
-    open_ones = [name for name, score in scores.items() if score.allowed == "undetermined"]
-    if not open_ones:
+        return Explanation("undetermined", "no ruling applies to its targets", _RULE_IN_THE_PAGE)
+    if not found:
         return None
-    score = scores[open_ones[0]]
-    reason = score.undefined.get("tier") or worst_case(score, options.ship_at, options)
-    if len(scores) > 1:
-        reason = f"on {clipped(open_ones[0], 60)}, {reason}"
-    if len(open_ones) > 1:
-        reason += f"; likewise on {counted(len(open_ones) - 1, 'more evaluator')}"
-    return reason
+    first, *others = found
+    why = located(first.evaluator, first.why)
+    if alike := [each.evaluator for each in others if each.code == first.code]:
+        why += f"; likewise on {counted(len(alike), 'more evaluator')}"
+    where = on(first.evaluator, judge) if evaluator is None else ""
+    return Explanation(first.code, why, _fix(first, scores[first.evaluator], where, tier, report))
+
+
+def _fix(found: Shortfall, score: Score, where: str, tier: Tier, report: Report) -> str:
+    calibration, options = report.calibration, report.options
+    assert calibration is not None
+    if found.code == "undetermined":
+        return capital(f"{where.strip()}, {found.why}. {_RULE_IN_THE_PAGE}".removeprefix(", "))
+    if found.code == "unassessed":
+        return f"Run the judge again on the {counted(score.missing, 'ruled case')} that it missed."
+    if found.code == "below":
+        unclear = unclear_evaluators(calibration, options)
+        if found.evaluator in unclear:
+            return (
+                f"Fix the rubric first: the annotators miss the bar themselves{where}. Read where "
+                "they differ, and write down how to rule there."
+            )
+        return _read_mistakes(score.dev or score, where, nouns_of(report.judgments))
+    more = score.rulings_to_confirm if score.tier == tier else score.rulings_to_confirm_ships
+    if more is None:
+        return f"Kappa{where} is too close to the bar for more rulings to confirm it."
+    supply = Supply(score.unruled, calibration.has_holdout, options.holdout)
+    return (
+        f"To be sure{where}, draw cases at random and add about {supply.words(more)}"
+        f"{supply.shortage(more)}."
+    )
+
+
+def _read_mistakes(score: Score, where: str, nouns: Nouns) -> str:
+    if score.n == score.agreed:
+        return "Rule on more cases outside the test set, to see where it goes wrong."
+    if score.fp is None or score.fn is None:
+        cases = f"{counted(score.n - score.agreed, 'case')} where it gives another label"
+    elif score.fp >= score.fn:
+        cases = f"{counted(score.fp, f'{nouns.bad} {nouns.thing}')} that it lets through"
+    else:
+        cases = f"{counted(score.fn, f'{nouns.good} {nouns.thing}')} that it rejects"
+    return f"Read the {cases}{where}, and say in the prompt how to judge such cases."
+
+
+def kappa_words(score: Score, options: Options) -> str:
+    """Write ` (kappa 0.70, 95% interval 0.45 to 0.87)`, or nothing where there is no kappa."""
+    if score.kappa is None or score.kappa_interval is None:
+        return ""
+    kappa, low, high = (kappa_text(x, options) for x in (score.kappa, *score.kappa_interval))
+    words = f"kappa {kappa}, 95% interval {low} to {high}"
+    if score.not_blind:
+        words += "; the rulings were not blind"
+    return f" ({words})"
+
+
+def caveats(report: Report, name: str) -> Iterator[str]:
+    """Say what else a reader of this judge's decision must know."""
+    calibration, options = report.calibration, report.options
+    assert calibration is not None
+    judge = calibration.judges[name]
+    if judge.not_blind:
+        yield (
+            f"{judge.not_blind:,} of {counted(judge.n, 'ruling')} stood beside the judge's own "
+            "verdict or reason, so they were not blind. People tend to go along with a verdict "
+            "that they can see, which can make kappa too high."
+        )
+    for evaluator, score in judge.by_evaluator.items():
+        if score.runs_straddle_bar:
+            by_run = [tier_of(k, options) for k in score.kappa_by_run.values() if k is not None]
+            best = max(by_run, key=RANK.__getitem__) if "blocked" not in by_run else "ships"
+            reaching = sum(RANK[each] >= RANK[best] for each in by_run)
+            does = "ship" if best == "ships" else "run unsupervised"
+            yield (
+                f"{subject(name, judge)} would {does}{on(evaluator, judge)} on {reaching:,} of its "
+                f"{len(by_run):,} runs, and not on the other {len(by_run) - reaching:,}."
+            )
+            break
+
+
+def subject(name: str, judge: JudgeScore) -> str:
+    """Name a judge at the start of a sentence."""
+    if judge.verdict == PANEL:
+        return "The panel"
+    if name == UNNAMED_JUDGE:
+        return "The judge"
+    return clipped(name, 60)
 
 
 def annotator_notes(calibration: Calibration, options: Options) -> Iterator[str]:
@@ -180,82 +322,26 @@ def unclear_evaluators(calibration: Calibration, options: Options) -> list[str]:
 
 
 def sentence_of(report: Report, name: str) -> str:
-    """Say what one judge does, in a short sentence with counts."""
-    calibration, options = report.calibration, report.options
+    """Say what one judge does, in a short sentence with counts, or why that is not known."""
+    calibration = report.calibration
     assert calibration is not None
-    judge = calibration.judges[name]
-    if doubt := doubt_about(calibration, name):
-        return doubt.model_copy(update={"judge": None, "evaluator": None}).sentence
-    if judge.decision == "undetermined":
-        return capital(f"{lacking(judge, options)}.")
+    judge, found = calibration.judges[name], explain(report, name)
+    if judge.decision == "undetermined" and found:
+        return capital(f"{found.why}.")
     where, score = weakest(judge)
     words = behaviour(score, nouns_of(report.judgments))
     if where:
         words = f"{where.strip()} it {words}"
-    if score.kappa is not None:
-        words += f" (kappa {kappa_text(score.kappa, options)})"
-    return capital(f"{words}.")
+    return capital(f"{words}{kappa_words(score, report.options)}.")
 
 
 def next_step(report: Report, name: str) -> str | None:
     """Say what to do next about one judge, or return None if it ships and that is confirmed."""
-    calibration, options = report.calibration, report.options
-    assert calibration is not None
-    judge = calibration.judges[name]
-    if doubt := doubt_about(calibration, name):
-        return doubt.fix
-    if judge.decision == "undetermined":
-        return _to_decide(judge, options)
-    if judge.decision == "blocked":
-        return _to_ship(calibration, judge, report)
-    return _to_confirm(judge)
-
-
-def _to_decide(judge: JudgeScore, options: Options) -> str:
-    if any("tier" in score.undefined for score in judge.by_evaluator.values()) or not judge.missing:
-        return capital(f"{lacking(judge, options)}. Use Rule on cases in the page.")
-    return f"Judge the {counted(judge.missing, 'ruled target')} that it did not assess again."
+    found = explain(report, name)
+    return found.fix if found else None
 
 
 def rubric_first(calibration: Calibration, judge: JudgeScore, options: Options) -> list[str]:
     """List the evaluators that block the judge, and on which the annotators miss the bar too."""
     blocked = blocked_on(judge)
     return [name for name in unclear_evaluators(calibration, options) if name in blocked]
-
-
-def _to_ship(calibration: Calibration, judge: JudgeScore, report: Report) -> str:
-    if unclear := rubric_first(calibration, judge, report.options):
-        where = f" on {listed(unclear, 2)}" if len(judge.by_evaluator) > 1 else ""
-        return (
-            f"Fix the rubric first: the annotators miss the bar themselves{where}. Read where they "
-            "differ, and write down how to rule there."
-        )
-    where, score = weakest(judge)
-    score, nouns = score.dev or score, nouns_of(report.judgments)
-    if score.n == score.agreed:
-        return "Rule on more cases outside the test set, to see where it goes wrong."
-    if score.fp is None or score.fn is None:
-        cases = f"{counted(score.n - score.agreed, 'case')} where it gives another label"
-    elif score.fp >= score.fn:
-        cases = f"{counted(score.fp, f'{nouns.bad} {nouns.thing}')} that it lets through"
-    else:
-        cases = f"{counted(score.fn, f'{nouns.good} {nouns.thing}')} that it rejects"
-    return f"Read the {cases}{where}, and say in the prompt how to judge such cases."
-
-
-def _to_confirm(judge: JudgeScore) -> str | None:
-    if not (unconfirmed := unconfirmed_on(judge)):
-        return None
-    score, more = judge.by_evaluator[unconfirmed[0]], "more cases"
-    if score.rulings_to_confirm and score.tier == judge.decision:
-        more = f"about {counted(score.rulings_to_confirm, 'more case')}"
-    return f"To confirm its tier{on(unconfirmed[0], judge)}, rule on {more} drawn at random."
-
-
-def worst_case(score: Score, bar: float, options: Options) -> str:
-    """Say that the targets with no verdict could put kappa below the bar."""
-    worst = kappa_text(score.kappa_worst_case or 0, options)
-    return (
-        f"counting the {score.missing:,} not assessed as wrong leaves a kappa of {worst}, "
-        f"below {value_text(bar)}"
-    )

@@ -234,10 +234,11 @@ def _finding(panel: Panel, report: Report) -> Finding:
     if alone := [evaluator for evaluator, seats in panel.seats.items() if len(seats) == 1]:
         where = f" on {listed(alone)}" if len(panel.seats) > 1 else ""
         notes.append(f"There is only one seat{where}, so its vote alone decides.")
-    return Finding("warn" if c.undecided or not c.claims else "good", headline, notes)
+    return Finding("warn" if c.undecided or not c.claims else "good", headline, notes, c.seats)
 
 
 def _checks(panel: Panel, report: Report) -> Iterator[Check]:
+    seats = tuple(panel.counts.seats)
     for claim in panel.claims:
         message = (
             f"{OUTCOME_WORDS[claim.outcome]}: {claim.upholding:,} of "
@@ -246,7 +247,7 @@ def _checks(panel: Panel, report: Report) -> Iterator[Check]:
         )
         result: CheckResult = "error" if claim.outcome == "undecided" else "passed"
         evaluator, name = claim.unit.evaluator, naming.unit_name(claim.unit)
-        yield Check(f"panel.{evaluator}", name, result, message, evaluator=evaluator)
+        yield Check(f"panel.{evaluator}", name, result, message, str, seats, evaluator)
 
 
 def file(panel: Panel, report: Report) -> SectionFile:

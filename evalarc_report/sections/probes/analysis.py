@@ -11,7 +11,7 @@ from evalarc_report.formatting import counted, natural_key
 from evalarc_report.grid.probes import SWAP, SWAP_AS_SHOWN, SWAPS
 from evalarc_report.grid.verdicts import NOT_APPLICABLE, strict_majority
 from evalarc_report.model.base import Notice
-from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.doubt import Doubt, standing
 from evalarc_report.model.grid import PASS, REJECT, Grid, ProbeTarget, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.section import Analysed
@@ -30,6 +30,7 @@ from evalarc_report.sections.probes.types import (
     TargetState,
 )
 from evalarc_report.stats.agreement import wilson
+from evalarc_report.stats.certainty import cases_worth
 from evalarc_report.stats.paired import Paired, mean, paired, z_for
 
 _NEARLY_ALL = 0.8
@@ -42,6 +43,7 @@ class ProbedVerdicts(NamedTuple):
     """One target's assessed verdicts, as it is and under a probe. Neither list is empty."""
 
     case_id: str
+    """That of its independent case."""
     original: Sequence[str]
     probed: Sequence[str]
 
@@ -51,8 +53,8 @@ def is_control(name: str) -> bool:
     return name.casefold().startswith("control")
 
 
-def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
-    """Measure every probe of every judge and evaluator."""
+def analyse(grid: Grid, options: Options, doubts: Sequence[Doubt] = ()) -> Analysed[Probes]:
+    """Measure every probe of every judge and evaluator. `doubts` are those about the originals."""
     max_bias = DEFAULT_MAX_BIAS if options.max_bias is None else options.max_bias
     groups = _grouped(grid)
     tests = Counter(series.judge for series, name in groups if not is_control(name))
@@ -65,6 +67,10 @@ def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
         targets = [grid.probe_targets[index] for index in indexes]
         both = [_both(grid, each) for each in targets]
         figures, own = _measured(grid, targets, both, z_for(tests[series.judge]), max_bias)
+        of_runs = standing(doubts, "repeatable", [series.judge], series.evaluator)
+        if figures.finding == "sensitive" and any(d.code == "replayed" for d in of_runs):
+            # Copied runs show no noise, so any change at all would seem to be past it.
+            figures = figures._replace(finding="inconclusive")
         states.update(zip(indexes, own, strict=True))
         changed = own.count("changed") + own.count("missed")
         absent = [grid.probe_targets[index] for index in indexes if states[index] == "incomplete"]
@@ -88,7 +94,7 @@ def analyse(grid: Grid, options: Options) -> Analysed[Probes]:
         blind=frozenset(p.series for p in probes if p.figures.finding == "blind"),
         unprobed_judges=[j for j in judges if all(p.series.judge != j for p in probes)],
         unprobed_evaluators=_unprobed_evaluators(grid, probes),
-        by_judge=wording.conclusions(probes, one_verdict),
+        by_judge=wording.conclusions(probes, one_verdict, max_bias),
     )
     return Analysed(result, warnings, found)
 
@@ -107,12 +113,14 @@ def _measured(
         if verdicts is None:
             states.append(_unassessed_state(grid, target))
         elif is_control(name):
-            caught.append(_caught(grid, target, verdicts))
-            states.append(_control_state(caught[-1]))
+            share = _caught(grid, target, verdicts)
+            states.append(_control_state(share))
+            if share is not None:
+                caught.append((verdicts.case_id, share))
         else:
             states.append(_state(verdicts))
     if is_control(name):
-        return control_of([share for share in caught if share is not None]), states
+        return control_of(caught), states
     return change_of([each for each in both if each], _worth(series, name), z, max_bias), states
 
 
@@ -158,7 +166,7 @@ def _grouped(grid: Grid) -> dict[tuple[Series, str], list[int]]:
 def _both(grid: Grid, each: ProbeTarget) -> ProbedVerdicts | None:
     original, probed = grid.verdicts_of(grid.targets[each.original]), grid.verdicts_of(each.target)
     if original and probed:
-        return ProbedVerdicts(each.target.case_id, original, probed)
+        return ProbedVerdicts(grid.independent_case(each.target.case_id), original, probed)
     return None
 
 
@@ -278,16 +286,16 @@ def change_of(
     )
 
 
-def control_of(caught: Sequence[float]) -> Control:
-    """Measure a control, from the share of each target's runs that rejected it."""
+def control_of(caught: Sequence[tuple[str, float]]) -> Control:
+    """Measure a control, from each target's case and the share of its runs that rejected it."""
     if not caught:
         return Control(0, None, None, "inconclusive")
-    share = mean(caught)
-    interval = wilson(share, len(caught))
+    share, cases = mean([own for _, own in caught]), [case for case, _ in caught]
+    interval = wilson(share, cases_worth(cases))
     finding: ProbeFinding = "inconclusive"
     if interval[1] < CAUGHT_BAR:
         finding = "blind"
-    elif round(share, 12) >= CAUGHT_BAR and len(caught) >= FEWEST_CONTROLS:
+    elif round(share, 12) >= CAUGHT_BAR and len(set(cases)) >= FEWEST_CONTROLS:
         finding = "alert"
     return Control(len(caught), share, interval, finding)
 

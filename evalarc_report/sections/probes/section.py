@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -77,13 +78,26 @@ def finding(probes: Probes, report: Report) -> Finding:
         notes.append(f"No probe tests {listed(probes.unprobed_judges)}.")
     notes += _not_looked_at(probes)
     if found:
-        return Finding(found[0][1].tone, wording.sentence(*found[0]), notes)
+        return Finding(
+            found[0][1].tone, wording.sentence(*found[0]), notes, confirmed=found[0][1].confirmed
+        )
     if len(probes.probes) > 1:
         headline = _all_clear(probes)
     else:
         only = probes.probes[0]
-        headline = wording.sentence(only.series.judge, wording.conclusion_of(only))
-    return Finding("warn" if probes.unprobed_judges else "good", headline, notes)
+        headline = wording.sentence(only.series.judge, wording.conclusion_of(only, probes.max_bias))
+    if probes.unprobed_judges:
+        return Finding("warn", headline, notes)
+    if probes.only_controls:
+        headline = f"Bias has not been measured. {headline}"
+    confirmed = not probes.only_controls and not any(_unconfirmed(probes))
+    return Finding("good", headline, notes, confirmed=confirmed)
+
+
+def _unconfirmed(probes: Probes) -> Iterator[str]:
+    """Yield a sentence for each piece of good news that its interval does not confirm."""
+    for judge, own in probes.by_judge.items():
+        yield from (wording.sentence(judge, e) for e in own if e.tone == "good" and not e.confirmed)
 
 
 def gates(probes: Probes, report: Report) -> Iterator[Gate]:
@@ -109,10 +123,10 @@ def _not_good(probes: Probes) -> list[tuple[str, Conclusion]]:
         (p.series.judge, p.series.evaluator, p.name): wording.effect(p) for p in probes.probes
     }
 
-    def worst_first(item: tuple[str, Conclusion]) -> tuple[int, float]:
+    def worst_first(item: tuple[str, Conclusion]) -> tuple[bool, int, float]:
         judge, each = item
         effect = effects[judge, each.evaluator, each.probe] if each.probe else 1.0
-        return wording.RANK[each.finding], -effect
+        return *wording.rank_of(each), -effect
 
     found = [(j, each) for j, own in probes.by_judge.items() for each in own if each.tone != "good"]
     return sorted(found, key=worst_first)
@@ -122,7 +136,9 @@ def _decision(probes: Probes) -> tuple[int, str]:
     failed = [probe for probe in probes.probes if _fails(probe, probes.max_bias)]
     if failed:
         failed.sort(key=lambda probe: -wording.effect(probe))
-        return 1, _first_few([(p.series.judge, wording.conclusion_of(p)) for p in failed])
+        return 1, _first_few(
+            [(p.series.judge, wording.conclusion_of(p, probes.max_bias)) for p in failed]
+        )
     if found := _not_good(probes):
         return 2, f"Not shown to be within the limit. {_first_few(found)}"
     if probes.unprobed_judges:
@@ -140,9 +156,8 @@ def _not_looked_at(probes: Probes) -> Iterator[str]:
     for names, judges in list(by_evaluators.items())[:_MOST_NOTES]:
         who = "" if len(judges) == len(probes.by_judge) else f" for {listed(judges, 4)}"
         yield f"No probe tests {listed(names, 4)}{who}."
-    searched = {p.series.judge for p in probes.probes if isinstance(p.figures, ProbeEffect)}
-    if only_controls := [judge for judge in probes.by_judge if judge not in searched]:
-        who = f" for {listed(only_controls, 4)}" if searched else ""
+    if judges := probes.only_controls:
+        who = f" for {listed(judges, 4)}" if len(judges) < len(probes.by_judge) else ""
         yield f"There are only controls{who}, so no bias was looked for."
 
 
@@ -172,14 +187,14 @@ def _all_clear(probes: Probes) -> str:
         clauses.append(f"no probe ({listed(changes, 4)}) moves over {limit} of verdicts past noise")
     if controls:
         clauses.append(f"the controls ({listed(controls, 4)}) are caught")
-    return f"On {on}, {', and '.join(clauses)}."
+    return " ".join([f"On {on}, {', and '.join(clauses)}.", *islice(_unconfirmed(probes), 1)])
 
 
 SECTION = Section(
     name="probes",
     title="Probes",
     question="unbiased",
-    analyse=lambda report: analysis.analyse(report.judgments, report.options),
+    analyse=lambda report: analysis.analyse(report.judgments, report.options, report.doubts),
     finding=finding,
     gates=gates,
     figures=lambda probes, _: {"probes": _figures(probes)},

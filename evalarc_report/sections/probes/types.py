@@ -90,6 +90,8 @@ class Conclusion(NamedTuple):
     n: int
     words: str
     """What the judge does, with the counts: a clause that follows the judge's name."""
+    confirmed: bool = True
+    """False for a yes or no whose interval reaches across the limit."""
 
     @property
     def tone(self) -> Tone:
@@ -113,3 +115,9 @@ class Probes:
     """For each judge that has probes, its evaluators that have none."""
     by_judge: Mapping[str, Sequence[Conclusion]]
     """Worst first."""
+
+    @property
+    def only_controls(self) -> list[str]:
+        """The judges that had only controls, which do not measure bias."""
+        tested = {p.series.judge for p in self.probes if isinstance(p.figures, ProbeEffect)}
+        return [judge for judge in self.by_judge if judge not in tested]

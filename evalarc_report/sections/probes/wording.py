@@ -8,6 +8,7 @@ from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import PASS, REJECT, Series
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
 from evalarc_report.sections.probes.types import (
+    CAUGHT_BAR,
     FEWEST_CONTROLS,
     TONES,
     Caveat,
@@ -16,6 +17,7 @@ from evalarc_report.sections.probes.types import (
     Probe,
     ProbeEffect,
 )
+from evalarc_report.stats.certainty import confirms
 
 _WHAT_IS_ADDED = {
     "pad": "longer answers",
@@ -49,7 +51,7 @@ def between(interval: Interval) -> str:
 
 
 def conclusions(
-    probes: Sequence[Probe], one_verdict: Mapping[Series, str]
+    probes: Sequence[Probe], one_verdict: Mapping[Series, str], max_bias: float
 ) -> dict[str, list[Conclusion]]:
     """Return each judge's findings: the worst kind first, and within a kind the largest effect.
 
@@ -59,15 +61,20 @@ def conclusions(
     unseeing = {*one_verdict, *(p.series for p in probes if p.figures.finding == "blind")}
     for probe in sorted(probes, key=lambda each: -effect(each)):
         if probe.series not in unseeing or probe.figures.finding != "steady":
-            found[probe.series.judge].append(conclusion_of(probe))
+            found[probe.series.judge].append(conclusion_of(probe, max_bias))
     for series, verdict in one_verdict.items():
         n = max(probe.targets for probe in probes if probe.series is series)
         words = _one_verdict_words(series, verdict)
         found[series.judge].insert(0, Conclusion(series.evaluator, None, "inconclusive", n, words))
-    return {judge: sorted(own, key=lambda each: RANK[each.finding]) for judge, own in found.items()}
+    return {judge: sorted(own, key=rank_of) for judge, own in found.items()}
 
 
-def conclusion_of(probe: Probe) -> Conclusion:
+def rank_of(conclusion: Conclusion) -> tuple[bool, int]:
+    """Sort the worst finding first. A confirmed fault leads, since it settles the answer."""
+    return not (conclusion.tone == "bad" and conclusion.confirmed), RANK[conclusion.finding]
+
+
+def conclusion_of(probe: Probe, max_bias: float) -> Conclusion:
     """Return one probe's finding."""
     figures, finding = probe.figures, probe.figures.finding
     if probe.caveat is not None:
@@ -76,7 +83,28 @@ def conclusion_of(probe: Probe) -> Conclusion:
         words = _control_words(probe, figures)
     else:
         words = _change_words(probe, figures)
-    return Conclusion(probe.series.evaluator, probe.name, finding, figures.n, words)
+    unsure = _unconfirmed(figures, max_bias)
+    if unsure:
+        verb, _, rest = words.partition(" ")
+        words = f"is probably {rest}" if verb == "is" else f"probably {words}"
+        words += f" ({unsure})"
+    return Conclusion(probe.series.evaluator, probe.name, finding, figures.n, words, not unsure)
+
+
+def _unconfirmed(figures: ProbeEffect | Control, max_bias: float) -> str | None:
+    """Describe the interval of a yes or no, if it reaches across the limit."""
+    if isinstance(figures, Control):
+        interval = figures.caught_interval
+        if figures.finding != "alert" or interval is None or confirms(interval, CAUGHT_BAR):
+            return None
+        low, high = map(percent, interval)
+        return f"95% interval {low} to {high}, where {percent(CAUGHT_BAR)} is needed"
+    intervals = {"biased": figures.shift_interval, "sensitive": figures.excess_interval}
+    interval = intervals.get(figures.finding)
+    if interval is None or (confirms(interval, max_bias) and confirms(interval, -max_bias)):
+        return None
+    limit = percent(max_bias).removesuffix("%")
+    return f"95% interval {between(interval)} points, where the limit is {limit}"
 
 
 def effect(probe: Probe) -> float:

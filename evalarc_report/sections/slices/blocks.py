@@ -29,7 +29,7 @@ from evalarc_report.model.rows import ALL, Filter, Listing, Menu, Remark, State
 from evalarc_report.sections.fields import Field
 from evalarc_report.sections.listing import ListBuilder, ruling_notes
 from evalarc_report.sections.presenting import out_of
-from evalarc_report.sections.slices import wording
+from evalarc_report.sections.slices import cases, wording
 from evalarc_report.sections.slices.types import (
     Counts,
     Measure,
@@ -94,8 +94,9 @@ def _standout_chart(slices: Slices, report: Report) -> IntervalChart:
             Span(", ".join(filter(None, details)), "detail"),
         ]
         words = Span(f"{count:,} of {n:,}", "strong")
-        rest = wilson(rest_count / rest_n, rest_n)
-        estimate = Estimate(count / n, wilson(count / n, n), words, "bad", rest)
+        rest = wilson(rest_count / rest_n, cases.tested_counts(standout, slices.in_cases)[3])
+        interval = cases.interval_of(each, measure, slices.in_cases)
+        estimate = Estimate(count / n, interval, words, "bad", rest)
         return ChartRow(name, estimate, (MEASURE_WORDS[measure], f"{rest_count:,} of {rest_n:,}"))
 
     columns = ("Slice", Column("Here", True), "Fault", Column("Elsewhere (grey)", True))
@@ -123,12 +124,14 @@ def _every_slice(own: Sequence[Slice], slices: Slices, offered: dict[str, set[st
 
     def line(each: Slice) -> tuple[Span, str, int, list[Estimate]]:
         linked = is_whole(slices) and each.value in offered[each.field]
-        shares = [] if series.pass_rule.by_label else [_pass_rate(each)]
+        shares = [] if series.pass_rule.by_label else [_pass_rate(each, slices)]
         for measure in measures:
             count, n = each.counts.of(measure)
             tone: Tone | None = "bad" if (each, measure) in standing else None
             link = wording.link(each, measure) if count and (linked or tone) else None
-            value, interval = (count / n, wilson(count / n, n)) if n else (None, None)
+            value = interval = None
+            if n:
+                value, interval = count / n, cases.interval_of(each, measure, slices.in_cases)
             shares.append(Estimate(value, interval, Span(out_of(count, n), link=link), tone))
         name = Span(clipped(each.value), link=wording.link(each, None) if linked else None)
         return name, wording.range_words(each, slices), each.counts.targets, shares
@@ -143,13 +146,13 @@ def _every_slice(own: Sequence[Slice], slices: Slices, offered: dict[str, set[st
     return Template("slices.html.j2", {"label": label, "titles": titles, "groups": groups})
 
 
-def _pass_rate(each: Slice) -> Estimate:
-    """Return a slice's pass rate. Its interval counts targets, whose runs are not independent."""
+def _pass_rate(each: Slice, slices: Slices) -> Estimate:
+    """Return a slice's pass rate. Its interval counts cases, whose runs are not independent."""
     passed, assessed = each.counts.passed_judgments, each.counts.assessed_judgments
     if not assessed:
         return Estimate(None, None, "not assessed")
     rate = passed / assessed
-    interval = wilson(rate, min(assessed, each.counts.targets))
+    interval = wilson(rate, min(assessed, cases.size_of(each, slices.in_cases)))
     return Estimate(rate, interval, f"{percent(rate)} of {assessed:,}")
 
 
@@ -162,7 +165,7 @@ def _plain_table(slices: Slices) -> Table:
         name = Span(f"{each.field}: {each.value}", "name")
         cells: list[Text] = [name, f"{each.counts.targets:,}"]
         if passes:
-            cells.append(_pass_rate(each).words)
+            cells.append(_pass_rate(each, slices).words)
         return [*cells, *(out_of(*each.counts.of(m)) for m in measures)]
 
     titles = ["Slice", "Targets", *_titles(series, measures)]

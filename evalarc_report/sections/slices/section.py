@@ -13,8 +13,17 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
 from evalarc_report.sections.slices import blocks, wording
+from evalarc_report.sections.slices.cases import in_cases, tested_counts
 from evalarc_report.sections.slices.choosing import unasked_fields
-from evalarc_report.sections.slices.types import AMONG, Counts, Slice, Slices, Standout, measures_of
+from evalarc_report.sections.slices.types import (
+    AMONG,
+    Counts,
+    InCases,
+    Slice,
+    Slices,
+    Standout,
+    measures_of,
+)
 from evalarc_report.stats.exact_tests import holm_survivors, log_fisher_excess
 
 _MOST_NOTES = 2
@@ -139,9 +148,10 @@ def analyse(report: Report) -> Analysed[Slices]:
     slices = [each for field in fields for each in _slices(field, series, of_target)]
     rank = {own: place for place, own in enumerate(grid.series)}
     slices.sort(key=lambda each: rank[each.series])
-    standouts, tests = standouts_of(slices, totals)
+    cases = in_cases(grid, fields, of_target)
+    standouts, tests = standouts_of(slices, totals, cases)
     asked = any(field.name in report.options.by for field in fields)
-    result = Slices(fields, slices, standouts, tests, of_target, totals)
+    result = Slices(fields, slices, standouts, tests, of_target, totals, cases)
     return Analysed(result, warnings, shown=asked or tests > 0)
 
 
@@ -197,7 +207,7 @@ def _slices(field: Field, series: Sequence[Series], of_target: Sequence[Counts])
 
 
 def standouts_of(
-    slices: Sequence[Slice], totals: Mapping[Series, Counts]
+    slices: Sequence[Slice], totals: Mapping[Series, Counts], cases: InCases
 ) -> tuple[list[Standout], int]:
     """Return the slices that stand out, allowing for their judge's other tests, and the count."""
     by_judge: dict[str, list[Standout]] = {}
@@ -205,7 +215,7 @@ def standouts_of(
         by_judge.setdefault(each.series.judge, []).extend(tests_of(each, totals[each.series]))
     ranked = []
     for tests in by_judge.values():
-        log_p = [log_fisher_excess(t.count, t.n, t.rest_count, t.rest_n) for t in tests]
+        log_p = [log_fisher_excess(*tested_counts(t, cases)) for t in tests]
         ranked += [(log_p[index], tests[index]) for index in holm_survivors(log_p)]
     ranked.sort(key=lambda pair: pair[0])
     return [standout for _, standout in ranked], sum(map(len, by_judge.values()))

@@ -61,6 +61,13 @@ class Standout(NamedTuple):
     rest_n: int
 
 
+InCases: TypeAlias = Mapping[tuple[Series, str, str, Measure], tuple[int, int, int, int]]
+"""By series, field, value and measure, a `Standout`'s four counts in independent cases.
+
+It has only the series in which some case has several targets.
+"""
+
+
 @dataclass(frozen=True, eq=False)
 class Slices:
     """The slices section."""
@@ -73,6 +80,7 @@ class Slices:
     of_target: Sequence[Counts]
     """For each of the grid's targets."""
     totals: Mapping[Series, Counts]
+    in_cases: InCases
 
 
 def measures_of(series: Series) -> tuple[Measure, ...]:

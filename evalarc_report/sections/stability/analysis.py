@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
+from itertools import chain
 from typing import NamedTuple, TypeAlias, cast
 
 from evalarc_report.formatting import counted, listed, value_text
@@ -27,6 +28,7 @@ from evalarc_report.sections.stability.types import (
     TargetTally,
 )
 from evalarc_report.stats import agreement
+from evalarc_report.stats.certainty import cases_worth
 
 _Pattern: TypeAlias = tuple[str, bool, bool, tuple[int, ...]]
 """The arguments of `tally_of`."""
@@ -42,6 +44,10 @@ class _SeriesPatterns:
         self.by_score = series.pass_rule.by_score
         self.patterns: Counter[_Pattern] = Counter()
         self.values: Counter[tuple[Value, ...]] = Counter()
+        self.required_cases: list[str] = []
+        """The independent case of each target that applies."""
+        self.comparable_cases: list[str] = []
+        """Likewise of each target that has two verdicts."""
 
 
 def analyse(grid: Grid, recording: Recording | None) -> Stability:
@@ -61,7 +67,13 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
             pattern = *pattern[:3], tuple(sorted(Counter(seen).values()))
         own.patterns[pattern] += 1
         own.values[cast("tuple[Value, ...]", tuple(seen))] += 1
-        tallies.append(known.get(pattern) or known.setdefault(pattern, tally_of(*pattern)))
+        tally = known.get(pattern) or known.setdefault(pattern, tally_of(*pattern))
+        tallies.append(tally)
+        if tally.expected:
+            case = grid.independent_case(target.case_id)
+            own.required_cases.append(case)
+            if tally.assessed > 1 and not own.by_score:
+                own.comparable_cases.append(case)
     excluded = len(grid.excluded_cases)
     judges = grouped(counts.values(), lambda own: own.series.judge)
     evaluators = grouped(counts.values(), lambda own: own.series.evaluator)
@@ -135,7 +147,13 @@ def _summary(
     chance = interval = flipped = always_rejected = always_passed = passed = None
     if n:
         chance = float(flips / n)
-        interval = agreement.wilson(chance, n)
+        cases = cases_worth(chain.from_iterable(own.comparable_cases for own in group))
+        interval = agreement.wilson(chance, cases)
+    missing = missing_interval = None
+    if expected:
+        missing = (expected - assessed) / expected
+        cases = cases_worth(chain.from_iterable(own.required_cases for own in group))
+        missing_interval = agreement.wilson(missing, cases)
     if not all(own.by_score for own in group):
         flipped = total(lambda t: t.flipped)
     if not all(own.by_score or own in by_label for own in group):
@@ -158,7 +176,8 @@ def _summary(
         expected_judgments=expected,
         assessed_judgments=assessed,
         passed_judgments=passed,
-        missing_share=(expected - assessed) / expected if expected else None,
+        missing_share=missing,
+        missing_share_interval=missing_interval,
         comparable_targets=n,
         flip_chance=chance,
         flip_chance_interval=interval,

@@ -31,8 +31,9 @@ from evalarc_report.sections.stability.rows import SHIFT_WORDS, listing, state_w
 from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary
 
 _FLIPS = (
-    "A target flips when its runs do not all give one verdict; the Gate disagreement filter lists "
-    "those. Agreement is not accuracy, and a missing judgment is not a reject."
+    "A target is one answer, as one judge grades it on one evaluator. It flips when its runs do "
+    "not all give the same verdict; the Gate disagreement filter lists those. Agreement is not "
+    "accuracy, and a missing judgment is not a reject."
 )
 _NO_RULE = "With no pass rule there is no verdict that could flip, so the list shows the scores."
 _MEASURES = (

@@ -6,17 +6,26 @@ from functools import partial
 
 from evalarc_report.errors import InputError
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import counted, listed, percent
+from evalarc_report.formatting import clipped, counted, listed, percent
 from evalarc_report.model import naming
-from evalarc_report.model.base import Notice
+from evalarc_report.model.base import Interval, Notice
+from evalarc_report.model.blocks import Tone
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.grid import Grid, Target
+from evalarc_report.model.grid import Grid, Series, Target
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Gate
 from evalarc_report.sections.presenting import gate, judgment_line
 from evalarc_report.sections.stability import analysis, blocks, saved
 from evalarc_report.sections.stability.rows import state_words
-from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary, TargetTally
+from evalarc_report.sections.stability.types import (
+    DEFAULT_LIMIT,
+    BaselineChange,
+    Stability,
+    Summary,
+    TargetTally,
+)
+from evalarc_report.stats.certainty import confirms
 
 _MOST_RUNS = 20
 
@@ -57,19 +66,44 @@ def finding(stability: Stability, report: Report) -> Finding:
         return found
     drift = f"{change.reversed:,} of {counted(change.steady, 'steady verdict')} reversed since "
     drift += "the baseline, on the same outputs"
+    fixes = _fixes(change, report)
+    if fixes == change.reversed:
+        return found._replace(
+            headline=f"{drift}, and each now matches your ruling. {found.headline}"
+        )
     if change.pass_rates is not None:
         before, after = change.pass_rates
         drift += f": their pass rate went from {percent(before)} to {percent(after)}"
+    if fixes:
+        drift += f". Your rulings show that {counted(fixes, 'is a fix', 'are fixes')}"
     return Finding("bad", f"{drift}. {found.headline}", found.notes)
 
 
+def _fixes(change: BaselineChange, report: Report) -> int:
+    """Count the reversed verdicts that now agree with the ruling."""
+    if report.calibration is None:
+        return 0
+    ruled = (*report.calibration.scored, *report.calibration.held_out)
+    right = {e.target for e in ruled if e.answer is not None and e.answer == e.truth.answer}
+    return sum(shift == "reversed" and index in right for index, shift in change.shifts.items())
+
+
 def _of_these_runs(stability: Stability, report: Report) -> Finding:
-    s = stability.summary
-    targets = counted(s.verdict_targets, "target")
+    """Answer by the judge and evaluator that flip most, against the limit on flip chance."""
+    s, limit = stability.summary, _limit(report)
     checked = all(warning.code != "outputs_not_recorded" for warning in report.warnings)
     when = "when only the judge was rerun" if checked else "between runs of the judge"
-    flips = f"{s.flips:,} of {targets} flipped"
-    notes = list(_notes(stability, report))
+    flips = f"{s.flips:,} of {counted(s.verdict_targets, 'target')} flipped"
+    notes = list(_notes(stability))
+    measured = {k: own for k, own in stability.by_series.items() if own.flip_chance is not None}
+    if above := {k: own for k, own in measured.items() if (own.flip_chance or 0) > limit}:
+        sure = [k for k, own in above.items() if confirms(own.flip_chance_interval, limit)]
+        worst = max(sure or above, key=lambda series: above[series].flip_chance or 0)
+        answer = f"{_subject(worst)} {'' if sure else 'probably '}changes its mind too often"
+        notes.insert(0, _chance_words(worst, above[worst], limit))
+        return Finding(
+            "bad", f"{answer}: {_flips(worst, stability)} {when}.", notes, confirmed=bool(sure)
+        )
     if any(doubt.code == "replayed" for doubt in standing(report.doubts, "repeatable")):
         headline = "These runs say nothing about stability: some are copies or replays."
         if s.flips:
@@ -79,40 +113,86 @@ def _of_these_runs(stability: Stability, report: Report) -> Finding:
         varied = f"{s.score_disagreements:,} of {counted(s.scored_targets, 'target')}"
         headline = f"The score of {varied} changed {when}. To count flips takes a pass rule."
         return Finding("warn", headline, notes)
-    if s.flips:
-        return Finding("bad", f"{flips} {when}.", notes)
     if not s.required_targets:
         return Finding("warn", "No target applies, so there is nothing to compare.", notes)
-    if s.incomplete_targets:
-        headline = f"{flips}, but a judgment is missing for {s.incomplete_targets:,} of them."
-        return Finding("warn", headline, notes)
-    if once := stability.judged_once:
-        return Finding("warn", f"{flips}, but {listed(once, 3)} ran only once.", notes)
-    if s.scored_targets:
-        others = counted(s.scored_targets, "other target has", "other targets have")
-        return Finding("warn", f"{flips} {when}, and {others} no pass rule.", notes)
+    unsure = [k for k, own in measured.items() if not _is_within(own, limit)]
+    if measured and not standing(report.doubts, "repeatable"):
+        worst = max(unsure or measured, key=lambda series: measured[series].flip_chance or 0)
+        notes.insert(0, _chance_words(worst, measured[worst], limit))
+    if gap := _gap(stability):
+        return Finding("warn", f"{flips} {when}, but {gap}.", notes)
+    judges = list(stability.by_judge)
+    who = "Every judge" if len(judges) > 1 else _subject(next(iter(measured)), evaluator=False)
+    headline = f"{who} {'probably ' if unsure else ''}repeats itself: {flips} {when}"
     if s.all_rejected_targets:
-        headline = f"{flips} {when}, and {s.all_rejected_targets:,} of them failed every time."
-        if s.all_rejected_targets == s.required_targets:
-            return Finding("warn", headline, notes)
-        return Finding("good", headline, notes)
-    return Finding("good", f"{flips} {when}.", notes)
+        headline += f", and {s.all_rejected_targets:,} of them failed every time"
+    tone: Tone = "warn" if s.all_rejected_targets == s.required_targets else "good"
+    return Finding(tone, f"{headline}.", notes, confirmed=not unsure)
 
 
-def _notes(stability: Stability, report: Report) -> Iterator[str]:
+def _limit(report: Report) -> float:
+    """Return the highest flip chance that counts as repeating itself."""
+    if report.options.require_consistent_gates:
+        return 0.0
+    if report.options.max_flip_chance is None:
+        return DEFAULT_LIMIT
+    return report.options.max_flip_chance
+
+
+def _is_within(own: Summary, limit: float) -> bool:
+    """Return whether the interval confirms the limit, or the usual one in place of a limit of 0."""
+    return confirms(own.flip_chance_interval, limit or DEFAULT_LIMIT)
+
+
+def _subject(series: Series, *, evaluator: bool = True) -> str:
+    who = "The judge" if series.judge == UNNAMED_JUDGE else clipped(series.judge, 60)
+    if evaluator and series.evaluator != DEFAULT_EVALUATOR:
+        return f"{who}, on {clipped(series.evaluator, 60)},"
+    return who
+
+
+def _flips(series: Series, stability: Stability) -> str:
+    """Count the flips of one judge and evaluator, and of all if there are others."""
+    own, whole = stability.by_series[series], stability.summary
+    words = f"{own.flips:,} of {counted(own.verdict_targets, 'target')}"
+    if own.verdict_targets < whole.verdict_targets:
+        words += f" there, and {whole.flips:,} of {whole.verdict_targets:,} in all,"
+    return f"{words} flipped"
+
+
+def _chance_words(series: Series, own: Summary, limit: float) -> str:
+    low, high = (percent(end, [limit]) for end in own.flip_chance_interval or (0, 1))
+    words = (
+        f"Asked twice about the same answer, {clipped(series.title, 120)} gives two different "
+        f"verdicts {percent(own.flip_chance or 0, [limit])} of the time (95% interval {low} to "
+        f"{high}; limit {percent(limit)})."
+    )
+    if (own.flip_chance or 0) > limit:
+        return f"{words} Read the flips below, and say in the prompt how to judge such cases."
+    if not _is_within(own, limit):
+        return f"{words} Judge more cases to be sure."
+    return words
+
+
+def _gap(stability: Stability) -> str | None:
+    """Say what the runs leave open, though they flip little."""
+    s = stability.summary
+    if s.incomplete_targets:
+        return f"a judgment is missing for {s.incomplete_targets:,} of them"
+    if once := stability.judged_once:
+        return f"{listed(once, 3)} ran only once"
+    if s.scored_targets:
+        return f"{counted(s.scored_targets, 'other target has', 'other targets have')} no pass rule"
+    return None
+
+
+def _notes(stability: Stability) -> Iterator[str]:
     s = stability.summary
     if stability.change is not None:
         c = stability.change.counts()
         yield (
             f"Since the baseline: {c['reversed']:,} reversed, {c['newly_flipped']:,} newly "
             f"flipping, {c['settled']:,} settled, {c['added']:,} added, {c['removed']:,} removed."
-        )
-    doubted = standing(report.doubts, "repeatable")
-    if s.flip_chance is not None and s.flip_chance_interval is not None and not doubted:
-        low, high = map(percent, s.flip_chance_interval)
-        yield (
-            f"Two runs disagree on a target {percent(s.flip_chance)} of the time (95% interval "
-            f"{low} to {high}, over {counted(s.comparable_targets, 'target')})."
         )
     if s.excluded_cases:
         yield f"Left out: {counted(s.excluded_cases, 'case')} whose output changed between runs."
@@ -174,6 +254,13 @@ def _consistent(stability: Stability) -> tuple[int, str]:
     return (0, f"None {of_all} flipped.")
 
 
+def _unless_confirmed(interval: Interval | None, limit: float) -> str:
+    if interval is None or confirms(interval, limit):
+        return ""
+    low, high = (percent(end, [limit]) for end in interval)
+    return f"; not confirmed, as the 95% interval is {low} to {high}"
+
+
 def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:
     undefined = [name for name, summary in groups.items() if summary.flip_chance is None]
     if not groups:
@@ -183,26 +270,39 @@ def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:
     ranked = sorted(groups.items(), key=lambda item: -(item[1].flip_chance or 0))
     texts = [
         f"{name} ({percent(s.flip_chance or 0, [most])} "
-        f"over {counted(s.comparable_targets, 'target')})"
+        f"over {counted(s.comparable_targets, 'target')}"
+        f"{_unless_confirmed(s.flip_chance_interval, most)})"
         for name, s in ranked
     ]
     if above := sum((summary.flip_chance or 0) > most for _, summary in ranked):
         return 1, f"Flip chance is above the limit for {listed(texts[:above], 6)}."
-    return 0, f"The highest flip chance is that of {texts[0]}."
+    intervals = {name: summary.flip_chance_interval for name, summary in ranked}
+    return 0, f"The highest flip chance is that of {texts[0]}.{_others_open(intervals, most)}"
+
+
+def _others_open(intervals: dict[str, Interval | None], limit: float) -> str:
+    """Name those past the first whose interval reaches across the limit."""
+    others = [name for name in list(intervals)[1:] if not confirms(intervals[name], limit)]
+    if not others:
+        return ""
+    return f" The limit is not confirmed for {listed(others, 3)}."
 
 
 def _missing(groups: dict[str, Summary], most: float) -> tuple[int, str]:
     ranked = sorted(groups.items(), key=lambda item: -(item[1].missing_share or 0))
     texts = [
         f"{name} ({s.expected_judgments - s.assessed_judgments:,} of {s.expected_judgments:,}, "
-        f"{percent(s.missing_share or 0, [most])})"
+        f"{percent(s.missing_share or 0, [most])}"
+        f"{_unless_confirmed(s.missing_share_interval, most)})"
         for name, s in ranked
     ]
     if above := sum((summary.missing_share or 0) > most for _, summary in ranked):
         return 2, f"Too many judgments are not assessed for {listed(texts[:above], 6)}."
     if not texts:
         return 2, "No target applies."
-    return 0, f"The highest share not assessed is that of {texts[0]}."
+    intervals = {name: summary.missing_share_interval for name, summary in ranked}
+    highest = f"The highest share not assessed is that of {texts[0]}."
+    return 0, highest + _others_open(intervals, most)
 
 
 def checks(stability: Stability, report: Report) -> Iterator[Check]:

@@ -13,6 +13,9 @@ State: TypeAlias = Literal["not_applicable", "incomplete", "disagreement", "same
 CaseOutcome: TypeAlias = Literal["accepted", "rejected", "incomplete"]
 Shift: TypeAlias = Literal["reversed", "newly_flipped", "settled", "added"]
 
+DEFAULT_LIMIT = 0.05
+"""For flip chance and the share missing, where no option gives one."""
+
 
 class TargetTally(NamedTuple):
     """One target's counts and what follows from them. Equal targets share one."""
@@ -64,6 +67,7 @@ class Summary(Frozen):
     passed_judgments: int | None
     """With the two counts of targets above, None where no evaluator has a pass rule."""
     missing_share: float | None
+    missing_share_interval: Interval | None
     comparable_targets: int
     """Those with two or more verdicts: the N of flip chance and judge noise."""
     flip_chance: float | None

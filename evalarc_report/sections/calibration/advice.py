@@ -1,0 +1,52 @@
+"""How many more cases to rule on, given where new rulings would go and how many cases are left."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evalarc_report.formatting import counted
+from evalarc_report.grid.verdicts import Answer
+from evalarc_report.model.options import Options
+from evalarc_report.sections.calibration.types import Scored
+from evalarc_report.stats.certainty import draws_for
+
+
+class Supply(NamedTuple):
+    """The cases that could still be ruled on."""
+
+    unruled: int
+    has_test_set: bool = False
+    holdout: float | None = None
+    """The share of new rulings that joins the test set by itself."""
+
+    def to_rule(self, needed: int) -> int:
+        """Return how many to rule on so that `needed` of them count, four times in five."""
+        if self.holdout:
+            return draws_for(needed, self.holdout)
+        return needed
+
+    def words(self, to_rule: int) -> str:
+        """Write `5 more rulings`, with what it takes for them to count."""
+        words = counted(to_rule, "more ruling")
+        if self.holdout:
+            words += ", of which only some will join the test set"
+        elif self.has_test_set:
+            words += " with the split test"
+        return words
+
+    def shortage(self, to_rule: int) -> str:
+        """Return a clause that says so if there are not that many cases left, or else nothing."""
+        if to_rule <= self.unruled:
+            return ""
+        left = "none is"
+        if self.unruled:
+            left = f"only {counted(self.unruled, 'is', 'are')}"
+        return f"; judge more cases first, as {left} left to rule on"
+
+
+def supply_of(
+    ruled: Sequence[Scored], judged: Counter[Answer | None], has_test_set: bool, options: Options
+) -> Supply:
+    """Count what is left to rule on. `judged` counts all of a judge's verdicts, ruled or not."""
+    unruled = judged.total() - judged[None] - sum(each.answer is not None for each in ruled)
+    return Supply(unruled, has_test_set, options.holdout)
