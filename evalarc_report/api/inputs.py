@@ -62,8 +62,7 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
             sources = judgments_among(named, role, [each.source for each in others])
             found = formats.detect(sources, context)
             formats.refuse_rulings(found, sources_for(others, "labels"), context)
-            given += [Given(source, role, name) for source, name in found]
-            own = [Given(s, role, name) for s, name in formats.detect(sources, context)]
+            own = [Given(source, role, name) for source, name in found]
         if side and not own:
             raise InputError(side, "there are no judgments", "Give the saved results.")
         given += [each._replace(side=side) for each in own]
