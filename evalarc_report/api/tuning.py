@@ -1,7 +1,6 @@
 """`tune`: search for a better rubric, and score it on cases that its writer never saw."""
 
 import json
-import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -27,7 +26,7 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, decimal, listed, quoted
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Progress, no_progress
-from evalarc_report.model.command import argument
+from evalarc_report.model.command import command
 from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import Options, changed
 from evalarc_report.model.tuning import (
@@ -48,6 +47,7 @@ from evalarc_report.runner.tuning_calls import Budget, Setup, TuningCalls, Tunin
 from evalarc_report.runner.writer import writer_seat
 
 _MOST_TO_LEARN_FROM = 200
+_FOR_RETRIES = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +169,7 @@ def _new_state(digest: str, split: SplitCases, max_calls: int | None) -> TuningS
     """Choose how many cases to learn from: no more than leave room for two new rubrics."""
     most = _MOST_TO_LEARN_FROM
     if max_calls is not None:
-        affordable = (max_calls - 2 * len(split.test) - 2) // 3
+        affordable = (int(max_calls * (1 - _FOR_RETRIES)) - 2 * len(split.test) - 2) // 3
         most = min(most, max(affordable, FEWEST_TO_LEARN_FROM))
     return TuningState(digest=digest, learning_cases=min(most, len(split.learning)))
 
@@ -203,7 +203,8 @@ class _Run:
         calls.save()
         try:
             found = calls.state.result or self._search()
-            calls.save(result=found)
+            if found.rubric != self._old:
+                calls.save(result=found)
             judged = {}
             for rubric, name in {found.rubric: "new", self._old: "old"}.items():
                 calls.stage = f"Scoring the {name} rubric on the test set"
@@ -245,7 +246,7 @@ class _Run:
         calls, split = self._calls, self._split
         quotes = partial(quotes_a_case, ruled=[*split.learning, *split.test])
         names = self._setup.seats.endpoints[0].prompt.names
-        calls.budget.reserved = 2 * len(split.test)
+        calls.budget.reserved = len(calls.due(self._old, self._setup.test)) + len(split.test)
         try:
             # Rulings that do not fit the judge's scale are refused here, before any rewriting.
             self._graded(calls.judge(self._old, self._setup.learning))
@@ -333,8 +334,7 @@ def _rounds_text(found: SearchResult, cases: int) -> str:
 def _next_command(inputs: Inputs, config: Path) -> str | None:
     """Return the command that judges every case by the new rubric, if the cases are in files."""
     given = inputs if isinstance(inputs, list | tuple) else [inputs]
-    paths = [each for each in given if isinstance(each, str | Path)]
+    paths = [Path(each) for each in given if isinstance(each, str | Path)]
     if not paths:
         return None
-    words = ["evalarc-report", "judge", *map(argument, paths), "--config", argument(config)]
-    return shlex.join([*words, "-o", argument(config.with_name("all-cases"))])
+    return command("judge", *paths, "--config", config, "-o", config.with_name("all-cases"))

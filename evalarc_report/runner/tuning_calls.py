@@ -53,7 +53,7 @@ class TuningState(Frozen):
     written: dict[str, Written] = Field(default_factory=dict)
     """By the digest of the round, the writer and its message."""
     result: SearchResult | None = None
-    """Set before the test set is first judged. It never changes, so that set is used once."""
+    """Set before a new rubric is scored on the test set, so that no second one ever is."""
 
 
 def saved_state(output: Path, digest: str) -> TuningState | None:
@@ -229,8 +229,6 @@ class TuningCalls:
         calls = len(self.due(self.slot.rubric, [*setup.learning, *setup.test]))
         if found is None:
             return calls + len(setup.test)
-        if found.rubric == self.slot.rubric:
-            return calls
         return calls + len(self.due(found.rubric, setup.test))
 
     def _call(self, rubric: str, cases: Sequence[Case], ledger: Ledger[JudgmentRow]) -> None:

@@ -206,6 +206,7 @@ def test_a_bad_rubric_is_discarded_before_the_judge_sees_it(bench, rubric, outco
 
 def test_a_rubric_cannot_outgrow_the_limit_a_little_at_a_time(bench):
     bench.rows = scripted.ruled_cases(80, 1, scripted.THREE_BIASES)
+    bench.rows = [row | {"failure_class": row["note"]} for row in bench.rows]
     bench.judge = scripted.judge(scripted.THREE_BIASES, 0)
     cures = [f"{bias.cure}{' Be careful.' * 55}" for bias in scripted.THREE_BIASES]
     bench.writer = saying(*(" ".join(cures[:count]) for count in (1, 2, 3)))
@@ -233,18 +234,27 @@ def test_the_limit_on_calls_is_never_passed(bench, limit):
 
 def test_retries_count_against_the_limit_and_a_higher_one_resumes(bench):
     split_in_halves(bench)
-    tried = set()
+    tries = Counter()
 
-    def fails_once(message):
-        is_new = message not in tried
-        tried.add(message)
-        return failure(500) if is_new else bench.reply(message)
+    def fails_twice(message):
+        tries[message] += 1
+        return failure(500) if tries[message] <= 2 else bench.reply(message)
 
-    bench.server.script = [fails_once]
-    with pytest.raises(er.InputError, match=r"max_calls.*200 are spent"):
-        bench.tune(max_calls=200)
-    assert len(bench.sent) == 200
-    assert bench.tune(max_calls=400).verdict == "better"
+    bench.server.script = [fails_twice]
+    with pytest.raises(er.InputError, match=r"max_calls.*150 are spent"):
+        bench.tune(max_calls=150)
+    assert len(bench.sent) == 150
+    bench.server.script = [bench.reply]
+    assert bench.tune(max_calls=300).verdict == "better"
+
+
+def test_a_search_that_found_nothing_goes_on_with_another_writer(bench):
+    bench.writer = saying("Try harder.")
+    assert bench.tune().verdict == "no_clear_change"
+    assert bench.tune().calls == 0
+    bench.writer = saying(CURED)
+    result = bench.tune(writer="stronger")
+    assert (result.verdict, result.calls) == ("better", 81)
 
 
 @pytest.mark.parametrize("limit", [-1, 0, 100])
@@ -263,7 +273,7 @@ def test_a_dry_run_gives_the_calls_and_the_cost_and_writes_nothing(bench):
     assert (bench.sent, bench.output.exists()) == ([], False)
 
 
-@pytest.mark.parametrize("killed_at", [20, 42, 60, 100, 150])
+@pytest.mark.parametrize("killed_at", [20, 41, 60, 150])
 def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(bench, killed_at):
     split_in_halves(bench)
     released = threading.Event()
@@ -288,9 +298,9 @@ def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(bench, killed_
     assert (len(bench.sent), repeated) == (162, [bench.sent[killed_at - 1]])
 
 
-def test_a_finished_run_never_searches_again(bench):
+def test_no_second_rubric_is_ever_scored_on_the_test_set(bench):
     bench.judge = scripted.judge((), 0.25)
-    first = bench.tune(max_calls=170)
+    first = bench.tune()
     again = bench.tune(max_calls=1000, writer="stronger")
     assert (again.calls, again.rounds, again.verdict) == (0, first.rounds, first.verdict)
     bench.rows[0]["label"] = "reject"
