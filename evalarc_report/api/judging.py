@@ -1,4 +1,4 @@
-"""Collecting judgments: the one public function that runs programs or opens connections."""
+"""Collecting judgments: the public function that asks each seat about each case."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence

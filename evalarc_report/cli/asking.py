@@ -18,7 +18,7 @@ from evalarc_report.model.flags import flags_among
 from evalarc_report.model.options import READING_JUDGMENTS
 
 _MOST_QUESTIONS = 3
-_READING_CASES = ("init", "judge")
+_READING_CASES = ("init", "judge", "tune")
 
 
 class Invocation(NamedTuple):

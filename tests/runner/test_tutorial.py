@@ -25,6 +25,8 @@ def case(number, a, b):
 
 
 def long_is_good(message):
+    if "<judge_prompt>" in message:
+        return completion(f"```\n{RUBRIC} Length earns nothing.\n```")
     answer, reference = (
         re.search(f"<{tag}>\n(.*)\n</{tag}>", message, re.S)[1]
         for tag in ("answer", "reference_answer")
@@ -80,25 +82,20 @@ def test_the_tutorials_commands_run(run, tmp_path):
         for n, pair in enumerate(PRODUCTS)
     ]
     write_csv(tmp_path / "rulings.csv", rulings)
-    config = tmp_path / "judges.toml"
     results = []
-    for language, block in re.findall(r"^```(sh|diff)\n(.*?)^```", page, re.M | re.S):
-        if language == "sh":
-            results += map(run, block.splitlines())
-            continue
-        for old, new in re.findall(r"^-(.*)\n\+(.*)", block, re.M):
-            assert old in config.read_text()
-            config.write_text(config.read_text().replace(old, new))
-    _, dry, _, unruled, ruled, unjudged, _, changed, decided = results
+    for block in re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S):
+        results += map(run, block.splitlines())
+    _, dry, _, unruled, ruled, unjudged, planned, tuned, _, decided = results
     assert dry["calls"] == 640
     assert answers_of(unruled)["unbiased"] == answers_of(ruled)["accurate"] == "no"
-    assert set(answers_of(changed).values()) == set(answers_of(decided).values()) == {"yes"}
-    assert "Length earns nothing" in (tmp_path / "report-2" / "index.html").read_text()
-    before, after = (next(iter(r["calibration"]["judges"].values())) for r in (ruled, changed))
+    assert set(answers_of(decided).values()) == {"yes"}
+    assert "Length earns nothing" in (tmp_path / "tuning" / "report" / "index.html").read_text()
+    before, after = (next(iter(r["calibration"]["judges"].values())) for r in (ruled, decided))
     assert after["n"] + after["dev"]["n"] == len(PRODUCTS)
     assert before["kappa"] < 0.6
     assert after["kappa"] == after["dev"]["kappa"] == 1
-    assert after["baseline"]
+    assert tuned["tuning"]["verdict"] == "better"
+    assert planned["test_cases"] == tuned["tuning"]["test"]["n"] == before["n"]
     assert set(answers_of(unjudged).values()) == {"not_measured"}
 
 
