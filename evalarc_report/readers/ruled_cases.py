@@ -8,8 +8,9 @@ from evalarc_report.model.ids import hidden_id, id_aliases
 from evalarc_report.model.options import Options
 from evalarc_report.readers.context import JudgedInputs
 from evalarc_report.readers.files import header_key
+from evalarc_report.readers.files.spelled import ROW
 from evalarc_report.readers.layout import names
-from evalarc_report.readers.layout.sample import ROW, FirstRows
+from evalarc_report.readers.layout.sample import FirstRows
 from evalarc_report.readers.ruling_columns import LAYOUT
 
 CaseIds: TypeAlias = tuple[str | None, list[str | None]]

@@ -340,3 +340,10 @@ def test_a_persons_column_that_cannot_be_used_is_left_out_with_a_warning(desk):
     report = er.audit(desk.folder / desk.save("t.csv", text))
     assert "rulings_unused" in [warning.code for warning in report.warnings]
     assert found(desk, text) == ONE
+
+
+@pytest.mark.parametrize("rows", [3_999, 4_001, 4_200])
+def test_a_file_that_ends_just_past_the_sample(desk, rows):
+    table = [{"id": n, "score": n % 2} for n in range(rows)]
+    for text in (csv_of(table), json.dumps(table)):
+        assert found(desk, text)["verdicts"] == rows

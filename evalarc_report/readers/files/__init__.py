@@ -11,7 +11,7 @@ from evalarc_report.errors import LimitError
 from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import delimited, header, paths, records, workbook
+from evalarc_report.readers.files import delimited, header, paths, records, spelled, workbook
 from evalarc_report.readers.files.block import TableChunk, header_key
 from evalarc_report.readers.source import Source
 
@@ -79,7 +79,7 @@ def read_blocks(
     named = [*options.last_columns.values(), *options.last_label_columns.values()]
     named += [*options.run_columns, *options.by]
     expected = [name for name in dict.fromkeys(named) if name and header_key(name) in known]
-    for block in paths.with_named_columns(blocks, expected):
+    for block in spelled.with_named_columns(blocks, expected):
         empty = False
         source.headers.update(name.strip() for name in block.header)
         yield block

@@ -31,7 +31,7 @@ class FieldNames(NamedTuple):
     required: Sequence[str]
     option: str = "--column"
     optional: Collection[str] = ()
-    """FieldNames for which two fitting columns are no error: the name listed first is taken."""
+    """Fields for which two fitting columns are no error: the name listed first is taken."""
 
     def known(self, chosen: Mapping[str, str]) -> frozenset[str]:
         """Every header that means something, given the user's `FIELD=HEADER` choices."""

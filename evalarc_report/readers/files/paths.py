@@ -1,4 +1,4 @@
-"""Columns that the user spells out: a dotted path into a cell, or `a+b` for two columns."""
+"""Paths into a cell that holds a list or an object, as such or as text."""
 
 import ast
 import json
@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from evalarc_report.readers.files import replies
-from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
+from evalarc_report.readers.files.block import TableChunk, header_key
 from evalarc_report.readers.jsondata import cleaned
 
 _POSITION = re.compile(r"\[(-?[0-9]{1,9})\]")
@@ -48,22 +48,6 @@ def find(header: Sequence[str], name: str) -> int | None:
         return header.index(name)
     key = header_key(name)
     return next((index for index, other in enumerate(header) if header_key(other) == key), None)
-
-
-def with_named_columns(
-    blocks: Iterable[TableChunk], names: Collection[str]
-) -> Iterator[TableChunk]:
-    """The blocks, with one more column for each name that is no header but leads to values."""
-    found: set[str] = set()
-    for block in blocks:
-        added = {}
-        for name in names:
-            if find(block.header, name) is None:
-                cells = _spelled_column(block, name)
-                if cells is not None or name in found:
-                    found.add(name)
-                    added[name] = cells or [None] * len(block.rows)
-        yield block.with_columns(added) if added else block
 
 
 def structured(cell: object) -> object:
@@ -179,24 +163,6 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[str]:
     elif depth:
         for key, item in value.items():
             yield from _leaves(item, f"{path}.{key}", depth - 1)
-
-
-def _spelled_column(block: TableChunk, name: str) -> Sequence[object] | None:
-    whole = path_column(block, name)
-    if whole is not None or "+" not in name:
-        return whole
-    parts = [path_column(block, part) for part in name.split("+")]
-    present = [part for part in parts if part is not None]
-    if len(present) < len(parts):
-        return None
-    return [_joined(cells) for cells in zip(*present, strict=True)]
-
-
-def _joined(cells: Sequence[object]) -> str | None:
-    """A `+` inside a part is escaped, so that different parts never give one id."""
-    texts = [cell_text(cell) or "" for cell in cells]
-    escaped = [text.replace("\\", "\\\\").replace("+", "\\+") for text in texts]
-    return "+".join(escaped) if any(texts) else None
 
 
 def path_column(block: TableChunk, path: str) -> Sequence[object] | None:

@@ -11,12 +11,13 @@ from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, header_key, paths
 from evalarc_report.readers.files.columns import column_names
+from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import deciding
 from evalarc_report.readers.layout.deciding import known_headers
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, NAMING_FIELDS, VALUES
 from evalarc_report.readers.layout.lists import joined_records
 from evalarc_report.readers.layout.reading import TableReader, note_text_ids
-from evalarc_report.readers.layout.sample import FirstRows, parts_of
+from evalarc_report.readers.layout.sample import FirstRows
 from evalarc_report.readers.source import Source
 
 __all__ = [

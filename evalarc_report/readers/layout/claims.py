@@ -124,7 +124,7 @@ def _ask_if_unsure(draft: Draft, found: Sequence[Profile]) -> None:
         meaning = f"{quoted(judges.name)} is the judge's, and {quoted(persons.name)} a person's"
         choices.append(choice(meaning, own, f"ruling={persons.name}"))
     choices += [each for each in none_found(draft).choices if each.flags[1] not in both]
-    shown = " and ".join(f"{quoted(each.name)} ({each.examples})" for each in found)
+    shown = " and ".join(draft.shown(each.name) for each in found)
     raise draft.question(f"{shown} could hold verdicts", "Whose are they?", choices)
 
 
@@ -246,11 +246,11 @@ def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
     own, other = (f"{field_of(each)}={each.name}" for each in (judges, plain))
     found = f"the columns {quoted(plain.name)} and {quoted(judges.name)} could each be the verdict"
     if gates_asked(draft.options):
-        choices = [choice(f"{quoted(judges.name)} ({judges.examples})", own, "ruling=")]
+        choices = [choice(draft.shown(judges.name), own, "ruling=")]
         if are_rulings:
             meaning = f"{quoted(judges.name)}, and {quoted(plain.name)} holds a person's labels"
             choices.insert(0, choice(meaning, own, f"ruling={plain.name}"))
-        choices.append(choice(f"{quoted(plain.name)} ({plain.examples})", other))
+        choices.append(choice(draft.shown(plain.name), other))
         raise draft.question(
             found, "A gate must not rest on a guess. Which is the judge's?", choices
         )
@@ -275,8 +275,7 @@ def none_found(draft: Draft) -> InputError:
     possible = [each for each in draft.unread(*VERDICT_KINDS) if each.may_be_verdicts]
     possible.sort(key=lambda each: (not is_possible(each), len(each.values) < 2))
     choices: list[Choice] = [
-        choice(f"{quoted(each.name)} ({each.examples})", f"{field_of(each)}={each.name}")
-        for each in possible
+        choice(draft.shown(each.name), f"{field_of(each)}={each.name}") for each in possible
     ]
     if not choices:
         fix = advise("Name it with `--column score=HEADER`, or lead `--rows` to the judgments.")

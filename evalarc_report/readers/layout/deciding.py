@@ -10,6 +10,7 @@ from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.readers import files, jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import header_key, paths, records
+from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import (
     beside,
     claims,
@@ -26,7 +27,7 @@ from evalarc_report.readers.layout import (
 from evalarc_report.readers.layout.draft import Draft, take_flags
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profiles_in
-from evalarc_report.readers.layout.sample import FirstRows, parts_of, sample_of
+from evalarc_report.readers.layout.sample import FirstRows, sample_of
 from evalarc_report.readers.source import Source
 
 _MOST_VALUES_TO_SLICE_BY = 30

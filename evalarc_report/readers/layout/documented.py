@@ -121,10 +121,7 @@ def _the_one_of(draft: Draft, field: str, found: Sequence[Profile]) -> list[Prof
         if fitting and (any(inputs) or len(fitting) == len(found)):
             return fitting[-1:]
     shown = listed(quoted(each.name) for each in found)
-    choices = [
-        choice(f"{quoted(each.name)}, which holds {each.examples}", f"{field}={each.name}")
-        for each in found
-    ]
+    choices = [choice(draft.shown(each.name), f"{field}={each.name}") for each in found]
     raise draft.question(f"the columns {shown} could each be {field}", "Which is it?", choices)
 
 
@@ -255,9 +252,7 @@ def _settle_contradictions(draft: Draft) -> None:
                     "and they contradict each other",
                     "Which is the judge's?",
                     [
-                        choice(
-                            f"{quoted(name)} ({draft.profile(name).examples})", f"{field}={name}"
-                        )
+                        choice(draft.shown(name), f"{field}={name}")
                         for field, name in ((main, first), (other, second))
                     ],
                 )

@@ -9,10 +9,11 @@ from evalarc_report.model.layout import PERSON, SKIP, ReadColumn
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key
 from evalarc_report.readers.files import header_key, paths
+from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profile_of
-from evalarc_report.readers.layout.sample import FirstRows, parts_of
+from evalarc_report.readers.layout.sample import FirstRows
 
 
 class Draft:
@@ -99,6 +100,12 @@ class Draft:
             return None
         shared = group[0].roles.items()
         return {role: v for role, v in shared if all(each.roles.get(role) == v for each in group)}
+
+    def shown(self, name: str) -> str:
+        """Name a column in a question, with a few of its values unless text is to be left out."""
+        if self.options.omit_text:
+            return quoted(name)
+        return f"{quoted(name)} ({self.profile(name).examples})"
 
     def question(self, found: str, question: str, choices: Sequence[Choice]) -> InputError:
         """Make the error that asks how the table is meant."""

@@ -22,12 +22,12 @@ from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
+from evalarc_report.readers.files.spelled import ORDER, cells_of
 from evalarc_report.readers.layout import names, optional
 from evalarc_report.readers.layout.fields import JUDGE_FIELDS, JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.lists import spread_lists
 from evalarc_report.readers.layout.marks import MARKS, is_an_error
 from evalarc_report.readers.layout.readings import each_distinct, readings
-from evalarc_report.readers.layout.sample import ORDER, cells_of
 
 _OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
 _ROLES_OF_A_CALL = ("run_id", "probe", "judge", "agent")

@@ -11,6 +11,7 @@ from evalarc_report.errors import Choice, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.layout import PERSON
 from evalarc_report.readers.files import header_key, paths
+from evalarc_report.readers.files.spelled import FILE, ORDER, ROW
 from evalarc_report.readers.layout import headers, names
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import JUDGE_FIELDS
@@ -21,7 +22,6 @@ from evalarc_report.readers.layout.rows import (
     names_the_agent,
     role_by_name,
 )
-from evalarc_report.readers.layout.sample import FILE, ORDER, ROW
 
 Groups: TypeAlias = list[list[int]]
 """The sample's rows that have the same target, for each target that has several."""
@@ -153,7 +153,7 @@ def _give_a_role(draft: Draft, profile: Profile, groups: Groups) -> None:
     if role == "run_id" or (role in draft.settled and not draft.name_of(role or "")):
         return
     if role is None and "run_id" not in draft.settled:
-        found = f"each case has several rows, which differ in {quoted(name)} ({profile.examples})"
+        found = f"each case has several rows, which differ in {draft.shown(name)}"
         raise draft.question(found, "What does that column tell apart?", _roles_for(draft, profile))
     if role is not None:
         joined = _joined(draft, role, name)

@@ -7,10 +7,10 @@ from evalarc_report.errors import advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.layout import PERSON, SKIP
 from evalarc_report.readers.files import cells, documents
+from evalarc_report.readers.files.spelled import FILE, ROW
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.profile import Profile
-from evalarc_report.readers.layout.sample import FILE, ROW
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "overall")
 _ROWS_OF_TOTALS = 8

@@ -1,24 +1,19 @@
 """The first rows of some tables, from which their layout is decided."""
 
-import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk, paths
+from evalarc_report.readers.files import TableChunk
 from evalarc_report.readers.files.block import cell_text
+from evalarc_report.readers.files.spelled import cells_of
 from evalarc_report.readers.layout.profile import Profile, profiles_of
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.text_ids import TextIds
-
-ROW, FILE, ORDER = "#row", "#file", "#order"
-"""Columns that no table has: a row's number, its file's name, and a pair's second showing."""
 
 _ROWS = 4_000
 _BYTES = 4 * 1024**2
 _FILES = 200
-_SHORTENED = re.compile(r"#short\((.+)\)")
 
 
 class FirstRows:
@@ -81,56 +76,8 @@ def sample_of(
             if max(taken / _ROWS, unpacked / _BYTES) * len(chosen) >= 1 and block.read < 1:
                 is_whole = False
                 break
-            if taken > _ROWS:
+            if len(block.rows) > _ROWS:
                 is_whole = False
                 blocks[-1] = block.at(range(_ROWS))
                 break
     return FirstRows(blocks, rows, is_whole)
-
-
-def cells_of(block: TableChunk, name: str) -> Sequence[object] | None:
-    """Return the cells that a `--column` name stands for, or None if these rows have none.
-
-    Besides a header or a path, it may be `a+b` for both, `a|b` for the first that is filled, or
-    `#short(a)` for a long text cut down to an id.
-    """
-    index = paths.find(block.header, name)
-    if index is not None:
-        return block.column(index)
-    if name in (ROW, ORDER):
-        return block.rows
-    if name == FILE:
-        return [block.source.name] * len(block.rows)
-    if (cells := paths.path_column(block, name)) is not None:
-        return cells
-    if "+" in name:
-        parts = [cells_of(block, part) for part in name.split("+")]
-        if None in parts:
-            return None
-        return list(map(_joined, zip(*filter(None, parts), strict=True)))
-    if shortened := _SHORTENED.fullmatch(name):
-        texts = list(map(cell_text, cells_of(block, shortened[1]) or ()))
-        ids = {text: TextIds().of(text) for text in set(texts) if text}
-        return [text and ids[text] for text in texts] or None
-    if "|" in name:
-        present = filter(None, [cells_of(block, part) for part in name.split("|")])
-        return list(map(_first_filled, zip(*present, strict=True))) or None
-    return None
-
-
-def parts_of(name: str) -> list[str]:
-    """List the columns that a `--column` name is made of, itself first."""
-    parts = re.split(r"[+|]", name)
-    return [name, *parts, *(match[1] for part in parts if (match := _SHORTENED.fullmatch(part)))]
-
-
-def _joined(cells: Sequence[object]) -> str | None:
-    """A `+` inside a part is escaped, so that different parts never give one id."""
-    texts = [cell_text(cell) or "" for cell in cells]
-    if not any(texts):
-        return None
-    return "+".join(text.replace("\\", "\\\\").replace("+", "\\+") for text in texts)
-
-
-def _first_filled(cells: Sequence[object]) -> object:
-    return next((cell for cell in cells if cell_text(cell)), None)
