@@ -2,6 +2,17 @@
 
 /** @typedef {{scrolled: number, focused: Element | null}} Place */
 
+/**
+ * A site's index opens its reports with `?site`. Nothing else can tell a page that it is in one,
+ * since a site copies each report unchanged.
+ */
+function linkToSite() {
+  if (!new URLSearchParams(location.search).has("site")) return;
+  const link = Object.assign(document.createElement("a"), { href: "../../index.html" });
+  link.textContent = "← All reports";
+  find(document, ".top", HTMLElement).prepend(link);
+}
+
 class Page {
   /** @param {PageIndex | null} data Null for a page with no list. */
   constructor(data) {
@@ -19,6 +30,7 @@ class Page {
     this.ruling = null;
     for (const anchor of findAll(document, "[data-anchor]")) anchor.remove();
     for (const element of findAll(document, "[data-scripted]")) element.hidden = false;
+    linkToSite();
     this.listenToAddress();
     this.listenToButtons();
     this.listenToPrinting();

@@ -139,12 +139,13 @@ def _entry(name: str, digest: str, source: Path, manifest: Manifest) -> SiteEntr
         bars=head.bars,
         preserved_inputs=sum(file.startswith("inputs/") for file in manifest.files),
         embedded_inputs=manifest.page.embedded_inputs,
+        uncorrected=head.uncorrected,
     )
 
 
 def _upgraded(entry: SiteEntry, place: Path) -> SiteEntry:
-    """Fill in what an entry of site version 1 lacks from its report, if that is still intact."""
-    if entry.warnings is not None:
+    """Fill in what an earlier release left out of an entry, if its report is still intact."""
+    if entry.uncorrected is not None:
         return entry
     source = place / REPORTS / entry.name
     try:

@@ -50,6 +50,7 @@ _FIGURES = {
     "stability.json": ("by_judge", "by_judge_and_evaluator"),
     "calibration.json": ("judges", "bars"),
 }
+_COMPARING = ("comparison", "agents")
 _REBUILD = "Build the report again."
 
 
@@ -195,11 +196,23 @@ def read_head(folder: Path, manifest: Manifest) -> ReportHead:
     for name, keys in _FIGURES.items():
         if name in manifest.files:
             members |= _members(folder / name, keys)
+    if manifest.command in _COMPARING:
+        judges = _members(folder / f"{manifest.command}.json", ["judges"])
+        members["uncorrected"] = _lacks_a_correction(judges)
     try:
         return ReportHead.model_validate(members)
     except ValidationError as error:
         found = f"what it holds is not a section of a report ({first_fault(error)})"
         raise InputError(str(folder), found, _REBUILD) from None
+
+
+def _lacks_a_correction(figures: object) -> bool:
+    """Return whether any figure under these has a place for a corrected one, which is empty."""
+    if not isinstance(figures, dict):
+        return False
+    if "corrected" in figures and figures["corrected"] is None:
+        return True
+    return any(map(_lacks_a_correction, figures.values()))
 
 
 def _members(path: Path, keys: Collection[str]) -> dict[str, object]:

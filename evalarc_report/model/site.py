@@ -29,6 +29,17 @@ class StabilityFigures(Frozen):
     missing_share: Share | None
     expected_judgments: Count
     assessed_judgments: Count
+    passed_judgments: Count | None = None
+
+
+class CorrectedFigures(Frozen):
+    """A `CorrectedRate`, under the same names."""
+
+    judged: Count
+    judge_passed: Count
+    rulings: Count
+    pass_rate: Share
+    interval: tuple[Share, Share]
 
 
 class EvaluatorFigures(Frozen):
@@ -56,6 +67,7 @@ class CalibrationFigures(Frozen):
     version: str | None = None
     verdict: str | None = None
     by_evaluator: dict[str, EvaluatorFigures] = Field(default_factory=dict)
+    corrected_pass_rate: CorrectedFigures | None = None
 
 
 class SeriesIdentity(Frozen):
@@ -88,6 +100,7 @@ class ReportHead(Frozen):
     by_judge_and_evaluator: list[SeriesIdentity] = Field(default_factory=list)
     judges: dict[str, CalibrationFigures] = Field(default_factory=dict)
     bars: dict[str, Share] = Field(default_factory=dict)
+    uncorrected: bool = False
 
 
 class SiteEntry(Frozen):
@@ -113,11 +126,14 @@ class SiteEntry(Frozen):
     bars: dict[str, Share]
     preserved_inputs: Count
     embedded_inputs: bool
+    uncorrected: bool | None = None
+    """It compares agents, and rulings do not correct every figure. None in an entry of release 0.2
+    or earlier, which also lacks the pass rates, until it is read again from its report."""
 
     @property
     def page(self) -> str:
-        """The report's page, relative to the index."""
-        return f"{REPORTS}/{self.name}/index.html"
+        """The report's page, relative to the index. `?site` makes the page link back."""
+        return f"{REPORTS}/{self.name}/index.html?site"
 
 
 class Site(Frozen):

@@ -16,6 +16,8 @@ from evalarc_report.render.page.environment import environment
 
 _Reading: TypeAlias = tuple[float, Interval | None, str]
 """A judge's figure in one report: its value, its interval and its words."""
+_Series: TypeAlias = dict[int, list[_Reading]]
+"""By the index of each report that measured it, the figure of each version of one judge."""
 
 STYLESHEET = "site.css"
 
@@ -44,7 +46,9 @@ class _TrendPoint(NamedTuple):
 
 
 class _TrendLine(NamedTuple):
-    """One judge. A report without the figure breaks the line, and is never drawn as zero."""
+    """One judge. The line passes over a report that did not measure the figure, and breaks at one
+    where the figure is undefined or in doubt. Neither is ever drawn as zero.
+    """
 
     style: int
     points: Sequence[_TrendPoint]
@@ -74,14 +78,13 @@ class _SiteFigure(NamedTuple):
 class _SiteMetric(NamedTuple):
     name: str
     meaning: str
-    absent: str
     question: Question
     measure: Callable[[SiteEntry, str], _SiteFigure | None]
 
-    def figure(self, entry: SiteEntry, judge: str) -> _SiteFigure:
-        """Return one judge's figure in one report, unless a doubt keeps it from being shown."""
+    def figure(self, entry: SiteEntry, judge: str) -> _SiteFigure | None:
+        """Return one judge's figure in one report, held to its doubts; None if not measured."""
         if (figure := self.measure(entry, judge)) is None:
-            return _SiteFigure("not measured")
+            return None
         judges: list[str] | None = [judge]
         if judge in entry.calibration and entry.calibration[judge].verdict == _PANEL:
             judges = None  # A doubt about any seat bears on the panel.
@@ -92,18 +95,19 @@ class _SiteMetric(NamedTuple):
 
 def render(site: Site) -> str:
     """Return the index page. Every link in it is relative and names a file."""
-    lines = [[_line_of(entry, judge) for judge in _judges(entry)] for entry in site.reports]
+    lines = [[_line_of(entry, j) for j in _judges_with_points(entry)] for entry in site.reports]
     recent = list(dict.fromkeys(line for each in reversed(lines) for line in each))
     recent.sort(key=lambda line: line != _PANEL)
     by_age = dict.fromkeys(line for each in lines for line in each)
     charted = [line for line in by_age if line in recent[:_LINE_STYLES]]
     styles = {line: style for style, line in enumerate(charted)}
+    plots = [(metric, _chart(metric, site.reports, styles)) for metric in _METRICS]
     html = environment().get_template("site.html.j2").render(
         site=site,
         stylesheet=STYLESHEET,
         judges_of=_judges,
         metrics=_METRICS,
-        charts=[(metric, _chart(metric, site.reports, styles)) for metric in _METRICS],
+        charts=[(metric, plot) for metric, plot in plots if plot],
         chart_height=_HEIGHT,
         styles=styles,
         uncharted=len(recent) - len(styles),
@@ -121,6 +125,13 @@ def stylesheet() -> str:
 
 def _judges(entry: SiteEntry) -> list[str]:
     return list({**entry.stability, **entry.calibration})
+
+
+def _judges_with_points(entry: SiteEntry) -> Iterator[str]:
+    for judge in _judges(entry):
+        figures = (metric.figure(entry, judge) for metric in _METRICS)
+        if any(figure and figure.value is not None for figure in figures):
+            yield judge
 
 
 def _line_of(entry: SiteEntry, judge: str) -> str:
@@ -147,10 +158,33 @@ def _badges(entry: SiteEntry) -> Iterator[tuple[str, str]]:
         yield "flip", f"{kind}: {code.replace('_', ' ')}"
 
 
-def _flip_chance(entry: SiteEntry, judge: str) -> _SiteFigure | None:
-    if (s := entry.stability.get(judge)) is None:
+def _pass_rate(entry: SiteEntry, judge: str) -> _SiteFigure | None:
+    """Return the judge's pass rate, on the verdicts that the corrected one rests on if any does."""
+    calibrated, runs = entry.calibration.get(judge), entry.stability.get(judge)
+    if calibrated and (rate := calibrated.corrected_pass_rate):
+        passed, total = rate.judge_passed, rate.judged
+    elif runs and runs.passed_judgments is not None:
+        passed, total = runs.passed_judgments, runs.assessed_judgments
+    else:
         return None
-    counts = f"{counted(s.comparable_targets, 'target')}, {counted(s.repetitions, 'run')}"
+    counts = f"{passed:,} of {counted(total, 'verdict')}"
+    if not total:
+        return _SiteFigure("undefined", counts)
+    return _SiteFigure(percent(passed / total), counts, passed / total)
+
+
+def _corrected_pass_rate(entry: SiteEntry, judge: str) -> _SiteFigure | None:
+    calibrated = entry.calibration.get(judge)
+    if calibrated is None or (rate := calibrated.corrected_pass_rate) is None:
+        return None
+    counts = f"{' to '.join(map(percent, rate.interval))}; {counted(rate.rulings, 'label')}"
+    return _SiteFigure(percent(rate.pass_rate), counts, rate.pass_rate, rate.interval)
+
+
+def _flip_chance(entry: SiteEntry, judge: str) -> _SiteFigure | None:
+    if (s := entry.stability.get(judge)) is None or s.repetitions < 2:
+        return None
+    counts = f"{counted(s.comparable_targets, 'answer')}, {counted(s.repetitions, 'run')}"
     if entry.suspect and not entry.doubts:
         return _SiteFigure("not established", "the runs may be copies or replays")
     if s.flip_chance is None:
@@ -164,7 +198,7 @@ def _missing_share(entry: SiteEntry, judge: str) -> _SiteFigure | None:
     if (s := entry.stability.get(judge)) is None:
         return None
     missing = s.expected_judgments - s.assessed_judgments
-    counts = f"{missing:,} of {counted(s.expected_judgments, 'judgment')}"
+    counts = f"{missing:,} of {counted(s.expected_judgments, 'verdict')}"
     if s.missing_share is None:
         return _SiteFigure("undefined", counts)
     return _SiteFigure(percent(s.missing_share), counts, s.missing_share)
@@ -174,9 +208,9 @@ def _kappa(entry: SiteEntry, judge: str) -> _SiteFigure | None:
     if (c := entry.calibration.get(judge)) is None:
         return None
     bars = entry.bars.values()
-    counts = counted(c.n, "ruling")
+    counts = counted(c.n, "label")
     if c.missing:
-        counts += f", {c.missing:,} more not assessed"
+        counts += f", {c.missing:,} more with no verdict"
     if c.kappa is None:
         return _SiteFigure("undefined", counts)
     if c.kappa_interval:
@@ -199,26 +233,27 @@ def _held_back_by(c: CalibrationFigures, bars: Mapping[str, float]) -> str | Non
 
 _METRICS = (
     _SiteMetric(
-        "Flip chance",
-        "How often two runs disagree on a target",
-        "No report has repeated runs to compare.",
-        "repeatable",
-        _flip_chance,
+        "Judge's pass rate", "The share of answers that the judge passed", "complete", _pass_rate
     ),
     _SiteMetric(
-        "Missing share",
-        "Expected judgments that were not assessed",
-        "No report has a stability section.",
-        "complete",
-        _missing_share,
+        "True pass rate",
+        "The judge's rate, corrected by your labels",
+        "accurate",
+        _corrected_pass_rate,
     ),
     _SiteMetric(
         "Kappa",
-        "Agreement with the rulings, beyond chance",
-        "No report has a kappa. It takes rulings, given with --labels.",
+        "Agreement with your labels: 1 is perfect, 0 is chance",
         "accurate",
         _kappa,
     ),
+    _SiteMetric(
+        "Flip chance",
+        "How often two runs disagree on the same answer",
+        "repeatable",
+        _flip_chance,
+    ),
+    _SiteMetric("Missing verdicts", "How often the judge gave none", "complete", _missing_share),
 )
 
 
@@ -226,20 +261,26 @@ def _chart(
     metric: _SiteMetric, entries: Sequence[SiteEntry], styles: Mapping[str, int]
 ) -> _TrendPlot | None:
     """Chart one metric across the reports; None if no report has a value of it."""
-    series: dict[int, list[list[_Reading]]] = {n: [[] for _ in entries] for n in styles.values()}
+    series: dict[int, _Series] = {style: {} for style in styles.values()}
     values: list[float] = []
     for report, entry in enumerate(entries):
         for judge in _judges(entry):
             line, figure = _line_of(entry, judge), metric.figure(entry, judge)
-            if line in styles and figure.value is not None:
+            if line not in styles or figure is None:
+                continue
+            readings = series[styles[line]].setdefault(report, [])
+            if figure.value is not None:
                 words = f"Report {report + 1}, {clipped(judge)}: {figure.shown} ({figure.counts})"
-                series[styles[line]][report].append((figure.value, figure.interval, words))
+                readings.append((figure.value, figure.interval, words))
                 values += figure.value, *(figure.interval or ())
     if not values:
         return None
     if metric.measure is _kappa:
-        return _plot(series, _kappa_ticks(min(values)), value_text, _shared_bars(entries))
-    return _plot(series, _share_ticks(max(values)), percent, {})
+        ticks = _kappa_ticks(min(values))
+        return _plot(series, len(entries), ticks, value_text, _shared_bars(entries))
+    # The two pass rates are read side by side, so they share one axis.
+    highest = 1 if metric.measure in (_pass_rate, _corrected_pass_rate) else max(values)
+    return _plot(series, len(entries), _share_ticks(highest), percent, {})
 
 
 def _shared_bars(entries: Sequence[SiteEntry]) -> Mapping[str, float]:
@@ -265,15 +306,15 @@ def _kappa_ticks(lowest: float) -> list[float]:
 
 
 def _plot(
-    series: Mapping[int, Sequence[Sequence[_Reading]]],
+    series: Mapping[int, _Series],
+    count: int,
     ticks: Sequence[float],
     label: Callable[[float], str],
     bars: Mapping[str, float],
 ) -> _TrendPlot:
-    """Place the values. `series` has, by line style, each report's value for each judge version."""
-    count = len(next(iter(series.values())))
+    """Place each line style's values along `count` reports."""
     present = [
-        [(style, n) for style, readings in series.items() for n in range(len(readings[report]))]
+        [(style, n) for style, own in series.items() for n in range(len(own.get(report, ())))]
         for report in range(count)
     ]
     aside = min(_ASIDE_PERCENT, 50 / count / max(map(len, present), default=1))
@@ -292,7 +333,7 @@ def _plot(
     lines = []
     for style, readings in series.items():
         points: list[_TrendPoint | None] = []
-        for report, own in enumerate(readings):
+        for report, own in readings.items():
             placed = [point(each, report, (style, n)) for n, each in enumerate(own)]
             points += placed or [None]
         segments = [(one, other) for one, other in pairwise(points) if one and other]

@@ -235,10 +235,9 @@ def test_a_figure_that_is_lacking_or_suspect_is_a_gap_not_a_zero(written, site, 
     copies = api.trace_stability(sorted(tmp_path.glob("*.csv")))
     between = [api.write_report(r, tmp_path / r.lead) for r in (classes, copies)]
     build_site([written("one"), *between, written("two"), written("three")], site)
-    flips, missing, kappa = index_of(site).css("figure")
+    _, flips, missing = index_of(site).css("figure")
     assert [len(flips.css(mark)) for mark in (".point", ".segment")] == [3, 1]
     assert len(missing.css(".point")) == 4
-    assert not kappa.css("svg")
     assert "not established" in index_of(site).css("[data-report]")[2].text()
 
 
@@ -246,7 +245,7 @@ def test_each_judge_is_shown_with_its_version_and_counts(support_data, site, tmp
     report = api.trace_stability(support_data / "judge-v2.csv", labels=support_data / "rulings.csv")
     build_site(api.write_report(report, tmp_path / "report"), site)
     text = index_of(site).css_first("[data-report]").text()
-    for part in report.finding, "SYNTHETIC", "example-large, v2", "6 of 900", "120 rulings":
+    for part in report.finding, "SYNTHETIC", "example-large, v2", "6 of 900", "120 labels":
         assert part in text
 
 

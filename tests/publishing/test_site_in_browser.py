@@ -65,6 +65,13 @@ def test_it_works_from_disk(page, root):
     page.get_by_role("link", name="v1", exact=True).click()
     page.wait_for_url("**/reports/**")
     assert "37 of 180 targets flipped" in page.inner_text("body")
+    report = page.url.partition("?")[0]
+    page.reload()
+    page.get_by_role("link", name="All reports").click()
+    page.wait_for_url((root / SUB_PATH / "index.html").as_uri())
+    page.goto(report)
+    page.wait_for_selector("[data-ready]", state="attached")
+    assert page.get_by_role("link", name="All reports").count() == 0
 
 
 def test_the_index_and_a_report_keep_their_styles_under_jenkins(page, root):
@@ -85,6 +92,6 @@ def test_the_index_fits_and_is_accessible(page, root, width, scheme):
     page.emulate_media(color_scheme=scheme)
     with served(root) as base:
         page.goto(base)
-        assert page.locator("figure .point").count() == 9
+        assert page.locator("figure .point").count() == 15
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert axe_violations(page) == []

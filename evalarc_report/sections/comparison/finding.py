@@ -144,7 +144,7 @@ def _basis(comparison: Comparison) -> Iterator[str]:
     changes = comparison.changes
     alone = [change for change in changes if change.judged and not change.ruled.corrected]
     if not alone:
-        if any(c.judged for c in changes) and not all(c.misled for c in changes):
+        if any(c.judged for c in changes) and not any(c.misled for c in changes):
             yield f"The figures come from {_judges(changes)}, corrected by your labels."
         return
     start = "This is the judge's word only"
