@@ -1,5 +1,7 @@
 """Collecting judgments: the public function that asks each seat about each case."""
 
+import itertools
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -17,8 +19,9 @@ from evalarc_report.model.base import Frozen, Notice, Progress, no_progress
 from evalarc_report.model.seats import MOST_AT_ONCE, Sandbox
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
-from evalarc_report.runner import folder
+from evalarc_report.runner import folder, function_seat
 from evalarc_report.runner.collection import Collection, Job, next_command
+from evalarc_report.runner.function_seat import JudgeFunction
 from evalarc_report.runner.seats import Seats
 
 
@@ -48,11 +51,15 @@ class JudgeResult(Frozen):
     prompt: str | None = None
     """In a dry run, all that the first seat would be sent about the first case."""
 
+    def __fspath__(self) -> str:
+        """Stand for the file of judgments, so that `audit` takes this result as it is."""
+        return str(self.judgments)
+
 
 def collect(
     cases: Inputs,
-    config: StrPath = "judges.toml",
-    output: StrPath = "judgments",
+    config: StrPath | JudgeFunction | Mapping[str, JudgeFunction] = "judges.toml",
+    output: StrPath | None = None,
     *,
     repeats: int = 1,
     probes: str | Sequence[str] = (),
@@ -74,9 +81,21 @@ def collect(
 
     The arguments are the options of the `judge` command; a `Sandbox` in place of True sets the
     counterexamples' limits. `on_warning` hears of doubtful cases before any call is paid for.
+
+    `config` may also be a function that judges one case, or a dict of them by name. `output` is
+    by default `judgments`, or for functions a new folder such as `judgments-2`.
     """
     check_numbers(repeats, concurrency, timeout)
-    seats = Seats(Path(config), timeout)
+    if isinstance(config, str | os.PathLike):
+        seats, default = Seats(Path(config), timeout), Path("judgments")
+    else:
+        functions = function_seat.by_name(config)
+        settings = function_seat.config_of(functions)
+        # A function can change with the variables that it reads, so it resumes only on request.
+        seats, default = (
+            Seats(Path(function_seat.WHERE), timeout, settings, functions),
+            _new_folder(),
+        )
     reading = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
     context = Context(options_from(None, {"columns": dict(columns or {}), **reading}))
     found = read_cases(
@@ -89,7 +108,15 @@ def collect(
         run_counterexamples = Sandbox()
     sandbox = run_counterexamples or None
     names = [probes] if isinstance(probes, str) else probes
-    job = Job(found, seats, Path(output), repeats, names, sandbox, retry_errors)
+    job = Job(
+        found,
+        seats,
+        default if output is None else Path(output),
+        repeats,
+        names,
+        sandbox,
+        retry_errors,
+    )
     with nullcontext() if dry_run else folder.claimed(job.output):
         collection = Collection(job)
         if not dry_run:
@@ -101,6 +128,11 @@ def collect(
 
 
 judge = for_python(collect, "judge")
+
+
+def _new_folder() -> Path:
+    folders = (Path("judgments" if n == 1 else f"judgments-{n}") for n in itertools.count(1))
+    return next(each for each in folders if not each.exists())
 
 
 def check_numbers(repeats: int, concurrency: int | None, timeout: float | None) -> None:

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
@@ -73,10 +74,11 @@ def init(
     if kind != "claim" and not all(case.subject.rubric for case in cases):
         rubric = _given("--rubric", rubric, ask)
     endpoint = _endpoint(base_url, model, api_key_env, ask)
-    _create(config, starter.config_text(cases, rubric, endpoint))
+    texts = {config: starter.config_text(cases, rubric, endpoint)}
     has_settings = settings.exists() or settings.is_symlink() or _in_pyproject(output)
     if not has_settings:
-        _create(settings, starter.settings_text(cases))
+        texts[settings] = starter.settings_text(cases)
+    _create(texts)
     seats = Seats(config)
     probes = {p.name: len(p.cases) for p in chosen_probes([ALL_PROBES], (), seats, cases)}
     return InitResult(
@@ -139,11 +141,16 @@ def _endpoint(
     return starter.Endpoint(url, printable(_given("--model", model, ask)), variable)
 
 
-def _create(path: Path, text: str) -> None:
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(text.encode(errors="replace"))
+def _create(texts: Mapping[Path, str]) -> None:
+    """Write all of these new files or none, since `init` would refuse to replace half of one."""
+    with ExitStack() as undo:
+        for path, text in texts.items():
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as file:
+                    undo.callback(path.unlink)
+                    file.write(text.encode(errors="replace"))
+        undo.pop_all()
 
 
 def _in_pyproject(folder: Path) -> bool:

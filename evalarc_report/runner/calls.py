@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
-from evalarc_report.model.base import Progress
+from evalarc_report.model.base import Number, Progress
 from evalarc_report.model.case import Case, CaseKey
 from evalarc_report.model.seats import Seat
 from evalarc_report.model.verdict_labels import OTHER_SIDE
+from evalarc_report.runner import cut_prompts
 from evalarc_report.runner.probes import PlannedProbe
+from evalarc_report.runner.prompt import PromptTemplate
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.rows import JudgmentRow, Slot
 from evalarc_report.runner.seats import Seats
@@ -58,6 +60,11 @@ class Call(NamedTuple):
         return self.case
 
     @property
+    def prompt(self) -> PromptTemplate | None:
+        """The probe's prompt, if it replaces the seat's."""
+        return self.probe.prompt if self.probe else None
+
+    @property
     def is_swap(self) -> bool:
         """Whether the seat's A is the case's B."""
         return self.probe is not None and self.probe.name == "swap"
@@ -88,10 +95,35 @@ class Plan:
             rows.append(self._row(call, reply))
         return rows
 
+    def recorded(self, rows: Iterable[JudgmentRow]) -> list[Answered]:
+        """Return each saved row's call, and its reply as it was saved."""
+        calls = ((self.calls[row.case, row.slot], row) for row in rows)
+        return [(c, row.reply._replace(provider=row.provider_for(c.case))) for c, row in calls]
+
     def restated(self, rows: Iterable[JudgmentRow]) -> list[JudgmentRow]:
-        """Make the saved rows again, with this plan's size, prices and other columns."""
+        """Make the saved rows again, with this plan's size, prices and other columns.
+
+        A verdict becomes an error if the rows together show that its prompt was cut short.
+        """
         self._prompts_saved.clear()
-        return [self._row(self.calls[row.case, row.slot], row.reply) for row in rows]
+        recorded = self.recorded(rows)
+        limits = {seat.name: self._limits(seat, recorded) for seat in self._seats.config.seat}
+        restated = []
+        for call, reply in recorded:
+            is_cut = reply.input_tokens in limits[call.seat.name]
+            restated.append(self._row(call, cut_prompts.as_error(reply) if is_cut else reply))
+        return restated
+
+    def _limits(self, seat: Seat, recorded: Iterable[Answered]) -> set[Number]:
+        """Return the counts of tokens at which this seat's server cut its prompts."""
+        if seat.base_url is None:
+            return set()
+        return cut_prompts.limits_among(
+            (tokens, self._seats.message(seat.name, call.shown, call.prompt))
+            for call, reply in recorded
+            if call.seat.name == seat.name
+            and (tokens := reply.input_tokens or 0) >= cut_prompts.SMALLEST_CONTEXT
+        )
 
     def _row(self, call: Call, reply: Reply) -> JudgmentRow:
         seat = call.seat
@@ -255,8 +287,7 @@ class Caller:
         self._finish()
 
     def _ask(self, call: Call, stop: Event) -> Reply:
-        prompt = call.probe.prompt if call.probe else None
-        return self._seats.ask(call.seat.name, call.shown, prompt, stop)
+        return self._seats.ask(call.seat.name, call.shown, call.prompt, stop)
 
     def _trial(self, call: Call) -> Trial:
         key = (call.seat.name, call.probe.name if call.probe and call.probe.prompt else None)

@@ -1,7 +1,7 @@
 """One `judge` run over an output folder: making what is missing, and what to tell the user."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -92,7 +92,11 @@ class Collection:
             caller = Caller(
                 self.calls_due, job.seats, at_once, self._save, working, job.retry_errors
             )
-            caller.run(progress)
+            try:
+                caller.run(progress)
+            except InputError:
+                self._tidy()
+                raise
             self._tidy()
         if self.attempts_due:
             engines.run(self.attempts, progress)
@@ -101,7 +105,12 @@ class Collection:
     def notices(self) -> list[Notice]:
         """Return the warnings about everything that the folder now holds."""
         of_attempts = _attempt_notices(self._job.cases, self.attempts.rows)
-        return [*_judgment_notices(self.judgments.rows), *of_attempts]
+        rows = self.judgments.rows
+        return [
+            *_judgment_notices(rows),
+            *_provider_notices(self.plan.recorded(rows)),
+            *of_attempts,
+        ]
 
     def _save(self, answered: Sequence[Answered]) -> None:
         self.judgments.append(self.plan.new_rows(answered))
@@ -169,6 +178,24 @@ def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:
             "without `passed`: add --pass-at-least X, --pass-at-most X or --pass-label L."
         )
         yield Notice(code="gate_needed", message=message)
+
+
+def _provider_notices(recorded: Sequence[Answered]) -> Iterator[Notice]:
+    """Warn of a seat whose verdicts came from several providers."""
+    by_seat: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for call, reply in recorded:
+        if reply.provider and reply.error is None:
+            by_seat[call.seat.name][reply.provider] += 1
+    for name, providers in by_seat.items():
+        if len(providers) > 1:
+            counts = listed(f"{each} {calls:,}" for each, calls in providers.most_common())
+            message = (
+                f"Seat {quoted(name)} was answered by several providers ({counts}). Where they "
+                "differ, a report will count it as the judge changing its verdict. On OpenRouter, "
+                'choose one in the seat\'s parameters: provider = {order = ["NAME"], '
+                "allow_fallbacks = false}."
+            )
+            yield Notice(code="provider_changed", message=message)
 
 
 def _attempt_notices(cases: Sequence[Case], rows: Sequence[AttemptRow]) -> Iterator[Notice]:

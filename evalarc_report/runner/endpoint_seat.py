@@ -1,62 +1,38 @@
 """A seat behind an OpenAI-compatible chat completions endpoint."""
 
 import asyncio
-import json
 import os
-import random
-import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalarc_report.errors import InputError, advise
-from evalarc_report.formatting import clipped, counted, quoted
+from evalarc_report.formatting import clipped, quoted
 from evalarc_report.model.seats import Seat
+from evalarc_report.runner import cut_prompts
 from evalarc_report.runner.process import POLL_SECONDS, Stopped
 from evalarc_report.runner.prompt import PromptTemplate
+from evalarc_report.runner.rate_limit import (
+    RATE_LIMIT_GROWTH,
+    RefusedCalls,
+    sleep,
+    wait_before_retry,
+)
 from evalarc_report.runner.reply import EXCERPT, Redactor, Reply, count_of, read_reply
+from evalarc_report.runner.responses import Response, failure_in, parsed, value_at
 from evalarc_report.version import __version__
 
-LONGEST_WAIT = 120
 _FIX_SILENCE = advise(
     "Check that the server is running at base_url; if it is only slow, raise `--timeout`."
 )
-_BAD_KEY = re.compile(
-    r"invalid_api_key|api_key_invalid|api[ _-]key (is )?(not valid|invalid|expired)"
-    r"|(invalid|incorrect) (x-)?api[ _-]key",
-    re.IGNORECASE,
-)
-# Not the word "quota" alone, which Google's limits by the minute use too.
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.IGNORECASE)
-_RATE_LIMIT = re.compile(r"rate_limit|too_many_requests", re.IGNORECASE)
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|prompt is too long|too many (input )?tokens", re.IGNORECASE
-)
-_FILTERED = re.compile(r"content_filter|content_policy|moderation", re.IGNORECASE)
-
-_FIX_KEY = "Put a valid key in the variable that the seat's api_key_env names."
-_FIX_CREDIT = "Add credit, or raise the account's limit."
 _FIX_LIMIT = "Raise the token limit in the seat's parameters, or ask for a shorter explanation."
 _FIX_FORMAT = "If the prompt asks for that already, give the seat a response_format with a schema."
-_REMEDIES = {
-    403: "Check that the key may use this model, and that no gateway or region blocks it.",
-    404: "Check the seat's model, and its base_url, which usually ends in /v1.",
-    429: advise("Lower `--concurrency`, or raise the seat's retries and backoff."),
-}
-
-
-class Response(NamedTuple):
-    """What a server answered."""
-
-    status: int
-    body: str
-    retry_after: str = ""
 
 
 class Unanswered(Exception):
@@ -133,6 +109,7 @@ class EndpointSeat:
         self._redact = redact
         self._where = f"{config}, seat {quoted(seat.name)}"
         self.prompt = PromptTemplate(seat.prompt or "", f"{self._where}, prompt")
+        self._refused = RefusedCalls()
         self.may_send: Callable[[], bool] = lambda: True
         """Asked before every request, a retry too, so that a limit on calls can be kept."""
 
@@ -167,10 +144,21 @@ class EndpointSeat:
         return self._call(message, lambda body: read_text(body, self._redact), stop)
 
     def _call(self, message: str, read: Callable[[str], Reply], stop: Event) -> Reply:
-        """Make one call. After a 408, 429 or 5xx, wait longer each time and try again."""
+        """Make one call, once the seat is clear of any rate limit."""
+        self._refused.wait_until_none(stop)
+        with ExitStack() as turn:
+            reply = self._with_retries(message, read, stop, turn)
+        if cut_prompts.is_too_few(reply.input_tokens, message):
+            return cut_prompts.as_error(reply)
+        return reply
+
+    def _with_retries(
+        self, message: str, read: Callable[[str], Reply], stop: Event, turn: ExitStack
+    ) -> Reply:
+        """After a rate limit, a 408 or a 5xx, wait longer each time and try again."""
         messages = [{"role": "user", "content": message}]
         body = {"model": self.seat.model, "messages": messages, **self.seat.parameters}
-        tries = 0
+        refused, tries, is_in_line = self._refused, 0, False
         while True:
             if not self.may_send():
                 return Reply(error="the limit on calls is reached", final=True)
@@ -182,11 +170,20 @@ class EndpointSeat:
                 return Reply(error=clipped(self._redact(str(error)), EXCERPT), remedy=_FIX_SILENCE)
             failure = failure_in(response)
             if failure is None:
+                refused.waiting_helps = True
                 return read(response.body).timed(started)
             if tries > self.seat.retries or not failure.may_pass:
+                if failure.is_rate_limit:
+                    refused.waiting_helps = False
                 return failure.reply(tries, self._redact)
-            if stop.wait(wait_before_retry(tries, self.seat.backoff, response.retry_after)):
-                raise Stopped
+            slows_the_seat = failure.is_rate_limit and refused.waiting_helps
+            growth = RATE_LIMIT_GROWTH if slows_the_seat else 2
+            due = time.monotonic()
+            due += wait_before_retry(tries, self.seat.backoff, failure.asked_wait, growth)
+            if slows_the_seat and not is_in_line:
+                turn.enter_context(refused.turn(stop))
+                is_in_line = True
+            sleep(due - time.monotonic(), stop)
 
     def _headers(self) -> dict[str, str]:
         seat = self.seat
@@ -217,84 +214,22 @@ class EndpointSeat:
         raise InputError(self._where, found, "Set it to the key.")
 
 
-def wait_before_retry(tries: int, backoff: float, retry_after: str) -> float:
-    """Return the seconds to wait: about double each try, and at least what the server asked."""
-    try:
-        asked = float(retry_after)
-    except ValueError:
-        asked = 0
-    return min(max(backoff * 2.0 ** (tries - 1) * random.uniform(1, 1.25), asked), LONGEST_WAIT)
-
-
-class Failure(NamedTuple):
-    """A response that holds an error in place of a completion."""
-
-    status: int
-    """The HTTP status, or the one that the body of an HTTP 200 gives."""
-    response: Response
-
-    @property
-    def is_refused_key(self) -> bool:
-        """Whether the server refused the key. A bare 403 may be a region, model or filter."""
-        says_so = self.status in (400, 403) and _BAD_KEY.search(self.response.body)
-        return self.status == 401 or bool(says_so)
-
-    @property
-    def is_out_of_credit(self) -> bool:
-        """Whether the credit is used up. OpenAI says so with a 429, which no wait will mend."""
-        return self.status == 402 or bool(_NO_CREDIT.search(self.response.body))
-
-    @property
-    def may_pass(self) -> bool:
-        """Whether another try could succeed."""
-        return (self.status in (408, 429) or self.status >= 500) and not self.is_out_of_credit
-
-    def reply(self, tries: int, redact: Redactor) -> Reply:
-        """Return the error to record, with its remedy."""
-        head = f"HTTP {self.response.status} after {counted(tries, 'try', 'tries')}"
-        if self.status != self.response.status:
-            head += f", holding error {self.status}"
-        if self.is_refused_key:
-            return Reply(error=f"{head}: the server refused the key", remedy=_FIX_KEY, final=True)
-        body = self.response.body
-        said = clipped(redact.with_fragments(body).strip(), EXCERPT) or "(empty)"
-        if self.is_out_of_credit:
-            error = f"{head}: the quota or credit is used up: {said}"
-            return Reply(error=error, remedy=_FIX_CREDIT, final=True)
-        if self.status != 429 and _TOO_LONG.search(body):
-            error = f"{head}: the prompt is over the model's token limit: {said}"
-            return Reply(error=error, remedy="Shorten the prompt, or allow a longer context.")
-        if _FILTERED.search(body) and self.status in (400, 403):
-            return Reply(error=f"{head}: refused by the content filter: {said}")
-        if 300 <= self.status < 400:
-            return Reply(error=f"{head}: a redirect", remedy="Give its target as base_url.")
-        return Reply(error=f"{head}: {said}", remedy=_REMEDIES.get(self.status))
-
-
-def failure_in(response: Response) -> Failure | None:
-    """Find the error in a response, if any. A gateway may send one with the status 200."""
-    if response.status >= 300:
-        return Failure(response.status, response)
-    document = _parsed(response.body)
-    error = _at(document, "error") or _at(document, "choices", 0, "error")
-    if not error:
-        return None
-    for code in (str(_at(error, "code")), str(_at(error, "status"))):
-        if re.fullmatch("[45][0-9][0-9]", code):
-            return Failure(int(code), response)
-    kind = f"{_at(error, 'code')} {_at(error, 'type')}"
-    return Failure(429 if _RATE_LIMIT.search(kind) else response.status, response)
-
-
 def read_completion(body: str, is_pair: bool, redact: Redactor) -> Reply:
     """Read the verdict in a completion. Tokens count even without one, as they are paid for."""
-    document = _parsed(body)
-    reply = _verdict(_at(document, "choices", 0), body, is_pair, redact)
-    model = _at(document, "model")
+    document = parsed(body)
+    reply = _verdict(value_at(document, "choices", 0), body, is_pair, redact)
+    model, provider, usage = (value_at(document, key) for key in ("model", "provider", "usage"))
+    sent, written, total = (
+        count_of(value_at(usage, f"{kind}_tokens")) for kind in ("prompt", "completion", "total")
+    )
+    if sent is not None and total is not None and total > sent:
+        # Gemini bills its thinking as output, and counts it only in the total.
+        written = max(written or 0, total - sent)
     return reply._replace(
         model=redact(model) if isinstance(model, str) and reply.error is None else None,
-        input_tokens=count_of(_at(document, "usage", "prompt_tokens")),
-        output_tokens=count_of(_at(document, "usage", "completion_tokens")),
+        provider=redact(provider) if isinstance(provider, str) else None,
+        input_tokens=sent,
+        output_tokens=written,
         cost_usd=None,
     )
 
@@ -302,7 +237,7 @@ def read_completion(body: str, is_pair: bool, redact: Redactor) -> Reply:
 def read_text(body: str, redact: Redactor) -> Reply:
     """Read a completion that holds prose in place of a verdict."""
     reply = read_completion(body, False, redact)
-    content = _at(_parsed(body), "choices", 0, "message", "content")
+    content = value_at(parsed(body), "choices", 0, "message", "content")
     text = content if isinstance(content, str) else _chunks(content, "text")
     if text is None:
         return reply
@@ -310,8 +245,8 @@ def read_text(body: str, redact: Redactor) -> Reply:
 
 
 def _verdict(choice: Any, body: str, is_pair: bool, redact: Redactor) -> Reply:
-    content = _at(choice, "message", "content")
-    refusal = _at(choice, "message", "refusal") or _chunks(content, "refusal")
+    content = value_at(choice, "message", "content")
+    refusal = value_at(choice, "message", "refusal") or _chunks(content, "refusal")
     text = content if isinstance(content, str) else _chunks(content, "text")
     if text is None:
         shown = clipped(redact(body), EXCERPT)
@@ -322,7 +257,7 @@ def _verdict(choice: Any, body: str, is_pair: bool, redact: Redactor) -> Reply:
         return reply
     if refusal:
         return Reply(error=f"the model refused: {clipped(redact(str(refusal)), EXCERPT)}")
-    reason = _at(choice, "finish_reason")
+    reason = value_at(choice, "finish_reason")
     if reason in ("content_filter", "refusal"):
         return Reply(error="refused by the content filter")
     if reason in ("length", "model_length", "max_tokens"):
@@ -337,21 +272,5 @@ def _chunks(content: Any, kind: str) -> str | None:
     """Join the chunks of one kind. Mistral's reasoning models put `thinking` among them."""
     if not isinstance(content, list):
         return None
-    texts = [_at(chunk, kind) for chunk in content if _at(chunk, "type") == kind]
+    texts = [value_at(chunk, kind) for chunk in content if value_at(chunk, "type") == kind]
     return "".join(text for text in texts if isinstance(text, str)) or None
-
-
-def _parsed(body: str) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _at(value: Any, *steps: str | int) -> Any:
-    for step in steps:
-        try:
-            value = value[step]
-        except (LookupError, TypeError):
-            return None
-    return value

@@ -78,6 +78,8 @@ class Reply(NamedTuple):
     """What to do if every call ends in this error."""
     final: bool = False
     """No later call can succeed: the key is refused, or the quota is used up."""
+    provider: str | None = None
+    """Who served the model, where a gateway such as OpenRouter says so."""
 
     def timed(self, started: float) -> "Reply":
         """Add to the reply the time since this reading of `time.monotonic`."""

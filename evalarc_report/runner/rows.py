@@ -109,6 +109,8 @@ class JudgmentRow(SavedRow):
             "model_source": source,
             "cost_usd": cost_of(seat, reply),
         }
+        if reply.provider:
+            fields[provider_key(case)] = reply.provider
         return cls.model_validate(fields | more)
 
     def as_saved(self) -> dict[str, object]:
@@ -122,6 +124,11 @@ class JudgmentRow(SavedRow):
         if self.model_source == "server":
             served = self.judge_model
         return Reply(model=served, **{name: getattr(self, name) for name in _OF_THE_REPLY})
+
+    def provider_for(self, case: Case) -> str | None:
+        """Return who served the model, given the row's case."""
+        provider = (self.model_extra or {}).get(provider_key(case))
+        return provider if isinstance(provider, str) else None
 
     @property
     def slot(self) -> Slot:
@@ -148,6 +155,12 @@ class AttemptRow(SavedRow):
     @property
     def is_error(self) -> bool:
         return self.outcome == "error"
+
+
+def provider_key(case: Case) -> str:
+    """Name the column of the judge's provider. The cases' own `provider` keeps its name."""
+    taken = any((column.saved_as or "").casefold() == "provider" for column in case.columns)
+    return "judge_provider" if taken else "provider"
 
 
 def cost_of(seat: Seat, reply: Reply) -> Number | None:

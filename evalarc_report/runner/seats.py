@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
@@ -21,6 +21,7 @@ from evalarc_report.model.case import Case
 from evalarc_report.model.seats import JudgeConfig, ProbeSettings, Seat
 from evalarc_report.runner import process
 from evalarc_report.runner.endpoint_seat import EndpointSeat
+from evalarc_report.runner.function_seat import FunctionSeat, JudgeFunction
 from evalarc_report.runner.prompt import CaseTemplate, PromptTemplate, names_in, refuse_rulings
 from evalarc_report.runner.reply import EXCERPT, REPLY_BYTES, Redactor, Reply, read_reply
 
@@ -104,20 +105,28 @@ def _is_file(path: Path | str) -> bool:
 class Seats:
     """A config file's seats, by name. `timeout` replaces each seat's own.
 
-    A `config` takes the place of the file's content.
+    A `config` takes the place of the file's content. `functions` has the seats that are Python's.
     """
 
     def __init__(
-        self, path: Path, timeout: float | None = None, config: JudgeConfig | None = None
+        self,
+        path: Path,
+        timeout: float | None = None,
+        config: JudgeConfig | None = None,
+        functions: Mapping[str, JudgeFunction] | None = None,
     ) -> None:
         self.path = path
         self.config = config or load_config(path)
         self.redact = Redactor(self.config.seat)
-        self._callers: dict[str, CommandSeat | EndpointSeat] = {}
+        self._callers: dict[str, CommandSeat | EndpointSeat | FunctionSeat] = {}
         for seat in self.config.seat:
-            kind = CommandSeat if seat.command else EndpointSeat
             timed = seat.model_copy(update={"timeout": timeout or seat.timeout})
-            self._callers[seat.name] = kind(timed, path, self.redact)
+            if functions:
+                self._callers[seat.name] = FunctionSeat(timed, functions[seat.name], self.redact)
+            else:
+                kind = CommandSeat if seat.command else EndpointSeat
+                self._callers[seat.name] = kind(timed, path, self.redact)
+        self._functions = [c for c in self._callers.values() if isinstance(c, FunctionSeat)]
         self.endpoints = [c for c in self._callers.values() if isinstance(c, EndpointSeat)]
 
     def digest(self) -> str:
@@ -136,6 +145,8 @@ class Seats:
             settings = caller.seat.model_dump(exclude_defaults=True, exclude=_NO_EFFECT_ON_VERDICTS)
             if isinstance(caller, CommandSeat):
                 more = [*caller.script_digests(), named_digest(cases, caller.seat.columns)]
+            elif isinstance(caller, FunctionSeat):
+                more = [named_digest(cases, sorted(caller.names))]
             else:
                 more = [named_digest(cases, caller.prompt.names)]
             digests[name] = sha256_of([settings, more, self.config.provenance])
@@ -145,6 +156,7 @@ class Seats:
         """Return the name of every column that a seat or a probe asks for."""
         names = {name for seat in self.config.seat for name in seat.columns}
         names.update(name for endpoint in self.endpoints for name in endpoint.prompt.names)
+        names.update(name for function in self._functions for name in function.parameters)
         for probe in self.config.probe:
             for text in filter(None, (probe.output, probe.prompt)):
                 names.update(CaseTemplate(text, f"{self.path}, probe {quoted(probe.name)}").names)
@@ -154,6 +166,8 @@ class Seats:
         """Refuse a prompt that cannot be made for a case, and a column that cannot be sent."""
         for endpoint in self.endpoints:
             endpoint.prompt.check(cases)
+        for function in self._functions:
+            function.check(cases)
         for seat in self.config.seat:
             where = f"{self.path}, seat {quoted(seat.name)}, columns"
             for case in cases:
@@ -177,10 +191,12 @@ class Seats:
             yield
 
     def message(self, name: str, case: Case, prompt: PromptTemplate | None = None) -> str:
-        """Write what a seat is sent: JSON for a command, and else this prompt or its own."""
+        """Write what a seat is sent: JSON, or for an endpoint this prompt or its own."""
         caller = self._callers[name]
         if isinstance(caller, CommandSeat):
             return json.dumps(case.shown_to_seats(caller.seat.columns))
+        if isinstance(caller, FunctionSeat):
+            return json.dumps(caller.shown(case))
         return (prompt or caller.prompt).render(case)
 
     def ask(self, name: str, case: Case, prompt: PromptTemplate | None, stop: Event) -> Reply:

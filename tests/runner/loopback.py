@@ -33,9 +33,11 @@ class Handler(BaseHTTPRequestHandler):
             server.messages.append(message)
             server.clients.add(self.client_address)
             entry = server.script.pop(0) if len(server.script) > 1 else server.script[0]
-            status, text = entry(message) if callable(entry) else entry
+            status, text, *headers = entry(message) if callable(entry) else entry
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
+        for header in headers:
+            self.send_header(*header)
         self.send_header("Set-Cookie", "session=1")
         self.send_header("Content-Length", str(10**9 if text is None else len(text.encode())))
         self.end_headers()

@@ -9,7 +9,7 @@ from runner.judge_support import claim, wait_until
 from runner.loopback import KEY, SLOW, completion, failure
 
 from evalarc_report.errors import InputError
-from evalarc_report.runner.endpoint_seat import LONGEST_WAIT, wait_before_retry
+from evalarc_report.runner.rate_limit import LONGEST_WAIT, wait_before_retry
 
 pytest.importorskip("openai")
 
@@ -226,8 +226,7 @@ def test_a_dry_run_shows_the_message_that_is_then_sent(project, server):
 
 
 def test_the_wait_doubles_obeys_retry_after_and_is_capped():
-    assert 1 <= wait_before_retry(1, 1, "") <= 1.25
-    assert 4 <= wait_before_retry(3, 1, "soon") <= 5
-    assert 4 <= wait_before_retry(3, 1, "nan") <= 5
-    assert wait_before_retry(1, 1, "30") == 30
-    assert wait_before_retry(1, 1, "86400") == LONGEST_WAIT
+    assert 1 <= wait_before_retry(1, 1, 0) <= 1.25
+    assert 4 <= wait_before_retry(3, 1, 0) <= 5
+    assert wait_before_retry(1, 1, 30) == 30
+    assert wait_before_retry(1, 1, 86400) == LONGEST_WAIT
