@@ -179,7 +179,16 @@ def test_init_leaves_nothing_on_a_full_disk(tmp_path, monkeypatch, full_at):
         return file
 
     write_csv(tmp_path / "a.csv", answers(3))
-    command = "init a.csv --rubric Right --base-url http://127.0.0.1:1/v1 --model m".split()
+    command = [
+        "init",
+        "a.csv",
+        "--rubric",
+        "Right",
+        "--base-url",
+        "http://127.0.0.1:1/v1",
+        "--model",
+        "m",
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(Path, "open", opened)
         assert cli(*command, cwd=tmp_path).code == 2
