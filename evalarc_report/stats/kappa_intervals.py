@@ -162,7 +162,7 @@ def _round_up(number: float) -> int:
     return int(math.ceil(whole / step) * step)
 
 
-def difference_interval(joint: Sequence[int], estimate: float) -> Interval:
+def difference_interval(joint: Sequence[float], estimate: float) -> Interval:
     """Return the interval of the new kappa less the old, for verdicts that pass or reject.
 
     `joint` counts the targets by ruling, old verdict and new verdict, with passes first.
@@ -173,7 +173,7 @@ def difference_interval(joint: Sequence[int], estimate: float) -> Interval:
 
 
 def label_difference_interval(
-    cases: Mapping[tuple[Triple, ...], int], labels: int, estimate: float
+    cases: Mapping[tuple[Triple, ...], float], labels: int, estimate: float
 ) -> Interval:
     """Return the interval of the new kappa less the old, for any verdicts and any size of case.
 

@@ -220,7 +220,9 @@ def _clearly_helps(verdicts: Codes, scoring: Mask, search: RemedySearch) -> bool
         joint[tuple(cell)] += weight
     gain = after - before
     if search.series.pass_rule.by_label:
-        return kappa_intervals.label_difference_interval(joint, ruled.labels, gain)[0] > 0
+        alone: dict[tuple[kappa_intervals.Triple, ...], float]
+        alone = {(cell,): weight for cell, weight in joint.items()}
+        return kappa_intervals.label_difference_interval(alone, ruled.labels, gain)[0] > 0
     cells = [joint[ruling, was, now] for ruling, was, now in np.ndindex(2, 2, 2)]
     return kappa_intervals.difference_interval(cells, gain)[0] > 0
 
