@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -56,7 +56,13 @@ class Ledger(Generic[R]):
 
     def forget_errors(self) -> None:
         """Treat the rows that record an error as not yet made."""
-        self._rows = {key: row for key, row in self._rows.items() if not row.is_error}
+        self.forget(lambda row: row.is_error)
+
+    def forget(self, unwanted: Callable[[R], bool]) -> int:
+        """Treat such rows as not yet made, and return how many there were."""
+        before = len(self._rows)
+        self._rows = {key: row for key, row in self._rows.items() if not unwanted(row)}
+        return before - len(self._rows)
 
     def append(self, rows: Sequence[R]) -> None:
         """Add the rows in one write, and wait until they are on the disk."""

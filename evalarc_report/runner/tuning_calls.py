@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import Field, ValidationError
 
 from evalarc_report.errors import InputError, advise, writing
-from evalarc_report.formatting import counted, quoted
+from evalarc_report.formatting import counted, natural_key, quoted
 from evalarc_report.model.base import Frozen, Progress
 from evalarc_report.model.case import Case
 from evalarc_report.model.seats import Seat
@@ -129,6 +129,8 @@ class TuningCalls:
         self._setup = setup
         self._progress = progress
         self._ledgers: dict[Path, Ledger[JudgmentRow]] = {}
+        self._retried: set[Path] = set()
+        """The files with calls that the server did not answer in an earlier run."""
 
     def save(self, **changes: object) -> None:
         """Write the state, with these changes."""
@@ -153,6 +155,7 @@ class TuningCalls:
     def rows(self, rubric: str, replies: Replies) -> list[JudgmentRow]:
         """Return the replies as the rows of one finished run of `judge`."""
         cases = [c for c in (*self._setup.learning, *self._setup.test) if c.key in replies]
+        cases.sort(key=lambda case: natural_key(case.key.case_id))
         plan = Plan(cases, self._seats(self.slot.seat_with(rubric)), 1, ())
         return plan.new_rows((call, replies[call.case.key]) for call in plan.calls.values())
 
@@ -244,9 +247,10 @@ class TuningCalls:
 
         # A rubric on trial may spoil every reply. That counts against it, and stops nothing.
         on_trial = rubric != self.slot.rubric and self.state.result is None
-        trusted = [seat.name] if on_trial else []
+        may_fail = on_trial or ledger.path in self._retried
+        trusted = [seat.name] if may_fail else []
         at_once = self._setup.concurrency or seats.config.concurrency
-        caller = Caller(list(plan.calls.values()), seats, at_once, save, trusted, on_trial)
+        caller = Caller(list(plan.calls.values()), seats, at_once, save, trusted, may_fail)
         with self._within_the_limit():
             caller.run(lambda _, done, total: self._progress(self.stage, done, total))
 
@@ -256,9 +260,12 @@ class TuningCalls:
         self.budget.has_refused = False
         try:
             yield
-        except InputError:
+        except InputError as error:
             if self.budget.has_refused:
                 raise OutOfCalls from None
+            if "--retry-errors" in error.advised:  # That flag is `judge`'s; `tune` needs none.
+                fix = "Mend that and run the same command again; the verdicts so far are saved."
+                raise InputError(error.where, error.found, fix) from None
             raise
 
     def _seats(self, seat: Seat) -> Seats:
@@ -273,5 +280,8 @@ class TuningCalls:
     def _ledger_at(self, path: Path) -> Ledger[JudgmentRow]:
         if path not in self._ledgers:
             keys = [case.key for case in (*self._setup.learning, *self._setup.test)]
-            self._ledgers[path] = Ledger(path, JudgmentRow, keys)
+            ledger = self._ledgers[path] = Ledger(path, JudgmentRow, keys)
+            # An outage must not count against a rubric. An unreadable reply does, and was paid for.
+            if ledger.forget(lambda row: row.is_error and row.latency_ms is None):
+                self._retried.add(path)
         return self._ledgers[path]

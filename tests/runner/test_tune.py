@@ -248,6 +248,20 @@ def test_retries_count_against_the_limit_and_a_higher_one_resumes(bench):
     assert bench.tune(max_calls=300).verdict == "better"
 
 
+@pytest.mark.parametrize("fails_from", [50, 90])
+def test_an_outage_stops_the_run_and_costs_no_rubric(bench, fails_from):
+    split_in_halves(bench)
+    bench.writer = saying(CURED)
+    bench.server.script = [lambda m: bench.reply(m) if len(bench.sent) < fails_from else (404, "")]
+    with pytest.raises(er.InputError, match="HTTP 404") as stopped:
+        bench.tune()
+    assert "retry" not in str(stopped.value)
+    bench.server.script = [bench.reply]
+    result = bench.tune()
+    assert (result.verdict, result.report.result("tuning").test.n) == ("better", 40)
+    assert result.calls == 161 - (fails_from - 1)
+
+
 def test_a_search_that_found_nothing_goes_on_with_another_writer(bench):
     bench.writer = saying("Try harder.")
     assert bench.tune().verdict == "no_clear_change"

@@ -4,17 +4,7 @@ from collections.abc import Iterator
 
 from evalarc_report.formatting import counted, decimal
 from evalarc_report.model.base import Frozen, Interval, Worded, plain
-from evalarc_report.model.blocks import (
-    WRITTEN,
-    Block,
-    Column,
-    Link,
-    Paragraph,
-    Span,
-    Table,
-    Text,
-    Tone,
-)
+from evalarc_report.model.blocks import WRITTEN, Block, Column, Paragraph, Table, Text, Tone
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, SectionFile
@@ -130,17 +120,14 @@ def _blocks(tuning: Tuning, report: Report) -> Iterator[Block]:
     calibration = report.calibration
     if calibration is None or tuning.test is None or tuning.dev is None:
         return
-    rows = [_row("Test set", tuning.test), _row("Learned from (flatters)", tuning.dev)]
+    rows = [_row("Test set", tuning.test), _row("Cases the writer learned from", tuning.dev)]
     numbers = [Column(title, numeric=True) for title in ("Cases", "Fixed", "Broken")]
     yield Table("The two rubrics", ["Set", *numbers, "Kappa, old to new"], rows, len(rows))
     yield from prompts.blocks(report)
     shifts, scored = calibration.shifts, calibration.scored
     columns = presenting.TargetColumns("calibration", report.judgments, report.options)
     changed = (
-        (
-            Span(shifts[i].capitalize(), link=Link("calibration", {"filter": shifts[i]})),
-            *columns.name_cells(scored[i].unit, scored[i].judge),
-        )
+        (shifts[i].capitalize(), *columns.name_cells(scored[i].unit, scored[i].judge))
         for i in sorted(shifts, key=lambda i: shifts[i] != "broken")
     )
     if shifts:
