@@ -139,12 +139,12 @@ def test_an_evaluator_that_was_cut_short_lacks_rulings_that_name_none():
     assert (report.exit_code, doubts(report)) == (2, [("evidence_absent", "judge", "q", 160, 200)])
 
 
-def test_ruling_only_what_the_judge_answered_does_not_make_it_ship():
+def test_failed_calls_on_unruled_cases_count_against_reliability_and_not_accuracy():
     report = er.audit(judged("PR" * 15 + "-" * 170), labels=rulings("PR" * 15), require="ships")
     own = report.overview.judges["judge"]
     assert (report.exit_code, own["accurate"].answer, own["complete"].answer) == (
-        2,
-        "unclear",
+        0,
+        "yes",
         "no",
     )
 

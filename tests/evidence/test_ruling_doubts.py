@@ -178,7 +178,7 @@ def test_sound_evidence_passes(name):
         (judged("P" * 60), queued(rulings(RULED), 60)),
         tied((15, 15, 15, 15), 40),
         stale(30, "P" * 60),
-        (judged("P" * 60, input="Why?", output="So."), rulings(RULED)),
+        (spans(10, 6), rulings("RP" * 5)),
     ],
 )
 def test_a_judge_that_plainly_fails_still_fails(evidence):

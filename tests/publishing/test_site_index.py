@@ -77,7 +77,7 @@ def test_the_panel_is_charted_however_many_seats_it_has(tmp_path):
 def test_a_pooled_kappa_above_the_bar_says_which_evaluator_blocks(tmp_path):
     tables = confusion(95, 5, 5, 95, evaluator="facts"), confusion(12, 8, 8, 12, evaluator="tone")
     text = index_of(tmp_path, er.calibrate(*together(*tables))).css_first(".judges").text()
-    assert "0.78 · Does not ship 0.20 on tone, below 0.6" in " ".join(text.split())
+    assert "0.78 · Does not ship on tone, kappa 0.20 on" in " ".join(text.split())
 
 
 def test_a_doubt_leaves_only_its_own_judge_off_the_chart_and_warnings_are_spelled_out(tmp_path):

@@ -20,6 +20,8 @@ from evalarc_report import Options
 from evalarc_report.sections.calibration import wording
 
 GOOD, FAIR, POOR, FEW = (50, 0, 0, 50), (17, 3, 3, 17), (10, 10, 10, 10), (2, 0, 0, 2)
+ENOUGH = "agrees with you well enough to"
+NO = "The judge does not agree with you well enough to ship:"
 
 
 def evaluators(*tables):
@@ -29,17 +31,17 @@ def evaluators(*tables):
 @pytest.mark.parametrize(
     ("tables", "opening", "ending"),
     [
-        ([GOOD], "The judge can run unsupervised: it lets through 0 of 50 bad", " to 1.00)."),
-        ([FAIR], "The judge ships: it lets through 3 of 20 bad answers and rejects 3 of 20 good "
-         "ones (kappa 0.70, interval 0.4", ")."),
-        ([(40, 5, 5, 50)], "The judge ships: ", "(kappa 0.798, interval 0.65 to 0.89)."),
-        ([POOR], "The judge does not ship: it lets through 10 of 20", "(kappa 0.00, below 0.6)."),
-        ([GOOD, POOR], "The judge does not ship: on b it lets through 10 of 20", "below 0.6)."),
-        ([(5, 15, 0, 20)], "The judge does not ship: it rejects 15 of 20 good answers", "0.6)."),
-        ([(10, 0, 0, 9)], "Undetermined: add 1 more ruling (19 scored", ", 20 needed)."),
+        ([GOOD], f"The judge {ENOUGH} run unsupervised: it lets through 0 of 50 bad", " to 1.00)."),
+        ([FAIR], f"The judge probably {ENOUGH} ship: it lets through 3 of 20 bad answers and "
+         "rejects 3 of 20 good ones (kappa 0.70, 95% interval 0.4", ")."),
+        ([(40, 5, 5, 50)], f"The judge {ENOUGH} ship: ", "0.798, 95% interval 0.65 to 0.89)."),
+        ([POOR], f"{NO} it lets through 10 of 20 bad answers and rejects 10", ")."),
+        ([GOOD, POOR], f"{NO} on b it lets through 10 of 20", ")."),
+        ([(5, 15, 0, 20)], f"{NO} it rejects 15 of 20 good answers", ")."),
+        ([(10, 0, 0, 9)], "Undetermined: add 1 more ruling (19 scored", "none is left to rule on."),
         ([(30, 0, 0, 0)], "Undetermined: add rulings that reject", "scored ruling is a pass)."),
         ([(0, 0, 3, 27)], "Undetermined: add rulings that pass", "scored ruling is a reject)."),
-        ([GOOD, FEW], "Undetermined: on b, add 16 more rulings", "(4 scored, 20 needed)."),
+        ([GOOD, FEW], "Undetermined: on b, add 16 more rulings (4 scored", "left to rule on."),
         ([FEW, FEW, FEW], "Undetermined: on a, add 16", "; likewise on 2 more evaluators."),
         ([(30, 0, 0, 0, 0, 5)], "Undetermined: add rulings that reject",
          ", or rerun the judge on the 5 ruled targets it missed."),
@@ -56,9 +58,9 @@ def test_the_decision_in_a_sentence(tables, opening, ending):
 @pytest.mark.parametrize(
     ("tables", "note"),
     [
-        ([GOOD], "That is confirmed: the whole interval is at or above 0.8."),
-        ([GOOD, FAIR], "It still needs supervision: on b, kappa is 0.70, below 0.8."),
-        ([GOOD, FAIR], "More rulings could change that: on b the interval reaches down to 0.4"),
+        ([GOOD], "That is confirmed: the whole interval is at or above 0.6."),
+        ([GOOD, FAIR], "It still needs supervision: on b, kappa 0.70 on 40 rulings is below 0.8."),
+        ([GOOD, FAIR], "That is not confirmed: on b, with 40 rulings, the true kappa could be"),
         ([(20, 0, 0, 20, 3, 3)], "It still needs supervision: counting the 6 not assessed as "
          "wrong leaves a kappa of 0.74, below 0.8."),
         ([POOR, GOOD, POOR], "Kappa is below 0.6 on 2 of 3 evaluators: a, c."),
@@ -83,10 +85,10 @@ def test_the_headline_does_not_grow(table, column):
     ("table", "sentence", "step"),
     [
         ((38, 2, 11, 6), "Lets through 11 of 17 bad answers and rejects 2 of 40 good ones (kappa "
-         "0.36).", "Read the 11 bad answers that it lets through, and say in the prompt"),
-        (FAIR, "Lets through 3 of 20", "To confirm its tier, rule on about "),
-        (FEW, "Add 16 more rulings (4 scored, 20 needed).", "Add 16 more rulings"),
-        ((70, 0, 0, 10, 0, 20), "Counting the 20 not", "Judge the 20 ruled targets that it did"),
+         "0.36, ", "Read the 11 bad answers that it lets through, and say in the prompt"),
+        (FAIR, "Lets through 3 of 20", "To be sure, draw cases at random and add about "),
+        (FEW, "Add 16 more rulings (4 scored, 20 needed); judge", "Add 16 more rulings"),
+        ((70, 0, 0, 10, 0, 20), "Counting the 20 not", "Run the judge again on the 20"),
     ],
 )  # fmt: skip
 def test_one_sentence_and_one_step_for_a_judge(table, sentence, step):
@@ -100,12 +102,12 @@ def test_one_sentence_and_one_step_for_a_judge(table, sentence, step):
     [
         ([FAIR], {}, 0, "Kappa reaches 0.6"),
         ([GOOD], {"require_confirmed": True}, 0, "lower end reaches 0.6"),
-        ([FAIR], {"require_confirmed": True}, 2, "lower end 0.4"),
+        ([FAIR], {"require_confirmed": True}, 2, "as low as 0.4"),
         ([POOR], {"require_confirmed": True}, 1, "kappa 0.00 on 40 rulings is below 0.6"),
         ([FAIR], {"require": "unsupervised"}, 1, "is below 0.8"),
         ([GOOD, POOR], {}, 1, "on b: kappa 0.00"),
-        ([POOR, FEW], {}, 2, "on b: undetermined"),
-        ([(70, 0, 0, 10, 0, 20)], {}, 2, "the worst case 0.41"),
+        ([POOR, FEW], {}, 2, "on b: add 16 more"),
+        ([(70, 0, 0, 10, 0, 20)], {}, 2, "leaves a kappa of 0.41"),
     ],
 )
 def test_require(tables, options, code, reason):
@@ -122,7 +124,7 @@ def test_the_tier_is_pooled_and_the_decision_is_the_lowest():
 def test_require_without_rulings_is_not_met():
     report = api.trace_stability(repeated("PP", "RR"), Options(require="ships"))
     assert report.exit_code == 2
-    assert report.finding.startswith("Too little evidence for --require ships. 0 of 2 targets")
+    assert report.finding.startswith("Too little evidence for --require ships. The judge probably")
 
 
 def test_a_judge_on_no_ruled_evaluator_does_not_pass():
@@ -130,7 +132,7 @@ def test_a_judge_on_no_ruled_evaluator_does_not_pass():
     report = calibrate(judgments + judged("PR", evaluator="b", judge="y"), labels, require="ships")
     assert report.exit_code == 2
     assert report.finding.startswith(
-        "Too little evidence for --require ships. 1 of 2 judges ships (x); 1 is undetermined."
+        "Too little evidence for --require ships. x is the only one of 2 judges that agrees"
     )
 
 
@@ -146,7 +148,7 @@ def test_the_finding_names_an_evaluator_without_rulings():
 def test_the_finding_says_when_runs_fall_on_both_sides_of_a_bar():
     judgments = repeated(*["PP", "RP"] * 10, judge="j")
     notes = calibrate(judgments, rulings("PR" * 10)).findings["calibration"].notes
-    assert notes[-1] == "From run to run, kappa falls on both sides of a bar for j."
+    assert notes[-1] == "j would ship on 1 of its 2 runs, and not on the other 1."
 
 
 def test_require_applies_to_each_selected_judge():
@@ -156,7 +158,7 @@ def test_require_applies_to_each_selected_judge():
     report = calibrate(judgments, rulings(ruled), require="ships")
     assert report.exit_code == 1
     assert report.finding.startswith(
-        "1 of 8 judges ships (good); 7 do not. At the lowest kappa, a lets through 10 of 10 bad"
+        "good is the only one of 8 judges that agrees with you well enough to ship: it lets"
     )
     assert report.gates[0].reason.endswith("; and 1 more. --judge chooses which judges count.")
     assert calibrate(judgments, rulings(ruled), require="ships", judges=["good"]).exit_code == 0
@@ -167,11 +169,11 @@ COUNTS = st.tuples(*(st.integers(*r) for r in ((1, 30), (0, 4), (0, 4), (0, 30),
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(st.lists(COUNTS, min_size=1, max_size=2), st.sampled_from(["ships", "unsupervised"]))
-def test_the_opening_words_are_good_exactly_when_the_gate_is_met(tables, require):
+def test_the_opening_words_are_good_exactly_when_the_gate_is_met_and_confirmed(tables, require):
     report = calibrate(*evaluators(*tables), require=require)
-    good = ("The judge can run", "The judge ships")[: 2 if require == "ships" else 1]
-    assert report.finding.startswith(good) == (report.exit_code == 0)
-    assert (report.findings["calibration"].tone == "good") == (report.exit_code == 0)
+    assert report.finding.startswith((f"The judge {ENOUGH}", "Meets")) == (report.exit_code == 0)
+    confirmed = report.exit_code == 0 and "not confirmed" not in report.gates[0].reason
+    assert (report.findings["calibration"].tone == "good") == confirmed
     assert (only_judge(report).decision in (require, "unsupervised")) == (report.exit_code == 0)
 
 
@@ -185,7 +187,7 @@ def test_a_finding_that_only_warns_still_names_a_failed_gate():
 def test_a_judge_that_is_stably_wrong_does_not_open_well():
     labels = rulings("PR" * 10)
     for report in (
-        api.trace_stability(repeated(*["PP"] * 20), labels=labels),
+        api.trace_stability(repeated(*["PP"] * 100), labels=labels),
         api.panel(seated(*["PPP"] * 20), labels=labels),
     ):
         finding = report.findings[report.lead]
@@ -196,19 +198,20 @@ def test_a_judge_that_is_stably_wrong_does_not_open_well():
 def test_a_shipping_judge_that_flips_does_not_open_well_under_a_stability_gate():
     judgments = repeated(*["PP", "RR"] * 10, "PR")
     report = calibrate(judgments, rulings("PR" * 10), require_consistent_gates=True)
-    assert report.finding.startswith("Does not meet --require-consistent-gates. The judge can run")
+    assert report.finding.startswith("Does not meet --require-consistent-gates. The judge agrees")
 
 
 @pytest.mark.parametrize(
     ("targets", "tone", "sentence", "code"),
     [
-        (["PP", "RR"], "good", "0 of 2 targets flipped between runs of the judge, and 1 "
-         "of them failed every time.", 0),
-        (["RR"], "good", "Meets --require-consistent-gates. 0 of 1 target flipped between "
-         "runs of the judge, and 1 of them failed every time.", 0),
-        (["PR", "PP"], "bad", "1 of 2 targets flipped between runs of the judge.", 1),
+        (["PP", "RR"], "warn", "Meets --require-consistent-gates. The judge probably repeats "
+         "itself: 0 of 2 targets flipped between runs of the judge, and 1 of them failed every time.", 0),
+        (["RR"], "warn", "Meets --require-consistent-gates. The judge probably repeats itself: 0 "
+         "of 1 target flipped between runs of the judge, and 1 of them failed every time.", 0),
+        (["PR", "PP"], "bad", "The judge changes its mind too often: 1 of 2 targets flipped "
+         "between runs of the judge.", 1),
         (["P-", "PP"], "warn", "Too little evidence for --require-consistent-gates. 0 of 2 "
-         "targets flipped, but a judgment is missing for 1 of them.", 2),
+         "targets flipped between runs of the judge, but a judgment is missing for 1 of them.", 2),
     ],
 )  # fmt: skip
 def test_the_stability_sentence(targets, tone, sentence, code):
@@ -249,4 +252,4 @@ def test_only_a_check_written_in_code_may_go_without_rulings(tmp_path, kind, cod
     report = calibrate(log, rulings("PR" * 15, "tone"), require="ships")
     assert len(report.calibration.judges) == 2
     assert (report.exit_code, "--judge" in report.gates[0].reason) == (code, code == 2)
-    assert report.finding.startswith("The judge can run") == (code == 0)
+    assert (ENOUGH in report.finding.partition(". ")[0]) == (code == 0)

@@ -134,7 +134,7 @@ def test_targets_of_one_case_widen_the_interval():
     assert high - low > 1.7 * (independent[1] - independent[0])
 
 
-def test_the_rulings_to_confirm_are_enough_and_half_of_them_are_not():
+def test_the_rulings_to_confirm_are_enough_and_a_quarter_of_them_are_not():
     table = (18, 2, 3, 17)
     more = only_judge(calibrate(*confusion(*table))).rulings_to_confirm
 
@@ -142,7 +142,7 @@ def test_the_rulings_to_confirm_are_enough_and_half_of_them_are_not():
         return only_judge(calibrate(*confusion(*(times * x for x in table)))).tier_confirmed
 
     assert confirmed(1 + -(-more // 40))
-    assert not confirmed(1 + more // 80)
+    assert not confirmed(1 + more // 160)
 
 
 @pytest.mark.parametrize("table", [(4, 2, 2, 28), (40, 5, 5, 50), (10, 10, 10, 10)])

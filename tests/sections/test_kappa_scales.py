@@ -33,7 +33,9 @@ def test_kappa_over_a_pair():
     assert (judge.n, judge.agreed, judge.table, report.exit_code) == (30, 25, TABLE, 0)
     assert (judge.tp, judge.tn, judge.true_pass_rate, judge.corrected_pass_rate) == (None,) * 4
     assert judge.kappa_interval == pytest.approx((0.44, 0.87), abs=0.03)
-    assert report.finding.startswith("The judge ships: it agrees with 25 of 30 rulings")
+    assert report.finding.startswith(
+        "The judge probably agrees with you well enough to ship: it agrees with 25 of 30"
+    )
 
 
 def test_two_labels_score_as_pass_and_reject_do():

@@ -28,15 +28,15 @@ def test_small_gammas_are_numpys_and_leave_its_stream_at_the_same_place(shape):
 @pytest.mark.parametrize(
     ("table", "bar", "more"),
     [
-        ((22, 2, 3, 13), 0.6, 98),
-        ((25, 0, 4, 11), 0.6, 48),
-        ((15, 0, 0, 15), 0.8, 6),
-        ((30, 4, 5, 15), 0.6, 1800),
+        ((22, 2, 3, 13), 0.6, 230),
+        ((25, 0, 4, 11), 0.6, 110),
+        ((15, 0, 0, 15), 0.8, 20),
+        ((30, 4, 5, 15), 0.6, 3600),
         ((80, 9, 8, 60), 0.6, 5),
         ((90, 4, 3, 70), 0.8, 5),
         ((4, 2, 2, 28), 0.6, None),
     ],
 )
-def test_the_rulings_to_confirm_are_those_of_a_search_that_never_stops_early(table, bar, more):
+def test_the_rulings_to_confirm_allow_for_the_luck_of_the_new_ones(table, bar, more):
     cases = frozenset((one, times) for one, times in zip(ONE_TARGET, table, strict=True) if times)
     assert kappa_intervals.rulings_to_clear(PassSample(cases), sum(table), bar) == more

@@ -48,5 +48,6 @@ def supply_of(
     ruled: Sequence[Scored], judged: Counter[Answer | None], has_test_set: bool, options: Options
 ) -> Supply:
     """Count what is left to rule on. `judged` counts all of a judge's verdicts, ruled or not."""
-    unruled = judged.total() - judged[None] - sum(each.answer is not None for each in ruled)
+    settled = sum(each.answer is not None and each.cell != "tied" for each in ruled)
+    unruled = judged.total() - judged[None] - settled
     return Supply(unruled, has_test_set, options.holdout)
