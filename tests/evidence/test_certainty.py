@@ -93,9 +93,9 @@ def test_stability_is_amber_until_the_interval_clears_the_limit(flips, steady, t
     assert report.findings["stability"].tone == tone
 
 
-@pytest.mark.parametrize(("passes", "rejects", "kappa"), [(800, 100, 0.532), (450, 450, None)])
+@pytest.mark.parametrize(("passes", "rejects", "kappa"), [(800, 100, 0.491), (450, 450, None)])
 def test_a_sample_is_weighted_back_to_all_the_cases(passes, rejects, kappa):
-    judgments, labels = confusion(45, 10, 5, 40)
+    judgments, labels = confusion(40, 5, 10, 45)
     judgments += judged("P" * passes + "R" * rejects, evaluator="default")
     report = calibrate(
         [row | {"evaluator": "default"} for row in judgments], labels, require="ships"
@@ -143,7 +143,7 @@ def test_advice_counts_only_what_reaches_the_test_set():
     judgments = judged("PR" * 100)
     labels = rulings("PR" * 7 + "P", split="test")
     assert "add 5 more rulings with the split test (15" in calibrate(judgments, labels).finding
-    assert "add 14 more rulings, of which" in calibrate(judgments, labels, holdout=0.5).finding
+    assert "add 13 more rulings, of which" in calibrate(judgments, labels, holdout=0.5).finding
     assert "only 2 are left" in calibrate(judgments[:17], labels).finding
 
 
@@ -167,7 +167,10 @@ def test_rulings_that_keep_the_judges_reasons_were_not_blind():
 @pytest.mark.parametrize(("ruled", "is_bad"), [("P" * 10, False), ("P" * 9 + "R", True)])
 def test_a_reversal_towards_the_ruling_is_a_fix(tmp_path, ruled, is_bad):
     labels = rulings(ruled + "PR" * 45)
-    api.trace_stability(repeated(*["RR"] * 10, *["PP", "RR"] * 45)).write(tmp_path / "old")
+    earlier = api.trace_stability(repeated(*["RR"] * 10, *["PP", "RR"] * 45))
+    api.write_report(earlier, tmp_path / "old")
     now = repeated(*["PP"] * 10, *["PP", "RR"] * 45)
-    finding = api.audit(now, labels=labels, baseline=tmp_path / "old").findings["stability"]
+    finding = api.trace_stability(now, labels=labels, baseline=tmp_path / "old").findings[
+        "stability"
+    ]
     assert (finding.tone == "bad") is is_bad

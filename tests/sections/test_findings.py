@@ -192,7 +192,7 @@ def test_a_judge_that_is_stably_wrong_does_not_open_well():
     ):
         finding = report.findings[report.lead]
         assert (finding.tone, report.exit_code) == ("warn", 0)
-        assert finding.notes[-1].startswith("Against the rulings: The ")
+        assert finding.notes[0].startswith("Against the rulings: The ")
 
 
 def test_a_shipping_judge_that_flips_does_not_open_well_under_a_stability_gate():
