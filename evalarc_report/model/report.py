@@ -103,6 +103,11 @@ class Section(Generic[R]):
     """For `verify` without inputs: the name, stated value and recounted value of each total that
     the rows of its saved file give."""
 
+    @property
+    def has_offers(self) -> bool:
+        """Whether it chooses for itself what the Overview says of it."""
+        return self.offers is not _nothing
+
 
 class Part(NamedTuple):
     """A section of one report."""
@@ -249,6 +254,10 @@ class Report:
         """Yield what one section presents in one place."""
         section, result, _ = self.parts[name]
         return (block for block in section.blocks(result, self) if place in block.places)
+
+    def has_news(self, name: str) -> bool:
+        """Return whether a section's headline belongs on the first screen, beside the opening's."""
+        return not self.findings[name].quiet and name not in self.findings[self.lead].sums_up
 
     def kind_of(self, warning: Notice) -> Literal["Doubt", "Accepted", "Warning"]:
         """Return what to call a warning where it is shown."""

@@ -66,6 +66,10 @@ class Finding(NamedTuple):
     """The headline itself says that the evidence settles nothing."""
     confirmed: bool = True
     """False where the interval reaches across the bar. The finding is then shown in amber."""
+    quiet: bool = False
+    """It found nothing, and nobody asked it to look, so the first screen leaves it out."""
+    sums_up: Collection[str] = ()
+    """The sections that it speaks for, whose own headlines the first screen leaves out."""
 
 
 class Offer(NamedTuple):

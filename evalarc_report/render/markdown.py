@@ -7,6 +7,7 @@ a backslash does not stop those. They leave code spans alone, so code spans are 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -40,6 +41,7 @@ _ORDINARY = re.compile(r"([+-](?=\d))?[^\W_]+([.,'/_-][^\W_]+)*%?")
 # Ordinary in shape, but linked all the same: a web address, a tracker's key, a commit.
 _LINKED = re.compile(r"(?i:www\.|gh-\d|\b[0-9a-f]{7,}\b)|\b[A-Z][A-Z0-9_]+-\d")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_WORST_ROWS_IN_VIEW = 3
 _BLOCK_OVERHEAD = 200
 """Room for a block's fold and for the line that counts its dropped rows."""
 
@@ -56,24 +58,24 @@ class Passage(NamedTuple):
 
 
 def summary(report: Report) -> str:
-    """Return the summary, within `BUDGET_BYTES`. Only whole rows are dropped, and those counted."""
-    pieces = list(_opening(report))
-    for name in report.sections:
-        if name != report.lead:
-            title = report.parts[name].section.title
-            pieces.append(Passage(f"### {prose(title)}\n\n{_headline(report, name)}"))
-        pieces.append(bullets([prose(note) for note in report.findings[name].notes], "note"))
-        # The gates and warnings go above the first list of rows, which may be long.
-        notices = _gates_and_warnings(report) if name == report.lead else iter(())
-        for block in report.blocks(name, "summary"):
-            if isinstance(block, RowList):
-                pieces += notices
-            pieces += _drawn(block, report.options.report_url)
-        pieces += notices
-    read = " ".join(prose(line, 600) for line in how_it_was_read(report))
-    pieces.append(Passage(f"<sub>{read}</sub>"))
+    """Return the summary, within `BUDGET_BYTES`. Only whole rows are dropped, and those counted.
+
+    The opening section is in view, and each of the others is folded under its title.
+    """
+    url = report.options.report_url
+    pieces = [*_opening(report), _notes(report, report.lead)]
+    notices = _gates_and_warnings(report)
+    for block in report.blocks(report.lead, "summary"):
+        if isinstance(block, RowList | Folds):
+            pieces += notices  # They go above the first thing that may be long.
+        pieces += _drawn(block, url)
+    pieces += notices
+    for name in report.sections[1:]:
+        pieces += _other_section(report, name)
+    read = [prose(line, 600) for line in how_it_was_read(report)]
     if report.any_grid is not None:
-        pieces.append(Passage(f"<sub>{_CAUTION}</sub>"))
+        read.append(_CAUTION)
+    pieces += _folded("What was read", [Passage(" ".join(read))])
     return document(pieces, BUDGET_BYTES)
 
 
@@ -91,6 +93,32 @@ def _opening(report: Report) -> Iterator[Passage]:
     yield Passage(" · ".join(parts))
     if url := report.options.report_url:
         yield Passage("", [link("Open the full report", url)], 1, "link")
+
+
+def _notes(report: Report, name: str) -> Passage:
+    return bullets([prose(note) for note in report.findings[name].notes], "note")
+
+
+def _other_section(report: Report, name: str) -> Iterator[Passage]:
+    """Fold a section. Its headline stays in view if the opening has not already said as much."""
+    title = report.parts[name].section.title
+    heading = Passage(f"### {prose(title)}\n\n{_headline(report, name)}")
+    inner = [_notes(report, name)]
+    for block in report.blocks(name, "summary"):
+        inner += _drawn(block, report.options.report_url, is_folded=True)
+    if report.has_news(name):
+        yield heading
+        yield from _folded("Details", inner)
+    else:
+        yield from _folded(title, [heading, *inner])
+
+
+def _folded(title: str, inner: Sequence[Passage]) -> Iterator[Passage]:
+    """Put passages behind one disclosure. The title is HTML, so it must not be imported text."""
+    if any(each.head or each.total for each in inner):
+        yield Passage(f"<details><summary>{escape(title)}</summary>")
+        yield from (each._replace(unfolded=None) for each in inner)
+        yield Passage("</details>")
 
 
 def _headline(report: Report, name: str) -> str:
@@ -112,7 +140,7 @@ def _gates_and_warnings(report: Report) -> Iterator[Passage]:
             yield bullets([f"{prose(w.message)} ({code(w.code)})" for w in own], "warning")
 
 
-def _drawn(block: Block, url: str | None) -> Iterator[Passage]:
+def _drawn(block: Block, url: str | None, is_folded: bool = False) -> Iterator[Passage]:
     match block:
         case Paragraph():
             yield Passage("", [_text(block.text, url)], 1, "paragraph")
@@ -130,11 +158,15 @@ def _drawn(block: Block, url: str | None) -> Iterator[Passage]:
             yield from _drawn(block.as_table(), url)
         case RowList():
             if block.worst:
-                yield from _drawn(block.worst, url)
+                for each in _drawn(block.worst, url):
+                    yield each._replace(unfolded=_WORST_ROWS_IN_VIEW)
         case Folds():
             for title, inner in block.items.items():
-                yield Passage(f"**{prose(title, 200)}**")
-                yield from (piece for each in inner for piece in _drawn(each, url))
+                pieces = [piece for each in inner for piece in _drawn(each, url, is_folded=True)]
+                if is_folded or prose(title, 200) != title:
+                    yield from (Passage(f"**{prose(title, 200)}**"), *pieces)
+                else:
+                    yield from _folded(title, pieces)
         case _:
             raise TypeError(f"the summary cannot draw {block!r}")
 

@@ -23,18 +23,28 @@ _WIDEST_CELL = 44
 
 
 def lines(report: Report) -> Iterator[str]:
-    """Yield every section's answer, with notes for the leading one and any with a baseline."""
+    """Yield the opening answer in full, then what the other sections add, then what was read."""
     if report.provenance == "synthetic":
         yield "SYNTHETIC data"
     for name in report.sections:
-        finding = report.findings[name]
-        yield f"{report.parts[name].section.title}: {finding.headline}"
+        finding, title = report.findings[name], report.parts[name].section.title
+        if name != report.lead and not report.has_news(name):
+            continue
+        yield finding.headline if finding.sums_up else f"{title}: {finding.headline}"
         if name == report.lead or name in report.supplements.baselines:
             yield from (f"  {note}" for note in finding.notes)
         for block in report.blocks(name, "terminal"):
+            if finding.sums_up and not _is_a_command(block):
+                yield ""
             yield from (f"  {line}".rstrip() for line in _drawn(block))
+        if finding.sums_up:
+            yield ""
     yield from (f"Met: {gate.name}: {gate.reason}" for gate in report.gates if not gate.exit_code)
     yield from how_it_was_read(report)
+
+
+def _is_a_command(block: Block) -> bool:
+    return isinstance(block, Paragraph) and [span.style for span in spans(block.text)] == ["code"]
 
 
 def _drawn(block: Block) -> Iterator[str]:

@@ -20,8 +20,9 @@ from evalarc_report.cli import console
 @pytest.mark.parametrize(
     "given", [CONTROLS, [str(path) for path in CONTROLS], CONTROLS[0].parent], ids=type
 )
-def test_the_api_writes_what_the_command_writes(desk, given):
-    printed = desk.built(*CONTROLS).json
+def test_the_api_writes_what_the_command_writes(desk, given, monkeypatch):
+    monkeypatch.chdir(desk.folder)
+    printed = desk.built(*([given] if isinstance(given, Path) else given)).json
     report = api.trace_stability(given)
     page = api.write_report(report, desk.folder / "api")
     assert page == desk.folder / "api" / "index.html"

@@ -46,9 +46,9 @@ def test_the_documented_section_is_in_the_page_json_summary_and_junit(register, 
     assert page.css_first("#sizes h2").text() == "There are 5 targets."
     assert page.css_first('[data-fact="sizes.targets"]').text() == "5"
     assert "Sizes" in [link.text() for link in page.css("nav a")]
-    assert "### Sizes\n\n✅ There are 5 targets.\n\n**5** targets in all" in (
-        out / "summary.md"
-    ).read_text("utf-8")
+    summary = (out / "summary.md").read_text("utf-8")
+    assert "### Sizes\n\n✅ There are 5 targets." in summary
+    assert "**5** targets in all" in summary
     case = ElementTree.parse(junit).find(".//testcase[@classname='sizes']")
     assert case.get("name") == "any target"
     assert cli("verify", out).code == 0

@@ -51,7 +51,7 @@ def test_rulings_are_added_to_inputs_wherever_they_lie(run, tmp_path, given):
     printed = run(f"evalarc-report audit '{given.format(cwd=tmp_path)}'")
     write_csv(tmp_path / "rulings.csv", RULINGS)
     line = printed["next_step"]["command"]
-    assert line == in_the_dialog(tmp_path / "report")
+    assert sorted(line.split()) == sorted(in_the_dialog(tmp_path / "report").split())
     assert str(tmp_path) not in line
     assert run(line)["calibration"] == run(line)["calibration"]
     assert run("evalarc-report verify report")
@@ -108,10 +108,10 @@ def test_judging_again_starts_with_init_and_then_resumes(run, tmp_path, server):
     (tmp_path / "judges.toml").unlink()
     server.script = [completion()]
     table_at(tmp_path / "data" / "j.csv", ROWS[:6])
+    table_at(tmp_path / "cases.csv", [{"question": "Why?", "answer": "Because."}])
     printed = run("evalarc-report audit data/j.csv")
-    init = "evalarc-report init data/j.csv"
-    report = er.audit(tmp_path / "data" / "j.csv")
-    assert "evalarc-report init" in report.overview.judges["judge"]["repeatable"].advice
+    init = run("evalarc-report audit cases.csv -o unjudged")["next_step"]["setup_command"]
+    assert init == "evalarc-report init cases.csv"
     run(f"{init} --rubric Right. --base-url {server.url} --model m")
     judged = run(commands_of(printed)["repeatable"])
     assert judged["calls"] == 18

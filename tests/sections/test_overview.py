@@ -47,7 +47,7 @@ def test_a_folder_that_judge_wrote_is_resumed_in_place(desk):
 def test_a_steady_judge_that_is_wrong_is_repeatable_and_not_accurate():
     report = er.audit(repeated(*STEADY), labels=rulings("PPRR" * 10))
     assert answers(report) == ["yes", "no", "not_measured", "yes"]
-    assert report.finding.startswith("The judge repeats itself, but does not agree with you.")
+    assert report.finding.startswith("The judge does not agree with your labels well enough")
     assert (report.exit_code, report.findings["overview"].tone) == (0, "bad")
 
 
@@ -59,7 +59,7 @@ def test_repeatable_is_within_the_limit_on_every_evaluator(flips, most, answer):
     rows += repeated(*STEADY * 5, evaluator="facts")
     report = er.audit(rows, max_flip_chance=most)
     assert answers(report)[0] == answer
-    assert "on tone" in report.overview.judges["judge"]["repeatable"].sentence
+    assert "On tone" in report.overview.judges["judge"]["repeatable"].sentence
 
 
 @pytest.mark.parametrize(
@@ -82,9 +82,12 @@ def test_a_yes_says_what_it_does_not_cover():
     answer = er.audit(rows, labels=rulings("PR" * 19 + "PP", "a")).overview.judges["judge"][
         "accurate"
     ]
-    assert (answer.answer, answer.sentence.endswith("no ruling covers b.")) == ("yes", True)
+    assert (answer.answer, answer.sentence.endswith("You have labelled nothing on b.")) == (
+        "yes",
+        True,
+    )
     answer = er.audit(repeated("PP")).overview.judges["judge"]["repeatable"]
-    assert answer.sentence == "It flipped on 0 of 1 target, though so few allow up to 79.3%."
+    assert (answer.words, "could be 0% to 79.3%" in answer.sentence) == ("Probably", True)
 
 
 def test_no_panel_is_convened_unless_asked():
@@ -98,11 +101,11 @@ def test_the_headline_does_not_grow_with_the_judges():
             [r for j in range(judges) for r in repeated(*STEADY, judge=f"j{j}")]
         ).finding
 
-    assert headline(3) == "Of 3 judges, all repeat themselves. Accuracy and bias are not measured."
+    assert headline(3).startswith("Do not rely on any of the 3 judges yet")
     assert headline(30) == headline(3).replace("3", "30")
 
 
-def test_the_page_the_summary_and_the_terminal_open_with_the_table(tmp_path):
+def test_the_page_the_summary_and_the_terminal_give_the_four_answers(tmp_path):
     report = er.audit(repeated("PPR", *STEADY, judge="<b>j</b>"))
     page = LexborHTMLParser(er.write_report(report, tmp_path / "out").read_text("utf-8"))
     assert page.css_first("main > section").id == "overview"
@@ -111,10 +114,8 @@ def test_the_page_the_summary_and_the_terminal_open_with_the_table(tmp_path):
     assert "filter=disagreement" in cells[0].css_first("a").attributes["href"]
     assert page.css_first("#overview tbody th b").text() == "<b>j</b>"
     summary = (tmp_path / "out" / "summary.md").read_text("utf-8")
-    assert next(x for x in summary.splitlines() if x.startswith("|")).startswith(
-        "| Judge | Does it say"
-    )
-    assert terminal_lines(report)[2].split() == ["<b>j</b>", "Yes", *["Not", "measured"] * 2, "Yes"]
+    assert "Does it agree with you? **Not measured.**" in summary
+    assert any("Does it agree with you? Not measured." in line for line in terminal_lines(report))
 
 
 def test_at_temperature_0_llama_is_repeatable_and_not_accurate(corpus):

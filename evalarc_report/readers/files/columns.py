@@ -78,6 +78,12 @@ class FieldNames(NamedTuple):
                 located[field] = fitting[0]
         return located
 
+    def _is_obvious(self, field: str, name: str) -> bool:
+        """Whether the header has the field's own name, or a usual one that no one would doubt."""
+        if field in ("case_id", "input", "output"):
+            return header_key(name) in self.names(field)
+        return header_key(name) == field
+
     def mention(
         self, used: Iterable[tuple[str, str]], chosen: Collection[str], context: Context
     ) -> None:
@@ -85,7 +91,7 @@ class FieldNames(NamedTuple):
         matched = [
             f"{quoted(name)} as {field}"
             for field, name in used
-            if field not in chosen and header_key(name) != field
+            if field not in chosen and not self._is_obvious(field, name)
         ]
         if matched:
             advice = advise(f"`{self.option}` chooses otherwise.")

@@ -252,8 +252,8 @@ def kappa_words(score: Score, options: Options) -> str:
     return f" ({words})"
 
 
-def caveats(report: Report, name: str) -> Iterator[str]:
-    """Say what else a reader of this judge's decision must know."""
+def caveats(report: Report, name: str, up_to: Tier = "unsupervised") -> Iterator[str]:
+    """Say what else a reader of this judge's decision must know, about tiers up to this one."""
     calibration, options = report.calibration, report.options
     assert calibration is not None
     judge = calibration.judges[name]
@@ -267,6 +267,8 @@ def caveats(report: Report, name: str) -> Iterator[str]:
         if score.runs_straddle_bar:
             by_run = [tier_of(k, options) for k in score.kappa_by_run.values() if k is not None]
             best = max(by_run, key=RANK.__getitem__) if "blocked" not in by_run else "ships"
+            if RANK[best] > RANK[up_to]:
+                continue
             reaching = sum(RANK[each] >= RANK[best] for each in by_run)
             does = "ship" if best == "ships" else "run unsupervised"
             yield (

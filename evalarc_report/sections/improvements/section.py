@@ -102,7 +102,7 @@ def _offers(improvements: Improvements, report: Report) -> Iterator[Offer]:
     """Offer each judge's most needed option to the first screen."""
     for judge, own in grouped(_helped(improvements, report), lambda each: each[0].judge).items():
         series, best = own[0]
-        mends = not RANK[_score(series, report).tier]
+        mends = not RANK[_score(series, report).tier] and best.kappa >= report.options.ship_at
         words, command = _advice(series, best, report), _command(best, report)
         yield Offer(words, judge, Link("improvements"), command, mends)
 

@@ -1,21 +1,22 @@
 """The four answers for one judge. Each is read off another section, and gives way to a doubt."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from evalarc_report.formatting import clipped, counted, listed, percent
+from evalarc_report.formatting import capital, clipped, counted, listed, percent, value_text
+from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.command import init_for, judge_again, rulings_file, with_new_rulings
-from evalarc_report.model.doubt import Doubt, standing
+from evalarc_report.model.doubt import Doubt, can_cause, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.sections.calibration import wording
+from evalarc_report.sections.calibration.types import JudgeScore, Score
 from evalarc_report.sections.overview.types import Answer, Key, Verdict
-from evalarc_report.sections.probes.types import Probes
+from evalarc_report.sections.probes.types import Conclusion, Probes
 from evalarc_report.sections.scores import wording as scores_wording
-from evalarc_report.sections.slices import wording as slices_wording
 from evalarc_report.sections.stability.types import Stability, Summary
+from evalarc_report.stats.certainty import confirms
 
-_FEW_TARGETS = 20
 _BY_DECISION: dict[str, Verdict] = {"unsupervised": "yes", "ships": "yes", "blocked": "no"}
 DEFAULT_LIMIT = 0.05
 """For flip chance and the share missing, where no option gives one."""
@@ -24,11 +25,14 @@ DEFAULT_LIMIT = 0.05
 def answers(judge: str, report: Report) -> dict[Key, Answer]:
     """Answer each of the four questions about one judge."""
     if nothing_is_judged(report):
-        return _before_judging(report)
+        answer = _to_judge("Nothing is judged yet.", "judge the cases", report, probed=True)
+        return dict.fromkeys(_ANSWERS, answer)
     found = {}
     for key, answer_of in _ANSWERS.items():
         answer = answer_of(judge, report)
         doubts = standing(report.doubts, key, [judge])
+        if answer.answer == "no":
+            doubts = can_cause(doubts)
         measured = answer.answer != "not_measured" or answer.needs_rule
         if doubts and measured:
             answer = _doubted(answer, doubts[0], report)
@@ -39,12 +43,6 @@ def answers(judge: str, report: Report) -> dict[Key, Answer]:
 def nothing_is_judged(report: Report) -> bool:
     """Return whether the inputs are cases alone, given so that they can be ruled on."""
     return all(each.format == "cases" for each in report.inputs if each.role == "judgments")
-
-
-def _before_judging(report: Report) -> dict[Key, Answer]:
-    command, advice = _judge_again(report, "judge the cases", probed=True)
-    answer = Answer("not_measured", "Nothing is judged yet.", None, command, advice)
-    return dict.fromkeys(_ANSWERS, answer)
 
 
 def _doubted(answer: Answer, doubt: Doubt, report: Report) -> Answer:
@@ -62,12 +60,28 @@ def _summaries(judge: str, report: Report) -> dict[Series, Summary]:
     return {s: own for s, own in summaries if s.judge == judge and own.required_targets}
 
 
-def _rows(judge: str, report: Report, wanted: str) -> Link:
-    return Link("stability" if report.stability else "overview", {"judge": judge, "filter": wanted})
+def _rows(
+    judge: str, report: Report, wanted: str, series: Series | None = None, among: int = 1
+) -> Link:
+    """Link to a judge's rows, on one evaluator if it has several."""
+    query = {"judge": judge, "filter": wanted}
+    if series is not None and among > 1:
+        query["evaluator"] = series.evaluator
+    if report.stability is not None:
+        return Link("stability", query)
+    if report.calibration is not None:  # Its list is the only one, and has other filters.
+        return Link("calibration", {**query, "filter": "all"})
+    return Link("overview", query)
 
 
-def _on(series: Series, among: int) -> str:
-    return f" on {clipped(series.evaluator, 30)}" if among > 1 else ""
+def _on(series: Series, among: int, report: Report) -> str:
+    """Start a sentence with the cases that it counts, where that is not plain."""
+    parts = []
+    if among > 1:
+        parts.append(f"on {clipped(series.evaluator, 30)}")
+    if report.calibration and report.calibration.has_holdout:
+        parts.append("over all cases")
+    return "".join(f"{part}, " for part in parts)
 
 
 def _limit(given: float | None) -> float:
@@ -76,32 +90,53 @@ def _limit(given: float | None) -> float:
     return given
 
 
-def _against(share: float, limit: float) -> tuple[Verdict, str]:
-    """Answer by a share that should stay within a limit, and say which side of it the share is."""
-    if share > limit:
-        return "no", f"above {percent(limit)}"
-    return "yes", f"within {percent(limit)}"
+def _is_confirmed(shares: Iterable[tuple[float | None, Interval | None]], limit: float) -> bool:
+    """A no is confirmed by any one share that is clearly over the limit, and a yes only by all."""
+    over: list[bool] = []
+    within: list[bool] = []
+    for share, interval in shares:
+        (over if (share or 0) > limit else within).append(confirms(interval, limit))
+    return any(over) if over else all(within)
 
 
-def _judge_again(report: Report, purpose: str, probed: bool) -> tuple[str | None, str]:
-    """Return the command that judges the cases again, and advice that says what it needs."""
+def _beside_limit(interval: Interval | None, limit: float, confirmed: bool) -> str:
+    """Name the limit, and the interval too where it leaves the answer open."""
+    if confirmed or interval is None:
+        return f"(limit {percent(limit)})"
+    low, high = (percent(end, [limit]) for end in interval)
+    return f"(limit {percent(limit)}; the true rate could be {low} to {high})"
+
+
+def _to_judge(sentence: str, purpose: str, report: Report, probed: bool) -> Answer:
+    """Answer "not measured", with the commands that would measure it, or what they lack."""
     command = judge_again(report, probed)
     if command is None:
-        need = "we need the answers that were judged. Add an output column and run this again."
-        return None, f"To {purpose} {need}"
-    if init := init_for(report):
-        setup = f"If you have no judges.toml yet, {init} asks about your judge and writes one."
-        return command, f"{setup} Then, to {purpose}, run:"
-    return command, f"To {purpose}, run:"
+        advice = (
+            f"To {purpose} we need the answers that were judged. Add an output column and run "
+            "this again."
+        )
+        return Answer("not_measured", sentence, advice=advice)
+    setup = init_for(report)
+    advice = f"To {purpose}, run this command."
+    if setup:
+        advice = (
+            f"To {purpose}, run these commands. The first asks about your judge and writes "
+            "judges.toml; skip it if you have that file."
+        )
+    return Answer("not_measured", sentence, None, command, advice, setup_command=setup)
 
 
 def _repeatable(judge: str, report: Report) -> Answer:
     summaries = _summaries(judge, report)
     if all(len(s.runs) < 2 or not own.assessed_judgments for s, own in summaries.items()):
         ran = any(own.assessed_judgments for own in summaries.values())
-        sentence = "It ran once on each case." if ran else "It gave no verdict."
-        step = _judge_again(report, "judge the same answers again", probed=False)
-        return Answer("not_measured", sentence, None, *step)
+        sentence = "It judged each answer only once." if ran else "It gave no verdict."
+        answer = _to_judge(sentence, "have us ask it", report, probed=False)
+        advice = (
+            "Run your judge on the same answers twice more, and give us all the runs, to see "
+            f"whether it repeats itself. {answer.advice if answer.command else ''}"
+        )
+        return answer._replace(advice=advice.strip())
     scored = [series for series in summaries if series.pass_rule.by_score]
     if len(scored) == len(summaries):
         return _without_rule("repeatable", judge, report)
@@ -134,28 +169,54 @@ def _no_rule_for(series: Sequence[Series]) -> str:
 
 
 def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> Answer:
+    """Answer by the evaluator on which two runs differ most often."""
     limit = _limit(report.options.max_flip_chance)
-    series, worst = max(summaries.items(), key=lambda item: item[1].flip_chance or 0)
-    link = _rows(judge, report, "disagreement" if worst.flips else "all")
+    series = max(summaries, key=lambda s: _worst_first(*_flip_share(summaries[s]), limit))
+    worst = summaries[series]
     chance = worst.flip_chance or 0
     undefined = [s for s, own in summaries.items() if own.flip_chance is None]
     if undefined and chance <= limit:
-        sentence = f"No target{_on(undefined[0], len(summaries))} has two verdicts to compare."
-        advice = "Judge the failed ones again."
+        where = _on(undefined[0], len(summaries), report)
+        sentence = capital(f"{where}no answer has two verdicts to compare.")
+        advice = "Judge again the answers on which the judge returned no verdict."
         return Answer("unclear", sentence, _rows(judge, report, "incomplete"), advice=advice)
-    flipped = sum(own.flips for own in summaries.values())
-    compared = counted(sum(own.comparable_targets for own in summaries.values()), "target")
-    verdict, stated = _against(chance, limit)
-    if not flipped and worst.flip_chance_interval and worst.comparable_targets < _FEW_TARGETS:
-        most = percent(worst.flip_chance_interval[1])
-        sentence = f"It flipped on 0 of {compared}, though so few allow up to {most}."
-        return Answer("yes", sentence, link)
-    if not flipped:
-        return Answer("yes", f"It flipped on 0 of {compared}: a flip chance {stated}.", link)
-    where = f"{percent(chance, [limit])}{_on(series, len(summaries))}"
-    sentence = f"It flipped on {flipped:,} of {compared}; flip chance is {where}, {stated}."
-    advice = "Read the targets that flipped, and settle in the rubric what leaves them open."
-    return Answer(verdict, sentence, link, advice=advice)
+    confirmed = _is_confirmed(map(_flip_share, summaries.values()), limit)
+    beside = _beside_limit(worst.flip_chance_interval, limit, confirmed)
+    compared = counted(worst.comparable_targets, "answer")
+    sentence = f"it gave the same verdict every time on all {compared} {beside}."
+    if worst.flips:
+        sentence = (
+            f"asked twice about the same answer, it gives two different verdicts "
+            f"{percent(chance, [limit])} of the time {beside}. That happened on {worst.flips:,} "
+            f"of {compared}."
+        )
+    elif confirmed:
+        sentence = f"it gave the same verdict every time on all {compared}."
+    sentence = capital(_on(series, len(summaries), report) + sentence)
+    link = _rows(judge, report, "disagreement" if worst.flips else "all", series, len(summaries))
+    if chance <= limit:
+        advice = "To be sure that it repeats itself, judge more cases several times each."
+        return Answer("yes", sentence, link, advice=advice, confirmed=confirmed)
+    advice = "Read the answers on which it changed its verdict, and make the rubric decide them."
+    return Answer("no", sentence, link, advice=advice, confirmed=confirmed)
+
+
+def _flip_share(summary: Summary) -> tuple[float | None, Interval | None]:
+    return summary.flip_chance, summary.flip_chance_interval
+
+
+def _missing_share(summary: Summary) -> tuple[float | None, Interval | None]:
+    return summary.missing_share, summary.missing_share_interval
+
+
+def _worst_first(
+    share: float | None, interval: Interval | None, limit: float
+) -> tuple[bool, float]:
+    """Rank evaluators so that the highest is the one that decides how sure the answer is."""
+    low, high = interval or (0, 0)
+    if (share or 0) > limit:
+        return True, low
+    return False, high
 
 
 def _accurate(judge: str, report: Report) -> Answer:
@@ -164,47 +225,93 @@ def _accurate(judge: str, report: Report) -> Answer:
     if score is None or not (score.by_evaluator or standing(report.doubts, "accurate", [judge])):
         if _ruleless("accurate", judge, report):
             return _without_rule("accurate", judge, report)
-        return Answer(
-            "not_measured",
-            "No ruling applies to its cases." if score else "There are no rulings yet.",
-            command=with_new_rulings(report),
-            advice=(
-                f"Rule on {report.options.min_labels} or more cases drawn at random, with Rule on "
-                f"cases in the page, and save {rulings_file(report)}. Then run this."
-            ),
-        )
-    where, weakest = wording.weakest(score)
-    query = {"judge": judge}
-    for name, part in score.by_evaluator.items():
-        if where and part is weakest:
-            query["evaluator"] = name
-    link = Link("calibration", query)
+        return _unlabelled(report, has_labels=score is not None)
+    assert calibration is not None
+    verdict = _BY_DECISION.get(score.decision, "unclear")
     sentence = wording.sentence_of(report, judge)
+    if verdict != "unclear":
+        sentence = _agreement(score, report)
     own = [series.evaluator for series in report.judgments.series if series.judge == judge]
     ruleless = _ruleless("accurate", judge, report)
     covered = {*score.by_evaluator, *(series.evaluator for series in ruleless)}
     if unruled := [name for name in own if name not in covered]:
-        sentence = f"{sentence.removesuffix('.')}; no ruling covers {listed(unruled, 2)}."
-    sentence += _no_rule_for(ruleless)
+        sentence += f" You have labelled nothing on {listed(unruled, 2)}."
+    query = _query(judge, score, _deciding(score)[1] if verdict != "unclear" else score)
+    _, weakest = wording.weakest(score)
+    to_read = {**_query(judge, score, weakest), "filter": _commonest_error(weakest)}
     advice = wording.next_step(report, judge) or ""
-    if calibration and score.decision == "blocked":
-        if wording.rubric_first(calibration, score, report.options):
-            differing = Link("calibration", {"judge": judge, "filter": "annotators_differ"})
-            return Answer("no", sentence, link, advice=advice, advice_link=differing)
-        if weakness := weakest_slice(judge, report):
-            advice = f"{weakness[0]} Read those, and say in the prompt how to judge them."
-            return Answer("no", sentence, link, advice=advice, advice_link=weakness[1])
-    return Answer(_BY_DECISION.get(score.decision, "unclear"), sentence, link, advice=advice)
+    if calibration.has_holdout and verdict == "no" and "test set" not in advice:
+        advice += " Those are outside the test set, whose cases stay hidden."
+    counted_rows = {**query, "filter": "held_out"} if calibration.has_holdout else query
+    return Answer(
+        verdict,
+        sentence + _no_rule_for(ruleless),
+        Link("calibration", counted_rows),
+        advice=advice,
+        advice_link=Link("calibration", to_read),
+        confirmed=None if verdict == "unclear" else wording.is_confirmed(score),
+    )
 
 
-def weakest_slice(judge: str | None, report: Report) -> tuple[str, Link] | None:
-    """Return the slice that stands out most, of one judge or of any, in a sentence."""
-    slices = report.result("slices")
-    for standout in slices.standouts if slices else ():
-        if judge in (None, standout.slice.series.judge):
-            link = slices_wording.link(standout.slice, standout.measure)
-            return slices_wording.sentence(standout, slices), link
-    return None
+def _query(judge: str, whole: JudgeScore, part: Score) -> dict[str, str]:
+    """Narrow the list to a judge, and to one of its evaluators if `part` is that one's score."""
+    query = {"judge": judge}
+    for name, score in whole.by_evaluator.items():
+        if score is part and len(whole.by_evaluator) > 1:
+            query["evaluator"] = name
+    return query
+
+
+def _agreement(judge: JudgeScore, report: Report) -> str:
+    """Say what a judge gets wrong, and then its kappa, on the evaluator that decides the answer."""
+    where, score = _deciding(judge)
+    options = report.options
+    start = ["in the test set"] if judge.dev else []
+    start += [where.strip()] if where else []
+    does = wording.behaviour(score, wording.nouns_of(report.judgments))
+    sentence = capital(", ".join([*start, f"it {does}."]))
+    if score.kappa is None or score.kappa_interval is None:
+        return sentence
+    kappa, low, high = (
+        wording.kappa_text(x, options) for x in (score.kappa, *score.kappa_interval)
+    )
+    return (
+        f"{sentence} Its agreement beyond chance (kappa) is {kappa}, with a 95% interval of {low} "
+        f"to {high}; it needs {value_text(options.ship_at)}."
+    )
+
+
+def _deciding(judge: JudgeScore) -> tuple[str, Score]:
+    """Return the evaluator that most clearly fails, or else the one that least clearly ships."""
+    scores = judge.by_evaluator
+    blocked = wording.blocked_on(judge)
+
+    def end(name: str) -> float:
+        low, high = scores[name].kappa_interval or (0, 0)
+        return high if blocked else low
+
+    name = min(blocked or scores, key=end)
+    return wording.on(name, judge), scores[name]
+
+
+def _commonest_error(score: Score) -> str:
+    """Name the filter of the rows that the advice to a judge that fails asks the user to read."""
+    listed_one_by_one = score.dev or score
+    wrong_passes, wrong_rejects = listed_one_by_one.fp, listed_one_by_one.fn
+    if not wrong_passes and not wrong_rejects:
+        return "disagreement"
+    return "fp" if (wrong_passes or 0) >= (wrong_rejects or 0) else "fn"
+
+
+def _unlabelled(report: Report, has_labels: bool) -> Answer:
+    sentence = "You have not labelled any answers yet, so there is nothing to check it against."
+    if has_labels:
+        sentence = "None of your labels is about an answer that it judged."
+    advice = (
+        f"Label {report.options.min_labels} or more random cases yourself: press Rule on cases in "
+        f"the page, save {rulings_file(report)}, and then run this command."
+    )
+    return Answer("not_measured", sentence, None, with_new_rulings(report), advice)
 
 
 def _unbiased(judge: str, report: Report) -> Answer:
@@ -212,51 +319,78 @@ def _unbiased(judge: str, report: Report) -> Answer:
     found = probes.by_judge.get(judge) if probes else None
     if not found and _ruleless("unbiased", judge, report):
         return _without_rule("unbiased", judge, report)
-    if not found:
-        step = _judge_again(report, "test for bias", probed=True)
-        return Answer("not_measured", "No case was shown another way.", None, *step)
-    worst, link = found[0], Link("probes", {"judge": judge})
-    several = len({each.evaluator for each in found}) > 1
-    if several and worst.tone != "good":
-        link = Link("probes", {"judge": judge, "evaluator": worst.evaluator})
+    if probes is None or not found:
+        sentence = "It has not been shown the same answers in another form, such as padded."
+        return _to_judge(sentence, "test for bias", report, probed=True)
+    worst = found[0]
+    if judge in probes.only_controls and worst.tone != "bad":
+        sentence = "It was only shown answers that must fail, which cannot reveal a bias."
+        answer = _to_judge(sentence, "test for bias", report, probed=True)
+        return answer._replace(link=Link("probes", {"judge": judge}))
+    if worst.tone == "good":
+        return _no_bias_found(judge, probes)
     sentence = f"It {worst.words}."
-    if several:
-        sentence = f"On {clipped(worst.evaluator, 30)} it {worst.words}."
-    if worst.tone == "bad":
-        advice = "Read the verdicts that changed, and say in the prompt what must not count."
-        return Answer("no", sentence, link, advice=advice)
+    if len({each.evaluator for each in found}) > 1:
+        sentence = f"On {clipped(worst.evaluator, 30)}, it {worst.words}."
     if worst.tone == "warn":
-        return Answer("unclear", sentence, link, advice="Probe more cases, with repeats.")
-    targets = counted(max(each.n for each in found), "target")
-    names = len({each.probe for each in found})
-    sentence = f"It passes {names} of {counted(names, 'probe')}, on up to {targets}"
-    if all(each.finding == "alert" for each in found):
-        sentence += "; only controls were tried"
-    if probes and (untested := probes.unprobed_evaluators.get(judge)):
-        sentence += f"; none tests {listed(untested, 2)}"
-    return Answer("yes", f"{sentence}.", link)
+        advice = "To settle whether it is biased, test more cases, and judge each several times."
+        return Answer("unclear", sentence, _probe_rows(judge, worst, "all"), advice=advice)
+    advice = "Read the verdicts that the test changed, and say in the prompt what must not count."
+    if worst.finding == "blind":
+        advice = "Read the answers that it should have failed, and say in the prompt why they fail."
+    link = _probe_rows(judge, worst, "changed")
+    return Answer("no", sentence, link, advice=advice, confirmed=worst.confirmed)
+
+
+def _probe_rows(judge: str, conclusion: Conclusion, wanted: str) -> Link:
+    query = {"judge": judge, "evaluator": conclusion.evaluator, "filter": wanted}
+    if conclusion.probe is not None:
+        query["probe"] = conclusion.probe
+    return Link("probes", query)
+
+
+def _no_bias_found(judge: str, probes: Probes) -> Answer:
+    found = probes.by_judge[judge]
+    names = list(dict.fromkeys(each.probe for each in found if each.probe))
+    answers = counted(max(each.n for each in found), "answer")
+    sentence = f"It passed every test for bias ({listed(names, 4)}), on up to {answers}."
+    unsure = next((each for each in found if not each.confirmed), None)
+    if unsure:
+        sentence += f" It {unsure.words}."
+    if untested := probes.unprobed_evaluators.get(judge):
+        sentence += f" It was not tested on {listed(untested, 2)}."
+    link = _probe_rows(judge, unsure, "all") if unsure else Link("probes", {"judge": judge})
+    advice = "To be sure that it is not biased, test more cases."
+    return Answer("yes", sentence, link, advice=advice, confirmed=unsure is None)
 
 
 def _complete(judge: str, report: Report) -> Answer:
+    """Answer by the evaluator on which verdicts are missing most often."""
     summaries = _summaries(judge, report)
     if not summaries:
-        return Answer("unclear", "No target applies.", advice="Check the evaluators' levels.")
+        sentence = "Every case was marked as not applicable to it."
+        return Answer("unclear", sentence, advice="Check the evaluators' levels.")
     limit = _limit(report.options.max_missing)
-    expected = sum(own.expected_judgments for own in summaries.values())
-    assessed = sum(own.assessed_judgments for own in summaries.values())
-    if assessed == expected:
-        sentence = f"It gave {assessed:,} of {counted(expected, 'verdict')}."
-        return Answer("yes", sentence, _rows(judge, report, "all"))
-    series, worst = max(summaries.items(), key=lambda item: item[1].missing_share or 0)
-    share = worst.missing_share or 0
-    verdict, stated = _against(share, limit)
-    sentence = (
-        f"It gave {assessed:,} of {counted(expected, 'verdict')}; {percent(share, [limit])} are "
-        f"missing{_on(series, len(summaries))}, {stated}."
-    )
-    advice = "Read why those calls failed, and judge them again. A missing verdict is no reject."
-    link = _rows(judge, report, "incomplete")
-    return Answer(verdict, sentence, link, advice=advice)
+    series = max(summaries, key=lambda s: _worst_first(*_missing_share(summaries[s]), limit))
+    worst = summaries[series]
+    confirmed = _is_confirmed(map(_missing_share, summaries.values()), limit)
+    beside = _beside_limit(worst.missing_share_interval, limit, confirmed)
+    share, calls = worst.missing_share or 0, worst.expected_judgments
+    sentence = f"it returned a verdict on all {counted(calls, 'call')}."
+    if share:
+        sentence = (
+            f"it returned no verdict on {calls - worst.assessed_judgments:,} of "
+            f"{counted(calls, 'call')}, which is {percent(share, [limit])} {beside}."
+        )
+    elif not confirmed:
+        sentence += f" That is too few to show that failures stay rare {beside}."
+    sentence = capital(_on(series, len(summaries), report) + sentence)
+    link = _rows(judge, report, "incomplete" if share else "all", series, len(summaries))
+    if share <= limit:
+        advice = "To be sure that it seldom fails to return a verdict, judge more cases."
+        return Answer("yes", sentence, link, advice=advice, confirmed=confirmed)
+    advice = "Read why those calls failed, and run them again. A missing verdict is not a reject."
+    return Answer("no", sentence, link, advice=advice, confirmed=confirmed)
 
 
 _ANSWERS: dict[Key, Callable[[str, Report], Answer]] = {

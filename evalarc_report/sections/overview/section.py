@@ -1,13 +1,13 @@
-"""The Overview section: its headline, the one thing to do next, and what it presents."""
+"""The Overview section: the judges best first, the one thing to do next, and what it presents."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.base import Sentence
 from evalarc_report.model.blocks import (
-    EVERYWHERE,
+    SUMMARY,
     Block,
+    Folds,
     Paragraph,
     Place,
     RowList,
@@ -15,15 +15,23 @@ from evalarc_report.model.blocks import (
     Table,
     Template,
     Text,
-    Tone,
 )
 from evalarc_report.model.command import what_to_supply
 from evalarc_report.model.report import Report, Section
-from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
+from evalarc_report.model.section import Analysed, Check, CheckResult, Json, SectionFile
 from evalarc_report.sections import presenting, prompts
-from evalarc_report.sections.overview.answers import answers, nothing_is_judged, weakest_slice
-from evalarc_report.sections.overview.types import Answer, Key, NextStep, Overview, Verdict
-from evalarc_report.sections.presenting import joined
+from evalarc_report.sections.overview import notes
+from evalarc_report.sections.overview.answers import answers, nothing_is_judged
+from evalarc_report.sections.overview.headline import finding, name_of
+from evalarc_report.sections.overview.types import (
+    Answer,
+    Answers,
+    Key,
+    NextStep,
+    Note,
+    Overview,
+    Verdict,
+)
 from evalarc_report.sections.scores import wording as scores_wording
 from evalarc_report.sections.slices.wording import suggestion
 from evalarc_report.sections.stability import rows
@@ -35,32 +43,14 @@ _QUESTIONS: dict[Key, str] = {
     "unbiased": "Does it ignore what should not matter?",
     "complete": "Did it answer?",
 }
-_STYLES: dict[Verdict, tuple[str, Tone | None, CheckResult]] = {
-    "yes": ("Yes", "good", "passed"),
-    "no": ("No", "bad", "failure"),
-    "unclear": ("Unclear", "warn", "error"),
-    "not_measured": ("Not measured", None, "skipped"),
+_SHORT_QUESTIONS = ("Repeats itself?", "Agrees with you?", "Unbiased?", "Answers?")
+_RESULTS: dict[Verdict, CheckResult] = {
+    "yes": "passed",
+    "no": "failure",
+    "unclear": "error",
+    "not_measured": "skipped",
 }
-"""The words, the tone and the JUnit result of each answer."""
-_DOES: dict[Key, tuple[str, str]] = {
-    "repeatable": ("repeats itself", "repeat themselves"),
-    "accurate": ("agrees with you", "agree with you"),
-    "unbiased": ("passes its probes", "pass their probes"),
-    "complete": ("answers reliably", "answer reliably"),
-}
-_DOES_NOT: dict[Key, str] = {
-    "repeatable": "changes its mind",
-    "accurate": "does not agree with you",
-    "unbiased": "is swayed by what should not matter",
-    "complete": "often fails to answer",
-}
-_NOUNS: dict[Key, str] = {
-    "repeatable": "repeatability",
-    "accurate": "accuracy",
-    "unbiased": "bias",
-    "complete": "completeness",
-}
-_PRESSING: list[tuple[Key, Verdict]] = [
+_TO_MEND: list[tuple[Key, Verdict]] = [
     ("complete", "unclear"),
     ("complete", "no"),
     ("accurate", "unclear"),
@@ -69,20 +59,105 @@ _PRESSING: list[tuple[Key, Verdict]] = [
     ("unbiased", "no"),
     ("accurate", "no"),
     ("repeatable", "no"),
+]
+"""First make the evidence whole, then measure accuracy, then mend the judge."""
+_TO_MEASURE: list[tuple[Key, Verdict]] = [
     ("repeatable", "not_measured"),
     ("unbiased", "unclear"),
     ("unbiased", "not_measured"),
+    ("accurate", "yes"),
+    ("repeatable", "yes"),
+    ("unbiased", "yes"),
+    ("complete", "yes"),
 ]
-"""First make the evidence whole, then measure accuracy, then mend the judge, then measure more."""
+"""Once the caveats are dealt with too, measure what is open, and confirm what is only probable."""
 
 
 def _analyse(report: Report) -> Analysed[Overview]:
     names = dict.fromkeys(series.judge for series in report.judgments.series)
-    judges = {name: answers(name, report) for name in names}
-    return Analysed(Overview(judges, next_step(judges, report)))
+    found = {name: answers(name, report) for name in names}
+    ranked = sorted(found, key=lambda name: _merit(name, found[name], report), reverse=True)
+    judges = {name: found[name] for name in ranked}
+    best, step = ranked[0], _next_step(judges, report)
+    lines = [notes.pass_rate(best, judges[best], report), *notes.caveats(best, report)]
+    for offer in notes.offers(best, report):
+        if not step.words.endswith(offer.words):
+            lines.append(Note(offer.words, offer.link, offer.command))
+    return Analysed(Overview(judges, step, [line for line in lines if line is not None]))
 
 
-def _advice(sentence: str, command: str | None) -> Json:
+def _kappa(judge: str, report: Report) -> float:
+    """Return a judge's kappa, or less than any kappa if it has none."""
+    score = report.calibration.judges.get(judge) if report.calibration else None
+    if score is None or score.kappa is None:
+        return -2
+    return score.kappa
+
+
+def _merit(judge: str, own: Answers, report: Report) -> tuple[float, ...]:
+    """Rank a judge: one that ships with no fault, then any that ships, then by kappa."""
+    given = [answer.answer for answer in own.values()]
+    ships = own["accurate"].answer == "yes"
+    is_code = all(s.identity.deterministic for s in report.judgments.series if s.judge == judge)
+    trusted = ships and "no" not in given
+    return (
+        trusted,
+        ships,
+        _kappa(judge, report),
+        not is_code,
+        -given.count("no"),
+        given.count("yes"),
+    )
+
+
+def _next_step(judges: Mapping[str, Answers], report: Report) -> NextStep:
+    """Choose the one thing to do next, for the judge with the highest kappa, or else the best."""
+    judge = max(judges, key=lambda name: _kappa(name, report))
+    step = next(_steps(judge, judges[judge], report))._replace(judge=judge)
+    shared = all(any(a.advice == step.words for a in own.values()) for own in judges.values())
+    if len(judges) == 1 or (shared and step.link is None):
+        return step
+    return step._replace(words=f"Work on {name_of(judge)}. {step.words}")
+
+
+def _steps(judge: str, own: Answers, report: Report) -> Iterator[NextStep]:
+    """Yield what could be done about a judge, the most pressing first."""
+    for answer in own.values():
+        if answer.needs_rule and own["complete"].answer == "yes":
+            yield NextStep(answer.advice)
+    causes = [NextStep(c.advice, link=c.link) for c in notes.caveats(judge, report) if c.advice]
+    for key, verdict in _TO_MEND:
+        if own[key].answer != verdict:
+            continue
+        if (key, verdict) == ("accurate", "no"):
+            yield from (
+                NextStep(c.advice, link=c.link) for c in notes.unclear_rubric(judge, report)
+            )
+            offers = notes.offers(judge, report)
+            yield from (NextStep(o.words, o.command, o.link) for o in offers if o.mends)
+            yield from causes
+        yield _step_of(own[key])
+    yield from causes
+    for key, verdict in _TO_MEASURE:
+        if own[key].answer == verdict and not own[key].confirmed and own[key].advice:
+            yield _step_of(own[key])
+    if any(series.pass_rule.by_score for series in report.judgments.series):
+        yield NextStep(scores_wording.rule_advice(report.result("scores"), report))
+    yield NextStep(
+        "Nothing needs fixing on these cases. To keep it so, run this audit in CI with --require "
+        "ships, and again whenever the judge's model or prompt changes."
+    )
+
+
+def _step_of(answer: Answer) -> NextStep:
+    """Make an answer's advice the next step. It links to rows only if there are some to read."""
+    link = None
+    if answer.answer == "no":
+        link = answer.advice_link or answer.link
+    return NextStep(answer.advice, answer.command, link, setup_command=answer.setup_command)
+
+
+def _prose(sentence: str, command: str | None) -> Json:
     return {"sentence": Sentence(sentence), "command": command and Sentence(command)}
 
 
@@ -90,158 +165,86 @@ def _figures(overview: Overview, report: Report) -> Json:
     by_judge: dict[str, Json] = {judge: {} for judge in overview.judges}
     for judge, own in overview.judges.items():
         for key, each in own.items():
-            by_judge[judge][key] = {"answer": each.answer, **_advice(each.sentence, each.command)}
+            figures = {"answer": each.answer, "confirmed": each.confirmed}
+            by_judge[judge][key] = {**figures, **_prose(each.sentence, each.command)}
     step = overview.next_step
-    return {"overview": by_judge, "next_step": _advice(step.words, step.command)}
+    setup = step.setup_command and Sentence(step.setup_command)
+    next_step = {"judge": step.judge, **_prose(step.words, step.command), "setup_command": setup}
+    return {"overview": by_judge, "next_step": next_step}
 
 
 def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
-    words = {"QUESTIONS": _QUESTIONS, "STYLES": _STYLES}
-    yield Template("overview.html.j2", {"overview": overview, **words})
-    table = (
-        (presenting.judge_cell(judge, report.judgments), *map(_cell, own.values()))
-        for judge, own in overview.judges.items()
-    )
-    titles = ("Judge", *_QUESTIONS.values())
-    yield Table("Overview", titles, table, len(overview.judges), "judge", places=_IN_TEXT)
+    yield Template("overview.html.j2", {"overview": overview, "QUESTIONS": _QUESTIONS})
+    for note in overview.notes:
+        yield Paragraph([Span("Caveat:" if note.is_caveat else "", "strong"), note.words], _IN_TEXT)
+        yield from _commands([note.command])
+    if not nothing_is_judged(report):
+        yield from _answers_in_text(overview, report)
     step = overview.next_step
-    command = Span(step.command or "", "code")
-    yield Paragraph([Span("Next:", "strong"), step.words, command], _IN_TEXT)
-    if supply := what_to_supply(step.command or ""):
-        yield Paragraph(supply, ("summary",))
-    if weakness := weakest_slice(None, report):
-        yield Paragraph([weakness[0], Span("See the rows", link=weakness[1])])
-    if report.fields and report.result("slices") is None and not report.options.by:
-        yield Paragraph(suggestion(report) or "", EVERYWHERE)
+    yield Paragraph([Span("Next:", "strong"), step.words], _IN_TEXT)
+    yield from _commands([step.setup_command, step.command])
+    if report.result("slices") is None and (other_fields := suggestion(report)):
+        yield Paragraph(other_fields)
     if report.stability is None and report.calibration is None:
         yield from prompts.blocks(report)
-    yield _worst_targets(report)
+    yield _worst_rows(report)
+
+
+def _commands(commands: Sequence[str | None]) -> Iterator[Block]:
+    for command in filter(None, commands):
+        yield Paragraph(Span(command, "code"), _IN_TEXT)
+    if supply := what_to_supply(commands[-1] or ""):
+        yield Paragraph(supply, SUMMARY)
+
+
+def _answers_in_text(overview: Overview, report: Report) -> Iterator[Block]:
+    """Give one judge's answers in full. Of several, give a table and the best one's main ones."""
+    judges = overview.judges
+    if len(judges) == 1:
+        for key, answer in judges[overview.best].items():
+            yield Paragraph([_QUESTIONS[key], _badge(answer, "."), answer.sentence], _IN_TEXT)
+        return
+    badges = ([Span(name, "name"), *map(_badge, own.values())] for name, own in judges.items())
+    yield Table(
+        "Overview", ("Judge", *_SHORT_QUESTIONS), badges, len(judges), "judge", None, _IN_TEXT
+    )
+    for key, answer in judges[overview.best].items():
+        is_news = answer.answer in ("no", "unclear") or (key, answer.answer) == ("accurate", "yes")
+        if is_news:
+            question = _QUESTIONS[key].replace(" it ", f" {name_of(overview.best)} ", 1)
+            yield Paragraph([question, _badge(answer, "."), answer.sentence], _IN_TEXT)
+    in_full = (
+        (presenting.judge_cell(name, report.judgments), *map(_cell, own.values()))
+        for name, own in judges.items()
+    )
+    table = Table("Every answer", ("Judge", *_QUESTIONS.values()), in_full, len(judges), "judge")
+    yield Folds({"Every answer in full": [table]}, SUMMARY)
+
+
+def _badge(answer: Answer, end: str = "") -> Span:
+    return Span(answer.words + end, "badge", answer.tone, answer.link)
 
 
 def _cell(answer: Answer) -> Text:
-    words, tone, _ = _STYLES[answer.answer]
-    return [Span(words, "badge", tone, answer.link), Span(answer.sentence, "detail")]
+    return [_badge(answer), Span(answer.sentence, "detail")]
 
 
-def _worst_targets(report: Report) -> RowList:
-    """Borrow another section's list. A single run has none, so its targets are listed here."""
-    stability = report.stability
-    flips = stability is not None and stability.summary.flips > 0
-    if stability is not None:
-        ruled = report.calibration is not None and not flips
-        return RowList(borrowed_from="calibration" if ruled else "stability")
+def _worst_rows(report: Report) -> RowList:
+    """Borrow the disagreements if there are rulings, and else the flips.
+
+    A single run has no section of its own, so its rows are listed here.
+    """
+    if report.calibration is not None:
+        return RowList(borrowed_from="calibration")
+    if report.stability is not None:
+        return RowList(borrowed_from="stability")
     return RowList(partial(rows.listing, report.parts["stability"].result, report, "overview"))
 
 
 def _checks(overview: Overview, report: Report) -> Iterator[Check]:
     for judge, own in overview.judges.items():
         for key, answer in own.items():
-            *_, result = _STYLES[answer.answer]
-            yield Check("overview", f"{key} [{judge}]", result, answer.sentence)
-
-
-def finding(overview: Overview, report: Report) -> Finding:
-    """Sum up the answers in a headline, which is green only if every answer is yes."""
-    if nothing_is_judged(report):
-        cases = counted(len({target.case_id for target in report.judgments.targets}), "case")
-        return Finding("warn", f"Nothing is judged yet. You can rule on the {cases} now.")
-    given = {answer.answer for own in overview.judges.values() for answer in own.values()}
-    scored = [series for series in report.judgments.series if series.pass_rule.by_score]
-    tone: Tone = "warn"
-    if "no" in given:
-        tone = "bad"
-    elif given == {"yes"} and not scored:
-        tone = "good"
-    if len(overview.judges) == 1:
-        headline = _of_one(*overview.judges.values())
-    else:
-        headline = _of_several(overview.judges)
-    asked = [
-        own[key].answer for own in overview.judges.values() for key in own if key != "complete"
-    ]
-    unruled = all(series.pass_rule.not_given for series in report.judgments.series)
-    only_scores = len(scored) == len(report.judgments.series)
-    if unruled and tone != "bad" and (only_scores or set(asked) == {"not_measured"}):
-        return Finding(tone, scores_wording.headline(report.result("scores")))
-    if not scored:
-        return Finding(tone, headline)
-    names = listed(dict.fromkeys(series.evaluator for series in scored), 3)
-    note = f"There is no pass rule for {names}, so only the scores are shown there."
-    return Finding(tone, headline, [note])
-
-
-def next_step(judges: Mapping[str, Mapping[Key, Answer]], report: Report) -> NextStep:
-    """Choose the one thing to do next, for the judge that is nearest to being trusted."""
-
-    def standing(name: str) -> tuple[bool, int, int]:
-        given = [answer.answer for answer in judges[name].values()]
-        return judges[name]["accurate"].answer == "yes", given.count("yes"), -given.count("no")
-
-    name = max(judges, key=standing)
-    for answer in judges[name].values():
-        if answer.needs_rule and judges[name]["complete"].answer == "yes":
-            return NextStep(answer.advice)
-    for key, verdict in _PRESSING:
-        answer = judges[name][key]
-        if answer.answer == verdict:
-            everyone = all(own[key].advice == answer.advice for own in judges.values())
-            advice = answer.advice
-            if not everyone:
-                start = f"For {clipped(name, 60)}, the most promising"
-                advice = f"{start}: {advice[0].lower()}{advice[1:]}"
-            return NextStep(advice, answer.command, answer.advice_link or answer.link)
-    if any(series.pass_rule.by_score for series in report.judgments.series):
-        return NextStep(scores_wording.rule_advice(report.result("scores"), report))
-    who = "The judge" if len(judges) == 1 else clipped(name, 60)
-    return NextStep(
-        f"{who} gets a yes to all four questions on these cases. Keep it so in CI, with "
-        "--require ships and --max-flip-chance, and audit again when its model or prompt changes."
-    )
-
-
-def _of_one(own: Mapping[Key, Answer]) -> str:
-    def keys(verdict: Verdict) -> list[Key]:
-        return [key for key, answer in own.items() if answer.answer == verdict]
-
-    # That it answers is no news, unless it is all there is to say.
-    good = [_DOES[key][0] for key in keys("yes") if key != "complete" or len(keys("yes")) == 1]
-    bad = [_DOES_NOT[key] for key in keys("no")]
-    clauses = ", but ".join(joined(each) for each in (good, bad) if each)
-    sentences = [f"The judge {clauses}."] if clauses else []
-    return " ".join([*sentences, *_open(keys("unclear"), keys("not_measured"))])
-
-
-def _of_several(judges: Mapping[str, Mapping[Key, Answer]]) -> str:
-    clauses: list[str] = []
-    unclear: list[Key] = []
-    unmeasured: list[Key] = []
-    for key, (singular, plural) in _DOES.items():
-        given = [own[key].answer for own in judges.values()]
-        count = given.count("yes")
-        if set(given) == {"not_measured"}:
-            unmeasured.append(key)
-        elif not count and "no" not in given:
-            unclear.append(key)
-        elif key != "complete" or count < len(given) or not clauses:
-            number = {len(given): "all", 0: "none"}.get(count, f"{count:,}")
-            clauses.append(f"{number} {singular if count < 2 else plural}")
-    sentences = [f"Of {len(judges):,} judges, {joined(clauses)}."] if clauses else []
-    measured = [key for key in _DOES if key not in (*unclear, *unmeasured)]
-    passing = [
-        {name for name, own in judges.items() if own[key].answer == "yes"} for key in measured
-    ]
-    if passing and all(passing) and not set.intersection(*passing):
-        sentences.append("None does it all.")
-    return " ".join([*sentences, *_open(unclear, unmeasured)])
-
-
-def _open(unclear: list[Key], unmeasured: list[Key]) -> list[str]:
-    sentences = []
-    for keys, state in (unclear, "unclear"), (unmeasured, "not measured"):
-        if keys:
-            nouns = joined([_NOUNS[key] for key in keys]).capitalize()
-            sentences.append(f"{nouns} {'is' if len(keys) == 1 else 'are'} {state}.")
-    return sentences
+            yield Check("overview", f"{key} [{judge}]", _RESULTS[answer.answer], answer.sentence)
 
 
 SECTION = Section(

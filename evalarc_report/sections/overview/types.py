@@ -1,13 +1,22 @@
 """The Overview's questions and answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from evalarc_report.model.blocks import Link
+from evalarc_report.model.blocks import Link, Tone
 
 Key: TypeAlias = Literal["repeatable", "accurate", "unbiased", "complete"]
 Verdict: TypeAlias = Literal["yes", "no", "unclear", "not_measured"]
+
+_WORDS: dict[Verdict, str] = {
+    "yes": "Yes",
+    "no": "No",
+    "unclear": "Unclear",
+    "not_measured": "Not measured",
+}
+_UNCONFIRMED_WORDS: dict[Verdict, str] = {"yes": "Probably", "no": "Probably not"}
+_TONES: dict[Verdict, Tone] = {"yes": "good", "no": "bad", "unclear": "warn"}
 
 
 class Answer(NamedTuple):
@@ -25,6 +34,27 @@ class Answer(NamedTuple):
     """To the rows that the advice speaks of, where those are others."""
     needs_rule: bool = False
     """It is not measured only because nobody said which scores or labels pass."""
+    confirmed: bool | None = None
+    """Whether the whole 95% interval agrees with a yes or no. None for the other answers."""
+    setup_command: str | None = None
+    """What to run before `command`, unless the judge is set up already."""
+
+    @property
+    def words(self) -> str:
+        """The answer as it is shown."""
+        if self.confirmed is False:
+            return _UNCONFIRMED_WORDS[self.answer]
+        return _WORDS[self.answer]
+
+    @property
+    def tone(self) -> Tone | None:
+        """Only a confirmed answer is green or red."""
+        if self.confirmed is False:
+            return "warn"
+        return _TONES.get(self.answer)
+
+
+Answers: TypeAlias = Mapping[Key, Answer]
 
 
 class NextStep(NamedTuple):
@@ -33,11 +63,32 @@ class NextStep(NamedTuple):
     words: str
     command: str | None = None
     link: Link | None = None
+    judge: str | None = None
+    setup_command: str | None = None
+
+
+class Note(NamedTuple):
+    """A line under the headline."""
+
+    words: str
+    link: Link | None = None
+    command: str | None = None
+    advice: str = ""
+    """What to do about it, which `link` then leads to."""
+    is_caveat: bool = False
+    """It keeps the headline from being green."""
 
 
 @dataclass(frozen=True, eq=False)
 class Overview:
     """The Overview section. It gives no overall grade."""
 
-    judges: Mapping[str, Mapping[Key, Answer]]
+    judges: Mapping[str, Answers]
+    """Best first."""
     next_step: NextStep
+    notes: Sequence[Note] = ()
+
+    @property
+    def best(self) -> str:
+        """The judge that the headline and the notes are about."""
+        return next(iter(self.judges))

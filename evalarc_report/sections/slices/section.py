@@ -64,7 +64,9 @@ def _finding(slices: Slices, report: Report) -> Finding:
     doubts = standing(report.doubts, "repeatable") + standing(report.doubts, "accurate")
     if doubts:
         notes.insert(0, f"That rests on evidence in doubt. {doubts[0].sentence}")
-    return Finding("warn" if doubts or untested else "good", headline, notes)
+    return Finding(
+        "warn" if doubts or untested else "good", headline, notes, quiet=not report.options.by
+    )
 
 
 def _asked(slices: Slices, report: Report) -> list[str]:
