@@ -215,8 +215,8 @@ def _skewed(evidence: Evidence, options: Options) -> Iterator[Hold]:
     ceiling = kappas.tier_of(score.kappa_reweighted, options)
     if RANK[ceiling] < RANK[score.tier]:
         found = (
-            f"the judge's verdicts on the {score.n:,} ruled cases are not typical of its verdicts "
-            "on all cases, and weighted back to all of them kappa is "
+            f"the verdicts on the {score.n:,} ruled cases are not typical of those on all cases, "
+            "and weighted back to all of them kappa is "
             f"{_short_of(score.kappa_reweighted, ceiling, options)}"
         )
         fix = "Rule on cases drawn at random, whatever the judge said of them."

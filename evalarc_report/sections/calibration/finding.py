@@ -67,7 +67,7 @@ def _set(judge: JudgeScore) -> str:
 
 
 def _figures(judge: JudgeScore, report: Report) -> str:
-    """Say what the judge does, on the evaluator that blocks it if one does."""
+    """Say what the judge does, on the evaluator that holds it back if one does."""
     where, score = wording.weakest(judge)
     does = wording.behaviour(score, wording.nouns_of(report.judgments))
     return f"{where} it {does}{wording.kappa_words(score, report.options)}"
@@ -144,11 +144,15 @@ def _tally(judges: Mapping[str, JudgeScore], report: Report) -> str:
         only = f"{clipped(best, 60)} is the only one of {total}"
         return f"{only} that {probably}agrees {enough}:{figures}."
     if shipping:
-        headline = f"{len(shipping):,} of {total} {probably}agree {enough}."
-        return f"{headline} {clipped(best, 60)} leads them:{figures}."
-    headline = f"None of the {total} agrees {enough}."
+        who = f"{len(shipping):,} of {total}"
+        if len(shipping) == len(judges):
+            who = "Both judges" if len(judges) == 2 else f"All {total}"
+        headline = f"{who} {probably}agree {enough}."
+        return f"{headline} {clipped(best, 60)} has the highest kappa:{figures}."
+    none = "Neither judge" if len(judges) == 2 else f"None of the {total}"
+    headline = f"{none} agrees {enough}."
     if not all(map(wording.is_confirmed, judges.values())):
-        headline = f"None of the {total} has been shown to agree {enough}."
+        headline = f"{none} has been shown to agree {enough}."
     return f"{headline} {clipped(best, 60)} comes closest:{figures}."
 
 

@@ -122,8 +122,9 @@ def _checks(calibration: Calibration, report: Report) -> Iterator[Check]:
             for evaluator, s in judge.by_evaluator.items()
         )
         message = f"{wording.badge(judge)[0]}. {scores or 'No ruling applies'}."
-        if doubt := wording.doubt_about(calibration, name):
-            message = f"Not established. {doubt.message} {scores}."
+        found = wording.explain(report, name)
+        if found and found.code == "doubt":
+            message = f"Not established: {found.why}. {found.fix} {scores}."
         result = _TIER_RESULTS.get(judge.decision, "passed")
         judges = calibration.judges_behind if judge.verdict == PANEL else (name,)
         yield Check("calibration", name, result, message, judges=judges)

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from evalarc_report.formatting import capital, clipped, counted, decimal, listed, value_text
 from evalarc_report.model.blocks import Tone
-from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.options import Options
@@ -143,21 +142,18 @@ def series_of(grid: Grid, judge: str, evaluator: str) -> Series | None:
 
 
 def weakest(judge: JudgeScore) -> tuple[str, Score]:
-    """Return the lowest blocked score with words such as ` on tone`, or else the whole judge's."""
-    scores, blocked = judge.by_evaluator, blocked_on(judge)
-    if len(scores) < 2 or not blocked:
+    """Return words such as ` on tone`, and the score that makes the answer a no or a "probably".
+
+    If no one evaluator does, that is the whole judge's score.
+    """
+    scores = judge.by_evaluator
+    names = [name for name in scores if scores[name].blocked_confirmed] or blocked_on(judge)
+    if RANK[judge.decision]:
+        names = [name for name in scores if not RANK[scores[name].confirmed_tier]]
+    if len(scores) < 2 or not names:
         return "", judge
-    name = min(blocked, key=lambda name: scores[name].kappa or 0)
+    name = min(names, key=lambda name: scores[name].kappa or 0)
     return on(name, judge), scores[name]
-
-
-def doubt_about(calibration: Calibration, name: str) -> Doubt | None:
-    """Return the first doubt that keeps this judge's decision open."""
-    if calibration.judges[name].decision != "undetermined":
-        return None
-    holds = calibration.holds[name]
-    stopping = (h.doubt for h in holds if h.doubt.bears_on or not RANK[h.ceiling])
-    return next(stopping, None)
 
 
 class Explanation(NamedTuple):

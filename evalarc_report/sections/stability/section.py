@@ -102,7 +102,7 @@ def _of_these_runs(stability: Stability, report: Report) -> Finding:
         answer = f"{_subject(worst)} {'' if sure else 'probably '}changes its mind too often"
         notes.insert(0, _chance_words(worst, above[worst], limit))
         return Finding(
-            "bad", f"{answer}: {_flips(worst, stability)} {when}.", notes, confirmed=bool(sure)
+            "bad", f"{answer}: {_flips(worst, stability, when)}", notes, confirmed=bool(sure)
         )
     if any(doubt.code == "replayed" for doubt in standing(report.doubts, "repeatable")):
         headline = "These runs say nothing about stability: some are copies or replays."
@@ -151,13 +151,13 @@ def _subject(series: Series, *, evaluator: bool = True) -> str:
     return who
 
 
-def _flips(series: Series, stability: Stability) -> str:
-    """Count the flips of one judge and evaluator, and of all if there are others."""
+def _flips(series: Series, stability: Stability, when: str) -> str:
+    """Count the flips of one judge and evaluator, and then of all if there are others."""
     own, whole = stability.by_series[series], stability.summary
-    words = f"{own.flips:,} of {counted(own.verdict_targets, 'target')}"
+    words = f"{own.flips:,} of {counted(own.verdict_targets, 'target')} flipped {when}."
     if own.verdict_targets < whole.verdict_targets:
-        words += f" there, and {whole.flips:,} of {whole.verdict_targets:,} in all,"
-    return f"{words} flipped"
+        words += f" In all, {whole.flips:,} of {whole.verdict_targets:,} targets flipped."
+    return words
 
 
 def _chance_words(series: Series, own: Summary, limit: float) -> str:
