@@ -3,6 +3,9 @@
 /** The buttons rest this long on a new case, so that the second of two clicks rules on nothing. */
 const BUTTONS_REST_MS = 400;
 
+/** These cannot begin a note, so the digit before them began it, as in "2 errors". */
+const CONTINUES_A_NOTE = /^[ .,:;)%/]$/;
+
 class RulingCaseView {
   /** @param {RulingScreen} owner */
   constructor(owner) {
@@ -32,14 +35,24 @@ class RulingCaseView {
   /** @param {KeyboardEvent} event */
   pressed(event) {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || key === "Shift") return;
+    const { dialog } = this.owner;
+    // A space scrolls a long case and presses a button, unless it is part of something typed.
+    const inProse = this.keys.length || (this.digit && dialog.scrollHeight <= dialog.clientHeight);
+    const isOurs = key === " " ? inProse : /^(.|ArrowLeft|ArrowRight)$/u.test(key);
     if (target instanceof HTMLInputElement) {
+      this.digit = "";
       if (!event.isComposing && (key === "Enter" || key === "Escape")) this.focus();
-    } else if (/^(\S|ArrowLeft|ArrowRight)$/u.test(key) || (key === " " && this.keys.length)) {
+    } else if (isOurs) {
       event.preventDefault();
       if (!event.repeat) this.keys.push(key);
       this.takeKeys();
-    }
+    } else if (key !== " ") this.digit = "";
+  }
+
+  forgetKeys() {
+    this.keys = [];
+    this.digit = "";
   }
 
   /** A shortcut acts at once. Any other character starts the note, which takes all that follow. */
@@ -48,7 +61,11 @@ class RulingCaseView {
     while (this.keys.length && !this.owner.loading) {
       const key = String(this.keys.shift());
       const button = buttons().find((each) => each.ariaKeyShortcuts === key);
-      if (button && document.activeElement !== this.note) this.act(button, key);
+      if (this.digit && CONTINUES_A_NOTE.test(key)) {
+        this.keys.unshift(this.digit + key);
+        this.digit = "";
+        this.undo();
+      } else if (button && document.activeElement !== this.note) this.act(button, key);
       else if (!key.startsWith("Arrow")) this.write(key);
     }
   }

@@ -216,7 +216,7 @@ class RulingScreen {
     if (view === "work") this.work.focus();
     else this.part("title").focus();
     if (view === "work") this.work.takeKeys();
-    else this.work.keys = [];
+    else this.work.forgetKeys();
     if (view === "start") await this.transfer.offerFound();
   }
 

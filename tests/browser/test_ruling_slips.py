@@ -84,7 +84,7 @@ def test_a_double_click_rules_once(owner, gap):
 
 
 @pytest.mark.parametrize(
-    "text", ["poor answer, sure", "Rude", "pr", "has 2 errors", "(1) is wrong", "3 of 12 wrong"]
+    "text", ["poor answer, sure", "Rude", "pr", "has 2 errors", "(1) is wrong", "3 of 12 wrong", "2 errors", "1. rude"]
 )
 def test_typing_outside_the_field_writes_the_note(owner, text):
     case = owner.case
@@ -108,7 +108,7 @@ def test_quick_keys_each_rule_and_a_held_key_rules_once(owner):
 
 def test_a_note_that_follows_a_digit_offers_to_undo_its_ruling(owner):
     case = owner.case
-    owner.page.keyboard.type("2 errors in 1 line")
+    owner.page.keyboard.type("2nd line has 1 error")
     expect(owner.part("last")).to_contain_text("that 2 as the start of this note, choose Undo")
     expect(owner.part("progress")).to_contain_text("1 ruled")
     owner.button("Undo").click()
