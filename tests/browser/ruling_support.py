@@ -9,6 +9,8 @@ from contextlib import chdir
 from browser.driving import Reader, build, judgments
 from playwright.sync_api import expect
 
+from evalarc_report.model.command import ELSEWHERE
+
 # The first letters of pass, reject, A, B, tie, skip and undo, and the keys that choose them.
 KEYS = {"p": "1", "r": "2", "a": "1", "b": "2", "t": "3", "s": "ArrowRight", "u": "ArrowLeft"}
 
@@ -86,11 +88,16 @@ class Annotator:
         expect(self.part("message")).to_contain_text(path.name)
         return self.part("message").text_content()
 
+    def command(self):
+        """The arguments of the command shown after saving, for the folder of the inputs."""
+        line = self.part("saved").locator("pre").text_content()
+        program, *words = shlex.split(line.replace(f"{ELSEWHERE}/", ""))
+        assert program == "evalarc-report"
+        return words
+
     def rebuild(self, folder):
         """Save into the folder of the inputs, and run there the command that the dialog shows."""
         name, content = self.download()
         (folder / name).write_bytes(content)
-        program, *words = shlex.split(self.part("saved").locator("pre").text_content())
-        assert program == "evalarc-report"
         with chdir(folder):
-            return build(folder / f"with-{name}", *words)
+            return build(folder / f"with-{name}", *self.command())

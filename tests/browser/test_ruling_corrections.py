@@ -1,7 +1,6 @@
 """Second thoughts: an edited or outdated rulings file, a cleared note, a wider scale."""
 
 import json
-import shlex
 from contextlib import chdir
 
 import pytest
@@ -65,7 +64,7 @@ def test_the_command_leaves_the_default_folder_alone(owner, table):
     owner.open(build(table.with_name("first"), "audit", table)).start().keys("p")
     table.with_name("rulings.csv").write_bytes(owner.download()[1])
     with chdir(table.parent):
-        assert cli(*shlex.split(owner.part("saved").locator("pre").text_content())[1:]).code == 0
+        assert cli(*owner.command()).code == 0
     assert other.read_bytes() == before
     assert (table.parent / "ruled-report" / "calibration.json").is_file()
 
