@@ -13,7 +13,6 @@ from typing import Any
 
 import evalarc_report as er
 from evalarc_report.sections.improvements.analysis import analyse
-from evalarc_report.stats.kappa_intervals import kappa_interval
 
 SIZES = (30, 100, 300)
 SCENARIOS = ((0.5, 1.45), (0.85, 2.2))
@@ -76,7 +75,6 @@ def timed(judges: int, evaluators: int, runs: int, size: int) -> str:
     started = time.process_time()
     report = er.calibrate(judgments, rulings, pass_at_least=0.8)
     whole = time.process_time() - started
-    kappa_interval.cache_clear()
     started = time.process_time()
     analyse(report)
     own = time.process_time() - started

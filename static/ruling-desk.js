@@ -317,7 +317,8 @@ class RulingDesk {
     const before = this.book.ruling(this.slotOf(item));
     const settles = queue === "disputed" && !reviewing;
     // Changing a ruling does not change how its case was drawn, and a dispute was drawn by others.
-    const drawn = (!settles && before) || { queue: reviewing || settles ? "" : queue, seed, team };
+    const kind = queue === "unsure" ? "contested" : queue;
+    const drawn = (!settles && before) || { queue: reviewing || settles ? "" : kind, seed, team };
     /** @type {OwnRuling} */
     const ruling = {
       unit: item.unit,

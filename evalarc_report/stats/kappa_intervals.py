@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from typing import TypeAlias
 
 import numpy as np
@@ -115,6 +115,12 @@ def kappa_interval(sample: Sample, estimate: float) -> Interval:
     return _interval(np.concatenate(list(sample.draw(_random(), 1))), estimate)
 
 
+def rough_interval(sample: Sample, estimate: float) -> Interval:
+    """Return `kappa_interval` from a fifth of the draws, for a search that needs many."""
+    batches = islice(sample.draw(_random(), 1), WEIGHTED_DRAWS // _BATCH)
+    return _interval(np.concatenate(list(batches)), estimate)
+
+
 @lru_cache(maxsize=256)
 def rulings_to_clear(sample: Sample, n: int, bar: float) -> int | None:
     """Estimate how many more than today's `n` rulings would lift the interval above the bar.
@@ -173,7 +179,7 @@ def difference_interval(joint: Sequence[float], estimate: float) -> Interval:
 
 
 def label_difference_interval(
-    cases: Mapping[tuple[Triple, ...], float], labels: int, estimate: float
+    cases: Mapping[tuple[Triple, ...], int], labels: int, estimate: float, draws: int = DRAWS
 ) -> Interval:
     """Return the interval of the new kappa less the old, for any verdicts and any size of case.
 
@@ -188,7 +194,7 @@ def label_difference_interval(
     random = _random()
     differences = []
     clustered = any(len(triples) > 1 for triples in cases)
-    for size in _label_batches(WEIGHTED_DRAWS if clustered else DRAWS, labels):
+    for size in _label_batches(WEIGHTED_DRAWS if clustered else draws, labels):
         before, after = _DrawnTable(labels, size), _DrawnTable(labels, size)
         for triples, shape in sorted(shapes.items()):
             weights = random.standard_gamma(shape, size)

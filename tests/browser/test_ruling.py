@@ -142,6 +142,20 @@ def test_the_contested_queue_ends_and_skipped_cases_can_be_taken_up_again(owner,
     assert set(owner.saved("case_id", "queue")) == {(f"c{n}", "contested") for n in (0, 10, 20, 30)}
 
 
+def test_the_cases_that_need_a_person_have_a_queue_that_is_no_fair_sample(owner, tmp_path):
+    rows = [
+        {"case_id": f"c{n}", "passed": n % 2 == 0, "confidence": 0.9 if n < 70 else 0.2}
+        for n in range(73)
+    ]
+    rulings = [
+        {"case_id": f"c{n}", "label": "reject" if n % 2 else "pass", "queue": "random"}
+        for n in range(65)
+    ]
+    owner.open(page_of(tmp_path, rows, rulings)).start("Start unsure cases").keys(*"ppr")
+    expect(owner.dialog).to_contain_text("Nothing is left")
+    assert set(owner.saved("case_id", "queue")) == {(f"c{n}", "contested") for n in (70, 71, 72)}
+
+
 def test_the_sample_passes_over_ruled_cases_and_stays_whole(owner, tmp_path):
     rows = [row for row in forty_cases() if int(row["case_id"][1:]) < 8]
     earlier = [{"case_id": f"c{n}", "label": "reject", "queue": "contested"} for n in range(5)]

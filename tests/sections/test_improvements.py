@@ -61,6 +61,7 @@ RUNS = [row for run in range(5) for row in voting(GOOD, 10 + run, run_id=run)]
 THREE = [row for n, name in enumerate("abc") for row in voting(GOOD, 10 + n, judge=name)]
 SCORED_RUNS = [row for run in range(4) for row in scoring(GOOD, run, run_id=run)]
 TWO_EVALUATORS = scoring(GOOD, evaluator="tone") + scoring(GOOD, 5, 0.7, evaluator="facts")
+KINDS = [random.Random(n).choice("xyz") for n in range(300)]
 CEILING = [row | {"score": -row["score"]} for row in scoring(GOOD)]
 
 
@@ -91,8 +92,21 @@ def test_the_flags_give_the_promised_kappa(tmp_path, kind, rows, flags, judge, e
     judges = audit(*option["flags"])["calibration"]["judges"]
     applied = judges["panel" if kind == "panel" else judge]["by_evaluator"][evaluator]
     assert (applied["kappa"], applied["n"]) == (option["kappa"], option["n"])
-    assert applied["kappa_interval"] == option["kappa_interval"]
+    assert applied["kappa_interval"] == pytest.approx(option["kappa_interval"], abs=0.01)
     assert found["best"] == option
+
+
+def test_a_majority_of_labels_is_scored_as_the_report_would():
+    draw = random.Random(5)
+    rows = []
+    for run in range(5):
+        given = [kind if draw.random() < 0.65 else draw.choice("xyz") for kind in KINDS]
+        rows += valued("label", given, run_id=run)
+    best = tried(calibrate(rows, valued("label", KINDS), scale="nominal"))["best"]
+    applied = only_judge(
+        calibrate(rows, valued("label", KINDS), scale="nominal", verdict="majority")
+    )
+    assert (best["kappa"], best["missing"]) == (applied.kappa, applied.missing)
 
 
 def test_a_harsh_judge_is_cut_lower_and_the_owners_ratings_are_not():
@@ -196,8 +210,8 @@ def test_with_very_many_judges_only_the_best_few_are_searched():
     report = calibrate(rows, ruled(good))
     found = api.to_dict(report)["improvements"]
     kappas = sorted((judge.kappa for judge in report.calibration.judges.values()), reverse=True)
-    assert [report.calibration.judges[name].kappa for name in found["judges"]] == kappas[:4]
-    assert found["left_out"] == 56
+    assert [report.calibration.judges[name].kappa for name in found["judges"]] == kappas[:3]
+    assert found["left_out"] == 57
 
 
 def test_a_report_without_rulings_does_not_import_the_section():

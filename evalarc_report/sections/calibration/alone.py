@@ -65,7 +65,9 @@ def _random_sample(scored: Sequence[Scored], grid: Grid, is_everything: bool) ->
 
     Where every target has a ruling, nothing was left out by choice, so all of them serve.
     """
-    drawn = [e for e in scored if e.truth.random or (is_everything and not e.truth.contested)]
+    drawn = scored
+    if not is_everything or any(each.truth.contested for each in scored):
+        drawn = [each for each in scored if each.truth.random]
     by_case = grouped(drawn, lambda each: grid.independent_case(each.unit.case_id))
     return [own[0] if len(own) == 1 else min(own, key=_lot) for own in by_case.values()]
 

@@ -1,5 +1,6 @@
 """What a judge does and what to do about it, in plain words."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -197,12 +198,13 @@ def explain(
     if alike := [each.evaluator for each in others if each.code == first.code]:
         why += f"; likewise on {counted(len(alike), 'more evaluator')}"
     where = on(first.evaluator, judge) if evaluator is None else ""
-    return Explanation(first.code, why, _fix(first, scores[first.evaluator], where, tier, report))
+    return Explanation(first.code, why, _fix(first, name, where, tier, report))
 
 
-def _fix(found: Shortfall, score: Score, where: str, tier: Tier, report: Report) -> str:
+def _fix(found: Shortfall, name: str, where: str, tier: Tier, report: Report) -> str:
     calibration, options = report.calibration, report.options
     assert calibration is not None
+    score = calibration.judges[name].by_evaluator[found.evaluator]
     if found.code == "undetermined":
         return capital(f"{where.strip()}, {found.why}. {_RULE_IN_THE_PAGE}".removeprefix(", "))
     if found.code == "unassessed":
@@ -213,6 +215,12 @@ def _fix(found: Shortfall, score: Score, where: str, tier: Tier, report: Report)
             return (
                 f"Fix the rubric first: the annotators miss the bar themselves{where}. Read where "
                 "they differ, and write down how to rule there."
+            )
+        improvements = report.result("improvements")
+        if best := improvements and improvements.best_for(name, found.evaluator):
+            return (
+                f"To raise kappa{where} to {kappa_text(best.kappa, options)}, "
+                f"{best.remedy.action}: add {shlex.join(best.remedy.flags)}."
             )
         return _read_mistakes(score.dev or score, where, nouns_of(report.judgments))
     more = score.rulings_to_confirm if score.tier == tier else score.rulings_to_confirm_ships

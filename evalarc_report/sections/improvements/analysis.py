@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalarc_report.grid.confidence import escalations
 from evalarc_report.grid.verdicts import choose
-from evalarc_report.model.base import Interval, grouped
+from evalarc_report.model.base import grouped
 from evalarc_report.model.grid import Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
@@ -16,12 +16,13 @@ from evalarc_report.model.section import Analysed
 from evalarc_report.sections.calibration.types import Calibration, Score
 from evalarc_report.sections.improvements import remedies
 from evalarc_report.sections.improvements.remedies import Candidates, RemedySearch
-from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, RuledArrays
+from evalarc_report.sections.improvements.ruled import NONE, PASS, REJECT, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Improvements, Option, Remedy, Tried
 from evalarc_report.stats import agreement, kappa_intervals
 
+_DRAWS = kappa_intervals.WEIGHTED_DRAWS
 _MOST_SERIES = 48
-_SERIES_AMONG_MANY = 4
+_SERIES_AMONG_MANY = 3
 """Past `_MOST_SERIES` judges on evaluators, only this many are searched."""
 
 
@@ -52,7 +53,8 @@ def analyse(report: Report) -> Analysed[Improvements] | None:
     for series, score in scores.items():
         if score.cost and score.cost.usd_per_1000 is not None:
             prices[series] = score.cost.usd_per_1000
-    tables, verdicts = _tables(searched, calibration, report), choose(grid, report.options)
+    tables = _tables(searched, calibration, report)
+    verdicts = choose(grid, report.options) if prices else ()
     tried = {}
     for series in searched:
         ruled = tables[series.evaluator]
@@ -133,10 +135,7 @@ def _tried(search: RemedySearch, score: Score, calibration: Calibration) -> Trie
 
 def _is_unfair(score: Score, options: Options) -> bool:
     """Return whether the rulings were drawn by the judge's verdict, which skews any choice."""
-    return (
-        getattr(score, "kappa_reweighted", None) is not None
-        and "unfair_sample" not in options.accept
-    )
+    return score.kappa_reweighted is not None and "unfair_sample" not in options.accept
 
 
 def _chosen(candidates: Candidates, search: RemedySearch) -> tuple[Remedy | None, Codes]:
@@ -158,7 +157,8 @@ def _trial(
     kappa = _kappa(truths[assessed], verdicts[assessed])
     if kappa is None:
         return None
-    interval = _interval(ruled, truths, verdicts, assessed, kappa, search.series.pass_rule.by_label)
+    cases = _by_case(ruled.cases[assessed], truths[assessed], verdicts[assessed])
+    interval = kappa_intervals.rough_interval(_sample(cases, search), kappa)
     n = int(assessed.sum())
     option = Option(remedy, kappa, interval, n, int(scoring.sum()) - n)
     return _ScoredRemedy(option, verdicts, _merit(verdicts, search))
@@ -212,19 +212,17 @@ def _clearly_helps(verdicts: Codes, scoring: Mask, search: RemedySearch) -> bool
     before, after = _kappa(truths, old), _kappa(truths, new)
     if before is None or after is None or after <= before:
         return False
-    # The targets of one independent case share the weight of one ruling.
-    cases = ruled.cases[paired]
-    weights = 1 / np.bincount(cases)[cases]
-    joint: dict[tuple[int, int, int], float] = defaultdict(float)
-    for *cell, weight in zip(*(each.tolist() for each in (truths, old, new, weights)), strict=True):
-        joint[tuple(cell)] += weight
-    gain = after - before
-    if search.series.pass_rule.by_label:
-        alone: dict[tuple[kappa_intervals.Triple, ...], float]
-        alone = {(cell,): weight for cell, weight in joint.items()}
-        return kappa_intervals.label_difference_interval(alone, ruled.labels, gain)[0] > 0
-    cells = [joint[ruling, was, now] for ruling, was, now in np.ndindex(2, 2, 2)]
-    return kappa_intervals.difference_interval(cells, gain)[0] > 0
+    cases = _by_case(ruled.cases[paired], truths, old, new)
+    low, _ = kappa_intervals.label_difference_interval(cases, ruled.labels, after - before, _DRAWS)
+    return low > 0
+
+
+def _by_case(cases: Codes, *columns: Codes) -> Counter[Any]:
+    """Count the independent cases by what their targets hold in these columns."""
+    by_case = defaultdict(list)
+    for case, *cells in zip(*(each.tolist() for each in (cases, *columns)), strict=True):
+        by_case[case].append(tuple(cells))
+    return Counter(tuple(sorted(own)) for own in by_case.values())
 
 
 def _kappa(truths: Codes, verdicts: Codes) -> float | None:
@@ -232,17 +230,10 @@ def _kappa(truths: Codes, verdicts: Codes) -> float | None:
     return None if kappa is None else float(kappa)
 
 
-def _interval(
-    ruled: RuledArrays, truths: Codes, verdicts: Codes, among: Mask, kappa: float, by_label: bool
-) -> Interval:
-    by_case: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    columns = (each[among].tolist() for each in (ruled.cases, truths, verdicts))
-    for case, ruling, verdict in zip(*columns, strict=True):
-        by_case[case].append((ruling, verdict))
-    cases = Counter(tuple(sorted(pairs)) for pairs in by_case.values())
-    if by_label:
-        sample = kappa_intervals.LabelSample(frozenset(cases.items()), ruled.labels)
-        return kappa_intervals.kappa_interval(sample, kappa)
-    cells = list(np.ndindex(2, 2))
+def _sample(cases: Counter[Any], search: RemedySearch) -> kappa_intervals.Sample:
+    """Put the cases, counted by their pairs of ruling and verdict, in the form for an interval."""
+    if search.series.pass_rule.by_label:
+        return kappa_intervals.LabelSample(frozenset(cases.items()), search.ruled.labels)
+    cells = (PASS, PASS), (PASS, REJECT), (REJECT, PASS), (REJECT, REJECT)
     tables = frozenset((tuple(map(pairs.count, cells)), times) for pairs, times in cases.items())
-    return kappa_intervals.kappa_interval(kappa_intervals.PassSample(tables), kappa)
+    return kappa_intervals.PassSample(tables)

@@ -52,7 +52,7 @@ class RemedySearch(NamedTuple):
     prices: Mapping[Series, float]
     """Dollars for 1,000 calls, where they are recorded."""
     verdicts: Sequence[Verdict]
-    """The one that counts, for each target of the grid."""
+    """The one that counts, for each target of the grid. Empty if no judge has a price."""
     report: Report
 
     @property

@@ -175,39 +175,47 @@ def _chart(
 ) -> IntervalChart:
     today, bars = _score(series, report), wording.bars_of(report.options)
 
-    def cost(calls: float, usd: float | None) -> Text:
-        number = f"{value_text(round(calls, 2))} calls a case" if calls != 1 else "1 call a case"
-        if usd is None:
-            return number
-        return [f"{wording.dollars(usd)} per 1,000", Span(number, "detail")]
-
-    rows = [
-        ChartRow("As it is", _estimate(today, report), [cost(tried.calls, tried.usd_per_1000), ""])
-    ]
+    as_it_is = [_cost(tried.calls, tried.usd_per_1000), ""]
+    rows = [ChartRow("As it is", _estimate(today, report), as_it_is)]
     for option in tried.options:
-        remedy, estimate = option.remedy, _estimate(option, report)
+        remedy = option.remedy
         name: list[str | Span] = [capital(remedy.action)]
         if option is tried.best:
             name.append(Span("Recommended", "badge"))
-        flags = Span(shlex.join(remedy.flags), "code")
-        rows.append(ChartRow(name, estimate, [cost(remedy.calls, remedy.usd_per_1000), flags]))
+        pairs = zip(remedy.flags[::2], remedy.flags[1::2], strict=True)
+        flags: Text = [Span(shlex.join(pair), "code") for pair in pairs]
+        cells = [_cost(remedy.calls, remedy.usd_per_1000), flags]
+        rows.append(ChartRow(name, _estimate(option, report), cells))
+    title = f"What would help {series.title}, on {counted(today.n + today.missing, 'ruling')}"
+    cost = "Cost of a case" if tried.usd_per_1000 is None else "Cost per 1,000"
     lowest = min((row.estimate.interval or [0])[0] for row in rows)
     return IntervalChart(
-        f"What would help {series.title}",
-        ["Change", Column("Kappa (95% interval)", True), Column("Cost", True), "Flags"],
+        title,
+        [
+            "Change",
+            Column("Kappa (95% interval)", True),
+            Column(cost, True),
+            Column("Flags", minor=True),
+        ],
         rows,
         axis=(math.floor(min(0, lowest) * 5) / 5, 1),
         ticks={mark: value_text(mark) for mark in (0, *bars, 1)},
         lines=bars,
-        heading=f"What would help {series.title}",
+        heading=title,
         places=places,
     )
+
+
+def _cost(calls: float, usd_per_1000: float | None) -> Text:
+    number = "1 call" if calls == 1 else f"{value_text(round(calls, 2))} calls"
+    if usd_per_1000 is None:
+        return number
+    return [wording.dollars(usd_per_1000), Span(f"{number} each", "detail")]
 
 
 def _estimate(scored: Score | Option, report: Report) -> Estimate:
     interval = scored.kappa_interval
     detail = " to ".join(wording.kappa_text(end, report.options) for end in interval or ())
-    detail += f" on {counted(scored.n, 'ruling')}"
     if scored.missing:
         detail += f"; {scored.missing:,} without a verdict"
     words: Text = [

@@ -56,3 +56,10 @@ class Improvements:
     """The judges with the highest kappa first."""
     left_out: int
     """The judges on evaluators for which nothing was tried, because there are too many."""
+
+    def best_for(self, judge: str, evaluator: str) -> Option | None:
+        """Return the option that clearly helps one judge on one evaluator, if any does."""
+        for series, tried in self.tried.items():
+            if (series.judge, series.evaluator) == (judge, evaluator):
+                return tried.best
+        return None
