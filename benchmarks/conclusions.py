@@ -95,7 +95,9 @@ def weak_slice(
             judgments += [
                 {**name, **row, "span_id": f"s{s}", "passed": passed} for s in range(spans)
             ]
-    return bool(api.calibrate(judgments, rulings, by=["topic"]).result("slices").standouts)
+    # Slices need no tier, and working out how to confirm one would take most of the time.
+    report = api.calibrate(judgments, rulings, by=["topic"], min_labels=10_000)
+    return bool(report.result("slices").standouts)
 
 
 def any_doubt(random: Random, kappa: float, ruled: int, unruled: int) -> bool:
@@ -144,14 +146,29 @@ DESIGNS = {
     "Confirmed Yes": [
         Design("Kappa 0.5, 30 rulings", partial(confirmed_yes, kappa=0.5, ruled=30), 0.05),
         Design("Kappa 0.5, 100 rulings", partial(confirmed_yes, kappa=0.5, ruled=100), 0.05),
-        Design("Six judges at 0.5, 50 rulings", partial(confirmed_yes, kappa=0.5, ruled=50, judges=6), 0.05),
-        Design("Kappa 0.5, 30 cases 5 times each", partial(confirmed_yes, kappa=0.5, ruled=30, copies=5), 0.05),
-        Design("Flip chance 10%, 80 cases", partial(confirmed_repeatable, chance=0.1, cases=80), 0.05),
-        Design("Kappa 0.85, 100 rulings, half good", partial(confirmed_yes, kappa=0.85, ruled=100, good=0.5)),
+        Design(
+            "Six judges at 0.5, 50 rulings",
+            partial(confirmed_yes, kappa=0.5, ruled=50, judges=6),
+            0.05,
+        ),
+        Design(
+            "Kappa 0.5, 30 cases 5 times each",
+            partial(confirmed_yes, kappa=0.5, ruled=30, copies=5),
+            0.05,
+        ),
+        Design(
+            "Flip chance 10%, 80 cases", partial(confirmed_repeatable, chance=0.1, cases=80), 0.05
+        ),
+        Design(
+            "Kappa 0.85, 100 rulings, half good",
+            partial(confirmed_yes, kappa=0.85, ruled=100, good=0.5),
+        ),
     ],
     "Better or Worse": [
         Design("No change, 100 cases", partial(better_or_worse, cases=100), 0.07),
-        Design("No change, 40 cases 5 times each", partial(better_or_worse, cases=40, copies=5), 0.07),
+        Design(
+            "No change, 40 cases 5 times each", partial(better_or_worse, cases=40, copies=5), 0.07
+        ),
         Design("No change, 40 cases of 5 spans", partial(better_or_worse, cases=40, spans=5), 0.07),
         Design("Fall of 20 points, 100 cases", partial(better_or_worse, cases=100, fall=0.2)),
     ],
@@ -162,13 +179,17 @@ DESIGNS = {
         Design("One topic errs 60%, 120 cases", partial(weak_slice, cases=120, billing=0.6)),
     ],
     "Doubt": [
-        Design("Kappa 0.65, 50 of 150 ruled", partial(any_doubt, kappa=0.65, ruled=50, unruled=100), 0.05),
+        Design(
+            "Kappa 0.65, 50 of 150 ruled",
+            partial(any_doubt, kappa=0.65, ruled=50, unruled=100),
+            0.05,
+        ),
         Design("Three cases, no rulings", partial(any_doubt, kappa=0.8, ruled=0, unruled=3), 0.05),
     ],
     "Advice confirms": [
         Design("Kappa 0.75, 50 rulings at first", partial(advice_works, kappa=0.75, ruled=50)),
     ],
-}  # fmt: skip
+}
 
 
 def main() -> int:

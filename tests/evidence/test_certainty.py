@@ -1,4 +1,4 @@
-"""How sure each answer is: independent cases, confirmed answers, and doubts that fit the question."""
+"""How sure each answer is: independent cases, confirmed answers, and doubts that fit."""
 
 import pytest
 from sections.section_support import (
