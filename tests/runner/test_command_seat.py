@@ -59,6 +59,12 @@ def test_a_verdict_is_recorded_as_given(project, printed, verdict):
     assert row["error"] is None
 
 
+def test_a_confidence_is_recorded_beside_the_verdict(project):
+    project.write_seats(shell('printf %s "$1"', '{"passed": true, "confidence": 0.8}'))
+    project.judge()
+    assert [row["confidence"] for row in project.judgments] == [0.8]
+
+
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
