@@ -197,7 +197,7 @@ def test_the_next_step_is_a_command_that_applies_the_best_option(tmp_path):
     summary = (tmp_path / "calibrated" / "summary.md").read_text("utf-8")
     assert "--judge-threshold" in summary
     assert "say in the prompt" not in summary
-    assert cli("verify", "calibrated", cwd=tmp_path).returncode == 0
+    assert cli("verify", "calibrated", cwd=tmp_path).code == 0
 
 
 def test_a_judge_with_one_run_and_no_scores_has_no_section():

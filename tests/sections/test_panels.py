@@ -171,7 +171,7 @@ def test_require_applies_to_the_panel_alone_where_one_is_convened():
     assert calibrate(claims, labels, require="ships", seats=["a", "b", "c"]).exit_code == 0
     each = calibrate(claims, labels, require="ships")
     assert (each.exit_code, list(each.calibration.judges)) == (1, ["a", "b", "c"])
-    assert each.sections == ["calibration", "panel"]
+    assert each.sections == ["calibration", "panel", "improvements"]
 
 
 def test_two_versions_of_a_judge_are_no_panel():

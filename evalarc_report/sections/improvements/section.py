@@ -118,14 +118,16 @@ def _finding(improvements: Improvements, report: Report) -> Finding:
         tone: Tone = "good" if settled and not doubted else "warn"
         return Finding(tone, _advice(series, best, report), notes)
     if len(doubted) == len(tried):
-        return Finding("warn", "No change is recommended while the evidence is in doubt.")
+        return Finding(
+            "warn", "No change is recommended while the evidence is in doubt.", quiet=True
+        )
     who = "any of the judges"
     if len({series.judge for series in tried}) == 1:
         who = clipped(next(iter(tried)).title if len(tried) == 1 else next(iter(tried)).judge, 90)
     scores = [_score(series, report) for series in tried]
     sound = not doubted and all(RANK[s.decision] and RANK[s.confirmed_tier] for s in scores)
     headline = f"No other way to use the saved verdicts clearly improves {who}."
-    return Finding("good" if sound else "warn", headline)
+    return Finding("good" if sound else "warn", headline, quiet=True)
 
 
 def _blocks(improvements: Improvements, report: Report) -> Iterator[Block]:
