@@ -45,5 +45,5 @@ def warnings(counts: RulingCounts) -> Iterator[Notice]:
         if own.stands_out
     ]
     if sentences:
-        advice = "Read the cases under Annotators differ together, and settle each one."
+        advice = "Go through the disputed cases together; the Annotators differ filter lists them."
         yield Notice(code="annotator_stands_out", message=" ".join([*sentences, advice]))
