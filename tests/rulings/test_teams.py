@@ -6,7 +6,7 @@ import pytest
 from sections.section_support import calibrate, judged, only_judge, rulings, seated, warnings
 
 import evalarc_report as api
-from evalarc_report.rulings.annotators import each_against_the_others
+from evalarc_report.sections.calibration.annotators import each_against_the_others
 
 
 def team(**letters):

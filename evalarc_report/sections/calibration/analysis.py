@@ -28,7 +28,6 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.section import Analysed
 from evalarc_report.rulings import matching, voting
-from evalarc_report.rulings.annotators import each_against_the_others
 from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
@@ -41,6 +40,7 @@ from evalarc_report.sections.calibration import (
     decision,
     scores,
 )
+from evalarc_report.sections.calibration.annotators import each_against_the_others
 from evalarc_report.sections.calibration.kappas import as_float
 from evalarc_report.sections.calibration.types import (
     PANEL,

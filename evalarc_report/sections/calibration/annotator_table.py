@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evalarc_report.formatting import counted, decimal, percent
 from evalarc_report.model.base import Notice
 from evalarc_report.model.blocks import PAGE, Block, Column, Table, Text
-from evalarc_report.rulings.annotators import AnnotatorAgreement
+from evalarc_report.sections.calibration.annotators import AnnotatorAgreement
 from evalarc_report.sections.calibration.types import RulingCounts
 
 _TITLE = "Each annotator against the others"

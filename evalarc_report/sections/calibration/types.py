@@ -12,8 +12,8 @@ from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Series, Unit
 from evalarc_report.model.tier import RANK as RANK
 from evalarc_report.model.tier import Tier
-from evalarc_report.rulings.annotators import AnnotatorAgreement
 from evalarc_report.rulings.voting import Truth
+from evalarc_report.sections.calibration.annotators import AnnotatorAgreement
 from evalarc_report.stats.selective import Cut
 
 Cell: TypeAlias = Literal["tp", "fp", "fn", "tn", "agree", "disagree", "missing", "tied"]
