@@ -11,7 +11,7 @@ from evalarc_report.model.grid import Series, Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.section import CheckResult
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.stats.certainty import effective_size, tallies
+from evalarc_report.stats.certainty import cases_worth
 from evalarc_report.stats.paired import Z95, Paired, mean, paired
 
 Verdict: TypeAlias = Literal["better", "worse", "no_clear_change"]
@@ -386,7 +386,7 @@ def worth_of(independent_cases: Sequence[Hashable]) -> float:
     """Return how much each case counts for in an interval, given what each one counts as."""
     if len(set(independent_cases)) == len(independent_cases):
         return 1
-    return effective_size(tallies((case, 0) for case in independent_cases)) / len(independent_cases)
+    return cases_worth(independent_cases) / len(independent_cases)
 
 
 def mean_over(pairs: Sequence[Pair], values: Sequence[float], z: float = Z95) -> Paired | None:
