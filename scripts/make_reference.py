@@ -80,7 +80,7 @@ class _Bare(ast.NodeTransformer):
 
 def wanted() -> dict[Path, str]:
     """Each file as it should be."""
-    docs = ROOT / "docs" / "commands.md"
+    docs = ROOT / "docs" / "reference" / "commands.md"
     before, _, rest = docs.read_text("utf-8").partition(START)
     return {
         docs: before + START + flag_tables() + END + rest.partition(END)[2],

@@ -1,7 +1,7 @@
 """Everything that shapes a report besides its inputs.
 
-An option is declared here and nowhere else. Its flag, its row in `docs/commands.md`, its key in a
-settings file and its place in the manifest all come from its field.
+An option is declared here and nowhere else. Its flag, its row in `docs/reference/commands.md`,
+its key in a settings file and its place in the manifest all come from its field.
 """
 
 # ruff: noqa: E501 - the options read best with one a line

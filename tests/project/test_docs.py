@@ -58,7 +58,7 @@ def test_the_commands_run(page, clone):
 def test_the_python_example_runs(clone, monkeypatch, capsys):
     monkeypatch.chdir(clone)
     names = {}
-    exec("\n".join(fenced(ROOT / "docs" / "api.md", "python")), names)
+    exec("\n".join(fenced(ROOT / "docs" / "reference" / "api.md", "python")), names)
     names["test_the_judge_answers"]()
     assert capsys.readouterr().out.startswith("The judge ")
     assert (clone / "api-report" / "index.html").is_file()
@@ -71,7 +71,7 @@ def test_relative_links_lead_somewhere(page):
 
 
 def test_the_reference_has_every_command():
-    reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    reference = (ROOT / "docs" / "reference" / "commands.md").read_text("utf-8")
     assert [name for name in COMMANDS if not re.search(rf"`{name}[ `]", reference)] == []
 
 

@@ -25,7 +25,7 @@ from evalarc_report.model.section import *
 @pytest.fixture
 def register(tmp_path, monkeypatch):
     def add(more=""):
-        docs = (ROOT / "docs" / "development.md").read_text("utf-8")
+        docs = (ROOT / "docs" / "reference" / "development.md").read_text("utf-8")
         example = re.search(r"```python\n(SECTION = .*?)```", docs, re.S)[1]
         (tmp_path / "sizes_section.py").write_text(IMPORTS + example + more)
         monkeypatch.syspath_prepend(tmp_path)

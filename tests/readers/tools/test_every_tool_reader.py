@@ -131,6 +131,6 @@ def test_a_failure_is_shown_without_its_traceback_paths_or_request(message, show
 
 @pytest.mark.parametrize("tool", SAMPLES)
 def test_each_tool_has_a_page_that_names_its_format(tool):
-    page = Path(__file__).parents[3] / "docs" / "tools" / f"{tool}.md"
+    page = Path(__file__).parents[3] / "docs" / "reference" / "tools" / f"{tool}.md"
     assert tool in FORMATS
     assert re.search(f"`--format {tool}`", page.read_text(encoding="utf-8"))
