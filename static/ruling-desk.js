@@ -57,6 +57,15 @@ function newRulingPlace() {
   };
 }
 
+/**
+ * As `hidden_id` in model/ids.py.
+ * @param {string} name
+ */
+function hiddenName(name) {
+  const words = sha256(name).slice(0, 2);
+  return `sha256-${words.map((word) => (word >>> 0).toString(16).padStart(8, "0")).join("")}`;
+}
+
 class RulingDesk {
   /**
    * @param {QueueItem[]} items
@@ -73,7 +82,11 @@ class RulingDesk {
     this.finder = new ItemFinder(items);
     /** @type {Map<string, EarlierRuling[]>} */
     this.earlier = new Map();
-    for (const ruling of data.earlier) {
+    // A report made with `--omit-text` holds only a digest of a name such as an e-mail address.
+    const known = [...book.rulings().map((each) => each.annotator), ...(this.team?.names ?? [])];
+    const names = new Map([...new Set(known)].map((name) => [hiddenName(name), name]));
+    for (const given of data.earlier) {
+      const ruling = { ...given, annotator: names.get(given.annotator) ?? given.annotator };
       const fitting = this.finder.fitting(ruling.ids, ruling.agents);
       for (const { key } of fitting) this.addEarlier(key, ruling);
     }

@@ -61,8 +61,12 @@ class _SharedScale:
 def needs_pass_rule(series: Series, rulings: Iterable[Ruling]) -> bool:
     """Whether it takes a pass rule, which nobody gave, to say if the judge agrees with rulings.
 
-    Labels need none if the rulings use the same labels, and not pass and reject.
+    Labels need none if the rulings use the same labels, and not pass and reject. Ratings need one
+    until the judge has given a score, which is when a pass rule takes effect.
     """
+    if series.pass_rule.scale == "ordinal" and not series.pass_rule.sources:
+        own = (r for r in rulings if r.evaluator in (None, series.evaluator))
+        return any(ruling.number is not None for ruling in own)
     if series.pass_rule.by_score or not series.pass_rule.not_given:
         return series.pass_rule.by_score
     labels = {r.label for r in rulings if r.evaluator in (None, series.evaluator)}

@@ -84,7 +84,17 @@ def test_a_double_click_rules_once(owner, gap):
 
 
 @pytest.mark.parametrize(
-    "text", ["poor answer, sure", "Rude", "pr", "has 2 errors", "(1) is wrong", "3 of 12 wrong", "2 errors", "1. rude"]
+    "text",
+    [
+        "poor answer, sure",
+        "Rude",
+        "pr",
+        "has 2 errors",
+        "(1) is wrong",
+        "3 of 12 wrong",
+        "2 errors",
+        "1. rude",
+    ],
 )
 def test_typing_outside_the_field_writes_the_note(owner, text):
     case = owner.case

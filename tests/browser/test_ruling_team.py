@@ -95,3 +95,12 @@ def test_disputes_are_queued_before_anything_is_judged(reader, tmp_path):
     owner = Annotator(reader).open(page)
     expect(owner.part("left-disputed")).to_have_text("1 left")
     assert owner.start("Settle disputed cases").case == "y"
+
+
+def test_an_annotator_whose_address_the_report_hides_keeps_their_progress(reader, tmp_path):
+    table = write_csv(tmp_path / "judgments.csv", forty_cases())
+    ana = Annotator(reader).open(build(tmp_path / "first", "audit", table, "--omit-text"))
+    ana.start(name="Ana@example.com").keys("p", "r")
+    ana.open(ana.rebuild(tmp_path)).start(name="Ana@example.com")
+    expect(ana.part("progress")).to_have_text("0 ruled, 0 skipped · random queue, 1 of 38")
+    expect(ana.part("astray")).to_be_hidden()

@@ -67,4 +67,7 @@ def test_webkit_opens_filters_rules_and_saves(webkit, stability, tmp_path):
     (saved,) = tmp_path.rglob("rulings.csv")
     rows = list(csv.DictReader(saved.read_text("utf-8").splitlines()))
     assert f"{rows[0]['case_id']} · e" == first
-    assert [(row["label"], row["note"]) for row in rows] == [("reject", "poor answer"), ("pass", "")]
+    assert [(row["label"], row["note"]) for row in rows] == [
+        ("reject", "poor answer"),
+        ("pass", ""),
+    ]

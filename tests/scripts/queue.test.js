@@ -7,7 +7,7 @@ const { compileFunction } = require("node:vm");
 const files = ["book", "desk", "file", "question", "sample", "saved", "team"].map(
   (name) => `ruling-${name}.js`,
 );
-const source = ["address.js", "csv.js", "queue.js", ...files]
+const source = ["address.js", "csv.js", "sha256.js", "queue.js", ...files]
   .map((name) => readFileSync(join(__dirname, "../../static", name), "utf8"))
   .join("");
 const defined = [...source.matchAll(/^(?:function|class) (\w+)/gm)].map((match) => match[1]);
