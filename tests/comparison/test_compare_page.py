@@ -85,7 +85,7 @@ def test_the_dialog_names_the_sides_when_the_page_has_no_outputs(page, tmp_path)
     owner = Annotator(Reader(page)).open(tmp_path / "report" / "index.html").start()
     for _ in range(6):
         expect(owner.part("choices").locator("b")).to_have_text(["Output (v1)", "Output (v2)"])
-        owner.reader.press("p", "Enter")
+        owner.part("choices").get_by_role("button", name="Pass").first.click()
         expect(owner.part("choices").get_by_role("button", pressed=True)).to_have_count(1)
         owner.keys("r")
     assert owner.saved("side", "label") == [("before", "pass"), ("after", "reject")] * 6
