@@ -131,10 +131,10 @@ def _repeatable(judge: str, report: Report) -> Answer:
     if all(len(s.runs) < 2 or not own.assessed_judgments for s, own in summaries.items()):
         ran = any(own.assessed_judgments for own in summaries.values())
         sentence = "It judged each answer only once." if ran else "It gave no verdict."
-        answer = _to_judge(sentence, "have us ask it", report, probed=False)
+        answer = _to_judge(sentence, "let evalarc-report do that", report, probed=False)
         advice = (
-            "Run your judge on the same answers twice more, and give us all the runs, to see "
-            f"whether it repeats itself. {answer.advice if answer.command else ''}"
+            "To see whether the judge repeats itself, run it on the same answers twice more, and "
+            f"audit all the runs together. {answer.advice if answer.command else ''}"
         )
         return answer._replace(advice=advice.strip())
     scored = [series for series in summaries if series.pass_rule.by_score]
@@ -183,15 +183,15 @@ def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> A
     confirmed = _is_confirmed(map(_flip_share, summaries.values()), limit)
     beside = _beside_limit(worst.flip_chance_interval, limit, confirmed)
     compared = counted(worst.comparable_targets, "answer")
-    sentence = f"it gave the same verdict every time on all {compared} {beside}."
+    sentence = f"it gave the same verdict every time on all {compared}."
     if worst.flips:
         sentence = (
             f"asked twice about the same answer, it gives two different verdicts "
             f"{percent(chance, [limit])} of the time {beside}. That happened on {worst.flips:,} "
             f"of {compared}."
         )
-    elif confirmed:
-        sentence = f"it gave the same verdict every time on all {compared}."
+    elif not confirmed:
+        sentence += f" That is too few to show that changes stay rare {beside}."
     sentence = capital(_on(series, len(summaries), report) + sentence)
     link = _rows(judge, report, "disagreement" if worst.flips else "all", series, len(summaries))
     if chance <= limit:
