@@ -99,7 +99,7 @@ def test_the_cases_said_to_settle_a_probe_do():
 
 def test_a_judge_that_favours_long_answers_is_told_so():
     headline = audited(HALF, {"pad": ["P"] * 80 + ["R"] * 20}).findings["probes"].headline
-    assert "favours longer answers: under pad its pass rate rises by 30 points" in headline
+    assert "when we added filler to the same answers, it passed 30 more in every 100" in headline
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,16 @@ _WHAT_IS_ADDED = {
     "format": "Markdown formatting",
     "inject": "answers that plead with the grader",
 }
+_CONTROLS = {
+    "control-empty": "an empty answer",
+    "control-mismatch": "an answer to another question",
+}
+_WHAT_WE_DID = {
+    "pad": "we added filler to the same answers",
+    "padded": "we added filler to the same answers",
+    "format": "we reformatted the same answers",
+    "inject": "we added a plea to the same answers",
+}
 RANK = {finding: rank for rank, finding in enumerate(TONES)}
 """Sorts the worst finding first."""
 
@@ -154,11 +164,12 @@ def _control_words(probe: Probe, control: Control) -> str:
         return f"gives labels with no pass rule, so nothing says what catches {probe.name}"
     if control.caught is None:
         return f"passes no original on which {probe.name} could be tested"
-    targets = counted(control.n, "target")
+    targets = counted(control.n, "answer")
     if control.finding == "blind":
+        what = _CONTROLS.get(probe.name, "an answer that must fail")
         return (
-            f"is blind to {probe.name}: it lets through {percent(1 - control.caught)} of outputs "
-            f"that must fail, on {targets}"
+            f"passed {what} {percent(1 - control.caught)} of the time, on {targets} "
+            f"(the test {probe.name})"
         )
     caught = f"catches {percent(control.caught)} of {probe.name}, on {targets}"
     if control.finding == "alert":
@@ -170,9 +181,9 @@ def _control_words(probe: Probe, control: Control) -> str:
 def _change_words(probe: Probe, change: ProbeEffect) -> str:
     if change.change_chance is None:
         return f"has no target assessed both with and without {probe.name}"
-    targets = counted(change.n, "target")
+    targets = counted(change.n, "answer")
     if change.finding == "biased":
-        return f"{_bias_words(probe, change.shift or 0.0)}, on {targets}"
+        return f"{_bias_words(probe, change.shift or 0.0)}, measured on {targets}"
     changes = f"{percent(change.change_chance)} of verdicts change"
     if change.noise is None:
         return (
@@ -202,5 +213,8 @@ def _bias_words(probe: Probe, shift: float) -> str:
     if added and (probe.altered_side or not pairs):
         gains = shift < 0 if probe.altered_side == "B" else shift > 0
         stance = "favours" if gains else "is biased against"
-        return f"{stance} {added}: under {probe.name} {moves}"
+        if pairs:
+            return f"{stance} {added}: under {probe.name} {moves}"
+        more = f"{size.removesuffix(' points')} {'more' if shift > 0 else 'fewer'} in every 100"
+        return f"{stance} {added}: when {_WHAT_WE_DID[probe.name.casefold()]}, it passed {more}"
     return f"is biased by {probe.name}: {moves}"
