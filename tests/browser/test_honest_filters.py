@@ -20,6 +20,6 @@ def test_advice_about_the_rubric_leads_to_where_the_annotators_differ(reader, tm
     ]
     files = write_csv(tmp_path / "j.csv", rows), write_csv(tmp_path / "r.csv", rulings)
     reader.open(build(tmp_path / "report", "audit", files[0], "--labels", files[1]))
-    reader.page.locator("#overview a[href*='annotators_differ']").click()
+    reader.page.locator(".next-step a[href*='annotators_differ']").click()
     reader.settle()
     assert sorted(reader.cases) == [f"c{n:02}" for n in range(20)]

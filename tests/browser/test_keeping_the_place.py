@@ -104,9 +104,9 @@ def test_the_overview_shows_another_sections_list_without_a_second_copy(reader, 
     page = reader.open(demos["support"], section="overview").page
     worst = reader.cases
     assert len(worst) == 50
-    assert demos["support"].read_text("utf-8").count('data-chunk="stability" data-first="0"') == 1
+    assert demos["support"].read_text("utf-8").count('data-chunk="calibration" data-first="0"') == 1
     reader.open_row()
-    tab(reader, "Stability")
+    tab(reader, "Calibration")
     assert reader.cases == worst
     expect(page.locator("#overview .row")).to_have_count(0)
 

@@ -40,7 +40,7 @@ def test_order_is_finding_counts_gates_warnings_then_worst_targets(rows):
     table = [{key: row[key] for key in row if key != "run_id"} for row in table]
     report = api.trace_stability(table, api.Options(max_flip_chance=0.1, max_missing=0.5))
     text = summary(report)
-    parts = [report.finding, "SYNTHETIC", "1 of 9", "Failed", "Met", report.warnings[0].code]
+    parts = ["Does not meet", "SYNTHETIC", "1 of 9", "Failed", "Met", report.warnings[0].code]
     places = [text.index(part) for part in (*parts, "`P R P`", "`P P e`")]
     assert places == sorted(places)
     assert "steady" not in text

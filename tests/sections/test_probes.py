@@ -123,7 +123,8 @@ def test_a_control_counts_only_targets_that_pass(control, caught, finding, code)
 def test_a_judge_that_passes_everything_is_never_unbiased(probes, code):
     report = audited(["PP"] * 100, dict.fromkeys(probes, ["P"] * 100), max_bias=0.1)
     assert report.exit_code == code
-    assert "blind" in report.findings["probes"].headline
+    said = "passed an empty answer 100%" if code == 1 else "may be blind"
+    assert said in report.findings["probes"].headline
 
 
 def test_a_swap_measures_the_lean_to_the_first_output():

@@ -175,7 +175,7 @@ def test_labels_are_shown_as_names():
 
 def test_labels_in_any_language_need_no_flag():
     report = api.audit(valued("label", ["richtig", "falsch", "richtig"]))
-    assert report.finding.startswith("The judge gave 3 targets the labels falsch, richtig.")
+    assert report.finding.startswith("The judge gave 3 answers the labels falsch, richtig.")
 
 
 @pytest.mark.parametrize(

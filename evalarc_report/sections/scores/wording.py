@@ -58,7 +58,7 @@ def _kind(series: Series) -> str:
 
 def gave(each: SeriesScores) -> str:
     """Say what the judge gave, as a clause that follows its name."""
-    targets = counted(each.targets, "target")
+    targets = counted(each.targets, "answer")
     if not each.judgments:
         return f"gave no {_kind(each.series)}"
     if each.mean is None or each.series.span is None:
@@ -69,7 +69,7 @@ def gave(each: SeriesScores) -> str:
 
 def runs_sentence(runs: BetweenRuns) -> str:
     """Say how often and how far a score changed between runs."""
-    changed = f"{runs.changed:,} of {counted(runs.targets, 'target')}"
+    changed = f"{runs.changed:,} of {counted(runs.targets, 'answer')}"
     if not runs.changed:
         return f"The score changed between runs on {changed}."
     return (
@@ -81,7 +81,7 @@ def runs_sentence(runs: BetweenRuns) -> str:
 
 def rulings_sentence(found: AgainstRulings) -> str:
     """Say how the judge's answers follow the rulings."""
-    targets = counted(found.n, "target")
+    targets = counted(found.n, "answer")
     if found.mean_score is None:
         return f"You ruled pass or reject on {targets}, and nothing says which labels pass."
     if found.same_order is None:
@@ -113,7 +113,7 @@ def overview_sentence(question: str, judge: str, scores: Scores) -> str:
     """Give the Overview the figure of the evaluator that does worst on one of its questions."""
     found = scores.answering(question, judge)
     if not found:
-        return "No target has two scores to compare."
+        return "No answer has two scores to compare."
     worst, sentence = _worst(question, found)
     if worst.series.pass_rule.by_score:
         sentence += " A yes or no takes a pass rule."
@@ -133,7 +133,7 @@ def _worst(question: str, found: Sequence[SeriesScores]) -> tuple[SeriesScores, 
     probed = [(each, shift) for each in found for shift in each.probes]
     worst, shift = max(probed, key=lambda item: abs(item[1].probed - item[1].original))
     return worst, (
-        f"Under the probe {shift.probe}, the mean score of {counted(shift.targets, 'target')} "
+        f"Under the probe {shift.probe}, the mean score of {counted(shift.targets, 'answer')} "
         f"goes from {number(shift.original)} to {number(shift.probed)}."
     )
 
