@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 from evalarc_report.grid.merging import ruling_under_merge
 from evalarc_report.grid.privacy import public_ruling
+from evalarc_report.model.base import grouped
 from evalarc_report.model.baseline import OTHER_VERDICTS, Baseline, TargetName
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.ids import hidden_id, id_aliases, is_hidden, public_name
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Agents
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR, NO_AGENTS, Agents
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Attempt, Supplements
 
@@ -28,6 +29,8 @@ def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
         agents = _agents_renamed({name.agents for name in names}, grid, omit_text)
         if any(old != new for old, new in agents.items()):
             names = [name._replace(agents=agents[name.agents]) for name in names]
+        if all(name.agents == NO_AGENTS for name in names):
+            names = _with_agents(names, [each.digest for each in baseline.targets.values()], grid)
         targets = dict(zip(names, baseline.targets.values(), strict=True))
         baselines[section] = baseline._replace(targets=targets)
     rulings = given.rulings
@@ -45,6 +48,27 @@ def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
         attempts=given.attempts and _renamed(given.attempts, grid, omit_text),
         baselines=baselines,
     )
+
+
+def _with_agents(
+    names: Sequence[TargetName], digests: Sequence[str | None], grid: Grid
+) -> Sequence[TargetName]:
+    """Give each target of a baseline that names no agent the one that has answered its case.
+
+    Of several, it is the one whose output the baseline judged. The first two releases named no
+    agent, even where the table had that column.
+    """
+    if all(agents == NO_AGENTS for agents in grid.agents):
+        return names
+    answers = grouped(grid.targets, lambda target: target.unit._replace(agents=NO_AGENTS))
+    named = []
+    for name, digest in zip(names, digests, strict=True):
+        targets = answers.get(name.unit, [])
+        writers = {target.agents for target in targets}
+        if len(writers) > 1 and digest:
+            writers = {t.agents for t in targets if (grid.digest_of(t) or "").startswith(digest)}
+        named.append(name._replace(agents=writers.pop()) if len(writers) == 1 else name)
+    return named
 
 
 def _joined(baselines: Mapping[str, Baseline]) -> dict[str, Baseline]:

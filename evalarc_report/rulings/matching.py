@@ -139,10 +139,13 @@ def _whose_output(ruling: Ruling, targets: Sequence[Target]) -> InputError:
         f"the ruling on {quoted(ruling.case_id)} does not say whose output it is about, and that "
         f"case was answered by {listed(names, 4)}"
     )
-    columns = "an `agent` column"
+    columns, otherwise = "an `agent` column", ""
     if any(target.agents.agent_a for target in targets):
         columns = "the columns `agent_a` and `agent_b`"
+    else:
+        otherwise = advise(" If all judged one and the same output, add `--column agent=`.")
     fix = advise("Add {} to the rulings, or name yours with `--label-column`.", columns)
+    fix += otherwise
     return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
