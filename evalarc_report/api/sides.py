@@ -73,7 +73,7 @@ class _SideReader:
                     f"{quoted(agent)}, and each side of a comparison is one agent"
                 )
                 fix = advise(
-                    "Give each agent's rows as a file of its own, or use `audit --by agent`. If "
+                    "Give each agent's rows as a file of its own, or rank them with `audit`. If "
                     "these are reruns of one agent, add `--column agent=`."
                 )
                 raise InputError(where, what, fix)

@@ -221,11 +221,15 @@ class _Evaluator:
         return Scaled(rule, _span(outcomes), (), outcomes)
 
     def _judges_pairs(self) -> bool:
+        """Return whether any row has two outputs, or names two agents."""
         rows = self._rows
-        return any(
-            series in self._readings and {"output_a", "output_b"} <= rows.subjects[n].texts.keys()
-            for series, n in zip(rows.series, rows.subject, strict=True)
-        )
+        for series, subject, target in zip(rows.series, rows.subject, rows.target, strict=True):
+            if series in self._readings:
+                agents = rows.target_keys[target][-1]
+                two_outputs = {"output_a", "output_b"} <= rows.subjects[subject].texts.keys()
+                if two_outputs or (agents.agent_a and agents.agent_b):
+                    return True
+        return False
 
     def _gated(self, series: int) -> Scaled:
         own = self._readings[series]

@@ -160,8 +160,8 @@ def test_earlier_reports_serve_as_sides_and_the_printed_command_runs(tmp_path, m
     monkeypatch.chdir(tmp_path)
     one, two, three, four = weeks(300, 320, 240, 200)
     a, b, c, d = files(tmp_path, a=one, b=two, c=three, d=four)
-    api.write(api.compare(a, b, unpaired=True), "first")
-    api.write(api.audit(c), "second")
+    api.write_report(api.compare(a, b, unpaired=True), "first")
+    api.write_report(api.audit(c), "second")
     report = api.compare("first", "second", d, unpaired=True)
     means = {side: each["mean"] for side, each in standings(report).items()}
     assert means == pytest.approx({"first": 0.8, "second": 0.6, "d": 0.5})

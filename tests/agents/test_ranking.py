@@ -248,7 +248,7 @@ def test_a_baseline_that_names_no_agent_still_serves(tmp_path, now):
 
     ruled = [each | {"output": f"bot on {each['case_id']}"} for each in labels(28, 60, 1)]
     old = api.audit(rows("bot"), labels=ruled, columns={"agent": ""})
-    api.write(old, tmp_path / "old")
+    api.write_report(old, tmp_path / "old")
     judged = [row for agent in now for row in rows(agent)]
     report = api.audit(judged, labels=ruled, baseline=tmp_path / "old")
     assert report.calibration.judges["judge"].baseline.n == 60

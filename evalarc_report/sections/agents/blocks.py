@@ -64,7 +64,8 @@ def blocks(result: AgentRankings, report: Report) -> Iterator[Block]:
     for place_of_rest, most in (PAGE, _MOST_ON_THE_PAGE), (SUMMARY, _MOST_IN_THE_SUMMARY):
         if rest := result.rankings[most:]:
             yield Paragraph(f"agents.json has {counted(len(rest), 'more ranking')}.", place_of_rest)
-    yield Paragraph("Choose two agents below to see their answers side by side where they differ.")
+    if not report.options.unpaired:
+        yield Paragraph("Choose two agents below to see the cases on which their answers differ.")
     yield RowList(partial(rows.listing, result, report))
 
 

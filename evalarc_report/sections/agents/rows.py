@@ -29,10 +29,13 @@ def listing(result: AgentRankings, report: Report) -> Listing:
         notes = ruling_notes(rulings) if rulings else ()
         builder.add(target, _state(target.series, values.get(index)), notes=notes)
     names = {each.agent: each.agent for ranking in result.rankings for each in ranking.standings}
+    menus = [Menu("agent", "Agent", names, ())]
+    if not report.options.unpaired:
+        menus.append(Menu("against", "Second agent", names, ()))
     filters = [ALL, *(each for each in _FILTERS if each.tag in builder.tags())]
     return builder.listing("agents", filters)._replace(
         noun="answer",
-        menus=[Menu("agent", "Agent", names, ()), Menu("against", "Second agent", names, ())],
+        menus=menus,
         agent_values=[values.get(index) for index in order],
     )
 

@@ -239,7 +239,7 @@ def _leans(result: AgentRankings) -> Iterator[str]:
         if worst.corrected and worst.corrected.rank not in (None, worst.judged.rank):
             sentence += f" That moves it from rank {worst.judged.rank} to {worst.corrected.rank}."
         if len(leaning) > 1:
-            sentence += f" The judge also leans on {counted(len(leaning) - 1, 'other agent')}."
+            sentence += f" The judge is also off for {counted(len(leaning) - 1, 'other agent')}."
         yield capital(sentence)
 
 
