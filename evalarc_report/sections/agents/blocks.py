@@ -28,8 +28,8 @@ from evalarc_report.model.blocks import (
 from evalarc_report.model.report import Report
 from evalarc_report.sections.agents import rows, wording
 from evalarc_report.sections.agents.types import (
+    AgentRanking,
     AgentRankings,
-    Ranking,
     Standing,
     Step,
     direction_of,
@@ -82,14 +82,14 @@ def _legend(result: AgentRankings) -> str:
     return legend
 
 
-def _charts(ranking: Ranking, name: str, report: Report) -> Iterator[Block]:
+def _charts(ranking: AgentRanking, name: str, report: Report) -> Iterator[Block]:
     yield _ranking_chart(ranking, name, report)
     if ranking.steps:
         yield Template("trend.html.j2", _trend(ranking, name))
         yield _steps_table(ranking, report)
 
 
-def _ranking_chart(ranking: Ranking, name: str, report: Report) -> IntervalChart:
+def _ranking_chart(ranking: AgentRanking, name: str, report: Report) -> IntervalChart:
     measure, corrected = wording.measure_words(ranking), ranking.is_corrected
     title = f"Corrected {measure}" if corrected else f"The judge's {measure}"
     columns: list[str | Column] = ["Agent", title, "Possible ranks"]
@@ -117,7 +117,7 @@ def _ranking_chart(ranking: Ranking, name: str, report: Report) -> IntervalChart
     return IntervalChart(heading, columns, lines, axis, ticks, heading=heading, places=places)
 
 
-def _other_figure(standing: Standing, ranking: Ranking) -> Text:
+def _other_figure(standing: Standing, ranking: AgentRanking) -> Text:
     """Return the figure that the agent is not ranked by, with a mark where the judge leans."""
     words = ""
     if ranking.is_corrected and standing.judged:
@@ -142,7 +142,7 @@ def _cases(standing: Standing) -> Text:
     return [f"{assessed:,}", Span(", ".join(details), "detail")]
 
 
-def _axis(ranking: Ranking) -> Interval:
+def _axis(ranking: AgentRanking) -> Interval:
     if ranking.measure != "mean_score":
         return 0.0, 1.0
     ends = [*(ranking.series.span or (0,))]
@@ -152,13 +152,13 @@ def _axis(ranking: Ranking) -> Interval:
     return low, high if high > low else low + max(1, abs(low))
 
 
-def _tick(value: float, ranking: Ranking) -> str:
+def _tick(value: float, ranking: AgentRanking) -> str:
     if ranking.measure == "mean_score":
         return f"{round(value, 2) or value:.3g}" if abs(value) >= 0.01 else f"{value:.1g}"
     return f"{value:.0%}"
 
 
-class _TrendPoint(NamedTuple):
+class _SidePoint(NamedTuple):
     """One figure of the trend. Each place is a share of the chart's width or height."""
 
     x: float
@@ -168,7 +168,7 @@ class _TrendPoint(NamedTuple):
     title: str
 
 
-def _trend(ranking: Ranking, name: str) -> dict[str, object]:
+def _trend(ranking: AgentRanking, name: str) -> dict[str, object]:
     """Lay out a line for the judge's figures and one for the corrected ones, in the order given."""
     sides = [ranking.steps[0].before, *(step.after for step in ranking.steps)]
     low, high = _axis(ranking)
@@ -177,14 +177,14 @@ def _trend(ranking: Ranking, name: str) -> dict[str, object]:
         return 0.86 - 0.8 * (value - low) / (high - low)
 
     places = [0.1 + 0.9 * (number + 0.5) / len(sides) for number in range(len(sides))]
-    lines: dict[str, list[_TrendPoint | None]] = {"judged": [], "corrected": []}
+    lines: dict[str, list[_SidePoint | None]] = {"judged": [], "corrected": []}
     for x, side in zip(places, sides, strict=True):
         for kind, ranked in ("judged", side.judged), ("corrected", side.corrected):
             point = None
             if ranked:
                 title = f"{side.agent}, {kind}: {wording.figure_words(ranked.figure, ranking)}"
                 y, bottom, top = map(height, (ranked.figure.mean, *ranked.figure.interval))
-                point = _TrendPoint(x + 0.012 * (kind == "corrected"), y, bottom, top, title)
+                point = _SidePoint(x + 0.012 * (kind == "corrected"), y, bottom, top, title)
             lines[kind].append(point)
     every = -(-len(sides) // _MOST_NAMES_ON_AN_AXIS)
     names = [(x, clipped(side.agent, 12)) for x, side in zip(places, sides, strict=True)]
@@ -197,7 +197,7 @@ def _trend(ranking: Ranking, name: str) -> dict[str, object]:
     }
 
 
-def _steps_table(ranking: Ranking, report: Report) -> Table:
+def _steps_table(ranking: AgentRanking, report: Report) -> Table:
     corrected = any(step.corrected for step in ranking.steps)
     columns = ["Step", "The judge's change"]
     if corrected:
@@ -207,7 +207,7 @@ def _steps_table(ranking: Ranking, report: Report) -> Table:
     return Table("Change from each side to the next", columns, lines, len(lines), places=places)
 
 
-def _step_cells(step: Step, ranking: Ranking) -> list[Text]:
+def _step_cells(step: Step, ranking: AgentRanking) -> list[Text]:
     def cell(change: Mean | None) -> Text:
         if change is None:
             return ""

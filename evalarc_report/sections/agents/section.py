@@ -12,9 +12,9 @@ from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Off
 from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.sections.agents import blocks, standings, trend, wording
 from evalarc_report.sections.agents.types import (
+    AgentRanking,
     AgentRankings,
     Ranked,
-    Ranking,
     Standing,
     Step,
     direction_of,
@@ -36,7 +36,7 @@ def _analyse(report: Report) -> Analysed[AgentRankings] | None:
     rankings = []
     doubts: list[Doubt] = [*ruled.doubts]
     for series, own in targets.items():
-        judged = standings.Judged(grid, series, own, values, ruled.result)
+        judged = standings.JudgedSeries(grid, series, own, values, ruled.result)
         cases = standings.cases_of(judged)
         if len(cases) < 2 and not report.side_names:
             continue
@@ -159,7 +159,7 @@ def _checks(result: AgentRankings, report: Report) -> Iterator[Check]:
             yield Check(group, f"{name} [{judge}]", outcome, message, str, (judge,), evaluator)
 
 
-def _agent_check(standing: Standing, ranking: Ranking) -> tuple[CheckResult, str]:
+def _agent_check(standing: Standing, ranking: AgentRanking) -> tuple[CheckResult, str]:
     if standing.judged is None:
         return "error", "The judge gave no verdict on this agent."
     figure = wording.figure_words(standing.judged.figure, ranking)
@@ -172,7 +172,7 @@ def _agent_check(standing: Standing, ranking: Ranking) -> tuple[CheckResult, str
     return "passed" if standing.corrected and standing.judge_excess else "skipped", message
 
 
-def _step_result(step: Step, ranking: Ranking) -> CheckResult:
+def _step_result(step: Step, ranking: AgentRanking) -> CheckResult:
     if ranking.measure != "pass_rate" or step.before.judged is None:
         return "skipped"
     if step.leading is None:

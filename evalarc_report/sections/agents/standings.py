@@ -10,7 +10,7 @@ from evalarc_report.formatting import natural_key
 from evalarc_report.grid.verdicts import NOT_APPLICABLE
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Grid, Series
-from evalarc_report.sections.agents.types import FEWEST_RULED, Lean, Ranked, Ranking, Standing
+from evalarc_report.sections.agents.types import FEWEST_RULED, AgentRanking, Lean, Ranked, Standing
 from evalarc_report.sections.agents.values import RuledAnswer, by_case, worth_of
 from evalarc_report.stats import bradley_terry, kappa_intervals, paired, ranking
 from evalarc_report.stats.ranking import Leads, Mean
@@ -18,7 +18,7 @@ from evalarc_report.stats.ranking import Leads, Mean
 _SHARES = (0.0, 1.0)
 
 
-class Judged(NamedTuple):
+class JudgedSeries(NamedTuple):
     """One judge on one evaluator."""
 
     grid: Grid
@@ -29,7 +29,7 @@ class Judged(NamedTuple):
     """Like `values`, by the target's index in the grid."""
 
 
-class RuledCase(NamedTuple):
+class JudgedAndRuled(NamedTuple):
     """The judge's value and the rulings', for one agent's answer to one case."""
 
     judged: float
@@ -42,14 +42,14 @@ class AgentCases:
 
     judged: dict[str, float] = field(default_factory=dict)
     unassessed: int = 0
-    ruled: dict[str, RuledCase] = field(default_factory=dict)
-    random: dict[str, RuledCase] = field(default_factory=dict)
+    ruled: dict[str, JudgedAndRuled] = field(default_factory=dict)
+    random: dict[str, JudgedAndRuled] = field(default_factory=dict)
     """The ruled cases that were drawn at random, or all of them if every case is ruled."""
-    unpicked: dict[str, RuledCase] = field(default_factory=dict)
+    unpicked: dict[str, JudgedAndRuled] = field(default_factory=dict)
     """The ruled cases that were not picked because runs or judges disagreed on them."""
 
 
-def cases_of(judged: Judged) -> dict[str, AgentCases]:
+def cases_of(judged: JudgedSeries) -> dict[str, AgentCases]:
     """Return each agent's values. In a preference, each of the two has its share of the win."""
     grid, preferences = judged.grid, judged.series.pass_rule.scale == "pairwise"
     targets: dict[str, list[tuple[int, bool]]] = {}
@@ -64,10 +64,10 @@ def cases_of(judged: Judged) -> dict[str, AgentCases]:
     return {agent: _cases(judged, targets[agent]) for agent in sorted(targets, key=natural_key)}
 
 
-def _cases(judged: Judged, targets: Sequence[tuple[int, bool]]) -> AgentCases:
+def _cases(judged: JudgedSeries, targets: Sequence[tuple[int, bool]]) -> AgentCases:
     """Gather one agent's targets, each given with whether the agent is the second of a pair."""
     grid, values, silent = judged.grid, [], set()
-    ruled: dict[str, list[RuledCase]] = {}
+    ruled: dict[str, list[JudgedAndRuled]] = {}
     drawn, tied, picked = set(), set(), set()
     for index, second in targets:
         target, value = grid.targets[index], judged.values.get(index)
@@ -87,13 +87,13 @@ def _cases(judged: Judged, targets: Sequence[tuple[int, bool]]) -> AgentCases:
             tied.add(case)
         else:
             theirs = 1 - answer.value if second else answer.value
-            ruled.setdefault(case, []).append(RuledCase(values[-1][1], theirs))
+            ruled.setdefault(case, []).append(JudgedAndRuled(values[-1][1], theirs))
     own = AgentCases(by_case(values))
     own.unassessed = len(silent - own.judged.keys())
     for case, answers in ruled.items():
         own.ruled[case] = answers[0]
         if len(answers) > 1:
-            own.ruled[case] = RuledCase(*map(paired.mean, zip(*answers, strict=True)))
+            own.ruled[case] = JudgedAndRuled(*map(paired.mean, zip(*answers, strict=True)))
     if len(tied.union(ruled)) == len(own.judged):
         drawn, picked = set(own.judged), set()
     # Without the cases on which the annotators tie, the rest would be the easy ones.
@@ -111,7 +111,9 @@ def scale_of(series: Series, cases: Mapping[str, AgentCases]) -> Interval:
     return float(min(ends)), float(max(ends))
 
 
-def ranking_of(judged: Judged, cases: Mapping[str, AgentCases], unpaired: bool) -> Ranking:
+def ranking_of(
+    judged: JudgedSeries, cases: Mapping[str, AgentCases], unpaired: bool
+) -> AgentRanking:
     """Rank the agents. With `unpaired`, cases that have one id are not taken for one case."""
     series = judged.series
     assessed = {agent: own for agent, own in cases.items() if own.judged}
@@ -124,7 +126,9 @@ def ranking_of(judged: Judged, cases: Mapping[str, AgentCases], unpaired: bool) 
     return replace(found, standings=standings)
 
 
-def _by_value(judged: Judged, cases: Mapping[str, AgentCases], unpaired: bool) -> Ranking:
+def _by_value(
+    judged: JudgedSeries, cases: Mapping[str, AgentCases], unpaired: bool
+) -> AgentRanking:
     grid, series, scale = judged.grid, judged.series, scale_of(judged.series, cases)
     values = [own.judged for own in cases.values()]
     standings = _standings(judged, cases, _ranked_means(grid, values, scale, unpaired))
@@ -134,7 +138,7 @@ def _by_value(judged: Judged, cases: Mapping[str, AgentCases], unpaired: bool) -
         means = [each for each in corrected if each]
         ranked = [*_ranked(means, ranking.independent_leads(means))]
     shared = set.intersection(*map(set, values)) if values else set()
-    return Ranking(
+    return AgentRanking(
         series,
         "mean_score" if series.pass_rule.by_score else "pass_rate",
         [each._replace(corrected=own) for each, own in zip(standings, ranked, strict=True)],
@@ -145,7 +149,7 @@ def _by_value(judged: Judged, cases: Mapping[str, AgentCases], unpaired: bool) -
     )
 
 
-def _by_preference(judged: Judged, cases: Mapping[str, AgentCases]) -> Ranking:
+def _by_preference(judged: JudgedSeries, cases: Mapping[str, AgentCases]) -> AgentRanking:
     grid, series = judged.grid, judged.series
     pairs = {index: grid.targets[index].agents[1:] for index in judged.targets}
     pairs = {i: pair for i, pair in pairs.items() if i in judged.values and _is_a_pair(pair)}
@@ -153,7 +157,7 @@ def _by_preference(judged: Judged, cases: Mapping[str, AgentCases]) -> Ranking:
     if len(common) == 1:
         return _against_one(judged, cases, common.pop())
     if not cases:
-        return Ranking(series, "bradley_terry", [])
+        return AgentRanking(series, "bradley_terry", [])
     _, fitted = _fitted(grid, {index: judged.values[index] for index in pairs})
     standings = _standings(judged, cases, _ranked(fitted.means, fitted.leads))
     votes = {i: judged.ruled[i].value for i in pairs if i in judged.ruled}
@@ -165,7 +169,7 @@ def _by_preference(judged: Judged, cases: Mapping[str, AgentCases]) -> Ranking:
             theirs = dict(zip(agents, by_people.means, strict=True))
     for place, each in enumerate(standings):
         standings[place] = each._replace(rulings_mean=theirs[each.agent].mean if theirs else None)
-    return Ranking(series, "bradley_terry", standings, groups=fitted.groups)
+    return AgentRanking(series, "bradley_terry", standings, groups=fitted.groups)
 
 
 def _is_a_pair(agents: Sequence[str | None]) -> bool:
@@ -186,7 +190,9 @@ def _fitted(grid: Grid, won: Mapping[int, float]) -> tuple[list[str], bradley_te
     return agents, bradley_terry.fit(battles, len(agents))
 
 
-def _against_one(judged: Judged, cases: Mapping[str, AgentCases], opponent: str) -> Ranking:
+def _against_one(
+    judged: JudgedSeries, cases: Mapping[str, AgentCases], opponent: str
+) -> AgentRanking:
     """Rank by the share of wins against one agent, which by definition ties with itself."""
     itself = AgentCases(dict.fromkeys(cases[opponent].judged, 0.5))
     cases = {**cases, opponent: itself}
@@ -194,7 +200,9 @@ def _against_one(judged: Judged, cases: Mapping[str, AgentCases], opponent: str)
     ranked = _ranked_means(judged.grid, values, _SHARES, unpaired=False)
     place = list(cases).index(opponent)
     ranked[place] = ranked[place]._replace(figure=Mean(len(itself.judged), 0.5, (0.5, 0.5), 0.0))
-    return Ranking(judged.series, "win_rate", _standings(judged, cases, ranked), opponent=opponent)
+    return AgentRanking(
+        judged.series, "win_rate", _standings(judged, cases, ranked), opponent=opponent
+    )
 
 
 def _ranked_means(
@@ -215,7 +223,7 @@ def _ranked(means: Sequence[Mean], leads: Leads) -> list[Ranked]:
 
 
 def _standings(
-    judged: Judged, cases: Mapping[str, AgentCases], ranked: Sequence[Ranked]
+    judged: JudgedSeries, cases: Mapping[str, AgentCases], ranked: Sequence[Ranked]
 ) -> list[Standing]:
     """Set the rulings beside each agent's figure. The more agents, the clearer a lean must be."""
     low, high = scale_of(judged.series, cases)
@@ -235,7 +243,7 @@ def _standings(
     return standings
 
 
-def _fair_sample(own: AgentCases, width: float) -> Mapping[str, RuledCase]:
+def _fair_sample(own: AgentCases, width: float) -> Mapping[str, JudgedAndRuled]:
     """Return the ruled cases, unless they look picked by the judge's verdict.
 
     Any judge looks harsh on a sample of its own rejects.
@@ -272,7 +280,7 @@ def _lean(excess: Mean | None) -> Lean:
     return "not_shown"
 
 
-def _corrected(judged: Judged, own: AgentCases, scale: Interval) -> Mean | None:
+def _corrected(judged: JudgedSeries, own: AgentCases, scale: Interval) -> Mean | None:
     """Estimate what people would say of all the agent's cases, from its own random rulings."""
     if len(own.random) < FEWEST_RULED:
         return None

@@ -12,8 +12,8 @@ from evalarc_report.sections.agents import wording
 from evalarc_report.sections.agents.standings import AgentCases, mean_difference, scale_of
 from evalarc_report.sections.agents.types import (
     FEWEST_RULED,
+    AgentRanking,
     AgentRankings,
-    Ranking,
     Standing,
     Step,
 )
@@ -25,7 +25,7 @@ from evalarc_report.stats.ranking import Mean, difference
 _MOST_NAMED = 4
 
 
-def steps_of(ranking: Ranking, cases: Mapping[str, AgentCases], report: Report) -> list[Step]:
+def steps_of(ranking: AgentRanking, cases: Mapping[str, AgentCases], report: Report) -> list[Step]:
     """Return the change from each side to the next, in the order given."""
     standings = {each.agent: each for each in ranking.standings}
     sides = [standings.get(name, Standing(name, None)) for name in report.side_names]
@@ -72,7 +72,7 @@ def _case_by_case(
     return step._replace(corrected=_scaled(found, width), judge_shift=shift)
 
 
-def _as_compared(step: Step, ranking: Ranking, last_two: Report) -> Step:
+def _as_compared(step: Step, ranking: AgentRanking, last_two: Report) -> Step:
     """Take the last step's figures from the comparison of its two sides, which the gates read."""
     whose = ranking.series.judge, ranking.series.evaluator
     for change in last_two.result("comparison").changes:
@@ -87,7 +87,7 @@ def _scaled(found: paired.Paired, width: float) -> Mean:
     return Mean(found.n, found.estimate * width, (low * width, high * width))
 
 
-def doubts(ranking: Ranking, report: Report) -> Iterator[Doubt]:
+def doubts(ranking: AgentRanking, report: Report) -> Iterator[Doubt]:
     """Doubt the last unpaired change, if absent or wrong verdicts could hide a fall."""
     step, series = ranking.steps[-1], ranking.series
     for side in step.before, step.after:
@@ -130,7 +130,7 @@ def gates(result: AgentRankings, report: Report) -> Iterator[Gate]:
         yield gate("max_missing", report, _together(results), "complete")
 
 
-def _gated(result: AgentRankings) -> list[Ranking]:
+def _gated(result: AgentRankings) -> list[AgentRanking]:
     """Leave out the evaluators that are new on the last side, since they cannot have fallen."""
     return [each for each in result.rankings if _cases(each.steps[-1].before)]
 
@@ -143,7 +143,7 @@ def _together(results: list[tuple[int, str]]) -> tuple[int, str]:
     return exit_code, " ".join(shown)
 
 
-def _regression(ranking: Ranking, most: float, result: AgentRankings) -> tuple[int, str]:
+def _regression(ranking: AgentRanking, most: float, result: AgentRankings) -> tuple[int, str]:
     step, where = ranking.steps[-1], wording.where(ranking, result)
     change, before, after = step.leading, step.before, step.after
     if change is None:
@@ -165,7 +165,7 @@ def _regression(ranking: Ranking, most: float, result: AgentRankings) -> tuple[i
     return 0, f"{said}."
 
 
-def _missing(ranking: Ranking, most: float, result: AgentRankings) -> tuple[int, str]:
+def _missing(ranking: AgentRanking, most: float, result: AgentRankings) -> tuple[int, str]:
     step, where = ranking.steps[-1], wording.where(ranking, result)
     side = max(step.before, step.after, key=_unassessed_share)
     share = _unassessed_share(side)

@@ -70,7 +70,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ranking:
+class AgentRanking:
     """The agents under one judge and evaluator, best first."""
 
     series: Series
@@ -111,7 +111,7 @@ class Ranking:
 class AgentRankings:
     """A ranking for each judge and evaluator."""
 
-    rankings: Sequence[Ranking]
+    rankings: Sequence[AgentRanking]
     values: Mapping[int, float]
     """For each assessed target, by its index in the grid: its pass share, score or win share."""
     rulings: Mapping[int, Sequence[Ruling]]

@@ -10,9 +10,9 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.agents.types import (
     FEWEST_RULED,
+    AgentRanking,
     AgentRankings,
     Ranked,
-    Ranking,
     Standing,
     Step,
     direction_of,
@@ -24,7 +24,7 @@ from evalarc_report.stats.ranking import Mean
 _MOST_NAMED = 4
 
 
-def measure_words(ranking: Ranking) -> str:
+def measure_words(ranking: AgentRanking) -> str:
     """Name the figure by which the agents are ranked."""
     if ranking.measure == "win_rate":
         return f"win rate against {clipped(ranking.opponent or '')}"
@@ -33,20 +33,20 @@ def measure_words(ranking: Ranking) -> str:
     return ranking.measure.replace("_", " ")
 
 
-def number(value: float, ranking: Ranking) -> str:
+def number(value: float, ranking: AgentRanking) -> str:
     """Write a share as a percentage, and a score as it is."""
     if ranking.measure == "mean_score":
         return decimal(round(value, 12), places=3 if abs(value) < 1 else 2)
     return percent(value)
 
 
-def figure_words(figure: Mean, ranking: Ranking) -> str:
+def figure_words(figure: Mean, ranking: AgentRanking) -> str:
     """Write `71% (64% to 79%)`."""
     low, high = (number(end, ranking) for end in figure.interval)
     return f"{number(figure.mean, ranking)} ({low} to {high})"
 
 
-def change_words(change: Mean, ranking: Ranking, bars: Sequence[float] = ()) -> str:
+def change_words(change: Mean, ranking: AgentRanking, bars: Sequence[float] = ()) -> str:
     """Write `-20 points (-26 to -14)`."""
     if ranking.measure == "mean_score":
         size, low, high = (f"{each:+.3g}" for each in (change.mean, *change.interval))
@@ -62,7 +62,7 @@ def rank_words(ranked: Ranked | None) -> str:
     return " to ".join(map(str, dict.fromkeys(ranked.rank_range)))
 
 
-def subject(ranking: Ranking, result: AgentRankings) -> str:
+def subject(ranking: AgentRanking, result: AgentRankings) -> str:
     """Name the ranking's evaluator and judge, as far as that tells it from the others."""
     series = ranking.series
     if all(each.series.judge == series.judge for each in result.rankings):
@@ -72,7 +72,7 @@ def subject(ranking: Ranking, result: AgentRankings) -> str:
     return f"{series.evaluator} ({series.judge})"
 
 
-def where(ranking: Ranking, result: AgentRankings) -> str:
+def where(ranking: AgentRanking, result: AgentRankings) -> str:
     """Start a sentence about one of several rankings. Empty if there is only one."""
     name = clipped(subject(ranking, result))
     return name and f"on {name}, "
@@ -85,7 +85,7 @@ def figure_in(step: Step, side: Standing) -> float:
     return ranked.figure.mean
 
 
-def answer(ranking: Ranking, start: str = "") -> str:
+def answer(ranking: AgentRanking, start: str = "") -> str:
     """Name the best agent, or those that cannot be told apart. `start` may open the sentence."""
     best, measure = ranking.could_be_best, measure_words(ranking)
     total = sum(each.judged is not None for each in ranking.standings)
@@ -112,7 +112,7 @@ def answer(ranking: Ranking, start: str = "") -> str:
     return f"{start}{first} leads {agents} with a {measure} of {top}, but {rest}."
 
 
-def step_words(step: Step, ranking: Ranking) -> str:
+def step_words(step: Step, ranking: AgentRanking) -> str:
     """Say what changed from one side to the next, as a sentence that starts in lower case."""
     span = f"from {clipped(step.before.agent)} to {clipped(step.after.agent)}"
     measure = measure_words(ranking)
@@ -134,7 +134,7 @@ def step_words(step: Step, ranking: Ranking) -> str:
     return f"{span} {what}. {capital(by_judge)}; {by_labels}."
 
 
-def _went(change: Mean, ranking: Ranking) -> str:
+def _went(change: Mean, ranking: AgentRanking) -> str:
     size = in_points(change.mean, signed=False)
     if ranking.measure == "mean_score":
         size = f"{abs(change.mean):.3g}"
@@ -171,12 +171,12 @@ def _few(sentences: Sequence[str]) -> list[str]:
     return first_few(sentences, _MOST_NAMED, "The report's charts show {} more like these.")
 
 
-def _fell(ranking: Ranking) -> bool:
+def _fell(ranking: AgentRanking) -> bool:
     change = ranking.steps[-1].leading
     return bool(change and ranking.measure == "pass_rate" and direction_of(change) == "worse")
 
 
-def _tone(rankings: Sequence[Ranking], report: Report) -> Tone:
+def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
     """Be green only where labels back a clear answer, and nothing is missing or in doubt."""
     if report.options.unpaired and any(map(_fell, rankings)):
         return "bad"
@@ -193,7 +193,7 @@ def _tone(rankings: Sequence[Ranking], report: Report) -> Tone:
     return "good"
 
 
-def of_several(rankings: Sequence[Ranking]) -> str:
+def of_several(rankings: Sequence[AgentRanking]) -> str:
     """Name the agents that could be the best in every one of these rankings."""
     one_judge = len({each.series.judge for each in rankings}) == 1
     every = f"all {counted(len(rankings), 'evaluator' if one_judge else 'ranking')}"
@@ -254,7 +254,7 @@ def _how_wrong(standing: Standing) -> tuple[int, float]:
     return max(0, places), abs(excess.mean) if excess else 0
 
 
-def _lacking(ranking: Ranking) -> list[str]:
+def _lacking(ranking: AgentRanking) -> list[str]:
     """Name the agents that have no verdict on too many of their cases."""
     found = []
     for each in ranking.standings:
@@ -277,7 +277,7 @@ def _cautions(result: AgentRankings, report: Report) -> Iterator[str]:
             )
 
 
-def _basis(rankings: Sequence[Ranking]) -> Iterator[str]:
+def _basis(rankings: Sequence[AgentRanking]) -> Iterator[str]:
     """Say what the figures rest on, and how to get corrected ones."""
     if any(each.measure == "mean_score" for each in rankings):
         yield "The scores have no pass rule, so the highest mean score is ranked first."
