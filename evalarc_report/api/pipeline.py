@@ -25,7 +25,7 @@ from evalarc_report.model.command import ELSEWHERE
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.judgment import Side
+from evalarc_report.model.judgment import Agents, Side
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Input
 from evalarc_report.model.ruling import Ruling
@@ -261,6 +261,10 @@ def _under_the_grids_ids(
             series=[series for each in laid_out for series in each.grid.series],
             targets=[target for each in laid_out for target in each.grid.targets],
             case_ids=[case_id for each in laid_out for case_id in each.grid.case_ids],
+            agents=[
+                *together.agents,
+                *(Agents(each.name) for each in laid_out if context.side_names),
+            ],
         )
     if context.options.omit_text:
         context.notices += ids_like_text(together.case_ids)

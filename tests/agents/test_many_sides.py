@@ -177,3 +177,16 @@ def test_scores_with_no_pass_rule_make_a_trend():
     ]
     steps = ranking(api.compare(*sides))["steps"]
     assert [step["difference"] for step in steps] == pytest.approx([1, 1])
+
+
+def test_rulings_find_a_side_with_a_long_name_when_text_is_omitted():
+    names = ["the old agent, as it shipped", "b", "c"]
+    sides = verdicts(10), verdicts(20), verdicts(30)
+    report = api.compare(*sides, names=names, labels=labels(10, side=names[0]), omit_text=True)
+    assert standings(report)[names[0]]["ruled"] == 50
+
+
+def test_an_evaluator_that_one_side_alone_has_makes_no_winner():
+    old = verdicts(10, evaluator="tone"), verdicts(20, evaluator="tone")
+    report = api.compare(*old, verdicts(90, evaluator="tone") + verdicts(5, evaluator="facts"))
+    assert report.finding.startswith("On tone, side 3 is clearly the best of 3 agents")

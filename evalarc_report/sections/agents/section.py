@@ -38,7 +38,8 @@ def _analyse(report: Report) -> Analysed[AgentRankings] | None:
     for series, own in targets.items():
         judged = standings.JudgedSeries(grid, series, own, values, ruled.result)
         cases = standings.cases_of(judged)
-        if len(cases) < 2 and not report.side_names:
+        assessed = any(each.judged for each in cases.values())
+        if not report.side_names and (len(cases) < 2 or not assessed):
             continue
         ranking = standings.ranking_of(judged, cases, options.unpaired)
         if report.side_names:

@@ -195,6 +195,11 @@ def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
 
 def of_several(rankings: Sequence[AgentRanking]) -> str:
     """Name the agents that could be the best in every one of these rankings."""
+    ranked = [r for r in rankings if sum(each.judged is not None for each in r.standings) > 1]
+    if len(ranked) < 2:
+        only = (ranked or rankings)[0]
+        return answer(only, f"on {clipped(only.series.evaluator)}, ")
+    rankings = ranked
     one_judge = len({each.series.judge for each in rankings}) == 1
     every = f"all {counted(len(rankings), 'evaluator' if one_judge else 'ranking')}"
     if len(rankings) == 2:
