@@ -309,13 +309,14 @@ def test_an_unknown_code_is_refused_with_those_there_are(desk):
 @pytest.mark.parametrize(
     ("targets", "flags", "icon"),
     [
-        (["PPR", *STEADY], [], "❌"),
-        (["PPR", *STEADY], ["--max-flip-chance", "0.1"], "✅"),
+        ([*["PPR"] * 20, *STEADY], [], "❌"),
+        (["PPR", *STEADY], ["--max-flip-chance", "0.2"], "✅"),
+        (["PPR", *STEADY], ["--max-flip-chance", "0.1"], "⚠️"),
         (["PPR", *STEADY], ["--max-flip-chance", "0"], "❌"),
         (["PPR", "PP-", *STEADY], [CONSISTENT], "⚠️"),
     ],
 )
-def test_with_gates_the_icon_follows_the_exit_code(desk, targets, flags, icon):
+def test_with_gates_the_icon_follows_the_exit_code_once_confirmed(desk, targets, flags, icon):
     desk.run("trace-stability", repeated(*targets), *flags)
     summary = (desk.folder / "report" / "summary.md").read_text("utf-8")
     assert summary.splitlines()[1].startswith(f"### {icon}")

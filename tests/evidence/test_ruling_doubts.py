@@ -202,7 +202,7 @@ def test_ties_between_the_bars_lower_the_tier_and_stop_only_the_higher_gate():
     evidence = tied((30, 0, 0, 30), 20)
     assert outcome(*evidence) == (0, "ships", [])
     assert outcome(*evidence, require="unsupervised") == (2, "undetermined", ["ties"])
-    assert "kappa is 0.75, below 0.8" in calibrate(*evidence).findings["calibration"].notes[0]
+    assert "kappa is 0.75, below 0.8" in calibrate(*evidence).findings["calibration"].notes[1]
 
 
 def test_a_majority_may_beat_its_runs():

@@ -34,7 +34,7 @@ def test_kappa_over_a_pair():
     assert (judge.tp, judge.tn, judge.true_pass_rate, judge.corrected_pass_rate) == (None,) * 4
     assert judge.kappa_interval == pytest.approx((0.44, 0.87), abs=0.03)
     assert report.finding.startswith(
-        "The judge probably agrees with you well enough to ship: it agrees with 25 of 30"
+        "Meets --require ships. The judge probably agrees with you well enough to ship: it agrees"
     )
 
 
