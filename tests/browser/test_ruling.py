@@ -274,7 +274,7 @@ def test_markup_stays_text_in_every_view(owner, tmp_path):
     rows = judgments(markup, "PR", evaluator=markup, judge=markup, output=markup)
     rulings = [{"case_id": markup, "label": "pass", "annotator": markup, "failure_class": markup}]
     owner.open(page_of(tmp_path, rows, rulings, "--evaluator", markup))
-    expect(owner.part("start").locator("pre")).to_contain_text(markup)
+    expect(owner.part("start").locator("> pre")).to_contain_text(markup)
     expect(owner.start(name=markup + "2").part("judged")).to_contain_text(markup)
     owner.note.fill(markup)
     owner.button("Reject").click()
