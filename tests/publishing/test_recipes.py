@@ -8,7 +8,9 @@ from support import ROOT, cli
 
 DOCS = ROOT / "docs"
 COMMAND = re.compile(r"^ *(?:- |sh ')?evalarc-report ([^'\n]+)", re.MULTILINE)
-BLOCKS = re.findall(r"```\w+\n(.*?)```", (DOCS / "reference" / "ci.md").read_text("utf-8"), re.DOTALL)
+BLOCKS = re.findall(
+    r"```\w+\n(.*?)```", (DOCS / "reference" / "ci.md").read_text("utf-8"), re.DOTALL
+)
 RECIPES = {f"ci.md-{number}": block for number, block in enumerate(BLOCKS, 1)} | {
     name: (DOCS / "examples" / name).read_text()
     for name in ("github-pages.yml", "gitlab-ci.yml", "Jenkinsfile")
@@ -26,5 +28,10 @@ def test_the_recipes_commands_run(name, support_data, tmp_path):
 
 def test_the_page_lists_the_actions_inputs():
     inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
-    section = (DOCS / "reference" / "ci.md").read_text("utf-8").partition("| Input |")[2].partition("\n\n")[0]
+    section = (
+        (DOCS / "reference" / "ci.md")
+        .read_text("utf-8")
+        .partition("| Input |")[2]
+        .partition("\n\n")[0]
+    )
     assert re.findall(r"^\| `([\w-]+)`", section, re.MULTILINE) == list(inputs)

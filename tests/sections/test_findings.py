@@ -205,7 +205,8 @@ def test_a_shipping_judge_that_flips_does_not_open_well_under_a_stability_gate()
     ("targets", "tone", "sentence", "code"),
     [
         (["PP", "RR"], "warn", "Meets --require-consistent-gates. The judge probably repeats "
-         "itself: 0 of 2 targets flipped between runs of the judge, and 1 of them failed every time.", 0),
+         "itself: 0 of 2 targets flipped between runs of the judge, and 1 of them failed "
+         "every time.", 0),
         (["RR"], "warn", "Meets --require-consistent-gates. The judge probably repeats itself: 0 "
          "of 1 target flipped between runs of the judge, and 1 of them failed every time.", 0),
         (["PR", "PP"], "bad", "The judge changes its mind too often: 1 of 2 targets flipped "
