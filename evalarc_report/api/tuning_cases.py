@@ -33,7 +33,7 @@ _LEFT_OUT = {
 }
 
 
-class RuledCase(NamedTuple):
+class TuningCase(NamedTuple):
     """A case with the rulings that stand on it."""
 
     case: Case
@@ -54,9 +54,9 @@ class RuledCase(NamedTuple):
 class SplitCases(NamedTuple):
     """No two of these have the same input and output."""
 
-    learning: Sequence[RuledCase]
+    learning: Sequence[TuningCase]
     """Each ruling in turn, so that the first few are a fair mix."""
-    test: Sequence[RuledCase]
+    test: Sequence[TuningCase]
     warnings: Sequence[Notice]
 
     def ruling_rows(self) -> list[dict[str, object]]:
@@ -91,7 +91,7 @@ def split_cases(
     return split
 
 
-def quotes_a_case(rubric: str, ruled: Sequence[RuledCase]) -> bool:
+def quotes_a_case(rubric: str, ruled: Sequence[TuningCase]) -> bool:
     """Whether a rubric holds a case's output, or an input that only one of the cases has."""
     subjects = [each.case.subject for each in ruled]
     inputs = Counter(subject.input for subject in subjects)
@@ -101,7 +101,7 @@ def quotes_a_case(rubric: str, ruled: Sequence[RuledCase]) -> bool:
 
 def _ruled(
     cases: Sequence[Case], labels: Inputs, seats: Seats, options: Options
-) -> tuple[list[RuledCase], list[str], list[Notice]]:
+) -> tuple[list[TuningCase], list[str], list[Notice]]:
     """Return the ruled cases, the ids of those whose rulings are outdated, and any warnings.
 
     The rulings are read against rows without verdicts, so they match as they will in a report.
@@ -124,7 +124,7 @@ def _ruled(
         # Annotators who give different ratings may still agree once a pass rule cuts them.
         answer = "ratings" if all(r.number is not None for r in truth.rulings) else None
         answer = answer if truth.answer is None else str(truth.answer)
-        ruled.append(RuledCase(by_key[key_of(unit)], truth.rulings, answer))
+        ruled.append(TuningCase(by_key[key_of(unit)], truth.rulings, answer))
     about_rulings = [notice for notice in context.notices if notice.code.startswith("ruling")]
     return ruled, outdated, [*about_rulings, *matched.warnings]
 
@@ -144,7 +144,7 @@ def _text_of(case: Case, seats: Seats) -> str:
 
 
 def _test_ids(
-    ruled: Sequence[RuledCase], texts: Mapping[CaseKey, str], options: Options
+    ruled: Sequence[TuningCase], texts: Mapping[CaseKey, str], options: Options
 ) -> set[str]:
     """Choose the test set. Cases that share a text go to one side: a `split` of test wins."""
     rulings = [ruling for each in ruled for ruling in each.rulings]
@@ -164,13 +164,13 @@ def _test_ids(
 
 
 def _usable(
-    ruled: Sequence[RuledCase], texts: Mapping[CaseKey, str], prompt: str
-) -> tuple[list[RuledCase], dict[str, list[str]]]:
+    ruled: Sequence[TuningCase], texts: Mapping[CaseKey, str], prompt: str
+) -> tuple[list[TuningCase], dict[str, list[str]]]:
     """Keep one case of each text. Return those, and by reason the ids of the rest."""
     left_out: dict[str, list[str]] = {"rulings_tied": [], "cases_repeated": []}
     distinct = []
 
-    def question(each: RuledCase) -> tuple[str, str, str | None]:
+    def question(each: TuningCase) -> tuple[str, str, str | None]:
         return texts[each.case.key], each.case.key.evaluator, each.case.subject.rubric
 
     for alike in grouped(ruled, question).values():

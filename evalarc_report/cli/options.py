@@ -74,7 +74,7 @@ def help_of(name: str, flag: Flag) -> str:
     default = None
     if name in Options.model_fields:
         default = Options.model_fields[name].default
-    if flag.form == "one" and default is not None:
+    if flag.form == "one" and default not in (None, ()):
         sentences.append(f"Default: {value_text(default)}.")
     if flag.form in REPEATABLE:
         sentences.append("Repeatable.")

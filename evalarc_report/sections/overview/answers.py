@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from evalarc_report.formatting import capital, clipped, counted, listed, percent, value_text
 from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import Link
-from evalarc_report.model.command import init_for, judge_again, rulings_file, with_new_rulings
+from evalarc_report.model.command import (
+    has_judged_text,
+    init_for,
+    judge_again,
+    rulings_file,
+    with_new_rulings,
+)
 from evalarc_report.model.doubt import Doubt, can_cause, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
@@ -242,6 +248,8 @@ def _accurate(judge: str, report: Report) -> Answer:
     advice = wording.next_step(report, judge) or ""
     if calibration.has_holdout and verdict == "no" and "test set" not in advice:
         advice += " Those are outside the test set, whose cases stay hidden."
+    if verdict == "no" and has_judged_text(report) and not standing(report.doubts, "accurate"):
+        advice += " The tune command can rewrite the rubric from its mistakes, and test the result."
     counted_rows = {**query, "filter": "held_out"} if calibration.has_holdout else query
     return Answer(
         verdict,
