@@ -1,4 +1,4 @@
-"""Write again what is made from the fields of `Options`: the docs' table and the keywords' types.
+"""Write again what is made from the fields of `Options`: the docs' list and the keywords' types.
 
 python scripts/make_reference.py
 """
@@ -27,26 +27,25 @@ class Keywords(TypedDict, total=False):
 '''
 
 
-def flag_tables() -> str:
-    """A table for each group of flags."""
+def flag_lists() -> str:
+    """List the flags of each group, with their help."""
     lines = []
     for group, flags in groupby(every_flag(), key=lambda item: item[1].group):
-        lines += ["", f"### {group}", "", "| Flag | Meaning | Commands |", "|---|---|---|"]
+        lines += ["", f"### {group}", ""]
         for name, flag in flags:
             spellings = [part for each in flag.spellings for part in each.split("/")]
             usage = ", ".join(
                 f"`{s} {flag.metavar}`" if flag.metavar else f"`{s}`" for s in spellings
             )
-            cells = usage, help_of(name, flag), _commands(flag.commands)
-            lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+            lines.append(f"- {usage}{_only_for(flag.commands)}: {help_of(name, flag)}")
     return "\n".join([*lines, "", ""])
 
 
-def _commands(commands: tuple[str, ...]) -> str:
-    if not set(options.JUDGE_REPORTS) <= set(commands):
-        return "only " + ", ".join(f"`{name}`" for name in commands)
-    others = [f"`{name}`" for name in commands if name not in options.JUDGE_REPORTS]
-    return "also " + ", ".join(others) if others else ""
+def _only_for(commands: tuple[str, ...]) -> str:
+    """Name a flag's commands, unless every report on a judge takes it."""
+    if set(options.JUDGE_REPORTS) <= set(commands):
+        return ""
+    return " (only " + ", ".join(f"`{name}`" for name in commands) + ")"
 
 
 def keywords() -> str:
@@ -83,7 +82,7 @@ def wanted() -> dict[Path, str]:
     docs = ROOT / "docs" / "reference" / "commands.md"
     before, _, rest = docs.read_text("utf-8").partition(START)
     return {
-        docs: before + START + flag_tables() + END + rest.partition(END)[2],
+        docs: before + START + flag_lists() + END + rest.partition(END)[2],
         ROOT / "evalarc_report" / "model" / "keywords.py": keywords(),
     }
 

@@ -1,6 +1,6 @@
 """Everything that shapes a report besides its inputs.
 
-An option is declared here and nowhere else. Its flag, its row in `docs/reference/commands.md`,
+An option is declared here and nowhere else. Its flag, its line in `docs/reference/commands.md`,
 its key in a settings file and its place in the manifest all come from its field.
 """
 
