@@ -60,7 +60,7 @@ def test_the_python_example_runs(clone, monkeypatch, capsys):
     names = {}
     exec("\n".join(fenced(ROOT / "docs" / "reference" / "api.md", "python")), names)
     names["test_the_judge_answers"]()
-    assert capsys.readouterr().out.startswith("The judge ")
+    assert capsys.readouterr().out.startswith("support-judge ")
     assert (clone / "api-report" / "index.html").is_file()
 
 
