@@ -14,6 +14,7 @@ from evalarc_report.cli import COMMANDS
 from evalarc_report.model.doubt import DoubtCode
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDE = sorted((ROOT / "docs").glob("*.md"))
 
 
 def fenced(page, language):
@@ -62,6 +63,46 @@ def test_the_python_example_runs(clone, monkeypatch, capsys):
     names["test_the_judge_answers"]()
     assert capsys.readouterr().out.startswith("support-judge ")
     assert (clone / "api-report" / "index.html").is_file()
+
+
+def test_the_guides_python_runs(clone, monkeypatch):
+    monkeypatch.chdir(clone)
+    names = {}
+    exec("\n".join(fenced(ROOT / "docs" / "python.md", "python")), names)
+    names["test_the_judge_ships"]()
+    assert (clone / "python-report" / "index.html").is_file()
+
+
+def test_the_readme_quotes_what_its_spreadsheet_gives(clone):
+    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
+    quoted = " ".join(line[2:] for line in lines if line.startswith("> "))
+    assert cli("audit", "demo_data/spreadsheet.csv", cwd=clone).json["finding"] == quoted
+
+
+def test_the_guide_names_only_flags_that_exist():
+    """Also covers the commands that cannot be run, since they name the reader's own files."""
+    flag = r"--[a-z][a-z-]+"
+    helps = {name: set(re.findall(flag, cli(name, "--help-all").stdout)) for name in COMMANDS}
+    for page in [ROOT / "README.md", *GUIDE]:
+        text = page.read_text("utf-8").replace("\\\n", " ")
+        assert set(re.findall(flag, text)) <= set().union(*helps.values()), page.name
+        for name, rest in re.findall(r"^evalarc-report (\S+)(.*)", text, re.M):
+            assert set(re.findall(flag, rest)) <= helps[name], f"{page.name}: {name}{rest}"
+
+
+def words_in(pages):
+    return sum(len(page.read_text("utf-8").split()) for page in pages)
+
+
+def test_the_guide_stays_short():
+    assert words_in(GUIDE) <= 9_000, "move details to docs/reference/"
+
+
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs" / "README.md").read_text("utf-8")
+    pages = [*GUIDE, *(ROOT / "docs" / "reference").glob("*.md")]
+    names = {page.relative_to(ROOT / "docs").as_posix() for page in pages} - {"README.md"}
+    assert sorted(name for name in names if f"]({name})" not in index) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
