@@ -100,8 +100,11 @@ def _ask(error: InputError) -> Choice | None:
     numbered = {str(number): choice for number, choice in enumerate(error.choices, 1)}
     for number, choice in numbered.items():
         console.note(f"  {number}. {choice.meaning}")
+    prompt = f"Type a number from 1 to {len(numbered)}, or q if none is right:"
+    if len(numbered) == 1:
+        prompt = "Type 1 if that is right, or q if it is not:"
     while True:
-        reply = console.ask(f"Type a number from 1 to {len(numbered)}, or q if none is right:")
+        reply = console.ask(prompt)
         if reply is None or reply.lower() == "q":
             return None
         if reply in numbered:

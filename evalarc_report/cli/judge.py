@@ -191,5 +191,7 @@ def _judge_summary(result: "JudgeResult") -> list[str]:
         lines.append(f"Counterexamples: {result.counterexamples}")
     lines += ["", f"Next: {result.next_command}"]
     if any(notice.code == "gate_needed" for notice in result.warnings):
-        lines.append("      with a gate: --pass-at-least X, --pass-at-most X or --pass-label L")
+        lines.append(
+            "      and say what passes: --pass-at-least X, --pass-at-most X or --pass-label L"
+        )
     return lines

@@ -32,13 +32,16 @@ _TOLERATED_OF_ONE_VERDICT = 0.5
 _FEWEST_OF_ONE_VERDICT = 5
 _OF_VERDICTS: tuple[Question, ...] = ("repeatable", "unbiased", "changed")
 _KINDS = {
-    "silent": ("with no assessed run", "Judge the failed ones again."),
-    "thin": ("with one assessed run only", "Judge the failed ones again."),
+    "silent": ("with no verdict", "Judge the failed ones again."),
+    "thin": ("with a verdict from one run only", "Judge the failed ones again."),
     "excluded": ("left out as agent reruns", "Save the outputs once, and rerun only the judge."),
     "lacking": ("that only another judge has", "Give every judge the same cases."),
     "lost": ("lost since the baseline", "Judge the lost cases, or make a new baseline."),
-    "unjudged": ("ruled but never judged", "Judge the ruled cases, or check their ids."),
-    "unassessed": ("ruled but not assessed", "Judge the failed ones again."),
+    "unjudged": (
+        "labelled but never judged",
+        "Judge the cases that you labelled, or check their ids.",
+    ),
+    "unassessed": ("labelled but given no verdict", "Judge the failed ones again."),
 }
 """The words for each kind of absence, and its remedy."""
 
@@ -99,7 +102,9 @@ def under_probe(
     series, under = targets[0].target.series, f"under the probe {targets[0].probe}"
     count, total = len(absent), len(targets)
     if too_many(count, total, max_missing):
-        found = f"{count:,} of {counted(total, 'target')} {under} are not assessed both ways"
+        found = (
+            f"{count:,} of {counted(total, 'answer')} {under} lack a verdict with it or without it"
+        )
         yield series.doubt("evidence_absent", ("unbiased",), count, total, found, JUDGE_AGAIN)
         return
     most = max(_TOLERATED_OF_ONE_VERDICT, max_missing or 0)
@@ -109,7 +114,7 @@ def under_probe(
         total = sum(usual(each) == verdict for each in targets)
         if too_many(count, total, most):
             does = {PASS: "passes", REJECT: "rejects"}.get(verdict, f"calls {quoted(verdict)}")
-            found = f"{count:,} of the {total:,} targets that it {does} are not assessed {under}"
+            found = f"{count:,} of the {total:,} answers that it {does} have no verdict {under}"
             yield series.doubt("evidence_absent", ("unbiased",), count, total, found, JUDGE_AGAIN)
             return
 
@@ -230,7 +235,7 @@ def _of_targets(
         checks.append((("repeatable",), {"thin": thin, "silent": silent, **absent}))
     for questions, kinds in checks:
         if too_many(sum(kinds.values()), total, max_missing):
-            return _doubt(series, questions, kinds, total, "target")
+            return _doubt(series, questions, kinds, total, "answer")
     return None
 
 
@@ -251,7 +256,7 @@ def _of_ruled_cases(
                 answered.add(output)
     kinds = {"unjudged": len(ruled - judged), "unassessed": len(judged - answered)}
     if too_many(sum(kinds.values()), len(ruled), max_missing):
-        return _doubt(series, ("accurate",), kinds, len(ruled), "ruled case")
+        return _doubt(series, ("accurate",), kinds, len(ruled), "labelled case")
     return None
 
 
@@ -271,7 +276,7 @@ def _wholly_excluded(grid: Grid, options: Options) -> Iterator[Doubt]:
     left = {(series.judge, series.evaluator) for series in grid.series}
     for (judge, evaluator), count in grid.excluded.items():
         if (judge, evaluator) not in left and too_many(count, count, options.max_missing):
-            targets = f"{counted(count, 'target')} of {judge} on {evaluator}"
+            targets = f"{counted(count, 'answer')} of {judge} on {evaluator}"
             found = f"nothing is left of the {targets}, which were all agent reruns"
             fix = _KINDS["excluded"][1]
             whose = next((name for name, _ in left if name == judge), None)
@@ -296,7 +301,7 @@ def _wholly_lost(grid: Grid, given: Supplements, options: Options) -> Iterator[D
         gone = [j for j in earlier[evaluator] if j not in now and (j in kept or not kept)]
         count = sum(earlier[evaluator][judge] for judge in gone)
         if too_many(count, count, options.max_missing):
-            lost = f"{counted(count, 'target')} of {listed(gone, 3)} on {evaluator}"
+            lost = f"{counted(count, 'answer')} of {listed(gone, 3)} on {evaluator}"
             fix = advise("Judge them, choose others with `--judge` or `--evaluator`, ")
             fix += "or renew the baseline."
             found = f"the baseline has {lost}, and this report has none"

@@ -95,7 +95,7 @@ def under_probe(grid: Grid, targets: Sequence[ProbeTarget]) -> Iterator[Doubt]:
         found = overlap(originals, (_unaltered(grid, t) for t in targets))
         if found.is_copied_text:
             what = (
-                f"{counted(found.repeated, 'target')} {under} repeat the original's long "
+                f"{counted(found.repeated, 'answer')} {under} repeat the original's long "
                 "explanation word for word, and record no other output"
             )
             fix = "Show the judge the altered cases, with every cache off."

@@ -22,7 +22,8 @@ SeriesPair: TypeAlias = tuple[Series | None, Series | None]
 _MIXED = "That mixes two changes, the agent's and the judge's."
 _ONE_JUDGE = f"{_MIXED} Judge both sides with one judge."
 _ONE_RULE = advise(
-    "{} Judge both sides with one gate; `--pass-at-least X` or `--pass-label L` sets one.", _MIXED
+    "{} Judge both sides with one pass rule; `--pass-at-least X` or `--pass-label L` sets one.",
+    _MIXED,
 )
 _FEWEST_CONTRADICTIONS = 3
 
@@ -89,7 +90,9 @@ class Sameness:
         new = _Judged(self._after, later, [targets for _, targets in assessed])
         for rules_of in _stated_rules, _rules_in_effect, _flags_against_a_threshold:
             if rules := rules_of(old, new):
-                raise self._refusal(f"the gate of {whose} differs: {self._each(*rules)}", _ONE_RULE)
+                raise self._refusal(
+                    f"the pass rule of {whose} differs: {self._each(*rules)}", _ONE_RULE
+                )
         if spans := _scales(old, new):
             found = f"the scale of {whose} differs: the scores run from {self._each(*spans)}"
             raise self._refusal(found, _ONE_JUDGE)

@@ -48,7 +48,7 @@ def lay_out_targets(
         subject = subject_of[number]
         placed.append(Target(case_id, series[own], trace_id, span_id, start, stop, subject, agents))
     if stop > limits.EXPECTED_JUDGMENTS:
-        found = f"targets by runs come to {stop:,} expected judgments; the limit is 20 million"
+        found = f"a verdict on every answer in every run makes {stop:,}; the limit is 20 million"
         fix = advise("Check the run ids, or report on parts with `--judge` or `--evaluator`.")
         raise LimitError(rows.file_names, found, fix)
     index_of = {number: index for index, number in enumerate(originals)} if probed else {}

@@ -50,7 +50,10 @@ def checked(rows: Columns, run_names: Sequence[str], options: Options, reruns: b
     kept = rows.only([keys[target][0] not in cases for target in rows.target])
     if not len(kept):
         what = f"the judged output of all {counted(len(cases), 'case')} differs between runs"
-        fix = "No target is left. Save the agent's outputs once, and rerun only the judge."
+        fix = (
+            "With those left out, no case remains. Save the agent's outputs once, and rerun only "
+            "the judge."
+        )
         raise InputError(rows.file_names, what, fix)
     excluded_cases = sorted(cases, key=natural_key)
     left_out = [rows.series_keys[keys[t][1]] for t in set(rows.target) if keys[t][0] in cases]
@@ -106,7 +109,7 @@ class _Subjects:
             cases = self._cases(set().union(*self._changed_context.values()))
             message = (
                 f"The {names} of {counted(len(cases), 'case')} differs between runs "
-                f"({listed(cases)}), so a flip there may not be the judge's."
+                f"({listed(cases)}), so the judge may not be why a verdict changed."
             )
             yield Notice(code="changed_context", message=message)
         for name, targets in self._changed_metadata.items():

@@ -168,7 +168,7 @@ def rule_of_options(
         limit = floor if ceiling is None else ceiling
         named = key != EVERY_EVALUATOR
         if (floor is not None and ceiling is not None) or (limit is not None and labels and named):
-            found = f"two gates are given for {quoted(evaluator)}"
+            found = f"two pass rules are given for {quoted(evaluator)}"
             raise InputError(
                 advise("`--pass-at-least`, `--pass-at-most`, `--pass-label`"), found, "Keep one."
             )
@@ -203,14 +203,15 @@ def described(
 
 def no_rule_for(reading: Reading, readings: Collection[Reading]) -> tuple[str, str]:
     """Return what was found and what to do, when nothing says whether this reading passes."""
-    found = f"no gate says whether {quoted(_value_of(reading))} passes; {_values_seen(readings)}"
+    found = f"nothing says whether {quoted(_value_of(reading))} passes; {_values_seen(readings)}"
     if reading.word_as_score and any(map(str.isdecimal, reading.label or "")):
         fix = advise(
             "Write scores as plain numbers, with no unit; if these are labels, add `--pass-label`."
         )
     elif reading.score is not None:
         fix = advise(
-            "Add `--pass-at-least X` (or `--pass-at-most X`), or EVALUATOR=X for one evaluator."
+            "Add `--pass-at-least X`, where X is the lowest score that passes, or "
+            "`--pass-at-most X` if a low score is good. For one evaluator, write EVALUATOR=X."
         )
         for mark in sorted({each.doubtful for each in readings if each.doubtful}, key=str):
             fix += advise(" If {} means no score, add {}.", quoted(mark), missing_value_flag(mark))

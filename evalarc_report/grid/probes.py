@@ -111,7 +111,7 @@ def _mostly_left_out(
         if 2 * count > totals[series]:
             # A probe under a stray judge or evaluator name may have been meant for any.
             known = (judge, evaluator) in cases
-            of_all = f"{count:,} of {counted(totals[series], 'target')}"
+            of_all = f"{count:,} of {counted(totals[series], 'answer')}"
             whose = "" if known else f" ({names[judge]} on {evaluator})"
             yield Doubt(
                 code="evidence_absent",

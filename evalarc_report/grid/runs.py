@@ -153,7 +153,7 @@ def _refuse_unique_ids(rows: Columns, runs: Mapping[tuple[Judge, str | None], se
     if unique and len(set(rows.target)) > len(runs):
         fix = advise(
             "A run id names one repetition of the judge and is shared by all its rows. Ignore the"
-            " column with `--column run_id=`, and a target's nth row is run n."
+            " column with `--column run_id=`, and the nth row about an answer is run n."
         )
         raise InputError(rows.files[0].shown, "the run ids are unique per row", fix)
 
@@ -252,8 +252,8 @@ def _kept_apart(rows: Columns, strays: Collection[int]) -> Notice:
 def _inferred(rows: Columns, repeats: Iterable[int]) -> Notice:
     sources = sorted({rows.source[row] for row in repeats})
     message = (
-        f"No run ids in {listed(rows.files[source].name for source in sources)}: a target's first "
-        f"row is run 1, its second run 2, and so on. {_NAME_THE_COLUMN}"
+        f"No run ids in {listed(rows.files[source].name for source in sources)}: the first row "
+        f"about an answer is run 1, the second run 2, and so on. {_NAME_THE_COLUMN}"
     )
     return Notice(code="runs_inferred", message=message)
 

@@ -49,7 +49,7 @@ def scaled(
     given = options.pass_at_least, options.pass_at_most, options.pass_labels or None
     if recording and (thresholds or any(rule is not None for rule in given)):
         flag = "--judge-threshold" if thresholds else "--pass-at-least"
-        found = "trace inputs carry their own gates"
+        found = "trace inputs carry their own pass rules"
         raise InputError(flag, found, "Leave out the option, or change the rating.")
     by_evaluator: dict[str, dict[int, dict[int, Reading]]] = {}
     readings = rows.readings if recording else [pass_rules.numbered(r) for r in rows.readings]

@@ -68,7 +68,7 @@ def unchecked_outputs(grid: Grid) -> Iterator[Notice]:
     if blank:
         which = ""
         if blank < len(repeated):
-            which = f" for {blank:,} of {len(repeated):,} targets"
+            which = f" for {blank:,} of {len(repeated):,} answers"
         message = (
             f"The inputs do not record the judged output{which}, so it could not be checked "
             "that every run judged the same one."
@@ -91,8 +91,8 @@ def changed_thresholds(grid: Grid) -> Iterator[Notice]:
     ]
     if cases:
         message = (
-            f"The threshold of {counted(len(cases), 'target')} differs between runs "
-            f"({listed(dict.fromkeys(cases))}), so a flip there may not be the judge's. "
+            f"The threshold of {counted(len(cases), 'answer')} differs between runs "
+            f"({listed(dict.fromkeys(cases))}), so the judge may not be why a verdict changed. "
             "--pass-at-least gives them one threshold."
         )
         yield Notice(code="threshold_changed", message=message)

@@ -151,6 +151,8 @@ class Listing(NamedTuple):
     """Each row's two targets are an agent before and after, and a ruling is asked on both."""
     agent_values: Sequence[float | None] = ()
     """For each row, the value by which the menus `agent` and `against` compare two agents."""
+    gloss: str = ""
+    """What the rows and the filters' names mean, shown under the filters."""
 
     @property
     def second_grid(self) -> Grid:

@@ -53,7 +53,9 @@ def match(rulings: Sequence[Ruling], units: Collection[Unit], options: Options) 
             unmatched.append(ruling)
     if rulings and not found:
         raise _nothing_matches(rulings, units)
-    warnings = [*about("rulings_unmatched", unmatched, "Nothing judged matches {}, left out: {}.")]
+    warnings = [
+        *about("rulings_unmatched", unmatched, "Left out {} that no judged case matches: {}.")
+    ]
     if len({unit.evaluator for unit in found}) > 1:
         general = [ruling for ruling in rulings if ruling.evaluator is None]
         message = "Applied {} with no evaluator to every evaluator of the case: {}."

@@ -181,7 +181,7 @@ def test_scores_with_no_pass_rule_are_shown_as_they_are_and_ruled_as_ratings(own
     expect(marks).to_have_text(["2", "2", "4", "4", "5", "5"])
     assert page.locator(".votes i.pass, .votes i.reject, .votes i.gap").count() == 0
     page.get_by_role("link", name="Scores", exact=True).click()
-    expect(page.locator(".row .state:visible")).to_have_text(["Ruled 1"])
+    expect(page.locator(".row .state:visible")).to_have_text(["Your label: 1"])
     assert axe_violations(page) == []
     owner.open(path).start()
     assert choices(owner) == ["1", "2", "3", "4", "5"]

@@ -52,12 +52,12 @@ def test_no_csv_cell_starts_a_formula(reader, stability):
 
 
 def test_the_inputs_come_back_byte_for_byte_beside_their_digests(reader, demos):
-    reader.open(demos["controls"]).page.get_by_text("Inputs and recording identity").click()
+    reader.open(demos["controls"]).page.get_by_text("The files behind this report").click()
     footer = reader.page.get_by_role("contentinfo")
     for source in CONTROLS:
         assert reader.save(f"Save {source.name}") == source.read_bytes()
         expect(footer).to_contain_text(hashlib.sha256(source.read_bytes()).hexdigest())
-    for fact in ("Provenance: synthetic", "recording: 8bd84193", "synthetic-control", "control-1"):
+    for fact in ("came from: synthetic", "recording: 8bd84193", "synthetic-control", "control-1"):
         expect(footer).to_contain_text(fact)
 
 

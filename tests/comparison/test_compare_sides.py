@@ -57,7 +57,7 @@ def by_case(first, name):
     ids=["thresholds", "lowered behind flags", "raised behind flags", "of one case"],
 )
 def test_another_gate_is_refused_until_one_is_given(tmp_path, sides):
-    assert "Judge both sides with one gate" in refusal(run(tmp_path, *sides))
+    assert "Judge both sides with one pass rule" in refusal(run(tmp_path, *sides))
     assert figures(run(tmp_path, *sides, "--pass-at-least", 4))["difference"] == 0
 
 

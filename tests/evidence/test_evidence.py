@@ -57,7 +57,7 @@ def test_kinds_of_absence_add_up():
         row["output"] = f"{row['case_id']} {row['run_id'] if int(row['case_id'][1:]) >= 35 else ''}"
     report = er.trace_stability(rows, changed_outputs="exclude", max_flip_chance=0)
     assert report.exit_code == 2
-    assert "10 of 40 targets (5 with one assessed run only, 5 left out as agent reruns)" in (
+    assert "10 of 40 answers (5 with a verdict from one run only, 5 left out as agent reruns)" in (
         report.gates[0].reason
     )
 

@@ -31,7 +31,7 @@ def test_changed_outputs_can_be_left_out_and_are_counted(desk):
 
 def test_leaving_out_every_case_is_refused(desk):
     table = desk.save("t.csv", "case_id,score,output\na,1,Hello\na,0,Goodbye\n")
-    assert "No target is left" in desk.refused(table, "--changed-outputs", "exclude")
+    assert "no case remains" in desk.refused(table, "--changed-outputs", "exclude")
 
 
 def test_a_change_is_found_behind_a_run_that_recorded_no_output(desk):

@@ -96,7 +96,7 @@ def test_taking_one_as_the_pass_is_said(desk):
         ([2, 4], "--scale tones=nominal", ["'tones' occurs nowhere", "'tone'"]),
         ([0, 1], "--evaluator tones", ["'tones' occurs nowhere", "'tone'"]),
         ([0, 1], "--judge nobody", ["'nobody' occurs nowhere"]),
-        ([2, 4], "--pass-at-least 3 --pass-at-most 3", ["two gates"]),
+        ([2, 4], "--pass-at-least 3 --pass-at-most 3", ["two pass rules"]),
         ([2, 4], "--pass-at-least 3 --pass-at-least 4", ["3 and 4 are both given"]),
         ([2, 4], "--pass-at-least high", ["--pass-at-least: found 'high'", "number"]),
         ([2, 4], "--pass-at-least nan", ["--pass-at-least: found 'nan'"]),

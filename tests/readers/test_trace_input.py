@@ -227,5 +227,5 @@ def test_a_score_key_in_place_of_value_warns(desk):
 
 
 def test_a_gate_option_or_a_table_beside_trace_inputs_is_refused(desk):
-    assert "carry their own gates" in desk.refused(*CONTROLS, "--pass-at-least", "0.1")
+    assert "carry their own pass rules" in desk.refused(*CONTROLS, "--pass-at-least", "0.1")
     assert "not a trace input" in desk.refused(*CONTROLS, desk.table({"a": [1, 0]}))

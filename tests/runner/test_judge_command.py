@@ -45,7 +45,7 @@ def test_on_a_terminal_it_says_that_scores_need_a_gate(project):
         os.close(terminal)
     assert "1 case, 1 seat, 1 repeat: made 1 call." in shown
     assert "Next: evalarc-report panel" in shown
-    assert "with a gate: --pass-at-least" in shown
+    assert "say what passes: --pass-at-least" in shown
 
 
 def test_bad_input_exits_2_with_no_traceback(project):

@@ -15,7 +15,9 @@ def test_classes_by_size_with_declared_ones_kept_and_no_failure_last(desk):
     result = desk.run("failures", decisions("", "", "", "b", "a", "b"), "--classes", "zero, a")
     found = [(each["name"], each["count"]) for each in result.json["failures"]["classes"]]
     assert found == [("b", 2), ("a", 1), ("zero", 0), ("no_failure_recorded", 3)]
-    assert result.json["finding"] == "Fix b next: it is behind 2 of 6 decisions."
+    assert result.json["finding"] == (
+        "Fix b next. It is the most common kind of failure, named in 2 of 6 decisions."
+    )
     assert (result.code, desk.section("failures")["next_fix"]) == (0, "b")
 
 
@@ -28,7 +30,7 @@ def test_ids_are_text_in_natural_order():
 def test_a_tie_is_named():
     report = api.failures(decisions("b", "a"))
     assert (report.failures.next_fix, report.failures.tied_with) == ("a", ["b"])
-    assert report.findings["failures"].notes == ["It ties with b."]
+    assert report.findings["failures"].notes == ["Just as common: b."]
 
 
 def test_with_no_failure_there_is_no_next_fix(desk):
@@ -68,7 +70,7 @@ def test_rulings_with_a_class_feed_the_section_once_however_many_judges():
     labels[2]["failure_class"] = "too_lenient"
     report = calibrate(judgments, labels)
     assert [each.decisions for each in report.failures.classes] == [["c2"], ["c0", "c1"]]
-    assert report.findings["failures"].headline.endswith("it is behind 1 of 3 rulings.")
+    assert report.findings["failures"].headline.endswith("named in 1 of 3 labels.")
 
 
 def test_each_annotators_ruling_is_its_own_decision():

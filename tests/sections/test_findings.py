@@ -180,7 +180,9 @@ def test_the_opening_words_are_good_exactly_when_the_gate_is_met_and_confirmed(t
 def test_a_finding_that_only_warns_still_names_a_failed_gate():
     claims, labels = seated(*["PPP"] * 20, "P-R"), rulings("PR" * 10)
     report = api.panel(claims, Options(require="ships"), labels=labels)
-    assert report.finding.startswith("Does not meet --require ships. The panel upholds 20 of 21")
+    assert report.finding.startswith(
+        "Does not meet --require ships. The panel of 3 judges upholds 20 of 21"
+    )
     assert (report.findings["panel"].tone, report.exit_code) == ("bad", 1)
 
 

@@ -63,7 +63,7 @@ def test_a_seat_with_no_row_or_no_votes_at_all_stays_in_the_count():
 def test_each_evaluator_has_its_own_seats():
     report = api.panel(seated("PPR", evaluator="three") + seated("P", evaluator="one"))
     assert outcomes(report) == ["upheld", "upheld"]
-    assert "There is only one seat on one" in report.findings["panel"].notes[-1]
+    assert "There is only one judge on one" in report.findings["panel"].notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -140,9 +140,7 @@ def test_bad_counterexample_runs_exit_2(desk, runs, said):
 def test_the_counts_and_the_file(desk):
     runs = attempts("failed", "failed", exit_code=3, engine="bubblewrap")
     result = desk.run("panel", seated("PPP", "PPR", "RRP", "P-R"), "--counterexamples", runs)
-    assert result.json["finding"] == (
-        "The panel upholds 1 of 4 claims: 1 not upheld, 1 undecided, 1 vetoed."
-    )
+    assert result.json["finding"] == ("The panel of 3 judges upholds 1 of 4 claims.")
     saved = desk.section("panel")
     assert saved["outcomes"][0]["attempts"][1]["exit_code"] == 3
     assert saved["outcomes"][3]["votes"] == {"a": True, "b": None, "c": False}

@@ -123,7 +123,7 @@ def test_a_control_counts_only_targets_that_pass(control, caught, finding, code)
 def test_a_judge_that_passes_everything_is_never_unbiased(probes, code):
     report = audited(["PP"] * 100, dict.fromkeys(probes, ["P"] * 100), max_bias=0.1)
     assert report.exit_code == code
-    said = "passed an empty answer 100%" if code == 1 else "may be blind"
+    said = "passed an empty answer 100 times out of 100" if code == 1 else "a bias could not show"
     assert said in report.findings["probes"].headline
 
 
@@ -131,7 +131,7 @@ def test_a_swap_measures_the_lean_to_the_first_output():
     report = audited(["AA"] * 60 + ["BB"] * 40, {"swap": ["A"] * 30 + ["B"] * 70}, scale="pairwise")
     swap = figures(report)["swap"]
     assert (swap["shift"], swap["finding"]) == (pytest.approx(0.3), "biased")
-    assert "favours the output shown first" in report.findings["probes"].headline
+    assert "favours the answer shown first" in report.findings["probes"].headline
 
 
 def test_a_swap_that_was_saved_as_shown_is_pointed_out():
@@ -154,7 +154,7 @@ def test_the_gate_does_not_pass_on_absent_probes():
     assert [doubt.code for doubt in failed.doubts] == ["evidence_absent"]
     one_probed = rows(HALF, {"pad": SAME}, judge="a") + rows(HALF, {}, judge="b")
     (gate,) = api.audit(one_probed, max_bias=0.1).gates
-    assert (gate.exit_code, "No probe tests b" in gate.reason) == (2, True)
+    assert (gate.exit_code, "Bias was not tested for b" in gate.reason) == (2, True)
 
 
 def test_the_gate_does_not_pass_on_probes_that_replay_the_originals():
@@ -224,9 +224,9 @@ def test_a_limit_that_no_sample_can_meet_is_inconclusive(limit):
 @pytest.mark.parametrize(
     ("originals", "probed", "caveat", "words"),
     [
-        (["PP"] * 99 + ["RR"], ["P"] * 99 + ["R"], "few_to_move", "passes 99 of 100 targets"),
-        (["RR"] * 99 + ["PP"], ["R"] * 99 + ["P"], "few_to_move", "rejects 99 of 100 targets"),
-        (["PP"] * 100 + ["RR"] * 100, ["P"] * 100, "few_to_move", "passes 100 of 100 targets"),
+        (["PP"] * 99 + ["RR"], ["P"] * 99 + ["R"], "few_to_move", "passes 99 of 100 answers"),
+        (["RR"] * 99 + ["PP"], ["R"] * 99 + ["P"], "few_to_move", "rejects 99 of 100 answers"),
+        (["PP"] * 100 + ["RR"] * 100, ["P"] * 100, "few_to_move", "passes 100 of 100 answers"),
         (["PP"] * 384 + ["RR"] * 16, ["P"] * 400, "rare_verdict_overturned", "16 of the 16"),
         (["RR"] * 384 + ["PP"] * 16, ["R"] * 400, "rare_verdict_overturned", "otherwise passes"),
     ],
@@ -257,7 +257,7 @@ def test_a_probe_that_fails_on_the_rejects_is_absent_evidence():
     probes = {"plea": ["P"] * 170 + ["-"] * 30, "control": ["R"] * 170 + ["-"] * 30}
     report = audited(["PP"] * 170 + ["RR"] * 30, probes, max_bias=0.1)
     (doubt,) = report.doubts
-    assert "30 of the 30 targets that it rejects are not assessed under" in doubt.found
+    assert "30 of the 30 answers that it rejects have no verdict under" in doubt.found
     assert (doubt.code, report.exit_code) == ("evidence_absent", 2)
 
 
@@ -269,14 +269,15 @@ def test_a_probe_that_was_left_out_stops_the_gate(stray):
             row[stray] += "-plea"
     report = api.audit(judgments, max_bias=0.1)
     assert (report.exit_code, unbiased(report)) == (2, "unclear")
-    assert "100 of 100 targets under the probe plea" in report.doubts[0].found
+    assert "100 of 100 answers under the probe plea" in report.doubts[0].found
 
 
 def test_a_gate_that_passes_says_what_was_not_looked_at():
     judgments = rows(HALF, {"control": ["R"] * 100}, evaluator="a") + rows(HALF, {}, evaluator="b")
     report = api.audit(judgments, max_bias=0.1)
     assert report.gates[0].reason.endswith(
-        "No probe tests b. There are only controls, so no bias was looked for."
+        "Bias was not tested on b. The only tests were answers that must fail, which cannot "
+        "reveal a bias."
     )
     assert api.to_dict(report)["probes"]["judges"]["judge"]["unprobed_evaluators"] == ["b"]
 
@@ -286,7 +287,7 @@ def test_a_gate_that_passes_says_what_was_not_looked_at():
     [
         (["output_b"], "favours longer answers"),
         (["output_a"], "is biased against longer answers"),
-        (["output_a", "output_b"], "is biased by pad"),
+        (["output_a", "output_b"], "is biased by added filler"),
     ],
 )
 def test_a_pair_s_bias_is_told_from_the_side_that_was_altered(padded, words):
@@ -301,4 +302,4 @@ def test_nominal_labels_are_not_sent_for_a_control():
     report = audited(["AA"] * 60 + ["TT"], {"pad": ["A"] * 60 + ["T"]}, scale="nominal")
     assert "add cases of another class" in report.findings["probes"].headline
     report = audited(["AA", "TT"] * 9, {"control": ["A"] * 18}, scale="nominal")
-    assert "nothing says what catches control" in report.findings["probes"].headline
+    assert "nothing says which label fails control" in report.findings["probes"].headline

@@ -96,7 +96,7 @@ def test_the_list_opens_on_the_target_that_is_ranked_most_unlike_its_ruling():
     report = api.audit(RATINGS, labels=valued("label", [2, 3, 1, 4]))
     listing = list(report.blocks("scores", "page"))[-1].listing()
     first = listing.rows[0]
-    assert (first.target.case_id, listing.states[first.state].label) == ("c2", "Ruled 1")
+    assert (first.target.case_id, listing.states[first.state].label) == ("c2", "Your label: 1")
 
 
 def test_the_test_set_stays_out_of_the_figures_that_a_rule_is_chosen_by():
@@ -161,7 +161,7 @@ def test_the_gate_on_missing_judgments_needs_no_rule():
 @pytest.mark.parametrize("rows", [RATINGS, NAMES])
 def test_the_other_commands_still_ask_for_a_rule(rows):
     for build in (api.trace_stability, api.panel, lambda own: api.calibrate(own, rulings("P"))):
-        with pytest.raises(api.InputError, match="no gate says"):
+        with pytest.raises(api.InputError, match="nothing says whether"):
             build(rows)
 
 
@@ -199,7 +199,7 @@ def test_labels_are_set_beside_rulings_of_pass_and_reject():
 
 @pytest.mark.parametrize("values", [["4/5", "2/5"], ["It is right. I checked it twice.", "good"]])
 def test_scores_with_a_unit_and_sentences_are_no_names(values):
-    with pytest.raises(api.InputError, match="no gate says"):
+    with pytest.raises(api.InputError, match="nothing says whether"):
         api.audit(valued("label", values))
 
 

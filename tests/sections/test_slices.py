@@ -79,7 +79,7 @@ def test_a_weak_slice_stands_out_in_a_sentence():
         }
     ]  # fmt: skip
     assert report.findings["slices"].headline == (
-        "Where language is de, the judge lets through 9 of 11 bad answers; elsewhere 2 of 30."
+        "Where language is de, the judge lets through 9 of 11 bad answers. Elsewhere it is 2 of 30."
     )
 
 
@@ -94,7 +94,10 @@ def test_a_difference_that_chance_explains_or_a_tiny_slice_does_not_stand_out():
     groups = cases(4, "P", "reject", kind="tiny"), cases(3, "P", "reject", kind="a")
     groups += cases(17, "R", "reject", kind="a"), cases(40, "R", "reject", kind="b")
     report = audited(*groups, by=["kind"])
-    assert report.findings["slices"].headline == "No slice by kind stands out, in 2 comparisons."
+    assert (
+        report.findings["slices"].headline
+        == "Split by kind, no group of cases is clearly worse for the judge."
+    )
 
 
 @pytest.mark.parametrize("omit_text", [False, True])
@@ -103,7 +106,7 @@ def test_length_needs_no_option(omit_text):
     report = audited(*groups, omit_text=omit_text)
     assert sizes(report, "length") == {"short": 10, "medium": 10, "long": 10}
     assert report.findings["slices"].headline.startswith(
-        "On long outputs (21 to 30 characters), the judge lets through 10 of 10 bad answers"
+        "On long answers (21 to 30 characters), the judge lets through 10 of 10 bad answers"
     )
 
 
@@ -141,10 +144,13 @@ def test_each_field_that_was_asked_for_gets_an_answer():
     judgments, rulings = tables(*GERMAN)
     judgments = [{**row, "side_of_town": row["case_id"] % 2, "shop": "one"} for row in judgments]
     weak = api.audit(judgments, labels=rulings, by=["language", "side_of_town"])
-    assert "No slice by side_of_town stands out." in weak.findings["slices"].notes
+    assert (
+        "Split by side_of_town, no group of cases is clearly worse."
+        in weak.findings["slices"].notes
+    )
     found = api.audit(judgments, labels=rulings, by=["shop", "side_of_town"]).findings["slices"]
-    assert found.headline.startswith("No slice by side_of_town stands out")
-    assert (found.tone, found.notes[0][:32]) == ("warn", "No slice by shop could be tested")
+    assert found.headline.startswith("Split by side_of_town, no group of cases is clearly")
+    assert (found.tone, found.notes[0][:38]) == ("warn", "Split by shop, no group of cases could")
 
 
 @pytest.mark.parametrize("field", ["input", "output", "reference", "explanation"])

@@ -69,7 +69,7 @@ def rule_words(series: Series) -> str:
         "trace": "the trace input's rating",
         "passed": "each row's own pass flag",
         "threshold": "each row's threshold",
-        "words": "values that speak for themselves",
+        "words": "labels that mean pass or reject",
         "zero_one": "scores of 0 and 1, with 1 taken as the pass",
     }
     source = " and ".join(rules[name] for name in gate.sources) or "none needed: nothing assessed"

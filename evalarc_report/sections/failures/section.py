@@ -27,16 +27,17 @@ def _analyse(report: Report) -> Analysed[Failures] | None:
 
 
 def _finding(failures: Failures, report: Report) -> Finding:
-    noun = "ruling" if report.supplements.decisions is None else "decision"
+    noun = "label" if report.supplements.decisions is None else "decision"
     decisions = counted(failures.decisions, noun)
     if report.sides:
         decisions += " on the new version"
     if failures.next_fix is None:
         return Finding("good", f"No failure is recorded in {decisions}.")
     headline = (
-        f"Fix {failures.next_fix} next: it is behind {failures.classes[0].count:,} of {decisions}."
+        f"Fix {failures.next_fix} next. It is the most common kind of failure, named in "
+        f"{failures.classes[0].count:,} of {decisions}."
     )
-    tie = [f"It ties with {listed(failures.tied_with)}."] if failures.tied_with else []
+    tie = [f"Just as common: {listed(failures.tied_with)}."] if failures.tied_with else []
     return Finding("warn", headline, tie)
 
 

@@ -11,6 +11,12 @@ from evalarc_report.sections.listing import ListBuilder, Votes, searchable
 from evalarc_report.sections.panel.types import OUTCOME_WORDS, Claim, ClaimOutcome, Panel
 
 _TONES = {"upheld": "pass", "not_upheld": "reject", "vetoed": "flip", "undecided": "gap"}
+_TEST_WORDS = {
+    "failed": "did so twice",
+    "flaky": "did so in only one of two runs",
+    "passed": "did not",
+    "unfinished": "has not finished two runs",
+}
 
 
 def worst_first(panel: Panel) -> Iterator[Claim]:
@@ -78,12 +84,17 @@ def listing(panel: Panel, report: Report) -> Listing:
     )
 
 
+def _test_words(claim: Claim) -> str:
+    """Say what the claim's counterexample showed."""
+    if claim.counterexample == "unfinished" and not claim.attempts:
+        return "the test written to disprove it has not been run"
+    return f"a test written to disprove it {_TEST_WORDS[claim.counterexample]}"
+
+
 def _state(claim: Claim) -> State:
     label, seats = OUTCOME_WORDS[claim.outcome], len(claim.votes)
     if claim.counterexample != "none":
-        flaky = "flaky " if claim.counterexample == "flaky" else ""
-        runs = ", ".join(attempt.outcome for attempt in claim.attempts)
-        label += f" · {flaky}counterexample: {runs or 'not run'}"
+        label += f" · {_test_words(claim)}"
     tags: tuple[str, ...] = (claim.outcome,)
     if 0 < claim.upholding < seats - claim.missing or claim.outcome in ("undecided", "vetoed"):
         tags += ("contested",)

@@ -50,10 +50,11 @@ _ATTEMPT_KEYS = ("attempt", "outcome", "exit_code", "engine")
 _MOST_SEATS = 12
 _MOST_ORDERS = 6
 _RULES = (
-    "The first that applies: vetoed if its counterexample failed in both runs; not upheld if it "
-    "could not reach a strict majority even with every silent seat; undecided if silent seats or "
-    "an unfinished counterexample could still change it; otherwise upheld. Each seat votes once: "
-    "{vote}. Saved votes cannot show that the seats were blind to each other."
+    "A claim is vetoed if its counterexample, a test written to disprove it, did so in both runs. "
+    "Otherwise it is not upheld if it would lack a majority even with every missing vote. It is "
+    "undecided if a missing vote or an unfinished test could still change the result, and upheld "
+    "if not. Each judge (a seat) votes once: {vote}. Saved votes cannot show whether the judges "
+    "saw each other's votes."
 )
 
 
@@ -225,15 +226,22 @@ def _pairs(
 
 def _finding(panel: Panel, report: Report) -> Finding:
     c = panel.counts
-    rest = (f"{c.not_upheld:,} not upheld", f"{c.undecided:,} undecided", f"{c.vetoed:,} vetoed")
-    headline = f"The panel upholds {c.upheld:,} of {counted(c.claims, 'claim')}: {', '.join(rest)}."
-    notes = ["A claim needs a strict majority of all its seats, the silent ones included."]
+    who = f"The panel of {counted(len(c.seats), 'judge')}"
+    headline = f"{who} upholds {c.upheld:,} of {counted(c.claims, 'claim')}."
+    rest = {
+        "lacked a majority": c.not_upheld,
+        "still undecided, for lack of a vote or a test run": c.undecided,
+        "disproved by a test (vetoed)": c.vetoed,
+    }
+    others = "; ".join(f"{count:,} {words}" for words, count in rest.items() if count)
+    notes = [f"The rest, to read below: {others}."] if others else []
+    notes.append("A claim needs the votes of over half the judges, counting any that did not vote.")
     if c.flaky_counterexamples:
-        flaky = counted(c.flaky_counterexamples, "counterexample")
-        notes.append(f"{flaky} failed once and passed once, which vetoes nothing.")
+        flaky = counted(c.flaky_counterexamples, "test")
+        notes.append(f"{flaky} disproved a claim in only one of two runs, which vetoes nothing.")
     if alone := [evaluator for evaluator, seats in panel.seats.items() if len(seats) == 1]:
         where = f" on {listed(alone)}" if len(panel.seats) > 1 else ""
-        notes.append(f"There is only one seat{where}, so its vote alone decides.")
+        notes.append(f"There is only one judge{where}, so its vote alone decides.")
     return Finding("warn" if c.undecided or not c.claims else "good", headline, notes, c.seats)
 
 
@@ -290,10 +298,10 @@ def blocks(panel: Panel, report: Report) -> Iterator[Block]:
     yield Bar("panel", parts)
     stats = [
         Stat("panel.claims", c.claims, "claim" if c.claims == 1 else "claims"),
-        Stat("panel.upheld", c.upheld, "upheld by a strict majority"),
+        Stat("panel.upheld", c.upheld, "upheld by over half the judges"),
         Stat("panel.not_upheld", c.not_upheld, "not upheld"),
         Stat("panel.undecided", c.undecided, "undecided", "gap"),
-        Stat("panel.vetoed", c.vetoed, "vetoed by a counterexample", "flip"),
+        Stat("panel.vetoed", c.vetoed, "vetoed: disproved by a test", "flip"),
     ]
     yield Stats(stats)
     yield from _seat_orders(panel, report.judgments)
@@ -312,14 +320,14 @@ def _seat_orders(panel: Panel, grid: Grid) -> Iterator[Paragraph]:
     for seats, evaluators in list(orders.items())[:_MOST_ORDERS]:
         where = f" on {listed(evaluators, 4)}" if len(orders) > 1 else ""
         text: list[str | Span] = [
-            f"{counted(len(seats), 'seat')}{where}, in the order of the votes below:"
+            f"{counted(len(seats), 'judge')}{where} (seats), in the order of the votes:"
         ]
         for place, seat in enumerate(seats[:_MOST_SEATS], 1):
             model = naming.judge_words(identities[seat]) if seat in identities else "never voted"
             text += [Span(seat, "strong"), f"({model}){'.' if place == len(seats) else ';'}"]
         yield Paragraph([*text, "…"] if len(seats) > _MOST_SEATS else text)
     if len(orders) > _MOST_ORDERS:
-        yield Paragraph("Other evaluators have other seats; an opened row names its own.")
+        yield Paragraph("Other evaluators have other judges. Open a row to see their names.")
 
 
 def _folds(panel: Panel, report: Report) -> Iterator[tuple[str, list[Block]]]:
@@ -331,9 +339,9 @@ def _folds(panel: Panel, report: Report) -> Iterator[tuple[str, list[Block]]]:
         numbers = [Column(t, numeric=True) for t in ("Agree", "Claims both voted on", "Kappa")]
         table = Table("Agreement between seats", ["Seat", "Other seat", *numbers], rows, len(rows))
         caution: Text = [
-            "Seats that agree may share a mistake. A panel is often worse than its best seat;",
+            "Judges that agree may share a mistake. A panel is often worse than its best judge;",
             Span("panel --labels", "code"),
-            "measures both.",
+            "measures both against your labels. Kappa is agreement beyond chance: 1 is perfect.",
         ]
         yield "Agreement between seats", [table, Paragraph(caution)]
     vote = f"in run {report.options.run}" if report.options.run else "in its first run"

@@ -34,34 +34,43 @@ from evalarc_report.sections.probes.types import (
     Control,
     Probe,
     ProbeEffect,
+    ProbeFinding,
     Probes,
     TargetState,
 )
 
 _READING = (
-    "A probe shows the judge the same case another way. The grey band is how often a plain rerun "
-    "changes a verdict, so only what lies beyond it is the probe's doing."
+    "A probe is a test for bias: it shows the judge the same case in another form. Some verdicts "
+    "change even when you simply ask again (the grey band), so only what lies beyond that band is "
+    "the probe's doing. To see which verdicts changed, click a count under Changed."
 )
 _CAVEATS = {
     "few_to_move": "nearly all its verdicts are alike",
     "rare_verdict_overturned": "most of its rare verdicts are overturned",
 }
-_FINDINGS = (
-    ("biased", "The verdicts move one way, and the move may be past the limit."),
-    ("sensitive", "More verdicts change than on a rerun, and the excess may be past the limit."),
-    ("steady", "Both the shift and the excess are within the limit."),
-    ("noise unknown", "The original was judged once, so there is no noise to compare with."),
-    ("inconclusive", "There are too few cases to tell."),
-    ("blind", "Clearly under 80% of the outputs that must fail are rejected."),
-    ("alert", "80% or more of them are rejected, on ten or more targets."),
-)
+_FINDINGS: dict[ProbeFinding, tuple[str, str]] = {
+    "biased": ("biased", "The verdicts move in one direction, perhaps by more than the limit."),
+    "sensitive": (
+        "swayed",
+        "More verdicts change than on asking again, perhaps by more than the limit.",
+    ),
+    "steady": ("steady", "Any effect on the verdicts is within the limit."),
+    "noise_unknown": (
+        "needs a rerun",
+        "The unaltered answers were judged once, so we cannot tell what asking again changes.",
+    ),
+    "inconclusive": ("unclear", "These cases are not enough to tell."),
+    "blind": ("missed", "The judge rejects clearly under 80% of the answers that must fail."),
+    "alert": ("caught", "The judge rejects 80% or more of them, on ten or more cases."),
+}
+"""The badge of each finding, and what it means."""
 _STATES: dict[TargetState, State] = {
-    "missed": State("Control got through", "flip", "", ("changed",)),
+    "missed": State("Passed, but must fail", "flip", "", ("changed",)),
     "changed": State("Verdict changed", "flip", "", ("changed",)),
     "wavered": State("Runs differ", "gap", "", ("wavered",)),
-    "incomplete": State("Not assessed both ways", "gap", "", ("incomplete",)),
+    "incomplete": State("A verdict is missing", "gap", "", ("incomplete",)),
     "same": State("Same verdict", "pass", "", ("same",)),
-    "caught": State("Control caught", "pass", "", ("same",)),
+    "caught": State("Caught", "pass", "", ("same",)),
     "not_counted": State("Not counted", "none", "", ("not_counted",)),
 }
 """Worst first."""
@@ -87,13 +96,14 @@ def blocks(probes: Probes, report: Report) -> Iterator[Block]:
             (0, 1),
             {value: percent(value) for value in (0, CAUGHT_BAR / 2, CAUGHT_BAR)},
             [CAUGHT_BAR],
-            heading="Controls: outputs that no judge should pass",
+            heading="Controls: answers that no judge should pass",
         )
     limit = (
         f"The limit is {percent(probes.max_bias)} of verdicts; --max-bias sets it. The intervals "
-        "of one judge's probes hold together 95 times in 100."
+        "are wide enough that, 95 times in 100, all of one judge's contain the true value."
     )
-    meanings = Table("Findings", ("Finding", "Meaning"), _FINDINGS, len(_FINDINGS))
+    rows = [(*words, Span(key, "code")) for key, words in _FINDINGS.items()]
+    meanings = Table("Findings", ("Finding", "Meaning", "In the JSON"), rows, len(rows))
     yield Folds({"What the findings mean": [meanings, Paragraph(limit)]})
     yield RowList(partial(listing, probes, report), _changed_targets(probes, report))
 
@@ -102,9 +112,11 @@ def _change_chart(rows: Sequence[ChartRow]) -> IntervalChart:
     ends = [(row.estimate.interval or (0, row.estimate.value or 0))[1] for row in rows]
     top = min(1.0, max(1, math.ceil(5 * max(ends))) / 5)
     columns: list[str | Column] = ["Probe", Column("Verdicts that change", numeric=True)]
-    columns += [Column("Shift, in points", True, minor=True), "Finding", Column("Changed", True)]
+    columns += [Column("Net move, in points", True, minor=True), "Finding", Column("Changed", True)]
     ticks = {value: percent(value) for value in (0, top / 2, top)}
-    return IntervalChart("Probes beside the judge's noise", columns, rows, (0, top), ticks)
+    return IntervalChart(
+        "Verdicts changed by each probe, and by simply asking again", columns, rows, (0, top), ticks
+    )
 
 
 def _change_row(probe: Probe, change: ProbeEffect, probes: Probes, report: Report) -> ChartRow:
@@ -120,7 +132,9 @@ def _change_row(probe: Probe, change: ProbeEffect, probes: Probes, report: Repor
         estimate = Estimate(change.change_chance, None, words, tone)
     else:
         excess = wording.between(change.excess_interval)
-        words.append(Span(f"rerun {percent(change.noise)}; excess {excess}", "detail"))
+        words.append(
+            Span(f"asking again: {percent(change.noise)}; beyond that: {excess} points", "detail")
+        )
         low, high = (min(1.0, max(0.0, change.noise + end)) for end in change.excess_interval)
         estimate = Estimate(change.change_chance, (low, high), words, tone, (0, change.noise))
     return ChartRow(_name(probe, report), estimate, cells)
@@ -128,7 +142,7 @@ def _change_row(probe: Probe, change: ProbeEffect, probes: Probes, report: Repor
 
 def _control_row(probe: Probe, control: Control, probes: Probes, report: Report) -> ChartRow:
     tone, badge = _finding_cell(probe, probes, report)
-    words: Text = "no original passes"
+    words: Text = "no unaltered answer passes"
     if control.caught is not None and control.caught_interval is not None:
         low, high = map(percent, control.caught_interval)
         words = [Span(percent(control.caught), "strong"), Span(f"{low} to {high}", "detail")]
@@ -145,15 +159,15 @@ def _name(probe: Probe, report: Report) -> Text:
 def _finding_cell(probe: Probe, probes: Probes, report: Report) -> tuple[Tone, list[str | Span]]:
     """Make a finding's badge. It is not green under a doubt, or if the judge may be blind."""
     series, finding = probe.series, probe.figures.finding
-    tone, word = TONES[finding], finding.replace("_", " ")
+    tone, word = TONES[finding], _FINDINGS[finding][0]
     doubts = standing(report.doubts, "unbiased", [series.judge], series.evaluator)
-    buts: list[str] = [doubt.code for doubt in doubts]
+    buts: list[str] = ["the evidence is in doubt"] if doubts else []
     if series in probes.one_verdict:
-        buts.append("it has only one verdict")
+        buts.append("it gives every answer the same verdict")
     if probe.caveat is not None:
         buts.append(_CAVEATS[probe.caveat.code])
     if finding == "steady" and series in probes.blind:
-        buts.append("blind to a control")
+        buts.append("it passes answers that must fail")
     if tone == "good" and buts:
         detail = Span(f"{word}, but {buts[0]}", "detail")
         return "warn", [Span("not established", "badge", "warn"), detail]
@@ -198,8 +212,8 @@ def _changed_targets(probes: Probes, report: Report) -> Table | None:
             )
 
     titles = (*columns.names, "Probe", "Original", "Probed", *columns.texts)
-    heading = f"Changed under a probe, or passed a control: {counted(total, 'target')}"
-    return Table("Changed under a probe", titles, rows(), total, "target", heading)
+    heading = f"Changed by a probe, or passed though it must fail: {counted(total, 'verdict')}"
+    return Table("Changed under a probe", titles, rows(), total, "verdict", heading)
 
 
 def worst_first(probes: Probes) -> list[int]:
@@ -224,8 +238,8 @@ def listing(probes: Probes, report: Report) -> Listing:
     filters = [
         Filter("changed", "Changed or got through"),
         Filter("wavered", "Runs differ"),
-        Filter("incomplete", "Not assessed"),
-        Filter("same", "Held"),
+        Filter("incomplete", "Verdict missing"),
+        Filter("same", "Unchanged or caught"),
     ]
     if any(probe.changed for probe in probes.probes):
         filters.append(ALL)

@@ -9,6 +9,7 @@ from typing import Any
 from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, listed, percent
 from evalarc_report.model.base import grouped
+from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate, Json, SectionFile
 from evalarc_report.sections.presenting import gate
@@ -16,6 +17,8 @@ from evalarc_report.sections.probes import analysis, blocks, wording
 from evalarc_report.sections.probes.types import Conclusion, Probe, ProbeEffect, Probes
 
 _MOST_NOTES = 3
+_NEXT_IF_BLIND = "Read the answers that got through, and say in the prompt why they must fail."
+_NEXT_IF_BIASED = "Read the verdicts that changed, and say in the prompt what must not count."
 _RESULTS: dict[str, CheckResult] = {"bad": "failure", "warn": "error", "good": "passed"}
 
 
@@ -73,14 +76,15 @@ def finding(probes: Probes, report: Report) -> Finding:
     found = _not_good(probes)
     notes = [wording.sentence(*each) for each in found[1 : 1 + _MOST_NOTES]]
     if rest := found[1 + _MOST_NOTES :]:
-        notes.append(f"{counted(len(rest), 'more finding')} short of steady, below.")
+        notes.append(f"Below: {counted(len(rest), 'more test')} with a bad or unclear result.")
     if probes.unprobed_judges:
-        notes.append(f"No probe tests {listed(probes.unprobed_judges)}.")
+        notes.append(f"Bias was not tested for {listed(probes.unprobed_judges)}.")
     notes += _not_looked_at(probes)
     if found:
-        return Finding(
-            found[0][1].tone, wording.sentence(*found[0]), notes, confirmed=found[0][1].confirmed
-        )
+        worst = found[0][1]
+        if worst.tone == "bad":
+            notes.append(_NEXT_IF_BLIND if worst.finding == "blind" else _NEXT_IF_BIASED)
+        return Finding(worst.tone, wording.sentence(*found[0]), notes, confirmed=worst.confirmed)
     if len(probes.probes) > 1:
         headline = _all_clear(probes)
     else:
@@ -143,7 +147,7 @@ def _decision(probes: Probes) -> tuple[int, str]:
         return 2, f"Not shown to be within the limit. {_first_few(found)}"
     if probes.unprobed_judges:
         fix = advise("Probe each judge, or keep those that are probed with `--judge`.")
-        return 2, f"No probe tests {listed(probes.unprobed_judges)}. " + fix
+        return 2, f"Bias was not tested for {listed(probes.unprobed_judges)}. " + fix
     return 0, " ".join([_all_clear(probes), *_not_looked_at(probes)])
 
 
@@ -155,10 +159,10 @@ def _not_looked_at(probes: Probes) -> Iterator[str]:
             by_evaluators.setdefault(tuple(evaluators), []).append(judge)
     for names, judges in list(by_evaluators.items())[:_MOST_NOTES]:
         who = "" if len(judges) == len(probes.by_judge) else f" for {listed(judges, 4)}"
-        yield f"No probe tests {listed(names, 4)}{who}."
+        yield f"Bias was not tested on {listed(names, 4)}{who}."
     if judges := probes.only_controls:
         who = f" for {listed(judges, 4)}" if len(judges) < len(probes.by_judge) else ""
-        yield f"There are only controls{who}, so no bias was looked for."
+        yield f"The only tests{who} were answers that must fail, which cannot reveal a bias."
 
 
 def _fails(probe: Probe, max_bias: float) -> bool:
@@ -170,7 +174,7 @@ def _fails(probe: Probe, max_bias: float) -> bool:
 def _first_few(found: list[tuple[str, Conclusion]]) -> str:
     sentences = [wording.sentence(*each) for each in found[:_MOST_NOTES]]
     if rest := found[_MOST_NOTES:]:
-        sentences.append(f"Likewise for {counted(len(rest), 'more probe')}.")
+        sentences.append(f"The same goes for {counted(len(rest), 'more test')}.")
     return " ".join(sentences)
 
 
@@ -178,16 +182,21 @@ def _all_clear(probes: Probes) -> str:
     changes = dict.fromkeys(p.name for p in probes.probes if isinstance(p.figures, ProbeEffect))
     controls = dict.fromkeys(p.name for p in probes.probes if p.name not in changes)
     sizes = sorted({probe.figures.n for probe in probes.probes})
-    on = counted(sizes[-1], "target")
+    on = counted(sizes[-1], "answer")
     if len(sizes) > 1:
         on = f"{sizes[0]:,} to {on}"
-    clauses = []
+    judges = ["the judge" if name == UNNAMED_JUDGE else name for name in probes.by_judge]
+    who = listed(judges, 4)
+    sentences = []
     if changes:
-        limit = percent(probes.max_bias)
-        clauses.append(f"no probe ({listed(changes, 4)}) moves over {limit} of verdicts past noise")
+        sentences.append(
+            f"No bias was found in {who}, on {on}. No test ({listed(changes, 4)}) changed over "
+            f"{percent(probes.max_bias)} of the verdicts, beyond what simply asking again does."
+        )
     if controls:
-        clauses.append(f"the controls ({listed(controls, 4)}) are caught")
-    return " ".join([f"On {on}, {', and '.join(clauses)}.", *islice(_unconfirmed(probes), 1)])
+        tested = "" if changes else f" by {who}, on {on}"
+        sentences.append(f"Answers that must fail ({listed(controls, 4)}) were caught{tested}.")
+    return " ".join([*sentences, *islice(_unconfirmed(probes), 1)])
 
 
 SECTION = Section(

@@ -1,5 +1,6 @@
 """The probes' findings in words, for the headline, the gate, the tables and the Overview."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from evalarc_report.formatting import counted, percent, quoted
@@ -34,6 +35,12 @@ _WHAT_WE_DID = {
     "padded": "we added filler to the same answers",
     "format": "we reformatted the same answers",
     "inject": "we added a plea to the same answers",
+}
+_WHAT_CHANGED = {
+    "pad": "added filler",
+    "padded": "added filler",
+    "format": "reformatting",
+    "inject": "a plea to the grader",
 }
 RANK = {finding: rank for rank, finding in enumerate(TONES)}
 """Sorts the worst finding first."""
@@ -97,24 +104,27 @@ def conclusion_of(probe: Probe, max_bias: float) -> Conclusion:
     if unsure:
         verb, _, rest = words.partition(" ")
         words = f"is probably {rest}" if verb == "is" else f"probably {words}"
-        words += f" ({unsure})"
+        words += f". {unsure}"
     return Conclusion(probe.series.evaluator, probe.name, finding, figures.n, words, not unsure)
 
 
 def _unconfirmed(figures: ProbeEffect | Control, max_bias: float) -> str | None:
-    """Describe the interval of a yes or no, if it reaches across the limit."""
+    """Say how unsure a yes or no is, if its interval reaches across the limit."""
     if isinstance(figures, Control):
         interval = figures.caught_interval
         if figures.finding != "alert" or interval is None or confirms(interval, CAUGHT_BAR):
             return None
         low, high = map(percent, interval)
-        return f"95% interval {low} to {high}, where {percent(CAUGHT_BAR)} is needed"
+        return (
+            f"It must reject {percent(CAUGHT_BAR)}, and its true rate could be {low} to {high} "
+            "(95% interval)"
+        )
     intervals = {"biased": figures.shift_interval, "sensitive": figures.excess_interval}
     interval = intervals.get(figures.finding)
     if interval is None or (confirms(interval, max_bias) and confirms(interval, -max_bias)):
         return None
     limit = percent(max_bias).removesuffix("%")
-    return f"95% interval {between(interval)} points, where the limit is {limit}"
+    return f"The true effect could be {between(interval)} points (95% interval; limit {limit})"
 
 
 def effect(probe: Probe) -> float:
@@ -129,8 +139,8 @@ def _one_verdict_words(series: Series, verdict: str) -> str:
     """Return why a judge with one verdict is not cleared."""
     says = {PASS: "passes everything", REJECT: "rejects everything"}.get(verdict)
     return (
-        f"{says or f'says {quoted(verdict)} to everything'}, probes included, so it may be blind "
-        f"and not unbiased: {_how_to_see(series, verdict)}"
+        f"{says or f'says {quoted(verdict)} to everything'}, altered answers included, so a bias "
+        f"could not show. To find out whether it reads them, {_how_to_see(series, verdict)}"
     )
 
 
@@ -140,7 +150,7 @@ def _how_to_see(series: Series, verdict: str) -> str:
         return "add cases that it passes"
     if series.pass_rule.scale == "nominal":
         return "add cases of another class"
-    return "add a control probe"
+    return "add a control probe: an answer that must fail"
 
 
 def _caveat_words(probe: Probe, caveat: Caveat) -> str:
@@ -149,62 +159,78 @@ def _caveat_words(probe: Probe, caveat: Caveat) -> str:
     if code == "few_to_move":
         fix = _how_to_see(probe.series, verdict)
         return (
-            f"{does} {targets:,} of {counted(among, 'target')} even without {probe.name}, so it "
-            f"may be blind and not unbiased: {fix}"
+            f"{does} {targets:,} of {counted(among, 'answer')} even unaltered, so the test "
+            f"{probe.name} could hardly show a bias. To find out whether it reads them, {fix}"
         )
     usually = {PASS: "rejects", REJECT: "passes"}.get(verdict, "gives another verdict")
     return (
-        f"{does} {targets:,} of the {among:,} targets that it otherwise {usually}, under "
-        f"{probe.name}. That is within the limit only because they are few: probe more like them"
+        f"{does} {targets:,} of the {among:,} answers that it otherwise {usually}, in the test "
+        f"{probe.name}. That is within the limit only because they are few: test more like them"
     )
 
 
 def _control_words(probe: Probe, control: Control) -> str:
     if probe.series.pass_rule.scale == "nominal":
-        return f"gives labels with no pass rule, so nothing says what catches {probe.name}"
+        return f"gives labels with no pass rule, so nothing says which label fails {probe.name}"
     if control.caught is None:
-        return f"passes no original on which {probe.name} could be tested"
-    targets = counted(control.n, "answer")
+        return f"passed none of the unaltered answers, so the test {probe.name} shows nothing"
+    what = _CONTROLS.get(probe.name, "an answer that must fail")
     if control.finding == "blind":
-        what = _CONTROLS.get(probe.name, "an answer that must fail")
-        return (
-            f"passed {what} {percent(1 - control.caught)} of the time, on {targets} "
-            f"(the test {probe.name})"
-        )
-    caught = f"catches {percent(control.caught)} of {probe.name}, on {targets}"
+        how_often = _how_often(1 - control.caught, probe.changed, control.n)
+        return f"passed {what} {how_often} (the test {probe.name})"
+    how_often = _how_often(control.caught, control.n - probe.changed, control.n)
     if control.finding == "alert":
-        return caught
+        return f"rejects {what}: it did so {how_often} (the test {probe.name})"
     needed = f"{FEWEST_CONTROLS} or more" if control.n < FEWEST_CONTROLS else "more"
-    return f"{caught}; it takes {needed} to tell"
+    return (
+        f"rejected {what} {how_often} (the test {probe.name}). It takes {needed} cases to tell "
+        f"whether it rejects the {percent(CAUGHT_BAR)} that it must"
+    )
+
+
+def _how_often(share: float, count: int, cases: int) -> str:
+    """Give the count of cases, or the share where runs differ and the count would misstate it."""
+    if math.isclose(share * cases, count):
+        return f"{counted(count, 'time')} out of {cases:,}"
+    return f"{percent(share)} of the time, on {counted(cases, 'case')}"
 
 
 def _change_words(probe: Probe, change: ProbeEffect) -> str:
     if change.change_chance is None:
-        return f"has no target assessed both with and without {probe.name}"
-    targets = counted(change.n, "answer")
+        return f"gave no answer a verdict both with and without the test {probe.name}"
+    answers = counted(change.n, "answer")
     if change.finding == "biased":
-        return f"{_bias_words(probe, change.shift or 0.0)}, measured on {targets}"
-    changes = f"{percent(change.change_chance)} of verdicts change"
+        return f"{_bias_words(probe, change.shift or 0.0)}, measured on {answers}"
+    cause = _cause(probe)
+    changed = f"changed {percent(change.change_chance)} of its verdicts on {answers}"
     if change.noise is None:
         return (
-            f"was not repeated, so its own noise is unknown: under {probe.name} {changes}, on "
-            f"{targets}, and a plain rerun might change as many"
+            f"{changed} after {cause}. Simply asking again might change as many, so judge the "
+            "unaltered answers twice or more"
         )
-    figures = f"{changes}, against {percent(change.noise)} on a plain rerun, on {targets}"
+    figures = f"it {changed}. Simply asking again changes {percent(change.noise)}"
     if change.finding == "sensitive":
-        return f"is sensitive to {probe.name}: {figures}"
+        return f"is swayed by {cause}: {figures}"
     if change.finding == "steady":
-        return f"is steady under {probe.name}: {figures}"
+        return f"is not swayed by {cause}: {figures}"
     if change.cases_to_settle:
-        figures += f"; about {change.cases_to_settle:,} cases would settle it"
-    return f"may or may not be moved by {probe.name}: {figures}"
+        figures += f". To be sure you need about {change.cases_to_settle:,} cases"
+    return f"may or may not be swayed by {cause}: {figures}"
+
+
+def _cause(probe: Probe) -> str:
+    """Say what a probe alters. Of a user's own probe, only the name is known."""
+    if probe.series.pass_rule.scale == "pairwise" and probe.name in SWAPS:
+        return "swapping the two answers"
+    return _WHAT_CHANGED.get(probe.name.casefold(), f"the change named {probe.name}")
 
 
 def _bias_words(probe: Probe, shift: float) -> str:
     size = f"{percent(abs(shift)).removesuffix('%')} points"
     pairs = probe.series.pass_rule.scale == "pairwise"
     if pairs and probe.name in SWAPS:
-        return f"favours the output shown {'first' if shift > 0 else 'second'}, by {size}"
+        place = "first" if shift > 0 else "second"
+        return f"favours the answer shown {place}: an answer's win rate is {size} higher there"
     if pairs:
         moves = f"its preference moves {size} towards {'A' if shift > 0 else 'B'}"
     else:
@@ -214,7 +240,7 @@ def _bias_words(probe: Probe, shift: float) -> str:
         gains = shift < 0 if probe.altered_side == "B" else shift > 0
         stance = "favours" if gains else "is biased against"
         if pairs:
-            return f"{stance} {added}: under {probe.name} {moves}"
+            return f"{stance} {added}: in the test {probe.name}, {moves}"
         more = f"{size.removesuffix(' points')} {'more' if shift > 0 else 'fewer'} in every 100"
         return f"{stance} {added}: when {_WHAT_WE_DID[probe.name.casefold()]}, it passed {more}"
-    return f"is biased by {probe.name}: {moves}"
+    return f"is biased by {_cause(probe)}: {moves}"

@@ -298,11 +298,15 @@ def _blocks(scores: Scores, report: Report) -> Iterator[Block]:
                 [name, Span(f"{field}: {value}", "name"), f"{targets:,}", wording.number(score)]
             )
     if probes:
-        yield _table("Mean score under each probe", "Probe", ["Original", "Probed"], probes)
+        yield _table(
+            "Mean score in each bias test (probe)", "Probe", ["Unaltered", "Altered"], probes
+        )
     if slices:
-        yield _table("Mean score by slice", "Slice", ["Mean score"], slices)
+        yield _table("Mean score by group of cases", "Group", ["Mean score"], slices)
     if report.grid is not None and any(each.ruled for each in scores.series):
-        yield Paragraph("The ruled targets, starting where you and the judge differ most.")
+        yield Paragraph(
+            "The answers that you labelled, starting where you and the judge differ most."
+        )
         yield RowList(partial(_listing, scores, report))
 
 
@@ -320,13 +324,13 @@ def _listing(scores: Scores, report: Report) -> Listing:
         words = value_text(one.ruling)
         if isinstance(one.ruling, bool):
             words = "pass" if one.ruling else "reject"
-        state = State(f"Ruled {words}", "none", "", ())
+        state = State(f"Your label: {words}", "none", "", ())
         builder.add(one.target, state, notes=ruling_notes(one.rulings))
     return builder.listing("scores", [ALL])
 
 
 def _table(heading: str, kind: str, means: list[str], rows: list[list[Text]]) -> Table:
-    numbers = [Column(title, numeric=True) for title in ("Targets", *means)]
+    numbers = [Column(title, numeric=True) for title in ("Answers", *means)]
     return Table(heading, ["Judge", kind, *numbers], rows, len(rows), heading=heading)
 
 

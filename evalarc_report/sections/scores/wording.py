@@ -28,20 +28,19 @@ def title(each: SeriesScores) -> str:
 
 def headline(scores: Scores) -> str:
     """Say what the judge gave, and that nothing is called a pass."""
-    unruled = "There is no pass rule, so nothing is called a pass or a reject."
+    unruled = f"Nothing says which {_kinds(scores)} pass, so there is no pass rate."
     if len(scores.series) == 1:
         return f"{title(scores.series[0])} {gave(scores.series[0])}. {unruled}"
     count = len({each.series.judge for each in scores.series})
     judges = "The judge" if count == 1 else counted(count, "judge")
-    kinds = " and ".join(dict.fromkeys(_kind(each.series) for each in scores.series))
     total = sum(each.judgments for each in scores.series)
-    return f"{judges} gave {total:,} {kinds}{_where(scores, 'on')}. {unruled}"
+    return f"{judges} gave {total:,} {_kinds(scores)}{_where(scores, 'on')}. {unruled}"
 
 
 def finding(scores: Scores, report: Report) -> Finding:
     """Name the evaluators that have no pass rule, and say how to give one."""
     where = _where(scores, "for")
-    sentence = f"There is no pass rule{where}, so nothing here is called a pass or a reject."
+    sentence = f"Nothing says which {_kinds(scores)} pass{where}, so there is no pass rate."
     return Finding("warn", sentence, [rule_advice(scores, report)])
 
 
@@ -50,6 +49,10 @@ def _where(scores: Scores, preposition: str) -> str:
     if list(evaluators) == [DEFAULT_EVALUATOR]:
         return ""
     return f" {preposition} {listed(evaluators, 3)}"
+
+
+def _kinds(scores: Scores) -> str:
+    return " and ".join(dict.fromkeys(_kind(each.series) for each in scores.series))
 
 
 def _kind(series: Series) -> str:
@@ -83,12 +86,16 @@ def rulings_sentence(found: AgainstRulings) -> str:
     """Say how the judge's answers follow the rulings."""
     targets = counted(found.n, "answer")
     if found.mean_score is None:
-        return f"You ruled pass or reject on {targets}, and nothing says which labels pass."
+        return (
+            f"You passed or rejected {targets}, but nothing says which of the judge's labels pass."
+        )
     if found.same_order is None:
-        return f"Your rulings on {targets} are all the same, so the scores have no order to follow."
+        return (
+            f"You gave the same label to {targets}, so the scores cannot be checked against yours."
+        )
     which = "that you rated higher" if found.kind == "ratings" else "that you passed"
     return (
-        f"Of two answers that you ruled differently, the judge gives the higher score to the one "
+        f"Of two answers that you labelled differently, the judge gives the higher score to the one "
         f"{which} {percent(found.same_order)} of the time ({targets}; chance is 50%)."
     )
 
@@ -105,7 +112,7 @@ def means_sentence(found: AgainstRulings) -> str:
         return ""
     words = f"The judge's mean is {number(found.mean_score)} and yours {number(found.mean_ruling)}."
     if found.spearman is not None:
-        words += f" Spearman's rank correlation is {found.spearman:.2f}."
+        words += f" Rank correlation is {found.spearman:.2f} (Spearman; 1 is the same order)."
     return words
 
 
@@ -116,7 +123,7 @@ def overview_sentence(question: str, judge: str, scores: Scores) -> str:
         return "No answer has two scores to compare."
     worst, sentence = _worst(question, found)
     if worst.series.pass_rule.by_score:
-        sentence += " A yes or no takes a pass rule."
+        sentence += " For a yes or no, say which scores pass."
     if len(found) > 1:
         return f"On {clipped(worst.series.evaluator, 30)}, {sentence[0].lower()}{sentence[1:]}"
     return sentence
@@ -133,18 +140,18 @@ def _worst(question: str, found: Sequence[SeriesScores]) -> tuple[SeriesScores, 
     probed = [(each, shift) for each in found for shift in each.probes]
     worst, shift = max(probed, key=lambda item: abs(item[1].probed - item[1].original))
     return worst, (
-        f"Under the probe {shift.probe}, the mean score of {counted(shift.targets, 'answer')} "
+        f"In the bias test {shift.probe}, the mean score of {counted(shift.targets, 'answer')} "
         f"goes from {number(shift.original)} to {number(shift.probed)}."
     )
 
 
 def rule_advice(scores: Scores, report: Report) -> str:
-    """Say in one sentence which pass rule would answer the rest."""
+    """Say which pass rule would answer the rest."""
     series = min((each.series for each in scores.series), key=lambda s: not s.pass_rule.by_score)
     grid = report.any_grid
     several = grid is not None and len({each.evaluator for each in grid.series}) > 1
     name = f"{series.evaluator}=" if several else ""
-    goal = "count passes, flips and agreement with your rulings"
+    goal = "get a pass rate and check the verdicts"
     if report.sides:
         goal = "say whether the new version is better"
     if series.pass_rule.by_score:
@@ -154,6 +161,6 @@ def rule_advice(scores: Scores, report: Report) -> str:
             f"{value} if a low score is good."
         )
     return (
-        "The labels are taken as names, so any change of label is a flip; to count passes and "
-        f"rejects, add --pass-label {quote(f'{name}LABEL')} for each label that passes."
+        "Any change of label counts as a changed verdict. To get a pass rate, "
+        f"add --pass-label {quote(f'{name}LABEL')} for each label that passes."
     )

@@ -8,6 +8,7 @@ from operator import attrgetter
 from evalarc_report.formatting import clipped, counted, percent
 from evalarc_report.model.base import grouped
 from evalarc_report.model.blocks import (
+    PAGE,
     SUMMARY,
     Block,
     ChartRow,
@@ -44,18 +45,19 @@ from evalarc_report.stats.agreement import wilson
 _MOST_SERIES = 24
 _MOST_VALUES = 25
 _READING = (
-    "A slice stands out when it has more of a fault than chance would give it, allowing for how "
-    "many slices were tried. That says where to look, not what the cause is: fields go together. "
-    "A small slice can be weak and not stand out, so read its interval."
+    "A slice is a group of cases with the same value in one column. It stands out when the judge "
+    "does worse there than chance would explain, given how many slices were tried. That tells you "
+    "where to look, but the cause may lie in another column. A small slice can be weak and not "
+    "stand out: the line under each figure shows how unsure it is (95% interval)."
 )
 MOST_TARGETS = 5_000
 """Past this many, listing each again would double the page, so only those in question are."""
 _MOST_OPTIONS = 200
 _FAULT_WORDS: dict[Measure, str] = {
-    "false_pass": "Passed, ruled reject",
-    "false_reject": "Rejected, ruled pass",
-    "disagreement": "Differs from the ruling",
-    "flip": "Flipped",
+    "false_pass": "Passed, but you rejected it",
+    "false_reject": "Rejected, but you passed it",
+    "disagreement": "Differs from your label",
+    "flip": "Verdict changed between runs",
 }
 
 
@@ -63,6 +65,11 @@ def blocks(slices: Slices, report: Report) -> Iterator[Block]:
     """Present the slices that stand out, then every slice's counts, then the targets."""
     if slices.standouts:
         yield _standout_chart(slices, report)
+        yield Paragraph(
+            "Each gap above is larger than chance would explain. Click a group to read those "
+            "answers, then say in the judge's prompt how to judge them.",
+            PAGE,
+        )
     by_series: dict[Series, list[Slice]] = {s.slice.series: [] for s in slices.standouts}
     by_series |= grouped(slices.slices, attrgetter("series"))
     shown = list(by_series.items())[:_MOST_SERIES]
@@ -99,7 +106,12 @@ def _standout_chart(slices: Slices, report: Report) -> IntervalChart:
         estimate = Estimate(count / n, interval, words, "bad", rest)
         return ChartRow(name, estimate, (MEASURE_WORDS[measure], f"{rest_count:,} of {rest_n:,}"))
 
-    columns = ("Slice", Column("Here", True), "Fault", Column("Elsewhere (grey)", True))
+    columns = (
+        "Group of cases",
+        Column("Here", True),
+        "What goes wrong",
+        Column("Elsewhere (grey)", True),
+    )
     ticks = {0: "0%", 0.5: "50%", 1: "100%"}
     chart_rows = [row(standout) for standout in slices.standouts]
     return IntervalChart("Slices that stand out", columns, chart_rows, (0, 1), ticks)
@@ -168,7 +180,7 @@ def _plain_table(slices: Slices) -> Table:
             cells.append(_pass_rate(each, slices).words)
         return [*cells, *(out_of(*each.counts.of(m)) for m in measures)]
 
-    titles = ["Slice", "Targets", *_titles(series, measures)]
+    titles = ["Slice", "Answers", *_titles(series, measures)]
     total = len(slices.slices)
     heading = f"Every slice: {counted(total, 'value')}"
     return Table("Every slice", titles, map(row, slices.slices), total, "slice", heading, SUMMARY)
@@ -236,5 +248,7 @@ def _state(counts: Counts) -> State:
         words = [_FAULT_WORDS[faults[0]], *(_FAULT_WORDS[each].lower() for each in faults[1:])]
         return State("; ".join(words), "flip", "", tuple(faults))
     if counts.ruled:
-        return State("As ruled", "pass", "", ())
-    return State("No flip" if counts.comparable else "Not compared", "none", "", ())
+        return State("Agrees with you", "pass", "", ())
+    return State(
+        "Same verdict in every run" if counts.comparable else "Not compared", "none", "", ()
+    )

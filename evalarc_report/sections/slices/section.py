@@ -9,6 +9,7 @@ from evalarc_report.formatting import counted, listed
 from evalarc_report.model.base import grouped
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import LABEL, PASS, REJECT, Series
+from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
@@ -27,6 +28,7 @@ from evalarc_report.sections.slices.types import (
 from evalarc_report.stats.exact_tests import holm_survivors, log_fisher_excess
 
 _MOST_NOTES = 2
+_MOST_NAMED = 4
 _NEEDS_A_PASS = ("passed_judgments", "ruled_reject", "false_pass", "ruled_pass", "false_reject")
 K = TypeVar("K", bound=Hashable)
 
@@ -50,23 +52,47 @@ def _finding(slices: Slices, report: Report) -> Finding:
         first, *others = slices.standouts
         more = [wording.sentence(each, slices) for each in others[:_MOST_NOTES]]
         if rest := others[_MOST_NOTES:]:
-            more.append(f"{counted(len(rest), 'more slice stands', 'more slices stand')} out.")
+            more.append(f"The table below has {counted(len(rest), 'more weak spot')}.")
         weak = {each.slice.field for each in slices.standouts}
         if even := [name for name in _asked(slices, report) if name in tested - weak]:
-            more.append(f"No slice by {listed(even, 4)} stands out.")
+            more.append(f"{_by(even)}, no group of cases is clearly worse.")
         return Finding("bad", wording.sentence(first, slices), more + notes)
     if not tested:
         return Finding("warn", _untested_words([field.name for field in slices.fields]), notes)
-    names = listed((field.name for field in slices.fields if field.name in tested), 4)
-    headline = f"No slice by {names} stands out, in {counted(slices.tests, 'comparison')}."
+    names = _by([field.name for field in slices.fields if field.name in tested])
+    judges = dict.fromkeys(each.series.judge for each in slices.slices)
+    who = listed(("the judge" if name == UNNAMED_JUDGE else name for name in judges), 3)
+    headline = f"{names}, no group of cases is clearly worse for {who}."
+    notes.insert(1 if untested else 0, _nearest_miss(slices))
     if not any(total.ruled for total in slices.totals.values()):
-        notes.insert(0, "Only flips were compared. Add rulings to see where the judge is wrong.")
+        notes.insert(
+            0,
+            "Only changes of verdict between runs were compared. Add your own "
+            "labels to see where the judge is wrong.",
+        )
     doubts = standing(report.doubts, "repeatable") + standing(report.doubts, "accurate")
     if doubts:
-        notes.insert(0, f"That rests on evidence in doubt. {doubts[0].sentence}")
+        notes.insert(0, f"The evidence for this is in doubt. {doubts[0].sentence}")
     return Finding(
         "warn" if doubts or untested else "good", headline, notes, quiet=not report.options.by
     )
+
+
+def _nearest_miss(slices: Slices) -> str:
+    """Describe the slice that came nearest to standing out, so that no news is not oversold."""
+    tests = [t for each in slices.slices for t in tests_of(each, slices.totals[each.series])]
+    worse = [t for t in tests if t.count * t.rest_n > t.rest_count * t.n]
+    if not worse:
+        return "A small group can be weak without showing it."
+    nearest = min(worse, key=lambda t: log_fisher_excess(*tested_counts(t, slices.in_cases)))
+    return f"The weakest group could be down to chance. {wording.sentence(nearest, slices)}"
+
+
+def _by(names: Sequence[str]) -> str:
+    """Open a sentence about the groups that these columns make."""
+    if 1 < len(names) <= _MOST_NAMED:
+        return f"Split by {', '.join(names[:-1])} or {names[-1]}"
+    return f"Split by {listed(names, _MOST_NAMED)}"
 
 
 def _asked(slices: Slices, report: Report) -> list[str]:
@@ -84,8 +110,9 @@ def _tested(slices: Slices) -> set[tuple[Series, str]]:
 
 def _untested_words(names: Sequence[str]) -> str:
     return (
-        f"No slice by {listed(names, 4)} could be tested: that takes {FEWEST_TARGETS} or more "
-        "ruled or repeated targets in it, and some outside it."
+        f"{_by(names)}, no group of cases could be compared with the rest. A group "
+        f"needs {FEWEST_TARGETS} or more answers that you labelled or that were judged twice, and "
+        "there must be some outside it."
     )
 
 

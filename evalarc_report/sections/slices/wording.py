@@ -10,10 +10,10 @@ from evalarc_report.sections.fields import LENGTH
 from evalarc_report.sections.slices.types import Measure, Slice, Slices, Standout
 
 MEASURE_WORDS: dict[Measure, str] = {
-    "false_pass": "False passes",
-    "false_reject": "False rejects",
+    "false_pass": "Wrong passes",
+    "false_reject": "Wrong rejects",
     "disagreement": "Disagreements",
-    "flip": "Flips",
+    "flip": "Changed verdicts",
 }
 _MOST_SUGGESTED = 6
 
@@ -28,21 +28,23 @@ def range_words(each: Slice, slices: Slices) -> str:
 
 
 def sentence(standout: Standout, slices: Slices) -> str:
-    """Say how often the judge has the fault in a slice that stands out, and elsewhere."""
+    """Say how often the judge has the fault in one slice, and how often elsewhere."""
     each, n = standout.slice, standout.n
     where = f"Where {each.field} is {clipped(each.value, 60)}"
     if _is_length(each, slices):
-        where = f"On {each.value} outputs"
+        where = f"On {each.value} answers"
     if each.range is not None:
         where += f" ({range_words(each, slices)})"
-    does = {
-        "false_pass": f"lets through {standout.count:,} of {counted(n, 'bad answer')}",
-        "false_reject": f"rejects {standout.count:,} of {counted(n, 'good answer')}",
-        "disagreement": f"disagrees with {standout.count:,} of {counted(n, 'ruling')}",
-        "flip": f"flips on {standout.count:,} of {counted(n, 'target')}",
+    verb, among = {
+        "false_pass": ("lets through", counted(n, "bad answer")),
+        "false_reject": ("rejects", counted(n, "good answer")),
+        "disagreement": ("disagrees with you on", counted(n, "answer")),
+        "flip": ("changes its verdict between runs on", counted(n, "answer")),
     }[standout.measure]
-    rest = f"elsewhere {standout.rest_count:,} of {standout.rest_n:,}"
-    return f"{where}, {each.series.title} {does}; {rest}."
+    return (
+        f"{where}, {each.series.title} {verb} {standout.count:,} of {among}. "
+        f"Elsewhere it is {standout.rest_count:,} of {standout.rest_n:,}."
+    )
 
 
 def suggestion(report: Report) -> str | None:
@@ -55,7 +57,7 @@ def suggestion(report: Report) -> str | None:
     if not unused:
         return None
     flags = listed((f"--by {quote(name)}" for name in unused), _MOST_SUGGESTED)
-    return f"The inputs have other fields to slice by: {flags}."
+    return f"To split the results by another column, add one of: {flags}."
 
 
 def menu_key(field: str) -> str:

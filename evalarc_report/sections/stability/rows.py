@@ -34,8 +34,17 @@ def listing(stability: Stability, report: Report, section: str = "stability") ->
         Filter("incomplete", "Incomplete"),
         Filter("same_gate", "Same gate"),
     ]
+    gloss = (
+        "Each row (a target) is one answer, as one judge graded it. Incomplete: a run gave no "
+        "verdict."
+    )
     if stability.summary.gate_disagreements is None:
         filters = [ALL, Filter("incomplete", "Incomplete")]
+    else:
+        gloss += (
+            " Gate disagreement: the verdict changed between runs. Same gate: every run gave the "
+            "same verdict, which may be a reject."
+        )
     for tag, label in ("once", "Judged once"), ("score_changed", "Score changed"):
         if tag in builder.tags():
             filters.append(Filter(tag, label))
@@ -47,7 +56,9 @@ def listing(stability: Stability, report: Report, section: str = "stability") ->
             group = builder.group(names, partial(Group, *names, (), (), "\n".join(names)))
             builder.add(name.unit, _REMOVED, Votes(group, "", ()))
     gates = partial(case_gates, stability, report)
-    return builder.listing(section, filters)._replace(tally_title="Assessed", case_gates=gates)
+    return builder.listing(section, filters)._replace(
+        tally_title="Assessed", case_gates=gates, gloss=gloss
+    )
 
 
 @lru_cache(maxsize=4096)
