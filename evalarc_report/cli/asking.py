@@ -102,7 +102,7 @@ def _ask(error: InputError) -> Choice | None:
         console.note(f"  {number}. {choice.meaning}")
     prompt = f"Type a number from 1 to {len(numbered)}, or q if none is right:"
     if len(numbered) == 1:
-        prompt = "Type 1 if that is right, or q if it is not:"
+        prompt = "Type 1 to choose that, or q if it is not right:"
     while True:
         reply = console.ask(prompt)
         if reply is None or reply.lower() == "q":

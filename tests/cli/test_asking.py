@@ -16,7 +16,7 @@ import evalarc_report as er
 pty = pytest.importorskip("pty")
 
 TABLE = "id,first try,second,output\nc1,pass,fail,One\nc2,pass,fail,Two\n"
-NUMBER, SAVE = "none is right: ", "[y/N] "
+NUMBER, SAVE = " right: ", "[y/N] "
 
 
 @pytest.fixture(autouse=True)
@@ -128,6 +128,7 @@ def test_init_asks_and_judge_uses_its_saved_answer(desk, one_question):
     line = "init t.csv --rubric Good --base-url http://judge.invalid/v1 --model m"
     code, screen = on_terminal(desk, line, (NUMBER, "1\n"), (SAVE, "y\n"))
     assert (code, "--column input=second" in screen) == (0, True)
+    assert "Type 1 to choose that, or q" in screen
     dry = cli("judge", "t.csv", "--dry-run", cwd=desk.folder)
     assert (dry.code, dry.json["cases"]) == (0, 2)
 

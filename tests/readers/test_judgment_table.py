@@ -85,7 +85,7 @@ def test_taking_one_as_the_pass_is_said(desk):
     ("values", "options", "parts"),
     [
         ([2, 4], "", ["table.csv, row 2", "the values seen are 2, 4", "--pass-at-least"]),
-        ([1, 1], "", ["no gate", "--pass-at-least"]),
+        ([1, 1], "", ["nothing says whether 1 passes", "--pass-at-least"]),
         (["good", "bad"], "", ["'bad', 'good'", "--pass-label"]),
         ([3, "high", 4], "--pass-at-least 3", ["table.csv, row 3", "'high' is not a number"]),
         (["85%", "40%"], "--pass-at-least 50", ["'85%'", "plain numbers"]),

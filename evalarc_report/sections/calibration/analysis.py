@@ -443,5 +443,5 @@ def _about_rulings(scored: Sequence[Scored], outdated: set[Ruling]) -> Iterator[
     yield from voting.overruled(each.truth for each in scored)
     if ties := {each.unit for each in scored if each.cell == "tied"}:
         cases = listed(sorted({unit.case_id for unit in ties}, key=natural_key), 4)
-        message = f"The annotators tie on {counted(len(ties), 'target')}, left out: {cases}."
+        message = f"The annotators tie on {counted(len(ties), 'answer')}, left out: {cases}."
         yield Notice(code="rulings_tied", message=message)

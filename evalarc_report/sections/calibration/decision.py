@@ -177,7 +177,7 @@ def _ties(evidence: Evidence, options: Options) -> Iterator[Hold]:
     if RANK[ceiling] < RANK[score.tier]:
         total = len(evidence.ruled)
         found = (
-            f"the annotators tie on {score.ties:,} of {counted(total, 'target')}, and with those "
+            f"the annotators tie on {score.ties:,} of {counted(total, 'answer')}, and with those "
             f"counted each way kappa is {_short_of(score.kappa_with_ties, ceiling, options)}"
         )
         fix = "Settle the ties with one more annotator; Rule on cases has a queue of them."

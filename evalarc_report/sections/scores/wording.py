@@ -95,8 +95,8 @@ def rulings_sentence(found: AgainstRulings) -> str:
         )
     which = "that you rated higher" if found.kind == "ratings" else "that you passed"
     return (
-        f"Of two answers that you labelled differently, the judge gives the higher score to the one "
-        f"{which} {percent(found.same_order)} of the time ({targets}; chance is 50%)."
+        f"Of two answers that you labelled differently, the judge gives the higher score to the "
+        f"one {which} {percent(found.same_order)} of the time ({targets}; chance is 50%)."
     )
 
 
