@@ -102,6 +102,8 @@ def application(words: Sequence[str]) -> typer.Typer:
             if HELP_ALL not in words and (more := left_out_of_help(command)):
                 epilog = f"{HELP_ALL} lists {len(more)} more flags."
             short_help = _first_sentence(command)
+            if name == "trace-stability-verify":
+                short_help = "Another name for verify."
             app.command(name, cls=_Grouped, short_help=short_help, epilog=epilog)(command)
     return app
 

@@ -41,10 +41,11 @@ class Overlap(NamedTuple):
     def is_varied(self) -> bool:
         """Whether what was repeated differs from case to case, as stock sentences do not.
 
-        A handful of texts may all be stock sentences, each given once in a tiny suite.
+        In a tiny suite no text may serve two cases, and there must be more than the two that a
+        judge with one sentence for each verdict has.
         """
         if self.distinct < FEWEST_TEXTS:
-            return False
+            return self.unshared == self.distinct > 2
         return self.distinct >= MANY_VALUES or 2 * self.unshared > self.distinct
 
     @property

@@ -1,6 +1,5 @@
 """Find the id, the agent, the input and the output of a table of cases by their values."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from evalarc_report.errors import Choice, InputError
@@ -16,7 +15,6 @@ from evalarc_report.readers.layout.profile import Profile
 from evalarc_report.readers.layout.sample import FirstRows
 
 JUDGED = ("output", "output_a", "claim")
-_CODE = re.compile(r"(\D+)[0-9]+")
 
 
 def find(blocks: Sequence[TableChunk], options: Options) -> dict[str, str]:
@@ -143,6 +141,4 @@ def _holds_ids(column: Profile) -> bool:
     """Whether it is named as `ticket_id` is, or holds codes such as T-17. Row numbers are none."""
     if column.kind == "prose" or names.has(column.name, names.RUN | names.AGENT | names.RATER):
         return False
-    codes = [_CODE.fullmatch(text) for text in column.values]
-    is_coded = len(codes) > 1 and all(codes) and len({code[1] for code in codes if code}) == 1
-    return is_coded or names.ends_with(column.name, {"id", "uid", "uuid", "qid"})
+    return column.are_codes or names.ends_with(column.name, {"id", "uid", "uuid", "qid"})

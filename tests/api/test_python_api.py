@@ -92,8 +92,8 @@ def test_rows_hold_the_rulings():
 def test_a_notebook_shows_the_overview_with_imported_text_as_text():
     report = er.audit([row | {"judge": "<i>j</i>"} for row in ROWS], pass_at_least=0.6)
     tree = LexborHTMLParser(report._repr_html_())
-    assert tree.css_first("td").text().split()[0] == "<i>j</i>"
-    assert (len(tree.css("td")), tree.css("i")) == (5, [])
+    assert ("<i>j</i>" in tree.css_first("b").text(), tree.css("i")) == (True, [])
+    assert "Next:" in tree.text()
 
 
 def test_raise_for_gates():

@@ -99,4 +99,4 @@ def test_the_dialog_draws_changed_outputs_and_has_a_queue_for_ties(page, tmp_pat
     run(tmp_path, "P" * 30, after, labels=labels)
     owner = Annotator(Reader(page)).open(tmp_path / "report" / "index.html")
     expect(owner.part("left-random")).to_have_text("3 left")
-    expect(owner.part("left-tied")).to_have_text("1 left")
+    expect(owner.part("left-disputed")).to_have_text("1 left")

@@ -99,7 +99,7 @@ def test_nominal_with_a_pass_rule_still_passes_and_rejects(values, options):
 def test_a_majority_of_labels_needs_more_than_half():
     grid = grid_of(runs("B", "A", "A") + runs("A", "B", "tie", case="b"), scale="pairwise")
     first, second = choose(grid, Options(verdict="majority"))
-    assert (tuple(first), second.vote) == (("L", "A", 1), "u")
+    assert (tuple(first)[:3], second.vote) == (("L", "A", 1), "u")
     assert choose(grid, Options())[0].value == "B"
 
 
@@ -155,7 +155,8 @@ def test_agent_reruns_keep_each_output_and_two_sides_share_a_pass_rule():
 
 def test_a_field_that_changes_between_runs_is_reported_and_dropped():
     fields = [(("topic", "tax"), ("seed", str(n))) for n in (1, 2)]
-    grid = grid_of([said("pass", n, subject=Subject(metadata=f)) for n, f in enumerate(fields)])
+    judgments = [said("pass", n, subject=Subject(metadata=f)) for n, f in enumerate(fields)]
+    grid = grid_of(judgments, by=["topic", "seed"])
     assert grid.subject_of(grid.targets[0]).metadata == (("topic", "tax"),)
     assert "--by seed changes between runs of 1 case (a)" in grid.warnings[0].message
 

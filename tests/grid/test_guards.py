@@ -1,6 +1,7 @@
 """The guards against runs that are not repeats, and the gates that set the exit code."""
 
 import html
+import json
 
 import pytest
 from samples import put, rows_of, trace
@@ -67,7 +68,8 @@ def test_a_warning_is_in_the_json_on_the_terminal_and_on_the_page(desk):
 @pytest.mark.parametrize("extra", [[], ["--omit-text"]])
 @pytest.mark.parametrize("gate", [[CONSISTENT], ["--max-flip-chance", "0.5"]])
 def test_runs_with_the_same_long_explanations_cannot_pass_a_gate(desk, gate, extra):
-    table = desk.table({"a": [1, 1], "b": [0, 0]}, explanation=LONG)
+    rows = rows_of({"a": [1, 1], "b": [0, 0], "c": [1, 1]})
+    table = desk.save("t.csv", [row | {"explanation": LONG + row["case_id"]} for row in rows])
     result = desk.run(table, *gate, *extra)
     assert (result.code, "identical_runs" in result.warnings) == (2, True)
     assert desk.run(table, *gate, *extra, "--allow-identical-runs").code == 0
@@ -88,8 +90,17 @@ def test_files_with_the_same_bytes_cannot_pass_a_gate(desk):
 
 
 def test_identical_trace_runs_cannot_pass_a_gate(desk):
-    path = "cases[0].evaluation_response.evaluationResults[0].explanation"
-    result = desk.run(*desk.traces(put(trace(run), path, LONG) for run in "ab"), CONSISTENT)
+    def explained(document):
+        second = document["cases"][1]
+        document["cases"].append(json.loads(json.dumps(second).replace('-b"', '-c"')))
+        document["cases"][2]["case_id"] = "c"
+        document["dataset"]["cases"].append(document["dataset"]["cases"][1] | {"id": "c"})
+        for n in range(3):
+            path = f"cases[{n}].evaluation_response.evaluationResults[0].explanation"
+            document = put(document, path, f"{LONG} {n}")
+        return document
+
+    result = desk.run(*desk.traces(explained(trace(run)) for run in "ab"), CONSISTENT)
     assert (result.code, "identical_runs" in result.warnings) == (2, True)
 
 

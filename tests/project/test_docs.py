@@ -98,6 +98,10 @@ def test_the_guide_stays_short():
     assert words_in(GUIDE) <= 9_000, "move details to docs/reference/"
 
 
+def test_all_the_docs_stay_short():
+    assert words_in((ROOT / "docs").rglob("*.md")) <= 32_000
+
+
 def test_the_index_lists_every_page():
     index = (ROOT / "docs" / "README.md").read_text("utf-8")
     pages = [*GUIDE, *(ROOT / "docs" / "reference").glob("*.md")]

@@ -347,3 +347,8 @@ def test_a_file_that_ends_just_past_the_sample(desk, rows):
     table = [{"id": n, "score": n % 2} for n in range(rows)]
     for text in (csv_of(table), json.dumps(table)):
         assert found(desk, text)["verdicts"] == rows
+
+
+def test_codes_name_the_cases_as_they_do_for_judge():
+    rows = [{"Ticket": f"T-{n}", "Question": question(n), "Verdict": word(n)} for n in range(20)]
+    assert read(csv_of(rows).encode())[0][1].case_id == "T-1"

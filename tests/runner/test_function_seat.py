@@ -1,6 +1,7 @@
 """A Python function as the judge."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -125,7 +126,9 @@ def test_async_calls_overlap_even_inside_a_running_loop():
     async def notebook_cell():
         return er.judge(answers(4), judge, timeout=30)
 
-    assert asyncio.run(notebook_cell()).errors == 0
+    # Playwright leaves a loop running in the main thread.
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, notebook_cell()).result().errors == 0
 
 
 def test_a_pair_is_turned_back_after_a_swap():

@@ -76,7 +76,8 @@ def test_gpt_4_on_llmbar_clears_the_bar_pooled_and_does_not_ship(corpus):
     )
     judge = only_judge(report)
     assert (round(judge.kappa, 3), judge.tier, report.exit_code) == (0.657, "ships", 1)
-    named = [name for name in judge.by_evaluator if name in report.findings["calibration"].notes[0]]
+    notes = " ".join(report.findings["calibration"].notes)
+    named = [name for name in judge.by_evaluator if name in notes]
     assert named == [name for name, score in judge.by_evaluator.items() if score.kappa < 0.6]
     assert len(named) == 3
 

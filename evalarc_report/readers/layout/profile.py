@@ -30,6 +30,7 @@ _NEARLY_ALL = 0.8
 _FEW_LABELS = 12
 _SHORT_CHARACTERS, _SHORT_WORDS = 60, 4
 _NUMBER_IN_A_LABEL = re.compile(r"([0-9]{1,3}(?:\.[0-9]+)?) ?(?:/ ?[0-9]+|[-:(] ?\D+|stars?)")
+_CODE = re.compile(r"(\D+)[0-9]+")
 _NUMBERED = r"(?:answer|response|output|model|assistant|option|summary|system)"
 _SIDES = {
     "A": re.compile(rf"{_NUMBERED}1|first|left|a(wins?|winner|(is)?better)"),
@@ -64,6 +65,12 @@ class Profile(NamedTuple):
         if self.kind == "flag":
             return any(map(cells.is_number, self.values))
         return self.kind in NUMBERS
+
+    @property
+    def are_codes(self) -> bool:
+        """Whether the values are one text with different numbers, as `T-17` and `T-18` are."""
+        codes = [_CODE.fullmatch(text) for text in self.values]
+        return len(codes) > 1 and all(codes) and len({code[1] for code in codes if code}) == 1
 
     @property
     def examples(self) -> str:

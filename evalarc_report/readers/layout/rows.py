@@ -146,7 +146,8 @@ def _is_an_id(profile: Profile) -> bool:
     last = profile.steps[-1]
     is_named = names.has(last, names.ID - {"no", "number"}) or names.ends_with(last, names.ID)
     others = names.AGENT | names.JUDGE | names.RATER | names.EVALUATOR | names.RUN
-    return is_named and not names.has(last, others) and not profile.is_list
+    is_coded = profile.are_codes and _has_many_values(profile)
+    return (is_named or is_coded) and not names.has(last, others) and not profile.is_list
 
 
 def is_about_the_call(profile: Profile) -> bool:
