@@ -151,9 +151,12 @@ def _control_row(probe: Probe, control: Control, probes: Probes, report: Report)
 
 
 def _name(probe: Probe, report: Report) -> Text:
+    name: list[str | Span] = [Span(probe.name, "name")]
+    if gloss := wording.gloss(probe):
+        name.append(f"({gloss})")
     if len(report.judgments.series) > 1:
-        return [Span(probe.name, "name"), Span(probe.series.title, "detail")]
-    return Span(probe.name, "name")
+        name.append(Span(probe.series.title, "detail"))
+    return name
 
 
 def _finding_cell(probe: Probe, probes: Probes, report: Report) -> tuple[Tone, list[str | Span]]:

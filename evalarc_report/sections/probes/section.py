@@ -17,8 +17,6 @@ from evalarc_report.sections.probes import analysis, blocks, wording
 from evalarc_report.sections.probes.types import Conclusion, Probe, ProbeEffect, Probes
 
 _MOST_NOTES = 3
-_NEXT_IF_BLIND = "Read the answers that got through, and say in the prompt why they must fail."
-_NEXT_IF_BIASED = "Read the verdicts that changed, and say in the prompt what must not count."
 _RESULTS: dict[str, CheckResult] = {"bad": "failure", "warn": "error", "good": "passed"}
 
 
@@ -83,7 +81,7 @@ def finding(probes: Probes, report: Report) -> Finding:
     if found:
         worst = found[0][1]
         if worst.tone == "bad":
-            notes.append(_NEXT_IF_BLIND if worst.finding == "blind" else _NEXT_IF_BIASED)
+            notes.append(_next_step(*found[0]))
         return Finding(worst.tone, wording.sentence(*found[0]), notes, confirmed=worst.confirmed)
     if len(probes.probes) > 1:
         headline = _all_clear(probes)
@@ -96,6 +94,13 @@ def finding(probes: Probes, report: Report) -> Finding:
         headline = f"Bias has not been measured. {headline}"
     confirmed = not probes.only_controls and not any(_unconfirmed(probes))
     return Finding("good", headline, notes, confirmed=confirmed)
+
+
+def _next_step(judge: str, fault: Conclusion) -> str:
+    who = "the judge" if judge == UNNAMED_JUDGE else judge
+    if fault.finding == "blind":
+        return f"Read the answers that {who} let through, and say in its prompt why they must fail."
+    return f"Read the verdicts that {who} changed, and say in its prompt what must not count."
 
 
 def _unconfirmed(probes: Probes) -> Iterator[str]:

@@ -218,6 +218,11 @@ def _change_words(probe: Probe, change: ProbeEffect) -> str:
     return f"may or may not be swayed by {cause}: {figures}"
 
 
+def gloss(probe: Probe) -> str | None:
+    """Say what a built-in probe shows the judge; None for a user's own."""
+    return _CONTROLS.get(probe.name) or _WHAT_CHANGED.get(probe.name.casefold())
+
+
 def _cause(probe: Probe) -> str:
     """Say what a probe alters. Of a user's own probe, only the name is known."""
     if probe.series.pass_rule.scale == "pairwise" and probe.name in SWAPS:
