@@ -66,6 +66,13 @@ def decimal(value: float, bars: Iterable[float] = (), places: int = 2) -> str:
     return repr(value)
 
 
+def interval_text(interval: tuple[float, float], bars: Iterable[float] = ()) -> str:
+    """Write `0.210 to 0.797`: both ends with as many places as either takes in `decimal`."""
+    bars = tuple(bars)
+    places = max(len(decimal(end, bars).partition(".")[2]) for end in interval)
+    return " to ".join(decimal(end, bars, max(2, places)) for end in interval)
+
+
 def percent(share: float, bars: Iterable[float] = ()) -> str:
     """A share as a percentage that never rounds onto 0%, 100% or a bar."""
     scaled = [round(bar * 100, 12) for bar in (1, *bars)]

@@ -74,7 +74,9 @@ def _counts_sentence(report: Report) -> str:
         if found.missing:
             sentence += f" (and {found.missing:,} missing)"
         sizes = [counted(found.judges, "judge"), counted(found.evaluators, "evaluator")]
-        if found.agents > 1:
+        if report.options.unpaired and report.side_names:
+            sizes.append(counted(len(report.side_names), "side"))
+        elif found.agents > 1:
             sizes.append(counted(found.agents, "agent"))
         sentence += f" on {counted(found.cases, 'case')}, from {', '.join(sizes)}"
         sentence += f" and {counted(found.runs, 'run')}."

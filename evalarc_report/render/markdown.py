@@ -7,6 +7,7 @@ a backslash does not stop those. They leave code spans alone, so code spans are 
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from html import escape
 from typing import NamedTuple
 from urllib.parse import quote
@@ -29,6 +30,7 @@ from evalarc_report.model.blocks import (
     spans,
 )
 from evalarc_report.model.found import how_it_was_read
+from evalarc_report.model.options import flags
 from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
 
 # GitHub takes 65,536 characters in a comment. The rest is for what a workflow appends.
@@ -41,6 +43,8 @@ _ORDINARY = re.compile(r"([+-](?=\d))?[^\W_]+([.,'/_-][^\W_]+)*%?")
 # Ordinary in shape, but linked all the same: a web address, a tracker's key, a commit.
 _LINKED = re.compile(r"(?i:www\.|gh-\d|\b[0-9a-f]{7,}\b)|\b[A-Z][A-Z0-9_]+-\d")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_OPENING, _CLOSING = "('\"", ")'\".,;:…?"
+_NUMBER = re.compile(r"\d+(\.\d+)?")
 _WORST_ROWS_IN_VIEW = 3
 _BLOCK_OVERHEAD = 200
 """Room for a block's fold and for the line that counts its dropped rows."""
@@ -208,7 +212,26 @@ def code(text: str, length: int = 120) -> str:
 def prose(text: str, length: int = 2000) -> str:
     """Put a sentence on one line, with each word that a host could act on in a code span."""
     words = clipped(" ".join(printable(text).split()), length).split(" ")
-    return _LIST_NUMBER.sub(r"\1\\\2", " ".join(map(_word, words)))
+    return _LIST_NUMBER.sub(r"\1\\\2", " ".join(map(_word, _flags_with_values(words))))
+
+
+def _flags_with_values(words: Sequence[str]) -> list[str]:
+    """Make one word of a flag and its value, where that is a number or one of its choices."""
+    joined: list[str] = []
+    for word in words:
+        choices = _choices().get(joined[-1].lstrip(_OPENING)) if joined else None
+        value = word.rstrip(_CLOSING)
+        if choices is not None and (value in choices or _NUMBER.fullmatch(value)):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+@cache
+def _choices() -> dict[str, list[str]]:
+    """Return each flag that takes a value, with the words that its usage offers."""
+    return {flag.spellings[0]: flag.metavar.split("|") for _, flag in flags() if flag.metavar}
 
 
 def link(label: str, url: str) -> str:
@@ -257,8 +280,8 @@ def document(blocks: Sequence[Passage], budget: int) -> str:
 
 
 def _word(word: str) -> str:
-    opened = word.lstrip("('\"")
-    core = opened.rstrip(")'\".,;:…?")
+    opened = word.lstrip(_OPENING)
+    core = opened.rstrip(_CLOSING)
     if not core or (_ORDINARY.fullmatch(core) and not _LINKED.search(word)):
         return word
     return word.removesuffix(opened) + code(core, len(core)) + opened[len(core) :]

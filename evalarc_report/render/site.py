@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report import resources
-from evalarc_report.formatting import clipped, counted, decimal, percent, value_text
+from evalarc_report.formatting import clipped, counted, decimal, interval_text, percent, value_text
 from evalarc_report.model.base import Interval
 from evalarc_report.model.doubt import Question, standing
 from evalarc_report.model.shortfall import shortfalls
@@ -214,7 +214,7 @@ def _kappa(entry: SiteEntry, judge: str) -> _SiteFigure | None:
     if c.kappa is None:
         return _SiteFigure("undefined", counts)
     if c.kappa_interval:
-        counts = f"{' to '.join(decimal(end, bars) for end in c.kappa_interval)}; {counts}"
+        counts = f"{interval_text(c.kappa_interval, bars)}; {counts}"
     shown = f"{decimal(c.kappa, bars)} · {TIER_WORDS[c.decision]}"
     if reason := _held_back_by(c, entry.bars):
         counts = f"{reason}; {counts}"

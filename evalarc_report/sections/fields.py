@@ -10,6 +10,7 @@ from evalarc_report.model.base import Notice, Number
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.judgment import Agents
 
+AGENT = "agent"
 LENGTH = "length"
 FEWEST_TARGETS = 5
 """A slice with fewer is not tested against the rest."""

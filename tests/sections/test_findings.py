@@ -38,10 +38,10 @@ def evaluators(*tables):
         ([POOR], f"{NO} it lets through 10 of 20 bad answers and rejects 10", ")."),
         ([GOOD, POOR], f"{NO} on b it lets through 10 of 20", ")."),
         ([(5, 15, 0, 20)], f"{NO} it rejects 15 of 20 good answers", ")."),
-        ([(10, 0, 0, 9)], "Undetermined: add 1 more ruling (19 scored", "none is left to rule on."),
+        ([(10, 0, 0, 9)], "Undetermined: add 1 more ruling (19 scored", "more cases first."),
         ([(30, 0, 0, 0)], "Undetermined: add rulings that reject", "scored ruling is a pass)."),
         ([(0, 0, 3, 27)], "Undetermined: add rulings that pass", "scored ruling is a reject)."),
-        ([GOOD, FEW], "Undetermined: on b, add 16 more rulings (4 scored", "left to rule on."),
+        ([GOOD, FEW], "Undetermined: on b, add 16 more rulings (4 scored", "more cases first."),
         ([FEW, FEW, FEW], "Undetermined: on a, add 16", "; likewise on 2 more evaluators."),
         ([(30, 0, 0, 0, 0, 5)], "Undetermined: add rulings that reject",
          ", or rerun the judge on the 5 ruled targets it missed."),
@@ -87,7 +87,7 @@ def test_the_headline_does_not_grow(table, column):
         ((38, 2, 11, 6), "Lets through 11 of 17 bad answers and rejects 2 of 40 good ones (kappa "
          "0.36, ", "Read the 11 bad answers that it lets through, and say in the prompt"),
         (FAIR, "Lets through 3 of 20", "To be sure, draw cases at random and add about "),
-        (FEW, "Add 16 more rulings (4 scored, 20 needed); judge", "Add 16 more rulings"),
+        (FEW, "Add 16 more rulings (4 scored, 20 needed). Every", "Add 16 more rulings"),
         ((70, 0, 0, 10, 0, 20), "Counting the 20 not", "Run the judge again on the 20"),
     ],
 )  # fmt: skip

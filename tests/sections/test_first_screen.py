@@ -10,8 +10,9 @@ from support import cli
 
 import evalarc_report as er
 from evalarc_report.api.output import terminal_lines
+from evalarc_report.formatting import interval_text
 from evalarc_report.model.section import Offer
-from evalarc_report.render.markdown import summary
+from evalarc_report.render.markdown import prose, summary
 from evalarc_report.sections.calibration import section as calibration
 
 
@@ -156,3 +157,28 @@ def test_the_demos_summary_is_short_outside_its_folds(tmp_path):
     in_view = re.sub(r"<details>.*?</details>", "", text, flags=re.S)
     assert "</details>" not in in_view
     assert len(in_view.split()) <= 300
+
+
+def test_a_lead_over_the_next_judge_that_could_be_chance_is_a_caveat():
+    truth = "PR" * 20
+
+    def caveats(wrong):
+        rows = judged("RP" * 3 + truth[6:], judge="bravo")
+        rows += judged(truth[: 40 - 2 * wrong] + "RP" * wrong, judge="alpha")
+        notes = er.audit(rows, labels=rulings(truth)).result("overview").notes
+        return " ".join(note.words for note in notes if note.is_caveat)
+
+    assert "Your labels do not show that bravo is better than alpha." in caveats(5)
+    assert caveats(15) == ""
+
+
+def test_both_ends_of_an_interval_have_the_same_places():
+    assert interval_text((0.21, 0.797), [0.8]) == "0.210 to 0.797"
+    assert interval_text((0.21, 0.7), [0.8]) == "0.21 to 0.70"
+
+
+def test_a_flag_and_its_value_share_a_code_span():
+    assert prose("add --require ships, or --min-labels 5.") == (
+        "add `--require ships`, or `--min-labels 5`."
+    )
+    assert prose("add --labels to check") == "add `--labels` to check"

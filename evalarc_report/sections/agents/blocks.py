@@ -70,14 +70,16 @@ def blocks(result: AgentRankings, report: Report) -> Iterator[Block]:
 
 
 def _legend(result: AgentRankings) -> str:
-    legend = (
-        "Brackets and bars are 95% intervals. An agent's possible ranks leave out the places of "
-        "the agents that are clearly better or clearly worse."
-    )
+    legend, first = "Brackets and bars are 95% intervals.", result.rankings[0]
+    if not first.is_trend:
+        legend += (
+            " An agent's possible ranks leave out the places of the agents that are clearly better "
+            "or clearly worse."
+        )
     if any(each.corrected for ranking in result.rankings for each in ranking.standings):
         legend += (
-            " A corrected figure estimates what you would say of all of an agent's answers, from "
-            "your labels on a random sample of them."
+            " A corrected figure estimates what you would say of all of one "
+            f"{wording.noun(first)}'s answers, from your labels on a random sample of them."
         )
     return legend
 
@@ -92,12 +94,14 @@ def _charts(ranking: AgentRanking, name: str, report: Report) -> Iterator[Block]
 def _ranking_chart(ranking: AgentRanking, name: str, report: Report) -> IntervalChart:
     measure, corrected = wording.measure_words(ranking), ranking.is_corrected
     title = f"Corrected {measure}" if corrected else f"The judge's {measure}"
-    columns: list[str | Column] = ["Agent", title, "Possible ranks"]
+    columns: list[str | Column] = [capital(wording.noun(ranking)), title]
+    if not ranking.is_trend:
+        columns.append("Possible ranks")
     if has_rulings := any(each.ruled for each in ranking.standings):
         columns.append("The judge alone" if corrected else "By your labels")
     columns.append(Column("Cases", numeric=True, minor=True))
     lines = []
-    for standing in ranking.standings:
+    for standing in _sides(ranking) if ranking.is_trend else ranking.standings:
         query = {"agent": standing.agent, "judge": ranking.series.judge}
         link = Link("agents", {**query, "evaluator": ranking.series.evaluator})
         ranked = ranking.leading(standing)
@@ -105,24 +109,31 @@ def _ranking_chart(ranking: AgentRanking, name: str, report: Report) -> Interval
         if ranked:
             words = wording.figure_words(ranked.figure, ranking)
             estimate = Estimate(ranked.figure.mean, ranked.figure.interval, words)
-        cells.append(wording.rank_words(ranked))
+        if not ranking.is_trend:
+            cells.append(wording.rank_words(ranked))
         if has_rulings:
             cells.append(_other_figure(standing, ranking))
         cells.append(_cases(standing))
         lines.append(ChartRow(Span(standing.agent, "name", link=link), estimate, cells))
     axis = _axis(ranking)
     ticks = {value: _tick(value, ranking) for value in (axis[0], sum(axis) / 2, axis[1])}
-    heading = f"Ranking on {name}" if name else "Ranking"
+    heading = ("Each side" if ranking.is_trend else "Ranking") + (f" on {name}" if name else "")
     places = EVERYWHERE if report.lead == "agents" else WRITTEN
     return IntervalChart(heading, columns, lines, axis, ticks, heading=heading, places=places)
+
+
+def _sides(ranking: AgentRanking) -> list[Standing]:
+    """Return a comparison's sides in the order given."""
+    return [ranking.steps[0].before, *(step.after for step in ranking.steps)]
 
 
 def _other_figure(standing: Standing, ranking: AgentRanking) -> Text:
     """Return the figure that the agent is not ranked by, with a mark where the judge leans."""
     words = ""
     if ranking.is_corrected and standing.judged:
-        words = f"{wording.number(standing.judged.figure.mean, ranking)}, "
-        words += f"rank {standing.judged.rank}"
+        words = wording.number(standing.judged.figure.mean, ranking)
+        if not ranking.is_trend:
+            words += f", rank {standing.judged.rank}"
     elif standing.corrected:
         words = wording.figure_words(standing.corrected.figure, ranking)
     elif standing.rulings_mean is not None:
@@ -170,7 +181,7 @@ class _SidePoint(NamedTuple):
 
 def _trend(ranking: AgentRanking, name: str) -> dict[str, object]:
     """Lay out a line for the judge's figures and one for the corrected ones, in the order given."""
-    sides = [ranking.steps[0].before, *(step.after for step in ranking.steps)]
+    sides = _sides(ranking)
     low, high = _axis(ranking)
 
     def height(value: float) -> float:
@@ -198,11 +209,12 @@ def _trend(ranking: AgentRanking, name: str) -> dict[str, object]:
 
 
 def _steps_table(ranking: AgentRanking, report: Report) -> Table:
-    corrected = any(step.corrected for step in ranking.steps)
+    steps = [*ranking.steps, *filter(None, [ranking.overall])]
+    corrected = any(step.corrected for step in steps)
     columns = ["Step", "The judge's change"]
     if corrected:
         columns += ["Corrected change", "What moved"]
-    lines = [_step_cells(step, ranking)[: len(columns)] for step in ranking.steps]
+    lines = [_step_cells(step, ranking)[: len(columns)] for step in steps]
     places = EVERYWHERE if report.options.unpaired else WRITTEN
     return Table("Change from each side to the next", columns, lines, len(lines), places=places)
 
@@ -217,4 +229,6 @@ def _step_cells(step: Step, ranking: AgentRanking) -> list[Text]:
         return words
 
     name = Span(f"{step.before.agent} to {step.after.agent}", "name")
-    return [name, cell(step.judged), cell(step.corrected), _MOVED[step.moved] if step.moved else ""]
+    label: Text = [name, Span("overall", "detail")] if step is ranking.overall else name
+    moved = _MOVED[step.moved] if step.moved else ""
+    return [label, cell(step.judged), cell(step.corrected), moved]

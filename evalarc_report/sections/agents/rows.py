@@ -29,7 +29,7 @@ def listing(result: AgentRankings, report: Report) -> Listing:
         notes = ruling_notes(rulings) if rulings else ()
         builder.add(target, _state(target.series, values.get(index)), notes=notes)
     names = {each.agent: each.agent for ranking in result.rankings for each in ranking.standings}
-    menus = [Menu("agent", "Agent", names, ())]
+    menus = [Menu("agent", "Side" if report.options.unpaired else "Agent", names, ())]
     if not report.options.unpaired:
         menus.append(Menu("against", "Second agent", names, ()))
     filters = [ALL, *(each for each in _FILTERS if each.tag in builder.tags())]

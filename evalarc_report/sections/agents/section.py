@@ -10,7 +10,7 @@ from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Offer, SectionFile
 from evalarc_report.rulings.holdout import held_out_cases
-from evalarc_report.sections.agents import blocks, standings, trend, wording
+from evalarc_report.sections.agents import blocks, leans, standings, trend, wording
 from evalarc_report.sections.agents.types import (
     AgentRanking,
     AgentRankings,
@@ -45,6 +45,7 @@ def _analyse(report: Report) -> Analysed[AgentRankings] | None:
         if report.side_names:
             ranking = replace(ranking, steps=trend.steps_of(ranking, cases, report))
         if options.unpaired and report.side_names:
+            ranking = replace(ranking, is_trend=True, overall=trend.overall(ranking))
             doubts += trend.doubts(ranking, report)
         rankings.append(ranking)
     if not rankings and not report.side_names:
@@ -117,6 +118,7 @@ def _head(result: AgentRankings, report: Report) -> Json:
             "corrected": ranking.is_corrected,
             "could_be_best": [each.agent for each in ranking.could_be_best],
             "steps": [_step(step) for step in ranking.steps],
+            "overall": ranking.overall and _step(ranking.overall),
         }
     return {"sides": list(report.side_names), "judges": judges}
 
@@ -165,7 +167,8 @@ def _agent_check(standing: Standing, ranking: AgentRanking) -> tuple[CheckResult
         return "error", "The judge gave no verdict on this agent."
     figure = wording.figure_words(standing.judged.figure, ranking)
     message = f"The judge's {wording.measure_words(ranking)} is {figure}."
-    message += f" Possible ranks: {wording.rank_words(ranking.leading(standing))}."
+    if not ranking.is_trend:
+        message += f" Possible ranks: {wording.rank_words(ranking.leading(standing))}."
     if standing.corrected:
         message += f" Corrected: {wording.figure_words(standing.corrected.figure, ranking)}."
     if standing.judge_leans in ("lenient", "harsh"):
@@ -184,9 +187,11 @@ def _step_result(step: Step, ranking: AgentRanking) -> CheckResult:
 def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
     """Yield each judge's answer, for the Overview."""
     for judge, own in grouped(result.rankings, lambda each: each.series.judge).items():
-        words = wording.answer(own[0]) if len(own) == 1 else wording.of_several(own)
-        if not all(each.is_corrected for each in own):
+        words = wording.best_agent(own)
+        if not all(each.is_corrected for each in own) and not leans.upsetting(own):
             words += " That is the judge's word only."
+        if any(each.unsampled and not each.is_corrected for each in own):
+            words += f" {wording.DECLARE_RANDOM}"
         yield Offer(words, judge, Link("agents"))
 
 

@@ -41,6 +41,13 @@ def steps_of(ranking: AgentRanking, cases: Mapping[str, AgentCases], report: Rep
     return steps
 
 
+def overall(ranking: AgentRanking) -> Step | None:
+    """Return the change from the first unpaired side to the last, if that is more than one step."""
+    if len(ranking.steps) < 2:
+        return None
+    return _as_independent(ranking.steps[0].before, ranking.steps[-1].after)
+
+
 def _as_independent(before: Standing, after: Standing) -> Step:
     if before.judged is None or after.judged is None:
         return Step(before, after, None)

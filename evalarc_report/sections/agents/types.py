@@ -86,6 +86,10 @@ class AgentRanking:
     """Some agent has rulings enough for a correction, but they are not known to be random."""
     steps: Sequence[Step] = ()
     """In a comparison, from each side to the next."""
+    is_trend: bool = False
+    """The sides are unpaired samples in order, so they are not presented as rivals."""
+    overall: Step | None = None
+    """In a trend of three or more sides, from the first to the last."""
 
     @property
     def is_corrected(self) -> bool:

@@ -8,6 +8,7 @@ from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
+from evalarc_report.sections.agents import leans
 from evalarc_report.sections.agents.types import (
     FEWEST_RULED,
     AgentRanking,
@@ -22,6 +23,15 @@ from evalarc_report.sections.presenting import first_few, joined
 from evalarc_report.stats.ranking import Mean
 
 _MOST_NAMED = 4
+DECLARE_RANDOM = (
+    "If you chose the cases to label at random, add --labels-sampled random to correct the "
+    "judge's figures."
+)
+
+
+def noun(ranking: AgentRanking) -> str:
+    """Return what the things compared are called."""
+    return "side" if ranking.is_trend else "agent"
 
 
 def measure_words(ranking: AgentRanking) -> str:
@@ -94,6 +104,8 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
     if ranking.groups > 1:
         never = f"the agents fall into {ranking.groups} groups that never met one another"
         return capital(f"{start}{never}, so their figures hold only within each group.")
+    if leans.upsetting([ranking]):
+        return capital(f"{start}{_no_best(f'the {total:,} agents')}")
     ranked = ranking.leading(best[0])
     assert ranked is not None
     top, first = number(ranked.figure.mean, ranking), clipped(best[0].agent)
@@ -110,6 +122,19 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
         others = [clipped(each.agent) for each in best[1:]] or ["every other agent"]
         rest = f"it is not clearly ahead of {joined(others)}"
     return f"{start}{first} leads {agents} with a {measure} of {top}, but {rest}."
+
+
+def _no_best(agents: str) -> str:
+    return f"we cannot say which of {agents} is best, since your labels contradict the judge."
+
+
+def best_agent(rankings: Sequence[AgentRanking]) -> str:
+    """Answer for one ranking or several. No agent is named on a judge's contradicted word."""
+    if len(rankings) == 1:
+        return answer(rankings[0])
+    if leans.upsetting(rankings):
+        return capital(_no_best("the agents"))
+    return _of_several(rankings)
 
 
 def step_words(step: Step, ranking: AgentRanking) -> str:
@@ -150,35 +175,42 @@ def finding(result: AgentRankings, report: Report) -> Finding:
     if not rankings:
         return Finding("warn", "The judge's answers have no order, so no side can be ranked.")
     if report.side_names:
-        rankings.sort(key=lambda each: not _fell(each))
+        rankings.sort(key=lambda r: (not _fell(r, r.steps[-1]), not _fell(r, r.overall)))
     answers = [answer(each, where(each, result)) for each in rankings]
     steps = []
     if report.side_names:
-        steps = [capital(where(r, result) + step_words(r.steps[-1], r)) for r in rankings]
+        steps = [capital(where(each, result) + _latest(each)) for each in rankings]
     if over_time:
         headline, notes = steps[0], [*_few(steps[1:]), *_few(list(_earlier_steps(result)))]
     elif len(rankings) == 1:
         headline, notes = answers[0], steps
     else:
-        headline, notes = of_several(rankings), [*_few(answers), *_few(steps)]
-    for sentences in _leans(result), _cautions(result, report):
-        notes += _few(list(sentences))
-    notes += _basis(rankings)
-    return Finding(_tone(rankings, report), headline, notes)
+        headline, notes = best_agent(rankings), [*_few(answers), *_few(steps)]
+    leaning = [lean_words(each, result) for each in leans.worst(rankings)]
+    notes += [*_few(leaning[1:]), *_few(list(_cautions(result, report))), *_basis(rankings)]
+    return Finding(_tone(rankings, report), " ".join([headline, *leaning[:1]]), notes)
+
+
+def _latest(ranking: AgentRanking) -> str:
+    """Say what changed in the last step, and over the whole of a trend."""
+    words = step_words(ranking.steps[-1], ranking)
+    if ranking.overall:
+        words += f" Overall, {step_words(ranking.overall, ranking)}"
+    return words
 
 
 def _few(sentences: Sequence[str]) -> list[str]:
     return first_few(sentences, _MOST_NAMED, "The report's charts show {} more like these.")
 
 
-def _fell(ranking: AgentRanking) -> bool:
-    change = ranking.steps[-1].leading
+def _fell(ranking: AgentRanking, step: Step | None) -> bool:
+    change = step and step.leading
     return bool(change and ranking.measure == "pass_rate" and direction_of(change) == "worse")
 
 
 def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
     """Be green only where labels back a clear answer, and nothing is missing or in doubt."""
-    if report.options.unpaired and any(map(_fell, rankings)):
+    if report.options.unpaired and any(_fell(r, r.steps[-1]) for r in rankings):
         return "bad"
     if any(not doubt.accepted for doubt in report.doubts):
         return "warn"
@@ -188,12 +220,13 @@ def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
         if report.options.unpaired:
             change = ranking.steps[-1].corrected
             clear = change is not None and direction_of(change) == "better"
+            clear = clear and not _fell(ranking, ranking.overall)
         if not clear or ranking.measure != "pass_rate" or _lacking(ranking):
             return "warn"
     return "good"
 
 
-def of_several(rankings: Sequence[AgentRanking]) -> str:
+def _of_several(rankings: Sequence[AgentRanking]) -> str:
     """Name the agents that could be the best in every one of these rankings."""
     ranked = [r for r in rankings if sum(each.judged is not None for each in r.standings) > 1]
     if len(ranked) < 2:
@@ -225,38 +258,20 @@ def _earlier_steps(result: AgentRankings) -> Iterator[str]:
                 yield capital(where(ranking, result) + step_words(step, ranking))
 
 
-def _leans(result: AgentRankings) -> Iterator[str]:
-    """Name, for each ranking, the agent about which the judge is most clearly wrong."""
-    for ranking in result.rankings:
-        leaning = [each for each in ranking.standings if each.judge_leans in ("lenient", "harsh")]
-        if not leaning:
-            continue
-        worst = max(leaning, key=_how_wrong)
-        theirs = worst.corrected.figure.mean if worst.corrected else worst.rulings_mean
-        if worst.judged is None or theirs is None:
-            continue
-        sentence = (
-            f"{where(ranking, result)}the judge is too {worst.judge_leans} on "
-            f"{clipped(worst.agent)}: it gives a {measure_words(ranking)} of "
-            f"{number(worst.judged.figure.mean, ranking)}, and your labels on "
-            f"{counted(worst.ruled, 'case')} put that at {number(theirs, ranking)}."
-        )
-        if worst.corrected and worst.corrected.rank not in (None, worst.judged.rank):
-            sentence += f" That moves it from rank {worst.judged.rank} to {worst.corrected.rank}."
-        if len(leaning) > 1:
-            sentence += f" The judge is also off for {counted(len(leaning) - 1, 'other agent')}."
-        yield capital(sentence)
-
-
-def _how_wrong(standing: Standing) -> tuple[int, float]:
-    """Return by how many ranks the judge misplaces an agent, and how far off its figure is."""
-    judged, corrected, excess = standing.judged, standing.corrected, standing.judge_excess
-    places = 0
-    if judged and judged.rank and corrected and corrected.rank:
-        places = corrected.rank - judged.rank
-    if standing.judge_leans == "harsh":
-        places = -places
-    return max(0, places), abs(excess.mean) if excess else 0
+def lean_words(lean: leans.Leaning, result: AgentRankings) -> str:
+    """Set the judge's figure for an agent beside the one that the labels give."""
+    ranking, own = lean.ranking, lean.standing
+    sentence = (
+        f"{where(ranking, result)}the judge is too {own.judge_leans} on {clipped(own.agent)}: it "
+        f"gives a {measure_words(ranking)} of {number(lean.judged, ranking)}, and your labels on "
+        f"{counted(own.ruled, 'case')} put that at {number(lean.by_labels, ranking)}."
+    )
+    moves = own.judged and own.corrected and own.corrected.rank not in (None, own.judged.rank)
+    if own.judged and own.corrected and moves and not ranking.is_trend:
+        sentence += f" That moves it from rank {own.judged.rank} to {own.corrected.rank}."
+    if lean.others:
+        sentence += f" The judge is also off for {counted(lean.others, f'other {noun(ranking)}')}."
+    return capital(sentence)
 
 
 def _lacking(ranking: AgentRanking) -> list[str]:
@@ -284,7 +299,8 @@ def _cautions(result: AgentRankings, report: Report) -> Iterator[str]:
 
 def _basis(rankings: Sequence[AgentRanking]) -> Iterator[str]:
     """Say what the figures rest on, and how to get corrected ones."""
-    if any(each.measure == "mean_score" for each in rankings):
+    is_trend = rankings[0].is_trend
+    if not is_trend and any(each.measure == "mean_score" for each in rankings):
         yield "The scores have no pass rule, so the highest mean score is ranked first."
     if any(each.measure == "bradley_terry" for each in rankings):
         yield "A win rate is the average chance of beating each other agent. A tie is half a win."
@@ -292,8 +308,11 @@ def _basis(rankings: Sequence[AgentRanking]) -> Iterator[str]:
     if not alone:
         return
     start = "The ranks are the judge's word only, and a judge can favour one agent."
+    if is_trend:
+        start = "These figures are the judge's word only, and a judge can drift."
     if len(alone) < len(rankings):
-        start = f"{len(alone):,} of the {len(rankings):,} rankings are the judge's word only."
+        kind = "trends" if is_trend else "rankings"
+        start = f"{len(alone):,} of the {len(rankings):,} {kind} are the judge's word only."
     standings = [standing for each in alone for standing in each.standings]
     if all(each.measure in ("win_rate", "bradley_terry") for each in alone):
         if any(each.rulings_mean is not None for each in standings):
@@ -301,10 +320,11 @@ def _basis(rankings: Sequence[AgentRanking]) -> Iterator[str]:
         else:
             yield f"{start} To check them, label some of the pairs and add --labels."
     elif any(each.unsampled for each in alone):
-        yield f"{start} If you chose the cases to label at random, add --labels-sampled random."
+        yield f"{start} {DECLARE_RANDOM}"
     else:
         how = "rate" if all(each.measure == "mean_score" for each in alone) else "label"
-        advice = f"{start} To correct them, {how} {FEWEST_RULED} or more random cases of each agent"
+        cases = f"{FEWEST_RULED} or more random cases of each {noun(alone[0])}"
+        advice = f"{start} To correct them, {how} {cases}"
         if any(each.corrected for each in standings):
             short = dict.fromkeys(each.agent for each in standings if not each.corrected)
             yield f"{advice}. There are too few for {listed(short, _MOST_NAMED)}."

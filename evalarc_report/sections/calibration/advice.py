@@ -35,13 +35,14 @@ class Supply(NamedTuple):
         return words
 
     def shortage(self, to_rule: int) -> str:
-        """Return a clause that says so if there are not that many cases left, or else nothing."""
+        """Return a sentence, without its full stop, if there are not that many answers left."""
         if to_rule <= self.unruled:
             return ""
-        left = "none is"
+        left = "Every judged answer already has a ruling"
         if self.unruled:
-            left = f"only {counted(self.unruled, 'is', 'are')}"
-        return f"; judge more cases first, as {left} left to rule on"
+            some = counted(self.unruled, "judged answer has", "judged answers have")
+            left = f"Only {some} no ruling yet"
+        return f". {left}, so run the judge on more cases first"
 
 
 def supply_of(

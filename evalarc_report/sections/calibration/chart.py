@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from evalarc_report.formatting import capital, decimal, percent, value_text
+from evalarc_report.formatting import capital, decimal, interval_text, percent, value_text
 from evalarc_report.model.blocks import ChartRow, Column, Estimate, IntervalChart, Place, Span, Text
 from evalarc_report.model.report import Report
 from evalarc_report.sections import presenting
@@ -87,7 +87,7 @@ def _kappa(score: Score | None, report: Report, place: Place) -> Text:
     if score is None or score.kappa is None or score.kappa_interval is None:
         return "undefined"
     bars = wording.bars_of(report.options)
-    ends = " to ".join(decimal(end, bars) for end in score.kappa_interval)
+    ends = interval_text(score.kappa_interval, bars)
     return [Span(decimal(score.kappa, bars), "strong"), _aside(ends, place)]
 
 

@@ -12,7 +12,14 @@ from typing import NamedTuple
 from evalarc_report.errors import advise
 from evalarc_report.evidence import copies, leaks
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import counted, decimal, listed, natural_key, value_text
+from evalarc_report.formatting import (
+    counted,
+    decimal,
+    interval_text,
+    listed,
+    natural_key,
+    value_text,
+)
 from evalarc_report.grid.verdicts import answers_of
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
 from evalarc_report.model.grid import Grid, Series
@@ -324,8 +331,7 @@ def _require(calibration: Calibration, tier: Tier, options: Options) -> tuple[in
 def _unless_confirmed(score: Score, bar: float) -> str:
     if score.kappa_interval is None or confirms(score.kappa_interval, bar):
         return ""
-    low, high = (decimal(end, [bar]) for end in score.kappa_interval)
-    return f" (not confirmed: 95% interval {low} to {high})"
+    return f" (not confirmed: 95% interval {interval_text(score.kappa_interval, [bar])})"
 
 
 def _regression(calibration: Calibration, options: Options) -> tuple[int, str]:
@@ -391,8 +397,8 @@ def _fall(change: KappaChange | None, options: Options) -> tuple[int, str]:
     if change.difference is None or change.difference_interval is None:
         return 2, "kappa is undefined in one of the reports"
     low, high = change.difference_interval
-    shown = [decimal(value, [floor]) for value in (change.difference, low, high)]
-    words = f"kappa changes by {shown[0]} on {change.n:,}, interval {shown[1]} to {shown[2]}"
+    size, ends = decimal(change.difference, [floor]), interval_text((low, high), [floor])
+    words = f"kappa changes by {size} on {change.n:,}, interval {ends}"
     if high < 0 and change.difference < floor:
         return 1, words
     if low < floor:

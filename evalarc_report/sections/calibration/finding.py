@@ -2,7 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from evalarc_report.formatting import capital, clipped, counted, decimal, listed, value_text
+from evalarc_report.formatting import (
+    capital,
+    clipped,
+    counted,
+    decimal,
+    interval_text,
+    listed,
+    value_text,
+)
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
@@ -184,7 +192,7 @@ def _ranking(calibration: Calibration) -> Iterator[str]:
     low, high = ranking.difference_interval
     figures = (
         f"on {counted(ranking.n, 'shared ruling')} their kappas differ by "
-        f"{decimal(ranking.difference)}, interval {decimal(low)} to {decimal(high)}"
+        f"{decimal(ranking.difference)}, interval {interval_text((low, high))}"
     )
     if ranking.best:
         yield f"The best judge is {ranking.best}, ahead of {ranking.second}: {figures}."
@@ -215,7 +223,7 @@ def _changed(change: KappaChange) -> str:
     low, high = change.difference_interval
     sign = "+" if change.difference > 0 else ""
     words += f"; kappa changes by {sign}{decimal(change.difference)}"
-    words += f", interval {decimal(low)} to {decimal(high)}"
+    words += f", interval {interval_text((low, high))}"
     if low <= 0 <= high:
         words += ", which may be chance"
     return words

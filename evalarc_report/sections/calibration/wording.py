@@ -4,7 +4,15 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from evalarc_report.formatting import capital, clipped, counted, decimal, listed, value_text
+from evalarc_report.formatting import (
+    capital,
+    clipped,
+    counted,
+    decimal,
+    interval_text,
+    listed,
+    value_text,
+)
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.judgment import UNNAMED_JUDGE
@@ -249,8 +257,8 @@ def kappa_words(score: Score, options: Options) -> str:
     """Write ` (kappa 0.70, 95% interval 0.45 to 0.87)`, or nothing where there is no kappa."""
     if score.kappa is None or score.kappa_interval is None:
         return ""
-    kappa, low, high = (kappa_text(x, options) for x in (score.kappa, *score.kappa_interval))
-    words = f"kappa {kappa}, 95% interval {low} to {high}"
+    ends = interval_text(score.kappa_interval, bars_of(options))
+    words = f"kappa {kappa_text(score.kappa, options)}, 95% interval {ends}"
     if score.not_blind:
         words += "; the rulings were not blind"
     return f" ({words})"

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evalarc_report.formatting import capital, clipped, counted, value_text
+from evalarc_report.formatting import capital, clipped, counted, interval_text, value_text
 from evalarc_report.model.base import grouped
 from evalarc_report.model.blocks import (
     PAGE,
@@ -29,6 +29,7 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Finding, Json, Offer, SectionFile
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import RANK, Score
+from evalarc_report.sections.calibration.wording import bars_of
 from evalarc_report.sections.improvements.analysis import analyse
 from evalarc_report.sections.improvements.types import Improvements, Option, Tried
 
@@ -217,7 +218,7 @@ def _cost(calls: float, usd_per_1000: float | None) -> Text:
 
 def _estimate(scored: Score | Option, report: Report) -> Estimate:
     interval = scored.kappa_interval
-    detail = " to ".join(wording.kappa_text(end, report.options) for end in interval or ())
+    detail = interval_text(interval, bars_of(report.options)) if interval else ""
     if scored.missing:
         detail += f"; {scored.missing:,} without a verdict"
     words: Text = [

@@ -2,7 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from evalarc_report.formatting import capital, clipped, counted, listed, percent, value_text
+from evalarc_report.formatting import (
+    capital,
+    clipped,
+    counted,
+    interval_text,
+    listed,
+    percent,
+    value_text,
+)
 from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.command import (
@@ -280,12 +288,11 @@ def _agreement(judge: JudgeScore, report: Report) -> str:
     sentence = capital(", ".join([*start, f"it {does}."]))
     if score.kappa is None or score.kappa_interval is None:
         return sentence
-    kappa, low, high = (
-        wording.kappa_text(x, options) for x in (score.kappa, *score.kappa_interval)
-    )
+    kappa = wording.kappa_text(score.kappa, options)
+    ends = interval_text(score.kappa_interval, wording.bars_of(options))
     return (
-        f"{sentence} Its agreement beyond chance (kappa) is {kappa}, with a 95% interval of {low} "
-        f"to {high}; it needs {value_text(options.ship_at)}."
+        f"{sentence} Its agreement beyond chance (kappa) is {kappa}, with a 95% interval of "
+        f"{ends}; it needs {value_text(options.ship_at)}."
     )
 
 

@@ -84,7 +84,7 @@ def _of_one(overview: Overview) -> str:
     subject = "The judge" if overview.best == UNNAMED_JUDGE else who
     accurate, faults = own["accurate"], _faults(own)
     if accurate.answer == "yes":
-        return f"{subject} {_hedged(accurate, f'agrees {_WELL_ENOUGH}')}{_reservations(own)}"
+        return f"{subject} {_hedged(accurate, f'agrees {_WELL_ENOUGH}')}{_reservations(overview)}"
     if accurate.answer == "no":
         sentence = f"{subject} {_hedged(accurate, f'does not agree {_WELL_ENOUGH}')}."
         return f"{sentence} It also {faults}." if faults else sentence
@@ -102,10 +102,10 @@ def _of_several(overview: Overview) -> str:
         agrees = _hedged(own["accurate"], f"agrees {_WELL_ENOUGH}")
         if others := given.count("yes") - 1:
             also = f"{others:,} more of the {judges} also {'reach' if others > 1 else 'reaches'}"
-            return f"{who} {agrees}{_reservations(own)} {also} that bar."
+            return f"{who} {agrees}{_reservations(overview)} {also} that bar."
         if set(given) == {"yes", "no"}:
-            return f"{who} is the only one of {judges} that {agrees}{_reservations(own)}"
-        return f"{who} is the only one of {judges} so far that {agrees}{_reservations(own)}"
+            return f"{who} is the only one of {judges} that {agrees}{_reservations(overview)}"
+        return f"{who} is the only one of {judges} so far that {agrees}{_reservations(overview)}"
     if "no" in given:
         sentence = f"None of the {judges} has been shown to agree {_WELL_ENOUGH}."
         return f"{sentence} {who} comes closest." if own["accurate"].answer == "no" else sentence
@@ -123,9 +123,10 @@ def _faults(own: Answers) -> str:
     return joined(found) if found else ""
 
 
-def _reservations(own: Answers) -> str:
+def _reservations(overview: Overview) -> str:
     """End a sentence of good news with the judge's faults, or else with what is not known."""
-    if faults := _faults(own):
+    own = overview.judges[overview.best]
+    if faults := _faults(own) or next((note.bias for note in overview.notes if note.bias), ""):
         return f", but it {faults}."
     unknown = [words for key, words in _TOPICS.items() if own[key].answer != "yes"]
     if unknown:

@@ -7,6 +7,8 @@ from evalarc_report.model.blocks import Link
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Offer
+from evalarc_report.sections.agents import leans
+from evalarc_report.sections.agents.wording import lean_words
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import CorrectedRate
 from evalarc_report.sections.overview.headline import name_of
@@ -106,6 +108,8 @@ def _uncorrected(judge: str, report: Report) -> Note | None:
 def caveats(judge: str, report: Report) -> Iterator[Note]:
     """Yield what the other tabs would add to this judge's four answers, the weightiest first."""
     yield from unclear_rubric(judge, report)
+    yield from _close_second(judge, report)
+    yield from _lean(judge, report)
     yield from _weak_slice(judge, report)
     if report.calibration is not None and judge in report.calibration.judges:
         yield from (Note(each, is_caveat=True) for each in wording.caveats(report, judge, "ships"))
@@ -134,6 +138,38 @@ def unclear_rubric(judge: str, report: Report) -> Iterator[Note]:
     )
 
 
+def _close_second(judge: str, report: Report) -> Iterator[Note]:
+    """Yield a caveat if the labels cannot tell this judge from another that does not ship."""
+    calibration = report.calibration
+    ranking = calibration.ranking if calibration else None
+    if calibration is None or ranking is None or judge not in (ranking.first, ranking.second):
+        return
+    other = ranking.second if judge == ranking.first else ranking.first
+    also_ships = calibration.judges[other].tier in ("ships", "unsupervised")
+    if ranking.difference_interval[0] > 0 or also_ships:
+        return
+    yield Note(
+        f"Your labels do not show that {name_of(judge)} is better than {name_of(other)}. On the "
+        f"{counted(ranking.n, 'labelled answer')} that both judged, the gap could be chance.",
+        Link("calibration"),
+        is_caveat=True,
+    )
+
+
+def _lean(judge: str, report: Report) -> Iterator[Note]:
+    """Yield the agent on which the labels most clearly contradict this judge."""
+    agents = report.result("agents")
+    own = [each for each in agents.rankings if each.series.judge == judge] if agents else []
+    for lean in leans.worst(own)[:1]:
+        agent, evaluator = lean.standing.agent, lean.ranking.series.evaluator
+        yield Note(
+            lean_words(lean, agents),
+            Link("agents", {"agent": agent, "judge": judge, "evaluator": evaluator}),
+            is_caveat=True,
+            bias=f"is too {lean.standing.judge_leans} on {clipped(agent)}",
+        )
+
+
 def _weak_slice(judge: str, report: Report) -> Iterator[Note]:
     """Yield the judge's slice that stands out most. Wrong verdicts weigh more than flips."""
     slices = report.result("slices")
@@ -149,4 +185,6 @@ def _weak_slice(judge: str, report: Report) -> Iterator[Note]:
         f"Read the cases where {weak.field} is {clipped(weak.value, 60)}, and say in the prompt "
         "how to judge them."
     )
-    yield Note(words, slices_wording.link(weak, standout.measure), advice=advice, is_caveat=True)
+    link = slices_wording.link(weak, standout.measure)
+    bias = f"does clearly worse {slices_wording.where_words(weak, slices)}"
+    yield Note(words, link, advice=advice, is_caveat=True, bias=bias)

@@ -77,6 +77,8 @@ class Note(NamedTuple):
     """What to do about it, which `link` then leads to."""
     is_caveat: bool = False
     """It keeps the headline from being green."""
+    bias: str = ""
+    """A bias that it shows, as the headline says it: `is too lenient on ada`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,20 +3,28 @@
 from collections.abc import Sequence
 
 from evalarc_report.model.report import Report
-from evalarc_report.sections.fields import Field, fields_of
+from evalarc_report.sections.fields import AGENT, Field, fields_of
 from evalarc_report.sections.slices.types import Counts
 
 _MOST_FIELDS = 3
 
 
 def unasked_fields(report: Report, of_target: Sequence[Counts]) -> list[Field]:
-    """Return the few kept fields that suit best, names before numbers, and then the length."""
+    """Return the agent, the few kept fields that suit best, names before numbers, and the length.
+
+    Of two slices that stand out equally the earlier leads, so an agent comes before its traits.
+    """
     grid = report.judgments
     kept = {name for subject in grid.subjects for name, _ in subject.metadata}
-    fields, _ = fields_of(grid, [name for name in report.fields if name in kept])
-    suitable = [f for f in fields if not f.built_in and not _restates_results(f, of_target)]
+    names = [name for name in report.fields if name in kept]
+    if len({target.agents.agent for target in grid.targets} - {None}) > 1:
+        names.insert(0, AGENT)
+    fields, _ = fields_of(grid, names)
+    agent = [field for field in fields if field.name == AGENT]
+    others = [field for field in fields if field.name != AGENT and not field.built_in]
+    suitable = [field for field in others if not _restates_results(field, of_target)]
     suitable.sort(key=lambda field: field.order[0][0].isdigit() or bool(field.ranges))
-    return [*suitable[:_MOST_FIELDS], *(field for field in fields if field.built_in)]
+    return [*agent, *suitable[:_MOST_FIELDS], *(field for field in fields if field.built_in)]
 
 
 def _restates_results(field: Field, of_target: Sequence[Counts]) -> bool:

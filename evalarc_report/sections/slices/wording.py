@@ -2,11 +2,11 @@
 
 from shlex import quote
 
-from evalarc_report.formatting import clipped, counted, listed, value_text
+from evalarc_report.formatting import capital, clipped, counted, listed, value_text
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.report import Report
-from evalarc_report.sections.fields import LENGTH
+from evalarc_report.sections.fields import AGENT, LENGTH
 from evalarc_report.sections.slices.types import Measure, Slice, Slices, Standout
 
 MEASURE_WORDS: dict[Measure, str] = {
@@ -27,12 +27,19 @@ def range_words(each: Slice, slices: Slices) -> str:
     return f"{words} characters" if _is_length(each, slices) else words
 
 
+def where_words(each: Slice, slices: Slices) -> str:
+    """Name a slice: `where topic is billing`, `on long answers` or `on ada's answers`."""
+    if _is_length(each, slices):
+        return f"on {each.value} answers"
+    if each.field == AGENT and each.range is None:
+        return f"on {clipped(each.value, 60)}'s answers"
+    return f"where {each.field} is {clipped(each.value, 60)}"
+
+
 def sentence(standout: Standout, slices: Slices) -> str:
     """Say how often the judge has the fault in one slice, and how often elsewhere."""
     each, n = standout.slice, standout.n
-    where = f"Where {each.field} is {clipped(each.value, 60)}"
-    if _is_length(each, slices):
-        where = f"On {each.value} answers"
+    where = capital(where_words(each, slices))
     if each.range is not None:
         where += f" ({range_words(each, slices)})"
     verb, among = {
