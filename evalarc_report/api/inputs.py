@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast, runtime_checkable
 
 from evalarc_report.api.many_sides import names_of
 from evalarc_report.api.reading import Given, StrPath, sources_for
@@ -31,6 +31,13 @@ Inputs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Mapping[str, object]]
 """A file or folder, several of them, a table's rows in memory, or a data frame."""
 
 
+@runtime_checkable
+class Judged(Protocol):
+    """What `judge` returns."""
+
+    def _labels_of_cases(self) -> Sequence[Source]: ...
+
+
 class Extras(NamedTuple):
     """What may be given besides the judgments."""
 
@@ -49,6 +56,8 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
     if lead == "comparison" and names and names[0] == names[1]:
         raise InputError("--names", f"both are {quoted(names[0])}", "Give two names.")
     others = _extra_inputs(lead, extras, context.options)
+    if extras.labels is None and isinstance(inputs, Judged):
+        others = [*(Given(source, "labels") for source in inputs._labels_of_cases()), *others]
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
     given = []

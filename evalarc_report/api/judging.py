@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from evalarc_report import limits
 from evalarc_report.api.inputs import Inputs, sources_of
@@ -16,9 +16,11 @@ from evalarc_report.api.reading import StrPath
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Frozen, Notice, Progress, no_progress
+from evalarc_report.model.case import Case
 from evalarc_report.model.seats import MOST_AT_ONCE, Sandbox
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.source import Source
 from evalarc_report.runner import folder, function_seat
 from evalarc_report.runner.collection import Collection, Job, next_command
 from evalarc_report.runner.function_seat import JudgeFunction
@@ -50,6 +52,11 @@ class JudgeResult(Frozen):
     """Of the rows of `judgments` that have a cost, earlier runs' included."""
     prompt: str | None = None
     """In a dry run, all that the first seat would be sent about the first case."""
+    _labels: Sequence[Source] = PrivateAttr(default=())
+
+    def _labels_of_cases(self) -> Sequence[Source]:
+        """Return the cases if they hold a person's labels, which the judgments leave out."""
+        return self._labels
 
     def __fspath__(self) -> str:
         """Stand for the file of judgments, so that `audit` takes this result as it is."""
@@ -84,6 +91,16 @@ def collect(
 
     `config` may also be a function that judges one case, or a dict of them by name. `output` is
     by default `judgments`, or for functions a new folder such as `judgments-2`.
+
+    The function may be plain or async. Each parameter receives, as text, the field or column of
+    its name, as in `def mine(input, output)`. A single parameter with another name, such as
+    `case`, receives the whole case as a dict. It is never given a column of your own labels.
+
+    It may return True or False, a score, a label, a pair of one of those and an explanation, or a
+    dict such as `{"passed": True, "explanation": "..."}`. For two answers it returns "A", "B" or
+    "tie". An exception, or None, is saved as a missing verdict and never as a reject.
+
+    Give the result to `audit`, which also uses a column of `cases` such as `human` as your labels.
     """
     check_numbers(repeats, concurrency, timeout)
     if isinstance(config, str | os.PathLike):
@@ -98,9 +115,8 @@ def collect(
         )
     reading = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
     context = Context(options_from(None, {"columns": dict(columns or {}), **reading}))
-    found = read_cases(
-        sources_of(cases, "cases"), Path(source_root), context, seats.named_columns()
-    )
+    sources = sources_of(cases, "cases")
+    found = read_cases(sources, Path(source_root), context, seats.named_columns())
     seats.check_cases(found)
     for notice in context.notices:
         on_warning(notice)
@@ -124,10 +140,17 @@ def collect(
     later = [] if dry_run else collection.notices()
     for notice in later:
         on_warning(notice)
-    return _result(job, collection, dry_run, [*context.notices, *later])
+    labels = sources if _are_labelled(found, len(sources)) else []
+    return _result(job, collection, dry_run, [*context.notices, *later], labels)
 
 
 judge = for_python(collect, "judge")
+
+
+def _are_labelled(cases: Sequence[Case], files: int) -> bool:
+    """Whether each file of these cases has a column of a person's labels."""
+    labelled = [any(column.is_persons for column in case.columns) for case in cases]
+    return any(labelled) if files == 1 else all(labelled)
 
 
 def _new_folder() -> Path:
@@ -145,7 +168,9 @@ def check_numbers(repeats: int, concurrency: int | None, timeout: float | None) 
         raise InputError("--timeout", f"found {quoted(timeout)}", "Give seconds above 0.")
 
 
-def _result(job: Job, done: Collection, dry_run: bool, warnings: list[Notice]) -> JudgeResult:
+def _result(
+    job: Job, done: Collection, dry_run: bool, warnings: list[Notice], labels: Sequence[Source]
+) -> JudgeResult:
     names = tuple(seat.name for seat in job.seats.config.seat)
     judgments = done.judgments.path
     attempts = None
@@ -153,7 +178,8 @@ def _result(job: Job, done: Collection, dry_run: bool, warnings: list[Notice]) -
         attempts = done.attempts.path
     of_probes = Counter(call.probe.name for call in done.calls_due if call.probe)
     costs = [row.cost_usd for row in done.judgments.rows if row.cost_usd is not None]
-    return JudgeResult(
+    files = [Path(source.shown) for source in labels if source.typed]
+    result = JudgeResult(
         dry_run=dry_run,
         judgments=judgments,
         counterexamples=attempts,
@@ -164,9 +190,11 @@ def _result(job: Job, done: Collection, dry_run: bool, warnings: list[Notice]) -
         already_recorded=len(done.plan.calls) - len(done.calls_due),
         errors=sum(row.is_error for row in done.judgments.rows),
         counterexample_runs=len(done.attempts_due),
-        next_command=next_command(job.cases, job.seats.path, judgments, attempts),
+        next_command=next_command(job.cases, job.seats.path, judgments, attempts, files),
         warnings=tuple(warnings),
         probes={probe.name: of_probes[probe.name] for probe in done.probes},
         cost_usd=round(sum(costs), 12) if costs else None,
         prompt=job.seats.redact(job.seats.message(names[0], job.cases[0])) if dry_run else None,
     )
+    result._labels = labels
+    return result

@@ -1,6 +1,7 @@
 """`tune`: search for a better rubric, and score it on cases that its writer never saw."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ from evalarc_report.model.tuning import (
     CASE_OPTIONS,
     OUTCOME_WORDS,
     SCORING_OPTIONS,
+    WHY_DISCARDED,
     Graded,
     TuningRound,
     TuningVerdict,
@@ -215,11 +217,13 @@ class _Run:
         text = config_with(self._config, calls.slot.seat_with(found.rubric), setup.seats.path)
         folder.replace_file(config, [text.encode()])
         report, page = self._report(found, judged)
-        for notice in report.warnings:
+        later = [*report.warnings, *self._if_finished_before(found)]
+        for notice in later:
             on_warning(notice)
         verdict = report.result("tuning").verdict
         costs = [cost for cost in calls.costs() if cost is not None]
         return self._result(
+            later,
             dry_run=False,
             calls=calls.budget.spent - self._earlier,
             cost_usd=round(sum(costs), 12) if costs else None,
@@ -232,8 +236,18 @@ class _Run:
             next_command=_next_command(inputs, config) if verdict == "better" else None,
         )
 
-    def _result(self, **fields: Any) -> TuneResult:
-        later = fields["report"].warnings if "report" in fields else ()
+    def _if_finished_before(self, found: SearchResult) -> list[Notice]:
+        """Say so if this result only repeats the one that the folder held."""
+        if self._calls.budget.spent > self._earlier or found.ran_out_of_calls:
+            return []
+        message = advise(
+            "The run in {} is finished, so this repeats its result and makes no call. To start "
+            "another, choose a new folder with `--output` (-o).",
+            self._setup.output,
+        )
+        return [Notice(code="tuning_finished", message=message)]
+
+    def _result(self, later: Sequence[Notice] = (), **fields: Any) -> TuneResult:
         return TuneResult(
             test_cases=len(self._setup.test),
             learning_cases=len(self._setup.learning),
@@ -311,6 +325,30 @@ def _word(answer: Answer) -> str:
     return answer
 
 
+def _outcome(found: SearchResult) -> str:
+    """Say what the search came to and what would help. The report's finding quotes this."""
+    outcomes = Counter(each.outcome for each in found.rounds)
+    if outcomes["kept"]:
+        return "The writer found a rubric that does better on the cases that it learned from."
+    if not outcomes and found.ran_out_of_calls:
+        return "No new rubric was tried, because --max-calls left no room for one."
+    if not outcomes:
+        return "The judge made no mistake outside the test set, so the writer was not asked."
+    discarded = {name: count for name, count in outcomes.items() if name in WHY_DISCARDED}
+    reasons = "; ".join(
+        [f"{WHY_DISCARDED[name]} ({counted(n, 'time')})" for name, n in discarded.items()]
+    )
+    if discarded == outcomes:
+        return (
+            f"No new rubric was scored, because every reply of the writer was discarded: "
+            f"{reasons}. Try a model that follows instructions better as --writer."
+        )
+    return (
+        "No rubric that was tried agreed better with your labels. Add notes to your rulings that "
+        "say what the judge missed, or try a stronger model as --writer."
+    )
+
+
 def _rounds_text(found: SearchResult, cases: int) -> str:
     """Tell in Markdown what became of each rubric that the writer was asked for."""
 
@@ -318,6 +356,8 @@ def _rounds_text(found: SearchResult, cases: int) -> str:
         return "" if value is None else f" (kappa {decimal(value)})"
 
     lines = [
+        _outcome(found),
+        "",
         f"The search began with the old rubric{kappa(found.first_kappa)}. Its kappas are on the "
         f"{counted(cases, 'case')} that the writer learned from, so they flatter a new rubric.",
         "",
@@ -326,8 +366,6 @@ def _rounds_text(found: SearchResult, cases: int) -> str:
         lines.append(f"{number}. {OUTCOME_WORDS[each.outcome]}{kappa(each.kappa)}.")
     if found.ran_out_of_calls:
         lines += ["", "The search ended because `--max-calls` left no room for another round."]
-    elif not found.rounds:
-        lines.append("The judge made no mistake on those cases, so the writer was not asked.")
     return "\n".join([*lines, ""])
 
 

@@ -194,4 +194,6 @@ def _judge_summary(result: "JudgeResult") -> list[str]:
         lines.append(
             "      and say what passes: --pass-at-least X, --pass-at-most X or --pass-label L"
         )
+    if not result._labels_of_cases():
+        lines.append("To check the judge against labels of your own, add --labels FILE to that.")
     return lines

@@ -72,6 +72,8 @@ class CaseColumn(NamedTuple):
     saved_as: str | None = None
     """Its key in `judgments.jsonl`, if it is no field and no ruling."""
     is_ruling: bool = False
+    is_persons: bool = False
+    """It holds rulings, and its header says that they are a person's and not an earlier judge's."""
 
 
 class Case(NamedTuple):

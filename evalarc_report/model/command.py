@@ -8,6 +8,7 @@ so to the reader, and `with_real_paths` fills the path in for the user's own ter
 import posixpath
 import shlex
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
@@ -23,6 +24,13 @@ REPEATS = 3
 
 _INPUT_FLAGS = {"labels": "--labels", "counterexamples": "--counterexamples"}
 _CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
+_FOR_ANY_JUDGE = (
+    "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "labels_sampled",
+    "missing_values", "holdout", "min_labels", "ship_at", "unsupervised_at", "by", "classes",
+    "require", "require_confirmed", "require_consistent_gates", "max_flip_chance", "max_missing",
+    "max_bias", "title", "omit_text",
+)  # fmt: skip
+"""The options that name no judge, run, baseline or column of the saved judgments."""
 _JUDGED_TEXTS = ("output", "output_a", "claim")
 _JUDGMENTS = "judgments"
 _JUDGMENTS_FILE = "judgments.jsonl"
@@ -131,6 +139,20 @@ def judge_again(report: Report, probed: bool = False) -> str | None:
     folder = _folder_that_judge_wrote(report)
     output = None if folder in (None, _JUDGMENTS) else Path(str(folder))
     return judge_cases(_paths(report, "judgments"), report.options, repeats, probed, None, output)
+
+
+def audit_after_judging(report: Report) -> str:
+    """Write the `audit` of what `judge_again` collects, with this report's labels and options."""
+    if _folder_that_judge_wrote(report) is not None:
+        return command_line(report, "audit")
+    earlier = _with_role(report, "judgments")
+    judgments = earlier[0]._replace(path=f"{_JUDGMENTS}/{_JUDGMENTS_FILE}")
+    labels = _with_role(report, "labels") or [
+        each._replace(role="labels") for each in earlier if each.layout and each.layout.has_people
+    ]
+    inputs = [judgments, *labels, *_with_role(report, "counterexamples")]
+    less = [key for key, _ in flags() if key not in _FOR_ANY_JUDGE]
+    return command_line(replace(report, inputs=inputs), "audit", less=less)
 
 
 def init_for(report: Report) -> str | None:

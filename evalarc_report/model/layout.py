@@ -50,6 +50,12 @@ class Layout(Frozen):
     warnings: list[Notice] = Field(default_factory=list)
     """What was noticed in deciding, and which flag would read the table otherwise."""
 
+    @property
+    def has_people(self) -> bool:
+        """Whether a column, or some of the rows, hold a person's labels."""
+        in_rows = any(PERSON in each.values() for each in self.meanings.values())
+        return in_rows or bool(self.names_of("ruling"))
+
     def names_of(self, *fields: str) -> list[str]:
         """List the columns that are read as any of these fields."""
         return [column.name for column in self.columns if column.field in fields]

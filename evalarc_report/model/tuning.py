@@ -25,15 +25,19 @@ SCORING_OPTIONS = (
 )  # fmt: skip
 """The options by which it reads the rulings and scores the verdicts."""
 
+WHY_DISCARDED: dict[RoundOutcome, str] = {
+    "no_rubric": "the reply held no rubric in a fenced block",
+    "repeated": "this rubric had been tried already",
+    "too_long": "the rubric was too long",
+    "has_placeholder": "the rubric held a placeholder of the prompt",
+    "quotes_a_case": "the rubric quoted a ruled case",
+}
+"""The outcomes of a round whose rubric the judge never tried."""
 OUTCOME_WORDS: dict[RoundOutcome, str] = {
     "kept": "Kept, as the best so far",
     "no_gain": "Dropped: it agreed with the rulings no better",
     "fixes_nothing": "Dropped: it changed the verdict on none of the mistakes shown",
-    "no_rubric": "Discarded: the reply held no rubric in a fenced block",
-    "repeated": "Discarded: this rubric had been tried already",
-    "too_long": "Discarded: the rubric was too long",
-    "has_placeholder": "Discarded: the rubric held a placeholder of the prompt",
-    "quotes_a_case": "Discarded: the rubric quoted a ruled case",
+    **{name: f"Discarded: {why}" for name, why in WHY_DISCARDED.items()},
 }
 
 

@@ -120,7 +120,8 @@ def describe(
         elif index in fields:
             columns.append(CaseColumn(header, field=fields[index]))
         elif _is_ruling(key, texts(index), "output_a" in at):
-            columns.append(CaseColumn(header, is_ruling=True))
+            is_persons = _is_persons(key) and any(texts(index))
+            columns.append(CaseColumn(header, is_ruling=True, is_persons=is_persons))
         elif not header or (from_results and key in reserved and key not in of_cases):
             columns.append(CaseColumn(header))
         elif key in reserved:
@@ -181,6 +182,11 @@ def _names_a_person(key: str) -> bool:
     words = _words(key)
     named = not (_PEOPLE | _ROLES).isdisjoint(words)
     return named and key not in _ROLES and _NO_VERDICT.isdisjoint(words)
+
+
+def _is_persons(key: str) -> bool:
+    """Whether a column of verdicts is a person's. One headed `label` could be anyone's."""
+    return _names_a_person(key) or (key != "failure_class" and bool(_SURELY_RULINGS.fullmatch(key)))
 
 
 def _words(key: str) -> list[str]:

@@ -136,11 +136,17 @@ class Collection:
 
 
 def next_command(
-    cases: Sequence[Case], config: Path, judgments: Path, counterexamples: Path | None
+    cases: Sequence[Case],
+    config: Path,
+    judgments: Path,
+    counterexamples: Path | None,
+    labels: Sequence[Path],
 ) -> str:
     """Return the report command that suits these rows, with any settings beside the config."""
     has_claims = any(case.subject.claim is not None for case in cases)
     words: list[str | Path] = [judgments]
+    for each in labels:
+        words += ["--labels", each]
     if counterexamples is not None:
         words += ["--counterexamples", counterexamples]
     settings = config.with_name(SETTINGS)

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 from pydantic import Field, ValidationError
 
 from evalarc_report.errors import InputError, OutputError, ReportError, advise, writing
-from evalarc_report.formatting import quoted
+from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.base import Frozen
 from evalarc_report.model.case import Case, CaseKey
 from evalarc_report.model.judgment import place
@@ -187,7 +187,11 @@ def check_unchanged(
         if before.config_sha256 != now.config_sha256:
             raise _changed(folder, "the config, or a script that it names, changed", "Restore it")
     else:
-        for name in dict.fromkeys(row.judge for row in kept):
+        names = dict.fromkeys(row.judge for row in kept)
+        if names and before.seats.keys().isdisjoint(now.seats or {}):
+            found = f"this folder holds another run, judged by {listed(map(quoted, names), 4)}"
+            raise InputError(str(folder), found, "To keep it apart, " + _NEW_FOLDER)
+        for name in names:
             if before.seats.get(name) != (now.seats or {}).get(name):
                 found = (
                     f"the config of the seat {quoted(name)}, or a script that it names or a "

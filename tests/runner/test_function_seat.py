@@ -143,3 +143,24 @@ def test_old_verdicts_are_reused_only_on_request_and_never_for_other_code():
     assert er.judge(answers(2), doubled, first.judgments.parent).calls == 0
     with pytest.raises(er.InputError, match="changed since this run began"):
         er.judge(answers(2), {"doubled": lambda input, output: True}, first.judgments.parent)
+
+
+@pytest.mark.parametrize("dropped", [None, "ticket_id"])
+def test_audit_uses_the_labels_that_were_hidden_from_the_judge(dropped):
+    rows = ({k: v for k, v in row.items() if k != dropped} for row in tickets())
+    result = er.judge(rows, doubled)
+    assert "--labels" not in result.next_command
+    for _ in range(2):
+        assert er.audit(result).calibration.judges["doubled"].agreed == 24
+
+
+@pytest.mark.parametrize("column", [{"verdict": "pass"}, {"human_label": ""}])
+def test_an_earlier_judges_column_or_an_empty_one_is_not_taken_for_labels(column):
+    rows = [{"input": row["question"], "output": row["answer"], **column} for row in tickets()]
+    assert er.audit(er.judge(rows, doubled)).calibration is None
+
+
+def test_a_folder_of_other_seats_is_called_another_run():
+    er.judge(tickets(2), doubled)
+    with pytest.raises(er.InputError, match=r"holds another run, judged by 'doubled'.*output"):
+        er.judge(tickets(2), {"other": doubled}, "judgments")

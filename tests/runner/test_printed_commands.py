@@ -124,3 +124,25 @@ def test_without_the_judged_text_no_judge_command_is_printed():
     commands = commands_of(er.to_dict(report))
     assert (commands["repeatable"], commands["unbiased"]) == (None, None)
     assert "Add an output column" in report.overview.judges["judge"]["unbiased"].advice
+
+
+@pytest.mark.parametrize("beside", [False, True])
+def test_the_steps_that_judge_again_keep_the_labels(run, tmp_path, server, beside):
+    server.script = [completion()]
+    rows = [{**row, "human": "pass" if row["passed"] else "fail"} for row in ROWS]
+    table_at(tmp_path / "r.csv", [{"case_id": r["case_id"], "label": r["human"]} for r in rows])
+    table_at(tmp_path / "j.csv", rows if beside else ROWS)
+    labels = "" if beside else "--labels r.csv"
+    step = run(f"evalarc-report audit j.csv {labels} --ship-at 0.5 --judge judge")["next_step"]
+    assert "the third audits the new verdicts against your labels" in step["sentence"]
+    (tmp_path / "judges.toml").unlink()
+    run(f"{step['setup_command']} --rubric Right. --base-url {server.url} --model m")
+    judged = run(step["command"])
+    assert "--ship-at 0.5" in step["closing_command"]
+    assert ("--labels j.csv" in judged["next_command"]) == beside
+    for line in [step["closing_command"], *([judged["next_command"]] if beside else [])]:
+        (score,) = run(line)["calibration"]["judges"].values()
+        assert (score["n"], score["agreed"]) == (24, 12)
+    assert step["closing_command"] in (
+        LexborHTMLParser((tmp_path / "report" / "index.html").read_text("utf-8")).text()
+    )

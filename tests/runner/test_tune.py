@@ -439,3 +439,15 @@ def test_versions_and_fenced_blocks():
     assert rubric_in("Old:\n```\na\n```\nNew:\n```text\n<rubric>\nb\n</rubric>\n```") == "b"
     assert rubric_in("<think>```\na\n```</think>No block.") is None
     assert rubric_in("```\ncut off") is None
+
+
+def test_discarded_replies_are_explained_and_a_finished_run_says_so(bench):
+    bench.writer = lambda _: "Be stricter about length."
+    first = bench.tune()
+    notes = " ".join(first.report.findings["tuning"].notes)
+    assert "discarded: the reply held no rubric in a fenced block (4 times)" in notes
+    assert "rounds.md" in notes
+    assert "Add notes" not in notes
+    assert "tuning_finished" not in [notice.code for notice in first.warnings]
+    again = bench.tune()
+    assert (again.calls, again.warnings[-1].code) == (0, "tuning_finished")

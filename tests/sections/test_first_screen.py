@@ -182,3 +182,22 @@ def test_a_flag_and_its_value_share_a_code_span():
         "add `--require ships`, or `--min-labels 5`."
     )
     assert prose("add --labels to check") == "add `--labels` to check"
+
+
+def test_the_true_pass_rate_says_when_some_labels_do_not_count():
+    truth = "PR" * 50
+    labels = [
+        {**row, "queue": "random" if n < 40 else "contested"}
+        for n, row in enumerate(rulings(truth))
+    ]
+    only = "Only the labels on cases drawn at random count here."
+    assert only in summary(er.audit(judged(truth), labels=labels))
+    assert only not in summary(er.audit(judged(truth), labels=labels[:40]))
+
+
+def test_a_tie_says_how_to_settle_it():
+    labels = [{**row, "annotator": "ann"} for row in rulings("PR" * 20)]
+    labels.append({**labels[0], "annotator": "bo", "label": labels[1]["label"]})
+    report = er.audit(judged("PR" * 20), labels=labels)
+    (tie,) = (notice for notice in report.warnings if notice.code == "rulings_tied")
+    assert "press Rule on cases" in tie.message

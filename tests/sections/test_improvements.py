@@ -249,3 +249,11 @@ FAULTS = [row | {"passed": row["score"] < 0.3} for row in scoring(GOOD)]
 def test_a_flag_that_cannot_apply_is_refused(rows, options, message):
     with pytest.raises(InputError, match=message):
         api.calibrate(rows, ruled(GOOD), Options(**options))
+
+
+def test_a_gain_is_only_probable_and_its_two_numbers_are_explained():
+    finding = calibrate(scoring(GOOD), ruled(GOOD), pass_at_least=0.5).findings["improvements"]
+    assert "to about" in finding.headline
+    assert finding.headline.endswith("which is probably enough to ship.")
+    assert finding.tone == "warn"
+    assert "while --pass-at-least still applies" in finding.notes[-1]

@@ -444,4 +444,5 @@ def _about_rulings(scored: Sequence[Scored], outdated: set[Ruling]) -> Iterator[
     if ties := {each.unit for each in scored if each.cell == "tied"}:
         cases = listed(sorted({unit.case_id for unit in ties}, key=natural_key), 4)
         message = f"The annotators tie on {counted(len(ties), 'answer')}, left out: {cases}."
+        message += " To settle a tie, press Rule on cases in the page and add one more ruling."
         yield Notice(code="rulings_tied", message=message)

@@ -70,20 +70,33 @@ def _helped(improvements: Improvements, report: Report) -> list[tuple[Series, Op
 
 
 def _advice(series: Series, best: Option, report: Report) -> str:
-    """Say what to change, what it gains, and how far that goes."""
+    """Say what to change, what it gains, and how far that goes.
+
+    The gain is never promised as certain, since the report that applies it has its own interval.
+    """
     options, today = report.options, _score(series, report)
     before, after = (wording.kappa_text(each.kappa, options) for each in (today, best))
     reach = f"still below the {value_text(options.ship_at)} needed to ship"
     if RANK[today.tier] and best.kappa >= options.ship_at:
         reach = "with no change to its prompt"
-    elif best.kappa_interval[0] >= options.ship_at:
-        reach = "which is enough to ship"
     elif best.kappa >= options.ship_at:
         reach = "which is probably enough to ship"
     return (
         f"To improve {clipped(series.title, 90)}, {best.remedy.action}. Its agreement with you "
-        f"(kappa) rises from {before} to {after}, {reach}."
+        f"(kappa) should rise from {before} to about {after}, {reach}."
     )
+
+
+def _two_numbers(best: Option, report: Report) -> list[str]:
+    """Explain a new threshold that stands beside the user's own in the command."""
+    flag = "--pass-at-least" if report.options.pass_at_least is not None else "--pass-at-most"
+    has_cut = (report.options.pass_at_least, report.options.pass_at_most) != (None, None)
+    if best.remedy.kind != "threshold" or not has_cut:
+        return []
+    return [
+        f"There are two numbers because --judge-threshold applies to the judge's scores alone, "
+        f"while {flag} still applies to any scores that you gave."
+    ]
 
 
 def _command(best: Option, report: Report) -> str:
@@ -104,18 +117,19 @@ def _offers(improvements: Improvements, report: Report) -> Iterator[Offer]:
     for judge, own in grouped(_helped(improvements, report), lambda each: each[0].judge).items():
         series, best = own[0]
         mends = not RANK[_score(series, report).tier] and best.kappa >= report.options.ship_at
-        words, command = _advice(series, best, report), _command(best, report)
-        yield Offer(words, judge, Link("improvements"), command, mends)
+        words = " ".join([_advice(series, best, report), *_two_numbers(best, report)])
+        yield Offer(words, judge, Link("improvements"), _command(best, report), mends)
 
 
 def _finding(improvements: Improvements, report: Report) -> Finding:
-    """Name the most needed option. It is green only if its whole interval clears the bar."""
+    """Name the most needed option. It is green only if the judge clearly ships without it."""
     tried = improvements.tried
     doubted = [series for series, own in tried.items() if own.doubted]
     if helped := _helped(improvements, report):
         series, best = helped[0]
-        settled = best.kappa_interval[0] >= report.options.ship_at and not best.missing
-        notes = [f"To apply it, add {shlex.join(best.remedy.flags)}."]
+        today = _score(series, report)
+        settled = RANK[today.decision] and RANK[today.confirmed_tier] and not best.missing
+        notes = [f"To apply it, add {shlex.join(best.remedy.flags)}.", *_two_numbers(best, report)]
         tone: Tone = "good" if settled and not doubted else "warn"
         return Finding(tone, _advice(series, best, report), notes)
     if len(doubted) == len(tried):

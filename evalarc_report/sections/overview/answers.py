@@ -14,6 +14,7 @@ from evalarc_report.formatting import (
 from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.command import (
+    audit_after_judging,
     has_judged_text,
     init_for,
     judge_again,
@@ -131,13 +132,19 @@ def _to_judge(sentence: str, purpose: str, report: Report, probed: bool) -> Answ
         )
         return Answer("not_measured", sentence, advice=advice)
     setup = init_for(report)
-    advice = f"To {purpose}, run this command."
+    audits = "audits the new verdicts" if setup else "audits all the verdicts"
+    if report.supplements.rulings:
+        audits += " against your labels"
+    steps = f"The first makes the calls that are missing, and the second {audits}."
     if setup:
-        advice = (
-            f"To {purpose}, run these commands. The first asks about your judge and writes "
-            "judges.toml; skip it if you have that file."
+        steps = (
+            "The first asks about your judge and writes judges.toml; skip it if you have that "
+            f"file. The second judges each answer several times, and the third {audits}."
         )
-    return Answer("not_measured", sentence, None, command, advice, setup_command=setup)
+    answer = Answer(
+        "not_measured", sentence, None, command, f"To {purpose}, run these commands. {steps}"
+    )
+    return answer._replace(setup_command=setup, closing_command=audit_after_judging(report))
 
 
 def _repeatable(judge: str, report: Report) -> Answer:
@@ -145,12 +152,14 @@ def _repeatable(judge: str, report: Report) -> Answer:
     if all(len(s.runs) < 2 or not own.assessed_judgments for s, own in summaries.items()):
         ran = any(own.assessed_judgments for own in summaries.values())
         sentence = "It judged each answer only once." if ran else "It gave no verdict."
-        answer = _to_judge(sentence, "let evalarc-report do that", report, probed=False)
+        answer = _to_judge(sentence, "see whether the judge repeats itself", report, probed=False)
+        if answer.command:
+            return answer
         advice = (
             "To see whether the judge repeats itself, run it on the same answers twice more, and "
-            f"audit all the runs together. {answer.advice if answer.command else ''}"
+            "audit all the runs together."
         )
-        return answer._replace(advice=advice.strip())
+        return answer._replace(advice=advice)
     scored = [series for series in summaries if series.pass_rule.by_score]
     if len(scored) == len(summaries):
         return _without_rule("repeatable", judge, report)

@@ -53,6 +53,9 @@ def pass_rate(judge: str, own: Answers, report: Report) -> Note | None:
         )
     else:
         words = f"Corrected by {labels}, the true pass rate is about {_by_evaluator(rates)}."
+    queues = {r.queue or report.options.labels_sampled for r in report.supplements.rulings or ()}
+    if queues != {"random"}:
+        words += " Only the labels on cases drawn at random count here."
     if standing(report.doubts, "accurate", [judge]):
         words += " The doubts about the evidence apply to this figure too."
     elif own["accurate"].answer == "no":

@@ -154,7 +154,8 @@ def _step_of(answer: Answer) -> NextStep:
     link = None
     if answer.answer == "no":
         link = answer.advice_link or answer.link
-    return NextStep(answer.advice, answer.command, link, setup_command=answer.setup_command)
+    setup, closing = answer.setup_command, answer.closing_command
+    return NextStep(answer.advice, answer.command, link, None, setup, closing)
 
 
 def _prose(sentence: str, command: str | None) -> Json:
@@ -170,6 +171,7 @@ def _figures(overview: Overview, report: Report) -> Json:
     step = overview.next_step
     setup = step.setup_command and Sentence(step.setup_command)
     next_step = {"judge": step.judge, **_prose(step.words, step.command), "setup_command": setup}
+    next_step["closing_command"] = step.closing_command and Sentence(step.closing_command)
     return {"overview": by_judge, "next_step": next_step}
 
 
@@ -182,7 +184,7 @@ def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
         yield from _answers_in_text(overview, report)
     step = overview.next_step
     yield Paragraph([Span("Next:", "strong"), step.words], _IN_TEXT)
-    yield from _commands([step.setup_command, step.command])
+    yield from _commands([step.setup_command, step.command, step.closing_command])
     if report.result("slices") is None and (other_fields := suggestion(report)):
         yield Paragraph(other_fields)
     if report.stability is None and report.calibration is None:
@@ -193,7 +195,7 @@ def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
 def _commands(commands: Sequence[str | None]) -> Iterator[Block]:
     for command in filter(None, commands):
         yield Paragraph(Span(command, "code"), _IN_TEXT)
-    if supply := what_to_supply(commands[-1] or ""):
+    if supply := what_to_supply(" ".join(filter(None, commands))):
         yield Paragraph(supply, SUMMARY)
 
 

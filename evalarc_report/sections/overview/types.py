@@ -38,6 +38,8 @@ class Answer(NamedTuple):
     """Whether the whole 95% interval agrees with a yes or no. None for the other answers."""
     setup_command: str | None = None
     """What to run before `command`, unless the judge is set up already."""
+    closing_command: str | None = None
+    """The `audit` to run after `command`, where that only collects judgments."""
 
     @property
     def words(self) -> str:
@@ -65,6 +67,7 @@ class NextStep(NamedTuple):
     link: Link | None = None
     judge: str | None = None
     setup_command: str | None = None
+    closing_command: str | None = None
 
 
 class Note(NamedTuple):

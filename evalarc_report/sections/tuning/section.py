@@ -81,8 +81,11 @@ def _finding(tuning: Tuning, report: Report) -> Finding:
     judge, test = tuning.judge, tuning.test
     if not tuning.rubric_changed:
         headline = f"No better rubric was found for {judge}, so its prompt is unchanged."
-        advice = "Add notes to your rulings that say what the judge missed, or try a stronger "
-        return Finding("warn", headline, [f"{advice}model as --writer."])
+        # The notes are the rounds.md that `tune` wrote, which opens with the search's outcome.
+        why = (report.notes or "").splitlines()[:1]
+        return Finding(
+            "warn", headline, [*why, "To see what became of each round, read rounds.md."]
+        )
     if test is None or test.difference_interval is None:
         headline = f"The two rubrics of {judge} have too few verdicts in common to be compared."
         return Finding("warn", headline, [_NEXT["no_clear_change"]], unsettled=True)
