@@ -32,7 +32,7 @@ Inputs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Mapping[str, object]]
 
 
 @runtime_checkable
-class Judged(Protocol):
+class CarriesLabels(Protocol):
     """What `judge` returns."""
 
     def _labels_of_cases(self) -> Sequence[Source]: ...
@@ -56,7 +56,7 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
     if lead == "comparison" and names and names[0] == names[1]:
         raise InputError("--names", f"both are {quoted(names[0])}", "Give two names.")
     others = _extra_inputs(lead, extras, context.options)
-    if extras.labels is None and isinstance(inputs, Judged):
+    if extras.labels is None and isinstance(inputs, CarriesLabels):
         others = [*(Given(source, "labels") for source in inputs._labels_of_cases()), *others]
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
