@@ -26,8 +26,8 @@ def test_an_agent_that_the_labels_contradict_is_not_crowned(tmp_path):
     screen = first_screen(report, tmp_path)
     for text in screen, report.findings["agents"].headline:
         assert "too lenient on windy: it gives a pass rate of 90%" in text
-        assert "cannot say which of the 3 agents is best" in text
-        assert "windy is clearly" not in text
+        assert "Do not rely on the judge's ranking of the 3 agents" in text
+        assert "windy is clearly" not in text and "By your labels" not in text
     assert "`--labels-sampled random`" in screen
 
 
@@ -36,6 +36,18 @@ def test_a_corrected_ranking_names_the_best_and_the_lean(tmp_path):
     assert "ada is clearly the best" in text or "ada leads" in text
     assert "too lenient on windy" in text
     assert "--labels-sampled" not in text
+
+
+def test_labels_on_every_pair_name_the_agent_that_they_put_first():
+    pairs = [
+        {"case_id": f"{a}{b}{n}", "agent_a": a, "agent_b": b}
+        for a, b in ("xy", "yz", "xz")
+        for n in range(40)
+    ]
+    rows = [pair | {"winner": "A" if n % 10 else "B"} for n, pair in enumerate(pairs)]
+    ruled = [pair | {"label": "B" if n % 10 else "A"} for n, pair in enumerate(pairs)]
+    headline = api.audit(rows, labels=ruled).findings["agents"].headline
+    assert "no agent has a higher win rate than z" in headline
 
 
 def test_the_agent_is_blamed_before_the_length_of_its_answers():

@@ -105,7 +105,7 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
         never = f"the agents fall into {ranking.groups} groups that never met one another"
         return capital(f"{start}{never}, so their figures hold only within each group.")
     if leans.upsetting([ranking]):
-        return capital(f"{start}{_no_best(f'the {total:,} agents')}")
+        return capital(start + _no_best(f"the {total:,} agents")) + _first_by_labels(ranking)
     ranked = ranking.leading(best[0])
     assert ranked is not None
     top, first = number(ranked.figure.mean, ranking), clipped(best[0].agent)
@@ -125,7 +125,21 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
 
 
 def _no_best(agents: str) -> str:
-    return f"we cannot say which of {agents} is best, since your labels contradict the judge."
+    return f"do not rely on the judge's ranking of {agents}: your labels contradict its figures."
+
+
+def _first_by_labels(ranking: AgentRanking) -> str:
+    """Give the highest figure by the labels alone, if they cover every case of every agent."""
+    figures = {}
+    for each in ranking.standings:
+        if not each.judged or each.rulings_mean is None or each.ruled < each.judged.figure.n:
+            return ""
+        figures[each.agent] = each.rulings_mean
+    first = max(figures, key=figures.__getitem__)
+    return (
+        f" By your labels, no agent has a higher {measure_words(ranking)} than {clipped(first)} "
+        f"({number(figures[first], ranking)})."
+    )
 
 
 def best_agent(rankings: Sequence[AgentRanking]) -> str:
@@ -256,6 +270,12 @@ def _earlier_steps(result: AgentRankings) -> Iterator[str]:
             clear = step.leading and direction_of(step.leading) != "no_clear_change"
             if clear or step.moved == "judge":
                 yield capital(where(ranking, result) + step_words(step, ranking))
+
+
+def worst_lean(judge: str, result: AgentRankings) -> leans.Leaning | None:
+    """Return the lean of this judge that a headline names, if it has any."""
+    own = [each for each in result.rankings if each.series.judge == judge]
+    return next(iter(leans.worst(own)), None)
 
 
 def lean_words(lean: leans.Leaning, result: AgentRankings) -> str:

@@ -7,8 +7,7 @@ from evalarc_report.model.blocks import Link
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Offer
-from evalarc_report.sections.agents import leans
-from evalarc_report.sections.agents.wording import lean_words
+from evalarc_report.sections.agents.wording import lean_words, worst_lean
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import CorrectedRate
 from evalarc_report.sections.overview.headline import name_of
@@ -162,8 +161,7 @@ def _close_second(judge: str, report: Report) -> Iterator[Note]:
 def _lean(judge: str, report: Report) -> Iterator[Note]:
     """Yield the agent on which the labels most clearly contradict this judge."""
     agents = report.result("agents")
-    own = [each for each in agents.rankings if each.series.judge == judge] if agents else []
-    for lean in leans.worst(own)[:1]:
+    if agents and (lean := worst_lean(judge, agents)):
         agent, evaluator = lean.standing.agent, lean.ranking.series.evaluator
         yield Note(
             lean_words(lean, agents),
