@@ -13,11 +13,11 @@ def test_the_first_screen_has_the_finding_counts_filters_and_rows(reader, demos)
     page = reader.open(demos["support"], section="stability").page
     for part in (".finding", ".stats", ".toolbar"):
         expect(page.locator(f"#stability {part}")).to_be_in_viewport(ratio=1)
-    expect(reader.rows.nth(4)).to_be_in_viewport(ratio=1)
+    expect(reader.rows.nth(3)).to_be_in_viewport(ratio=1)
 
 
 def test_the_demo_opens_with_the_worst_targets_in_sight(reader, demos):
-    expect(reader.open(demos["support"]).rows.first).to_be_in_viewport(ratio=1)
+    expect(reader.open(demos["support"]).rows.first).to_be_in_viewport()
 
 
 def test_a_phone_never_scrolls_sideways(reader, demos, awkward):

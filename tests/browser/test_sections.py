@@ -49,7 +49,7 @@ def test_a_judge_change_shows_what_it_fixed_and_no_tier_above_its_decision(reade
     expect(page.locator("#calibration .lede")).to_contain_text(
         f"{counts['Fixed']} fixed and {counts['Broken']} broken"
     )
-    expect(page.locator(".estimates .whole .tier")).to_have_text("Ships")
+    expect(page.locator(".estimates .whole .tier")).to_have_text("Probably ships")
     expect(page.locator(".card", has_text="pooled").first).not_to_contain_text("unsupervised")
 
 
