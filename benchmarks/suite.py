@@ -226,12 +226,16 @@ def _beside_reference(arguments: Command, repeats: int) -> list[tuple[Usage, Usa
 
 
 def _numbers(value: object, key: str = "") -> Iterator[tuple[str, float]]:
-    """Yield every number in a JSON value with its path, apart from those of warnings."""
+    """Yield every count and estimate with its path. Intervals and advice differ by design."""
     if isinstance(value, list):
         value = dict(enumerate(value))
     if isinstance(value, dict):
         for name, part in value.items():
-            if name != "warnings":
+            if (
+                name != "warnings"
+                and not str(name).endswith("interval")
+                and "to_confirm" not in str(name)
+            ):
                 yield from _numbers(part, f"{key}.{name}")
     elif isinstance(value, int | float):
         yield key, value
