@@ -144,7 +144,7 @@ def test_advice_counts_only_what_reaches_the_test_set():
     labels = rulings("PR" * 7 + "P", split="test")
     assert "add 5 more rulings with the split test (15" in calibrate(judgments, labels).finding
     assert "add 13 more rulings, of which" in calibrate(judgments, labels, holdout=0.5).finding
-    assert "only 2 are left" in calibrate(judgments[:17], labels).finding
+    assert "Only 2 judged answers have no ruling" in calibrate(judgments[:17], labels).finding
 
 
 def test_rulings_beside_the_judges_verdict_were_not_blind(tmp_path):

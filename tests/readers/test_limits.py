@@ -79,7 +79,7 @@ def test_rows_are_counted_before_they_are_kept_and_lines_are_not_rows(desk, monk
 def test_few_rows_that_expect_too_many_judgments(desk, monkeypatch):
     monkeypatch.setattr(limits, "EXPECTED_JUDGMENTS", 100)
     rows = [{"case_id": n, "run_id": n // 2, "passed": True} for n in range(20)]
-    assert "200 expected judgments" in refusal(desk, desk.save("t.csv", rows))
+    assert "in every run makes 200" in refusal(desk, desk.save("t.csv", rows))
 
 
 @pytest.mark.parametrize("columns", [{}, {"run_id": ""}], ids=["declared", "inferred"])

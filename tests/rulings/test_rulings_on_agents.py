@@ -44,7 +44,7 @@ def test_rulings_on_an_agent_that_was_never_judged_are_left_out_and_not_absent(t
     report = er.calibrate(table(answers("alpha", range(30)), labels), require="ships")
     assert (report.exit_code, doubts(report)) == (0, [])
     (warning,) = (each for each in report.warnings if each.code == "rulings_unmatched")
-    assert "90 rulings, left out: c0 by gamma" in warning.message
+    assert "90 rulings that no judged case matches: c0 by gamma" in warning.message
 
 
 def test_ruled_answers_of_one_agent_are_absent_though_the_other_agent_has_those_cases(table):
