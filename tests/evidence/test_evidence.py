@@ -244,7 +244,7 @@ RUN = "case_id,passed,time\n" + "".join(f"c{n},{n % 2 == 0},{n}\n" for n in rang
     ("name", "content", "code"),
     [
         ("copy.csv", RUN.encode(), 2),
-        ("run.csv.gz", gzip.compress(RUN.encode()), 2),
+        ("run.csv.gz", gzip.compress(RUN.encode(), mtime=0), 2),
         ("copy.jsonl", as_json_lines(RUN), 2),
         (
             "excel.csv",
