@@ -29,9 +29,8 @@ from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.command import command
 from evalarc_report.model.keywords import Keywords
-from evalarc_report.model.options import Options, changed
+from evalarc_report.model.options import CASE_OPTIONS, Options, changed
 from evalarc_report.model.tuning import (
-    CASE_OPTIONS,
     OUTCOME_WORDS,
     SCORING_OPTIONS,
     WHY_DISCARDED,

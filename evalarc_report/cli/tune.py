@@ -12,8 +12,8 @@ from evalarc_report.cli.judge import resumable
 from evalarc_report.cli.options import FlagTable, flags_of, only_given, options_of, with_flags
 from evalarc_report.cli.settings import with_settings
 from evalarc_report.formatting import counted
-from evalarc_report.model.options import Flag
-from evalarc_report.model.tuning import CASE_OPTIONS, SCORING_OPTIONS
+from evalarc_report.model.options import CASE_OPTIONS, Flag
+from evalarc_report.model.tuning import SCORING_OPTIONS
 
 if TYPE_CHECKING:
     from evalarc_report.api.tuning import TuneResult

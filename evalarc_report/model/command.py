@@ -14,7 +14,7 @@ from pathlib import Path
 
 from evalarc_report.model.flags import spelled
 from evalarc_report.model.manifest import PROGRAM
-from evalarc_report.model.options import OUTPUT, Options, changed, flags
+from evalarc_report.model.options import CASE_OPTIONS, OUTPUT, Options, changed, flags
 from evalarc_report.model.report import COMMANDS, Input, Report, Role
 
 ELSEWHERE = "PATH/TO"
@@ -23,7 +23,6 @@ REPEATS = 3
 """The fewest runs that have a majority."""
 
 _INPUT_FLAGS = {"labels": "--labels", "counterexamples": "--counterexamples"}
-_CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
 _FOR_ANY_JUDGE = (
     "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "labels_sampled",
     "missing_values", "holdout", "min_labels", "ship_at", "unsupervised_at", "by", "classes",
@@ -124,7 +123,7 @@ def judge_cases(
         words += ["--config", config]
     if output is not None:
         words += ["-o", output]
-    return command("judge", *words, *option_words(reading, _CASE_OPTIONS))
+    return command("judge", *words, *option_words(reading, CASE_OPTIONS))
 
 
 def judge_again(report: Report, probed: bool = False) -> str | None:
@@ -159,7 +158,7 @@ def init_for(report: Report) -> str | None:
     """Write the `init` command for a report's cases, or None if `judge` has already judged them."""
     if _folder_that_judge_wrote(report) is not None:
         return None
-    reading = option_words(report.options, _CASE_OPTIONS)
+    reading = option_words(report.options, CASE_OPTIONS)
     return command("init", *_paths(report, "judgments"), *reading)
 
 

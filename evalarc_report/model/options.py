@@ -29,6 +29,9 @@ READING_JUDGMENTS = (*JUDGE_REPORTS, "compare")
 READING_TABLES = (*READING_JUDGMENTS, "failures")
 EVERY_REPORT = (*READING_TABLES, "demo")
 
+CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
+"""The options by which `init`, `judge` and `tune` read their cases."""
+
 PASS_RULE, GATES, OUTPUT, READING = "Pass or reject", "Gates for CI", "Output", "Reading"
 RULINGS, DIAGNOSIS = "Rulings and panels", "Finding the cause"
 GATE_MODIFIERS = ("require_confirmed", "accept", "allow_identical_runs")

@@ -17,8 +17,6 @@ RoundOutcome: TypeAlias = Literal[
     "quotes_a_case",
 ]
 
-CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
-"""The options by which `tune` reads its cases."""
 SCORING_OPTIONS = (
     "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "missing_values",
     "holdout", "min_labels", "ship_at", "unsupervised_at",

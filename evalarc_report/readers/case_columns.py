@@ -14,7 +14,12 @@ from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
 from evalarc_report.readers import jsondata, layout
 from evalarc_report.readers.files import TableChunk, header_key
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, FieldNames
+from evalarc_report.readers.files.columns import (
+    CASE_ID_NAMES,
+    EVALUATOR_NAMES,
+    VERDICT_HEADERS,
+    FieldNames,
+)
 
 _PAIR = ("output_a", "output_b")
 _OPTIONAL = (*_PAIR, *SHOWN_WHEN_NAMED)
@@ -30,9 +35,6 @@ LAYOUT = FieldNames(
     required=(),
     optional=(*SHOWN_WHEN_NAMED, *Agents._fields),
 )  # fmt: skip
-VERDICT_HEADERS = frozenset(
-    name for field in layout.VALUES for name in layout.JUDGMENT_FIELDS.names(field)
-)
 _OTHER_INPUTS = ("user_input", "request", "instruction")
 _WRITTEN_BY_JUDGE = ("configured_model", "model_source")
 

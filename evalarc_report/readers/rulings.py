@@ -15,7 +15,7 @@ from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers import files, ruled_cases
 from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.files import cells, header_key, paths
-from evalarc_report.readers.files.columns import headers_at
+from evalarc_report.readers.files.columns import VERDICT_HEADERS, headers_at
 from evalarc_report.readers.layout import JUDGMENT_FIELDS, VALUES, known_headers, names
 from evalarc_report.readers.layout.profile import Profile, profile_of
 from evalarc_report.readers.layout.sample import FirstRows
@@ -23,7 +23,6 @@ from evalarc_report.readers.ruling_columns import LAYOUT, RulingsSheet, Verdicts
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import label_studio
 
-_JUDGES_VERDICTS = frozenset(name for field in VALUES for name in JUDGMENT_FIELDS.names(field))
 _SAVED_BY_THE_PAGE = frozenset({"case_id", "label", "queue", "output_sha256"})
 _SIDES: dict[str, Side] = {"before": "before", "old": "before", "after": "after", "new": "after"}
 _TEST_SET = frozenset({"test", "holdout", "hold_out", "heldout", "held_out"})
@@ -256,9 +255,9 @@ def _report_a_copy(source: Source, column: ReadColumn, same_file: bool, context:
 def _marks(table: RulingsTable, label: str) -> list[JudgeMarks]:
     """Return what each row has of a judge's. A sheet with the judge's verdict beside has none."""
     keys, own = set(map(header_key, table.rows.profiles)), header_key(label)
-    verdicts = _JUDGES_VERDICTS | {"judge_label", "judge_verdict", "judge_passed"}
-    is_alike = table.is_laid_out_alike and own in _JUDGES_VERDICTS
-    beside = (verdicts & keys) - {own, "score" if own in _JUDGES_VERDICTS else own}
+    verdicts = VERDICT_HEADERS | {"judge_label", "judge_verdict", "judge_passed"}
+    is_alike = table.is_laid_out_alike and own in VERDICT_HEADERS
+    beside = (verdicts & keys) - {own, "score" if own in VERDICT_HEADERS else own}
     if beside and not (table.is_copy or is_alike):
         return [JudgeMarks(beside_verdict=True)] * len(table.case_ids)
 

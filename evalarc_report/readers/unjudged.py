@@ -6,8 +6,9 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Reading
 from evalarc_report.readers import case_values, cases, files
-from evalarc_report.readers.case_columns import LAYOUT, VERDICT_HEADERS
+from evalarc_report.readers.case_columns import LAYOUT
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files.columns import VERDICT_HEADERS
 from evalarc_report.readers.source import Source
 
 

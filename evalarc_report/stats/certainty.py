@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
-from math import ceil, fsum, sqrt
+from math import ceil, sqrt
 from typing import TypeAlias
 
 from evalarc_report.model.base import Interval
-from evalarc_report.stats.agreement import wilson
 
 Z80 = 0.8416
 """A normal draw falls short of this many standard deviations four times in five."""
@@ -42,15 +41,6 @@ def effective_size(cases: Mapping[Tally, int]) -> float:
     """
     items = sum(size * times for (_, size), times in cases.items())
     return items * items / sum(size * size * times for (_, size), times in cases.items())
-
-
-def share_interval(cases: Mapping[Tally, int]) -> Interval | None:
-    """Return the Wilson 95% interval for the share of marked items, or None without items."""
-    items = sum(size * times for (_, size), times in cases.items())
-    if not items:
-        return None
-    marked = fsum(count * times for (count, _), times in cases.items())
-    return wilson(marked / items, effective_size(cases))
 
 
 def cases_worth(cases: Iterable[Hashable]) -> float:

@@ -66,12 +66,17 @@ def number(text: str, decimal_comma: bool = False) -> Number | None:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
-def is_number(text: str | None) -> bool:
-    """Whether the text is a finite number, taking any comma for a decimal point."""
+def as_number(text: str | None) -> Number | None:
+    """Return the finite number that the text spells, taking any comma for a decimal point."""
     try:
-        return text is not None and number(text, decimal_comma=True) is not None
+        return number(text or "", decimal_comma=True)
     except CellError:
-        return False
+        return None
+
+
+def is_number(text: str | None) -> bool:
+    """Whether `as_number` finds a number in the text."""
+    return as_number(text) is not None
 
 
 def flag(text: str | None, column: str) -> bool | None:

@@ -21,6 +21,7 @@ VERDICT_NAMES = {
     "label": ("verdict", "grade", "judgment", "judgement", "vote"),
     "passed": ("pass", "success", "accepted", "is_pass"),
 }
+VERDICT_HEADERS = frozenset(VERDICT_NAMES).union(*VERDICT_NAMES.values())
 
 
 class FieldNames(NamedTuple):

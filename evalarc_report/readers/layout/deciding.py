@@ -118,8 +118,9 @@ def tools_of(source: Source, options: Options) -> list[tools.ToolLayout]:
 
 def _rows(source: Source, options: Options) -> str | None:
     for _, text in column_pairs(options.columns):
-        if "{case_id}" in paths.steps_of(patterns.split_roles(text)[0]):
-            return patterns.split_rows(patterns.split_roles(text)[0])[0]
+        name, _ = patterns.split_roles(text)
+        if "{case_id}" in paths.steps_of(name):
+            return patterns.split_rows(name)[0]
     source.read_with(options)
     records.require_rows(source)
     return options.rows or files.rows_found(source, known_headers(options))

@@ -219,7 +219,7 @@ def _is_one_rule(rows: set[tuple[str, bool]]) -> bool:
         return not against or (len(against) == len(rows) and texts <= _EITHER_WAY)
     if not all(map(cells.is_number, texts)) or not passing or not failing:
         return True
-    high, low = ([cells.number(text, True) or 0 for text in each] for each in (passing, failing))
+    high, low = ([cells.as_number(text) or 0 for text in each] for each in (passing, failing))
     return min(high) > max(low) or min(low) > max(high)
 
 
@@ -294,6 +294,7 @@ def _has_rule(options: Options, field: str) -> bool:
 
 
 def _reaches(score: str | None, threshold: str | None) -> str | None:
-    if not (score and threshold and cells.is_number(score) and cells.is_number(threshold)):
+    value, limit = cells.as_number(score), cells.as_number(threshold)
+    if value is None or limit is None:
         return None
-    return str((cells.number(score, True) or 0) >= (cells.number(threshold, True) or 0))
+    return str(value >= limit)

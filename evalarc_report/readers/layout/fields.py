@@ -80,3 +80,5 @@ VALUES = ("score", "label", "passed")
 JUDGE_FIELDS = ("judge", "judge_model", "judge_version")
 NAMING_FIELDS = ("evaluator", *JUDGE_FIELDS, "run_id", "agent", "agent_a", "agent_b")
 MARK_FIELDS = ("judge_failed", "parse_error", "parse_ok", "judge_status", "call_status", "status")
+OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
+"""What one call to the judge gave or cost, which must not count again for another call."""

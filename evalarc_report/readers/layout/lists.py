@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from evalarc_report.formatting import counted, quoted
-from evalarc_report.model.judgment import Batch, Measures
+from evalarc_report.model.judgment import Batch
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, paths
-from evalarc_report.readers.layout.fields import JUDGE_FIELDS, MARK_FIELDS, VALUES
+from evalarc_report.readers.layout.fields import JUDGE_FIELDS, MARK_FIELDS, OF_ONE_CALL, VALUES
 
-_OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
-_MAY_BE_LISTS = (*VALUES, *_OF_ONE_CALL, "error", "run_id", "cached", *MARK_FIELDS)
+_MAY_BE_LISTS = (*VALUES, *OF_ONE_CALL, "error", "run_id", "cached", *MARK_FIELDS)
 _WHO = (*JUDGE_FIELDS, "evaluator")
 _OF_A_TARGET = ("case_id", "trace_id", "span_id", "probe", "side", "agent", *_WHO)
 # One row may hold a list here by chance, such as an output that is JSON.
@@ -40,7 +39,7 @@ def spread_lists(
         in_any = field.partition(" ")[0] in _MAY_BE_LISTS or (field in _WHO and field in chosen)
         if in_any or (field in _LISTS_IN_EVERY_ROW and _all_lists(block, index, sizes)):
             pairs = list(zip(block.column(index), sizes, strict=True))
-            once = field in _OF_ONE_CALL
+            once = field in OF_ONE_CALL
             if field in listed or _fit(pairs):
                 spread[index] = [item for pair in pairs for item in _padded(*pair, once)]
                 told_apart = told_apart or field in (*_OF_A_TARGET, "run_id")

@@ -147,12 +147,8 @@ def _is_about_the_call(draft: Draft, profile: Profile) -> bool:
 def _is_a_verdict(draft: Draft, profile: Profile, field: str) -> bool:
     """`FAIL` beside `OK` may be either. A failed judge leaves no score, or always the same."""
     rows = set(zip(draft.sample.texts(profile.name), draft.texts("score"), strict=True))
-    scores = {
-        cells.number(score, decimal_comma=True) or 0
-        for mark, score in rows
-        if mark and score and cells.is_number(score) and mark.casefold() in _FAILED | _NO
-    }
-    if len({score for score in scores if score >= 0}) < 2:
+    failed = [score for mark, score in rows if mark and mark.casefold() in _FAILED | _NO]
+    if len({each for each in map(cells.as_number, failed) if each is not None and each >= 0}) < 2:
         return False
     message = advise(
         "The rows that {} calls failed have scores of their own, so it was taken for a verdict "

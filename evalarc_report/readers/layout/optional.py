@@ -86,7 +86,7 @@ def _amount(text: str | None, grouping: str) -> Number | None:
     plain = " ".join((text or "").removesuffix("ms").strip("$ \xa0").split())
     if (grouped := _GROUPED.fullmatch(plain)) and grouped[1] in grouping:
         plain = plain.replace(grouped[1], "")
-    amount = cells.number(plain, decimal_comma=True) if cells.is_number(plain) else None
+    amount = cells.as_number(plain)
     return amount if amount is not None and 0 <= amount < 2**53 else None
 
 

@@ -184,9 +184,7 @@ def number_in(text: str) -> float | None:
     """Return the number that a cell gives, alone or as in `4/5` and `4 - Good`."""
     if labelled := _NUMBER_IN_A_LABEL.fullmatch(text):
         return float(labelled[1])
-    if cells.is_number(text):
-        return cells.number(text, decimal_comma=True)
-    return None
+    return cells.as_number(text)
 
 
 def is_flag(text: str) -> bool:

@@ -24,12 +24,11 @@ from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.files.spelled import ORDER, cells_of
 from evalarc_report.readers.layout import names, optional
-from evalarc_report.readers.layout.fields import JUDGE_FIELDS, JUDGMENT_FIELDS, VALUES
+from evalarc_report.readers.layout.fields import JUDGE_FIELDS, JUDGMENT_FIELDS, OF_ONE_CALL, VALUES
 from evalarc_report.readers.layout.lists import spread_lists
 from evalarc_report.readers.layout.marks import MARKS, is_an_error
 from evalarc_report.readers.layout.readings import each_distinct, readings
 
-_OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
 _ROLES_OF_A_CALL = ("run_id", "probe", "judge", "agent")
 _TEXT_WORDS = names.INPUT | names.OUTPUT | {"claim", "text", "content", "request", "short"}
 
@@ -64,7 +63,7 @@ def slots_of(layout: Layout, fields: Sequence[str]) -> list[Slot]:
             first = first_slot.setdefault(number, roles)
             is_another_call = any(first.get(role) != roles.get(role) for role in _ROLES_OF_A_CALL)
             is_shared = column.field == "explanation" and not is_another_call
-            if column.field in _OF_ONE_CALL and first is not roles and not is_shared:
+            if column.field in OF_ONE_CALL and first is not roles and not is_shared:
                 continue
             own[f"{column.field} {number}" if column.field in MARKS else column.field] = column
         slots.append(Slot(roles, own))
@@ -316,7 +315,7 @@ class TableReader:
             self._ruled.add((row, sides[offset]))
             if is_missing_value(label, options.missing_values):
                 continue
-            number = cells.number(label, True) if cells.is_number(label) else None
+            number = cells.as_number(label)
             self._context.rulings.append(
                 Ruling(
                     block.source.index, block.source.shown, block.rows[offset], case_id, evaluator,

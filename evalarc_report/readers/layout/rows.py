@@ -67,11 +67,10 @@ def drop_totals(draft: Draft) -> None:
     totals = [row for row in last if (texts[row] or "").casefold().rstrip(":") in _TOTALS]
     if not totals or not draft.sample.is_whole or draft.sample.has_several_files:
         return
-    above = [cells.number(t, True) or 0 for t in verdict[: totals[0]] if t and cells.is_number(t)]
+    above = [each for each in map(cells.as_number, verdict[: totals[0]]) if each is not None]
     own = verdict[totals[0]]
     sums_up = cells.is_blank(own) or not draft.is_documented
-    if above and own and cells.is_number(own):
-        number = cells.number(own, True) or 0
+    if above and (number := cells.as_number(own)) is not None:
         sums_up |= any(abs(number - each) < 0.05 for each in (sum(above), sum(above) / len(above)))
     called = f"A row near the end of the table is called {quoted(texts[totals[0]] or '')}"
     if not sums_up:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Collection, Sequence
 
 from evalarc_report.readers.files import header_key, paths, replies
+from evalarc_report.readers.files.columns import VERDICT_HEADERS
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
@@ -13,8 +14,6 @@ from evalarc_report.readers.layout.profile import (
     profile_of,
     profiles_in,
 )
-
-_DOCUMENTED = frozenset(name for field in VALUES for name in JUDGMENT_FIELDS.names(field))
 
 
 def is_possible(profile: Profile) -> bool:
@@ -43,7 +42,7 @@ def is_likely(profile: Profile) -> bool:
     if profile.kind == "labels":
         is_a_name = names.has(last, names.AGENT | names.EVALUATOR | {"name"})
         return not is_a_name and (names.has(last, names.VERDICT) or names.names_a_quality(last))
-    is_named = names.has(name, names.VERDICT | names.JUDGE) or header_key(last) in _DOCUMENTED
+    is_named = names.has(name, names.VERDICT | names.JUDGE) or header_key(last) in VERDICT_HEADERS
     is_spoken = not {"pass", "fail", "correct"}.isdisjoint(map(str.casefold, profile.values))
     # A bare A or B may as well be a team or a variant.
     is_spelled_out = max(map(len, profile.values)) > 1 or names.names_a_model(last)

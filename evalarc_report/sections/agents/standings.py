@@ -268,6 +268,11 @@ def mean_difference(
     found = paired.paired(scaled, z / worth_of(grid, differences) ** 0.5)
     if found is None:
         return None
+    return on_scale(found, width)
+
+
+def on_scale(found: paired.Paired, width: float) -> Mean:
+    """Turn a difference in shares into one on a scale this wide."""
     low, high = found.interval
     return Mean(found.n, found.estimate * width, (low * width, high * width))
 

@@ -9,7 +9,7 @@ from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.agents import wording
-from evalarc_report.sections.agents.standings import AgentCases, mean_difference, scale_of
+from evalarc_report.sections.agents.standings import AgentCases, mean_difference, on_scale, scale_of
 from evalarc_report.sections.agents.types import (
     FEWEST_RULED,
     AgentRanking,
@@ -20,7 +20,7 @@ from evalarc_report.sections.agents.types import (
 from evalarc_report.sections.comparison.wording import in_points
 from evalarc_report.sections.presenting import first_few, gate
 from evalarc_report.stats import paired
-from evalarc_report.stats.ranking import Mean, difference
+from evalarc_report.stats.ranking import difference
 
 _MOST_NAMED = 4
 
@@ -76,7 +76,7 @@ def _case_by_case(
         [ruled[case] / width for case in both],
     )
     shift = mean_difference(grid, {case: judged[case] - ruled[case] for case in both}, width)
-    return step._replace(corrected=_scaled(found, width), judge_shift=shift)
+    return step._replace(corrected=on_scale(found, width), judge_shift=shift)
 
 
 def _as_compared(step: Step, ranking: AgentRanking, last_two: Report) -> Step:
@@ -84,14 +84,9 @@ def _as_compared(step: Step, ranking: AgentRanking, last_two: Report) -> Step:
     whose = ranking.series.judge, ranking.series.evaluator
     for change in last_two.result("comparison").changes:
         if (change.series.judge, change.series.evaluator) == whose and change.judged:
-            corrected = change.ruled.corrected and _scaled(change.ruled.corrected, 1)
-            return step._replace(judged=_scaled(change.judged, 1), corrected=corrected)
+            corrected = change.ruled.corrected and on_scale(change.ruled.corrected, 1)
+            return step._replace(judged=on_scale(change.judged, 1), corrected=corrected)
     return step
-
-
-def _scaled(found: paired.Paired, width: float) -> Mean:
-    low, high = found.interval
-    return Mean(found.n, found.estimate * width, (low * width, high * width))
 
 
 def doubts(ranking: AgentRanking, report: Report) -> Iterator[Doubt]:

@@ -353,9 +353,3 @@ def next_step(report: Report, name: str) -> str | None:
     """Say what to do next about one judge, or return None if it ships and that is confirmed."""
     found = explain(report, name)
     return found.fix if found else None
-
-
-def rubric_first(calibration: Calibration, judge: JudgeScore, options: Options) -> list[str]:
-    """List the evaluators that block the judge, and on which the annotators miss the bar too."""
-    blocked = blocked_on(judge)
-    return [name for name in unclear_evaluators(calibration, options) if name in blocked]
