@@ -153,7 +153,7 @@ class RowList(NamedTuple):
     """A section's one list: all its rows on the page, and the `worst` in the summary."""
 
     listing: Callable[[], Listing] | None = None
-    worst: Table | None = None
+    worst: Callable[[], Table] | None = None
     borrowed_from: str | None = None
     """In place of a `listing`: the section whose list is shown here too."""
     places: tuple[Place, ...] = WRITTEN

@@ -82,6 +82,8 @@ class Offer(NamedTuple):
     command: str | None = None
     mends: bool = False
     """It would make the judge agree with the rulings, so it is the next step if the judge fails."""
+    bias: str = ""
+    """Makes it a caveat: the bias that it shows, as a headline says it (`is too harsh on ada`)."""
 
 
 class Check(NamedTuple):

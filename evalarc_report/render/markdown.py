@@ -162,7 +162,7 @@ def _drawn(block: Block, url: str | None, is_folded: bool = False) -> Iterator[P
             yield from _drawn(block.as_table(), url)
         case RowList():
             if block.worst:
-                for each in _drawn(block.worst, url):
+                for each in _drawn(block.worst(), url):
                     yield each._replace(unfolded=_WORST_ROWS_IN_VIEW)
         case Folds():
             for title, inner in block.items.items():

@@ -1,17 +1,33 @@
-"""The builder of every section's list of rows."""
+"""Every section's list of rows: its builder, and the summary's table of the worst ones."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from evalarc_report.model import naming
 from evalarc_report.model.base import Number
-from evalarc_report.model.grid import Grid, Series, Target, Unit
+from evalarc_report.model.blocks import SUMMARY, Block, Paragraph, RowList, Span, Table, Text
+from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target, Unit
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report
-from evalarc_report.model.rows import Beside, Filter, Group, Listing, ListRow, Remark, Scale, State
+from evalarc_report.model.rows import (
+    NO_CELL,
+    Beside,
+    Filter,
+    Group,
+    Listing,
+    ListRow,
+    Remark,
+    Scale,
+    State,
+)
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings.scales import limit_of
 from evalarc_report.sections import presenting
+
+_MOST_THAT_FIT = 2_500
+"""No summary has room for more rows."""
+_LEGEND = "Votes: P pass, R reject, m missing, s skipped, e error, u unassessed, n not applicable."
 
 
 class Votes(NamedTuple):
@@ -51,18 +67,14 @@ class ListBuilder:
     def every_run(self, target: Target, grid: Grid | None = None) -> Votes:
         """Return all of a target's votes. `grid` is given for a target of another grid."""
         grid = grid or self.grid
-        group, start, stop = (
-            self.group_of(target, grid, target.series.runs),
-            target.start,
-            target.stop,
-        )
+        group = self.group_of(target, grid, target.series.runs)
+        start, stop = target.start, target.stop
         return Votes(group, grid.votes[start:stop], range(start, stop))
 
     def group_of(self, target: Target, grid: Grid, runs: tuple[str, ...]) -> int:
         """Return the number of the group of a target's judge and evaluator, in these runs."""
-        return self.series_group(
-            target.series, runs, limit_of(target.series.pass_rule, grid, target).threshold
-        )
+        limit = limit_of(target.series.pass_rule, grid, target)
+        return self.series_group(target.series, runs, limit.threshold)
 
     def group(self, key: Hashable, make: Callable[[], Group]) -> int:
         """Return the number of the group with this key, and make the group if it is new."""
@@ -128,3 +140,81 @@ def ruling_notes(rulings: Iterable[Ruling]) -> list[Remark]:
             label += f" ({ruling.failure_class})"
         notes.append(Remark(label, ruling.note))
     return notes
+
+
+def _rarest(votes: Sequence[str]) -> str:
+    return min(votes, key=votes.count)
+
+
+def commonest(votes: Sequence[str]) -> str:
+    """Return the verdict of the majority. Votes that give none come last."""
+    return max(votes, key=lambda vote: (vote not in VOTE_OF_STATUS.values(), votes.count(vote)))
+
+
+class WorstRows(NamedTuple):
+    """The rows of a list that the summary shows too."""
+
+    heading: str
+    total: int
+    quoted: Callable[[Sequence[str]], str] = _rarest
+    """Picks the one of a row's votes whose reason is shown."""
+    sides: Sequence[str] = ()
+    """In a list with two targets a row, the titles of their votes."""
+    most: int = _MOST_THAT_FIT
+    tally_title: str = ""
+    """Adds a column of each row's tally."""
+
+
+def row_list(make: Callable[..., Listing], worst: WorstRows, report: Report) -> Iterator[Block]:
+    """Present a list. For the summary, `make(most=N)` gives only the first N of its worst rows."""
+    if not worst.total:
+        yield RowList(make)
+        return
+    yield RowList(make, partial(_worst_table, make, worst, report))
+    yield Paragraph(Span(_LEGEND, "detail"), SUMMARY)
+
+
+def _worst_table(make: Callable[..., Listing], worst: WorstRows, report: Report) -> Table:
+    listing = make(most=min(worst.total, worst.most))
+    grid, judges = listing.second_grid, any(group.judge for group in listing.groups)
+    columns = presenting.TargetColumns(listing.section, grid, report.options, judges=judges)
+    has_probes = any(row.beside and row.beside.name for row in listing.rows)
+
+    def cells(row: ListRow) -> list[Text]:
+        unit = row.target.unit if isinstance(row.target, Target) else row.target
+        judge, state = listing.groups[row.group].judge, listing.states[row.state]
+        found = columns.name_cells(unit, judge, linked=not has_probes)
+        if has_probes and row.beside:
+            found.append(Span(row.beside.name, "name"))
+        found.append(presenting.votes_cell(listing.grid, row.cells, row.votes))
+        if row.beside:
+            found.append(presenting.votes_cell(grid, row.beside.cells, row.beside.votes))
+        elif worst.sides:
+            found.append("")
+        if worst.tally_title:
+            found.append(state.tally)
+        shown = row.beside if worst.sides else row
+        return [*found, state.label, *columns.text_cells(*_quoted(shown, grid, worst))]
+
+    titles = [*columns.names, "Probe"] if has_probes else [*columns.names]
+    titles += worst.sides or ["Votes"]
+    if worst.tally_title:
+        titles.append(worst.tally_title)
+    titles += ["State", *columns.texts]
+    rows = map(cells, listing.rows)
+    return Table(worst.heading, titles, rows, worst.total, listing.noun, worst.heading)
+
+
+def _quoted(
+    side: ListRow | Beside | None, grid: Grid, worst: WorstRows
+) -> tuple[Target | None, int | None]:
+    """Return the output and the judgment that a row quotes. Of an agent's reruns, one run's."""
+    if side is None or not isinstance(side.target, Target):
+        return None, None
+    votes = presenting.votes_shown(grid, side.cells, side.votes)
+    cell = side.cells[votes.index(worst.quoted(votes))] if votes else NO_CELL
+    if cell == NO_CELL:
+        return side.target, None
+    if grid.digest_at(cell) in (None, grid.digest_of(side.target)):
+        return side.target, cell
+    return side.target._replace(subject=grid.cell_subjects[cell]), cell

@@ -96,26 +96,24 @@ def judge_cell(name: str, grid: Grid) -> Text:
     return [Span(name, "name"), Span(naming.judge_words(identity) if identity else "", "detail")]
 
 
-def votes_cell(grid: Grid, target: Target) -> Text:
-    """Make a table's cell of a target's votes: each a letter, a label, or a score with no rule."""
+def votes_shown(grid: Grid, cells: Sequence[int], letters: str) -> list[str]:
+    """Write each vote as its letter, or else as its label, or its score with no pass rule."""
     votes = []
-    for cell in range(target.start, target.stop):
-        vote = grid.votes[cell]
-        if vote in (LABEL, SCORE):
-            vote = value_text(grid.values[cell])
-        votes.append(vote)
-    return letters_cell(votes)
+    for cell, vote in zip(cells, letters, strict=True):
+        votes.append(value_text(grid.values[cell]) if vote in (LABEL, SCORE) else vote)
+    return votes
 
 
-def letters_cell(votes: Sequence[str]) -> Text:
-    """Make a table's cell of any votes."""
+def votes_cell(grid: Grid, cells: Sequence[int], letters: str) -> Text:
+    """Make a table's cell of some votes."""
+    votes = votes_shown(grid, cells, letters)
     shown = Span(" ".join(votes[:_MOST_VOTES]), "code")
     if len(votes) > _MOST_VOTES:
         return [shown, f"and {len(votes) - _MOST_VOTES:,} more"]
     return shown
 
 
-def excerpt(text: str | None) -> Span:
+def _excerpt(text: str | None) -> Span:
     """Return the start of an imported text, on one line."""
     return Span(clipped(" ".join((text or "")[: 4 * _EXCERPT].split()), _EXCERPT), "name")
 
@@ -155,8 +153,8 @@ class TargetColumns:
         cells: list[Text] = []
         if self._judged:
             subject = grid.subject_of(target) if target else None
-            cells.append(excerpt(subject and (subject.output or subject.claim or subject.input)))
+            cells.append(_excerpt(subject and (subject.output or subject.claim or subject.input)))
         if self._reasons:
             number = 0 if cell is None else grid.errors[cell] or grid.explanations[cell]
-            cells.append(excerpt(grid.texts.get([number])[0]))
+            cells.append(_excerpt(grid.texts.get([number])[0]))
         return cells

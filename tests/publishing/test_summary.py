@@ -155,7 +155,7 @@ def test_a_silent_seat_is_shown_and_counted(rows):
     seats = {"x": "P", "y": "R", "z": "e"}
     table = [row for seat, vote in seats.items() for row in rows({"claim": vote}, judge=seat)]
     claim = table_rows(summary(api.panel(table)))[-1]
-    assert claim == ["claim", "P R e", "1 of 3 seats", "none", "Undecided", "reason 1"]
+    assert claim == ["claim", "P R e", "1/3", "Undecided", "reason 1"]
 
 
 def test_a_panels_seats_come_with_their_votes():
@@ -164,3 +164,11 @@ def test_a_panels_seats_come_with_their_votes():
         ["2 of 3", "1 of 3", "0 of 3"],
         ["0 of 3", "2 of 3", "1 of 3"],
     ]
+
+
+@pytest.mark.parametrize("votes", ["RPP", "eePPP"])
+def test_a_wrong_majority_is_quoted_with_a_reason_from_that_majority(rows, votes):
+    labels = [{"case_id": "a", "label": "reject"}]
+    text = summary(api.calibrate(rows({"a": votes}), labels=labels, verdict="majority"))
+    (row,) = [row for row in table_rows(text) if "Passed, ruled reject" in row]
+    assert row == ["a", " ".join(votes), "Passed, ruled reject", f"reason {votes.index('P') + 1}"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evalarc_report.formatting import clipped
 from evalarc_report.model.base import grouped
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.doubt import Doubt
@@ -185,7 +186,7 @@ def _step_result(step: Step, ranking: AgentRanking) -> CheckResult:
 
 
 def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
-    """Yield each judge's answer, for the Overview."""
+    """Yield each judge's answer, and the agent that it most clearly misjudges, for the Overview."""
     for judge, own in grouped(result.rankings, lambda each: each.series.judge).items():
         words = wording.best_agent(own)
         if not all(each.is_corrected for each in own) and not leans.upsetting(own):
@@ -193,6 +194,11 @@ def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
         if any(each.unsampled and not each.is_corrected for each in own):
             words += f" {wording.DECLARE_RANDOM}"
         yield Offer(words, judge, Link("agents"))
+        for lean in leans.worst(own)[:1]:
+            agent, evaluator = lean.standing.agent, lean.ranking.series.evaluator
+            link = Link("agents", {"agent": agent, "judge": judge, "evaluator": evaluator})
+            bias = f"is too {lean.standing.judge_leans} on {clipped(agent)}"
+            yield Offer(wording.lean_words(lean, result), judge, link, bias=bias)
 
 
 SECTION = Section(

@@ -272,12 +272,6 @@ def _earlier_steps(result: AgentRankings) -> Iterator[str]:
                 yield capital(where(ranking, result) + step_words(step, ranking))
 
 
-def worst_lean(judge: str, result: AgentRankings) -> leans.Leaning | None:
-    """Return the lean of this judge that a headline names, if it has any."""
-    own = [each for each in result.rankings if each.series.judge == judge]
-    return next(iter(leans.worst(own)), None)
-
-
 def lean_words(lean: leans.Leaning, result: AgentRankings) -> str:
     """Set the judge's figure for an agent beside the one that the labels give."""
     ranking, own = lean.ranking, lean.standing

@@ -107,8 +107,8 @@ def _tags(each: Scored, kind: str) -> list[str]:
     return [tag for tag, applies in wanted.items() if applies]
 
 
-def listing(calibration: Calibration, report: Report) -> Listing:
-    """List the ruled targets, disagreements first, then the rest.
+def listing(calibration: Calibration, report: Report, most: int | None = None) -> Listing:
+    """List the ruled targets, disagreements first, then the rest. With `most`, only so many.
 
     Those of the test set keep the grid's order, and say nothing of their rulings.
     """
@@ -117,8 +117,10 @@ def listing(calibration: Calibration, report: Report) -> Listing:
     shown = [*calibration.scored, *calibration.tied]
     order = {cell: place for place, cell in enumerate(CELL_WORDS)}
     ranked = sorted(range(len(shown)), key=lambda index: order[shown[index].cell])
-    for index in ranked:
+    for index in ranked[:most]:
         builder.add_ruled(shown[index], _state(shown[index], calibration.shifts.get(index)))
+    if most is not None:
+        return builder.listing("calibration", ())
     for each in (*calibration.in_prompt, *calibration.held_out):
         kind = "held_out" if each.unit.case_id in calibration.test_cases else "in_prompt"
         builder.add_ruled(each, State(_UNSCORED[kind], "none", "", tuple(_tags(each, kind))))

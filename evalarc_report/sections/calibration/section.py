@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from evalarc_report.formatting import counted
-from evalarc_report.grid.verdicts import answers_of, choose, run_scored
+from evalarc_report.grid.verdicts import choose
 from evalarc_report.model.base import plain
 from evalarc_report.model.baseline import EarlierTarget, TargetName, by_column
 from evalarc_report.model.blocks import (
@@ -14,10 +14,7 @@ from evalarc_report.model.blocks import (
     TERMINAL,
     Block,
     Paragraph,
-    RowList,
-    Span,
     Table,
-    Text,
 )
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report, Section
@@ -36,15 +33,16 @@ from evalarc_report.sections.calibration import (
 from evalarc_report.sections.calibration.analysis import PANEL_VERDICT, answer_of
 from evalarc_report.sections.calibration.chart import chart
 from evalarc_report.sections.calibration.rows import listing
-from evalarc_report.sections.calibration.types import CELL_WORDS, PANEL, WRONG, Calibration, Scored
+from evalarc_report.sections.calibration.types import PANEL, WRONG, Calibration, Scored
+from evalarc_report.sections.listing import WorstRows, commonest, row_list
 
 _TIER_RESULTS: dict[Tier, CheckResult] = {"blocked": "failure", "undetermined": "error"}
 
 
 def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     """Yield kappa by judge, what changed since a baseline, and the disagreements."""
-    columns = presenting.TargetColumns("calibration", report.judgments, report.options)
     if calibration.shifts:
+        columns = presenting.TargetColumns("calibration", report.judgments, report.options)
         yield _changes(calibration, columns)
     yield chart(calibration, report, "page")
     yield chart(calibration, report, "summary")
@@ -58,8 +56,7 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     yield from annotator_table.blocks(calibration.rulings)
     if report.lead != "tuning":  # That section shows the prompts itself.
         yield from prompts.blocks(report)
-    worst = _disagreements(calibration, report, columns)
-    yield RowList(partial(listing, calibration, report), worst)
+    yield from row_list(partial(listing, calibration, report), _disagreements(calibration), report)
 
 
 def _changes(calibration: Calibration, columns: presenting.TargetColumns) -> Table:
@@ -72,44 +69,13 @@ def _changes(calibration: Calibration, columns: presenting.TargetColumns) -> Tab
     return Table("Since the baseline", titles, rows, len(shifts), "change", places=SUMMARY)
 
 
-def _disagreements(
-    calibration: Calibration, report: Report, columns: presenting.TargetColumns
-) -> Table | None:
-    wrong = [e for cell in (*WRONG, "missing") for e in calibration.scored if e.cell == cell]
-    if not wrong:
-        return None
-
-    def cells(each: Scored) -> list[Text]:
-        target = cell = None
-        if each.target is not None:
-            target = report.judgments.targets[each.target]
-            cell = _cell_scored(each, target, report)
-        texts = columns.text_cells(target, cell)
-        return [*columns.name_cells(each.unit, each.judge), _verdict(each), *texts]
-
-    share = f"{len(wrong):,} of {counted(len(calibration.scored), 'ruled target')}"
+def _disagreements(calibration: Calibration) -> WorstRows:
+    wrong = sum(each.cell in (*WRONG, "missing") for each in calibration.scored)
+    share = f"{wrong:,} of {counted(len(calibration.scored), 'ruled target')}"
     heading = f"Against the ruling, or not assessed: {share}"
     if calibration.has_holdout:
         heading += " outside the test set"
-    titles = (*columns.names, "Verdict", *columns.texts)
-    return Table("Disagreements", titles, map(cells, wrong), len(wrong), "target", heading)
-
-
-def _verdict(each: Scored) -> Text:
-    if each.cell != "disagree":
-        return CELL_WORDS[each.cell]
-    return ["Judge", Span(str(each.answer), "name"), "ruled", Span(str(each.truth.answer), "name")]
-
-
-def _cell_scored(each: Scored, target: Target, report: Report) -> int | None:
-    """Find the judgment whose explanation goes with the verdict that was scored."""
-    run, runs = run_scored(target.series, report.options), target.series.runs
-    if run in runs:
-        return target.start + runs.index(run)
-    answers = answers_of(report.judgments, target)
-    if run is None and each.answer in answers:
-        return target.start + answers.index(each.answer)
-    return None
+    return WorstRows(heading, wrong, commonest)
 
 
 def _checks(calibration: Calibration, report: Report) -> Iterator[Check]:

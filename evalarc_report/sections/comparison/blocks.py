@@ -19,7 +19,6 @@ from evalarc_report.model.blocks import (
     IntervalChart,
     Link,
     Paragraph,
-    RowList,
     Span,
     Stat,
     Stats,
@@ -39,6 +38,7 @@ from evalarc_report.sections.comparison.types import (
     SliceChange,
     verdict_of,
 )
+from evalarc_report.sections.listing import row_list
 from evalarc_report.stats.paired import Z95, Paired
 
 _MOST_IN_A_TERMINAL = 12
@@ -66,7 +66,7 @@ def blocks(comparison: Comparison, report: Report) -> Iterator[Block]:
     if ruled := _ruled_counts(comparison):
         yield Paragraph(ruled, EVERYWHERE)
     yield Stats(stats, EVERYWHERE)
-    yield RowList(partial(rows.listing, comparison, report), rows.worst(comparison, report))
+    yield from row_list(partial(rows.listing, comparison, report), rows.worst(comparison), report)
 
 
 def _ruled_counts(comparison: Comparison) -> Text:

@@ -2,19 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 
-from evalarc_report.evidence.copies import cells_of
 from evalarc_report.grid.verdicts import SILENT
-from evalarc_report.model.blocks import (
-    Table,
-    Text,
-)
-from evalarc_report.model.grid import PASS, REJECT, Grid, Series, Target
-from evalarc_report.model.judgment import Side
+from evalarc_report.model.grid import REJECT, Grid, Series, Target
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, Beside, Filter, Listing, Menu, Remark, State
-from evalarc_report.sections import presenting
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.pairing import parts_of, votes_in
 from evalarc_report.sections.comparison.types import (
@@ -27,7 +19,7 @@ from evalarc_report.sections.comparison.types import (
     RuledCase,
     SideTally,
 )
-from evalarc_report.sections.listing import ListBuilder, Votes, ruling_notes
+from evalarc_report.sections.listing import ListBuilder, Votes, WorstRows, ruling_notes
 
 _MOST_WORST = 50
 _ALWAYS_OFFERED: tuple[CaseState, ...]
@@ -43,36 +35,15 @@ _RULED = {
 _JUDGES_DOING = (Remark(wording.JUDGES_DOING, None),)
 
 
-def worst(comparison: Comparison, report: Report) -> Table | None:
-    """Make the summary's table of the cases that fell or went missing."""
+def worst(comparison: Comparison) -> WorstRows:
+    """Describe the summary's table of the cases that fell or went missing."""
     total = sum(_fell(change, pair) for change in comparison.changes for pair in change.pairs)
-    if not total:
-        return None
-    after = report.sides["after"]
-    columns = presenting.TargetColumns("comparison", after, report.options)
+    sides = list(comparison.names.values())
+    return WorstRows("Cases that fell or went missing", total, _a_reject, sides, _MOST_WORST)
 
-    def lines() -> Iterator[list[Text]]:
-        fallen = (each for each in _worst_first(comparison) if _fell(*each))
-        for change, pair in islice(fallen, _MOST_WORST):
-            state = STATES[pair.state].words
-            if pair.score_change:
-                state = "Score fell"
-            if pair.judges_doing:
-                state += ", though the answer is the same"
-            if ruled := _ruled_tag(change.ruled_cases.get(pair.case_id)):
-                state = _with_ruling(state, ruled)
-            yield [
-                *columns.name_cells((pair.before or pair.after)[0].unit, change.series.judge),
-                state,
-                *map(wording.tally_words, (pair.old, pair.new)),
-                *columns.text_cells(*_shown(after, pair)),
-            ]
 
-    passed = [f"{comparison.names[side]}: {comparison.tally_title.lower()}" for side in SIDES]
-    titles = [*columns.names, "Change", *passed, *columns.texts]
-    return Table(
-        "Cases that fell", titles, lines(), total, "case", "Cases that fell or went missing"
-    )
+def _a_reject(votes: Sequence[str]) -> str:
+    return REJECT if REJECT in votes else votes[0]
 
 
 def _fell(change: Change, pair: Pair) -> bool:
@@ -83,14 +54,6 @@ def _fell(change: Change, pair: Pair) -> bool:
 def _ruled_broken(change: Change, pair: Pair) -> bool:
     ruled = change.ruled_cases.get(pair.case_id)
     return ruled is not None and ruled.state == "broken"
-
-
-def _shown(after: Grid, pair: Pair) -> tuple[Target | None, int | None]:
-    """Return the new side's output and reason, both of one run."""
-    cell = telling_cell(after, pair, "after")
-    if cell is None:
-        return None, None
-    return pair.after[0]._replace(subject=after.cell_subjects[cell] or pair.after[0].subject), cell
 
 
 def _worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
@@ -106,20 +69,14 @@ def _worst_first(comparison: Comparison) -> list[tuple[Change, Pair]]:
     return found
 
 
-def telling_cell(grid: Grid, pair: Pair, side: Side) -> int | None:
-    """Pick the judgment that best shows the change: for a fall, a pass, and then a reject."""
-    cells = cells_of(pair.targets(side))
-    rose = (pair.value or 0) > 0
-    wanted = PASS if (side == "after") == rose else REJECT
-    return next((cell for cell in cells if grid.votes[cell] == wanted), next(iter(cells), None))
-
-
-def listing(comparison: Comparison, report: Report) -> Listing:
-    """List every case, with the old version on the left and the new one beside it."""
+def listing(comparison: Comparison, report: Report, most: int | None = None) -> Listing:
+    """List every case with the old version on the left; with `most`, so many of those that fell."""
     before, after = (report.sides[side] for side in SIDES)
     titles = comparison.names["before"], comparison.names["after"]
     builder = ListBuilder(report, before)
     order = _worst_first(comparison)
+    if most is not None:
+        order = [each for each in order if _fell(*each)][:most]
     for change, pair in order:
         state = _state(pair.state, pair.old, pair.new, pair.judges_doing, pair.known_zero)
         notes: Sequence[Remark] = _JUDGES_DOING if pair.judges_doing else ()
@@ -180,27 +137,19 @@ def _state(
     return State(label, tone, " \u2192 ".join(counts), tuple(tags))
 
 
-def _ruled_tag(ruled: RuledCase | None) -> str | None:
-    """Return the key of `_RULED` that fits a case; None if it has no ruling."""
-    if ruled is None:
-        return None
-    if ruled.tied:
-        return "tied"
-    if ruled.state:
-        return f"ruled_{ruled.state}"
-    return "ruled_unchanged" if ruled.on_both else "ruled_one_side"
-
-
-def _with_ruling(judges_words: str, tag: str) -> str:
-    return f"{_RULED[tag]} (judge: {judges_words.lower()})"
-
-
 def _ruled_state(state: State, ruled: RuledCase) -> State:
     """Put the rulings' word before the judge's, and give the row their colour."""
-    tag = _ruled_tag(ruled)
-    assert tag is not None
+    if ruled.tied:
+        tag = "tied"
+    elif ruled.state:
+        tag = f"ruled_{ruled.state}"
+    elif ruled.on_both:
+        tag = "ruled_unchanged"
+    else:
+        tag = "ruled_one_side"
+    label = f"{_RULED[tag]} (judge: {state.label.lower()})"
     tone = STATES[ruled.state].tone if ruled.state else state.tone
-    return State(_with_ruling(state.label, tag), tone, state.tally, (*state.tags, tag))
+    return State(label, tone, state.tally, (*state.tags, tag))
 
 
 def _ruling_notes(ruled: RuledCase, comparison: Comparison) -> Iterator[Remark]:

@@ -7,17 +7,17 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+from evalarc_report.evidence.copies import cells_of
 from evalarc_report.evidence.sameness import Sameness
 from evalarc_report.model import naming
 from evalarc_report.model.base import Sentence, grouped
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.grid import Grid, Target
+from evalarc_report.model.grid import PASS, REJECT, Grid, Target
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, SectionFile
 from evalarc_report.sections import presenting
 from evalarc_report.sections.comparison import blocks, figures, finding, gates, pairing, wording
 from evalarc_report.sections.comparison.pairing import has_outputs, outputs_in, parts_of, votes_in
-from evalarc_report.sections.comparison.rows import telling_cell
 from evalarc_report.sections.comparison.types import (
     MOVES,
     SIDES,
@@ -105,16 +105,17 @@ def _result(change: Change) -> CheckResult:
 
 
 def _reasons(comparison: Comparison, report: Report, change: Change, pair: Pair) -> str:
+    """Give the judgments that best show the change: for a fall, a pass, and then a reject."""
     lines = []
-    for side in SIDES:
+    telling = (REJECT, PASS) if (pair.value or 0) > 0 else (PASS, REJECT)
+    for side, wanted in zip(SIDES, telling, strict=True):
         grid = report.sides[side]
-        if (cell := telling_cell(grid, pair, side)) is not None:
+        if cells := cells_of(pair.targets(side)):
+            cell = next((cell for cell in cells if grid.votes[cell] == wanted), cells[0])
             lines.append(judgment_line(comparison.names[side], grid, cell))
     if url := report.options.report_url:
-        link = naming.row_link(
-            "comparison", (pair.before or pair.after)[0].unit, change.series.judge
-        )
-        lines.append(naming.address(link, url))
+        unit = (pair.before or pair.after)[0].unit
+        lines.append(naming.address(naming.row_link("comparison", unit, change.series.judge), url))
     return "\n".join(lines)
 
 

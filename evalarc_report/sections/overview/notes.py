@@ -7,7 +7,6 @@ from evalarc_report.model.blocks import Link
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Offer
-from evalarc_report.sections.agents.wording import lean_words, worst_lean
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import CorrectedRate
 from evalarc_report.sections.overview.headline import name_of
@@ -111,7 +110,9 @@ def caveats(judge: str, report: Report) -> Iterator[Note]:
     """Yield what the other tabs would add to this judge's four answers, the weightiest first."""
     yield from unclear_rubric(judge, report)
     yield from _close_second(judge, report)
-    yield from _lean(judge, report)
+    for offer in offers(judge, report):
+        if offer.bias:
+            yield Note(offer.words, offer.link, is_caveat=True, bias=offer.bias)
     yield from _weak_slice(judge, report)
     if report.calibration is not None and judge in report.calibration.judges:
         yield from (Note(each, is_caveat=True) for each in wording.caveats(report, judge, "ships"))
@@ -156,19 +157,6 @@ def _close_second(judge: str, report: Report) -> Iterator[Note]:
         Link("calibration"),
         is_caveat=True,
     )
-
-
-def _lean(judge: str, report: Report) -> Iterator[Note]:
-    """Yield the agent on which the labels most clearly contradict this judge."""
-    agents = report.result("agents")
-    if agents and (lean := worst_lean(judge, agents)):
-        agent, evaluator = lean.standing.agent, lean.ranking.series.evaluator
-        yield Note(
-            lean_words(lean, agents),
-            Link("agents", {"agent": agent, "judge": judge, "evaluator": evaluator}),
-            is_caveat=True,
-            bias=f"is too {lean.standing.judge_leans} on {clipped(agent)}",
-        )
 
 
 def _weak_slice(judge: str, report: Report) -> Iterator[Note]:

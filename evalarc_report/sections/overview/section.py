@@ -81,7 +81,7 @@ def _analyse(report: Report) -> Analysed[Overview]:
     best, step = ranked[0], _next_step(judges, report)
     lines = [notes.pass_rate(best, judges[best], report), *notes.caveats(best, report)]
     for offer in notes.offers(best, report):
-        if not step.words.endswith(offer.words):
+        if not offer.bias and not step.words.endswith(offer.words):
             lines.append(Note(offer.words, offer.link, offer.command))
     return Analysed(Overview(judges, step, [line for line in lines if line is not None]))
 

@@ -19,13 +19,6 @@ _TEST_WORDS = {
 }
 
 
-def worst_first(panel: Panel) -> Iterator[Claim]:
-    """Yield the claims, the vetoed and undecided first."""
-    return (
-        claim for outcome in OUTCOME_WORDS for claim in panel.claims if claim.outcome == outcome
-    )
-
-
 def seat_votes(claim: Claim, judge: str, panel: Panel, builder: ListBuilder) -> Votes:
     """Return a claim's votes, one for each seat. `judge` is the name that its row goes under."""
     evaluator = claim.unit.evaluator
@@ -59,22 +52,18 @@ def attempt_notes(claim: Claim) -> Iterator[Remark]:
         yield Remark("The counterexample has not finished two runs, so it may still veto.", None)
 
 
-def listing(panel: Panel, report: Report) -> Listing:
+def listing(panel: Panel, report: Report, most: int | None = None) -> Listing:
     """List every claim, the vetoed and undecided first."""
     grid = report.judgments
     builder = ListBuilder(report, grid)
     first = {target.unit: target for target in reversed(grid.targets)}
-    for claim in worst_first(panel):
-        target, votes = (
-            shown_target(claim, grid) or first[claim.unit],
-            seat_votes(claim, "", panel, builder),
-        )
+    order = [claim for each in OUTCOME_WORDS for claim in panel.claims if claim.outcome == each]
+    for claim in order[:most]:
+        target = shown_target(claim, grid) or first[claim.unit]
+        votes = seat_votes(claim, "", panel, builder)
         builder.add(target, _state(claim), votes, [*attempt_notes(claim)])
-    filters = [
-        ALL,
-        *(Filter(outcome, OUTCOME_WORDS[outcome]) for outcome in get_args(ClaimOutcome)),
-    ]
-    return builder.listing("panel", filters)._replace(
+    filters = [Filter(outcome, OUTCOME_WORDS[outcome]) for outcome in get_args(ClaimOutcome)]
+    return builder.listing("panel", [ALL, *filters])._replace(
         noun="claim",
         columns=("Uphold", "Reject", "Silent"),
         votes_title="Seats",
@@ -94,7 +83,7 @@ def _test_words(claim: Claim) -> str:
 def _state(claim: Claim) -> State:
     label, seats = OUTCOME_WORDS[claim.outcome], len(claim.votes)
     if claim.counterexample != "none":
-        label += f" · {_test_words(claim)}"
+        label += f"; {_test_words(claim)}"
     tags: tuple[str, ...] = (claim.outcome,)
     if 0 < claim.upholding < seats - claim.missing or claim.outcome in ("undecided", "vetoed"):
         tags += ("contested",)

@@ -19,7 +19,6 @@ from evalarc_report.model.blocks import (
     Column,
     Folds,
     Paragraph,
-    RowList,
     Share,
     Span,
     Stat,
@@ -32,7 +31,8 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.model.supplements import Attempt
 from evalarc_report.sections import is_convened, presenting
-from evalarc_report.sections.panel.rows import listing, shown_target, worst_first
+from evalarc_report.sections.listing import WorstRows, row_list
+from evalarc_report.sections.panel.rows import listing
 from evalarc_report.sections.panel.types import (
     OUTCOME_WORDS,
     Claim,
@@ -307,8 +307,9 @@ def blocks(panel: Panel, report: Report) -> Iterator[Block]:
     yield from _seat_orders(panel, report.judgments)
     yield Folds(dict(_folds(panel, report)))
     yield _seat_votes(panel, report.judgments)
-    worst = _claims(panel, report) if report.lead == "panel" else None
-    yield RowList(partial(listing, panel, report), worst)
+    in_summary = c.claims if report.lead == "panel" else 0
+    worst = WorstRows("Claims, vetoed and undecided first", in_summary, tally_title="Upheld by")
+    yield from row_list(partial(listing, panel, report), worst, report)
 
 
 def _seat_orders(panel: Panel, grid: Grid) -> Iterator[Paragraph]:
@@ -362,25 +363,6 @@ def _seat_votes(panel: Panel, grid: Grid) -> Table:
         rows.append((presenting.judge_cell(seat, grid), *counts))
     titles = ("Seat", "Upholds", "Rejects", "No vote")
     return Table("Votes by seat", titles, rows, len(rows), "seat", places=SUMMARY)
-
-
-def _claims(panel: Panel, report: Report) -> Table:
-    grid = report.judgments
-    columns = presenting.TargetColumns("panel", grid, report.options, judges=False)
-
-    def row(claim: Claim) -> Sequence[Text]:
-        odd_one_out = claim.votes.index(min(claim.votes, key=claim.votes.count))
-        return (
-            *columns.name_cells(claim.unit, ""),
-            presenting.letters_cell(claim.votes),
-            f"{claim.upholding:,} of {counted(len(claim.votes), 'seat')}",
-            claim.counterexample,
-            OUTCOME_WORDS[claim.outcome],
-            *columns.text_cells(shown_target(claim, grid), claim.cells[odd_one_out]),
-        )
-
-    titles = (*columns.names, "Votes", "Upheld by", "Counterexample", "Outcome", *columns.texts)
-    return Table("Claims", titles, map(row, worst_first(panel)), len(panel.claims), "claim")
 
 
 SECTION = Section(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 from evalarc_report.formatting import counted, percent
 from evalarc_report.grid.probes import SWAPS
@@ -16,7 +15,6 @@ from evalarc_report.model.blocks import (
     IntervalChart,
     Link,
     Paragraph,
-    RowList,
     Span,
     Table,
     Text,
@@ -25,8 +23,7 @@ from evalarc_report.model.blocks import (
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, Beside, Filter, Listing, Menu, Remark, State
-from evalarc_report.sections import presenting
-from evalarc_report.sections.listing import ListBuilder
+from evalarc_report.sections.listing import ListBuilder, WorstRows, commonest, row_list
 from evalarc_report.sections.probes import wording
 from evalarc_report.sections.probes.types import (
     CAUGHT_BAR,
@@ -105,7 +102,10 @@ def blocks(probes: Probes, report: Report) -> Iterator[Block]:
     rows = [(*words, Span(key, "code")) for key, words in _FINDINGS.items()]
     meanings = Table("Findings", ("Finding", "Meaning", "In the JSON"), rows, len(rows))
     yield Folds({"What the findings mean": [meanings, Paragraph(limit)]})
-    yield RowList(partial(listing, probes, report), _changed_targets(probes, report))
+    total = sum(probe.changed for probe in probes.probes)
+    heading = f"Changed by a probe, or passed though it must fail: {counted(total, 'verdict')}"
+    worst = WorstRows(heading, total, commonest, ("Original", "Probed"))
+    yield from row_list(partial(_listing, probes, report), worst, report)
 
 
 def _change_chart(rows: Sequence[ChartRow]) -> IntervalChart:
@@ -195,42 +195,14 @@ def _changed_cell(probe: Probe, n: int) -> Text:
     return [Span(f"{probe.changed:,} of {n:,}", link=link), Span(unassessed, "detail")]
 
 
-def _changed_targets(probes: Probes, report: Report) -> Table | None:
-    grid = report.judgments
-    total = sum(probe.changed for probe in probes.probes)
-    if not total:
-        return None
-    columns = presenting.TargetColumns("probes", grid, report.options)
-
-    def rows() -> Iterator[Sequence[Text]]:
-        for index in islice(worst_first(probes), total):
-            name, number, probed = grid.probe_targets[index]
-            original = grid.targets[number]
-            yield (
-                *columns.name_cells(original.unit, original.series.judge, linked=False),
-                Span(name, "name"),
-                presenting.votes_cell(grid, original),
-                presenting.votes_cell(grid, probed),
-                *columns.text_cells(probed, probed.start),
-            )
-
-    titles = (*columns.names, "Probe", "Original", "Probed", *columns.texts)
-    heading = f"Changed by a probe, or passed though it must fail: {counted(total, 'verdict')}"
-    return Table("Changed under a probe", titles, rows(), total, "verdict", heading)
-
-
-def worst_first(probes: Probes) -> list[int]:
-    """Return the indexes into `Grid.probe_targets`, worst first."""
-    rank = {state: place for place, state in enumerate(_STATES)}
-    return sorted(range(len(probes.states)), key=lambda index: rank[probes.states[index]])
-
-
-def listing(probes: Probes, report: Report) -> Listing:
+def _listing(probes: Probes, report: Report, most: int | None = None) -> Listing:
     """List every probed target beside its original, those that changed first."""
     grid = report.judgments
     builder = ListBuilder(report, grid)
     names = []
-    for index in worst_first(probes):
+    rank = {state: place for place, state in enumerate(_STATES)}
+    order = sorted(range(len(probes.states)), key=lambda index: rank[probes.states[index]])
+    for index in order[:most]:
         name, number, probed = grid.probe_targets[index]
         original = grid.targets[number]
         votes = builder.every_run(original)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 from evalarc_report.formatting import counted, decimal, percent
 from evalarc_report.model.blocks import (
@@ -13,7 +12,6 @@ from evalarc_report.model.blocks import (
     Column,
     Folds,
     Paragraph,
-    RowList,
     Share,
     Span,
     Stat,
@@ -26,8 +24,9 @@ from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.sections import presenting, prompts
+from evalarc_report.sections.listing import WorstRows, row_list
 from evalarc_report.sections.presenting import decimal_cell, out_of
-from evalarc_report.sections.stability.rows import SHIFT_WORDS, listing, state_words, worst_first
+from evalarc_report.sections.stability.rows import SHIFT_WORDS, listing
 from evalarc_report.sections.stability.types import BaselineChange, Stability, Summary
 
 _FLIPS = (
@@ -45,7 +44,6 @@ _FEW_RUNS = (
     "A few agreeing runs are weak evidence for one target: three still allow the opposite verdict "
     "63% of the time. That is why a row shows its votes and not a percentage."
 )
-_LEGEND = "Votes: P pass, R reject, m missing, s skipped, e error, u unassessed, n not applicable."
 
 
 def blocks(stability: Stability, report: Report) -> Iterator[Block]:
@@ -72,35 +70,11 @@ def blocks(stability: Stability, report: Report) -> Iterator[Block]:
     if s.not_applicable_targets:
         left_out = counted(s.not_applicable_targets, "target")
         yield Paragraph(f"Not applicable, and in none of these counts: {left_out}.", SUMMARY)
-    worst = _worst_targets(stability, grid, columns)
-    yield RowList(partial(listing, stability, report), worst)
-    if worst is not None:
-        yield Paragraph(Span(_LEGEND, "detail"), SUMMARY)
-
-
-def _worst_targets(
-    stability: Stability, grid: Grid, columns: presenting.TargetColumns
-) -> Table | None:
-    """Return the targets that flipped or are incomplete, worst first."""
-    if not stability.summary.flips and not stability.summary.incomplete_targets:
-        return None
-    total = sum(tally.flipped or tally.state == "incomplete" for tally in stability.tallies)
-
-    def rows() -> Iterator[Sequence[Text]]:
-        for index in islice(worst_first(stability), total):
-            target, tally = grid.targets[index], stability.tallies[index]
-            votes = grid.votes[target.start : target.stop]
-            odd_one_out = target.start + votes.index(min(votes, key=votes.count))
-            yield (
-                *columns.name_cells(target.unit, target.series.judge),
-                presenting.votes_cell(grid, target),
-                state_words(tally),
-                *columns.text_cells(target, odd_one_out),
-            )
-
-    heading = f"Flipped or incomplete: {counted(total, 'target')}, worst first"
-    titles = (*columns.names, "Votes", "State", *columns.texts)
-    return Table("Flipped or incomplete targets", titles, rows(), total, "target", heading)
+    total = s.incomplete_targets
+    if s.flips:
+        total = sum(tally.flipped or tally.state == "incomplete" for tally in stability.tallies)
+    worst = WorstRows(f"Flipped or incomplete: {counted(total, 'target')}, worst first", total)
+    yield from row_list(partial(listing, stability, report), worst, report)
 
 
 def _counts(stability: Stability) -> Iterator[Block]:
@@ -227,7 +201,9 @@ def _changes(change: BaselineChange, grid: Grid, columns: presenting.TargetColum
                 target = grid.targets[index]
                 names = columns.name_cells(target.unit, target.series.judge)
                 before = Span(change.earlier_votes.get(index, ""), "code")
-                yield words, *names, before, presenting.votes_cell(grid, target)
+                cells = range(target.start, target.stop)
+                votes = grid.votes[target.start : target.stop]
+                yield words, *names, before, presenting.votes_cell(grid, cells, votes)
         for name in change.removed:
             yield "Removed", *columns.name_cells(name.unit, name.judge, linked=False), "", ""
 

@@ -17,15 +17,18 @@ SHIFT_WORDS = {
 }
 
 
-def listing(stability: Stability, report: Report, section: str = "stability") -> Listing:
-    """List every target, worst first."""
-    grid, change = report.judgments, stability.change
+def listing(
+    stability: Stability, report: Report, section: str = "stability", most: int | None = None
+) -> Listing:
+    """List every target, worst first. With `most`, only so many, and no baseline's changes."""
+    grid = report.judgments
+    change = stability.change if most is None else None
     builder = ListBuilder(report, grid)
-    order = worst_first(stability)
+    order = _worst_first(stability)
     shifts, earlier = (change.shifts, change.earlier_votes) if change else ({}, {})
     if change and change.reversed:
         order.sort(key=lambda index: shifts.get(index) != "reversed")
-    for index in order:
+    for index in order[:most]:
         state = _state(stability.tallies[index], shifts.get(index), earlier.get(index))
         builder.add(grid.targets[index], state)
     filters = [
@@ -116,7 +119,7 @@ def state_words(tally: TargetTally) -> str:
     return always
 
 
-def worst_first(stability: Stability) -> list[int]:
+def _worst_first(stability: Stability) -> list[int]:
     """Order the targets: flips, then incomplete, then score variation, then always rejected."""
     ranks = {tally: _rank(tally) for tally in set(stability.tallies)}
     places = {rank: place for place, rank in enumerate(sorted(set(ranks.values())))}
