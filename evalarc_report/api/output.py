@@ -13,7 +13,7 @@ from evalarc_report.api.reading import StrPath
 from evalarc_report.bundle import folder, staging
 from evalarc_report.bundle.background import Background
 from evalarc_report.errors import advise
-from evalarc_report.model.base import Notice, Progress, no_progress
+from evalarc_report.model.base import Notice, Progress, encode, no_progress
 from evalarc_report.model.manifest import InputEntry, PageLayout, Recipe
 from evalarc_report.model.report import Input, Report
 from evalarc_report.render import jsonfiles, markdown, page
@@ -24,7 +24,7 @@ READING_WARNINGS = frozenset({"files_skipped"})
 
 def to_dict(report: Report) -> dict[str, object]:
     """Return the figures, as the JSON object that the commands print, less the page's path."""
-    return dict(json.loads(jsonfiles.encode(jsonfiles.headline(report))))
+    return dict(json.loads(encode(jsonfiles.headline(report))))
 
 
 def terminal_lines(report: Report) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
+import orjson
 from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 T = TypeVar("T")
@@ -50,6 +51,26 @@ class Notice(Frozen):
 def plain(model: Frozen) -> dict[str, object]:
     """Return the model as data for a JSON file, in which each `Sentence` keeps its type."""
     return model.model_dump()
+
+
+def encode(value: object, indent: bool = False) -> bytes:
+    """Encode the value as strict JSON in UTF-8."""
+    option = orjson.OPT_INDENT_2 if indent else None
+    try:
+        return orjson.dumps(value, option=option)
+    except TypeError:
+        return orjson.dumps(_with_long_integers(value), option=option)
+
+
+def _with_long_integers(value: object) -> object:
+    """Spell out each integer, since an input may hold one that is past orjson's 64 bits."""
+    if isinstance(value, dict):
+        return {key: _with_long_integers(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_long_integers(each) for each in value]
+    if type(value) is int:
+        return orjson.Fragment(str(value))
+    return value
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

@@ -2,34 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-import orjson
-
-from evalarc_report.model.base import Sentence, plain
+from evalarc_report.model.base import Sentence, encode, plain
 from evalarc_report.model.found import found_in
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.model.section import Json, SectionFile
 
 _BUFFER = 1024**2
-
-
-def encode(value: object, indent: bool = False) -> bytes:
-    """Encode the value as strict JSON in UTF-8."""
-    option = orjson.OPT_INDENT_2 if indent else None
-    try:
-        return orjson.dumps(value, option=option)
-    except TypeError:
-        return orjson.dumps(_with_long_integers(value), option=option)
-
-
-def _with_long_integers(value: object) -> object:
-    """Spell out each integer, since an input may hold one that is past orjson's 64 bits."""
-    if isinstance(value, dict):
-        return {key: _with_long_integers(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_long_integers(each) for each in value]
-    if type(value) is int:
-        return orjson.Fragment(str(value))
-    return value
 
 
 def headline(report: Report) -> Json:

@@ -16,6 +16,7 @@ import orjson
 from markupsafe import Markup
 
 from evalarc_report.formatting import value_text
+from evalarc_report.model.base import encode
 from evalarc_report.model.blocks import Block, RowList
 from evalarc_report.model.found import how_it_was_read
 from evalarc_report.model.manifest import SEAL, PageLayout, Recipe
@@ -74,7 +75,7 @@ class _Page:
         if self.listings:
             self.ruling = dialog_data(report)
             index = page_index(self.listings, report)
-            self.index = packing.element('id="index"', jsonfiles.encode(index))
+            self.index = packing.element('id="index"', encode(index))
 
     def shell(self, layout: PageLayout) -> bytes:
         """Write everything that comes before the bulk data."""
@@ -97,7 +98,7 @@ class _Page:
             first_script=Markup(first_script()),
             style=Markup(stylesheet()),
             stylesheet=STYLESHEET,
-            facts=Markup(jsonfiles.encode(facts).decode().replace("<", "\\u003c")),
+            facts=Markup(encode(facts).decode().replace("<", "\\u003c")),
         )  # fmt: skip
         code = f"<script>{script()}</script>\n".encode()
         return b"".join((html.encode(), b"\n", self.index, code))

@@ -14,10 +14,10 @@ from markupsafe import Markup
 
 from evalarc_report import formatting, resources
 from evalarc_report.model import blocks, naming
+from evalarc_report.model.base import encode
 from evalarc_report.model.command import what_to_supply
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
-from evalarc_report.render.jsonfiles import encode
 from evalarc_report.version import __version__
 
 _FIRST_STYLES = ("report.css", "rows.css", "opened-row.css", "sections.css")

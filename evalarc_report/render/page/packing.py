@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from zlib_ng import zlib_ng as zlib
 
+from evalarc_report.model.base import encode
 from evalarc_report.model.report import Input
-from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page.details import Detail
 
 EMBEDDED_BY_DEFAULT = 2 * 1024**2

@@ -10,12 +10,11 @@ from markupsafe import Markup
 
 from evalarc_report.formatting import clipped, value_text
 from evalarc_report.model import naming
-from evalarc_report.model.base import Value
+from evalarc_report.model.base import Value, encode
 from evalarc_report.model.grid import LABEL, PASS, REJECT, SCORE, VOTE_OF_STATUS, Grid, Target
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, NO_AGENTS, Agents
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import NO_OPTION, Beside, Group, Listing, ListRow, State, at_cells
-from evalarc_report.render import jsonfiles
 from evalarc_report.render.page.details import EXCERPT_ORDER, FIELDS, Detail, Judged, dissent_first
 from evalarc_report.render.page.text import plain
 
@@ -291,7 +290,7 @@ class StaticRows:
         }
         if gates and len(gates) > _MOST_ITEMS:
             facts["case_gates_not_shown"] = len(gates) - _MOST_ITEMS
-        return jsonfiles.encode(facts, indent=True).decode().rstrip()
+        return encode(facts, indent=True).decode().rstrip()
 
 
 def _text_at(texts: Sequence[Judged], place: int) -> Judged:

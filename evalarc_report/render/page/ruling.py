@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from evalarc_report.formatting import natural_key, value_text
-from evalarc_report.model.base import grouped
+from evalarc_report.model.base import encode, grouped
 from evalarc_report.model.command import command_line, free_folder, rulings_file
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.ids import public_label
@@ -17,7 +17,6 @@ from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, label_key, pair_label
-from evalarc_report.render.jsonfiles import encode
 from evalarc_report.render.page import packing
 
 _JUDGMENT_ROLES = ("judgments", "before", "after", "side")

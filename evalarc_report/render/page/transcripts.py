@@ -9,7 +9,7 @@ from typing import TypeAlias, TypedDict
 import orjson
 
 from evalarc_report.formatting import counted
-from evalarc_report.render.jsonfiles import encode
+from evalarc_report.model.base import encode
 from evalarc_report.render.page.text import LONGEST_TEXT, plain
 
 Message: TypeAlias = dict[str, object]
