@@ -7,7 +7,9 @@ from typing import get_args
 from evalarc_report.api.reading import Detected, Gathered, Given, batches_of, gather
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
-from evalarc_report.formatting import counted, listed, quoted
+from evalarc_report.evidence.replays import files_on_both_sides
+from evalarc_report.evidence.sameness import require_one_rubric
+from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Batch, Judgment, Side, Subject, column, in_batches, place
@@ -20,7 +22,6 @@ from evalarc_report.model.options import (
     flags,
     with_evaluators_renamed,
 )
-from evalarc_report.model.recording import Recording
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
@@ -101,7 +102,7 @@ def read(given: Sequence[Given], whole: Context, spool: Spool) -> list[Gathered]
     for old, new in pairwise(gathered):
         if not all(reader.holds_both for reader in readers):
             whole.doubts += _files_on_both_sides(old, new, whole.options)
-        _require_one_rubric(old.context.recording, new.context.recording)
+        require_one_rubric(old.context.recording, new.context.recording)
     for number, (reader, each) in enumerate(zip(readers, gathered, strict=True)):
         whole.provenance |= each.context.provenance
         whole.offer_fields(each.context.fields)
@@ -193,7 +194,7 @@ def _batches(found: Detected, context: Context) -> Iterator[Batch]:
     for each in found:
         yield from in_batches(_traced(each, context))
         first = first or context.recording
-        _require_one_rubric(first, context.recording)
+        require_one_rubric(first, context.recording)
         if first and context.recording:
             rubrics = {**first.rubrics, **context.recording.rubrics}
             context.recording = first = first._replace(rubrics=rubrics)
@@ -221,21 +222,6 @@ def _of_side(batch: Batch, side: Side) -> Batch:
     return {name: [values[row] for row in kept] for name, values in batch.items()}
 
 
-def _require_one_rubric(one: Recording | None, other: Recording | None) -> None:
-    if one is None or other is None:
-        return
-    for name, rubric in one.rubrics.items():
-        theirs = other.rubrics.get(name, rubric)
-        if theirs.revision != rubric.revision:
-            found = f"it has the revisions {quoted(rubric.revision)} and {quoted(theirs.revision)}"
-        elif theirs._replace(rating={}) != rubric._replace(rating={}):
-            found = "its level, scale or gate differs between the recordings"
-        else:
-            continue
-        fix = "That mixes two changes, the agent's and the judge's. Judge both sides with one."
-        raise InputError(f"evaluator {quoted(name)}", found, fix)
-
-
 def _files_on_both_sides(
     old_side: Gathered, new_side: Gathered, options: Options
 ) -> Iterator[Doubt]:
@@ -256,16 +242,7 @@ def _files_on_both_sides(
         )
         raise InputError(copies[0].shown, found, fix)
     if copies and not len(copies) == len(old) == len(new):
-        names = listed(source.name for source in copies)
-        yield Doubt(
-            code="replayed",
-            bears_on=("changed",),
-            count=len(copies),
-            total=len(new),
-            found=f"the old side has a copy of {len(copies):,} of the new side's "
-            f"{counted(len(new), 'file')} ({names})",
-            fix="Keep each version's results apart.",
-        )
+        yield files_on_both_sides([source.name for source in copies], len(new))
 
 
 def _taken_from_reports(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from evalarc_report.errors import advise
+from evalarc_report.evidence.copies import cells_of
 from evalarc_report.formatting import counted, listed, natural_key, quoted
 from evalarc_report.grid.verdicts import NOT_APPLICABLE, strict_majority
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt, Question
@@ -200,9 +201,9 @@ class _Expected:
 
 def _awaits_its_judge(grid: Grid, series: Series, targets: Sequence[Target]) -> bool:
     """Whether these are cases that no judge was asked about: one run, no verdict and no error."""
-    cells = [cell for target in targets for cell in range(target.start, target.stop)]
-    tried = any(grid.votes[cell] in ASSESSED or grid.errors[cell] for cell in cells)
-    return len(grid.series) == 1 and len(series.runs) == 1 and not tried
+    if len(grid.series) > 1 or len(series.runs) > 1:
+        return False
+    return not any(grid.votes[cell] in ASSESSED or grid.errors[cell] for cell in cells_of(targets))
 
 
 def _of_targets(

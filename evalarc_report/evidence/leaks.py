@@ -18,7 +18,7 @@ from evalarc_report.formatting import decimal, quoted
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.base import grouped
 from evalarc_report.model.doubt import Doubt, Question
-from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series, Target
+from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.judgment import Subject
 from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.rulings.voting import Truth
@@ -29,7 +29,6 @@ _FEW_ENOUGH_TO_AGREE = 10
 _RUNS_TO_CHECK = 3
 _TOO_MANY_TO_ALL_AGREE = 50
 _FIX = advise("Give `--labels` rulings that a person made without seeing the verdicts.")
-_UNASSESSED = "".join(VOTE_OF_STATUS.values())
 _WORD = re.compile(r"\w+")
 _ESCAPE = re.compile(r"\\[nrt]")
 # A long example is often pasted only in part.
@@ -51,7 +50,7 @@ def leak(
     total, assessed = 0, []
     for truth, target in truths:
         total += len(truth.rulings)
-        if grid.votes[target.start : target.stop].strip(_UNASSESSED):
+        if grid.verdicts_of(target):
             for ruling, answer in zip(truth.rulings, truth.answers, strict=True):
                 assessed.append(_RulingOnTarget(ruling, answer, target))
     for own in _parts(assessed):
@@ -134,23 +133,16 @@ def rulings_as_a_run(
 
 def in_prompt(grid: Grid, targets: Mapping[int, Target]) -> set[int]:
     """Return the keys of those targets whose text stands in their own judge's prompt."""
-    prompts = {s: _words(prompt) for s in grid.series if (prompt := grid.private_prompt(s))}
-    texts = {
-        key: _texts(grid.private_subject_of(target))
-        for key, target in targets.items()
-        if target.series in prompts
-    }
-    uses = Counter((targets[key].series, outputs) for key, (_, outputs) in texts.items())
-    found = set()
-    for key, (question, outputs) in texts.items():
-        series = targets[key].series
-        if _is_in(prompts[series], question, outputs, unique=uses[series, outputs] == 1):
-            found.add(key)
+    found: set[int] = set()
+    for series, keys in grouped(targets, lambda key: targets[key].series).items():
+        if prompt := grid.private_prompt(series):
+            subjects = [grid.private_subject_of(targets[key]) for key in keys]
+            found.update(keys[index] for index in quoted_in(prompt, subjects))
     return found
 
 
 def quoted_in(prompt: str, subjects: Sequence[Subject]) -> list[int]:
-    """Return the indexes of the subjects whose text stands in a prompt that is yet to be used."""
+    """Return the indexes of the subjects whose text stands in this prompt."""
     words, texts = _words(prompt), [_texts(subject) for subject in subjects]
     uses = Counter(outputs for _, outputs in texts)
     return [
@@ -197,9 +189,8 @@ def _signs(grid: Grid, ruled: Sequence[_RulingOnTarget], all_equal: bool) -> Ite
     names = {name.casefold() for name in (series.judge, *series.identity[:2]) if name}
     rulings = [each.ruling for each in ruled]
     unnamed = all(ruling.annotator == OWNER for ruling in rulings)
-    if (all_equal or unnamed) and sum(
-        _has_the_reason(grid, e.ruling, e.target) for e in ruled
-    ) > half:
+    reasons = (_has_the_reason(grid, each.ruling, each.target) for each in ruled)
+    if (all_equal or unnamed) and sum(reasons) > half:
         yield "they carry its explanations word for word"
     if sum(ruling.annotator.casefold() in names for ruling in rulings) > half:
         yield "their annotator is the judge"
@@ -209,7 +200,7 @@ def _signs(grid: Grid, ruled: Sequence[_RulingOnTarget], all_equal: bool) -> Ite
     if unnamed and sum(ruling.marks.has_run for ruling in rulings) > half:
         yield "their file has the judgments' columns, run ids included"
     scores = copies.overlap(
-        (copies.scores(grid, range(each.target.start, each.target.stop)) for each in ruled),
+        (copies.scores(grid, copies.cells_of([each.target])) for each in ruled),
         (frozenset([ruling.number]) for ruling in rulings),
     )
     if scores.distinct >= _TOO_MANY_EQUAL_SCORES and scores.share >= copies.NEARLY_ALL:

@@ -14,7 +14,7 @@ from evalarc_report.errors import advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.evidence.copies import Fingerprints, Overlap, cells_of, overlap
-from evalarc_report.formatting import counted, quoted
+from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.grid import File
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import Grid, ProbeTarget, Series, Target
@@ -139,6 +139,16 @@ def one_side_twice(
     found = "both sides hold the very same judgments, as a copy of one file would"
     fix = "Check that AFTER holds the new version's results."
     return Doubt.of("replayed", ("changed",), count, count, found, fix)
+
+
+def files_on_both_sides(copied: Sequence[str], total: int) -> Doubt:
+    """Make the doubt that these, of the new side's `total` files, are among the old side's too."""
+    files = counted(total, "file")
+    found = f"the old side has a copy of {len(copied):,} of the new side's {files}"
+    fix = "Keep each version's results apart."
+    return Doubt.of(
+        "replayed", ("changed",), len(copied), total, f"{found} ({listed(copied)})", fix
+    )
 
 
 def _is_named_after(run: str, file_name: str) -> bool:

@@ -14,6 +14,7 @@ from evalarc_report.model import naming
 from evalarc_report.model.base import Number, Value
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.judgment import Judge, Side, comparable
+from evalarc_report.model.recording import Recording
 from evalarc_report.model.verdict_labels import label_key
 
 SeriesPair: TypeAlias = tuple[Series | None, Series | None]
@@ -140,6 +141,21 @@ class Sameness:
             )
         found = f"the judge of {quoted(evaluator)} differs: {self._each(old, new)}"
         return self._refusal(found, fix)
+
+
+def require_one_rubric(one: Recording | None, other: Recording | None) -> None:
+    """Refuse two trace inputs that give one evaluator different revisions, scales or gates."""
+    if one is None or other is None:
+        return
+    for name, rubric in one.rubrics.items():
+        theirs = other.rubrics.get(name, rubric)
+        if theirs.revision != rubric.revision:
+            found = f"it has the revisions {quoted(rubric.revision)} and {quoted(theirs.revision)}"
+        elif theirs._replace(rating={}) != rubric._replace(rating={}):
+            found = "its level, scale or gate differs between the recordings"
+        else:
+            continue
+        raise InputError(f"evaluator {quoted(name)}", found, f"{_MIXED} Judge both sides with one.")
 
 
 def cases_with_another(

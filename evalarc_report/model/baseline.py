@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from evalarc_report.model.base import Value
+from evalarc_report.model.base import Value, grouped
 from evalarc_report.model.grid import Place, Unit
 from evalarc_report.model.judgment import NO_AGENTS, Agents
 
@@ -82,28 +82,22 @@ class Baseline(NamedTuple):
 
 def by_column(verdicts: Iterable[tuple[TargetName, EarlierTarget]]) -> list[dict[str, object]]:
     """Return verdicts as `other_verdicts` stores them: a few lists for each judge and evaluator."""
-    groups: dict[tuple[str, str], list[tuple[TargetName, EarlierTarget]]] = {}
-    for name, target in verdicts:
-        groups.setdefault((name.judge, name.evaluator), []).append((name, target))
-    return [
-        {
-            "judge": judge,
-            "evaluator": evaluator,
+    stored = []
+    for own in grouped(verdicts, lambda each: (each[0].judge, each[0].evaluator)).values():
+        names = [name for name, _ in own]
+        columns: dict[str, object] = {
+            "judge": names[0].judge,
+            "evaluator": names[0].evaluator,
             "verdicts": [target.verdict for _, target in own],
-            "case_ids": [name.case_id for name, _ in own],
-            "trace_ids": _if_any([name.trace_id for name, _ in own]),
-            "span_ids": _if_any([name.span_id for name, _ in own]),
+            "case_ids": [name.case_id for name in names],
+            "trace_ids": _if_any([name.trace_id for name in names]),
+            "span_ids": _if_any([name.span_id for name in names]),
             "digests": _if_any([t.digest and t.digest[:_DIGEST_START] for _, t in own]),
-            **_agents([name.agents for name, _ in own]),
         }
-        for (judge, evaluator), own in groups.items()
-    ]
-
-
-def _agents(column: Sequence[Agents]) -> dict[str, object]:
-    if set(column) == {NO_AGENTS}:
-        return {}
-    return {"agents": [agents.named() for agents in column]}
+        if any(name.agents != NO_AGENTS for name in names):
+            columns["agents"] = [name.agents.named() for name in names]
+        stored.append(columns)
+    return stored
 
 
 def _if_any(column: Sequence[str | None]) -> Sequence[str | None] | None:

@@ -15,12 +15,13 @@ from pathlib import Path
 from evalarc_report.model.flags import spelled
 from evalarc_report.model.manifest import PROGRAM
 from evalarc_report.model.options import CASE_OPTIONS, OUTPUT, Options, changed, flags
-from evalarc_report.model.report import COMMANDS, Input, Report, Role
+from evalarc_report.model.report import COMMANDS, Report, Role
 
 ELSEWHERE = "PATH/TO"
 """Stands for the folder of an input that is not under the working folder."""
 REPEATS = 3
 """The fewest runs that have a majority."""
+RULED_REPORT = "ruled-report"
 
 _INPUT_FLAGS = {"labels": "--labels", "counterexamples": "--counterexamples"}
 _FOR_ANY_JUDGE = (
@@ -65,8 +66,8 @@ def command_line(
             pair = [_INPUT_FLAGS[each.role], argument(each.path)]
             if words[-2:] != pair:  # The files of one folder have one path.
                 words += pair
-    if baseline := _baseline(report):
-        words += ["--baseline", argument(baseline)]
+    if baseline := _paths(report, "baseline"):
+        words += ["--baseline", baseline[0]]
     wanted = [
         key
         for key, flag in flags()
@@ -78,9 +79,9 @@ def command_line(
     return command(name, *words, *extra, "-o", free_folder(report, output), "--overwrite")
 
 
-def with_new_rulings(report: Report, name: str | None = None) -> str:
+def with_new_rulings(report: Report) -> str:
     """Write the command that adds the rulings which the page saves as `rulings_file(report)`."""
-    return command_line(report, name, ["--labels", rulings_file(report)], output="ruled-report")
+    return command_line(report, extra=["--labels", rulings_file(report)], output=RULED_REPORT)
 
 
 def rulings_file(report: Report) -> str:
@@ -144,12 +145,12 @@ def audit_after_judging(report: Report) -> str:
     """Write the `audit` of what `judge_again` collects, with this report's labels and options."""
     if _folder_that_judge_wrote(report) is not None:
         return command_line(report, "audit")
-    earlier = _with_role(report, "judgments")
+    earlier = report.inputs_with("judgments")
     judgments = earlier[0]._replace(path=f"{_JUDGMENTS}/{_JUDGMENTS_FILE}")
-    labels = _with_role(report, "labels") or [
+    labels = report.inputs_with("labels") or [
         each._replace(role="labels") for each in earlier if each.layout and each.layout.has_people
     ]
-    inputs = [judgments, *labels, *_with_role(report, "counterexamples")]
+    inputs = [judgments, *labels, *report.inputs_with("counterexamples")]
     less = [key for key, _ in flags() if key not in _FOR_ANY_JUDGE]
     return command_line(replace(report, inputs=inputs), "audit", less=less)
 
@@ -183,12 +184,8 @@ def with_real_paths(text: str, report: Report) -> str:
     return text
 
 
-def _with_role(report: Report, role: Role) -> list[Input]:
-    return [each for each in report.inputs if each.role == role]
-
-
 def _paths(report: Report, role: Role) -> list[str]:
-    return list(dict.fromkeys(argument(each.path) for each in _with_role(report, role)))
+    return list(dict.fromkeys(argument(each.path) for each in report.inputs_with(role)))
 
 
 def _sides(report: Report) -> list[str]:
@@ -199,13 +196,8 @@ def _sides(report: Report) -> list[str]:
     return [argument(posixpath.commonpath(paths)) or f"{ELSEWHERE}/folder" for paths in sides]
 
 
-def _baseline(report: Report) -> str | None:
-    """Name the baseline as it was given: a report's folder, its page or one of its files."""
-    return next((each.path for each in _with_role(report, "baseline")), None)
-
-
 def _folder_that_judge_wrote(report: Report) -> str | None:
-    first = _with_role(report, "judgments")[0]
+    first = report.inputs_with("judgments")[0]
     if first.name != _JUDGMENTS_FILE or first.path.startswith(f"{ELSEWHERE}/"):
         return None
     if not all(series.identity.version for series in report.judgments.series):

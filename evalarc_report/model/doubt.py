@@ -1,6 +1,6 @@
 """A reason not to take the figures at their word. Every gate and headline reads the same list."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
@@ -87,9 +87,16 @@ class Doubt(Frozen):
     @property
     def message(self) -> str:
         """The doubt in full."""
-        if self.accepted:
-            return f"{self.sentence} Accepted with --accept {self.code}."
-        return f"{self.sentence} {self.fix} To go on regardless, add --accept {self.code}."
+        return f"{self.sentence} {remedy([self])}"
+
+
+def remedy(doubts: Sequence[Doubt]) -> str:
+    """Say what to do about doubts of one kind, with each fix once, or that they were accepted."""
+    code = doubts[0].code
+    if doubts[0].accepted:
+        return f"Accepted with --accept {code}."
+    fixes = dict.fromkeys(doubt.fix for doubt in doubts)
+    return " ".join([*fixes, f"To go on regardless, add --accept {code}."])
 
 
 def standing(

@@ -32,6 +32,9 @@ _FAILED_STATUS = re.compile(
     r"|invalid[ _-](reply|response|output|format)",
     re.IGNORECASE,
 )
+FAILED = frozenset({"fail", "failed", "failure"})
+# In a column that is just called `status`, these may as well describe the case.
+_JUDGE_STATUS = re.compile(r"(invalid|[\w\s-]*fail)[\w\s-]*|cancell?ed|aborted|crashed|refused")
 _NO_ANSWER = re.compile(
     r"unknown|unk|unsure|undetermined|undecided|undefined|indeterminate|inconclusive|abstain(ed)?"
     r"|\?+|(no|invalid|empty)[ _-]?(verdict|score|judge?ment|response)"
@@ -62,6 +65,16 @@ def is_failure_status(text: str) -> bool:
     A plain `failed` does not, since it may be the verdict.
     """
     return names_an_error(text) or _FAILED_STATUS.fullmatch(text) is not None
+
+
+def call_failed(text: str) -> bool:
+    """Whether a status that is known to be about the call, and no verdict, says that it failed."""
+    return is_failure_status(text) or text.casefold() in FAILED
+
+
+def judge_failed(text: str) -> bool:
+    """Whether a status that is known to be the judge's own says that it failed."""
+    return call_failed(text) or _JUDGE_STATUS.fullmatch(text.strip().casefold()) is not None
 
 
 def says_no_answer(text: str) -> bool:

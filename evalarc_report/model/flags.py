@@ -57,16 +57,13 @@ def spelled(flag: Flag, value: Any) -> Iterator[str]:
 
 def fields_and_headers(texts: Sequence[str], spelling: str) -> dict[str, str | list[str]]:
     """Turn `FIELD=HEADER` arguments into a dict. A field with several headers gets a list."""
-    columns: dict[str, str | list[str]] = {}
     headers: dict[str, list[str]] = {}
     for text in dict.fromkeys(texts):
         field, equals, header = text.partition("=")
         if not equals:
             raise InputError(spelling, f"found {quoted(text)}", "Write FIELD=HEADER.")
-        own = headers.setdefault(field.strip(), [])
-        own.append(header)
-        columns[field.strip()] = header if len(own) == 1 else own
-    return columns
+        headers.setdefault(field.strip(), []).append(header)
+    return {field: own[0] if len(own) == 1 else own for field, own in headers.items()}
 
 
 def _by_evaluator(

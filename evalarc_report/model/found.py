@@ -1,17 +1,15 @@
 """How much was read from a report's inputs, so that a person can check the reading."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from evalarc_report.formatting import counted, natural_key, value_text
-from evalarc_report.model.grid import VOTE_OF_STATUS, Grid, Series
+from evalarc_report.model.grid import ASSESSED, VOTE_OF_STATUS, Series
 from evalarc_report.model.report import Report
 
 _JUDGMENTS_COUNTED = 10_000
 _SENTENCES_SHOWN = 3
-_NO_VERDICT = frozenset(VOTE_OF_STATUS.values())
 
 
 class FoundCounts(NamedTuple):
@@ -37,12 +35,13 @@ def found_in(report: Report) -> FoundCounts:
     verdicts = missing = agents = 0
     cases = {decision.decision_id for decision in report.supplements.decisions or ()}
     series: list[Series] = []
-    for grid in _grids(report):
-        without = sum(map(grid.votes.count, _NO_VERDICT))
-        verdicts += len(grid.votes) - without
-        missing += without - grid.votes.count(VOTE_OF_STATUS["not_applicable"])
+    for grid in report.grids:
+        assessed = sum(map(grid.votes.count, ASSESSED))
+        verdicts += assessed
+        missing += len(grid.votes) - assessed - grid.votes.count(VOTE_OF_STATUS["not_applicable"])
         cases.update(grid.case_ids)
-        agents += max(len(_agents_named(grid)), 1)
+        named = {name for each in grid.agents for name in each if name is not None}
+        agents += max(len(named), 1)
         series += grid.series
     judging = [each for each in series if not each.identity.deterministic] or series
     return FoundCounts(
@@ -89,19 +88,9 @@ def _counts_sentence(report: Report) -> str:
 
 def values_in(report: Report) -> dict[str, int]:
     """Count how often each score or label occurs in the first 10,000 judgments."""
-    cells = (cell for grid in _grids(report) for cell in zip(grid.votes, grid.values, strict=True))
+    cells = (cell for grid in report.grids for cell in zip(grid.votes, grid.values, strict=True))
     counts: Counter[str] = Counter()
     for vote, value in islice(cells, _JUDGMENTS_COUNTED):
-        if vote not in _NO_VERDICT:
+        if vote in ASSESSED:
             counts[value_text(value)] += 1
     return {value: counts[value] for value in sorted(counts, key=natural_key)}
-
-
-def _grids(report: Report) -> Sequence[Grid]:
-    if report.grid is None:
-        return list(report.sides.values())
-    return [report.grid]
-
-
-def _agents_named(grid: Grid) -> set[str]:
-    return {name for agents in grid.agents for name in agents if name is not None}

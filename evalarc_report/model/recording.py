@@ -53,8 +53,7 @@ class RecordedCase(NamedTuple):
     """In the order in which their spans began. Empty under `--omit-text`."""
 
     def judged(self, trace_id: str | None, span_id: str | None) -> tuple[str | None, str | None]:
-        """Return a target's prompt and completion: its span's, else its trace's, else the
-        session's.
+        """Return the prompt and completion of a target's span, trace or whole session.
 
         A trace has the texts of its root span, or else its first prompt and last completion. A
         session of several traces has no prompt, and all their turns as a transcript.
@@ -66,10 +65,10 @@ class RecordedCase(NamedTuple):
                     return exchange.prompt, exchange.completion
                 traces.setdefault(exchange.trace_id, []).append(exchange)
         turns = list(map(_turn, traces.values()))
-        if len(turns) < 2:
-            if turns:
-                return turns[0]
-            return (None, None)
+        if not turns:
+            return None, None
+        if len(turns) == 1:
+            return turns[0]
         messages = [
             {"role": role, "content": text}
             for turn in turns

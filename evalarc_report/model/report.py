@@ -197,6 +197,13 @@ class Report:
         return self.grid
 
     @property
+    def grids(self) -> list[Grid]:
+        """The grid, or in a comparison that of each side. A report of decisions has none."""
+        if self.grid is None:
+            return list(self.sides.values())
+        return [self.grid]
+
+    @property
     def any_grid(self) -> Grid | None:
         """For naming the judges: the grid, or in a comparison that of the new version."""
         return self.grid or self.sides.get("after")
@@ -205,6 +212,10 @@ class Report:
     def side_names(self) -> list[str]:
         """In a comparison that opens on the Agents section, its sides in the order given."""
         return list(dict.fromkeys(each.side for each in self.inputs if each.side))
+
+    def inputs_with(self, role: Role) -> list[Input]:
+        """Return the inputs that have this role."""
+        return [each for each in self.inputs if each.role == role]
 
     def result(self, name: str) -> Any:
         """Return the result of the section of this name; None if the report does not show it."""

@@ -36,7 +36,7 @@ from evalarc_report.model.report import GATE_TONES, GATE_WORDS, Report
 # GitHub takes 65,536 characters in a comment. The rest is for what a workflow appends.
 BUDGET_BYTES = 62_000
 
-_TONE_MARKS: dict[Tone, str] = {"good": "✅", "warn": "⚠️", "bad": "❌"}
+TONE_MARKS: dict[Tone, str] = {"good": "✅", "warn": "⚠️", "bad": "❌"}
 _CAUTION = "A missing judgment is not a reject, and agreement is not accuracy."
 _LINE_BREAKS = str.maketrans({"\n": r"\n", "\t": r"\t", "\u2028": r"\u2028", "\u2029": r"\u2029"})
 _ORDINARY = re.compile(r"([+-](?=\d))?[^\W_]+([.,'/_-][^\W_]+)*%?")
@@ -45,7 +45,7 @@ _LINKED = re.compile(r"(?i:www\.|gh-\d|\b[0-9a-f]{7,}\b)|\b[A-Z][A-Z0-9_]+-\d")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _OPENING, _CLOSING = "('\"", ")'\".,;:…?"
 _NUMBER = re.compile(r"\d+(\.\d+)?")
-_WORST_ROWS_IN_VIEW = 3
+_ROWS_IN_VIEW, _WORST_ROWS_IN_VIEW = 10, 3
 _BLOCK_OVERHEAD = 200
 """Room for a block's fold and for the line that counts its dropped rows."""
 
@@ -127,13 +127,13 @@ def _folded(title: str, inner: Sequence[Passage]) -> Iterator[Passage]:
 
 def _headline(report: Report, name: str) -> str:
     finding = report.findings[name]
-    return f"{_TONE_MARKS[finding.tone]} {prose(finding.headline, 1000)}"
+    return f"{TONE_MARKS[finding.tone]} {prose(finding.headline, 1000)}"
 
 
 def _gates_and_warnings(report: Report) -> Iterator[Passage]:
     rows = []
     for gate in report.gates:
-        result = f"{_TONE_MARKS[GATE_TONES[gate.exit_code]]} {GATE_WORDS[gate.exit_code]}"
+        result = f"{TONE_MARKS[GATE_TONES[gate.exit_code]]} {GATE_WORDS[gate.exit_code]}"
         rows.append((code(gate.name), result, prose(gate.reason)))
     if rows:
         yield table(("Gate", "Result", "Why"), rows, len(rows), "gate")
@@ -196,7 +196,7 @@ def _span(span: Span, url: str | None, alone: bool) -> str:
     if span.link and url:
         drawn = link(drawn, naming.address(span.link, url))
     if span.tone and span.style == "badge":
-        drawn = f"{_TONE_MARKS[span.tone]} {drawn}"
+        drawn = f"{TONE_MARKS[span.tone]} {drawn}"
     return drawn
 
 
@@ -244,16 +244,10 @@ def bullets(items: Sequence[str], noun: str) -> Passage:
     return Passage("", [f"- {item}" for item in items], len(items), noun)
 
 
-def table(
-    columns: Sequence[str],
-    rows: Iterable[Sequence[str]],
-    total: int,
-    noun: str,
-    unfolded: int = 10,
-) -> Passage:
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]], total: int, noun: str) -> Passage:
     """Make a table of cells that are Markdown already. Rows are made only as far as they fit."""
     head = f"{_row(columns)}\n{'|---' * len(columns)}|"
-    return Passage(head, map(_row, rows), total, noun, unfolded)
+    return Passage(head, map(_row, rows), total, noun, _ROWS_IN_VIEW)
 
 
 def document(blocks: Sequence[Passage], budget: int) -> str:

@@ -2,6 +2,7 @@
 
 from evalarc_report.model.blocks import IntervalChart, Paragraph, Table
 from evalarc_report.model.report import Report
+from evalarc_report.render.markdown import TONE_MARKS
 from evalarc_report.render.page.environment import environment
 
 
@@ -13,4 +14,5 @@ def html(report: Report) -> str:
             blocks.append(block.as_table())
         elif isinstance(block, Paragraph | Table):
             blocks.append(block)
-    return environment().get_template("notebook.html.j2").render(report=report, blocks=blocks)
+    template = environment().get_template("notebook.html.j2")
+    return template.render(report=report, blocks=blocks, TONE_MARKS=TONE_MARKS)

@@ -9,9 +9,9 @@ from evalarc_report import resources
 from evalarc_report.formatting import clipped, counted, decimal, interval_text, percent, value_text
 from evalarc_report.model.base import Interval
 from evalarc_report.model.doubt import Question, standing
-from evalarc_report.model.shortfall import shortfalls
+from evalarc_report.model.report import GATE_WORDS
 from evalarc_report.model.site import CalibrationFigures, Site, SiteEntry
-from evalarc_report.model.tier import TIER_WORDS
+from evalarc_report.model.tier import TIER_WORDS, shortfalls
 from evalarc_report.render.page.environment import environment
 
 _Reading: TypeAlias = tuple[float, Interval | None, str]
@@ -23,7 +23,7 @@ STYLESHEET = "site.css"
 
 _LINE_STYLES = 6
 _PANEL = "panel"
-_GATE_BADGES = {0: ("pass", "Met"), 1: ("reject", "Failed"), 2: ("flip", "Too little evidence")}
+_GATE_BADGES = {0: "pass", 1: "reject", 2: "flip"}
 
 # A chart is in percent across and pixels down, so it fills any width and its text keeps its size.
 _HEIGHT = 190
@@ -151,8 +151,7 @@ def _model_of(entry: SiteEntry, judge: str) -> str:
 
 def _badges(entry: SiteEntry) -> Iterator[tuple[str, str]]:
     for gate in entry.gates:
-        tone, words = _GATE_BADGES[gate.exit_code]
-        yield tone, f"{words}: {gate.name}"
+        yield _GATE_BADGES[gate.exit_code], f"{GATE_WORDS[gate.exit_code]}: {gate.name}"
     for code, accepted in dict.fromkeys((d.code, d.accepted) for d in entry.doubts):
         kind = "Accepted" if accepted else "Doubt"
         yield "flip", f"{kind}: {code.replace('_', ' ')}"

@@ -69,8 +69,7 @@ def is_calibrated(report: Report) -> bool:
 
 
 def _wants_scores(report: Report) -> bool:
-    grids = [report.grid] if report.grid else report.sides.values()
-    return any(series.pass_rule.not_given for grid in grids for series in grid.series)
+    return any(series.pass_rule.not_given for grid in report.grids for series in grid.series)
 
 
 def _wants_probes(report: Report) -> bool:

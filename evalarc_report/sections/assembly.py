@@ -8,7 +8,7 @@ from typing import TypeVar
 from evalarc_report.errors import advise
 from evalarc_report.formatting import listed
 from evalarc_report.model.base import Notice, grouped
-from evalarc_report.model.doubt import Doubt, can_cause, standing
+from evalarc_report.model.doubt import Doubt, can_cause, remedy, standing
 from evalarc_report.model.options import GATE_MODIFIERS, GATES, Options, changed, flags
 from evalarc_report.model.report import COMMANDS, GATE_TONES, GateResult, Part, Report
 from evalarc_report.model.section import Finding, Gate
@@ -80,11 +80,7 @@ def _in_full(doubts: Sequence[Doubt]) -> str:
     sentences = [doubt.sentence for doubt in shown]
     if rest := doubts[len(shown) :]:
         sentences.append(f"Likewise for {listed((d.subject or 'others' for d in rest), 4)}.")
-    code = doubts[0].code
-    if doubts[0].accepted:
-        return " ".join([*sentences, f"Accepted with --accept {code}."])
-    fixes = dict.fromkeys(doubt.fix for doubt in shown)
-    return " ".join([*sentences, *fixes, f"To go on regardless, add --accept {code}."])
+    return " ".join([*sentences, remedy(shown)])
 
 
 def _gates(report: Report) -> Iterator[GateResult]:

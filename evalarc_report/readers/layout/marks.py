@@ -1,12 +1,17 @@
 """The marks with which a table says that the judge failed on a row."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterable
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, quoted
-from evalarc_report.model import failure_words
+from evalarc_report.model.failure_words import (
+    FAILED,
+    call_failed,
+    is_failure_status,
+    judge_failed,
+    says_failure,
+)
 from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft
@@ -20,9 +25,6 @@ _WORKED = frozenset(
 )  # fmt: skip
 _NO_ERROR = frozenset({*_NO, "ok", "success", "completed", "no error", "[]", "{}"})
 _PASSED = frozenset({"pass", "passed"})
-_FAILED = frozenset({"fail", "failed", "failure"})
-# In a column that is just called `status`, these may as well describe the case.
-_JUDGE_FAILURE = re.compile(r"invalid\w*|cancell?ed|aborted|crashed|refused|\w*fail\w*")
 
 
 def is_an_error(text: str) -> bool:
@@ -39,25 +41,17 @@ def _says_no(text: str) -> bool:
     return text.casefold() in _NO
 
 
-def _call_failed(text: str) -> bool:
-    return failure_words.is_failure_status(text) or text.casefold() in _FAILED
-
-
-def _judge_failed(text: str) -> bool:
-    return _call_failed(text) or _JUDGE_FAILURE.fullmatch(header_key(text.lower())) is not None
-
-
 def _says_failure(text: str) -> bool:
-    return failure_words.says_failure(text[:200])
+    return says_failure(text[:200])
 
 
 MARKS: dict[str, Callable[[str], bool]] = {
     "judge_failed": is_an_error,
     "parse_error": is_an_error,
     "parse_ok": _says_no,
-    "judge_status": _judge_failed,
-    "call_status": _call_failed,
-    "status": failure_words.is_failure_status,
+    "judge_status": judge_failed,
+    "call_status": call_failed,
+    "status": is_failure_status,
     "failure_text": _says_failure,
 }
 """For each field of marks, whether a cell says that the judge failed."""
@@ -133,8 +127,8 @@ def _field_of(draft: Draft, steps: tuple[str, ...]) -> str | None:
 def _is_about_the_call(draft: Draft, profile: Profile) -> bool:
     """Beside `passed`, a status of `failed` is the verdict; beside `completed`, a failure."""
     texts = {text.casefold() for text in set(draft.sample.texts(profile.name)) if text}
-    known = _WORKED | _FAILED | _PASSED
-    unknown = [t for t in texts - known if not cells.is_blank(t) and not _call_failed(t)]
+    known = _WORKED | FAILED | _PASSED
+    unknown = [t for t in texts - known if not cells.is_blank(t) and not call_failed(t)]
     if unknown and draft.is_open("error"):
         message = (
             f"The column {quoted(profile.name)} has values that were not understood. If they "
@@ -147,7 +141,7 @@ def _is_about_the_call(draft: Draft, profile: Profile) -> bool:
 def _is_a_verdict(draft: Draft, profile: Profile, field: str) -> bool:
     """`FAIL` beside `OK` may be either. A failed judge leaves no score, or always the same."""
     rows = set(zip(draft.sample.texts(profile.name), draft.texts("score"), strict=True))
-    failed = [score for mark, score in rows if mark and mark.casefold() in _FAILED | _NO]
+    failed = [score for mark, score in rows if mark and mark.casefold() in FAILED | _NO]
     if len({each for each in map(cells.as_number, failed) if each is not None and each >= 0}) < 2:
         return False
     message = advise(
@@ -199,7 +193,7 @@ def _mention_possible_marks(draft: Draft) -> None:
         fields = [field for field, own in _POSSIBLE_MARKS.items() if names.has(last, own)]
         if not fields or header_key(last) in ignored or header_key(last) == "success":
             continue
-        fails = _call_failed if fields[0] == "judge_status" else MARKS[fields[0]]
+        fails = call_failed if fields[0] == "judge_status" else MARKS[fields[0]]
         texts = draft.sample.texts(profile.name)
         marking = {text for text in set(texts) if text and not cells.is_blank(text) and fails(text)}
         if rows := _with_a_verdict(draft, (row for row, t in enumerate(texts) if t in marking)):

@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, zip_longest
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report.formatting import capital
+from evalarc_report.model.base import in_turn
 from evalarc_report.model.grid import ASSESSED, LABEL, PASS, REJECT, Grid, Target, Unit
 from evalarc_report.model.judgment import TEXT_FIELDS
 from evalarc_report.model.recording import RecordedCase
@@ -111,8 +111,7 @@ def _in_turns(verdicts: Sequence[Sequence[Hashable]]) -> Sequence[int]:
         vote = verdicts[own[0]][0]
         return vote not in ASSESSED, len(own), vote == PASS
 
-    turns = chain.from_iterable(zip_longest(*sorted(places.values(), key=rank)))
-    return tuple(place for place in turns if place is not None)
+    return in_turn(sorted(places.values(), key=rank))
 
 
 def _detail(side: ListRow | Beside, grid: Grid, prose: Prose, reruns: bool) -> Detail:
@@ -122,10 +121,11 @@ def _detail(side: ListRow | Beside, grid: Grid, prose: Prose, reruns: bool) -> D
     explanations = prose.markdown(texts(reasons)) if any(reasons) else ()
     errors = list(map(plain, texts(failures))) if any(failures) else ()
     telling = 0
-    for place in dissent_first(side, grid) if explanations or errors else ():
-        if (explanations and explanations[place]) or (errors and errors[place]):
-            telling = place
-            break
+    if explanations or errors:
+        for place in dissent_first(side, grid):
+            if (explanations and explanations[place]) or (errors and errors[place]):
+                telling = place
+                break
     if isinstance(side.target, Unit):
         return Detail(None, {}, explanations, errors, telling)
     stored = grid.subjects[side.target.subject]

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from evalarc_report.formatting import natural_key, value_text
 from evalarc_report.model.base import encode, grouped
-from evalarc_report.model.command import command_line, free_folder, rulings_file
+from evalarc_report.model.command import RULED_REPORT, command_line, free_folder, rulings_file
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
@@ -33,7 +33,6 @@ _FIRST_RELEASE_OPTIONS = (
 _USUAL_TOP_RATINGS = (5, 7, 10)
 _HIGHEST_RATING = 10
 _RULINGS_TO_CORRECT = 20
-_NEXT_REPORT = "ruled-report"
 
 
 class Button(NamedTuple):
@@ -107,9 +106,7 @@ _PAIR = Question(
 
 def dialog_data(report: Report) -> Dialog:
     """Return the dialog of this report's page."""
-    comparing = bool(report.sides)
-    grids = [grid for grid in (*report.sides.values(), report.grid) if grid is not None]
-    rulings = _standing(report, grids)
+    comparing, grids, rulings = bool(report.sides), report.grids, _standing(report)
     agents = len({target.agents.agent for grid in grids for target in grid.targets} - {None})
     enough = report.options.min_labels
     if report.lead == "agents":
@@ -120,7 +117,7 @@ def dialog_data(report: Report) -> Dialog:
         enough = _RULINGS_TO_CORRECT
         kinds = dict.fromkeys(kinds, _VERDICT._replace(prompt="Should each output pass?"))
     else:
-        own = _own_questions(grids, rulings, report.options)
+        own = _own_questions(report.judgments, rulings, report.options)
     if report.parts[report.lead].section.textless_claims:
         kinds["textless"] = _CLAIM
     test_set = _test_set(report)
@@ -129,7 +126,7 @@ def dialog_data(report: Report) -> Dialog:
         "earlier": list(_earlier(rulings, report)),
         "comparing": comparing,
         "sideNames": dict(zip(report.sides, report.options.names or report.sides, strict=False)),
-        "batch": _digest([each.sha256 for each in report.inputs if each.role == "labels"]),
+        "batch": _digest([each.sha256 for each in report.inputs_with("labels")]),
         "kinds": {name: question.as_json() for name, question in kinds.items()},
         "scales": [(evaluator, question.as_json()) for evaluator, question in own],
         "enough": enough,
@@ -148,9 +145,9 @@ def dialog_data(report: Report) -> Dialog:
         _first_release_identity(report),
         _judgments_identity(report),
         sorted({choice.label for question in asked for choice in question.choices}),
-        command_line(report, name, output=_NEXT_REPORT),
+        command_line(report, name, output=RULED_REPORT),
         rulings_file(report),
-        free_folder(report, _NEXT_REPORT),
+        free_folder(report, RULED_REPORT),
         agents,
         comparing,
         enough,
@@ -226,13 +223,13 @@ def _label_of(ruling: Ruling) -> str:
     return value_text(ruling.number)
 
 
-def _standing(report: Report, grids: Sequence[Grid]) -> list[Ruling]:
+def _standing(report: Report) -> list[Ruling]:
     """Return the rulings on cases of this page, less those on an output that has since changed."""
     rulings = report.supplements.rulings or ()
     if not rulings:
         return []
     judged: dict[str, list[tuple[Grid, Target]]] = {ruling.case_id: [] for ruling in rulings}
-    for grid in grids:
+    for grid in report.grids:
         for target in grid.targets:
             if target.case_id in judged:
                 judged[target.case_id].append((grid, target))
@@ -282,12 +279,11 @@ def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, ob
 
 
 def _own_questions(
-    grids: Sequence[Grid], rulings: Sequence[Ruling], options: Options
+    grid: Grid, rulings: Sequence[Ruling], options: Options
 ) -> list[tuple[str, Question]]:
     """Return the evaluators whose cases get something other than a pass or a reject."""
-    every = (series for grid in grids for series in grid.series)
     questions = []
-    for evaluator, peers in grouped(every, attrgetter("evaluator")).items():
+    for evaluator, peers in grouped(grid.series, attrgetter("evaluator")).items():
         scales = {series.pass_rule.scale for series in peers}
         ruled = [ruling for ruling in rulings if ruling.evaluator in (None, evaluator)]
         question = None

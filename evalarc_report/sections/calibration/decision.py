@@ -26,8 +26,7 @@ from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
-from evalarc_report.model.shortfall import shortfalls
-from evalarc_report.model.tier import Tier
+from evalarc_report.model.tier import Tier, shortfalls
 from evalarc_report.sections.calibration import kappas, scores
 from evalarc_report.sections.calibration.types import (
     RANK,

@@ -18,8 +18,7 @@ from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
-from evalarc_report.model.shortfall import Shortfall, ShortfallCode, shortfalls
-from evalarc_report.model.tier import TIER_WORDS, Tier
+from evalarc_report.model.tier import TIER_WORDS, Shortfall, ShortfallCode, Tier, shortfalls
 from evalarc_report.sections.calibration.advice import Supply
 from evalarc_report.sections.calibration.kappas import bar_of, tier_of
 from evalarc_report.sections.calibration.types import PANEL, RANK, Calibration, JudgeScore, Score

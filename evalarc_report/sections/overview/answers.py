@@ -1,6 +1,6 @@
 """The four answers for one judge. Each is read off another section, and gives way to a doubt."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from evalarc_report.formatting import (
     capital,
@@ -21,7 +21,7 @@ from evalarc_report.model.command import (
     rulings_file,
     with_new_rulings,
 )
-from evalarc_report.model.doubt import Doubt, can_cause, standing
+from evalarc_report.model.doubt import Doubt, can_cause, remedy, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.sections.calibration import wording
@@ -57,7 +57,7 @@ def answers(judge: str, report: Report) -> dict[Key, Answer]:
 
 def nothing_is_judged(report: Report) -> bool:
     """Return whether the inputs are cases alone, given so that they can be ruled on."""
-    return all(each.format == "cases" for each in report.inputs if each.role == "judgments")
+    return all(each.format == "cases" for each in report.inputs_with("judgments"))
 
 
 def _doubted(answer: Answer, doubt: Doubt, report: Report) -> Answer:
@@ -65,8 +65,7 @@ def _doubted(answer: Answer, doubt: Doubt, report: Report) -> Answer:
     about = doubt.model_copy(update={"judge": None, "evaluator": None}).sentence
     if doubt.evaluator is not None and several:
         about = f"On {clipped(doubt.evaluator, 30)}, {doubt.found}."
-    advice = f"{doubt.fix} To go on regardless, add --accept {doubt.code}."
-    return Answer("unclear", about, answer.link, advice=advice)
+    return Answer("unclear", about, answer.link, advice=remedy([doubt]))
 
 
 def _summaries(judge: str, report: Report) -> dict[Series, Summary]:
@@ -91,35 +90,34 @@ def _rows(
 
 def _on(series: Series, among: int, report: Report) -> str:
     """Start a sentence with the cases that it counts, where that is not plain."""
-    parts = []
+    start = ""
     if among > 1:
-        parts.append(f"on {clipped(series.evaluator, 30)}")
+        start += f"on {clipped(series.evaluator, 30)}, "
     if report.calibration and report.calibration.has_holdout:
-        parts.append("over all cases")
-    return "".join(f"{part}, " for part in parts)
+        start += "over all cases, "
+    return start
 
 
-def _limit(given: float | None) -> float:
-    if given is None:
-        return DEFAULT_LIMIT
-    return given
+def _worst(
+    shares: Mapping[Series, tuple[float | None, Interval | None]], limit: float
+) -> tuple[Series, bool, str]:
+    """Return the deciding evaluator, whether the answer is confirmed, and the limit in words.
 
-
-def _is_confirmed(shares: Iterable[tuple[float | None, Interval | None]], limit: float) -> bool:
-    """A no is confirmed by any one share that is clearly over the limit, and a yes only by all."""
-    over: list[bool] = []
-    within: list[bool] = []
-    for share, interval in shares:
-        (over if (share or 0) > limit else within).append(confirms(interval, limit))
-    return any(over) if over else all(within)
-
-
-def _beside_limit(interval: Interval | None, limit: float, confirmed: bool) -> str:
-    """Name the limit, and the interval too where it leaves the answer open."""
-    if confirmed or interval is None:
-        return f"(limit {percent(limit)})"
-    low, high = (percent(end, [limit]) for end in interval)
-    return f"(limit {percent(limit)}; the true rate could be {low} to {high})"
+    A no is confirmed by any one share that is clearly over the limit, and a yes only by all. The
+    words give the interval too, where it leaves the answer open.
+    """
+    intervals = {series: interval for series, (_, interval) in shares.items()}
+    if over := [series for series, (share, _) in shares.items() if (share or 0) > limit]:
+        worst = max(over, key=lambda series: (intervals[series] or (0, 0))[0])
+        confirmed = any(confirms(intervals[series], limit) for series in over)
+    else:
+        worst = max(shares, key=lambda series: (intervals[series] or (0, 0))[1])
+        confirmed = all(confirms(interval, limit) for interval in intervals.values())
+    words = f"limit {percent(limit)}"
+    if not confirmed and (interval := intervals[worst]):
+        low, high = (percent(end, [limit]) for end in interval)
+        words += f"; the true rate could be {low} to {high}"
+    return worst, confirmed, f"({words})"
 
 
 def _to_judge(sentence: str, purpose: str, report: Report, probed: bool) -> Answer:
@@ -141,9 +139,8 @@ def _to_judge(sentence: str, purpose: str, report: Report, probed: bool) -> Answ
             "The first asks about your judge and writes judges.toml; skip it if you have that "
             f"file. The second judges each answer several times, and the third {audits}."
         )
-    answer = Answer(
-        "not_measured", sentence, None, command, f"To {purpose}, run these commands. {steps}"
-    )
+    advice = f"To {purpose}, run these commands. {steps}"
+    answer = Answer("not_measured", sentence, command=command, advice=advice)
     return answer._replace(setup_command=setup, closing_command=audit_after_judging(report))
 
 
@@ -193,8 +190,10 @@ def _no_rule_for(series: Sequence[Series]) -> str:
 
 def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> Answer:
     """Answer by the evaluator on which two runs differ most often."""
-    limit = _limit(report.options.max_flip_chance)
-    series = max(summaries, key=lambda s: _worst_first(*_flip_share(summaries[s]), limit))
+    given = report.options.max_flip_chance
+    limit = DEFAULT_LIMIT if given is None else given
+    shares = {s: (own.flip_chance, own.flip_chance_interval) for s, own in summaries.items()}
+    series, confirmed, beside = _worst(shares, limit)
     worst = summaries[series]
     chance = worst.flip_chance or 0
     undefined = [s for s, own in summaries.items() if own.flip_chance is None]
@@ -203,8 +202,6 @@ def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> A
         sentence = capital(f"{where}no answer has two verdicts to compare.")
         advice = "Judge again the answers on which the judge returned no verdict."
         return Answer("unclear", sentence, _rows(judge, report, "incomplete"), advice=advice)
-    confirmed = _is_confirmed(map(_flip_share, summaries.values()), limit)
-    beside = _beside_limit(worst.flip_chance_interval, limit, confirmed)
     compared = counted(worst.comparable_targets, "answer")
     sentence = f"it gave the same verdict every time on all {compared}."
     if worst.flips:
@@ -222,24 +219,6 @@ def _flips(summaries: Mapping[Series, Summary], judge: str, report: Report) -> A
         return Answer("yes", sentence, link, advice=advice, confirmed=confirmed)
     advice = "Read the answers on which it changed its verdict, and make the rubric decide them."
     return Answer("no", sentence, link, advice=advice, confirmed=confirmed)
-
-
-def _flip_share(summary: Summary) -> tuple[float | None, Interval | None]:
-    return summary.flip_chance, summary.flip_chance_interval
-
-
-def _missing_share(summary: Summary) -> tuple[float | None, Interval | None]:
-    return summary.missing_share, summary.missing_share_interval
-
-
-def _worst_first(
-    share: float | None, interval: Interval | None, limit: float
-) -> tuple[bool, float]:
-    """Rank evaluators so that the highest is the one that decides how sure the answer is."""
-    low, high = interval or (0, 0)
-    if (share or 0) > limit:
-        return True, low
-    return False, high
 
 
 def _accurate(judge: str, report: Report) -> Answer:
@@ -394,11 +373,11 @@ def _complete(judge: str, report: Report) -> Answer:
     if not summaries:
         sentence = "Every case was marked as not applicable to it."
         return Answer("unclear", sentence, advice="Check the evaluators' levels.")
-    limit = _limit(report.options.max_missing)
-    series = max(summaries, key=lambda s: _worst_first(*_missing_share(summaries[s]), limit))
+    given = report.options.max_missing
+    limit = DEFAULT_LIMIT if given is None else given
+    shares = {s: (own.missing_share, own.missing_share_interval) for s, own in summaries.items()}
+    series, confirmed, beside = _worst(shares, limit)
     worst = summaries[series]
-    confirmed = _is_confirmed(map(_missing_share, summaries.values()), limit)
-    beside = _beside_limit(worst.missing_share_interval, limit, confirmed)
     share, calls = worst.missing_share or 0, worst.expected_judgments
     sentence = f"it returned a verdict on all {counted(calls, 'call')}."
     if share:

@@ -158,11 +158,16 @@ def _since_baseline(overview: Overview, report: Report) -> str:
         if name in scores and (change := scores[name].baseline) and change.n
     }
     if changes:
-        name = max(changes, key=lambda name: _direction(changes[name]) == "clearly worse")
+        name = max(changes, key=lambda name: _fell(changes[name]))
         change = changes[name]
+        direction = "not clearly better or worse"
+        if _fell(change):
+            direction = "clearly worse"
+        elif change.difference_interval and change.difference_interval[0] > 0:
+            direction = "clearly better"
         cases = "verdicts in the test set" if change.dev else "verdicts that you labelled"
         return (
-            f"Since the baseline, {name_of(name)} is {_direction(change)}: of {change.n:,} "
+            f"Since the baseline, {name_of(name)} is {direction}: of {change.n:,} "
             f"{cases}, {change.fixed:,} became right and {change.broken:,} became wrong."
         )
     drift = report.stability.change if report.stability else None
@@ -172,10 +177,5 @@ def _since_baseline(overview: Overview, report: Report) -> str:
     return f"Since the baseline, {drift.reversed:,} of {steady} that hold on every run reversed."
 
 
-def _direction(change: KappaChange) -> str:
-    low, high = change.difference_interval or (0, 0)
-    if low > 0:
-        return "clearly better"
-    if high < 0:
-        return "clearly worse"
-    return "not clearly better or worse"
+def _fell(change: KappaChange) -> bool:
+    return change.difference_interval is not None and change.difference_interval[1] < 0
