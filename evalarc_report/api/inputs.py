@@ -11,6 +11,7 @@ from evalarc_report.api.sides import SIDES
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import quoted
+from evalarc_report.model.case import CaseKey
 from evalarc_report.model.manifest import Recipe
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Role
@@ -37,6 +38,8 @@ class CarriesLabels(Protocol):
 
     def _labels_of_cases(self) -> Sequence[Source]: ...
 
+    def _reading_of_cases(self) -> Options: ...
+
 
 class Extras(NamedTuple):
     """What may be given besides the judgments."""
@@ -58,6 +61,8 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
     others = _extra_inputs(lead, extras, context.options)
     if extras.labels is None and isinstance(inputs, CarriesLabels):
         others = [*(Given(source, "labels") for source in inputs._labels_of_cases()), *others]
+        if inputs._labels_of_cases():
+            context.options = for_labels_among_cases(context.options, inputs._reading_of_cases())
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
     given = []
@@ -76,6 +81,17 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
             raise InputError(side, "there are no judgments", "Give the saved results.")
         given += [each._replace(side=side) for each in own]
     return [*given, *others]
+
+
+def for_labels_among_cases(options: Options, reading: Options) -> Options:
+    """Add what it takes to read rulings from a file of cases, which was read with `reading`."""
+    ids = {field: name for field, name in reading.last_columns.items() if field in CaseKey._fields}
+    added = {
+        "encoding": options.encoding or reading.encoding,
+        "evaluators": options.evaluators or reading.evaluators,
+        "label_columns": ids | options.label_columns,
+    }
+    return options.model_copy(update=added)
 
 
 def by_role(lead: str, inputs: Inputs) -> Iterable[tuple[Role, Inputs]]:

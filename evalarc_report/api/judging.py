@@ -10,21 +10,24 @@ from pathlib import Path
 from pydantic import Field, PrivateAttr
 
 from evalarc_report import limits
-from evalarc_report.api.inputs import Inputs, sources_of
+from evalarc_report.api.inputs import Inputs, for_labels_among_cases, sources_of
 from evalarc_report.api.keywords import for_python, options_from
 from evalarc_report.api.reading import StrPath
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Frozen, Notice, Progress, no_progress
 from evalarc_report.model.case import Case
+from evalarc_report.model.command import command, option_words
+from evalarc_report.model.options import Options
 from evalarc_report.model.seats import MOST_AT_ONCE, Sandbox
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.runner import folder, function_seat
-from evalarc_report.runner.collection import Collection, Job, next_command
+from evalarc_report.runner.collection import Collection, Job
 from evalarc_report.runner.function_seat import JudgeFunction
 from evalarc_report.runner.seats import Seats
+from evalarc_report.runner.starter import SETTINGS
 
 
 class JudgeResult(Frozen):
@@ -53,10 +56,14 @@ class JudgeResult(Frozen):
     prompt: str | None = None
     """In a dry run, all that the first seat would be sent about the first case."""
     _labels: Sequence[Source] = PrivateAttr(default=())
+    _reading: Options = PrivateAttr(default_factory=Options)
 
     def _labels_of_cases(self) -> Sequence[Source]:
         """Return the cases if they hold a person's labels, which the judgments leave out."""
         return self._labels
+
+    def _reading_of_cases(self) -> Options:
+        return self._reading
 
     def __fspath__(self) -> str:
         """Stand for the file of judgments, so that `audit` takes this result as it is."""
@@ -111,7 +118,7 @@ def collect(
         # A function can change with the variables that it reads, so it resumes only on request.
         seats, default = (
             Seats(Path(function_seat.WHERE), timeout, settings, functions),
-            _new_folder(),
+            _new_folder("judgments"),
         )
     reading = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
     context = Context(options_from(None, {"columns": dict(columns or {}), **reading}))
@@ -141,7 +148,7 @@ def collect(
     for notice in later:
         on_warning(notice)
     labels = sources if _are_labelled(found, len(sources)) else []
-    return _result(job, collection, dry_run, [*context.notices, *later], labels)
+    return _result(job, collection, dry_run, [*context.notices, *later], labels, context.options)
 
 
 judge = for_python(collect, "judge")
@@ -153,8 +160,9 @@ def _are_labelled(cases: Sequence[Case], files: int) -> bool:
     return any(labelled) if files == 1 else all(labelled)
 
 
-def _new_folder() -> Path:
-    folders = (Path("judgments" if n == 1 else f"judgments-{n}") for n in itertools.count(1))
+def _new_folder(name: str) -> Path:
+    """Return a folder of this name, numbered if there is one already."""
+    folders = (Path(name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
     return next(each for each in folders if not each.exists())
 
 
@@ -169,7 +177,12 @@ def check_numbers(repeats: int, concurrency: int | None, timeout: float | None) 
 
 
 def _result(
-    job: Job, done: Collection, dry_run: bool, warnings: list[Notice], labels: Sequence[Source]
+    job: Job,
+    done: Collection,
+    dry_run: bool,
+    warnings: list[Notice],
+    labels: Sequence[Source],
+    reading: Options,
 ) -> JudgeResult:
     names = tuple(seat.name for seat in job.seats.config.seat)
     judgments = done.judgments.path
@@ -190,11 +203,31 @@ def _result(
         already_recorded=len(done.plan.calls) - len(done.calls_due),
         errors=sum(row.is_error for row in done.judgments.rows),
         counterexample_runs=len(done.attempts_due),
-        next_command=next_command(job.cases, job.seats.path, judgments, attempts, files),
+        next_command=_next_command(job, judgments, attempts, files, reading),
         warnings=tuple(warnings),
         probes={probe.name: of_probes[probe.name] for probe in done.probes},
         cost_usd=round(sum(costs), 12) if costs else None,
         prompt=job.seats.redact(job.seats.message(names[0], job.cases[0])) if dry_run else None,
     )
-    result._labels = labels
+    result._labels, result._reading = labels, reading
     return result
+
+
+def _next_command(
+    job: Job, judgments: Path, attempts: Path | None, labels: Sequence[Path], reading: Options
+) -> str:
+    """Return the report command that suits these rows, with any settings beside the config."""
+    words: list[str | Path] = [judgments]
+    for each in labels:
+        words += ["--labels", each]
+    if labels:
+        words += option_words(for_labels_among_cases(Options(), reading), Options.model_fields)
+    if attempts is not None:
+        words += ["--counterexamples", attempts]
+    settings = job.seats.path.with_name(SETTINGS)
+    if settings.is_file() and settings.parent.resolve() != Path.cwd().resolve():
+        words += ["--config", settings]
+    if (free := _new_folder("report")).name != "report":
+        words += ["-o", free]
+    has_claims = any(case.subject.claim is not None for case in job.cases)
+    return command("panel" if has_claims else "audit", *words)

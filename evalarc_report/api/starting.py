@@ -19,7 +19,6 @@ from evalarc_report.model.seats import ALL_PROBES, check_url
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
 from evalarc_report.runner import starter
-from evalarc_report.runner.collection import SETTINGS
 from evalarc_report.runner.probes import chosen_probes
 from evalarc_report.runner.seats import Seats
 
@@ -65,7 +64,7 @@ def init(
     ask: Ask | None = None,
 ) -> InitResult:
     """Write `judges.toml` and `evalarc-report.toml` into `output`, replacing nothing."""
-    config, settings = output / "judges.toml", output / SETTINGS
+    config, settings = output / "judges.toml", output / starter.SETTINGS
     if config.exists() or config.is_symlink():
         raise OutputError(f"{config}: it exists already. Edit it, or choose a folder with -o.")
     context = Context(reading)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from evalarc_report.api import output as report_files
-from evalarc_report.api.inputs import Extras, Inputs, sources_of
+from evalarc_report.api.inputs import Extras, Inputs, for_labels_among_cases, sources_of
 from evalarc_report.api.judging import check_numbers
 from evalarc_report.api.keywords import for_python, options_from
 from evalarc_report.api.reading import StrPath
@@ -27,7 +27,7 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, decimal, listed, quoted
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Progress, no_progress
-from evalarc_report.model.command import command
+from evalarc_report.model.command import command, option_words
 from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import CASE_OPTIONS, Options, changed
 from evalarc_report.model.tuning import (
@@ -47,6 +47,7 @@ from evalarc_report.runner.tuning import OutOfCalls, Replies, Search, SearchResu
 from evalarc_report.runner.tuning_calls import Budget, Setup, TuningCalls, TuningState, saved_state
 from evalarc_report.runner.writer import writer_seat
 
+_CONFIG = "judges.toml"
 _MOST_TO_LEARN_FROM = 200
 _FOR_RETRIES = 0.05
 
@@ -119,7 +120,8 @@ def run_tuning(
         setup = Setup(seats, writing, learning, test, output, concurrency, timeout)
         calls = TuningCalls(setup, state, Budget(output, max_calls), progress)
         run = _Run(setup, calls, split, scoring)
-        return run.preview() if dry_run else run.complete(cases, on_warning)
+        next_command = _next_command(cases, output / _CONFIG, options)
+        return run.preview() if dry_run else run.complete(next_command, on_warning)
 
 
 tune = for_python(run_tuning, "tune")
@@ -154,9 +156,9 @@ def _read(
         if header is None:
             fix = advise("Add `--labels FILE`, or a column of your own labels beside the answers.")
             raise InputError("tune", "there are no rulings to tune on", fix)
-        labels = inputs
-    kept = scoring.model_copy(update={"evaluators": reading.evaluators})
-    split = split_cases(cases, labels, seats, kept)
+        labels, scoring = inputs, for_labels_among_cases(scoring, reading)
+    shared = {"evaluators": reading.evaluators, "encoding": reading.encoding}
+    split = split_cases(cases, labels, seats, scoring.model_copy(update=shared))
     return split._replace(warnings=[*context.notices, *split.warnings])
 
 
@@ -197,7 +199,9 @@ class _Run:
         calls, cost = self._calls.most_calls()
         return self._result(dry_run=True, calls=calls, cost_usd=cost)
 
-    def complete(self, inputs: Inputs, on_warning: Callable[[Notice], None]) -> TuneResult:
+    def complete(
+        self, next_command: str | None, on_warning: Callable[[Notice], None]
+    ) -> TuneResult:
         """Search, score the old and the best rubric on the test set, and write the files."""
         calls, setup = self._calls, self._setup
         setup.seats.check_ready()
@@ -212,7 +216,7 @@ class _Run:
                 judged[rubric] = calls.judge(rubric, [*setup.learning, *setup.test])
         except OutOfCalls:
             raise calls.short_of_calls() from None
-        config = setup.output / "judges.toml"
+        config = setup.output / _CONFIG
         text = config_with(self._config, calls.slot.seat_with(found.rubric), setup.seats.path)
         folder.replace_file(config, [text.encode()])
         report, page = self._report(found, judged)
@@ -232,7 +236,7 @@ class _Run:
             config=config,
             page=page,
             report=report,
-            next_command=_next_command(inputs, config) if verdict == "better" else None,
+            next_command=next_command if verdict == "better" else None,
         )
 
     def _if_finished_before(self, found: SearchResult) -> list[Notice]:
@@ -368,10 +372,11 @@ def _rounds_text(found: SearchResult, cases: int) -> str:
     return "\n".join([*lines, ""])
 
 
-def _next_command(inputs: Inputs, config: Path) -> str | None:
+def _next_command(inputs: Inputs, config: Path, options: Options) -> str | None:
     """Return the command that judges every case by the new rubric, if the cases are in files."""
     given = inputs if isinstance(inputs, list | tuple) else [inputs]
     paths = [Path(each) for each in given if isinstance(each, str | Path)]
     if not paths:
         return None
-    return command("judge", *paths, "--config", config, "-o", config.with_name("all-cases"))
+    output, reading = config.with_name("all-cases"), option_words(options, CASE_OPTIONS)
+    return command("judge", *paths, "--config", config, "-o", output, *reading)

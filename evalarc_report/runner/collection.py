@@ -1,6 +1,5 @@
 """One `judge` run over an output folder: making what is missing, and what to tell the user."""
 
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +9,6 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import clipped, counted, listed, quoted
 from evalarc_report.model.base import Notice, Progress
 from evalarc_report.model.case import Case
-from evalarc_report.model.command import command
 from evalarc_report.model.seats import Sandbox
 from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS
 from evalarc_report.runner import folder
@@ -21,7 +19,6 @@ from evalarc_report.runner.probes import chosen_probes
 from evalarc_report.runner.rows import AttemptRow, JudgmentRow
 from evalarc_report.runner.seats import Seats
 
-SETTINGS = "evalarc-report.toml"
 _RETRY = "--retry-errors tries them again."
 
 
@@ -133,30 +130,6 @@ class Collection:
                     "Restore the repeats and the config, or choose a new folder with `--output`."
                 )
                 raise InputError(str(self.judgments.path), found, fix)
-
-
-def next_command(
-    cases: Sequence[Case],
-    config: Path,
-    judgments: Path,
-    counterexamples: Path | None,
-    labels: Sequence[Path],
-) -> str:
-    """Return the report command that suits these rows, with any settings beside the config."""
-    has_claims = any(case.subject.claim is not None for case in cases)
-    words: list[str | Path] = [judgments]
-    for each in labels:
-        words += ["--labels", each]
-    if counterexamples is not None:
-        words += ["--counterexamples", counterexamples]
-    settings = config.with_name(SETTINGS)
-    if settings.is_file() and settings.parent.resolve() != Path.cwd().resolve():
-        words += ["--config", settings]
-    folders = (Path("report" if n == 1 else f"report-{n}") for n in itertools.count(1))
-    free = next(folder for folder in folders if not folder.exists())
-    if free.name != "report":
-        words += ["-o", str(free)]
-    return command("panel" if has_claims else "audit", *words)
 
 
 def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:

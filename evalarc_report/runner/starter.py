@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evalarc_report.model.case import Case
 
+SETTINGS = "evalarc-report.toml"
 _PARTS = (
     ("input", "question"), ("context", "context"), ("reference", "reference_answer"),
     ("address", "address"), ("lines", "lines"), ("claim", "claim"),

@@ -146,3 +146,33 @@ def test_the_steps_that_judge_again_keep_the_labels(run, tmp_path, server, besid
     assert step["closing_command"] in (
         LexborHTMLParser((tmp_path / "report" / "index.html").read_text("utf-8")).text()
     )
+
+
+@pytest.fixture
+def oddly_written(project):
+    """Cases in Shift JIS, whose column `kind` names the evaluator. Every `tone` is ruled a pass."""
+    lines = ["case_id,kind,output,human"]
+    for n in range(6):
+        lines.append(f"c{n},tone,答えはこれです {n},pass")
+        lines.append(f"c{n},facts,答えはこれです {n},fail")
+    lines.append("c6,tone,答えはこれです,pass")
+    (project.folder / "cases.csv").write_text("\n".join(lines), "shift_jis")
+    return project.folder / "cases.csv"
+
+
+def test_the_audit_after_judge_reads_the_labels_as_judge_read_the_cases(run, oddly_written):
+    flags = "--encoding shift_jis --column evaluator=kind --evaluator tone"
+    line = run(f"evalarc-report judge cases.csv {flags}")["next_command"]
+    assert "--label-column evaluator=kind" in line
+    printed = run(line)
+    (score,) = printed["calibration"]["judges"].values()
+    assert (score["n"], score["agreed"]) == (7, 7)
+    assert "rulings_unmatched" not in [each["code"] for each in printed["warnings"]]
+
+
+def test_audit_reads_the_labels_of_a_result_as_judge_read_the_cases(project, oddly_written):
+    reading = {"encoding": "shift_jis", "columns": {"evaluator": "kind"}}
+    report = er.audit(er.judge(oddly_written, project.config, project.output, **reading))
+    (score,) = er.to_dict(report)["calibration"]["judges"].values()
+    assert (score["n"], score["agreed"]) == (13, 7)
+    assert er.verify(er.write_report(report, project.folder / "report").parent).verified

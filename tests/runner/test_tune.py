@@ -451,3 +451,13 @@ def test_discarded_replies_are_explained_and_a_finished_run_says_so(bench):
     assert "tuning_finished" not in [notice.code for notice in first.warnings]
     again = bench.tune()
     assert (again.calls, again.warnings[-1].code) == (0, "tuning_finished")
+
+
+@pytest.mark.parametrize("labels", [(), ("--labels", "a.csv")])
+def test_the_reading_flags_reach_the_rulings_and_the_next_command(bench, labels):
+    rows = [row | {"remark": "答えはこれで正しいと思います" * 9} for row in bench.rows]
+    path = write_csv(bench.folder / "a.csv", rows)
+    path.write_text(path.read_text("utf-8"), "shift_jis")
+    result = cli("tune", "a.csv", *labels, "--encoding", "shift_jis", cwd=bench.folder)
+    assert result.code == 0, result.stderr
+    assert cli(*result.json["next_command"].split()[1:], cwd=bench.folder).json["calls"] == 80
