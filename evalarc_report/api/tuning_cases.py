@@ -116,7 +116,7 @@ def _ruled(
     ruled, outdated = [], []
     for unit, own in matched.by_unit.items():
         target = grid.targets[targets[unit][0]]
-        cast = [(r, _spelling(r)) for r in own if not matching.is_outdated(r, grid, target)]
+        cast = [(r, _spelling(r)) for r in own if not r.is_outdated(grid, target)]
         if not cast:
             outdated.append(unit.case_id)
             continue

@@ -1,8 +1,11 @@
 """A person's verdict on a case: the ground truth."""
 
+import re
+import unicodedata
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.model.base import Number
+from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.judgment import Agents, Side
 
 Split: TypeAlias = Literal["test", "dev"]
@@ -10,6 +13,7 @@ Split: TypeAlias = Literal["test", "dev"]
 OWNER = "owner"
 """The annotator of a ruling that names none."""
 _LONGEST_NOTE = 500
+_SPACE = re.compile(r"\s+|_x000D_")
 
 
 class JudgeMarks(NamedTuple):
@@ -71,3 +75,21 @@ class Ruling(NamedTuple):
     def agents(self) -> Agents:
         """The agents that the ruling names."""
         return Agents(self.agent, self.agent_a, self.agent_b)
+
+    def is_outdated(self, grid: Grid, target: Target) -> bool:
+        """Whether it was made on another output than the one judged, as far as both say.
+
+        A ruling's text may have been through a spreadsheet, so its spacing does not count.
+        """
+        digest = self.output_sha256
+        if digest is None or grid.digest_of(target) is None or grid.has_digest(target, digest):
+            return False
+        if self.output is None:
+            return True
+        subject = grid.private_subject_of(target)
+        judged = subject.output or subject.claim
+        return judged is not None and _unspaced(judged) != _unspaced(self.output)
+
+
+def _unspaced(text: str) -> str:
+    return _SPACE.sub("", unicodedata.normalize("NFC", text)).removeprefix("'")

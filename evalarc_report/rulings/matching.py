@@ -1,7 +1,5 @@
 """Match each ruling to the judged things that it is about."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -14,8 +12,6 @@ from evalarc_report.model.judgment import NO_AGENTS, Agents, place
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.verdict_labels import OTHER_SIDE, pair_label
-
-_SPACE = re.compile(r"\s+|_x000D_")
 
 
 class MatchedRulings(NamedTuple):
@@ -128,7 +124,7 @@ def _in_judged_order(ruling: Ruling, judged: Collection[Agents]) -> Ruling:
 def _writers(ruling: Ruling, grid: Grid, targets: Sequence[Target]) -> Collection[Agents]:
     """Return the agents whose output is the one that was ruled on."""
     recorded = [target for target in targets if grid.digest_of(target)]
-    writers = dict.fromkeys(t.agents for t in recorded if not is_outdated(ruling, grid, t))
+    writers = dict.fromkeys(t.agents for t in recorded if not ruling.is_outdated(grid, t))
     if ruling.output_sha256 is None or (not writers and len(recorded) < len(targets)):
         raise _whose_output(ruling, targets)
     # A ruling on an output that no agent wrote is outdated once, and not once for each agent.
@@ -151,22 +147,6 @@ def _whose_output(ruling: Ruling, targets: Sequence[Target]) -> InputError:
     return InputError(place(ruling.shown, ruling.row), found, fix)
 
 
-def is_outdated(ruling: Ruling, grid: Grid, target: Target) -> bool:
-    """Whether the ruling was made on another output than the one judged, as far as both say.
-
-    A ruling's text may have been through a spreadsheet, so its spacing does not count.
-    """
-    if ruling.output_sha256 is None or grid.digest_of(target) is None:
-        return False
-    if grid.has_digest(target, ruling.output_sha256):
-        return False
-    if ruling.output is None:
-        return True
-    subject = grid.private_subject_of(target)
-    judged = subject.output or subject.claim
-    return judged is not None and _unspaced(judged) != _unspaced(ruling.output)
-
-
 def about(code: str, rulings: Collection[Ruling], message: str) -> Iterator[Notice]:
     """Yield a warning if there are such rulings. The message takes their count and their cases."""
     if rulings:
@@ -178,10 +158,6 @@ def _named(case: str, agents: Agents) -> str:
     if agents.name:
         return f"{case} by {agents.name}"
     return case
-
-
-def _unspaced(text: str) -> str:
-    return _SPACE.sub("", unicodedata.normalize("NFC", text)).removeprefix("'")
 
 
 def _nothing_matches(rulings: Sequence[Ruling], units: Collection[Unit]) -> InputError:

@@ -235,21 +235,11 @@ def _standing(report: Report) -> list[Ruling]:
                 judged[target.case_id].append((grid, target))
     standing = []
     for ruling in rulings:
-        if any(_is_about(ruling, grid, target) for grid, target in judged[ruling.case_id]):
+        if not all(ruling.is_outdated(grid, target) for grid, target in judged[ruling.case_id]):
             standing.append(ruling)
     if report.options.omit_text:
         return [ruling._replace(label=public_label(ruling.label)) for ruling in standing]
     return standing
-
-
-def _is_about(ruling: Ruling, grid: Grid, target: Target) -> bool:
-    digest = ruling.output_sha256
-    if digest is None or grid.digest_of(target) is None or grid.has_digest(target, digest):
-        return True
-    if ruling.output is None:
-        return False
-    subject = grid.private_subject_of(target)
-    return ruling.output.split() == (subject.output or subject.claim or ruling.output).split()
 
 
 def _earlier(rulings: Sequence[Ruling], report: Report) -> Iterator[dict[str, object]]:

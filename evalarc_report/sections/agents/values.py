@@ -151,7 +151,7 @@ def _on_its_output(rulings: Sequence[Ruling], grid: Grid, target: Target) -> lis
     for subject in dict.fromkeys((target.subject, *grid.cell_subjects[target.start : target.stop])):
         if subject == target.subject or grid.subjects[subject].digest:
             shown = target._replace(subject=subject)
-            if current := [r for r in rulings if not matching.is_outdated(r, grid, shown)]:
+            if current := [r for r in rulings if not r.is_outdated(grid, shown)]:
                 return current
     return []
 

@@ -368,7 +368,7 @@ def ground_truth(
             verdict = Verdict(SILENT) if index is None else verdicts[index]
             if verdict.vote == NOT_APPLICABLE:
                 continue
-            current = [r for r in own if not matching.is_outdated(r, grid, shown)]
+            current = [r for r in own if not r.is_outdated(grid, shown)]
             if len(current) < len(own):
                 stale.update(set(own).difference(current))
             if not current:

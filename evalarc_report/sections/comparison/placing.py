@@ -84,7 +84,7 @@ class Placing:
                     continue
                 if pair.before and pair.after:
                     self._require_a_side(ruling, grid, target)
-                fitting = [each for each in outputs if not matching.is_outdated(ruling, grid, each)]
+                fitting = [each for each in outputs if not ruling.is_outdated(grid, each)]
                 if fitting:
                     self._used.add(ruling)
                     by_output.setdefault(fitting[0].subject, []).append(ruling)

@@ -227,7 +227,7 @@ def _ruled_values(
             continue
         votes = []
         for ruling in matched.by_unit.get(target.unit, ()):
-            if matching.is_outdated(ruling, grid, target):
+            if ruling.is_outdated(grid, target):
                 outdated.add(ruling)
             elif side is None or ruling.side in (None, side):
                 votes.append((ruling, _answer(ruling, target.series)))
