@@ -1,17 +1,23 @@
-"""The columns of a table of cases: its fields, its rulings, and the others."""
+"""The columns of a table of cases: its fields, its rulings, and the others.
+
+A field is found by its name. The id, the agent, the input and the output are also found by their
+values.
+"""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from pydantic import JsonValue
 
-from evalarc_report.errors import InputError
-from evalarc_report.formatting import quoted
+from evalarc_report.errors import Choice, InputError
+from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.case import SHOWN_WHEN_NAMED, CaseColumn
 from evalarc_report.model.judgment import Agents
+from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, pair_label
-from evalarc_report.readers import jsondata, layout
+from evalarc_report.readers import files, jsondata, layout
+from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, header_key
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.files.columns import (
@@ -19,7 +25,12 @@ from evalarc_report.readers.files.columns import (
     EVALUATOR_NAMES,
     VERDICT_HEADERS,
     FieldNames,
+    headers_at,
 )
+from evalarc_report.readers.layout import names
+from evalarc_report.readers.layout.profile import Profile
+from evalarc_report.readers.layout.sample import FirstRows
+from evalarc_report.readers.source import Source
 
 _PAIR = ("output_a", "output_b")
 _OPTIONAL = (*_PAIR, *SHOWN_WHEN_NAMED)
@@ -35,6 +46,8 @@ LAYOUT = FieldNames(
     required=(),
     optional=(*SHOWN_WHEN_NAMED, *Agents._fields),
 )  # fmt: skip
+JUDGED = ("output", "output_a", "claim")
+_JUDGED_HEADERS = frozenset(name for field in JUDGED for name in LAYOUT.names(field))
 _OTHER_INPUTS = ("user_input", "request", "instruction")
 _WRITTEN_BY_JUDGE = ("configured_model", "model_source")
 
@@ -57,6 +70,32 @@ _NO_VERDICT = frozenset({
     "id", "name", "answer", "response", "reference", "solution", "count", "turns", "messages",
 })  # fmt: skip
 _RATING = re.compile(r"([0-9]|10)([.,][0-9]+)?|a|b|tie")
+
+
+def is_unjudged(source: Source, context: Context) -> bool:
+    """Whether the file is a table with outputs or claims, and no column of verdicts."""
+    chosen = context.options.last_columns
+    if chosen.keys() - LAYOUT.fields.keys() or context.options.run_columns:
+        return False
+    header = set(files.peek_header(source, LAYOUT.telling(chosen)))
+    if not header.isdisjoint(VERDICT_HEADERS):
+        return False
+    if header & _JUDGED_HEADERS or any(map(chosen.get, JUDGED)):
+        return True
+    try:
+        first = next(files.read_blocks(source, LAYOUT.telling(chosen), Context(context.options)))
+        return "output" in find_by_values([first], context.options)
+    except InputError as error:
+        return any(choice.flags[-1].startswith(("input=", "output=")) for choice in error.choices)
+
+
+def has_ids_and_texts(source: Source, context: Context) -> bool:
+    """Whether the file is a table whose header names both the cases and what is to be judged."""
+    chosen = context.options.last_columns
+    header = set(files.peek_header(source, LAYOUT.telling(chosen)))
+    ids = {*LAYOUT.names("case_id"), header_key(chosen.get("case_id", "case_id"))}
+    texts = _JUDGED_HEADERS.union(map(header_key, chosen.values()))
+    return bool(header & ids and header & (texts - ids))
 
 
 def holds_results(block: TableChunk, chosen: Mapping[str, str]) -> bool:
@@ -107,7 +146,7 @@ def describe(
     at: dict[str, int],
     from_results: bool,
 ) -> list[CaseColumn]:
-    """What each column is. Those that a report would take for the judge's own get `case_`."""
+    """Say what each column is. One that a report would take for the judge's own gets `case_`."""
     fields = {index: field for field, index in at.items()}
     of_cases = LAYOUT.known({})
     reserved = of_cases.union(layout.JUDGMENT_FIELDS.known({}), _WRITTEN_BY_JUDGE)
@@ -138,7 +177,7 @@ def describe(
 
 
 def usual_names(at: dict[str, int], columns: Sequence[CaseColumn]) -> list[CaseColumn]:
-    """`answer` for `output` and the like: saved judgments have lost the headers of their cases."""
+    """List names such as `answer` for `output`, since saved judgments lack their cases' headers."""
     taken = {header_key(column.header) for column in columns}
     return [
         CaseColumn(name, field)
@@ -149,7 +188,7 @@ def usual_names(at: dict[str, int], columns: Sequence[CaseColumn]) -> list[CaseC
 
 
 def other_cells(block: TableChunk, columns: Sequence[CaseColumn]) -> Iterator[dict[str, JsonValue]]:
-    """For each row, the cells that are saved with its judgments."""
+    """Yield for each row the cells that are saved with its judgments."""
     saved = {c.saved_as: block.column(index) for index, c in enumerate(columns) if c.saved_as}
     for offset in range(len(block.rows)):
         values = {name: _value(column[offset]) for name, column in saved.items()}
@@ -172,7 +211,7 @@ def _less_rulings(members: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def _names_rulings(key: str) -> bool:
-    """A usual header, or one with both a person and a verdict, as `Human score (1-5)` has."""
+    """Whether it is a usual header, or has a person and a verdict, as `Human score (1-5)` has."""
     if key in _USUALLY_RULINGS or _SURELY_RULINGS.fullmatch(key):
         return True
     words = _words(key)
@@ -180,7 +219,7 @@ def _names_rulings(key: str) -> bool:
 
 
 def _names_a_person(key: str) -> bool:
-    """As `human`, `annotator_2` and `expert_accuracy` do, and `annotator_id` does not."""
+    """Whether it is like `human`, `annotator_2` or `expert_accuracy`, and unlike `annotator_id`."""
     words = _words(key)
     named = not (_PEOPLE | _ROLES).isdisjoint(words)
     return named and key not in _ROLES and _NO_VERDICT.isdisjoint(words)
@@ -196,13 +235,16 @@ def _words(key: str) -> list[str]:
 
 
 def _is_ruling(key: str, texts: Iterable[str | None], of_pairs: bool) -> bool:
-    """By its header, or because it holds nothing but verdicts."""
+    """Whether a column holds rulings: by its header, or because it has nothing but verdicts."""
     if _names_rulings(key):
         return True
     values = {text.casefold().rstrip("\ufe0f") for text in texts if text} - _UNDECIDED
     if not values:
         return False
-    if values <= _PASS_OR_FAIL or (of_pairs and _are_sides(key, values)):
+    if values <= _PASS_OR_FAIL:
+        return True
+    # Under `model_a`, an `A` is the name of a model.
+    if of_pairs and not key.endswith(("_a", "_b")) and all(map(pair_label, values)):
         return True
     if _names_a_person(key):
         return all(value in VERDICT_WORDS or _RATING.fullmatch(value) for value in values)
@@ -210,6 +252,128 @@ def _is_ruling(key: str, texts: Iterable[str | None], of_pairs: bool) -> bool:
     return key == "ground_truth" and values <= {*VERDICT_WORDS, "0", "1", "a", "b", "tie"}
 
 
-def _are_sides(key: str, values: Iterable[str]) -> bool:
-    """Under `model_a`, an `A` is the name of a model."""
-    return not key.endswith(("_a", "_b")) and all(map(pair_label, values))
+def find_by_values(blocks: Sequence[TableChunk], options: Options) -> dict[str, str]:
+    """Return a column for each field that no name gives. Ask if the output is in doubt."""
+    table, block, chosen = FirstRows(blocks, None, True), blocks[-1], options.last_columns
+    at = locate(block, chosen)
+    named = headers_at(block, at)
+    columns = describe(block.header, block.texts, at, from_results=False)
+    unread = {column.header for column in columns if column.saved_as}
+    free = [
+        each
+        for each in table.profiles.values()
+        if each.steps[0] in unread and each.name not in named.values()
+    ]
+    texts = list(filter(_could_be_judged, free))
+    inputs = [each for each in texts if names.has(each.name, names.INPUT)]
+    inputs = inputs or list(filter(_holds_questions, texts))
+    found = {}
+    if at.keys().isdisjoint(JUDGED) and "output" not in chosen and texts:
+        has_input = "input" in at
+        output = _output(texts, [] if has_input else inputs, has_input, block, options)
+        if output:
+            found["output"] = output.name
+            inputs = [each for each in inputs or texts if each is not output]
+    if "input" not in {*at, *chosen} and "claim" not in at:
+        if len(inputs) == 1:
+            found["input"] = inputs[0].name
+        elif inputs and found:
+            raise _question("input", "what the agent was asked", inputs, block, options)
+    return found | _identity(table, free, named, chosen.keys())
+
+
+def _could_be_judged(column: Profile) -> bool:
+    """Whether it holds text that differs by row, and is no reference answer or person's note."""
+    if names.has(column.name, names.REFERENCE | names.EXPLANATION | names.ID | {"note"}):
+        return False
+    if len(column.values) == 1 and column.values.total() > 1:
+        return names.ends_with(column.name, names.OUTPUT)
+    named = column.kind in ("labels", "names") and names.ends_with(
+        column.name, names.INPUT | names.OUTPUT
+    )
+    return column.kind == "prose" or named or _holds_questions(column)
+
+
+def _holds_questions(column: Profile) -> bool:
+    return 2 * sum(text.endswith(("?", "\uff1f")) for text in column.values) > len(column.values)
+
+
+def _output(
+    texts: list[Profile],
+    inputs: list[Profile],
+    has_input: bool,
+    block: TableChunk,
+    options: Options,
+) -> Profile | None:
+    """Return the text that is named for an output, or else the only one beside the input."""
+    named = [each for each in texts if names.ends_with(each.name, names.OUTPUT)]
+    others = [each for each in texts if each not in inputs]
+    likely = named or [each for each in others if names.has(each.name, names.OUTPUT | names.AGENT)]
+    if len(likely) == 1:
+        return likely[0]
+    if len(others) == 1 and (has_input or inputs):
+        return others[0]
+    if not others:
+        return None
+    # An answer usually stands to the right of what it answers.
+    rivals = likely or others[::-1]
+    error = _question("output", "the answer to be judged", rivals, block, options)
+    if len(texts) == len(others) == 2 and not (has_input or likely):
+        error.choices = [
+            Choice(
+                f"{meaning}, and {quoted(other.name)} is what it answers",
+                (*flags, "--column", f"input={other.name}"),
+            )
+            for (meaning, flags, _), other in zip(error.choices, others, strict=True)
+        ]
+    raise error
+
+
+def _question(
+    field: str, meaning: str, columns: list[Profile], block: TableChunk, options: Options
+) -> InputError:
+    choices = [
+        LAYOUT.choice(field, each.name, f"is {meaning}", each.examples, options.omit_text)
+        for each in columns[:4]
+    ]
+    if field == "input":
+        choices.append(Choice("The judge needs none of them", ("--column", "input=")))
+    found = f"no column is named {field}, and {listed(quoted(c.name) for c in columns)} could be it"
+    return InputError(block.source.shown, found, f"Which column is {meaning}?", choices)
+
+
+def _identity(
+    table: FirstRows,
+    free: list[Profile],
+    named: dict[str, str],
+    chosen: Collection[str],
+) -> dict[str, str]:
+    """Find the column of ids, and one of agents if the rows cannot be told apart without it."""
+    narrowing = ("evaluator", "trace_id", "span_id", *Agents._fields)
+    others = [named[field] for field in narrowing if field in named]
+
+    def tell_rows_apart(*columns: str) -> bool:
+        rows = list(zip(*map(table.texts, (*columns, *others)), strict=True))
+        return len(set(rows)) == len(rows) and all(row[0] for row in rows)
+
+    ids = [each.name for each in free if _holds_ids(each) and "case_id" not in chosen]
+    agents = [
+        each.name
+        for each in free
+        if each.kind == "labels" and names.has(each.name, names.AGENT)
+        and not names.has(each.name, names.JUDGE) and "agent" not in {*named, *chosen}
+    ]  # fmt: skip
+    for name in [named["case_id"]] if "case_id" in named else ids:
+        found = {} if "case_id" in named else {"case_id": name}
+        if tell_rows_apart(name):
+            return found
+        if len(agents) == 1 and tell_rows_apart(name, agents[0]):
+            return found | {"agent": agents[0]}
+    return {}
+
+
+def _holds_ids(column: Profile) -> bool:
+    """Whether it is named as `ticket_id` is, or holds codes such as T-17. Row numbers are none."""
+    if column.kind == "prose" or names.has(column.name, names.RUN | names.AGENT | names.RATER):
+        return False
+    return column.are_codes or names.ends_with(column.name, {"id", "uid", "uuid", "qid"})

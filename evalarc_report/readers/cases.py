@@ -24,24 +24,14 @@ from evalarc_report.model.judgment import (
     place,
 )
 from evalarc_report.model.options import Options
-from evalarc_report.readers import (
-    case_columns,
-    case_values,
-    files,
-    formats,
-    jsondata,
-    layout,
-    sarif,
-)
-from evalarc_report.readers.case_columns import LAYOUT
+from evalarc_report.readers import case_columns, files, formats, jsondata, layout, sarif, signs
+from evalarc_report.readers.case_columns import JUDGED, LAYOUT
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths, spelled
 from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
 from evalarc_report.readers.tools.texts import released_subject
-
-_TABLES = ("table", "cases")
 
 
 class Found(NamedTuple):
@@ -190,16 +180,15 @@ def _log_cases(
 
 
 def _kind(source: Source, context: Context) -> str | None:
-    """A name in `formats.FORMATS`, or `sarif`; None for a file in a folder that holds no cases."""
-    known = {name: entry for name, entry in formats.FORMATS.items() if name not in _TABLES}
+    """Return a format's name, or `sarif`; None for a file in a folder that holds no cases."""
     forced = context.options.format
     if forced not in (None, "sarif", *formats.FORMATS):
-        fix = f"The formats are {listed(['table', 'sarif', *known], 20)}."
+        programs = [name for name, entry in formats.FORMATS.items() if entry.recognizes]
+        fix = f"The formats are {listed(['table', 'sarif', *programs], 20)}."
         raise InputError("--format", f"there is no format {quoted(forced)}", fix)
     if forced and not source.in_folder:
         return forced
-    tools = (name for name, entry in known.items() if entry.reader.recognizes(source, context))
-    kind = "sarif" if sarif.recognizes(source) else next(tools, None)
+    kind = "sarif" if signs.is_sarif(source) else formats.program_of(source)
     if kind == "ragas" and not forced and not source.in_folder:
         metrics = _ragas_metrics(source, context)
         if not metrics:
@@ -207,7 +196,7 @@ def _kind(source: Source, context: Context) -> str | None:
         message = f"Read {source.name} as a Ragas table, with the evaluators {listed(metrics)}. "
         message += advise("If those are ordinary columns, add `--format table`.")
         context.warn("columns_matched", message)
-    if kind is None and (not source.in_folder or _is_table(source, context)):
+    if kind is None and (not source.in_folder or case_columns.has_ids_and_texts(source, context)):
         kind = "table"
     return kind if forced in (None, kind) else None
 
@@ -215,19 +204,10 @@ def _kind(source: Source, context: Context) -> str | None:
 def _ragas_metrics(source: Source, context: Context) -> list[str]:
     """The metrics of a table with Ragas's headers; none if it is a data set not yet scored."""
     try:
-        judgments = formats.FORMATS["ragas"].reader.read([source], Context(context.options))
+        judgments = formats.FORMATS["ragas"].read([source], Context(context.options))
         return list(dict.fromkeys(judgment.evaluator for judgment in judgments))
     except InputError:
         return []
-
-
-def _is_table(source: Source, context: Context) -> bool:
-    chosen = context.options.last_columns
-    header = set(files.peek_header(source, LAYOUT.telling(chosen)))
-    ids = {*LAYOUT.names("case_id"), header_key(chosen.get("case_id", "case_id"))}
-    texts = {name for field in case_values.JUDGED for name in LAYOUT.names(field)}
-    texts.update(map(header_key, chosen.values()))
-    return bool(header & ids and header & (texts - ids))
 
 
 def table_cases(source: Source, context: Context) -> list[Found]:
@@ -235,7 +215,7 @@ def table_cases(source: Source, context: Context) -> list[Found]:
     chosen = context.options.last_columns
     blocks = list(files.read_blocks(source, LAYOUT.telling(chosen), context))
     from_results = case_columns.holds_results(blocks[-1], chosen)
-    guessed = case_values.find(blocks, context.options)
+    guessed = case_columns.find_by_values(blocks, context.options)
     # Earlier releases read a table with a named output by its names alone. Their folders have its
     # other columns as they are, and lack an input that has no usual name.
     was_read = "output" not in guessed
@@ -247,7 +227,7 @@ def table_cases(source: Source, context: Context) -> list[Found]:
             if (index := paths.find(block.header, name)) is not None:
                 at[field] = index
         LAYOUT.mention(headers_at(block, at).items(), chosen, context)
-        if not from_results and at.keys().isdisjoint(case_values.JUDGED):
+        if not from_results and at.keys().isdisjoint(JUDGED):
             raise LAYOUT.missing(block, "output", "output or claim")
         if "case_id" in at:
             layout.note_text_ids(block, at, context)

@@ -15,7 +15,6 @@ from evalarc_report.model.preview import InputPreview
 from evalarc_report.model.verdict_labels import is_missing_value
 from evalarc_report.readers import (
     case_columns,
-    case_values,
     decisions,
     files,
     formats,
@@ -57,7 +56,7 @@ def judgments(source: Source, name: str | None, options: Options) -> InputPrevie
 def _columns(block: TableChunk, name: str | None, options: Options) -> dict[str, str]:
     if name == formats.UNJUDGED:
         at = case_columns.locate(block, options.last_columns)
-        return headers_at(block, at) | case_values.find([block], options)
+        return headers_at(block, at) | case_columns.find_by_values([block], options)
     columns = {}
     for column in block.source.layout.columns if block.source.layout else ():
         field = "run" if column.name in options.run_columns else column.field

@@ -1,70 +1,87 @@
-"""The table of formats, and the choice among them.
+"""The table of formats, the choice among them, and why a file is in none.
 
 The table reader is large, so it is imported only where a file may be a table.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from importlib import import_module
 from itertools import chain
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, cast
 
 from evalarc_report.errors import CutShortError, InputError, LimitError, NoJudgmentsError, advise
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.doubt import EVERY_QUESTION, Doubt
 from evalarc_report.model.judgment import Batch, Columnar, Judgment, column, in_batches
-from evalarc_report.readers import jsondata
+from evalarc_report.readers import files, jsondata, signs
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import header_key, records
+from evalarc_report.readers.files import header_key, records, workbook
+from evalarc_report.readers.files.columns import column_names
 from evalarc_report.readers.source import Source
 
 _READ_TWICE_BYTES = 8 * 1024**2
 _RESULT_SUFFIXES = ("csv", "tsv", "json", "jsonl", "ndjson", "xlsx", "parquet", "eval")
-
-
-class Reader(Protocol):
-    """What each format's module has."""
-
-    def recognizes(self, source: Source, context: Context) -> bool:
-        """Whether the content is of this format. Cheap, and true of a damaged file too."""
-
-    def read(self, sources: Sequence[Source], context: Context) -> Iterable[Judgment]:
-        """The judgments of all the files of this format."""
+_EXPORT = "Export the table as CSV or JSON Lines."
+_UNPACK = "Unpack it, and give the files; only gzip is unpacked unasked."
+_KINDS = {
+    b"\xd0\xcf\x11\xe0": (
+        "an old Excel workbook (.xls), or one with a password",
+        "Save it as .xlsx with no password, or as CSV.",
+    ),
+    b"PK\3\4": (
+        "a zip file, and neither an .xlsx workbook nor an Inspect log",
+        "Unpack it; or if it is a spreadsheet, save it as .xlsx or CSV.",
+    ),
+    b"SQLite format 3": ("an SQLite database", _EXPORT),
+    b"ARROW1": ("an Arrow file", _EXPORT),
+    b"\x80\x04": ("a Python pickle, which is never opened", _EXPORT),
+    b"\x80\x05": ("a Python pickle, which is never opened", _EXPORT),
+    b"%PDF": ("a PDF", _EXPORT),
+    b"BZh9": ("compressed with bzip2", _UNPACK),
+    b"\xfd7zXZ": ("compressed with xz", _UNPACK),
+    b"\x28\xb5\x2f\xfd": ("compressed with zstd", _UNPACK),
+    b"version https://git-lfs": ("a Git LFS pointer, not the file itself", "Run git lfs pull."),
+}
 
 
 class Format(NamedTuple):
-    """A format, whose module is imported only when it is asked."""
+    """A format, whose module is imported only when a file of it is read."""
 
     title: str
     module: str
+    recognizes: Callable[[Source], bool] | None = None
+    """None for the tables, which are tried when no program's format fits."""
     embedded: bool = False
     """Put in the page by default. Tools' logs are not: they hold tracebacks and local paths."""
 
-    @property
-    def reader(self) -> Reader:
-        """The format's module."""
-        return cast("Reader", import_module(f"evalarc_report.readers.{self.module}"))
+    def read(self, sources: Sequence[Source], context: Context) -> Iterable[Judgment]:
+        """Read the judgments of all the files of this format."""
+        module = import_module(f"evalarc_report.readers.{self.module}")
+        return cast("Iterable[Judgment]", module.read(sources, context))
 
 
 UNJUDGED = "cases"
 # In the order in which they are asked. The first two, whose logs are the largest, look only at the
-# start of a file. The tables are last, since they ask the least.
+# start of a file.
 FORMATS = {
-    "inspect": Format("Inspect AI log", "tools.inspect"),
-    "promptfoo": Format("promptfoo results", "tools.promptfoo"),
-    "trace": Format("EvalArc trace input", "trace", embedded=True),
-    "deepeval": Format("DeepEval test run", "tools.deepeval"),
-    "pydantic-evals": Format("pydantic-evals report", "tools.pydantic_evals"),
-    "strands-evals": Format("Strands Evals report", "tools.strands"),
-    "ragas": Format("Ragas table", "tools.ragas"),
-    "mlflow": Format("MLflow result table", "tools.mlflow"),
-    "agentcore": Format("AgentCore Evaluate response", "tools.agentcore"),
+    "inspect": Format("Inspect AI log", "tools.inspect", signs.is_inspect),
+    "promptfoo": Format("promptfoo results", "tools.promptfoo", signs.is_promptfoo),
+    "trace": Format("EvalArc trace input", "trace", signs.is_trace, embedded=True),
+    "deepeval": Format("DeepEval test run", "tools.deepeval", signs.is_deepeval),
+    "pydantic-evals": Format(
+        "pydantic-evals report", "tools.pydantic_evals", signs.is_pydantic_evals
+    ),
+    "strands-evals": Format("Strands Evals report", "tools.strands", signs.is_strands),
+    "ragas": Format("Ragas table", "tools.ragas", signs.is_ragas),
+    "mlflow": Format("MLflow result table", "tools.mlflow", signs.is_mlflow),
+    "agentcore": Format("AgentCore Evaluate response", "tools.agentcore", signs.is_agentcore),
     "table": Format("judgment table", "layout", embedded=True),
     UNJUDGED: Format("table of cases", "unjudged", embedded=True),
 }
 
 
 def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, str]]:
-    """Each source that holds results, with its format. The rest of a folder is named and left.
+    """Return each source that holds results, with its format. The rest are named and left.
 
     An empty run file comes last, as a table with no rows, so that `verify` finds it again.
     """
@@ -85,9 +102,7 @@ def detect(sources: Sequence[Source], context: Context) -> list[tuple[Source, st
     if not found and empty:
         raise empty[0].error("", "the file is empty", "Give a file of saved judgments.")
     if not found:
-        from evalarc_report.readers import unrecognized
-
-        raise unrecognized.in_folder(skipped, context, _choices())
+        raise _no_results(skipped, context)
     if skipped:
         _mention_skipped([source.name for source in skipped], context)
     found += [(source, "table") for source in empty]
@@ -142,7 +157,7 @@ def _format_of(source: Source, context: Context) -> str | None:
 
 
 def _less_summaries(found: list[tuple[Source, str]]) -> list[tuple[Source, str]]:
-    """Beside plain results in a folder, a document with a list inside is most likely a summary."""
+    """Leave out a folder's documents with a list inside: beside plain results, they sum up."""
     plain = [
         (source, name)
         for source, name in found
@@ -161,7 +176,7 @@ def _mention_skipped(names: Sequence[str], context: Context) -> None:
 
 
 def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
-    """The judgments of all the sources."""
+    """Read the judgments of all the sources."""
     by_format: dict[str, list[Source]] = {}
     for source, _ in found:
         source.read_with(context.options)
@@ -177,13 +192,13 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
         other = next(source for source, name in found if name != "trace")
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
         raise other.error("", found_text, "Trace inputs share one recording; report on them alone.")
-    readers = (FORMATS[name].reader.read(group, context) for name, group in by_format.items())
+    readers = (FORMATS[name].read(group, context) for name, group in by_format.items())
     batches = _with_every_field(chain.from_iterable(map(in_batches, readers)), context)
     return Columnar(map(context.text_ids.hide, batches) if context.options.omit_text else batches)
 
 
 def _is_empty_run(source: Source) -> bool:
-    """In a folder, an empty file is a run only if its name is that of a results file."""
+    """Whether it is an empty run. In a folder, that takes the name of a results file."""
     return source.is_empty and (not source.in_folder or _suffix(source) in _RESULT_SUFFIXES)
 
 
@@ -191,21 +206,21 @@ def _suffix(source: Source) -> str:
     return source.name.removesuffix(".gz").rpartition(".")[2].lower()
 
 
-def _empty_runs(empty: Sequence[Source], files: int) -> Doubt:
+def _empty_runs(empty: Sequence[Source], total: int) -> Doubt:
     names = listed(source.name for source in empty)
     verb = "is" if len(empty) == 1 else "are"
     return Doubt(
         code="evidence_absent",
         bears_on=EVERY_QUESTION,
         count=len(empty),
-        total=files,
-        found=f"{len(empty):,} of {counted(files, 'run file')} {verb} empty ({names})",
+        total=total,
+        found=f"{len(empty):,} of {counted(total, 'run file')} {verb} empty ({names})",
         fix="Repeat the run that wrote nothing, or remove its file.",
     )
 
 
 def _with_every_field(batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
-    """The batches, and after them the refusal of a `--by` field that no input has."""
+    """Yield the batches, and then refuse a `--by` field that no input has."""
     lacking = [name for name in context.options.by if name != "length"]
     for batch in batches:
         lacking = [name for name in lacking if name not in context.existing_fields]
@@ -226,52 +241,61 @@ def refuse_unknown_fields(contexts: Sequence[Context]) -> None:
             raise InputError("--by", f"no input has the field {quoted(name)}", fix)
 
 
-def _recognized(source: Source, context: Context) -> str | None:
-    names = (name for name in FORMATS if name != UNJUDGED)
-    return next((name for name in names if FORMATS[name].reader.recognizes(source, context)), None)
+def program_of(source: Source) -> str | None:
+    """Return the format of the program that wrote the file; None if it is none of theirs."""
+    for name, entry in FORMATS.items():
+        if entry.recognizes and entry.recognizes(source):
+            return name
+    return None
 
 
 def _format_in_folder(source: Source, context: Context) -> str | None:
-    """A damaged results file is an error here too: skipping it would silently drop a run."""
-    name = _recognized(source, context)
-    if name == "table":
-        from evalarc_report.readers import layout
+    """Return a file's format, if any. Damaged JSON is refused: skipping it would drop a run."""
+    if name := program_of(source):
+        return name
+    from evalarc_report.readers import layout
 
-        return None if layout.is_rulings(source, context) else name
-    if name is None and _suffix(source) in ("json", "jsonl", "ndjson") and records.is_json(source):
+    if layout.recognizes(source, context):
+        return None if layout.is_rulings(source, context) else "table"
+    if _suffix(source) in ("json", "jsonl", "ndjson"):
         _refuse_broken_json(source)
-    return name
+    return None
 
 
 def _format_of_file(source: Source, context: Context) -> str:
-    if name := _recognized(source, context):
+    if name := program_of(source):
         return UNJUDGED if name == "ragas" and _is_unscored_data_set(source, context) else name
-    if records.is_json(source):
-        _refuse_broken_json(source)
-    from evalarc_report.readers import layout, unrecognized
+    from evalarc_report.readers import layout
 
-    unrecognized.refuse_other_kinds(source, _choices())
+    if layout.recognizes(source, context):
+        return "table"
+    _refuse_broken_json(source)
+    _refuse_other_kinds(source)
     if layout.has_verdicts(source, context):
         return "table"
-    if context.allow_unjudged and FORMATS[UNJUDGED].reader.recognizes(source, context):
+    from evalarc_report.readers import case_columns
+
+    if context.allow_unjudged and case_columns.is_unjudged(source, context):
         return UNJUDGED
-    if len(unrecognized.columns_of(source, context)) < 2:
+    if len(_columns_of(source, context)) < 2:
         raise source.error("", "the format is not recognised", _choices())
     return "table"
 
 
 def _is_unscored_data_set(source: Source, context: Context) -> bool:
-    """Ragas's columns with no metric beside them are cases that have yet to be judged."""
+    """Whether Ragas's columns have no metric beside them, and so are cases yet to be judged."""
     if not context.allow_unjudged or source.size > _READ_TWICE_BYTES:
         return False
     try:
-        next(iter(FORMATS["ragas"].reader.read([source], Context(context.options))), None)
+        next(iter(FORMATS["ragas"].read([source], Context(context.options))), None)
     except InputError as error:
         return isinstance(error, NoJudgmentsError)
     return False
 
 
 def _refuse_broken_json(source: Source) -> None:
+    if not records.is_json(source):
+        return
     try:
         if jsondata.is_lines(source):
             next(jsondata.line_batches(source), None)
@@ -288,3 +312,47 @@ def _choices() -> str:
     order = dict.fromkeys(name for name in ("trace", *FORMATS) if name != UNJUDGED)
     names = ", ".join(f"{name} ({FORMATS[name].title})" for name in order)
     return advise("The formats are {}. `--format NAME` overrides detection.", names)
+
+
+def _refuse_other_kinds(source: Source) -> None:
+    """Refuse a file that is no table of any kind, and say what it is."""
+    is_workbook = workbook.recognizes(source)
+    for start, (kind, fix) in _KINDS.items():
+        if source.head.startswith(start) and not is_workbook:
+            raise source.error("", f"this is {kind}", fix)
+    records.refuse_wrapped_json(source)
+    if "\0" in source.head_text and not _is_structured(source):
+        found = "the format is not recognised (it holds NUL bytes, so it is binary or damaged)"
+        raise source.error("", found, _choices())
+    if source.head_text.lstrip().startswith("<"):
+        raise source.error("", "this is HTML or XML, not saved results", _EXPORT)
+
+
+def _no_results(skipped: Sequence[Source], context: Context) -> InputError:
+    """Make the error for a folder with no results, with the columns of its first table."""
+    found = "none of these files holds judgments"
+    for source in skipped[:20]:
+        with suppress(InputError):
+            if len(names := _columns_of(source, context)) > 1:
+                found += f"; the columns of {source.name} are {listed(map(quoted, names), 40)}"
+                break
+    return InputError(listed(source.name for source in skipped), found, _choices())
+
+
+def _columns_of(source: Source, context: Context) -> list[str]:
+    """List a table's columns. Text that does not split into rows is no table, and has none."""
+    from evalarc_report.readers import layout
+
+    if not _is_structured(source):
+        context.mention_encoding(source)
+    try:
+        block = next(files.read_blocks(source, layout.known_headers(context.options), context))
+    except InputError:
+        if _is_structured(source):
+            raise
+        return []
+    return column_names(block)
+
+
+def _is_structured(source: Source) -> bool:
+    return workbook.recognizes(source) or records.is_parquet(source) or records.is_json(source)

@@ -2,36 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalarc_report.errors import InputError, advise
+from evalarc_report.errors import advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Reading
-from evalarc_report.readers import case_values, cases, files
-from evalarc_report.readers.case_columns import LAYOUT
+from evalarc_report.readers import cases
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files.columns import VERDICT_HEADERS
 from evalarc_report.readers.source import Source
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file is a table with outputs or claims, and no column of verdicts."""
-    chosen = context.options.last_columns
-    if chosen.keys() - LAYOUT.fields.keys() or context.options.run_columns:
-        return False
-    header = set(files.peek_header(source, LAYOUT.telling(chosen)))
-    if not header.isdisjoint(VERDICT_HEADERS):
-        return False
-    texts = {name for field in case_values.JUDGED for name in LAYOUT.names(field)}
-    if not header.isdisjoint(texts) or any(map(chosen.get, case_values.JUDGED)):
-        return True
-    try:
-        first = next(files.read_blocks(source, LAYOUT.telling(chosen), Context(context.options)))
-        return "output" in case_values.find([first], context.options)
-    except InputError as error:
-        return any(choice.flags[-1].startswith(("input=", "output=")) for choice in error.choices)
-
-
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
-    """Each case as a judgment that is not assessed, under the id that `judge` gives it."""
+    """Read each case as a judgment that is not assessed, under the id that `judge` gives it."""
     rows = [found for source in sources for found in cases.table_cases(source, context)]
     others = dict.fromkeys(c.header for found in rows for c in found.case.columns if not c.field)
     message = f"{listed(s.name for s in sources)} holds no verdicts, so nothing is measured yet."

@@ -98,11 +98,6 @@ class Project:
         return None
 
 
-def recognizes(source: Source) -> bool:
-    """Whether the file is SARIF of any version."""
-    return {"version", "runs"} <= jsondata.top_keys(source)
-
-
 def read(source: Source, root: Path, context: Context) -> list[tuple[Position, Case]]:
     """Read the claims, with lines from the log's snippets or else from files under `root`.
 

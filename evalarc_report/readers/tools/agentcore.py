@@ -8,7 +8,6 @@ from pydantic import AliasPath, Field, StringConstraints
 
 from evalarc_report.formatting import counted
 from evalarc_report.model.judgment import Judge, Judgment, Position, Reading
-from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import cells
 from evalarc_report.readers.jsondata import checked
@@ -37,11 +36,6 @@ class _EvaluationResult(CamelShape):
 
 class _EvaluateResponse(CamelShape):
     evaluation_results: list[_EvaluationResult]
-
-
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file is a response, or an array or JSON Lines of responses."""
-    return "evaluationResults" in jsondata.top_keys(source)
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:

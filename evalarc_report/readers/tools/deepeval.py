@@ -9,6 +9,7 @@ from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_text, checked
+from evalarc_report.readers.signs import DEEPEVAL_WRAPPER
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
 from evalarc_report.readers.tools.fields import Fields
@@ -22,8 +23,6 @@ from evalarc_report.readers.tools.texts import (
 )
 from evalarc_report.readers.tools.verdicts import CODE, failure_text, measures_of
 
-_WRAPPER = "testRunData"
-"""The key under which `.latest_test_run.json` holds its run."""
 _POSITIONAL = re.compile(r"(conversational_)?test_case_\d+")
 _PYTEST_ID = re.compile(r"(?:\S+::)?test\w*\[.*\]", re.DOTALL)
 _PYTEST_REPETITION = re.compile(r"(?<=[\[-])\d+-\d+\]$")
@@ -126,15 +125,6 @@ class _TestRun(CamelShape):
         return cases
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file is a test run, bare or wrapped as in `.latest_test_run.json`."""
-    keys = jsondata.top_keys(source)
-    whole = not keys.isdisjoint(("conversationalTestCases", "metricsScores", "testPassed"))
-    judged = '"metricsData"' in source.head_text or '"expectationsData"' in source.head_text
-    started = "testCases" in keys and (whole or judged)
-    return started or _WRAPPER in keys
-
-
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read every metric of every test case. A case that recurs in a file is a repetition."""
     runs = _runs(sources, context)
@@ -177,16 +167,15 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
 
 def _runs(sources: Sequence[Source], context: Context) -> list[tuple[Source, str, _TestRun]]:
     """Load each file's run, with its place in the file, less the copy of the latest run."""
-    bare, runs = [], []
+    runs = []
     for source in sources:
-        value = jsondata.load(source)
-        if isinstance(value, dict) and _WRAPPER in value:
-            runs.append((source, _WRAPPER, checked(_TestRun, value[_WRAPPER], source, _WRAPPER)))
-        else:
-            runs.append((source, "", checked(_TestRun, value, source)))
-            bare.append(runs[-1])
+        root, value = "", jsondata.load(source)
+        if isinstance(value, dict) and DEEPEVAL_WRAPPER in value:
+            root, value = DEEPEVAL_WRAPPER, value[DEEPEVAL_WRAPPER]
+        runs.append((source, root, checked(_TestRun, value, source, root)))
+    bare = [(source, run) for source, root, run in runs if not root]
     for source, root, run in list(runs):
-        if root and (twin := next((file for file, _, other in bare if other == run), None)):
+        if root and (twin := next((file for file, other in bare if other == run), None)):
             message = f"{source.name} is a copy of {twin.name}; counted that run once."
             context.warn("counted_once", message)
             runs.remove((source, root, run))

@@ -5,26 +5,20 @@ import json
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Reading
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import cells, header_key, records
+from evalarc_report.readers.files import cells, header_key
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.jsondata import cleaned, embedded
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.verdicts import text_reading
 
-# Columns that only these frames have, so that looking for them cannot upset a judgment table.
-_SIGNS = ("user_input", "contexts", "assessments")
-_HINTS = ("user", "contexts", "assessments", "/value")
 _NO_CASE = ("", "total", "grand total", "sum", "mean", "average")
 # Python's parser takes a hundred times a literal's size in memory.
 _LITERAL_LENGTH = 2_000_000
-
-_headers: WeakKeyDictionary[Source, frozenset[str]] = WeakKeyDictionary()
 
 
 class FrameRow(NamedTuple):
@@ -51,16 +45,6 @@ class FrameRow(NamedTuple):
             return text_reading(text, self.decimal_comma)
         except cells.CellError as error:
             raise self.source.error(self.number, error.found, error.fix) from None
-
-
-def header(source: Source) -> frozenset[str]:
-    """The column keys, or nothing where a glance shows that the file is no such frame."""
-    if source not in _headers:
-        opaque = source.is_binary_format or records.is_json(source)
-        start = source.head_text[:65536].casefold()
-        worth_a_look = opaque or any(hint in start for hint in _HINTS)
-        _headers[source] = frozenset(files.peek_header(source, _SIGNS) if worth_a_look else ())
-    return _headers[source]
 
 
 def rows_by_file(

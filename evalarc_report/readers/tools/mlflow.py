@@ -14,6 +14,7 @@ from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading, Su
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import cells, header_key
 from evalarc_report.readers.jsondata import as_dict, as_list, as_text, checked
+from evalarc_report.readers.signs import MLFLOW_VALUE
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import frames, identity
 from evalarc_report.readers.tools.fields import Fields
@@ -21,8 +22,6 @@ from evalarc_report.readers.tools.schema import Shape
 from evalarc_report.readers.tools.texts import passages
 from evalarc_report.readers.tools.verdicts import CODE, failure_text, measures_of, reading_of
 
-_VALUE = "/value"
-"""The ending of a column that holds a scorer's value."""
 _OWN_KEYS = "mlflow.assessment."
 _KNOWN = ("trace_id", "request", "response", "assessments")
 _REFERENCES = ("expected_response", "expected_facts")
@@ -198,8 +197,8 @@ class _TraceReader:
         retrieved = _retrieved_by_span(row)
         judgments: list[Judgment] = []
         expected = {}
-        for key in (key for key in row.names if key.endswith(_VALUE)):
-            name = row.names[key][: -len(_VALUE)]
+        for key in (key for key in row.names if key.endswith(MLFLOW_VALUE)):
+            name = row.names[key][: -len(MLFLOW_VALUE)]
             namesakes = by_name.get(header_key(name), [])
             if name in _EXPECTATIONS or any(each.expectation is not None for each in namesakes):
                 expected[name] = row.text(key)
@@ -215,14 +214,14 @@ class _TraceReader:
                 continue
             parts = list(_parts(judged or [_Assessment()], retrieved))
             # The cell has only the last value under the name, whoever gave it.
-            column = None if by_person or len(parts) > 1 else key.removesuffix(_VALUE)
+            column = None if by_person or len(parts) > 1 else key.removesuffix(MLFLOW_VALUE)
             judgments += (_judgment(row, column, name, part, subject) for part in parts)
         details = (subject.input, as_text(expected))
         case = identity.text_id(request, self._context)
         return identity.CaseRow(identity.Clues(case, details, subject.output), judgments)
 
     def _subject(self, row: frames.FrameRow, request: object) -> Subject:
-        expected = (frames.structured(row.text(name + _VALUE)) for name in _REFERENCES)
+        expected = (frames.structured(row.text(name + MLFLOW_VALUE)) for name in _REFERENCES)
         metadata = self.fields.of(
             tags=_users_own(row.cells.get("tags")),
             metadata=_users_own(row.cells.get("trace_metadata")),
@@ -243,14 +242,6 @@ class _TraceReader:
             )
             self._context.warn("counted_once", message)
         return repeated
-
-
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the table has a request column and a scorer's `<name>/value`."""
-    if context.options.columns or context.options.run_columns:
-        return False
-    header = frames.header(source)
-    return "request" in header and any(key.endswith(_VALUE) for key in header)
 
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
@@ -318,7 +309,7 @@ def _judgment(
     if message:
         reading = Reading("error")
     elif column is not None:
-        reading = row.reading(column + _VALUE)
+        reading = row.reading(column + MLFLOW_VALUE)
     else:
         reading = reading_of(feedback.value)
     rubric = assessment.noted("guideline")

@@ -109,13 +109,6 @@ class _CaseResults(NamedTuple):
     task_failed: bool
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file has a report's `cases`. One that is cut short lacks the keys after them."""
-    keys = jsondata.top_keys(source)
-    whole = {"name", "failures"} <= keys or "report_evaluator_failures" in keys
-    return "cases" in keys and (whole or '"task_duration"' in source.head_text)
-
-
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read every result and evaluator failure. A failed task leaves its evaluators not assessed."""
     files = [list(_rows(source)) for source in sources]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
@@ -10,8 +9,9 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import cells, header_key
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, VERDICT_NAMES
+from evalarc_report.readers.files.columns import CASE_ID_NAMES
 from evalarc_report.readers.jsondata import as_list, as_text
+from evalarc_report.readers.signs import RAGAS_DATA
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import frames, identity
 from evalarc_report.readers.tools.fields import Fields
@@ -22,17 +22,8 @@ from evalarc_report.readers.tools.verdicts import failure_text
 _INPUT = ("user_input", "question")
 _OUTPUT = ("response", "answer")
 _REFERENCE = ("reference", "ground_truth")
-_DATA = frozenset({
-    *_INPUT, *_OUTPUT, *_REFERENCE, "retrieved_contexts", "contexts", "reference_contexts",
-    "retrieved_context_ids", "reference_context_ids", "multi_responses", "rubrics", "persona_name",
-    "query_style", "query_length", "reference_tool_calls", "reference_topics", "case_id",
-})  # fmt: skip
-_ONE_JUDGMENT_A_ROW = frozenset(
-    chain(VERDICT_NAMES, *VERDICT_NAMES.values(), ["evaluator"], EVALUATOR_NAMES)
-)
 _DESCRIPTIONS = ("persona_name", "query_style", "query_length")
 _ROLES = {"human": "user", "ai": "assistant"}
-_HUMAN_TURN = re.compile(r"""type\W{2,8}human\b""")
 _INDEX = re.compile(r"|unnamed:_?\d+|index|level_\d+|__?index_level_\d+__?")
 _BOOKKEEPING = frozenset({*CASE_ID_NAMES, "run", "run_id", "trial", "repetition", "threshold"})
 # Columns that people add to the frame: a person's ruling, and what the call cost.
@@ -45,23 +36,9 @@ _ERRORS = ("error", "error_message", "judge_error")
 _FAILURE_FLAGS = ("parse_error", "judge_failed")
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the table has Ragas's data columns, and is not a judgment table that kept them."""
-    if context.options.columns or context.options.run_columns:
-        return False
-    header = frames.header(source)
-    # A table of conversations may have no data column but `user_input`.
-    packed = source.is_binary_format
-    current = "user_input" in header and (
-        len(header & _DATA) > 1 or packed or _HUMAN_TURN.search(source.head_text) is not None
-    )
-    legacy = {"question", "contexts"} <= header
-    return (current or legacy) and header.isdisjoint(_ONE_JUDGMENT_A_ROW)
-
-
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read each metric cell of each row. An empty cell is a judge that failed."""
-    tables = frames.rows_by_file(sources, _DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
+    tables = frames.rows_by_file(sources, RAGAS_DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
     fields = Fields(context)
     files = [[_row(row, fields, context) for row in rows] for rows in tables]
     fields.offer()
@@ -149,7 +126,7 @@ def _row(row: frames.FrameRow, fields: Fields, context: Context) -> identity.Cas
     for key, column in row.names.items():
         if key in named or key in _DESCRIPTIONS:
             described[column] = row.text(key)
-        elif (key in _DATA and key not in _BOOKKEEPING) or _INDEX.fullmatch(key):
+        elif (key in RAGAS_DATA and key not in _BOOKKEEPING) or _INDEX.fullmatch(key):
             continue
         elif not (_is_judge_column(row, key) or _is_failure_column(row, key)):
             reading = Reading("unassessed")

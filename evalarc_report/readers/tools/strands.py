@@ -52,11 +52,6 @@ class _ParallelLists(Shape):
     detailed_results: list[list[_DetailedResult]] | None = None
 
 
-def recognizes(source: Source, context: Context) -> bool:
-    """Whether the file has a report's parallel lists."""
-    return {"overall_score", "scores", "cases"} <= jsondata.top_keys(source)
-
-
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read one judgment for each place in the lists."""
     fields = Fields(context)
