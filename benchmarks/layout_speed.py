@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 from evalarc_report.model.options import Options
-from evalarc_report.readers.context import Context
 from evalarc_report.readers.layout import deciding
 from evalarc_report.readers.source import Source
 
@@ -50,7 +49,7 @@ def main() -> None:
                 source, start = Source(path, name), time.thread_time()
                 assert source.encoding
                 checked = time.thread_time()
-                deciding.finish(deciding.start([source], Context(Options())), comparing=False)
+                deciding.finish(deciding.start([source], Options()), comparing=False)
                 decided = time.thread_time()
                 print(
                     f"| {name} | {rows:,} | {checked - start:.2f} s | {decided - checked:.2f} s |"

@@ -1,16 +1,19 @@
-"""Decide which columns of a rulings table hold a person's verdicts, and what each one is about."""
+"""Decide which columns of a rulings table hold a person's verdicts, and which names the case."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.ids import hidden_id, id_aliases
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key, verdict_of
 from evalarc_report.readers.context import JudgedInputs
 from evalarc_report.readers.files import header_key
 from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, FieldNames
+from evalarc_report.readers.files.spelled import ROW
 from evalarc_report.readers.layout import names, patterns
+from evalarc_report.readers.layout.patterns import Roles
 from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
 from evalarc_report.readers.layout.sample import FirstRows
 
@@ -31,13 +34,12 @@ LAYOUT = FieldNames(
         "trace_id": (), "span_id": (), "queue": (), "output_sha256": (), "provenance": (),
         **_OPTIONAL,
     },
-    required=(),
     option="--label-column",
     optional=frozenset(_OPTIONAL),
 )  # fmt: skip
 
-Verdicts: TypeAlias = dict[str, dict[str, str]]
-"""Each column of rulings, with the evaluator, agent or annotator that it stands for."""
+CaseIds: TypeAlias = tuple[str | None, list[str | None]]
+"""The column that gives the ids, if one does, and each row's id."""
 
 
 class RulingsSheet(NamedTuple):
@@ -54,16 +56,16 @@ class RulingsSheet(NamedTuple):
     """The columns that this very file gives as the judge's verdicts."""
     options: Options
 
-    def chosen(self) -> Verdicts:
+    def chosen(self) -> Roles:
         """Return the columns that `--label-column label=` names, outright or by a pattern."""
-        verdicts: Verdicts = {}
+        verdicts: Roles = {}
         given = [text for f, text in column_pairs(self.options.label_columns) if f == "label"]
+        plain = [name for name, each in self.profiles.items() if each.kind in VERDICT_KINDS]
         for text in given:
             name, roles = patterns.split_roles(text)
             if self.rows.has(text):
                 name, roles = text, {}
             elif patterns.is_pattern(name):
-                plain = [n for n, each in self.profiles.items() if each.kind in VERDICT_KINDS]
                 found = patterns.expand(name, plain)
                 if not found:
                     raise LAYOUT.missing(self.rows.blocks[-1], "label", quoted(name))
@@ -79,11 +81,10 @@ class RulingsSheet(NamedTuple):
             raise InputError(LAYOUT.option, f"a ruling has no {role}", fix)
         return verdicts
 
-    def found(self, by_name: bool = True) -> Verdicts:
+    def found(self, by_name: bool = True) -> Roles:
         """Return the column with a usual name, or else those that hold verdicts. Ask if unsure."""
         free = [name for name in self.profiles if name not in self.barred]
-        usual = [name for name in free if header_key(name) == "label"]
-        usual = usual or [name for name in free if header_key(name) in LAYOUT.names("label")]
+        usual = _usual("label", free)
         likely = [name for name in free if self._holds_verdicts(name)]
         if usual:
             others = [n for n in likely if n not in usual and not self._may_be_anothers(n)]
@@ -112,7 +113,7 @@ class RulingsSheet(NamedTuple):
             raise LAYOUT.missing(self.rows.blocks[-1], "label")
         raise self._question(own or likely or plain, as_people=len(own) > 1)
 
-    def _one_of(self, rivals: list[str]) -> Verdicts:
+    def _one_of(self, rivals: list[str]) -> Roles:
         """Take a person's column beside a copy of the judge's. Any other rivals are a question."""
         rivals.sort(key=lambda name: not _surely_a_persons(name))
         first, *others = rivals
@@ -130,8 +131,7 @@ class RulingsSheet(NamedTuple):
         return alike and (plainly or header_key(name) == "ground_truth")
 
     def _share_values(self, first: str, second: str) -> bool:
-        ours, theirs = (set(map(label_key, self.profiles[n].values)) for n in (first, second))
-        return not ours.isdisjoint(theirs)
+        return self.profiles[first].shares_a_value(self.profiles[second])
 
     def _is_a_copy(self, name: str) -> bool:
         """Whether the judgments have this column, with every one of its values on the same case."""
@@ -152,9 +152,8 @@ class RulingsSheet(NamedTuple):
         profile = self.profiles[name]
         if profile.is_list or profile.kind not in VERDICT_KINDS or profile.kind == "amount":
             return False
-        if profile.kind == "labels" and self.judged.labels.isdisjoint(
-            map(str.casefold, profile.values)
-        ):
+        labels = map(str.casefold, profile.values)
+        if profile.kind == "labels" and self.judged.labels.isdisjoint(labels):
             return False
         if self._roles(name) and not names.ends_with(name, names.MEASURE):
             return True
@@ -202,6 +201,12 @@ class RulingsSheet(NamedTuple):
         return InputError(self.rows.source.shown, found, question, choices)
 
 
+def _usual(field: str, columns: Collection[str]) -> list[str]:
+    """List the columns that have the field's own name, or else one of its usual ones."""
+    own = [name for name in columns if header_key(name) == field]
+    return own or [name for name in columns if header_key(name) in LAYOUT.names(field)]
+
+
 def _meaning(text: str) -> str | float:
     verdict = verdict_of(text)
     return label_key(text) if verdict is None else verdict
@@ -234,7 +239,7 @@ def _less(name: str, parts: Collection[str]) -> list[str]:
     return [word for word in names.words(name) if word not in taken]
 
 
-def _with_annotators(verdicts: Verdicts) -> Verdicts:
+def _with_annotators(verdicts: Roles) -> Roles:
     """Where several columns are about one thing, take the rest of each name for the annotator."""
     if len({tuple(roles.items()) for roles in verdicts.values()}) == len(verdicts):
         return verdicts
@@ -242,3 +247,85 @@ def _with_annotators(verdicts: Verdicts) -> Verdicts:
         name: roles | {"annotator": "_".join(_less(name, roles.values()))}
         for name, roles in verdicts.items()
     }
+
+
+def cases_of(
+    table: FirstRows, chosen: str | None, judged: JudgedInputs, options: Options
+) -> CaseIds:
+    """Find each row's case: in the named or usual column if it has one, else in the best match."""
+    usual = _usual("case_id", table.profiles)
+    if chosen is not None:
+        usual = [chosen] if chosen else []
+    theirs = [
+        name for each in judged.tables if each.layout for name in each.layout.names_of("case_id")
+    ]
+    # Row numbers belong to one file, and any other file's numbers would match them by chance.
+    by_row = any(ROW in name for name in theirs)
+    if len(usual) == 1 and (chosen or not by_row or header_key(usual[0]) == "case_id"):
+        own = table.texts(usual[0])
+        if id_aliases(judged.case_ids, set(filter(None, own))):
+            return usual[0], own
+    candidates: list[CaseIds] = []
+    columns = usual
+    if not chosen:
+        candidates = _made_from_text(table, options)
+        columns = [name for name in theirs if ROW not in name]
+        columns += [n for n, each in table.profiles.items() if each.kind != "flag" or n in usual]
+    for name in columns:
+        candidates.append((name, table.texts(name)))
+        candidates.append((name, table.texts(f"#short({name})")))
+    best = _best(candidates, judged) or _best(_by_judged_text(candidates, judged, options), judged)
+    if not best and usual:
+        return usual[0], table.texts(usual[0])
+    if not best:
+        raise LAYOUT.missing(table.blocks[-1], "case_id")
+    column, ids = best[0]
+    if chosen or column not in table.profiles:
+        return column, ids
+    numbered = all(map(str.isdecimal, table.profiles[column].values))
+    if len(best) == 1 and not (numbered and (by_row or not names.has(column, names.ID))):
+        return column, ids
+    rivals = [table.profiles[name] for name, _ in best if name in table.profiles]
+    choices = [
+        LAYOUT.choice("case_id", each.name, "is the case id", each.examples, options.omit_text)
+        for each in rivals
+    ]
+    found = f"the judged cases' ids are found in {listed(quoted(each.name) for each in rivals)}"
+    found += ", perhaps by chance"
+    if by_row:
+        found += ", since the judgments have no ids and go by their row numbers"
+    raise InputError(table.source.shown, found, "Which column names the case?", choices)
+
+
+def _made_from_text(table: FirstRows, options: Options) -> list[CaseIds]:
+    """Return the ids that `judge` would make for these rows, if they are a table of cases."""
+    from evalarc_report.readers.cases import ids_from_text
+
+    made: list[str | None] = [name for _, name in ids_from_text(table.source, options)]
+    return [(None, made)] if len(made) == len(table.files) else []
+
+
+def _by_judged_text(
+    candidates: list[CaseIds], judged: JudgedInputs, options: Options
+) -> list[CaseIds]:
+    """Replace each id that was made from text with that of the judged case which has that text."""
+    from evalarc_report.readers.cases import ids_from_text
+
+    known: dict[str | None, str] = {}
+    for source in judged.tables:
+        for found, name in ids_from_text(source, options):
+            known.setdefault(name, found.case.key.case_id)
+    return [(column, [known.get(name, name) for name in ids]) for column, ids in candidates]
+
+
+def _best(candidates: list[CaseIds], judged: JudgedInputs) -> list[CaseIds]:
+    """Return the candidates that match the most judged cases, less those that repeat another."""
+    most, known = 1, judged.case_ids
+    best: list[CaseIds] = []
+    for column, ids in candidates:
+        count = sum(name in known or hidden_id(name) in known for name in set(ids) if name)
+        if count > most:
+            most, best = count, []
+        if count == most and all(column != other and ids != same for other, same in best):
+            best.append((column, ids))
+    return best

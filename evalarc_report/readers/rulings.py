@@ -12,14 +12,16 @@ from evalarc_report.model.layout import PERSON, Layout, ReadColumn
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import OWNER, JudgeMarks, Ruling, Split
 from evalarc_report.model.verdict_labels import is_missing_value, label_key
-from evalarc_report.readers import files, ruled_cases
+from evalarc_report.readers import files
 from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.files.columns import VERDICT_HEADERS, headers_at
-from evalarc_report.readers.layout import JUDGMENT_FIELDS, VALUES, known_headers, names
+from evalarc_report.readers.layout import names
+from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
+from evalarc_report.readers.layout.patterns import Roles
 from evalarc_report.readers.layout.profile import Profile, profile_of
-from evalarc_report.readers.layout.sample import FirstRows
-from evalarc_report.readers.ruling_columns import LAYOUT, RulingsSheet, Verdicts
+from evalarc_report.readers.layout.sample import FirstRows, header_of, known_headers
+from evalarc_report.readers.ruling_columns import LAYOUT, RulingsSheet, cases_of
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import label_studio
 
@@ -41,7 +43,8 @@ class RulingsTable(NamedTuple):
     case_ids: Sequence[str | None]
     columns: Mapping[str, str]
     """The column of each field but the ruling."""
-    verdicts: Verdicts
+    verdicts: Roles
+    """Each column of rulings, with the evaluator, agent or annotator that it stands for."""
     is_laid_out_alike: bool
     """A table of judgments has the same columns."""
     is_copy: bool
@@ -73,37 +76,36 @@ def read(sources: Sequence[Source], judged: JudgedInputs, context: Context) -> l
 
 
 def _has_rows_of_people(layout: Layout | None) -> bool:
-    return any(PERSON in each.values() for each in layout.meanings.values()) if layout else False
+    return layout is not None and any(PERSON in each.values() for each in layout.meanings.values())
 
 
 def table_of(source: Source, judged: JudgedInputs, context: Context) -> RulingsTable:
     """Read a table of rulings and decide what its columns mean. Ask where that is in doubt."""
     options = context.options
-    headers = {each: _header(each, options) for each in judged.tables if not each.is_empty}
+    headers = {each: header_of(each, options) for each in judged.tables if not each.is_empty}
     twin = _twin(source, headers, options)
     same_file = twin is not None and source.is_same_file(twin)
     theirs = twin.layout if twin and twin.layout else Layout(columns=[])
-    known = LAYOUT.telling(options.last_label_columns)
-    blocks = files.read_blocks(
-        source, known_headers(options) if twin else known, context, theirs.rows
-    )
-    rows = FirstRows([label_studio.annotations(block, options) for block in blocks], None, True)
+    known = known_headers(options) if twin else LAYOUT.telling(options.last_label_columns)
+    blocks = files.read_blocks(source, known, context, theirs.rows)
+    rows = FirstRows([label_studio.annotations(block, options) for block in blocks])
     block, chosen = rows.blocks[-1], _choices(rows, options)
 
     columns = _named_columns(rows, chosen, theirs, headers.values(), options)
+    id_column: str | None
     if same_file and "case_id" not in chosen and theirs.columns:
         (id_column,) = theirs.names_of("case_id")
-        found: ruled_cases.CaseIds = id_column, rows.texts(id_column)
+        case_ids = rows.texts(id_column)
     else:
-        found = ruled_cases.find(rows, chosen.get("case_id"), judged, options)
-    if found[0]:
-        columns = {"case_id": found[0], **columns}
+        id_column, case_ids = cases_of(rows, chosen.get("case_id"), judged, options)
+    if id_column:
+        columns = {"case_id": id_column, **columns}
     free = {name: _profile(rows, name) for name in rows.profiles if name not in columns.values()}
     columns |= _columns_by_value(free, judged, {*columns, *chosen})
 
     barred = theirs.names_of(*VALUES) if same_file else []
     shared = frozenset().union(*headers.values())
-    sheet = RulingsSheet(rows, found[1], free, judged, shared, barred, options)
+    sheet = RulingsSheet(rows, case_ids, free, judged, shared, barred, options)
     verdicts = {each.name: each.roles for each in theirs.columns if each.field == "ruling"}
     if "label" in chosen:
         verdicts = sheet.chosen()
@@ -114,19 +116,18 @@ def table_of(source: Source, judged: JudgedInputs, context: Context) -> RulingsT
     if copied:
         _report_a_copy(source, copied[0], same_file, context)
     used = [*columns.items(), *(("label", name) for name in verdicts)]
+    header = list(map(header_key, block.header))
     for field, name in used:
-        namesakes = [
-            i for i, each in enumerate(block.header) if header_key(each) == header_key(name)
-        ]
+        namesakes = [index for index, key in enumerate(header) if key == header_key(name)]
         if len(namesakes) > 1 and field not in {*chosen, *LAYOUT.optional}:
             raise LAYOUT.ambiguous(block, field, namesakes)
     LAYOUT.mention(used, chosen, context)
-    is_alike = frozenset(map(header_key, block.header)) in headers.values()
-    return RulingsTable(rows, found[1], columns, verdicts, is_alike, bool(copied))
+    is_alike = frozenset(header) in headers.values()
+    return RulingsTable(rows, case_ids, columns, verdicts, is_alike, bool(copied))
 
 
 def _choices(rows: FirstRows, options: Options) -> dict[str, str]:
-    """`--label-column` is meant for the user's own files, which may come with one from the page."""
+    """Return the `--label-column`s that apply. A file that the page saved may lack them."""
     chosen, block = options.last_label_columns, rows.blocks[-1]
     lacking = [field for field, name in chosen.items() if name and not rows.has(name)]
     if _SAVED_BY_THE_PAGE.issubset(map(header_key, block.header)):
@@ -146,19 +147,16 @@ def _named_columns(
 ) -> dict[str, str]:
     """Find the fields that a flag, a usual name or the table's layout as judgments gives."""
     block = rows.blocks[-1]
-    taken = [
-        paths.find(block.header, name)
-        for name in (*chosen.values(), *theirs.names_of("explanation"))
-    ]
+    named = (*chosen.values(), *theirs.names_of("explanation"))
+    taken = [paths.find(block.header, name) for name in named]
     unasked = dict.fromkeys(("case_id", "label", *chosen), "")
     at = LAYOUT.match(block, unasked, [index for index in taken if index is not None])
     narrowing = ("evaluator", *Agents._fields)
     columns = {c.field: c.name for c in theirs.columns if c.field in narrowing and not c.roles}
     # A header such as `answer` is the output only if the judgments use it so.
     answer = options.last_columns.get("output", "answer")
-    if any(header_key(answer) in each and "output" not in each for each in headers) and rows.has(
-        answer
-    ):
+    is_their_output = any(header_key(answer) in each and "output" not in each for each in headers)
+    if is_their_output and rows.has(answer):
         columns["output"] = answer
     columns |= headers_at(block, at)
     # `final` may also head the agreed verdict, so it is a mark only beside a column of rulings.
@@ -194,10 +192,6 @@ def _columns_by_value(
     return found
 
 
-def _header(source: Source, options: Options) -> frozenset[str]:
-    return frozenset(files.peek_header(source, known_headers(options)))
-
-
 def _twin(
     source: Source, tables: Mapping[Source, frozenset[str]], options: Options
 ) -> Source | None:
@@ -208,7 +202,9 @@ def _twin(
     for table in sorted(tables, key=lambda each: not source.is_same_file(each)):
         if table.sha256 == source.sha256:
             return table
-    header = _header(source, options) if tables and not source.is_empty else None
+    if not tables or source.is_empty:
+        return None
+    header = header_of(source, options)
     alike = [table for table, theirs in tables.items() if header and theirs == header]
     rows = _hashed_rows(source, options) if alike else []
     for table in alike:
@@ -257,7 +253,9 @@ def _marks(table: RulingsTable, label: str) -> list[JudgeMarks]:
     keys, own = set(map(header_key, table.rows.profiles)), header_key(label)
     verdicts = VERDICT_HEADERS | {"judge_label", "judge_verdict", "judge_passed"}
     is_alike = table.is_laid_out_alike and own in VERDICT_HEADERS
-    beside = (verdicts & keys) - {own, "score" if own in VERDICT_HEADERS else own}
+    beside = (verdicts & keys) - {own}
+    if own in VERDICT_HEADERS:
+        beside -= {"score"}
     if beside and not (table.is_copy or is_alike):
         return [JudgeMarks(beside_verdict=True)] * len(table.case_ids)
 
@@ -351,7 +349,7 @@ def _sides(options: Options) -> dict[str, Side]:
 
 
 def _split(text: str | None) -> Split | None:
-    """Any set but the test set, such as `train`, may be looked at."""
+    """Return the set that a ruling is in. Any but the test set, such as `train`, is `dev`."""
     if text is None:
         return None
     return "test" if header_key(text) in _TEST_SET else "dev"

@@ -185,7 +185,9 @@ def test_rows_may_lie_inside_a_column(save):
     assert read(content, "games") == [
         {"id": n, "won": w} for n, w in [("a", 1), ("a", 0), ("b", 1)]
     ]
-    assert files.peek_header(source_of(content), KNOWN, "games") == ["id", "won"]
+    source = source_of(content)
+    source.read_with(Options(rows="games"))
+    assert files.peek_header(source, KNOWN) == ["id", "won"]
 
 
 HEADERS = {

@@ -20,13 +20,13 @@ __all__ = ["TableChunk", "header_key", "peek_header", "read_blocks", "rows_found
 T = TypeVar("T")
 
 
-def peek_header(source: Source, known: Collection[str], rows: str | None = None) -> list[str]:
-    """The column names as `header_key` spells them; empty if the file is no table.
+def peek_header(source: Source, known: Collection[str]) -> list[str]:
+    """Return the column names as `header_key` spells them; empty if the file is no table.
 
     `known` holds the names to expect, which tell the header from the title rows above it.
     """
     options = source.options or Options()
-    path = options.rows if rows is None else rows
+    path = options.rows
     if records.is_json(source):
         names = records.json_header(source, path)
     elif records.is_parquet(source):
@@ -51,7 +51,7 @@ def rows_found(source: Source, known: Collection[str]) -> str | None:
 def read_blocks(
     source: Source, known: Collection[str], context: Context, rows: str | None = None
 ) -> Iterator[TableChunk]:
-    """The rows, a few thousand at a time. A table with no rows is an error.
+    """Yield the rows, a few thousand at a time. A table with no rows is an error.
 
     `rows` stands in for `--rows`. Each path or `a+b` in the options that `known` expects becomes
     a column of that name.
@@ -88,7 +88,7 @@ def read_blocks(
 
 
 def _has_too_many_rows(source: Source, known: Collection[str]) -> bool:
-    """Counting keeps nothing in memory, and is done only if the file's start suggests as many."""
+    """Whether the file is past the limit. Rows are counted only if its start suggests as many."""
     most = limits.EXPECTED_JUDGMENTS
     if records.is_parquet(source):
         return records.parquet_rows(source) > most
@@ -105,7 +105,7 @@ def _has_too_many_rows(source: Source, known: Collection[str]) -> bool:
 
 
 def _has_more(rows: Iterable[T], most: int, filled: Callable[[T], object]) -> bool:
-    """Gives up where reading will stop anyway: at a damaged row, or in a run of empty ones."""
+    """Whether over `most` rows are filled before a damaged one, or a long run of empty ones."""
     stream = iter(rows)
     with suppress(csv.Error):
         while most >= 0 and (count := len(list(filter(filled, islice(stream, 2048))))):

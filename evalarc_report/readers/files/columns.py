@@ -13,6 +13,7 @@ CASE_ID_NAMES = (
     "id", "case", "caseid", "test_id", "test_case", "test_case_id", "sample", "sample_id",
     "item", "item_id", "example_id", "question_id", "task_id", "claim_id",
 )  # fmt: skip
+ID_HEADERS = frozenset({"case_id", *CASE_ID_NAMES})
 EVALUATOR_NAMES = (
     "metric", "metric_name", "criterion", "criteria", "scorer", "evaluator_id", "evaluator_name",
 )  # fmt: skip
@@ -29,7 +30,8 @@ class FieldNames(NamedTuple):
 
     fields: Mapping[str, Sequence[str]]
     """Each field, with the other headers that usually stand for it."""
-    required: Sequence[str]
+    required: Sequence[str] = ()
+    """The fields without which `locate` refuses a table."""
     option: str = "--column"
     optional: Collection[str] = ()
     """Fields for which two fitting columns are no error: the name listed first is taken."""

@@ -73,7 +73,7 @@ def _has_a_row_a_line(source: Source) -> bool:
 
 
 def _tab_separated(line: str) -> list[str]:
-    """Much TSV is not quoted at all, and then a quotation mark is just part of the text."""
+    """Split one line. Much TSV is not quoted, and then a quotation mark is part of the text."""
     if '"' in line:
         with suppress(csv.Error):
             return next(_reader([line], "\t", strict=True))
@@ -128,16 +128,16 @@ def blocks_of(
     header, start = header_in(top, known)
     batch, first = top[start:], first + start
     short: list[int] = []
-    filled, longest = first - 1, source.survey.longest_line if text else 0
+    filled, read = first - 1, 0.0
+    longest = source.survey.longest_line if text else 0
     at_once = min(_ROWS_AT_ONCE, limits.LINE_BYTES // (longest + 1) + 1)
     while True:
         numbers, kept = _tidied(batch, first, header, source, short)
         jsondata.refuse_empty_rows(source, filled, numbers[0] if kept else first + len(batch))
         if kept:
             filled = numbers[-1]
-            read = (
-                text.buffer.tell() / source.survey.size if isinstance(text, io.TextIOWrapper) else 0
-            )
+            if isinstance(text, io.TextIOWrapper):
+                read = text.buffer.tell() / source.survey.size
             columns = list(zip(*kept, strict=True))
             yield TableChunk(source, header, numbers, columns.__getitem__, decimal_comma, read, {})
         first += len(batch)

@@ -11,13 +11,12 @@ from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.files import paths, shapes
 from evalarc_report.readers.files.block import header_key
-from evalarc_report.readers.files.columns import VERDICT_NAMES
-from evalarc_report.readers.files.shapes import IDS, VERDICTS
+from evalarc_report.readers.files.columns import ID_HEADERS, VERDICT_HEADERS, VERDICT_NAMES
 from evalarc_report.readers.source import Source
 
 # What stands beside a table is mostly totals and settings, which must not pass for a row's own.
 _OF_EVERY_ROW = frozenset({"judge", "judge_model", "judge_version", "evaluator", "provenance"})
-_OF_NO_ROW = VERDICTS | {"status", "error", "explanation"}
+_OF_NO_ROW = VERDICT_HEADERS | {"status", "error", "explanation"}
 _ERRORS = frozenset({"error", "error_message", "exception"})
 # One row of a Ragas or MLflow table, or one case, has lists of objects that are no table.
 _OF_A_FRAME = frozenset({"user_input", "assessments"})
@@ -47,8 +46,8 @@ class _Names(NamedTuple):
         chosen = [*options.last_columns.items(), *options.last_label_columns.items()]
         chosen += [("score", name) for name in options.run_columns]
         return cls(
-            IDS.union(*(paths.roots(name) for field, name in chosen if field == "case_id")),
-            VERDICTS.union(*(paths.roots(name) for f, name in chosen if f in VERDICT_NAMES)),
+            ID_HEADERS.union(*(paths.roots(name) for field, name in chosen if field == "case_id")),
+            VERDICT_HEADERS.union(*(paths.roots(name) for f, name in chosen if f in VERDICT_NAMES)),
             frozenset().union(*map(paths.roots, [*(name for _, name in chosen), *options.by])),
         )
 
@@ -118,7 +117,7 @@ def _keys(record: Mapping[str, object]) -> set[str]:
 def _descend(value: object, steps: Sequence[str], above: _Above, names: _Names) -> Iterator[object]:
     if not steps:
         shared = above.fields
-        ids = [name for name in shared if header_key(name) in IDS]
+        ids = [name for name in shared if header_key(name) in ID_HEADERS]
         for row in _leaf_rows(value, above.by_key, names):
             if isinstance(row, dict):
                 hidden = (name for name in ids if row.get(name, shared[name]) != shared[name])
@@ -159,7 +158,7 @@ def _through_keys(
     has_objects = any(isinstance(item, dict) for item in value.values())
     if above.is_item and not above.keys and names.make_a_row(plain) and not (tables or has_objects):
         return  # A row of rulings, which `--rows` was not meant for.
-    beside = {k: item for k, item in plain.items() if header_key(k) in IDS | _OF_EVERY_ROW}
+    beside = {k: item for k, item in plain.items() if header_key(k) in ID_HEADERS | _OF_EVERY_ROW}
     if tables or (has_objects and above.is_item and not above.by_key):
         beside = {key: item for key, item in plain.items() if item is not None}
     parts = tables if tables and len(steps) == 1 else value
@@ -196,7 +195,7 @@ def _holds_cases(value: object, names: _Names) -> bool:
         return False
     lists = [item for item in first.values() if _is_table(item) and len(item) > len(value)]
     cases = (_keys(keys) for item in lists for _, keys in _lists(item, ()))
-    return not names.any_in(value) and any(keys & (IDS - {"id"} | _JUDGED) for keys in cases)
+    return not names.any_in(value) and any(keys & (ID_HEADERS - {"id"} | _JUDGED) for keys in cases)
 
 
 def _handed_down(beside: dict[str, object], names: _Names, is_item: bool) -> dict[str, object]:
@@ -312,7 +311,7 @@ def _lists(
             yield from _lists(item, (*path, key))
     elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         keys: dict[str, object] = {key: None for item in value[:50] for key in item}
-        if "role" not in keys or _keys(keys) & VERDICTS:
+        if "role" not in keys or _keys(keys) & VERDICT_HEADERS:
             yield path, keys
 
 

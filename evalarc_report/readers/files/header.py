@@ -6,7 +6,7 @@ from itertools import accumulate, zip_longest
 from evalarc_report.model.verdict_labels import verdict_of
 from evalarc_report.readers.files.block import header_key
 from evalarc_report.readers.files.cells import is_number
-from evalarc_report.readers.files.shapes import IDS
+from evalarc_report.readers.files.columns import ID_HEADERS
 
 TITLE_ROWS = 30
 
@@ -40,7 +40,8 @@ def _header_index(top: Sequence[list[str]], known: Collection[str]) -> int:
     if names and not (_are_names(top[shaped]) and _headed_marks(top[shaped:])):
         fullest = max(names, key=filled.__getitem__)
         unnamed = len(top[fullest]) == len(top[shaped]) and not top[fullest][0].strip()
-        shaped = fullest if unnamed or not _are_names(top[shaped]) else shaped
+        if unnamed or not _are_names(top[shaped]):
+            shaped = fullest
     if not scores[named]:
         return shaped
     if not _are_names(top[shaped]):
@@ -56,7 +57,7 @@ def _header_index(top: Sequence[list[str]], known: Collection[str]) -> int:
             for r in others
             for a, b in zip(top[named], r, strict=False)
         )
-        has_id = not IDS.isdisjoint(map(header_key, top[named]))
+        has_id = not ID_HEADERS.isdisjoint(map(header_key, top[named]))
         return shaped if recurs and not has_id and any(map(_is_mark, top[named])) else named
     # Settings above a table are as wide as it only if it is narrow, or set apart by an empty row.
     is_apart = filled[named] <= 2 or not filled[named - 1]

@@ -128,7 +128,9 @@ def value_at(value: object, steps: Sequence[str], at: int = 0) -> object:
         elif not isinstance(value, list):
             return None
         elif _INTEGER.fullmatch(step):
-            value, at = value[int(step)] if -len(value) <= int(step) < len(value) else None, at + 1
+            if not -len(value) <= int(step) < len(value):
+                return None
+            value, at = value[int(step)], at + 1
         else:
             items = [value_at(item, steps, at) for item in value]
             return items if any(item is not None for item in items) else None

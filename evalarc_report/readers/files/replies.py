@@ -32,14 +32,18 @@ _NEARLY_ALL = 0.8
 def in_brackets(reply: str) -> str | None:
     """Return the last mark in double brackets: `8` for `[[8]]` or `[[8/10]]`, or `A>B`."""
     marks = _BRACKETED.findall(reply)
-    return "".join(marks[-1]).strip() or None if marks else None
+    if not marks:
+        return None
+    return "".join(marks[-1]).strip() or None
 
 
 def after_label(reply: str) -> str | None:
     """Return the last labelled mark: `7` for `**Rating:** 7/10`, `PASS` for `Verdict: PASS`."""
     marks = list(_LABELLED.finditer(reply, max(len(reply) - _TAIL, 0)))
     marks = marks or list(_LABELLED.finditer(reply))
-    return marks[-1]["number"] or marks[-1]["words"] if marks else None
+    if not marks:
+        return None
+    return marks[-1]["number"] or marks[-1]["words"]
 
 
 STEPS = {"#brackets": in_brackets, "#score": after_label}

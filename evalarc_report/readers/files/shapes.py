@@ -9,11 +9,9 @@ from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.verdict_labels import verdict_of
 from evalarc_report.readers.files import cells, replies
 from evalarc_report.readers.files.block import cell_text, header_key
-from evalarc_report.readers.files.columns import CASE_ID_NAMES, VERDICT_NAMES
+from evalarc_report.readers.files.columns import ID_HEADERS, VERDICT_HEADERS
 from evalarc_report.readers.source import Source
 
-IDS = frozenset({"case_id", *CASE_ID_NAMES})
-VERDICTS = frozenset(VERDICT_NAMES).union(*VERDICT_NAMES.values())
 SAMPLE = 100
 _ABOUT_THE_ROWS = re.compile(r"summar|config|setting|stat(s|istics)\b|aggregat|metadata|usage")
 _SERIAL = re.compile(r"[0-9a-f-]{8,}|[0-9]+|.* .* .*")
@@ -49,10 +47,16 @@ def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -
     for row in rows[:SAMPLE]:
         for name, text in _cells(row, "", _DEPTH):
             columns.setdefault(name, []).append(text)
-    claim = count * max((_marks(columns[name]) for name in columns.keys() - IDS), default=0.05)
-    if keyed or columns.keys() & IDS or any(_is_prose(texts[0]) for texts in columns.values()):
+    claim = count * max(
+        (_marks(columns[name]) for name in columns.keys() - ID_HEADERS), default=0.05
+    )
+    if (
+        keyed
+        or columns.keys() & ID_HEADERS
+        or any(_is_prose(texts[0]) for texts in columns.values())
+    ):
         claim *= 2
-    if columns.keys() & VERDICTS - {"value"}:
+    if columns.keys() & VERDICT_HEADERS - {"value"}:
         claim *= 2
     if _ABOUT_THE_ROWS.search(path.casefold()):
         claim /= 20
@@ -70,7 +74,7 @@ def _cells(value: object, name: str, depth: int) -> Iterator[tuple[str, str]]:
 
 
 def _marks(texts: Sequence[str]) -> float:
-    """1 for short numbers, flags or labels; less for long numbers, which may be means."""
+    """Return 1 for short numbers, flags or labels; less for long numbers, which may be means."""
     if 2 * sum(map(cells.is_number, texts[:SAMPLE])) > len(texts[:SAMPLE]):
         return 1 if min(map(len, texts)) <= 4 else 0.5
     repeated = max(map(len, texts)) <= 24 and 2 * len(set(texts)) <= len(texts)
@@ -83,7 +87,7 @@ def _is_prose(value: object) -> bool:
 
 def _is_case(record: dict[str, Any], ids: Collection[str]) -> bool:
     """Whether an object has a verdict, a text or one of these ids of its own."""
-    named = not VERDICTS.union(ids).isdisjoint(map(header_key, record))
+    named = not VERDICT_HEADERS.union(ids).isdisjoint(map(header_key, record))
     return named or any(map(_is_prose, record.values()))
 
 
@@ -96,12 +100,14 @@ def strays(value: dict[str, Any]) -> dict[str, Any]:
         mostly_ids = len(numbered) > 0.75 * len(value) and are_ids(numbered)
         others = value.keys() - numbered if mostly_ids else set()
     rows = [item for item in value.items() if isinstance(item[1], dict | list)] if others else []
-    usual = {name for _, row in _most_alike(rows[:SAMPLE]) for name in _fields(row)} if rows else ()
+    if not rows:
+        return {}
+    usual = {name for _, row in _most_alike(rows[:SAMPLE]) for name in _fields(row)}
     found = {}
-    for key in sorted(others) if usual else ():
+    for key in sorted(others):
         own = _fields(value[key])
         # A failed judgment may share no field either, and must still be counted.
-        if own and own.isdisjoint(usual) and "error" not in f"{key}{own}".casefold():
+        if usual and own and own.isdisjoint(usual) and "error" not in f"{key}{own}".casefold():
             found[key] = value[key]
     return found
 
@@ -120,7 +126,9 @@ def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> lis
         found = weighed(_named(steps), rows, scale * sum(map(len, lists)))
         if not isinstance(rows[0], dict):
             return [found._replace(claim=found.claim / 5)]
-        inner = [] if _is_case(rows[0], IDS) else candidates(rows, steps, found.rows / len(rows))
+        inner = (
+            [] if _is_case(rows[0], ID_HEADERS) else candidates(rows, steps, found.rows / len(rows))
+        )
         return [place for place in inner if place.claim > place.rows > found.rows**2] or [found]
     if not objects or len(steps) > _DEPTH:
         return []
@@ -167,14 +175,8 @@ def _under_any_key(
     # A case may hold a few runs or criteria, and an agent holds more cases than there are agents.
     inner = [place for place in inner if not _is_case(parts[0], ()) or place.rows > count**2]
     if keyed and not any(place.rows > count and place.claim > count / 2 for place in inner):
-        return [
-            weighed(
-                _named(steps, "key" if IDS & set(map(header_key, parts[0])) else "id"),
-                parts,
-                count,
-                are_ids(keys),
-            )
-        ]
+        name = "id" if ID_HEADERS.isdisjoint(map(header_key, parts[0])) else "key"
+        return [weighed(_named(steps, name), parts, count, are_ids(keys))]
     return inner
 
 

@@ -12,6 +12,7 @@ from evalarc_report.readers import archive
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import delimited, paths, shapes
 from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
+from evalarc_report.readers.files.columns import ID_HEADERS
 from evalarc_report.readers.files.header import TITLE_ROWS, header_in, known_cells
 from evalarc_report.readers.source import Source
 
@@ -46,13 +47,10 @@ def sheets(source: Source, known: Collection[str], path: str | None) -> Sheets:
 def require_sheet(source: Source, path: str) -> None:
     """Refuse a `--rows` that names none of several sheets."""
     with _opened(source) as book:
-        if (
-            len(titles := book.sheetnames) > 1
-            and path not in titles
-            and paths.wildcard(path) is None
-        ):
-            fix = f"Correct --rows; the sheets are {listed(map(quoted, titles), 20)}."
-            raise source.error("", f"there is no sheet {quoted(path)}", fix)
+        titles = book.sheetnames
+    if len(titles) > 1 and path not in titles and paths.wildcard(path) is None:
+        fix = f"Correct --rows; the sheets are {listed(map(quoted, titles), 20)}."
+        raise source.error("", f"there is no sheet {quoted(path)}", fix)
 
 
 def blocks(
@@ -95,7 +93,7 @@ def _opened(source: Source) -> Iterator["Workbook"]:
 
 
 def _sheets(book: "Workbook", source: Source, known: Collection[str], path: str | None) -> Sheets:
-    """Known names go first: an id and one more. Otherwise the most rows with marks win."""
+    """Choose the sheets with an id and one more known name, or else the most rows with marks."""
     sizes = {sheet.title: sheet.max_row or 0 for sheet in book.worksheets}
     headers, places = {}, {}
     for title, size in sizes.items():
@@ -111,7 +109,7 @@ def _sheets(book: "Workbook", source: Source, known: Collection[str], path: str 
     score = {keys: known_cells(keys, known) for keys in same}
     first = [keys for keys in same if score[keys] == max(score.values())]
     by_name = len(first) == 1 and score[first[0]] > 1
-    by_name = by_name and any(key in shapes.IDS or key.endswith("_id") for key in first[0])
+    by_name = by_name and any(key in ID_HEADERS or key.endswith("_id") for key in first[0])
     if path in sizes:
         titles = [path]
     else:
@@ -124,8 +122,10 @@ def _sheets(book: "Workbook", source: Source, known: Collection[str], path: str 
             )
             for group in groups
         ]
-        if len(sizes) == 1 or paths.wildcard(path or "") is None:
-            path = shapes.best(joined, source).path if len(sizes) > 1 else None
+        if len(sizes) == 1:
+            path = None
+        elif paths.wildcard(path or "") is None:
+            path = shapes.best(joined, source).path
         titles = groups[joined.index(max(joined, key=lambda place: place.claim))]
     left = [title for title in sizes if places[title].rows and title not in titles and not by_name]
     return Sheets(titles, headers[titles[0]], path, left)

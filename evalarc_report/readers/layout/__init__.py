@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalarc_report.errors import Choice, InputError
+from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.judgment import Batch, Columnar
 from evalarc_report.model.layout import Layout
@@ -13,23 +13,14 @@ from evalarc_report.readers.files import TableChunk, header_key, paths
 from evalarc_report.readers.files.columns import column_names
 from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import deciding
-from evalarc_report.readers.layout.deciding import known_headers
+from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, NAMING_FIELDS, VALUES
 from evalarc_report.readers.layout.lists import joined_records
 from evalarc_report.readers.layout.reading import TableReader, note_text_ids
-from evalarc_report.readers.layout.sample import FirstRows
+from evalarc_report.readers.layout.sample import FirstRows, header_of, known_headers
 from evalarc_report.readers.source import Source
 
-__all__ = [
-    "JUDGMENT_FIELDS",
-    "VALUES",
-    "has_verdicts",
-    "is_rulings",
-    "known_headers",
-    "note_text_ids",
-    "read",
-    "recognizes",
-]
+__all__ = ["JUDGMENT_FIELDS", "known_headers", "note_text_ids"]
 
 _NAMES = JUDGMENT_FIELDS.known({})
 _MAY_BE_LEFT_OUT = _NAMES - {n for f in ("case_id", *VALUES) for n in JUDGMENT_FIELDS.names(f)}
@@ -38,7 +29,7 @@ _MAY_BE_LEFT_OUT = _NAMES - {n for f in ("case_id", *VALUES) for n in JUDGMENT_F
 def recognizes(source: Source, context: Context) -> bool:
     """Whether flags, documented names or a tool's layout give the case and the verdict."""
     options = context.options
-    header = set(files.peek_header(source, known_headers(options)))
+    header = header_of(source, options)
 
     def has(field: str) -> bool:
         given = [text for name, text in column_pairs(options.columns) if name == field]
@@ -57,10 +48,9 @@ def is_rulings(source: Source, context: Context, labels: Sequence[Source] = ()) 
 
     Those are an annotator or a queue, or the very columns of one of `labels`.
     """
-    known = known_headers(context.options)
-    header = set(files.peek_header(source, known))
+    header = header_of(source, context.options)
     has_marks = not header.isdisjoint(("annotator", "queue"))
-    is_alike = any(header == set(files.peek_header(each, known)) for each in labels)
+    is_alike = any(header == header_of(each, context.options) for each in labels)
     of_judges = (*JUDGMENT_FIELDS.names("judge"), *JUDGMENT_FIELDS.names("run_id"))
     return (has_marks or is_alike) and header.isdisjoint(of_judges)
 
@@ -68,10 +58,10 @@ def is_rulings(source: Source, context: Context, labels: Sequence[Source] = ()) 
 def has_verdicts(source: Source, context: Context) -> bool:
     """Whether the file is a table in which some column holds verdicts, whatever its names."""
     try:
-        begun = deciding.start([source], context)
+        draft = deciding.start([source], context.options)
     except InputError as error:
         return bool(error.choices)
-    return bool(begun.draft.verdicts or begun.found)
+    return bool(draft.verdicts or draft.found)
 
 
 def read(sources: Sequence[Source], context: Context) -> Columnar:
@@ -79,22 +69,22 @@ def read(sources: Sequence[Source], context: Context) -> Columnar:
     groups: dict[frozenset[str], list[Source]] = {}
     for source in sources:
         if source.layout is None:
-            header = files.peek_header(source, known_headers(context.options))
-            groups.setdefault(frozenset(header) - _MAY_BE_LEFT_OUT, []).append(source)
-    starts: dict[Source, deciding.Start] = {}
+            header = header_of(source, context.options) - _MAY_BE_LEFT_OUT
+            groups.setdefault(header, []).append(source)
+    drafts: dict[Source, Draft] = {}
     for group in groups.values():
-        begun = deciding.start(group, context, among_others=len(groups) > 1)
-        layout = deciding.finish(begun, context.comparing)
+        draft = deciding.start(group, context.options, among_others=len(groups) > 1)
+        layout = deciding.finish(draft, context.comparing)
         for source in group:
-            source.layout, starts[source] = layout, begun
-    by_file = (_batches(source, starts.get(source), context) for source in sources)
+            source.layout, drafts[source] = layout, draft
+    by_file = (_batches(source, drafts.get(source), context) for source in sources)
     return Columnar(joined_records(by_file, context))
 
 
-def _batches(source: Source, begun: deciding.Start | None, context: Context) -> Iterator[Batch]:
+def _batches(source: Source, draft: Draft | None, context: Context) -> Iterator[Batch]:
     assert source.layout is not None
     reader = TableReader(source.layout, context)
-    watched = _Watched(begun) if begun and not begun.draft.sample.is_whole else None
+    watched = _Watched(draft) if draft and not draft.sample.is_whole else None
     known = known_headers(context.options)
     for number, block in enumerate(files.read_blocks(source, known, context, source.layout.rows)):
         context.progress(f"Reading {source.name}", int(block.read * 1000), 1000)
@@ -114,13 +104,13 @@ def _batches(source: Source, begun: deciding.Start | None, context: Context) -> 
 class _Watched:
     """What the start of a long file cannot show: a column that begins, or begins to vary, later."""
 
-    def __init__(self, begun: deciding.Start) -> None:
-        self._begun = begun
-        self._sample = begun.draft.sample
+    def __init__(self, draft: Draft) -> None:
+        self._tool = draft.tool
+        self._sample = draft.sample
         self._seen = {name for block in self._sample.blocks for name in block.header}
         self._constant = {}
-        if begun.draft.is_open("run_id"):
-            for profile in begun.draft.unread("labels", "flag", "rating"):
+        if draft.is_open("run_id"):
+            for profile in draft.unread("labels", "flag", "rating"):
                 if len(profile.values) == 1 and profile.name in self._seen:
                     self._constant[profile.name] = set(self._sample.texts(profile.name))
 
@@ -139,13 +129,12 @@ class _Watched:
     def decide_again(self, layout: Layout, block: TableChunk, context: Context) -> Layout:
         """Add what these rows show. If that changes what the earlier rows meant, ask."""
         self._sample = FirstRows([*self._sample.blocks, block], layout.rows, is_whole=False)
-        begun = deciding.start_from(self._sample, context.options, self._begun.tool, True)
-        added = [
-            c for c in deciding.finish(begun, context.comparing).columns if c not in layout.columns
-        ]
+        draft = deciding.start_from(self._sample, context.options, self._tool, True)
+        columns = deciding.finish(draft, context.comparing).columns
+        added = [each for each in columns if each not in layout.columns]
         if naming := [each for each in added if each.field in ("case_id", *NAMING_FIELDS)]:
-            flags = tuple(word for each in naming for word in ("--column", each.typed))
-            choices = [Choice(f"read it with {listed(each.typed for each in naming)}", flags)]
+            typed = [each.typed for each in naming]
+            choices = [choice(f"read it with {listed(typed)}", *typed)]
             found = f"from here on, {quoted(naming[0].name)} tells the rows of a case apart"
             where = block.error(0, found, "").where
             raise InputError(where, found, "The first rows did not show that. Confirm:", choices)

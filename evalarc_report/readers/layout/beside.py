@@ -1,19 +1,14 @@
 """Find what is beside the verdicts: a person's rulings, and the judge's reasons and confidence."""
 
 import shlex
-from collections.abc import Iterable
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import quoted
-from evalarc_report.model.verdict_labels import label_key
 from evalarc_report.readers.files import header_key
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.claims import are_on_one_scale, take_with_meanings
 from evalarc_report.readers.layout.draft import Draft
-from evalarc_report.readers.layout.profile import (
-    VERDICT_KINDS,
-    Profile,
-)
+from evalarc_report.readers.layout.profile import VERDICT_KINDS
 from evalarc_report.readers.layout.verdicts import explanations, is_possible
 
 
@@ -28,9 +23,7 @@ def take_rulings(draft: Draft) -> None:
             continue
         if names.has(profile.name, names.OUTPUT | names.EXPLANATION - names.VERDICT):
             continue
-        judged = [draft.profile(each.name) for each in draft.verdicts]
-        fits = any(are_on_one_scale(profile, each) for each in judged)
-        if not fits or (profile.kind == "labels" and not _shares_labels(profile, judged)):
+        if not any(are_on_one_scale(profile, each) for each in draft.verdict_profiles):
             continue
         numbers = {word for word in names.words(profile.name) if word.isdecimal()}
         roles = draft.roles_beside(profile, names.RATER | numbers) or {}
@@ -54,8 +47,8 @@ def take_rulings(draft: Draft) -> None:
 
 
 def _mention_possible_rulings(draft: Draft) -> None:
-    """A column under someone's own name shows only by having the judge's very labels."""
-    labels = draft.profile(draft.verdicts[0].name).values.keys()
+    """Name the unread columns that have the judge's very labels, as one headed `alice` may."""
+    labels = draft.verdict_profiles[0].values.keys()
     for profile in draft.unread("labels", "flag", "pair"):
         # Any column may hold true and false, or 0 and 1.
         is_telling = not profile.are_numbers and "true" not in map(str.casefold, labels)
@@ -67,11 +60,6 @@ def _mention_possible_rulings(draft: Draft) -> None:
                 shlex.quote(f"ruling={profile.name}"),
             )
             draft.warn("columns_unused", message)
-
-
-def _shares_labels(profile: Profile, judged: Iterable[Profile]) -> bool:
-    theirs = {label_key(text) for each in judged for text in each.values}
-    return not theirs.isdisjoint(map(label_key, profile.values))
 
 
 def take_confidence(draft: Draft) -> None:
@@ -86,8 +74,8 @@ def take_confidence(draft: Draft) -> None:
             continue
         parent = "".join(f"{step}." for step in profile.steps[:-1])
         beside = [each.roles for each in draft.verdicts if each.name.startswith(parent)]
-        taken = [each.roles for each in draft.columns if each.field == "confidence"]
-        if beside and beside.count(beside[0]) == len(beside) and beside[0] not in taken:
+        is_one_verdict = beside and beside.count(beside[0]) == len(beside)
+        if is_one_verdict and not draft.has_column("confidence", beside[0]):
             draft.take("confidence", profile.name, beside[0])
 
 
@@ -106,11 +94,10 @@ def take_explanations(draft: Draft) -> None:
         return
     for profile in texts:
         roles = draft.roles_beside(profile)
-        taken = [each.roles for each in draft.columns if each.field == "explanation"]
-        if roles is not None and roles not in taken and not names.names_a_person(profile.name):
+        is_the_judges = not names.names_a_person(profile.name)
+        if roles is not None and is_the_judges and not draft.has_column("explanation", roles):
             draft.take("explanation", profile.name, roles)
     for verdict in draft.verdicts:
         reply, mark, _ = verdict.name.rpartition(".#")
-        taken = [each.roles for each in draft.columns if each.field == "explanation"]
-        if mark and verdict.roles not in taken:
+        if mark and not draft.has_column("explanation", verdict.roles):
             draft.take("explanation", reply, verdict.roles)

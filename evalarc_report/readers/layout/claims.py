@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from evalarc_report.errors import Choice, InputError, advise
+from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.layout import NOT_ASKED
 from evalarc_report.model.options import gates_asked
-from evalarc_report.model.verdict_labels import label_key, pair_label
+from evalarc_report.model.verdict_labels import pair_label
 from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.layout import headers, names
 from evalarc_report.readers.layout.documented import follows
@@ -42,12 +42,9 @@ def take(draft: Draft, found: Sequence[Profile]) -> None:
         if profile.name in roles:
             take_with_meanings(draft, field_of(profile), profile, roles[profile.name])
     for main, profile in extras:
-        is_new = not any(
-            c.field == "passed" and c.roles == roles.get(main.name) for c in draft.columns
-        )
         texts = set(draft.sample.texts(profile.name))
-        is_its_flag = profile.kind == "flag" != main.kind and all(map(_is_flag, texts))
-        if is_its_flag and main.name in roles and is_new:
+        is_its_flag = profile.kind == "flag" and main.kind != "flag" and all(map(_is_flag, texts))
+        if is_its_flag and main.name in roles and not draft.has_column("passed", roles[main.name]):
             draft.take("passed", profile.name, roles[main.name])
     _ask_about_empty_cells(draft)
 
@@ -60,10 +57,10 @@ def _ask_about_empty_cells(draft: Draft) -> None:
     fields = sorted({each.field for each in columns})
     if len(sparse) < 2 or any("" in draft.meanings.get(field, {}) for field in fields):
         return
-    meanings = {NOT_ASKED: "that criterion does not apply to the case", "": "the judge failed"}
+    not_asked = [f"{field}:={NOT_ASKED}" for field in fields]
     choices = [
-        Choice(words, tuple(word for f in fields for word in ("--value-means", f"{f}:={meaning}")))
-        for meaning, words in meanings.items()
+        choice("that criterion does not apply to the case", means=not_asked),
+        choice("the judge failed", means=[f"{field}:=" for field in fields]),
     ]
     shown = listed((quoted(each.name) for each in columns), 4)
     found = f"most rows have a verdict in only some of the columns {shown}"
@@ -178,7 +175,7 @@ def take_with_meanings(draft: Draft, field: str, profile: Profile, roles: dict[s
 
 
 def _less_the_plain_rival(draft: Draft, found: Sequence[Profile]) -> Sequence[Profile]:
-    """Beside `judge_label`, a column called `label` is a person's. `success` is about the call."""
+    """Leave out what is not the judge's: `label` beside `judge_label`, and the call's `success`."""
     others = [each for each in found if header_key(each.name) != "success"]
     found = others or found
     # Beside a judge, a prediction is the agent's, and the label is the answer that it should give.
@@ -215,13 +212,12 @@ def _is_the_judges(profile: Profile) -> bool:
 
 def settle_rival(draft: Draft) -> None:
     """Where documented names gave the verdict, see whether another column has as good a claim."""
-    taken = [draft.profile(each.name) for each in draft.verdicts]
+    taken = draft.verdict_profiles
     if any(names.has(each.name, names.JUDGE) for each in taken):
         return
     plain = taken[0]
     key = header_key(plain.name)
-    rivals = sorted(draft.unread(*VERDICT_KINDS), key=_is_a_prediction)
-    for rival in rivals:
+    for rival in sorted(draft.unread(*VERDICT_KINDS), key=_is_a_prediction):
         if not is_possible(rival) or names.names_a_person(rival.name) or is_computed(rival):
             continue
         has_a_claim = _is_the_judges(rival) and (is_likely(rival) or are_on_one_scale(plain, rival))
@@ -251,9 +247,8 @@ def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
             meaning = f"{quoted(judges.name)}, and {quoted(plain.name)} holds a person's labels"
             choices.insert(0, choice(meaning, own, f"ruling={plain.name}"))
         choices.append(choice(draft.shown(plain.name), other))
-        raise draft.question(
-            found, "A gate must not rest on a guess. Which is the judge's?", choices
-        )
+        question = "A gate must not rest on a guess. Which is the judge's?"
+        raise draft.question(found, question, choices)
     message = f"{quoted(judges.name)} was read as the judge's verdict"
     if are_rulings and draft.is_open("ruling"):
         take_with_meanings(draft, "ruling", plain, {})
@@ -265,18 +260,14 @@ def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
 def are_on_one_scale(first: Profile, second: Profile) -> bool:
     """Whether a person's column could be held against a judge's."""
     kinds = {first.kind, second.kind}
-    if kinds <= {"flag", *NUMBERS} or kinds == {"pair"}:
-        return True
-    return not {*map(label_key, first.values)}.isdisjoint(map(label_key, second.values))
+    return kinds <= {"flag", *NUMBERS} or kinds == {"pair"} or first.shares_a_value(second)
 
 
 def none_found(draft: Draft) -> InputError:
     """Make the error for a table in which no column looks like a verdict. It asks, if it can."""
     possible = [each for each in draft.unread(*VERDICT_KINDS) if each.may_be_verdicts]
     possible.sort(key=lambda each: (not is_possible(each), len(each.values) < 2))
-    choices: list[Choice] = [
-        choice(draft.shown(each.name), f"{field_of(each)}={each.name}") for each in possible
-    ]
+    choices = [choice(draft.shown(each.name), f"{field_of(each)}={each.name}") for each in possible]
     if not choices:
         fix = advise("Name it with `--column score=HEADER`, or lead `--rows` to the judgments.")
         return draft.lacking("score, label or passed", fix)

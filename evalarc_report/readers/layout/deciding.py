@@ -1,16 +1,13 @@
 """Decide the layout of some tables: from the flags, then a tool's layout, names, and values."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.readers import files, jsondata
-from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import header_key, paths, records
-from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import (
     beside,
     claims,
@@ -24,10 +21,10 @@ from evalarc_report.readers.layout import (
     tools,
     verdicts,
 )
-from evalarc_report.readers.layout.draft import Draft, take_flags
-from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
-from evalarc_report.readers.layout.profile import Profile, profiles_in
-from evalarc_report.readers.layout.sample import FirstRows, sample_of
+from evalarc_report.readers.layout.draft import Draft, take_flags, take_tool
+from evalarc_report.readers.layout.fields import VALUES
+from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile, profiles_in
+from evalarc_report.readers.layout.sample import FirstRows, header_of, known_headers, sample_of
 from evalarc_report.readers.source import Source
 
 _MOST_VALUES_TO_SLICE_BY = 30
@@ -35,45 +32,24 @@ _MOST_VALUES_TO_SLICE_BY = 30
 _BOOKKEEPING = frozenset({"configured_model", "model_source", "index", "unnamed:_0"})
 
 
-class Start(NamedTuple):
-    """A draft whose verdicts have been looked for, and nothing else decided by guessing."""
-
-    draft: Draft
-    found: list[Profile]
-    """The verdicts that were found by their values, and are not taken yet."""
-    tool: tools.ToolLayout | None
-
-
-def known_headers(options: Options) -> frozenset[str]:
-    """Return the headers that show a row to be a judgment table's header."""
-    named = [text for _, text in column_pairs(options.columns)]
-    named = [part for text in named for part in parts_of(patterns.split_roles(text)[0])]
-    roots = map(paths.roots, (*named, *options.run_columns, *options.by))
-    return JUDGMENT_FIELDS.telling({}).union(*roots)
-
-
-def start(sources: Sequence[Source], context: Context, among_others: bool = False) -> Start:
-    """Find the rows of these tables, and look for their verdicts."""
-    options, known = context.options, known_headers(context.options)
+def start(sources: Sequence[Source], options: Options, among_others: bool = False) -> Draft:
+    """Find the rows of these tables, and look for their verdicts. Nothing else is guessed yet."""
     for tool in tools_of(sources[0], options):
-        sample = sample_of(sources, known, tool.rows or _rows(sources[0], options), context)
-        begun = start_from(sample, options, tool, among_others)
-        if begun.draft.verdicts or begun.found:
-            return begun
-    sample = sample_of(sources, known, _rows(sources[0], options), context)
-    begun = start_from(sample, options, None, among_others)
-    if begun.draft.verdicts or options.rows is not None:
-        return begun
-    for profile in begun.draft.unread("objects"):
+        sample = sample_of(sources, tool.rows or _rows(sources[0], options), options)
+        draft = start_from(sample, options, tool, among_others)
+        if draft.verdicts or draft.found:
+            return draft
+    sample = sample_of(sources, _rows(sources[0], options), options)
+    draft = start_from(sample, options, None, among_others)
+    if draft.verdicts or options.rows is not None:
+        return draft
+    for profile in draft.unread("objects"):
         inside = _inside(sample, profile)
-        if _holds_judgments(profile, inside, is_the_only_hope=not begun.found):
+        if _holds_judgments(profile, inside, is_the_only_hope=not draft.found):
             path = ".".join(filter(None, [sample.rows, profile.name]))
-            own = {each.name.partition(".")[2] for each in inside}
-            outer = sample.profiles.keys() - own
-            return start_from(
-                sample_of(sources, known, path, context), options, None, among_others, outer
-            )
-    return begun
+            outer = sample.profiles.keys() - {each.name.partition(".")[2] for each in inside}
+            return start_from(sample_of(sources, path, options), options, None, among_others, outer)
+    return draft
 
 
 def start_from(
@@ -81,10 +57,10 @@ def start_from(
     options: Options,
     tool: tools.ToolLayout | None,
     among_others: bool,
-    outer: Sequence[str] | set[str] = (),
-) -> Start:
+    outer: Collection[str] = (),
+) -> Draft:
     """Look for the verdicts in these rows. `outer` has the columns of the objects around them."""
-    draft = Draft(sample, options)
+    draft = Draft(sample, options, tool)
     take_flags(draft)
     if sample.rows is not None:
         for role in ("case_id", *patterns.ROLES):
@@ -98,11 +74,11 @@ def start_from(
             draft.take("case_id", "group")
             draft.settled.add("case_id")
     if tool is not None:
-        tools.take_layout(draft, tool)
+        take_tool(draft, tool)
     documented.take_columns(draft, among_others)
-    if draft.verdicts:
-        return Start(draft, [], tool)
-    return Start(draft, verdicts.find(draft, outer), tool)
+    if not draft.verdicts:
+        draft.found = verdicts.find(draft, outer)
+    return draft
 
 
 def tools_of(source: Source, options: Options) -> list[tools.ToolLayout]:
@@ -110,17 +86,18 @@ def tools_of(source: Source, options: Options) -> list[tools.ToolLayout]:
     if options.run_columns or options.rows or any(map(options.columns.get, ("case_id", *VALUES))):
         return []
     source.read_with(options)
-    keys = set(files.peek_header(source, known_headers(options)))
+    keys = set(header_of(source, options))
     if records.is_json(source):
         keys.update(map(header_key, jsondata.top_keys(source)))
     return tools.tools_with(keys)
 
 
 def _rows(source: Source, options: Options) -> str | None:
+    """Return the path to the rows: as a pattern or `--rows` gives it, or else as it is found."""
     for _, text in column_pairs(options.columns):
         name, _ = patterns.split_roles(text)
-        if "{case_id}" in paths.steps_of(name):
-            return patterns.split_rows(name)[0]
+        if path := patterns.split_rows(name)[0]:
+            return path
     source.read_with(options)
     records.require_rows(source)
     return options.rows or files.rows_found(source, known_headers(options))
@@ -130,11 +107,11 @@ def _inside(sample: FirstRows, profile: Profile) -> list[Profile]:
     """Profile the objects in a column of lists."""
     lists = map(paths.opened, sample.cells(profile.name)[:50])
     items = [item for each in lists if isinstance(each, list) for item in each]
-    return profiles_in(("item",), items)[1:]
+    return list(profiles_in(("item",), items))[1:]
 
 
 def _holds_judgments(outer: Profile, inside: Sequence[Profile], is_the_only_hope: bool) -> bool:
-    """A list of retrieved passages has scores too, but no reasons and no such name."""
+    """Whether a list of objects holds judgments. Retrieved passages have scores, but no reasons."""
     if not any(map(verdicts.is_likely, inside)):
         return False
     is_explained = any(names.has(each.name, names.EXPLANATION) for each in inside)
@@ -143,15 +120,14 @@ def _holds_judgments(outer: Profile, inside: Sequence[Profile], is_the_only_hope
     return is_the_only_hope or is_explained or is_named
 
 
-def finish(begun: Start, comparing: bool) -> Layout:
+def finish(draft: Draft, comparing: bool) -> Layout:
     """Decide the rest. Where the table could be meant in several ways, raise the question."""
-    draft = begun.draft
-    if begun.found:
-        claims.take(draft, begun.found)
-    elif not draft.verdicts and not draft.is_open("error") and not _could_be_asked(draft):
-        # Every judgment so far has failed, and so has an error and no verdict.
-        return _layout(draft, begun.tool)
+    if draft.found:
+        claims.take(draft, draft.found)
     elif not draft.verdicts:
+        if draft.name_of("case_id") and draft.name_of("error") and all(draft.texts("error")):
+            # Every judgment so far has failed, and so has an error and no verdict.
+            return _layout(draft)
         raise claims.none_found(draft)
     elif draft.settled.isdisjoint(VALUES):
         claims.settle_rival(draft)
@@ -168,32 +144,24 @@ def finish(begun: Start, comparing: bool) -> Layout:
     rows.take_case(draft)
     marks.take_marks(draft)
     repeats.tell_rows_apart(draft, comparing)
-    return _layout(draft, begun.tool)
+    return _layout(draft)
 
 
-def _could_be_asked(draft: Draft) -> bool:
-    return draft.name_of("case_id") is None or not all(draft.texts("error"))
-
-
-def _layout(draft: Draft, tool: tools.ToolLayout | None) -> Layout:
+def _layout(draft: Draft) -> Layout:
     draft.drop("reply")
     slices = []
-    for profile in draft.unread("labels", "flag", "pair", "rating", "points", "share", "amount"):
+    for profile in draft.unread(*VERDICT_KINDS):
         is_few = 1 < len(profile.values) <= _MOST_VALUES_TO_SLICE_BY
         recurs = 2 * len(profile.values) <= len(draft.sample.files)
-        if (
-            is_few
-            and recurs
-            and not profile.is_list
-            and header_key(profile.name) not in _BOOKKEEPING
-        ):
+        describes_cases = not profile.is_list and header_key(profile.name) not in _BOOKKEEPING
+        if is_few and recurs and describes_cases:
             slices.append(profile.name)
     beside.take_confidence(draft)
     return Layout(
         rows=draft.sample.rows,
         columns=draft.columns,
         meanings=draft.meanings,
-        tool=tool.title if tool else None,
+        tool=draft.tool.title if draft.tool else None,
         slices=slices,
         warnings=draft.warnings,
     )
@@ -201,7 +169,7 @@ def _layout(draft: Draft, tool: tools.ToolLayout | None) -> Layout:
 
 def _mention_weak_verdict(draft: Draft) -> None:
     """Warn where a documented name gave the verdict, and the real one may lie unread."""
-    taken = [draft.profile(each.name) for each in draft.verdicts]
+    taken = draft.verdict_profiles
     for profile in draft.unread("objects"):
         if _holds_judgments(profile, _inside(draft.sample, profile), is_the_only_hope=False):
             message = advise(
@@ -209,28 +177,21 @@ def _mention_weak_verdict(draft: Draft) -> None:
                 "judgments, lead `--rows` to them.", quoted(profile.name),
             )  # fmt: skip
             draft.warn("columns_unused", message)
-    constant = [
-        each.name for each in taken if len(set(draft.sample.texts(each.name)) - {None}) == 1
-    ]
-    others = [
-        each.name for each in draft.unread() if verdicts.is_possible(each) and len(each.values) > 1
-    ]
+    is_constant = all(len(set(draft.sample.texts(each.name)) - {None}) == 1 for each in taken)
+    others = [p.name for p in draft.unread() if verdicts.is_possible(p) and len(p.values) > 1]
     options = draft.options
-    has_rule = options.pass_at_least is not None or options.pass_at_most is not None
-    if len(constant) == len(taken) and others and len(draft.sample.files) > 3:
+    has_bar = options.pass_at_least is not None or options.pass_at_most is not None
+    is_success = len(taken) > 1 and header_key(taken[-1].name) == "success"
+    if is_constant and others and len(draft.sample.files) > 3:
         message = advise(
             "The column {} has the same value on every row. Of the columns that were not read, "
             "these vary: {}. If one holds the verdict, name it with `--column score=HEADER`.",
-            quoted(constant[0]), listed(map(quoted, others)),
+            quoted(taken[0].name), listed(map(quoted, others)),
         )  # fmt: skip
         draft.warn("score_constant", message)
-    elif (
-        len(taken) > 1
-        and header_key(taken[-1].name) == "success"
-        and not (has_rule or options.pass_labels)
-    ):
-        rows = set(zip(draft.texts("passed"), draft.sample.texts(taken[0].name), strict=True))
-        failing = {text for flag, text in rows if flag and marks.MARKS["parse_ok"](flag)}
+    elif is_success and not (has_bar or options.pass_labels):
+        pairs = set(zip(draft.texts("passed"), draft.sample.texts(taken[0].name), strict=True))
+        failing = {text for flag, text in pairs if flag and marks.MARKS["parse_ok"](flag)}
         if failing <= {None, "0", "0.0", "-1"} and len(taken[0].values.keys() - failing) > 1:
             message = advise(
                 "The column 'success' gives the verdict, and is true wherever {} has a real "

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.judgment import Agents
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.readers.files import cells, header_key, replies
@@ -21,7 +22,6 @@ from evalarc_report.readers.layout.fields import (
 )
 from evalarc_report.readers.layout.profile import NUMBERS, Profile
 
-_AGENT_FIELDS = ("agent", "agent_a", "agent_b")
 _NEVER_GUESSED = ("ruling", "annotator", "reply", "failure_text", "confidence")
 _USUAL_PROBES = ("swap", "pad", "format", "inject", "control")
 # They answer the rubric's question, such as "is it toxic?", so either may be the pass.
@@ -36,9 +36,8 @@ def take_columns(draft: Draft, among_others: bool) -> None:
     name then counts only if the values fit it, and the verdicts are left to be found by value.
     """
     is_named = bool(draft.verdicts)
-    prose = [
-        each for each in _fitting(draft, "label", usual_only=True) if _is_reasoning(draft, each)
-    ]
+    usual_labels = _with_keys(draft, JUDGMENT_FIELDS.fields["label"])
+    prose = [each for each in usual_labels if _is_reasoning(draft, each)]
     verdicts = {field: _verdict_columns(draft, field, prose) for field in VALUES}
     has_id = draft.name_of("case_id") or _fitting(draft, "case_id")
     draft.is_documented = bool(has_id and (is_named or any(verdicts.values())))
@@ -63,15 +62,15 @@ def take_columns(draft: Draft, among_others: bool) -> None:
     _settle_contradictions(draft)
 
 
-def _fitting(draft: Draft, field: str, usual_only: bool = False) -> list[Profile]:
+def _fitting(draft: Draft, field: str) -> list[Profile]:
     """List the unread headers that have the field's own name, or else one of its usual ones."""
-    headers = [each for each in draft.unread() if len(each.steps) == 1]
-    keys = [header_key(each.name) for each in headers]
-    own = [each for each, key in zip(headers, keys, strict=True) if key == field]
-    usual = [headers[keys.index(name)] for name in JUDGMENT_FIELDS.fields[field] if name in keys]
-    if usual_only:
-        return usual
-    return own or usual
+    return _with_keys(draft, [field]) or _with_keys(draft, JUDGMENT_FIELDS.fields[field])
+
+
+def _with_keys(draft: Draft, keys: Sequence[str]) -> list[Profile]:
+    """List the unread headers that have one of these keys, in the order of the keys."""
+    by_key = {header_key(each.name): each for each in draft.unread()}
+    return [by_key[key] for key in keys if key in by_key]
 
 
 def _verdict_columns(draft: Draft, field: str, prose: Sequence[Profile]) -> list[Profile]:
@@ -99,7 +98,7 @@ def _suits(draft: Draft, field: str, profile: Profile) -> bool:
     """Whether the values are of a kind that the field can hold."""
     if field == "judge" and not draft.is_documented and profile.kind not in ("labels", "names"):
         return False  # It holds the judge's verdict, and not its name.
-    if field in _AGENT_FIELDS or (field in NAMING_FIELDS and not draft.is_documented):
+    if field in Agents._fields or (field in NAMING_FIELDS and not draft.is_documented):
         is_filled = all(draft.sample.texts(profile.name)) or field in JUDGE_FIELDS
         return is_filled and profile.kind not in ("prose", "object", "objects", "empty")
     if draft.is_documented or field == "case_id":
@@ -132,11 +131,8 @@ def _one_to_one(first: Sequence[str | None], second: Sequence[str | None]) -> bo
 def _refuse_namesakes(draft: Draft) -> None:
     """Refuse two headers that differ only in case or spacing, where one of them was guessed."""
     header = draft.sample.blocks[0].header
-    keys = list(map(header_key, header))
     for column in draft.columns:
-        same = [
-            name for name, key in zip(header, keys, strict=True) if key == header_key(column.name)
-        ]
+        same = [name for name in header if header_key(name) == header_key(column.name)]
         is_guessed = column.field not in (*draft.settled, *JUDGMENT_FIELDS.optional)
         if len(same) > 1 and is_guessed:
             found = f"the columns {listed(map(quoted, same))} could each be {column.field}"
@@ -145,7 +141,7 @@ def _refuse_namesakes(draft: Draft) -> None:
 
 
 def _prefer_the_models_output(draft: Draft) -> None:
-    """Beside `model_output`, a column called `answer` may be the reference."""
+    """Take `model_output` for the output, or ask: an `answer` beside it may be the reference."""
     taken = draft.name_of("output")
     if taken is not None and header_key(taken) == "output":
         return
@@ -224,8 +220,9 @@ def _is_one_rule(rows: set[tuple[str, bool]]) -> bool:
 
 
 def _settle_contradictions(draft: Draft) -> None:
-    """A guessed column that contradicts a named one is dropped; of two guessed ones, ask."""
+    """Drop a guessed column that contradicts a named one. If both were guessed, ask."""
     score, label, passed = map(draft.name_of, VALUES)
+    has_threshold = draft.name_of("threshold") is not None
     only_label_is_named = draft.settled & {"score", "label"} == {"label"}
     if only_label_is_named and score and label and _hides(*map(draft.profile, (score, label))):
         draft.drop("score")
@@ -238,24 +235,20 @@ def _settle_contradictions(draft: Draft) -> None:
         is_renamed = header_key(first) != main or header_key(second) != other
         if main in draft.settled:
             # With a threshold, a column called passed is the tool's own word on that score.
-            is_its_own = (
-                main == "score" and header_key(second) == other and draft.name_of("threshold")
-            )
+            is_its_own = has_threshold and main == "score" and header_key(second) == other
             never_fails = is_success and len(set(flags)) == 1 < len(draft.profile(first).values)
             if not is_its_own and (never_fails or not follows(draft, first, flags)):
                 _drop_for(draft, other, first)
         elif other == "passed" and is_renamed and not _has_rule(draft.options, main):
             is_plain = is_success or draft.profile(first).kind == "flag"
             if is_plain and not follows(draft, first, flags):
-                raise draft.question(
+                found = (
                     f"the columns {quoted(first)} and {quoted(second)} could each be the verdict, "
-                    "and they contradict each other",
-                    "Which is the judge's?",
-                    [
-                        choice(draft.shown(name), f"{field}={name}")
-                        for field, name in ((main, first), (other, second))
-                    ],
+                    "and they contradict each other"
                 )
+                choices = [choice(draft.shown(first), f"{main}={first}")]
+                choices += [choice(draft.shown(second), f"{other}={second}")]
+                raise draft.question(found, "Which is the judge's?", choices)
     if "label" in draft.settled and "threshold" not in draft.settled and label and not passed:
         reached = list(map(_reaches, draft.texts("score"), draft.texts("threshold")))
         if not follows(draft, label, reached):

@@ -1,4 +1,4 @@
-"""A layout while it is being decided, starting from what the flags say."""
+"""A layout while it is being decided, starting from what the flags and a tool's layout say."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -8,25 +8,29 @@ from evalarc_report.model.base import Notice
 from evalarc_report.model.layout import PERSON, SKIP, ReadColumn
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key
-from evalarc_report.readers.files import header_key, paths
+from evalarc_report.readers.files import header_key
 from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profile_of
 from evalarc_report.readers.layout.sample import FirstRows
+from evalarc_report.readers.layout.tools import ToolLayout
 
 
 class Draft:
     """The columns that have been given a field so far. Each step of deciding adds to it."""
 
-    def __init__(self, sample: FirstRows, options: Options) -> None:
+    def __init__(self, sample: FirstRows, options: Options, tool: ToolLayout | None) -> None:
         self.sample = sample
         self.options = options
+        self.tool = tool
         self.columns: list[ReadColumn] = []
         self.meanings: dict[str, dict[str, str]] = {}
         self.warnings: list[Notice] = []
         self.settled: set[str] = set()
         """The fields that a flag or a tool's layout names, or says to ignore."""
+        self.found: list[Profile] = []
+        """The verdicts that were found by their values, and are not taken yet."""
         self.is_documented = False
         """Flags or documented names give both the case and the verdict."""
 
@@ -50,6 +54,10 @@ class Draft:
         """Return the first column that is read as this field."""
         return next((column.name for column in self.columns if column.field == field), None)
 
+    def has_column(self, field: str, roles: Mapping[str, str]) -> bool:
+        """Whether a column with just these roles is read as this field."""
+        return any(each.field == field and each.roles == roles for each in self.columns)
+
     def is_open(self, *fields: str) -> bool:
         """Whether none of these fields has a column or a role yet, or is to be ignored."""
         taken = {key for column in self.columns for key in (column.field, *column.roles)}
@@ -67,6 +75,11 @@ class Draft:
     def verdicts(self) -> list[ReadColumn]:
         """The columns that hold the judge's scores, labels or pass flags."""
         return [column for column in self.columns if column.field in VALUES]
+
+    @property
+    def verdict_profiles(self) -> list[Profile]:
+        """The profile of each of `verdicts`."""
+        return [self.profile(column.name) for column in self.verdicts]
 
     def unread(self, *kinds: str) -> list[Profile]:
         """List the columns that have no field yet: those of these kinds, or else all."""
@@ -118,9 +131,11 @@ class Draft:
         return self.sample.source.error("", found, fix)
 
 
-def choice(meaning: str, *columns: str) -> Choice:
-    """Make an answer that amounts to these `--column` values."""
-    return Choice(meaning, tuple(word for column in columns for word in ("--column", column)))
+def choice(meaning: str, *columns: str, means: Iterable[str] = ()) -> Choice:
+    """Make an answer that amounts to these values of `--column` and of `--value-means`."""
+    flags = [word for column in columns for word in ("--column", column)]
+    flags += [word for text in means for word in ("--value-means", text)]
+    return Choice(meaning, tuple(flags))
 
 
 def take_flags(draft: Draft) -> None:
@@ -147,10 +162,27 @@ def take_flags(draft: Draft) -> None:
             draft.columns = [c for c in draft.columns if c.field != field or c.roles not in roles]
         draft.columns += found
     _name_the_evaluators(draft)
-    take_meanings(draft, reversed(options.value_meanings))
+    _take_meanings(draft, reversed(options.value_meanings))
 
 
-def take_meanings(draft: Draft, texts: Iterable[str]) -> None:
+def take_tool(draft: Draft, tool: ToolLayout) -> None:
+    """Take the tool's columns for the fields that no flag has settled."""
+    users = set(draft.settled)
+    for line in tool.columns.strip().splitlines():
+        field, _, text = line.strip().partition("=")
+        found = columns_named(draft.sample, field, text)
+        if tool.twin and field in VALUES:
+            found = [each for each in found if each.name + tool.twin in draft.sample.profiles]
+        if field in users or (text and not found):
+            continue
+        draft.settled.add(field)
+        for column in found:
+            if not draft.has_column(field, column.roles):
+                draft.columns.append(column)
+    _take_meanings(draft, tool.meanings.split())
+
+
+def _take_meanings(draft: Draft, texts: Iterable[str]) -> None:
     """Take meanings written as `COLUMN:VALUE=MEANING`."""
     for text in texts:
         name, _, rest = text.partition(":")
@@ -168,10 +200,9 @@ def columns_named(sample: FirstRows, field: str, text: str) -> list[ReadColumn]:
     if sample.has(text):
         return [ReadColumn(field=field, name=text)]
     name, roles = patterns.split_roles(text)
-    if "{case_id}" in paths.steps_of(name):
-        rows, name = patterns.split_rows(name)
-        if rows != sample.rows:
-            return []
+    rows, name = patterns.split_rows(name)
+    if rows not in (None, sample.rows):
+        return []
     if sample.has(name):
         return [ReadColumn(field=field, name=name, roles=roles)]
     if not patterns.is_pattern(name):
@@ -191,9 +222,9 @@ def _require(draft: Draft, field: str, name: str) -> None:
 
 def _name_the_evaluators(draft: Draft) -> None:
     """Make an evaluator of each column, where several are given for the same verdict."""
-    keys = [(each.field, sorted(each.roles.items())) for each in draft.columns]
-    several = [key[1] for key in keys if key[0] in VALUES and keys.count(key) > 1]
+    keys = [(each.field, each.roles) for each in draft.verdicts]
+    shared = [roles for field, roles in keys if keys.count((field, roles)) > 1]
     for index, column in enumerate(draft.columns):
-        if column.field in VALUES and keys[index][1] in several:
+        if column.field in VALUES and column.roles in shared:
             roles = {"evaluator": column.name} | column.roles
             draft.columns[index] = column.model_copy(update={"roles": roles})

@@ -1,6 +1,6 @@
 """The columns of the judgment table, and the other names they go by."""
 
-from evalarc_report.model.judgment import TEXT_FIELDS, Measures
+from evalarc_report.model.judgment import TEXT_FIELDS, Agents, Measures
 from evalarc_report.readers.files.columns import (
     CASE_ID_NAMES,
     EVALUATOR_NAMES,
@@ -73,12 +73,14 @@ _FIELDS = {
 OPTIONAL |= {
     name: () for name in (*TEXT_FIELDS, *Measures._fields) if name not in _FIELDS | OPTIONAL
 }
-JUDGMENT_FIELDS = FieldNames(
-    {**_FIELDS, **OPTIONAL}, required=("case_id",), optional=frozenset(OPTIONAL)
-)
+JUDGMENT_FIELDS = FieldNames({**_FIELDS, **OPTIONAL}, optional=frozenset(OPTIONAL))
 VALUES = ("score", "label", "passed")
 JUDGE_FIELDS = ("judge", "judge_model", "judge_version")
-NAMING_FIELDS = ("evaluator", *JUDGE_FIELDS, "run_id", "agent", "agent_a", "agent_b")
+NAMING_FIELDS = ("evaluator", *JUDGE_FIELDS, "run_id", *Agents._fields)
+TARGET_FIELDS = (
+    "case_id", "evaluator", *JUDGE_FIELDS, *Agents._fields, "trace_id", "span_id", "probe", "side",
+)  # fmt: skip
+"""Rows that are alike in these are one judge's verdicts on the same thing."""
 MARK_FIELDS = ("judge_failed", "parse_error", "parse_ok", "judge_status", "call_status", "status")
 OF_ONE_CALL = ("explanation", "confidence", *Measures._fields)
 """What one call to the judge gave or cost, which must not count again for another call."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeAlias
 
 from evalarc_report.errors import Choice, InputError
@@ -11,11 +11,10 @@ from evalarc_report.model.layout import ReadColumn
 from evalarc_report.model.verdict_labels import OTHER_SIDE
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft, choice, columns_named
-from evalarc_report.readers.layout.profile import Profile, side_of
+from evalarc_report.readers.layout.patterns import Roles
+from evalarc_report.readers.layout.profile import TEXT_KINDS, Profile, side_of
 
 Parts: TypeAlias = tuple[str, ...]
-Roles: TypeAlias = dict[str, dict[str, str]]
-"""By column, what each role is for it."""
 
 MEANINGS = {
     "agent": "different agents, prompts or versions wrote the answers",
@@ -50,14 +49,18 @@ def roles_of(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
         pairs = zip(draft.sample.texts(first.name), draft.sample.texts(name), strict=True)
         probe = swap_kind(name, list(pairs))
         if probe is None:
-            others = [f"label={first.name}"]
-            choices = [
-                choice(m, *others, f"label={name} as probe={p}") for p, m in SWAP_MEANINGS.items()
-            ]
             found = f"{quoted(name)} seems to hold the verdict after the two answers changed places"
-            raise draft.question(found, "What do its A and B mean?", choices)
+            raise draft.question(found, "What do its A and B mean?", _as_a_swap(first.name, name))
         roles[name] = {**roles[first.name], "probe": probe}
     return roles
+
+
+def _as_a_swap(first: str, second: str) -> list[Choice]:
+    """Offer each way of reading the second column as the first one's pair in the other order."""
+    return [
+        choice(meaning, f"label={first}", f"label={second} as probe={probe}")
+        for probe, meaning in SWAP_MEANINGS.items()
+    ]
 
 
 def swap_kind(name: str, pairs: Collection[tuple[str | None, str | None]]) -> str | None:
@@ -81,12 +84,9 @@ def _swaps(verdicts: Sequence[Profile]) -> dict[str, Profile]:
     turned = [each for each in pairs if names.has(each.name, names.SWAPPED)]
     found: dict[str, Profile] = {}
     for swap in sorted(turned, key=lambda each: names.has(each.name, ("after", "final"))):
-        firsts = [
-            p for p in pairs if p not in turned and _less_the_order(p) == _less_the_order(swap)
-        ]
-        firsts.sort(
-            key=lambda each: (names.has(each.name, ("final",)), not names.subject(each.name))
-        )
+        about = _less_the_order(swap)
+        firsts = [p for p in pairs if p not in turned and _less_the_order(p) == about]
+        firsts.sort(key=lambda p: (names.has(p.name, ("final",)), not names.subject(p.name)))
         if firsts and firsts[0] not in found.values():
             found[swap.name] = firsts[0]
     return found
@@ -99,14 +99,11 @@ def _less_the_order(profile: Profile) -> frozenset[str]:
 
 def _roles(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
     if len(verdicts) == 1:
-        name = _evaluator_names(verdicts)[0]
+        name = _evaluator_names(verdicts)[verdicts[0].name]
         is_plain = not names.subject(name) or "#" in name or draft.name_of("evaluator")
         return {verdicts[0].name: {} if is_plain else {"evaluator": name}}
-    parts = dict(
-        zip((each.name for each in verdicts), _trimmed(map(_parts, verdicts)), strict=True)
-    )
-    split = _as_a_product(parts)
-    if split:
+    parts = _trimmed({each.name: _parts(each) for each in verdicts})
+    if split := _as_a_product(parts):
         heads = _joined({name: head for name, (head, _) in split.items()})
         tails = _joined({name: tail for name, (_, tail) in split.items()})
         first, second = (_role_of(draft, values, verdicts) for values in (heads, tails))
@@ -129,9 +126,9 @@ def _roles(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
     are_games = len(stems) == 1 and [each.kind for each in verdicts] == ["pair", "pair"]
     if role is None and (are_games or _is_unclear(values.values())):
         raise _question(draft, verdicts, values, {})
-    if role in (None, "evaluator") or not all(values.values()):
-        role, values = "evaluator", dict(zip(parts, _evaluator_names(verdicts), strict=True))
-    return {name: {role or "evaluator": value} for name, value in values.items()}
+    if role is None or role == "evaluator" or not all(values.values()):
+        role, values = "evaluator", _evaluator_names(verdicts)
+    return {name: {role: value} for name, value in values.items()}
 
 
 def _parts(profile: Profile) -> Parts:
@@ -140,27 +137,27 @@ def _parts(profile: Profile) -> Parts:
     return tuple(piece for piece in dict.fromkeys(pieces) if names.subject(piece))
 
 
-def _trimmed(every: Iterable[Parts]) -> list[Parts]:
+def _trimmed(parts: Mapping[str, Parts]) -> dict[str, Parts]:
     """Drop the parts with which all the names start or end."""
-    trimmed = list(every)
-    while all(len(parts) > 1 and parts[0] == trimmed[0][0] for parts in trimmed):
-        trimmed = [parts[1:] for parts in trimmed]
-    while all(len(parts) > 1 and parts[-1] == trimmed[0][-1] for parts in trimmed):
-        trimmed = [parts[:-1] for parts in trimmed]
-    return trimmed
+    trimmed = list(parts.values())
+    while all(len(own) > 1 and own[0] == trimmed[0][0] for own in trimmed):
+        trimmed = [own[1:] for own in trimmed]
+    while all(len(own) > 1 and own[-1] == trimmed[0][-1] for own in trimmed):
+        trimmed = [own[:-1] for own in trimmed]
+    return dict(zip(parts, trimmed, strict=True))
 
 
-def _joined(parts: Mapping[str, Parts]) -> dict[str, str]:
-    return dict(zip(parts, map("_".join, _trimmed(list(parts.values()))), strict=True))
+def _joined(parts: Mapping[str, Parts], between: str = "_") -> dict[str, str]:
+    return {name: between.join(own) for name, own in _trimmed(parts).items()}
 
 
-def _evaluator_names(verdicts: Sequence[Profile]) -> list[str]:
+def _evaluator_names(verdicts: Sequence[Profile]) -> dict[str, str]:
     """Name each column after its header, or after the steps of its path that tell it apart."""
-    steps = [tuple(s for s in each.steps if names.subject(s)) or each.steps for each in verdicts]
-    short = [".".join(each) for each in _trimmed(steps)]
-    if len(set(short)) == len(short):
+    steps = {each.name: tuple(filter(names.subject, each.steps)) or each.steps for each in verdicts}
+    short = _joined(steps, ".")
+    if len(set(short.values())) == len(short):
         return short
-    return [each.name for each in verdicts]
+    return {name: name for name in steps}
 
 
 def _as_a_product(parts: Mapping[str, Parts]) -> dict[str, tuple[Parts, Parts]]:
@@ -191,9 +188,7 @@ def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile
         return "agent"
     if role is not None or not _is_unclear(distinct):
         return role
-    if all(value.isdecimal() for value in distinct) and all(
-        names.has(n, names.RUN) for n in values
-    ):
+    if all(value.isdecimal() and names.has(name, names.RUN) for name, value in values.items()):
         return "run_id"
     if all(names.has(name, ("judge", "grader")) for name in values):
         return "judge"
@@ -229,7 +224,7 @@ def _is_an_output(profile: Profile) -> bool:
 
 
 def _is_unclear(values: Collection[str]) -> bool:
-    """Models may have answered or judged, and numbers may count anything."""
+    """Whether these are numbers or models, which may as well have answered as judged."""
     if all(value.isdecimal() for value in values):
         return True
     return 2 * sum(map(names.names_a_model, values)) >= len(values)
@@ -250,11 +245,9 @@ def _question(
         return [ReadColumn(field=field, name=name, roles=own).typed for name, own in wanted.items()]
 
     roles = [role for role in MEANINGS if not (others and role == "evaluator")]
-    choices: list[Choice] = [choice(MEANINGS[role], *columns(role)) for role in roles]
+    choices = [choice(MEANINGS[role], *columns(role)) for role in roles]
     if len(values) == 2 and verdicts[0].kind == "pair":
-        first, second = (f"label={name}" for name in values)
-        swaps = [choice(m, first, f"{second} as probe={p}") for p, m in SWAP_MEANINGS.items()]
-        choices = [*swaps, *choices[1:]]
+        choices = [*_as_a_swap(*values), *choices[1:]]
     shown = listed(map(quoted, dict.fromkeys(values.values())), 4)
     found = (
         f"there is a column of verdicts for each of {shown}, such as {quoted(next(iter(values)))}"
@@ -270,9 +263,7 @@ def take_outputs(draft: Draft) -> None:
     # An answer that is the same for every agent is the reference.
     draft.drop("output")
     for agent in agents:
-        outputs = [
-            each.name for each in draft.unread("prose", "names", "labels") if _is_an_output(each)
-        ]
+        outputs = [each.name for each in draft.unread(*TEXT_KINDS) if _is_an_output(each)]
         own = [name for name in outputs if {*names.words(agent)} <= {*names.words(name)}]
         if own:
             draft.take("output", min(own, key=len), {"agent": agent})

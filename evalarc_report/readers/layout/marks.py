@@ -87,9 +87,8 @@ def take_marks(draft: Draft) -> None:
             roles = {}
         if field == "status" and _is_about_the_call(draft, profile):
             field = "call_status"
-        if (field == "call_status" or header_key(profile.name) == "judge_ok") and _is_a_verdict(
-            draft, profile, field
-        ):
+        may_be_a_verdict = field == "call_status" or header_key(profile.name) == "judge_ok"
+        if may_be_a_verdict and _is_a_verdict(draft, profile, field):
             field = "status"
         draft.take(field, profile.name, roles)
     if draft.is_open("error", "failure_text"):
@@ -100,7 +99,7 @@ def take_marks(draft: Draft) -> None:
 def _nested(draft: Draft) -> list[Profile]:
     """Profile the keys beside each nested verdict. Errors are rare, so every row is looked at."""
     used = {column.name for column in draft.columns}
-    steps = [draft.profile(each.name).steps for each in draft.verdicts]
+    steps = [each.steps for each in draft.verdict_profiles]
     steps = [own if len(own) > 1 else tuple(paths.steps_of(own[0])) for own in steps]
     found = []
     for parent in dict.fromkeys(own[:end] for own in steps for end in range(1, len(own))):
@@ -125,7 +124,7 @@ def _field_of(draft: Draft, steps: tuple[str, ...]) -> str | None:
 
 
 def _is_about_the_call(draft: Draft, profile: Profile) -> bool:
-    """Beside `passed`, a status of `failed` is the verdict; beside `completed`, a failure."""
+    """Whether a status of `failed` is a failure, as beside `completed`, and not the verdict."""
     texts = {text.casefold() for text in set(draft.sample.texts(profile.name)) if text}
     known = _WORKED | FAILED | _PASSED
     unknown = [t for t in texts - known if not cells.is_blank(t) and not call_failed(t)]
@@ -139,7 +138,7 @@ def _is_about_the_call(draft: Draft, profile: Profile) -> bool:
 
 
 def _is_a_verdict(draft: Draft, profile: Profile, field: str) -> bool:
-    """`FAIL` beside `OK` may be either. A failed judge leaves no score, or always the same."""
+    """Whether `FAIL` beside `OK` is a verdict. A failed judge leaves no score, or always one."""
     rows = set(zip(draft.sample.texts(profile.name), draft.texts("score"), strict=True))
     failed = [score for mark, score in rows if mark and mark.casefold() in FAILED | _NO]
     if len({each for each in map(cells.as_number, failed) if each is not None and each >= 0}) < 2:

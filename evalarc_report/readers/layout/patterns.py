@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
@@ -9,6 +10,9 @@ from evalarc_report.readers.files import paths
 
 ROLES = ("evaluator", "agent", "judge", "run_id", "probe", "annotator")
 """What a part of a column's name can stand for."""
+
+Roles: TypeAlias = dict[str, dict[str, str]]
+"""By column, what each role is for it."""
 
 _ROLE = "|".join(ROLES)
 _HOLE = re.compile(r"\{(\w+)\}|\*")
@@ -33,14 +37,16 @@ def split_roles(text: str) -> tuple[str, dict[str, str]]:
     return name, {role: value for role, _, value in pairs}
 
 
-def split_rows(pattern: str) -> tuple[str, str]:
-    """Split a path after its `{case_id}` step, into the rows and the column within each."""
+def split_rows(pattern: str) -> tuple[str | None, str]:
+    """Split a path after its `{case_id}` step, if it has one, into the rows and their column."""
     steps = paths.steps_of(pattern)
+    if "{case_id}" not in steps:
+        return None, pattern
     end = steps.index("{case_id}") + 1
     return ".".join(steps[:end]), ".".join(steps[end:]) or "value"
 
 
-def expand(pattern: str, names: Iterable[str]) -> dict[str, dict[str, str]]:
+def expand(pattern: str, names: Iterable[str]) -> Roles:
     """Return each name that fits the pattern, with what stands in each `{role}`."""
     pieces = _HOLE.split(pattern)
     texts, holes = pieces[::2], pieces[1::2]
@@ -75,7 +81,7 @@ def _parts(name: str, texts: list[str]) -> list[str] | None:
         if text == ".":
             fixed = r"(?<![0-9])\.|\.(?![0-9])"
         match = re.compile(fixed).search(name, start + 1, end)
-        if match is None or start >= end:
+        if match is None:
             return None
         parts.append(name[start : match.start()])
         start = match.end()

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.formatting import clipped, quoted
 from evalarc_report.model import failure_words
-from evalarc_report.model.verdict_labels import pair_label, verdict_of
+from evalarc_report.model.verdict_labels import label_key, pair_label, verdict_of
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.layout import names
@@ -22,6 +22,7 @@ recur, and names are short texts that do not. A cell of `objects` holds a list o
 
 NUMBERS = ("rating", "share", "points", "amount")
 VERDICT_KINDS = ("flag", "pair", "labels", *NUMBERS)
+TEXT_KINDS = ("labels", "names", "prose")
 
 _CELLS = 300
 _DEEPEST = 7
@@ -77,6 +78,10 @@ class Profile(NamedTuple):
         """A few of its values, for a question."""
         return ", ".join(quoted(clipped(text, 30)) for text, _ in self.values.most_common(3))
 
+    def shares_a_value(self, other: "Profile") -> bool:
+        """Whether the two columns have a value in common, in any spelling."""
+        return not set(map(label_key, self.values)).isdisjoint(map(label_key, other.values))
+
 
 def profiles_of(blocks: Sequence[TableChunk]) -> dict[str, Profile]:
     """Profile every named column of these rows, and every path into those that hold objects."""
@@ -95,16 +100,11 @@ def profiles_of(blocks: Sequence[TableChunk]) -> dict[str, Profile]:
                 found += map(block.column(index).__getitem__, offsets)
     profiles: dict[str, Profile] = {}
     for name, column in columns.items():
-        for profile in _flattened((name,), column):
+        for profile in profiles_in((name,), column):
             if len(profiles) >= _MOST_COLUMNS and len(profile.steps) > 1:
                 break
             profiles.setdefault(profile.name, profile)
     return profiles
-
-
-def profiles_in(steps: tuple[str, ...], column: Sequence[object]) -> list[Profile]:
-    """Profile one column, and then every path into it."""
-    return list(_flattened(steps, column))
 
 
 def profile_of(steps: tuple[str, ...], column: Sequence[object]) -> Profile:
@@ -119,18 +119,21 @@ def profile_of(steps: tuple[str, ...], column: Sequence[object]) -> Profile:
     return Profile(steps, _kind(values), values, is_list)
 
 
-def _flattened(steps: tuple[str, ...], column: Sequence[object]) -> Iterator[Profile]:
+def profiles_in(steps: tuple[str, ...], column: Sequence[object]) -> Iterator[Profile]:
+    """Profile one column, and then every path into it."""
     opened = [paths.opened(cell) for cell in column if cell is not None and cell != ""]
     objects = [cell for cell in opened if isinstance(cell, dict)]
     lists = [cell for cell in opened if isinstance(cell, list) and cell]
     if 2 * len(objects) > len(opened):
         yield Profile(steps, "object", Counter())
+        if len(steps) >= _DEEPEST:
+            return
         inside: dict[str, list[object]] = {}
-        for each in objects if len(steps) < _DEEPEST else ():
+        for each in objects:
             for key, value in each.items():
                 inside.setdefault(key, []).append(value)
         for key, values in inside.items():
-            yield from _flattened((*steps, key), values)
+            yield from profiles_in((*steps, key), values)
     elif lists and all(isinstance(each[0], dict) for each in lists):
         yield Profile(steps, "objects", Counter())
     elif 2 * len(lists) > len(opened) and not any(isinstance(each[0], list) for each in lists):
@@ -140,7 +143,7 @@ def _flattened(steps: tuple[str, ...], column: Sequence[object]) -> Iterator[Pro
 
 
 def _kind(values: Counter[str]) -> Kind:
-    """A few cells may say that the judge failed, so nearly all need fit and not every one."""
+    """Return the kind that nearly all the values have. A few may say that the judge failed."""
     if not values:
         return "empty"
     short = {text: count for text, count in values.items() if _is_short(text)}

@@ -4,7 +4,6 @@ Rows are repeats of the judge only if nothing else tells them apart.
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import TypeAlias
 
 from evalarc_report.errors import Choice, advise
@@ -14,8 +13,8 @@ from evalarc_report.readers.files import header_key, paths
 from evalarc_report.readers.files.spelled import FILE, ORDER, ROW
 from evalarc_report.readers.layout import headers, names
 from evalarc_report.readers.layout.draft import Draft, choice
-from evalarc_report.readers.layout.fields import JUDGE_FIELDS
-from evalarc_report.readers.layout.profile import Profile, side_of
+from evalarc_report.readers.layout.fields import JUDGE_FIELDS, TARGET_FIELDS
+from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile, side_of
 from evalarc_report.readers.layout.rows import (
     is_a_person,
     is_about_the_call,
@@ -26,11 +25,6 @@ from evalarc_report.readers.layout.rows import (
 Groups: TypeAlias = list[list[int]]
 """The sample's rows that have the same target, for each target that has several."""
 
-_TARGET = (
-    "case_id", "evaluator", *JUDGE_FIELDS, "agent", "agent_a", "agent_b", "trace_id", "span_id",
-    "probe", "side",
-)  # fmt: skip
-_SHORT_KINDS = ("labels", "names", "flag", "pair", "rating", "points", "share", "amount")
 _FEWEST_GROUPS = 3
 
 
@@ -53,7 +47,7 @@ def tell_rows_apart(draft: Draft, comparing: bool) -> None:
 
 
 def _groups(draft: Draft, within_a_run: bool) -> Groups:
-    columns = [draft.texts(field) for field in _TARGET if draft.name_of(field)]
+    columns = [draft.texts(field) for field in TARGET_FIELDS if draft.name_of(field)]
     if within_a_run:
         columns += [draft.texts("run_id"), list(draft.sample.files)]
     keys = list(zip(*columns, strict=True))
@@ -75,9 +69,7 @@ def _drop_a_run_that_is_none(draft: Draft) -> None:
     if name is None or "run_id" in draft.settled or len(set(draft.texts("run_id"))) < 2:
         return
     is_ours = (
-        draft.is_documented
-        and draft.settled.isdisjoint(("case_id",))
-        and header_key(name) == "run_id"
+        draft.is_documented and "case_id" not in draft.settled and header_key(name) == "run_id"
     )
     if draft.sample.is_whole and not is_ours and not _groups(draft, within_a_run=False):
         draft.drop("run_id")
@@ -85,8 +77,8 @@ def _drop_a_run_that_is_none(draft: Draft) -> None:
 
 def _splitting_column(draft: Draft, decided: set[str]) -> tuple[Profile, Groups] | None:
     """Find the next column that is part of the study's design, and not part of a judgment."""
-    unread = [p for p in draft.unread(*_SHORT_KINDS) if p.name not in decided and len(p.values) > 1]
-    unread = [p for p in unread if not p.is_list and p.name not in draft.meanings]
+    varied = [p for p in draft.unread("names", *VERDICT_KINDS) if len(p.values) > 1]
+    unread = [p for p in varied if not p.is_list and p.name not in {*decided, *draft.meanings}]
     if not unread:
         return None
     groups = _groups(draft, within_a_run=True)
@@ -95,16 +87,16 @@ def _splitting_column(draft: Draft, decided: set[str]) -> tuple[Profile, Groups]
             return profile, groups
     # Runs and files are repeats, unless each has an agent or a judge of its own.
     models = [
-        each
-        for each in unread
-        if names.ends_with(each.name.removesuffix("_name"), ("model", "agent"))
+        p for p in unread if names.ends_with(p.name.removesuffix("_name"), ("model", "agent"))
     ]
-    groups = _groups(draft, within_a_run=False) if models else []
+    if not models:
+        return None
+    groups = _groups(draft, within_a_run=False)
+    has_one_answer = draft.name_of("output") and not _answers_differ(draft, groups)
+    if has_one_answer and not draft.is_open(*JUDGE_FIELDS):
+        return None
     for profile in models:
-        is_known = not draft.is_open(*JUDGE_FIELDS) and not _answers_differ(draft, groups)
-        if _share_varying(draft, profile.name, groups) > 0.9 and not (
-            is_known and draft.name_of("output")
-        ):
+        if _share_varying(draft, profile.name, groups) > 0.9:
             return profile, groups
     return None
 
@@ -133,7 +125,7 @@ def _give_a_role(draft: Draft, profile: Profile, groups: Groups) -> None:
         # The answer may have any name, such as `summary` or `code`.
         texts = [each.name for each in draft.unread("prose") if not is_about_the_call(each)]
         differ = any(_share_varying(draft, text, groups) > 0.5 for text in texts)
-    if draft.profile(draft.verdicts[0].name).kind == "pair" and _take_order(draft, profile, groups):
+    if draft.verdict_profiles[0].kind == "pair" and _take_order(draft, profile, groups):
         return
     role = role_by_name(profile)
     if role == "agent" and not differ and names.has(name, ("model",)):
@@ -150,12 +142,10 @@ def _give_a_role(draft: Draft, profile: Profile, groups: Groups) -> None:
             role = role or "run_id"
         elif differ:
             role = "agent"
-    if role == "run_id" or (role in draft.settled and not draft.name_of(role or "")):
-        return
     if role is None and "run_id" not in draft.settled:
         found = f"each case has several rows, which differ in {draft.shown(name)}"
         raise draft.question(found, "What does that column tell apart?", _roles_for(draft, profile))
-    if role is not None:
+    if role and role != "run_id" and (draft.name_of(role) or role not in draft.settled):
         joined = _joined(draft, role, name)
         draft.drop(role)
         draft.take(role, joined)
@@ -171,9 +161,9 @@ def _roles_for(draft: Draft, profile: Profile) -> list[Choice]:
         choice(m, f"{role}={_joined(draft, role, profile.name)}") for role, m in meanings.items()
     ]
     if people := list(filter(is_a_person, profile.values)):
-        flags = [word for v in people for word in ("--value-means", f"{profile.name}:{v}={PERSON}")]
+        means = [f"{profile.name}:{value}={PERSON}" for value in people]
         choices.insert(
-            0, Choice(f"{listed(map(quoted, people))} marks a person's label", tuple(flags))
+            0, choice(f"{listed(map(quoted, people))} marks a person's label", means=means)
         )
     return choices
 
@@ -190,9 +180,9 @@ def _take_order(draft: Draft, profile: Profile, groups: Groups) -> bool:
     by_order = [{texts[row]: verdicts[row] for row in rows} for rows in groups]
     probe = headers.swap_kind(name, [(each.get(first), each.get(second)) for each in by_order])
     if probe is None:
-        flags = ("--column", f"probe={name}", "--value-means", f"probe:{first}=", "--value-means")
         choices = [
-            Choice(m, (*flags, f"probe:{second}={p}")) for p, m in headers.SWAP_MEANINGS.items()
+            choice(meaning, f"probe={name}", means=[f"probe:{first}=", f"probe:{second}={kind}"])
+            for kind, meaning in headers.SWAP_MEANINGS.items()
         ]
         found = f"{quoted(name)} seems to say in which order the two answers were shown"
         raise draft.question(found, f"What do A and B mean where it is {quoted(second)}?", choices)
@@ -203,10 +193,10 @@ def _take_order(draft: Draft, profile: Profile, groups: Groups) -> bool:
 
 
 def _take_swapped_rows(draft: Draft) -> None:
-    """A case that has the same two agents in both orders was shown twice, to test for bias."""
+    """Read a case that has the same two agents in both orders as shown twice, to test for bias."""
     rows = set(zip(*map(draft.texts, ("case_id", "agent_a", "agent_b")), strict=True))
     turned = sum((case, second, first) in rows for case, first, second in rows if first != second)
-    if 2 * turned > len(rows) and any(map(side_of, draft.profile(draft.verdicts[0].name).values)):
+    if 2 * turned > len(rows) and any(map(side_of, draft.verdict_profiles[0].values)):
         draft.take("probe", ORDER)
 
 
@@ -240,7 +230,7 @@ def _take_names_in_lists(draft: Draft) -> None:
 
 
 def _part_different_answers(draft: Draft) -> None:
-    """Rows with different answers are reruns of the agent, and never repeats of the judge."""
+    """Make a case of each answer, or ask: an agent's reruns are never repeats of the judge."""
     groups = _groups(draft, within_a_run=False)
     if not groups or draft.options.changed_outputs == "exclude" or "case_id" in draft.settled:
         return
@@ -274,11 +264,11 @@ def _part_different_answers(draft: Draft) -> None:
         raise draft.question(found, question, choices)
 
 
-def _are_repeats(draft: Draft, groups: Sequence[list[int]]) -> bool:
+def _are_repeats(draft: Draft, groups: Groups) -> bool:
     """Whether the rows of a case are alike in all but the judgment, and every case has as many."""
     others = [each for each in draft.unread("prose", "labels") if not is_about_the_call(each)]
     others = [each for each in others if not names.has(each.name, names.VERDICT)]
-    if any(_share_varying(draft, each.name, list(groups)) > 0.5 for each in others):
+    if any(_share_varying(draft, each.name, groups) > 0.5 for each in others):
         return False
     _, count = Counter(map(len, groups)).most_common(1)[0]
     is_whole = 2 * sum(map(len, groups)) > len(draft.judges_rows()) or not draft.sample.is_whole

@@ -10,7 +10,7 @@ from evalarc_report.readers.files import cells, documents
 from evalarc_report.readers.files.spelled import FILE, ROW
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft, choice
-from evalarc_report.readers.layout.profile import Profile
+from evalarc_report.readers.layout.profile import TEXT_KINDS, Profile
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "overall")
 _ROWS_OF_TOTALS = 8
@@ -22,7 +22,7 @@ def take_texts(draft: Draft) -> None:
     """Find the input and the output, where the table was not made for us."""
     others = names.REFERENCE | names.EXPLANATION | names.JUDGE | names.MEASURE | names.ID
     for field, own in (("input", names.INPUT), ("output", names.OUTPUT)):
-        texts = draft.unread("prose", "names", "labels")
+        texts = draft.unread(*TEXT_KINDS)
         fitting = [
             p for p in texts if names.has(p.steps[-1], own) and not names.has(p.name, others)
         ]
@@ -35,9 +35,10 @@ def take_texts(draft: Draft) -> None:
 
 def take_pair(draft: Draft) -> None:
     """Where the judge picks one of two answers, find the two agents and what each wrote."""
-    verdict = draft.profile(draft.verdicts[0].name)
+    verdict = draft.verdict_profiles[0]
+    picks_a_side = verdict.kind == "pair" or names.has(verdict.name, names.PREFERENCE)
     twins: dict[str, list[Profile]] = {}
-    for profile in draft.unread("labels", "names", "prose"):
+    for profile in draft.unread(*TEXT_KINDS):
         if match := _SIDE_IN_A_NAME.fullmatch(profile.name):
             twins.setdefault(match[1], []).append(profile)
     for stem, pair in twins.items():
@@ -45,11 +46,7 @@ def take_pair(draft: Draft) -> None:
             continue
         pair.sort(key=lambda each: each.name.casefold())
         picks_by_name = not verdict.values.keys().isdisjoint(pair[0].values | pair[1].values)
-        if (
-            verdict.kind != "pair"
-            and not picks_by_name
-            and not names.has(verdict.name, names.PREFERENCE)
-        ):
+        if not (picks_a_side or picks_by_name):
             return
         is_text = names.has(stem, names.OUTPUT) or "prose" in (pair[0].kind, pair[1].kind)
         field = "output" if is_text else "agent"
@@ -94,9 +91,9 @@ def take_case(draft: Draft) -> None:
         values = {texts[row] for row in rows}
         return 0 if None in values else len(values)
 
-    if "case_id" in draft.settled and draft.name_of("case_id"):
-        return
     taken = draft.name_of("case_id")
+    if taken and "case_id" in draft.settled:
+        return
     if taken and documents.PARENT + taken in sample.profiles:
         if draft.options.rows is None:
             draft.drop("case_id")
@@ -113,7 +110,7 @@ def take_case(draft: Draft) -> None:
     best = taken if distinct(taken) else max(ids, key=distinct, default=None)
     texts = [draft.name_of("input")]
     if texts == [None] and not distinct(best):
-        many = [each for each in draft.unread("prose", "names", "labels") if _has_many_values(each)]
+        many = [each for each in draft.unread(*TEXT_KINDS) if _has_many_values(each)]
         texts = [each.name for each in many if not is_about_the_call(each)]
     text = next((name for name in texts if distinct(name)), None)
     # An id that is new on every row names the call, where the inputs show what recurs.

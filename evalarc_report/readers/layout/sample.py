@@ -1,13 +1,16 @@
 """The first rows of some tables, from which their layout is decided."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
+from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk
+from evalarc_report.readers.files import TableChunk, paths
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.files.spelled import cells_of
+from evalarc_report.readers.files.spelled import cells_of, parts_of
+from evalarc_report.readers.layout import patterns
+from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS
 from evalarc_report.readers.layout.profile import Profile, profiles_of
 from evalarc_report.readers.source import Source
 
@@ -19,7 +22,9 @@ _FILES = 200
 class FirstRows:
     """Rows of one or more files that have the same columns."""
 
-    def __init__(self, blocks: Sequence[TableChunk], rows: str | None, is_whole: bool) -> None:
+    def __init__(
+        self, blocks: Sequence[TableChunk], rows: str | None = None, is_whole: bool = True
+    ) -> None:
         self.blocks = blocks
         self.rows = rows
         """The `--rows` path that leads to them."""
@@ -60,19 +65,30 @@ class FirstRows:
         return self._texts[name]
 
 
-def sample_of(
-    sources: Sequence[Source], known: Collection[str], rows: str | None, context: Context
-) -> FirstRows:
+def known_headers(options: Options) -> frozenset[str]:
+    """Return the headers that show a row to be a judgment table's header."""
+    named = [text for _, text in column_pairs(options.columns)]
+    named = [part for text in named for part in parts_of(patterns.split_roles(text)[0])]
+    roots = map(paths.roots, (*named, *options.run_columns, *options.by))
+    return JUDGMENT_FIELDS.telling({}).union(*roots)
+
+
+def header_of(source: Source, options: Options) -> frozenset[str]:
+    """Return the header keys of a table of judgments; none if the file is no table."""
+    return frozenset(files.peek_header(source, known_headers(options)))
+
+
+def sample_of(sources: Sequence[Source], rows: str | None, options: Options) -> FirstRows:
     """Read the start of each file. The time does not depend on the files' size."""
     chosen = sources[:_FILES]
     is_whole = len(chosen) == len(sources)
-    blocks = []
+    blocks, known = [], known_headers(options)
     for source in chosen:
         taken = 0
-        for block in files.read_blocks(source, known, Context(context.options), rows):
+        for block in files.read_blocks(source, known, Context(options), rows):
             blocks.append(block)
             taken += len(block.rows)
-            unpacked = block.read * source.survey.size if block.read < 1 else 0
+            unpacked = block.read * source.survey.size
             if max(taken / _ROWS, unpacked / _BYTES) * len(chosen) >= 1 and block.read < 1:
                 is_whole = False
                 break

@@ -7,9 +7,6 @@ a layout leaves open is then found as in any other table.
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from evalarc_report.readers.layout.draft import Draft, columns_named, take_meanings
-from evalarc_report.readers.layout.fields import VALUES
-
 
 class ToolLayout(NamedTuple):
     """One tool's way of saving judgments."""
@@ -172,20 +169,3 @@ def tools_with(keys: set[str]) -> list[ToolLayout]:
         for tool in TOOLS
         if all(any(fnmatchcase(key, sign) for key in keys) for sign in tool.signs.split())
     ]
-
-
-def take_layout(draft: Draft, tool: ToolLayout) -> None:
-    """Take the tool's columns for the fields that no flag has settled."""
-    users = set(draft.settled)
-    for line in tool.columns.strip().splitlines():
-        field, _, text = line.strip().partition("=")
-        found = columns_named(draft.sample, field, text)
-        if tool.twin and field in VALUES:
-            found = [each for each in found if each.name + tool.twin in draft.sample.profiles]
-        if field in users or (text and not found):
-            continue
-        draft.settled.add(field)
-        for column in found:
-            if not any(c.field == field and c.roles == column.roles for c in draft.columns):
-                draft.columns.append(column)
-    take_meanings(draft, tool.meanings.split())

@@ -9,6 +9,7 @@ from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import (
+    TEXT_KINDS,
     VERDICT_KINDS,
     Profile,
     profile_of,
@@ -90,9 +91,8 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
 
 def _is_the_judges_label(profile: Profile) -> bool:
     """Whether a column such as `Auto check` holds labels, and not the names of judges."""
-    are_names = names.has(profile.name, names.AGENT) or any(
-        map(names.names_a_model, profile.values)
-    )
+    has_models = any(map(names.names_a_model, profile.values))
+    are_names = names.has(profile.name, names.AGENT) or has_models
     is_named = names.has(profile.steps[-1], names.JUDGE) and names.words(profile.name) != ("judge",)
     return is_named and len(profile.values) > 1 and not are_names
 
@@ -121,7 +121,7 @@ def _replies(draft: Draft) -> list[Profile]:
         return []
     # Of the alternatives `a|b`, one file has only one.
     name = next((part for part in name.split("|") if draft.sample.has(part)), name)
-    found = profiles_in((name,), draft.sample.cells(name)[:300])
+    found = list(profiles_in((name,), draft.sample.cells(name)[:300]))
     if len(found) > 1:
         draft.sample.profiles.update({each.name: each for each in found})
         return found
@@ -139,14 +139,14 @@ def _final_mark(draft: Draft, name: str) -> Profile | None:
 
 
 def is_computed(profile: Profile) -> bool:
-    """Ragas's context precision and recall are a judge's, though the plain ones are computed."""
+    """Whether code computes the score. Ragas's context precision and recall are a judge's."""
     judged = names.has(profile.name, {"context", "contextual", *names.JUDGE - {"eval"}})
     return names.has(profile.steps[-1], names.COMPUTED) and not judged
 
 
 def explanations(draft: Draft) -> list[Profile]:
     """List the unread texts that are named as the judge's reasons or replies."""
-    texts = draft.unread("prose", "labels", "names")
+    texts = draft.unread(*TEXT_KINDS)
     replies = [each for each in draft.unread("prose") if names.has(each.steps[-1], names.JUDGE)]
     replies = [each for each in replies if not names.has(each.name, names.INPUT)]
     return [each for each in texts if names.has(each.steps[-1], names.EXPLANATION)] + replies
