@@ -24,8 +24,8 @@ from evalarc_report.runner.prompt import PromptTemplate
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.rubric import RubricSlot
 from evalarc_report.runner.tuning import OutOfCalls, Replies, Search, Task, kappa_of
-from evalarc_report.sections.tuning.section import verdict_of
 from evalarc_report.stats.kappa_intervals import difference_interval
+from evalarc_report.stats.paired import direction_of
 
 CASES = 120
 SLOT = RubricSlot(
@@ -170,7 +170,7 @@ def trial(scenario: Scenario, seed: int, limit: int, search: Callable[[Study, in
     old, new, gain = scored(study.test)
     joint = Counter((was.ruled, was.given, now.given) for was, now in zip(old, new, strict=True))
     cells = [joint[ruled, was, now] for ruled, was, now in product(("pass", "reject"), repeat=3)]
-    verdict = verdict_of(difference_interval(cells, gain))
+    verdict = direction_of(difference_interval(cells, gain))
     return Trial(verdict, gain, scored(study.learning)[2], study.calls)
 
 

@@ -79,6 +79,26 @@ def percent(share: float, bars: Iterable[float] = ()) -> str:
     return decimal(round(share * 100, 12), scaled, places=1).removesuffix(".0") + "%"
 
 
+def points(share: float, bars: Iterable[float] = (), *, signed: bool = True) -> str:
+    """Write a change in a rate in percentage points, never rounded onto 0 or across a bar."""
+    scaled = round(share * 100, 10)
+    marks = [100, -100, *(round(bar * 100, 10) for bar in bars)]
+    text = decimal(scaled, marks, places=0 if abs(scaled) >= 10 else 1).removesuffix(".0")
+    if not signed:
+        return text.lstrip("-")
+    if scaled > 0:
+        return f"+{text}"
+    return text
+
+
+def in_points(share: float, bars: Iterable[float] = (), *, signed: bool = True) -> str:
+    """Write a change with its unit: `+3 points`, `1 point`."""
+    text = points(share, bars, signed=signed)
+    if round(abs(share) * 100, 10) == 1:
+        return f"{text} point"
+    return f"{text} points"
+
+
 def advice(message: str) -> str:
     """A validator's message as what to do, with no full stop."""
     return message.removeprefix("Value error, ").replace("Input should", "It should")

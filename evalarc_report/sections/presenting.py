@@ -1,10 +1,10 @@
 """What several sections present alike: a gate, a judge, a pass rule and a target's cells."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalarc_report.formatting import clipped, decimal, value_text
+from evalarc_report.formatting import clipped, decimal, in_points, value_text
 from evalarc_report.model import naming
-from evalarc_report.model.base import Value
+from evalarc_report.model.base import Interval, Value
 from evalarc_report.model.blocks import Span, Text
 from evalarc_report.model.doubt import Question
 from evalarc_report.model.grid import LABEL, SCORE, Grid, Series, Target, Unit
@@ -55,6 +55,44 @@ def gate_name(option: str, options: Options) -> str:
     if value is True:
         return flag
     return f"{flag} {value_text(value)}"
+
+
+def regression(
+    said: str,
+    change: tuple[float, Interval],
+    worst: float,
+    most: float,
+    *,
+    cases: str,
+    against: str,
+) -> tuple[int, str]:
+    """Hold a change in a pass rate to the largest fall allowed, and add the reason to `said`.
+
+    `worst` is the change under the condition that `against` words, such as that every missing
+    verdict went against it. `cases` says what the change was measured on.
+    """
+    estimate, (low, high) = change
+
+    def is_too_low(value: float) -> bool:
+        return round(value + most, 12) < 0
+
+    if high < 0 and is_too_low(estimate):
+        return 1, said
+    if is_too_low(low):
+        limit = in_points(most, signed=False)
+        return 2, f"{said}. With only {cases}, a fall of more than {limit} cannot be ruled out"
+    if is_too_low(worst):
+        return 2, f"{said}. The change would be {in_points(worst, [-most])} {against}"
+    return 0, said
+
+
+def by_judge(entries: Iterable[tuple[Series, Json]]) -> dict[str, dict[str, Json]]:
+    """Nest each judge and evaluator's JSON as `judge.by_evaluator.evaluator`."""
+    judges: dict[str, dict[str, Json]] = {}
+    for series, entry in entries:
+        own = judges.setdefault(series.judge, {"by_evaluator": {}})
+        own["by_evaluator"][series.evaluator] = entry
+    return judges
 
 
 def first_few(items: Sequence[str], most: int, rest: str) -> list[str]:

@@ -1,7 +1,7 @@
 """How sure a figure is: intervals that count independent cases, and whether they settle a bar."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from math import ceil, sqrt
 from typing import TypeAlias
 
@@ -49,6 +49,13 @@ def cases_worth(cases: Iterable[Hashable]) -> float:
     if not sizes:
         return 0.0
     return effective_size({(0, size): times for size, times in sizes.items()})
+
+
+def worth_of_each(cases: Sequence[Hashable]) -> float:
+    """Return how much of an independent case each item counts for, given the case of each."""
+    if len(set(cases)) == len(cases):
+        return 1
+    return cases_worth(cases) / len(cases)
 
 
 def draws_for(needed: int, share: float) -> int:

@@ -1,9 +1,11 @@
 """Intervals for a mean of paired differences, each between -1 and 1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil, fsum, hypot, sqrt
 from operator import mul
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+Direction: TypeAlias = Literal["better", "worse", "no_clear_change"]
 
 Z95 = 1.959963984540054
 Z999 = 3.2905267314919255
@@ -21,10 +23,32 @@ class Paired(NamedTuple):
     variance: float
     """Of one case's value, as the interval took it."""
 
+    @property
+    def verdict(self) -> Direction:
+        """Which way it clearly moved, if either."""
+        return direction_of(self.interval)
+
+
+def direction_of(interval: tuple[float, float] | None) -> Direction:
+    """Call a change better or worse only where it has an interval that excludes 0."""
+    if interval and interval[0] > 0:
+        return "better"
+    if interval and interval[1] < 0:
+        return "worse"
+    return "no_clear_change"
+
 
 def mean(values: Sequence[float]) -> float:
     """Return the mean. The sum is exact, so the order of the values cannot change it."""
     return fsum(values) / len(values)
+
+
+def mean_by_case(values: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """Average the values of each case, such as those of its spans, which are not independent."""
+    found: dict[str, list[float]] = {}
+    for case, value in values:
+        found.setdefault(case, []).append(value)
+    return {case: mean(own) for case, own in found.items()}
 
 
 def paired(values: Sequence[float], z: float = Z95, worth: float = 1) -> Paired | None:

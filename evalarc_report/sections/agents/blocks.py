@@ -1,7 +1,7 @@
 """What the Agents section presents: a chart for each ranking, the trend, and every answer."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from evalarc_report.formatting import capital, clipped, counted
@@ -25,21 +25,31 @@ from evalarc_report.model.blocks import (
     Template,
     Text,
 )
+from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
-from evalarc_report.sections.agents import rows, wording
+from evalarc_report.model.rows import ALL, Filter, Listing, Menu, State
+from evalarc_report.sections.agents import wording
 from evalarc_report.sections.agents.types import (
     AgentRanking,
     AgentRankings,
     Standing,
     Step,
-    direction_of,
 )
+from evalarc_report.sections.listing import ListBuilder, ruling_notes
+from evalarc_report.stats.paired import direction_of
 from evalarc_report.stats.ranking import Mean
 
 _MOST_IN_THE_SUMMARY = 4
 _MOST_ON_THE_PAGE = 24
 _MOST_NAMES_ON_AN_AXIS = 5
 _MOVED = {"agent": "The agent", "judge": "The judge", "both": "Both", "not_shown": "Not clear"}
+_NO_VERDICT = State("No verdict", "gap", "", ("unassessed",))
+_SCORED = State("Scored", "none", "", ())
+_FILTERS = (
+    Filter("rejected", "Rejected"),
+    Filter("passed", "Passed"),
+    Filter("unassessed", "No verdict"),
+)
 
 
 def blocks(result: AgentRankings, report: Report) -> Iterator[Block]:
@@ -47,9 +57,7 @@ def blocks(result: AgentRankings, report: Report) -> Iterator[Block]:
     folded: dict[str, Sequence[Block]] = {}
     for place, ranking in enumerate(result.rankings[:_MOST_ON_THE_PAGE]):
         name = wording.subject(ranking, result)
-        chart, *trend = own = list(_charts(ranking, name, report))
-        if report.options.unpaired:
-            own = [*trend, chart]
+        own = _charts(ranking, name, report)
         if place == 0:
             yield from own
             continue
@@ -66,7 +74,7 @@ def blocks(result: AgentRankings, report: Report) -> Iterator[Block]:
             yield Paragraph(f"agents.json has {counted(len(rest), 'more ranking')}.", place_of_rest)
     if not report.options.unpaired:
         yield Paragraph("Choose two agents below to see the cases on which their answers differ.")
-    yield RowList(partial(rows.listing, result, report))
+    yield RowList(partial(_listing, result, report))
 
 
 def _legend(result: AgentRankings) -> str:
@@ -84,11 +92,12 @@ def _legend(result: AgentRankings) -> str:
     return legend
 
 
-def _charts(ranking: AgentRanking, name: str, report: Report) -> Iterator[Block]:
-    yield _ranking_chart(ranking, name, report)
-    if ranking.steps:
-        yield Template("trend.html.j2", _trend(ranking, name))
-        yield _steps_table(ranking, report)
+def _charts(ranking: AgentRanking, name: str, report: Report) -> list[Block]:
+    chart = _ranking_chart(ranking, name, report)
+    if not ranking.steps:
+        return [chart]
+    trend = Template("trend.html.j2", _trend(ranking, name)), _steps_table(ranking, report)
+    return [*trend, chart] if ranking.is_trend else [chart, *trend]
 
 
 def _ranking_chart(ranking: AgentRanking, name: str, report: Report) -> IntervalChart:
@@ -138,7 +147,7 @@ def _other_figure(standing: Standing, ranking: AgentRanking) -> Text:
         words = wording.figure_words(standing.corrected.figure, ranking)
     elif standing.rulings_mean is not None:
         words = wording.number(standing.rulings_mean, ranking)
-    if standing.judge_leans in ("lenient", "harsh"):
+    if standing.is_misjudged:
         return [words, Span(f"Judge too {standing.judge_leans}", "badge", "warn")]
     return words
 
@@ -149,8 +158,7 @@ def _cases(standing: Standing) -> Text:
         details.append(f"{standing.ruled:,} labelled")
     if standing.unassessed:
         details.append(f"{standing.unassessed:,} more with no verdict")
-    assessed = standing.judged.figure.n if standing.judged else 0
-    return [f"{assessed:,}", Span(", ".join(details), "detail")]
+    return [f"{standing.cases - standing.unassessed:,}", Span(", ".join(details), "detail")]
 
 
 def _axis(ranking: AgentRanking) -> Interval:
@@ -160,13 +168,17 @@ def _axis(ranking: AgentRanking) -> Interval:
     for each in ranking.standings:
         ends += each.corrected.figure.interval if each.corrected else ()
     low, high = min(ends), max(ends)
-    return low, high if high > low else low + max(1, abs(low))
+    if high == low:
+        high += max(1, abs(low))
+    return low, high
 
 
 def _tick(value: float, ranking: AgentRanking) -> str:
-    if ranking.measure == "mean_score":
-        return f"{round(value, 2) or value:.3g}" if abs(value) >= 0.01 else f"{value:.1g}"
-    return f"{value:.0%}"
+    if ranking.measure != "mean_score":
+        return f"{value:.0%}"
+    if abs(value) < 0.01:
+        return f"{value:.1g}"
+    return f"{round(value, 2):.3g}"
 
 
 class _SidePoint(NamedTuple):
@@ -224,7 +236,7 @@ def _step_cells(step: Step, ranking: AgentRanking) -> list[Text]:
         if change is None:
             return ""
         words = wording.change_words(change, ranking)
-        if change is step.leading and direction_of(change) == "worse":
+        if change is step.leading and direction_of(change.interval) == "worse":
             return [words, Span("Fell", "badge", "bad" if ranking.measure == "pass_rate" else None)]
         return words
 
@@ -232,3 +244,53 @@ def _step_cells(step: Step, ranking: AgentRanking) -> list[Text]:
     label: Text = [name, Span("overall", "detail")] if step is ranking.overall else name
     moved = _MOVED[step.moved] if step.moved else ""
     return [label, cell(step.judged), cell(step.corrected), moved]
+
+
+def _listing(result: AgentRankings, report: Report) -> Listing:
+    """List each target of the ranked judges, the lowest value first."""
+    grid, values = report.judgments, result.values
+    ranked = {each.series for each in result.rankings}
+    order = [index for index, target in enumerate(grid.targets) if target.series in ranked]
+    order.sort(key=lambda index: values.get(index, float("inf")))
+    builder = ListBuilder(report, grid)
+    for index in order:
+        target, rulings = grid.targets[index], result.rulings.get(index)
+        notes = ruling_notes(rulings) if rulings else ()
+        builder.add(target, _state(target.series, values.get(index)), notes=notes)
+    names = {each.agent: each.agent for ranking in result.rankings for each in ranking.standings}
+    menus = [Menu("agent", "Side" if report.options.unpaired else "Agent", names, ())]
+    if not report.options.unpaired:
+        menus.append(Menu("against", "Second agent", names, ()))
+    filters = [ALL, *(each for each in _FILTERS if each.tag in builder.tags())]
+    return builder.listing("agents", filters)._replace(
+        noun="answer",
+        menus=menus,
+        agent_values=[values.get(index) for index in order],
+    )
+
+
+def _state(series: Series, value: float | None) -> State:
+    if value is None:
+        return _NO_VERDICT
+    if series.pass_rule.by_score:
+        return _SCORED
+    if series.pass_rule.by_label:
+        return _preference(value)
+    return _verdict(value)
+
+
+@lru_cache
+def _preference(won: float) -> State:
+    label = "Tie"
+    if won != 0.5:
+        label = "The first wins" if won > 0.5 else "The second wins"
+    return State(label, "none", "", ())
+
+
+@lru_cache
+def _verdict(share: float) -> State:
+    if share == 1:
+        return State("Passed", "pass", "", ("passed",))
+    if share == 0:
+        return State("Rejected", "reject", "", ("rejected",))
+    return State("Passed in some runs", "flip", "", ("passed", "rejected"))

@@ -6,21 +6,21 @@ from dataclasses import replace
 from evalarc_report.formatting import clipped
 from evalarc_report.model.base import grouped
 from evalarc_report.model.blocks import Link
-from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Offer, SectionFile
 from evalarc_report.rulings.holdout import held_out_cases
-from evalarc_report.sections.agents import blocks, leans, standings, trend, wording
+from evalarc_report.sections.agents import blocks, standings, trend, wording
 from evalarc_report.sections.agents.types import (
     AgentRanking,
     AgentRankings,
     Ranked,
     Standing,
     Step,
-    direction_of,
 )
 from evalarc_report.sections.agents.values import can_rank, judged_value, ruled_answers
+from evalarc_report.sections.presenting import by_judge
+from evalarc_report.stats.paired import direction_of
 from evalarc_report.stats.ranking import Mean
 
 
@@ -34,8 +34,7 @@ def _analyse(report: Report) -> Analysed[AgentRankings] | None:
             if (value := judged_value(grid, target)) is not None:
                 values[index] = value
     ruled = ruled_answers(report, list(targets))
-    rankings = []
-    doubts: list[Doubt] = [*ruled.doubts]
+    rankings, doubts = [], list(ruled.doubts)
     for series, own in targets.items():
         judged = standings.JudgedSeries(grid, series, own, values, ruled.result)
         cases = standings.cases_of(judged)
@@ -90,7 +89,7 @@ def _change(change: Mean | None) -> Json:
         "n": change.n,
         "difference": change.mean,
         "interval": list(change.interval),
-        "verdict": direction_of(change),
+        "verdict": direction_of(change.interval),
     }
 
 
@@ -131,10 +130,7 @@ def _figures(result: AgentRankings, report: Report) -> Json:
         section, comparison, _ = report.last_two.parts["comparison"]
         figures |= section.figures(comparison, report.last_two)
     elif report.side_names:
-        judges: dict[str, dict[str, Json]] = {}
-        for ranking in result.rankings:
-            own = judges.setdefault(ranking.series.judge, {"by_evaluator": {}})
-            own["by_evaluator"][ranking.series.evaluator] = _step(ranking.steps[-1])
+        judges = by_judge((each.series, _step(each.steps[-1])) for each in result.rankings)
         names = dict(zip(("before", "after"), report.side_names[-2:], strict=True))
         figures["comparison"] = {"names": names, "judges": judges}
     return figures
@@ -172,9 +168,11 @@ def _agent_check(standing: Standing, ranking: AgentRanking) -> tuple[CheckResult
         message += f" Possible ranks: {wording.rank_words(ranking.leading(standing))}."
     if standing.corrected:
         message += f" Corrected: {wording.figure_words(standing.corrected.figure, ranking)}."
-    if standing.judge_leans in ("lenient", "harsh"):
+    if standing.is_misjudged:
         return "failure", f"The judge is too {standing.judge_leans} on this agent. {message}"
-    return "passed" if standing.corrected and standing.judge_excess else "skipped", message
+    if standing.corrected and standing.judge_excess:
+        return "passed", message
+    return "skipped", message
 
 
 def _step_result(step: Step, ranking: AgentRanking) -> CheckResult:
@@ -182,23 +180,23 @@ def _step_result(step: Step, ranking: AgentRanking) -> CheckResult:
         return "skipped"
     if step.leading is None:
         return "error"
-    return "failure" if direction_of(step.leading) == "worse" else "passed"
+    return "failure" if direction_of(step.leading.interval) == "worse" else "passed"
 
 
 def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
     """Yield each judge's answer, and the agent that it most clearly misjudges, for the Overview."""
     for judge, own in grouped(result.rankings, lambda each: each.series.judge).items():
         words = wording.best_agent(own)
-        if not all(each.is_corrected for each in own) and not leans.upsetting(own):
+        if not all(r.is_corrected for r in own) and not any(r.is_contradicted for r in own):
             words += " That is the judge's word only."
         if any(each.unsampled and not each.is_corrected for each in own):
             words += f" {wording.DECLARE_RANDOM}"
         yield Offer(words, judge, Link("agents"))
-        for lean in leans.worst(own)[:1]:
-            agent, evaluator = lean.standing.agent, lean.ranking.series.evaluator
+        for ranking, standing in wording.leans(own)[:1]:
+            agent, evaluator = standing.agent, ranking.series.evaluator
             link = Link("agents", {"agent": agent, "judge": judge, "evaluator": evaluator})
-            bias = f"is too {lean.standing.judge_leans} on {clipped(agent)}"
-            yield Offer(wording.lean_words(lean, result), judge, link, bias=bias)
+            bias = f"is too {standing.judge_leans} on {clipped(agent)}"
+            yield Offer(wording.lean_words(ranking, standing, result), judge, link, bias=bias)
 
 
 SECTION = Section(

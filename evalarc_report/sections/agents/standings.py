@@ -11,11 +11,12 @@ from evalarc_report.grid.verdicts import NOT_APPLICABLE
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.sections.agents.types import FEWEST_RULED, AgentRanking, Lean, Ranked, Standing
-from evalarc_report.sections.agents.values import RuledAnswer, by_case, worth_of
+from evalarc_report.sections.agents.values import RuledAnswer, worth_of
 from evalarc_report.stats import bradley_terry, kappa_intervals, paired, ranking
 from evalarc_report.stats.ranking import Leads, Mean
 
 _SHARES = (0.0, 1.0)
+_LEANS: dict[str, Lean] = {"better": "lenient", "worse": "harsh", "no_clear_change": "not_shown"}
 
 
 class JudgedSeries(NamedTuple):
@@ -88,12 +89,10 @@ def _cases(judged: JudgedSeries, targets: Sequence[tuple[int, bool]]) -> AgentCa
         else:
             theirs = 1 - answer.value if second else answer.value
             ruled.setdefault(case, []).append(JudgedAndRuled(values[-1][1], theirs))
-    own = AgentCases(by_case(values))
+    own = AgentCases(paired.mean_by_case(values))
     own.unassessed = len(silent - own.judged.keys())
     for case, answers in ruled.items():
-        own.ruled[case] = answers[0]
-        if len(answers) > 1:
-            own.ruled[case] = JudgedAndRuled(*map(paired.mean, zip(*answers, strict=True)))
+        own.ruled[case] = JudgedAndRuled(*map(paired.mean, zip(*answers, strict=True)))
     if len(tied.union(ruled)) == len(own.judged):
         drawn, picked = set(own.judged), set()
     # Without the cases on which the annotators tie, the rest would be the easy ones.
@@ -234,10 +233,11 @@ def _standings(
         if own.ruled:
             sample = _fair_sample(own, high - low or 1)
             gaps = {case: each.judged - each.ruled for case, each in sample.items()}
+            widened = mean_difference(judged.grid, gaps, high - low, z)
             standing = standing._replace(
                 rulings_mean=paired.mean([each.ruled for each in own.ruled.values()]),
                 judge_excess=mean_difference(judged.grid, gaps, high - low),
-                judge_leans=_lean(mean_difference(judged.grid, gaps, high - low, z)),
+                judge_leans=_LEANS[paired.direction_of(widened.interval if widened else None)],
             )
         standings.append(standing)
     return standings
@@ -275,14 +275,6 @@ def on_scale(found: paired.Paired, width: float) -> Mean:
     """Turn a difference in shares into one on a scale this wide."""
     low, high = found.interval
     return Mean(found.n, found.estimate * width, (low * width, high * width))
-
-
-def _lean(excess: Mean | None) -> Lean:
-    if excess and excess.interval[0] > 0:
-        return "lenient"
-    if excess and excess.interval[1] < 0:
-        return "harsh"
-    return "not_shown"
 
 
 def _corrected(judged: JudgedSeries, own: AgentCases, scale: Interval) -> Mean | None:

@@ -17,8 +17,7 @@ from evalarc_report.sections.agents.types import (
     Standing,
     Step,
 )
-from evalarc_report.sections.comparison.wording import in_points
-from evalarc_report.sections.presenting import first_few, gate
+from evalarc_report.sections.presenting import first_few, gate, regression
 from evalarc_report.stats import paired
 from evalarc_report.stats.ranking import difference
 
@@ -93,7 +92,7 @@ def doubts(ranking: AgentRanking, report: Report) -> Iterator[Doubt]:
     """Doubt the last unpaired change, if absent or wrong verdicts could hide a fall."""
     step, series = ranking.steps[-1], ranking.series
     for side in step.before, step.after:
-        missing, total = side.unassessed, _cases(side)
+        missing, total = side.unassessed, side.cases
         if too_many(missing, total, report.options.max_missing):
             found = f"{missing:,} of {counted(total, 'case')} of {side.agent} have no verdict"
             yield series.doubt("evidence_absent", ("changed",), missing, total, found, JUDGE_AGAIN)
@@ -109,9 +108,7 @@ def doubts(ranking: AgentRanking, report: Report) -> Iterator[Doubt]:
                 f"Label {FEWEST_RULED} or more random cases of each of the last two sides, and add "
                 "--labels-sampled random."
             )
-            yield series.doubt(
-                "too_few_rulings", ("changed",), side.ruled, _cases(side), found, fix
-            )
+            yield series.doubt("too_few_rulings", ("changed",), side.ruled, side.cases, found, fix)
 
 
 def gates(result: AgentRankings, report: Report) -> Iterator[Gate]:
@@ -134,7 +131,7 @@ def gates(result: AgentRankings, report: Report) -> Iterator[Gate]:
 
 def _gated(result: AgentRankings) -> list[AgentRanking]:
     """Leave out the evaluators that are new on the last side, since they cannot have fallen."""
-    return [each for each in result.rankings if _cases(each.steps[-1].before)]
+    return [each for each in result.rankings if each.steps[-1].before.cases]
 
 
 def _together(results: list[tuple[int, str]]) -> tuple[int, str]:
@@ -154,30 +151,20 @@ def _regression(ranking: AgentRanking, most: float, result: AgentRankings) -> tu
     kind = "corrected pass rate" if step.corrected else "pass rate"
     size = wording.change_words(change, ranking, [-most])
     said = capital(f"{where}from {before.agent} to {after.agent} the {kind} changed by {size}")
-    if change.interval[1] < 0 and round(change.mean + most, 12) < 0:
-        return 1, f"{said}."
-    if round(change.interval[0] + most, 12) < 0:
-        limit = in_points(most, signed=False)
-        return 2, f"{said}. These cases are too few to rule out a fall of more than {limit}."
     old, new = (wording.figure_in(step, side) for side in (before, after))
-    worst = new * (1 - _unassessed_share(after)) - old - (1 - old) * _unassessed_share(before)
-    if round(worst + most, 12) < 0:
-        against = f"If the cases with no verdict went against {after.agent}, the change would be"
-        return 2, f"{said}. {against} {in_points(worst, [-most])}."
-    return 0, f"{said}."
+    worst = new * (1 - after.unassessed_share) - old - (1 - old) * before.unassessed_share
+    against = f"if the cases with no verdict went against {after.agent}"
+    exit_code, reason = regression(
+        said, (change.mean, change.interval), worst, most, cases="these cases", against=against
+    )
+    return exit_code, f"{reason}."
 
 
 def _missing(ranking: AgentRanking, most: float, result: AgentRankings) -> tuple[int, str]:
     step, where = ranking.steps[-1], wording.where(ranking, result)
-    side = max(step.before, step.after, key=_unassessed_share)
-    share = _unassessed_share(side)
+    side = max(step.before, step.after, key=lambda each: each.unassessed_share)
+    share = side.unassessed_share
     said = f"{where}{percent(share, [most])} of the cases of {side.agent} have no verdict."
-    return 2 if share > most else 0, capital(said)
-
-
-def _cases(side: Standing) -> int:
-    return side.unassessed + (side.judged.figure.n if side.judged else 0)
-
-
-def _unassessed_share(side: Standing) -> float:
-    return side.unassessed / _cases(side) if side.judged else 1.0
+    if share > most:
+        return 2, capital(said)
+    return 0, capital(said)

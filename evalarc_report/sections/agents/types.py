@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.model.grid import Series
 from evalarc_report.model.ruling import Ruling
+from evalarc_report.stats.paired import direction_of
 from evalarc_report.stats.ranking import Mean
 
 Measure: TypeAlias = Literal["pass_rate", "mean_score", "win_rate", "bradley_terry"]
 Lean: TypeAlias = Literal["lenient", "harsh", "not_shown"]
-Direction: TypeAlias = Literal["better", "worse", "no_clear_change"]
 Moved: TypeAlias = Literal["agent", "judge", "both", "not_shown"]
 
 FEWEST_RULED = 20
@@ -42,6 +42,26 @@ class Standing(NamedTuple):
     """The judge's value less the rulings', on ruled cases that are a fair sample."""
     judge_leans: Lean | None = None
 
+    @property
+    def cases(self) -> int:
+        """How many cases the agent has, with a verdict or without."""
+        return self.unassessed + (self.judged.figure.n if self.judged else 0)
+
+    @property
+    def unassessed_share(self) -> float:
+        """The share of its cases that have no verdict; 1 if it has no cases."""
+        return self.unassessed / self.cases if self.judged else 1.0
+
+    @property
+    def is_misjudged(self) -> bool:
+        """Whether the rulings show that the judge is too lenient or too harsh on it."""
+        return self.judge_leans in ("lenient", "harsh")
+
+    @property
+    def by_labels(self) -> float | None:
+        """The corrected figure, or else that of the rulings alone."""
+        return self.corrected.figure.mean if self.corrected else self.rulings_mean
+
 
 class Step(NamedTuple):
     """The change from one side of a comparison to the next."""
@@ -63,8 +83,8 @@ class Step(NamedTuple):
         """Whether the agent or the judge clearly moved. None where the rulings cannot tell."""
         if self.corrected is None or self.judge_shift is None:
             return None
-        agent = direction_of(self.corrected) != "no_clear_change"
-        if direction_of(self.judge_shift) == "no_clear_change":
+        agent = direction_of(self.corrected.interval) != "no_clear_change"
+        if direction_of(self.judge_shift.interval) == "no_clear_change":
             return "agent" if agent else "not_shown"
         return "both" if agent else "judge"
 
@@ -110,6 +130,17 @@ class AgentRanking:
                 found.append(each)
         return found
 
+    @property
+    def most_misjudged(self) -> Standing | None:
+        """The agent about which the rulings most clearly contradict the judge."""
+        found = (e for e in self.standings if e.is_misjudged and e.by_labels is not None)
+        return max(found, key=_how_wrong, default=None)
+
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether the order rests on a figure of the judge's that the rulings contradict."""
+        return not self.is_corrected and self.most_misjudged is not None
+
 
 @dataclass(frozen=True)
 class AgentRankings:
@@ -122,10 +153,12 @@ class AgentRankings:
     """Likewise, the rulings that may be shown beside it."""
 
 
-def direction_of(change: Mean) -> Direction:
-    """Call a change better or worse only where its interval excludes 0."""
-    if change.interval[0] > 0:
-        return "better"
-    if change.interval[1] < 0:
-        return "worse"
-    return "no_clear_change"
+def _how_wrong(standing: Standing) -> tuple[int, bool, float]:
+    """Return by how many ranks an agent is misplaced, whether it is put first, and the gap."""
+    judged, corrected, excess = standing.judged, standing.corrected, standing.judge_excess
+    places = 0
+    if judged and judged.rank and corrected and corrected.rank:
+        places = corrected.rank - judged.rank
+    if standing.judge_leans == "harsh":
+        places = -places
+    return max(0, places), bool(judged and judged.rank == 1), abs(excess.mean) if excess else 0

@@ -16,7 +16,7 @@ from evalarc_report.model.section import Analysed
 from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.scales import RulingScales
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.stats.certainty import effective_size, tallies
+from evalarc_report.stats.certainty import worth_of_each
 from evalarc_report.stats.paired import mean
 
 _VALUE_OF: dict[Answer | None, float] = {True: 1.0, False: 0.0, "A": 1.0, "B": 0.0, "tie": 0.5}
@@ -45,20 +45,11 @@ def judged_value(grid: Grid, target: Target) -> float | None:
     return passed / (passed + rejected)
 
 
-def by_case(values: Iterable[tuple[str, float]]) -> dict[str, float]:
-    """Average the values of each case, such as those of its spans."""
-    found: dict[str, list[float]] = {}
-    for case, value in values:
-        found.setdefault(case, []).append(value)
-    return {case: own[0] if len(own) == 1 else mean(own) for case, own in found.items()}
-
-
 def worth_of(grid: Grid, cases: Iterable[str]) -> float:
     """Return what each of these cases counts for: 1, or less where some repeat others."""
     if not grid.repeated_cases:
         return 1.0
-    units = [(grid.independent_case(case), 0.0) for case in cases]
-    return effective_size(tallies(units)) / len(units) if units else 1.0
+    return worth_of_each([grid.independent_case(case) for case in cases])
 
 
 class RuledAnswer(NamedTuple):

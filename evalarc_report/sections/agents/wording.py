@@ -3,12 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import capital, clipped, counted, decimal, listed, percent
+from evalarc_report.formatting import (
+    capital,
+    clipped,
+    counted,
+    decimal,
+    in_points,
+    listed,
+    percent,
+    points,
+)
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
-from evalarc_report.sections.agents import leans
 from evalarc_report.sections.agents.types import (
     FEWEST_RULED,
     AgentRanking,
@@ -16,10 +24,9 @@ from evalarc_report.sections.agents.types import (
     Ranked,
     Standing,
     Step,
-    direction_of,
 )
-from evalarc_report.sections.comparison.wording import in_points, points
-from evalarc_report.sections.presenting import first_few, joined
+from evalarc_report.sections.presenting import first_few, joined, out_of
+from evalarc_report.stats.paired import direction_of
 from evalarc_report.stats.ranking import Mean
 
 _MOST_NAMED = 4
@@ -104,7 +111,7 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
     if ranking.groups > 1:
         never = f"the agents fall into {ranking.groups} groups that never met one another"
         return capital(f"{start}{never}, so their figures hold only within each group.")
-    if leans.upsetting([ranking]):
+    if ranking.is_contradicted:
         return capital(start + _no_best(f"the {total:,} agents")) + _first_by_labels(ranking)
     ranked = ranking.leading(best[0])
     assert ranked is not None
@@ -146,7 +153,7 @@ def best_agent(rankings: Sequence[AgentRanking]) -> str:
     """Answer for one ranking or several. No agent is named on a judge's contradicted word."""
     if len(rankings) == 1:
         return answer(rankings[0])
-    if leans.upsetting(rankings):
+    if any(each.is_contradicted for each in rankings):
         return capital(_no_best("the agents"))
     return _of_several(rankings)
 
@@ -160,7 +167,7 @@ def step_words(step: Step, ranking: AgentRanking) -> str:
     by_judge = f"the judge's {measure} {_went(step.judged, ranking)}"
     if step.corrected is None:
         return f"{span} {by_judge}."
-    direction = direction_of(step.corrected)
+    direction = direction_of(step.corrected.interval)
     what = "the agent did not clearly change"
     if direction != "no_clear_change":
         what = f"the agent got {direction}"
@@ -177,7 +184,7 @@ def _went(change: Mean, ranking: AgentRanking) -> str:
     size = in_points(change.mean, signed=False)
     if ranking.measure == "mean_score":
         size = f"{abs(change.mean):.3g}"
-    direction = direction_of(change)
+    direction = direction_of(change.interval)
     if direction == "no_clear_change":
         return "shows no clear change"
     return f"{'rose' if direction == 'better' else 'fell'} by {size}"
@@ -200,7 +207,7 @@ def finding(result: AgentRankings, report: Report) -> Finding:
         headline, notes = answers[0], steps
     else:
         headline, notes = best_agent(rankings), [*_few(answers), *_few(steps)]
-    leaning = [lean_words(each, result) for each in leans.worst(rankings)]
+    leaning = [lean_words(*each, result) for each in leans(rankings)]
     notes += [*_few(leaning[1:]), *_few(list(_cautions(result, report))), *_basis(rankings)]
     return Finding(_tone(rankings, report), " ".join([headline, *leaning[:1]]), notes)
 
@@ -219,7 +226,9 @@ def _few(sentences: Sequence[str]) -> list[str]:
 
 def _fell(ranking: AgentRanking, step: Step | None) -> bool:
     change = step and step.leading
-    return bool(change and ranking.measure == "pass_rate" and direction_of(change) == "worse")
+    return bool(
+        change and ranking.measure == "pass_rate" and direction_of(change.interval) == "worse"
+    )
 
 
 def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
@@ -233,7 +242,7 @@ def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
         clear = ranking.is_corrected and best is not None and best.rank_range == (1, 1)
         if report.options.unpaired:
             change = ranking.steps[-1].corrected
-            clear = change is not None and direction_of(change) == "better"
+            clear = change is not None and direction_of(change.interval) == "better"
             clear = clear and not _fell(ranking, ranking.overall)
         if not clear or ranking.measure != "pass_rate" or _lacking(ranking):
             return "warn"
@@ -267,35 +276,37 @@ def _of_several(rankings: Sequence[AgentRanking]) -> str:
 def _earlier_steps(result: AgentRankings) -> Iterator[str]:
     for ranking in result.rankings:
         for step in reversed(ranking.steps[:-1]):
-            clear = step.leading and direction_of(step.leading) != "no_clear_change"
+            clear = step.leading and direction_of(step.leading.interval) != "no_clear_change"
             if clear or step.moved == "judge":
                 yield capital(where(ranking, result) + step_words(step, ranking))
 
 
-def lean_words(lean: leans.Leaning, result: AgentRankings) -> str:
+def leans(rankings: Sequence[AgentRanking]) -> list[tuple[AgentRanking, Standing]]:
+    """Return the most misjudged agent of each ranking that has one, the uncorrected first."""
+    ordered = sorted(rankings, key=lambda each: each.is_corrected)
+    return [(each, own) for each in ordered if (own := each.most_misjudged)]
+
+
+def lean_words(ranking: AgentRanking, own: Standing, result: AgentRankings) -> str:
     """Set the judge's figure for an agent beside the one that the labels give."""
-    ranking, own = lean.ranking, lean.standing
+    assert own.judged and own.by_labels is not None
+    judged = number(own.judged.figure.mean, ranking)
     sentence = (
         f"{where(ranking, result)}the judge is too {own.judge_leans} on {clipped(own.agent)}: it "
-        f"gives a {measure_words(ranking)} of {number(lean.judged, ranking)}, and your labels on "
-        f"{counted(own.ruled, 'case')} put that at {number(lean.by_labels, ranking)}."
+        f"gives a {measure_words(ranking)} of {judged}, and your labels on "
+        f"{counted(own.ruled, 'case')} put that at {number(own.by_labels, ranking)}."
     )
-    moves = own.judged and own.corrected and own.corrected.rank not in (None, own.judged.rank)
-    if own.judged and own.corrected and moves and not ranking.is_trend:
+    if own.corrected and own.corrected.rank not in (None, own.judged.rank) and not ranking.is_trend:
         sentence += f" That moves it from rank {own.judged.rank} to {own.corrected.rank}."
-    if lean.others:
-        sentence += f" The judge is also off for {counted(lean.others, f'other {noun(ranking)}')}."
+    if others := sum(each.is_misjudged for each in ranking.standings) - 1:
+        sentence += f" The judge is also off for {counted(others, f'other {noun(ranking)}')}."
     return capital(sentence)
 
 
 def _lacking(ranking: AgentRanking) -> list[str]:
     """Name the agents that have no verdict on too many of their cases."""
-    found = []
-    for each in ranking.standings:
-        assessed = each.judged.figure.n if each.judged else 0
-        if too_many(each.unassessed, each.unassessed + assessed):
-            found.append(f"{each.agent} ({each.unassessed:,} of {each.unassessed + assessed:,})")
-    return found
+    found = (each for each in ranking.standings if too_many(each.unassessed, each.cases))
+    return [f"{each.agent} ({out_of(each.unassessed, each.cases)})" for each in found]
 
 
 def _cautions(result: AgentRankings, report: Report) -> Iterator[str]:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from evalarc_report.formatting import counted
+from evalarc_report.formatting import counted, points
 from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import (
     EVERYWHERE,
@@ -31,15 +31,13 @@ from evalarc_report.sections.comparison import rows, wording
 from evalarc_report.sections.comparison.pairing import has_outputs
 from evalarc_report.sections.comparison.types import (
     MOVES,
-    SIDES,
     STATES,
     Change,
     Comparison,
     SliceChange,
-    verdict_of,
 )
 from evalarc_report.sections.listing import row_list
-from evalarc_report.stats.paired import Z95, Paired
+from evalarc_report.stats.paired import Z95, Paired, direction_of
 
 _MOST_IN_A_TERMINAL = 12
 _MOST_SLICES = 30
@@ -89,7 +87,7 @@ def _chart(
     ends = [abs(end) for row in lines for end in row.estimate.interval or ()]
     widest = max([*ends, limit or 0])
     reach = next(step for step in (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8, 1) if step >= widest)
-    ticks = {value: wording.points(value) for value in (-reach, 0, reach)}
+    ticks = {value: points(value) for value in (-reach, 0, reach)}
     marks: list[float] = [0]
     if limit:
         marks.append(-limit)
@@ -99,10 +97,9 @@ def _chart(
 def _answers(comparison: Comparison, report: Report) -> IntervalChart:
     changes = [change for change in comparison.changes if not change.score_only]
     lines = [row for change in changes for row in _lines(change, comparison, report)]
-    old, new = (comparison.names[side] for side in SIDES)
     title = "Change in pass rate"
     if report.options.names:
-        title = f"Change in pass rate, {old} to {new}"
+        title += f", {' to '.join(report.options.names)}"
     return _chart(title, ["Evaluator", title], lines, report.options.max_regression)
 
 
@@ -113,7 +110,7 @@ def _mean_scores(comparison: Comparison) -> IntervalChart:
         if score := change.score_only:
             reach = max(reach, *map(abs, score.interval))
             words: Text = [
-                Span(wording.SCORE_WORDS[verdict_of(score)], "badge"),
+                Span(wording.SCORE_WORDS[direction_of(score.interval)], "badge"),
                 f"on {counted(score.n, 'case')}.",
                 Span(wording.score_words(change) or "", "detail"),
             ]
@@ -128,8 +125,7 @@ def _mean_scores(comparison: Comparison) -> IntervalChart:
 def _name(change: Change, comparison: Comparison) -> Span:
     series = change.series
     link = Link("comparison", {"evaluator": series.evaluator, "judge": series.judge})
-    subject = wording.subject(change, comparison.changes)
-    if subject:
+    if subject := wording.subject(change, comparison.changes):
         return Span(subject, "name", link=link)
     return Span("All cases")
 
@@ -172,7 +168,7 @@ def _estimate(
     leads: bool = True,
 ) -> Estimate:
     """Describe a figure. Only the leading one takes a colour, and never green while in doubt."""
-    verdict = verdict_of(found)
+    verdict = found.verdict
     word, tone = wording.VERDICT_WORDS[verdict], wording.TONES[verdict]
     if doubted and verdict == "better" and leads:
         word, tone = "Better, not established", "warn"
@@ -211,9 +207,7 @@ def _legend(comparison: Comparison, report: Report) -> str:
             "The grey band shows how far the figure could move if you only reran the judge."
         )
     if limit := report.options.max_regression:
-        sentences.append(
-            f"The dashed line at {wording.points(-limit)} is the largest fall that you allow."
-        )
+        sentences.append(f"The dashed line at {points(-limit)} is the largest fall that you allow.")
     return " ".join(sentences)
 
 
@@ -240,7 +234,7 @@ def _noise_note(comparison: Comparison, report: Report) -> str:
 
 def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
     """Chart the slices, with those that stand out first and the rest folded."""
-    found = [(change, each) for change in comparison.changes for each in change.slices]
+    found = comparison.slices
     if not found:
         if report.fields and not report.options.by:
             hint = Span(f"--by {shlex.quote(report.fields[0])}", "code")
@@ -267,7 +261,7 @@ def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> Ch
         Span(f"{each.field}: {each.value}", "name", link=Link("comparison", query)),
         Span(wording.subject(change, comparison.changes), "detail"),
     ]
-    found, verdict = each.judged, verdict_of(each.judged)
+    found, verdict = each.judged, each.judged.verdict
     moved = f"{wording.rates_of(each)}:"
     size = wording.figure(found, interval="")
     tone: Tone | None = "bad" if verdict == "worse" else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evalarc_report.errors import advise
 from evalarc_report.evidence import leaks
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import counted
+from evalarc_report.formatting import counted, in_points
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
 from evalarc_report.model.report import Report
@@ -23,7 +23,6 @@ from evalarc_report.sections.comparison.types import (
     SideRulingCounts,
     judged_over,
     mean_over,
-    verdict_of,
     worth_of,
 )
 from evalarc_report.stats import paired
@@ -97,7 +96,7 @@ def _ruled(change: Change, cases: Sequence[RuledCase]) -> Ruled:
     )
     if not sample:
         return Ruled(why_not=why)
-    share, size = len(changed) / len(compared), _worth(compared) * len(compared)
+    share, size = len(changed) / len(compared), worth_of(compared) * len(compared)
 
     def scaled(found: paired.Paired) -> paired.Paired:
         return paired.among_zeros(found, share, size)._replace(n=len(sample))
@@ -119,7 +118,7 @@ def _may_have_changed(change: Change, cases: Sequence[RuledCase]) -> dict[str, P
     ruled on, and so no case is a known zero.
     """
     stayed = _ruled_over([c for c in cases if c.pair.known_zero and c.value is not None])
-    trusted = stayed is None or verdict_of(stayed) == "no_clear_change"
+    trusted = stayed is None or stayed.verdict == "no_clear_change"
     compared = (pair for pair in change.pairs if pair.value is not None)
     return {pair.case_id: pair for pair in compared if not (trusted and pair.known_zero)}
 
@@ -128,18 +127,14 @@ def _ruled_over(cases: Sequence[RuledCase]) -> paired.Paired | None:
     return mean_over([case.pair for case in cases], [case.value or 0.0 for case in cases])
 
 
-def _worth(pairs: Sequence[Pair]) -> float:
-    return worth_of([pair.counts_as for pair in pairs])
-
-
 def _with_the_judge(pairs: Sequence[Pair], sample: Sequence[RuledCase]) -> paired.Paired:
     drawn = [case.pair for case in sample]
     return paired.corrected(
         [pair.value or 0.0 for pair in pairs],
         [pair.value or 0.0 for pair in drawn],
         [case.value or 0.0 for case in sample],
-        _worth(pairs),
-        _worth(drawn),
+        worth_of(pairs),
+        worth_of(drawn),
     )
 
 
@@ -177,8 +172,8 @@ def _not_random(change: Change, cases: Sequence[RuledCase]) -> Doubt | None:
     if paired.could_be_drawn(found, whole):
         return None
     what = (
-        f"the judge sees {wording.in_points(found.estimate)} on the {found.n:,} ruled cases and "
-        f"{wording.in_points(whole.estimate)} on all {whole.n:,} that may have changed, which is "
+        f"the judge sees {in_points(found.estimate)} on the {found.n:,} ruled cases and "
+        f"{in_points(whole.estimate)} on all {whole.n:,} that may have changed, which is "
         "too far apart for a random sample"
     )
     return change.series.doubt("unfair_sample", _CHANGED, found.n, whole.n, what, _DRAW_MORE)
@@ -227,7 +222,7 @@ def _doubts(change: Change, cases: Sequence[RuledCase]) -> Iterator[Doubt]:
     if change.ruled.corrected or change.judged is None or change.verdict == "worse":
         return
     found = _ruled_over([case for case in cases if case.value is not None])
-    if found and verdict_of(found) == "worse":
+    if found and found.verdict == "worse":
         what = (
             f"your labels on {counted(found.n, 'case')} show {wording.move(found.estimate)} that "
             "the judge does not see, but they are too few or not random, and so cannot correct it"

@@ -32,7 +32,6 @@ from evalarc_report.sections.comparison.types import (
     SliceChange,
     judged_over,
     mean_over,
-    verdict_of,
 )
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
 from evalarc_report.stats.paired import Z999, Paired, mean, stands_apart, z_for
@@ -238,7 +237,7 @@ def _by_judge(compared: Sequence[Pair]) -> float:
     """
     stayed = [pair for pair in compared if pair.same_output and not pair.other_texts]
     found = judged_over(stayed, Z999)
-    if found and verdict_of(found) != "no_clear_change":
+    if found and found.verdict != "no_clear_change":
         return found.estimate * len(compared)
     return fsum(pair.value or 0.0 for pair in stayed)
 
@@ -308,7 +307,7 @@ def _leads(found: Paired, elsewhere: float) -> bool:
     """Return whether a slice is the one that moved, and not just what is left beside another."""
     if found.estimate < elsewhere:
         return found.estimate < 0
-    return found.estimate > abs(elsewhere) or verdict_of(found) == "better"
+    return found.estimate > abs(elsewhere) or found.verdict == "better"
 
 
 def _differs(pairs: Sequence[Pair], rest: Sequence[Pair], z: float) -> bool:

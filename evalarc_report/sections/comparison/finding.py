@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalarc_report.formatting import capital, clipped, counted, listed
+from evalarc_report.formatting import capital, clipped, counted, in_points, listed
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.types import FEWEST_RULED, Change, Comparison, verdict_of
+from evalarc_report.sections.comparison.types import FEWEST_RULED, Change, Comparison
 from evalarc_report.sections.presenting import joined
-from evalarc_report.stats.paired import Z95, z_for
+from evalarc_report.stats.paired import Z95, Direction, direction_of, z_for
 
 _MOST_NAMED = 3
 _LONGEST_NAMES = 50
-_PREDICATES = {
-    wording.VERDICT_WORDS["worse"]: "is worse",
-    wording.VERDICT_WORDS["better"]: "is better",
-    wording.VERDICT_WORDS["no_clear_change"]: "shows no clear change",
-    wording.VERDICT_WORDS[None]: "could not be compared",
-    wording.SCORE_WORDS["worse"]: "has a lower mean score",
-    wording.SCORE_WORDS["better"]: "has a higher mean score",
-    wording.SCORE_WORDS["no_clear_change"]: "shows no clear change in its mean score",
+_PREDICATES: dict[Direction | None, str] = {
+    "worse": "is worse",
+    "better": "is better",
+    "no_clear_change": "shows no clear change",
+    None: "could not be compared",
+}
+_SCORE_PREDICATES: dict[Direction, str] = {
+    "worse": "has a lower mean score",
+    "better": "has a higher mean score",
+    "no_clear_change": "shows no clear change in its mean score",
 }
 
 
@@ -45,7 +47,7 @@ def finding(comparison: Comparison, report: Report) -> Finding:
     elif fragile:
         headline += ". The rise is gone if the missing verdicts went against it"
     notes = [*_misled(changes), *_not_the_agents(changes), *_basis(comparison)]
-    notes += [*_absent(changes), *_slices(changes), *_repeats(changes), *_next_step(comparison)]
+    notes += [*_absent(changes), *_slices(comparison), *_repeats(changes), *_next_step(comparison)]
     if lucky:
         notes.append(f"With {len(changes):,} things measured, one rise this small could be chance.")
     if "worse" in verdicts:
@@ -70,13 +72,13 @@ def _of_several(changes: Sequence[Change], options: Options) -> str:
     several_judges = len({change.series.evaluator for change in changes}) < len(changes)
     of_all = counted(len(changes), "comparison" if several_judges else "evaluator")
     clauses: list[str] = []
-    by_word: dict[str, list[Change]] = {word: [] for word in wording.VERDICT_WORDS.values()}
+    alike: dict[str, list[Change]] = {predicate: [] for predicate in _PREDICATES.values()}
     for change in changes:
-        word = wording.VERDICT_WORDS[change.verdict]
+        predicate = _PREDICATES[change.verdict]
         if change.score_only:
-            word = wording.SCORE_WORDS[verdict_of(change.score_only)]
-        by_word.setdefault(word, []).append(change)
-    for word, own in by_word.items():
+            predicate = _SCORE_PREDICATES[direction_of(change.score_only.interval)]
+        alike.setdefault(predicate, []).append(change)
+    for predicate, own in alike.items():
         if not own:
             continue
         names = [wording.subject(change, changes) for change in own[: _MOST_NAMED + 1]]
@@ -86,7 +88,7 @@ def _of_several(changes: Sequence[Change], options: Options) -> str:
             which = joined(names)
         if len(own) == 1 and not clauses and own[0].judged and not own[0].ruled.corrected:
             which += f" (its pass rate went from {wording.rates_of(own[0])})"
-        clauses.append(f"{_PREDICATES[word]} on {which}")
+        clauses.append(f"{predicate} on {which}")
     new = wording.side_names(options, "", "The new version")["after"]
     return f"{new} {', and '.join(filter(None, [', '.join(clauses[:-1]), clauses[-1]]))}"
 
@@ -111,7 +113,7 @@ def _against_the_judge(change: Change) -> str:
     judged, corrected = change.judged, change.leading
     assert judged and corrected
     sees = f"{wording.judge_of(change)} sees {wording.move(judged.estimate)}"
-    if verdict_of(judged) == "no_clear_change":
+    if judged.verdict == "no_clear_change":
         sees = f"{wording.judge_of(change)} sees no clear change"
     labels = f"labels on {counted(corrected.n, 'case')}"
     if change.verdict != "no_clear_change":
@@ -135,7 +137,7 @@ def _not_the_agents(changes: Sequence[Change]) -> Iterator[str]:
         for cause, total in sums.items():
             part = total / change.judged.n
             if part / size >= 0.5 or (change.is_unearned and part > 0):
-                amount = wording.in_points(part)
+                amount = in_points(part)
                 clauses.append(_on(change, changes, f"{cause} account for {amount} of the change."))
     yield from clauses[:_MOST_NAMED]
 
@@ -173,13 +175,13 @@ def _absent(changes: Sequence[Change]) -> Iterator[str]:
             what = f"{cases} were removed or have no verdict"
         clause = (
             f"{what}. If they all went against the new version, the change would be "
-            f"{wording.in_points(worst)}."
+            f"{in_points(worst)}."
         )
         yield _on(change, changes, clause)
 
 
-def _slices(changes: Sequence[Change]) -> Iterator[str]:
-    standouts = [(c, each) for c in changes for each in c.slices if each.stands_out]
+def _slices(comparison: Comparison) -> Iterator[str]:
+    standouts = [(change, each) for change, each in comparison.slices if each.stands_out]
     standouts.sort(key=lambda item: item[1].judged.estimate)
     for change, each in standouts[:2]:
         assert each.rest is not None
@@ -188,8 +190,8 @@ def _slices(changes: Sequence[Change]) -> Iterator[str]:
             f"went from {wording.rates_of(each)}. "
             f"The other cases show {wording.move(each.rest)}."
         )
-        yield _on(change, changes, clause)
-    fields = dict.fromkeys(each.field for change in changes for each in change.slices)
+        yield _on(change, comparison.changes, clause)
+    fields = dict.fromkeys(each.field for _, each in comparison.slices)
     if fields and not standouts:
         yield f"Split by {listed(fields)}, no group of cases changed clearly more than the rest."
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evalarc_report.errors import advise
 from evalarc_report.evidence import replays
 from evalarc_report.evidence.absence import JUDGE_AGAIN, too_many
-from evalarc_report.formatting import capital, counted, listed, percent
+from evalarc_report.formatting import capital, counted, in_points, listed, percent
 from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Side
@@ -14,7 +14,7 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.types import Change, Comparison
-from evalarc_report.sections.presenting import first_few, gate
+from evalarc_report.sections.presenting import first_few, gate, regression
 
 _MOST_NAMED = 4
 
@@ -132,34 +132,19 @@ def gates(comparison: Comparison, report: Report) -> Iterator[Gate]:
 
 def _regression_of(change: Change, most: float, report: Report) -> tuple[int, str]:
     """Return one evaluator's exit code, with the reason as a clause."""
-    found, worst, bars = change.leading, change.gated_worst_case, [-most]
+    found, worst = change.leading, change.gated_worst_case
     if found is None or worst is None:
         return 2, wording.why_not_compared(change, report.options)
-    low, high = found.interval
-    whose = "by the judge's word alone"
-    if change.ruled.corrected:
-        whose = "corrected by your labels"
-    said = f"the pass rate changed by {wording.figure(found, bars)}, {whose}"
-    if high < 0 and _below(found.estimate, -most):
-        return 1, said
-    if _below(low, -most):
-        cases = wording.leading_cases(change, found)
-        limit = wording.in_points(most, signed=False)
-        return 2, f"{said}. With only {cases}, a fall of more than {limit} cannot be ruled out"
-    if _below(worst, -most):
-        causes = []
-        if change.worst_values or change.lost_reruns:
-            causes.append("if every missing verdict went against the new version")
-        if any(change.unearned):
-            causes.append(f"without {wording.unearned_words(change)}")
-        against = ", and ".join(causes)
-        return 2, f"{said}. The change would be {wording.in_points(worst, bars)} {against}"
-    return 0, said
-
-
-def _below(value: float, limit: float) -> bool:
-    """Return whether a value is below a limit by more than the rounding of floats."""
-    return round(value - limit, 12) < 0
+    whose = "corrected by your labels" if change.ruled.corrected else "by the judge's word alone"
+    said = f"the pass rate changed by {wording.figure(found, [-most])}, {whose}"
+    causes = []
+    if change.worst_values or change.lost_reruns:
+        causes.append("if every missing verdict went against the new version")
+    if any(change.unearned):
+        causes.append(f"without {wording.unearned_words(change)}")
+    cases, against = counted(found.n, wording.case_noun(change)), ", and ".join(causes)
+    size = found.estimate, found.interval
+    return regression(said, size, worst, most, cases=cases, against=against)
 
 
 def _regression(comparison: Comparison, most: float, report: Report) -> tuple[int, str]:
@@ -172,7 +157,7 @@ def _regression(comparison: Comparison, most: float, report: Report) -> tuple[in
         results.append((code, _sentence(comparison, change, clause)))
     exit_code, reasons = combined(results)
     if not exit_code:
-        limit = wording.in_points(most, signed=False)
+        limit = in_points(most, signed=False)
         reason = f"The pass rate did not fall by more than {limit}. {results[0][1]}"
         if alone := [change for change in changes[1:] if not change.ruled.corrected]:
             names = listed((wording.subject(c, comparison.changes) for c in alone), _MOST_NAMED)

@@ -13,12 +13,7 @@ from evalarc_report.model.ruling import Ruling
 from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.scales import RulingScales
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.sections.comparison.types import (
-    SIDES,
-    Pair,
-    RuledCase,
-    SideRulingCounts,
-)
+from evalarc_report.sections.comparison.types import SIDES, Pair, RuledCase, SideRulingCounts
 
 
 class Placing:

@@ -26,10 +26,9 @@ from evalarc_report.sections.comparison.types import (
     Comparison,
     Pair,
     SliceChange,
-    verdict_of,
-    worth_of,
 )
 from evalarc_report.sections.presenting import judgment_line
+from evalarc_report.stats.certainty import worth_of_each
 from evalarc_report.stats.paired import Paired, mean, paired
 
 _RANKS = {verdict: rank for rank, verdict in enumerate(wording.VERDICT_WORDS)}
@@ -121,7 +120,7 @@ def _reasons(comparison: Comparison, report: Report, change: Change, pair: Pair)
 
 def file(comparison: Comparison, report: Report) -> SectionFile:
     """Return `comparison.json`, which adds every slice and every case."""
-    slices = [_slice(change, each) for change in comparison.changes for each in change.slices]
+    slices = [_slice(change, each) for change, each in comparison.slices]
     head = {**_head(comparison, report), "slices": slices}
     return SectionFile(head, "cases", _cases(comparison, report))
 
@@ -147,7 +146,7 @@ def _recounted(cases: list[Any]) -> Json:
         if old is not None and new is not None:
             both.append((old, new))
             independent.append(case.get("repeats", case["case_id"]))
-    found = paired([new - old for old, new in both], worth=worth_of(independent))
+    found = paired([new - old for old, new in both], worth=worth_of_each(independent))
     if found is None:
         nothing = dict.fromkeys(("difference", "before_rate", "after_rate"))
         return {**_by_state(states), "n": 0, **nothing}
@@ -179,15 +178,11 @@ def _rounded(value: object) -> object:
 
 
 def _head(comparison: Comparison, report: Report) -> Json:
-    judges: dict[str, dict[str, Json]] = {}
-    for change in comparison.changes:
-        own = judges.setdefault(change.series.judge, {"by_evaluator": {}})
-        own["by_evaluator"][change.series.evaluator] = _change(change, report)
-    counts = comparison.counts
-    standouts = [(c, each) for c in comparison.changes for each in c.slices if each.stands_out]
+    judges = presenting.by_judge((c.series, _change(c, report)) for c in comparison.changes)
+    standouts = [(change, each) for change, each in comparison.slices if each.stands_out]
     return {
         "names": dict(comparison.names),
-        "counts": _by_state(counts),
+        "counts": _by_state(comparison.counts),
         "ruled_counts": comparison.rulings and {s: comparison.ruled_counts[s] for s in MOVES},
         "judges": judges,
         "rulings": comparison.rulings and comparison.rulings._asdict(),
@@ -200,7 +195,7 @@ def _estimate(found: Paired) -> Json:
         "n": found.n,
         "difference": found.estimate,
         "interval": list(found.interval),
-        "verdict": verdict_of(found),
+        "verdict": found.verdict,
     }
 
 

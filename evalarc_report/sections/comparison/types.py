@@ -1,7 +1,7 @@
 """What a comparison of two versions of an agent finds."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -11,10 +11,9 @@ from evalarc_report.model.grid import Series, Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.section import CheckResult
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.stats.certainty import cases_worth
-from evalarc_report.stats.paired import Z95, Paired, mean, paired
+from evalarc_report.stats.certainty import worth_of_each
+from evalarc_report.stats.paired import Z95, Direction, Paired, mean, paired
 
-Verdict: TypeAlias = Literal["better", "worse", "no_clear_change"]
 CaseState: TypeAlias = Literal[
     "broken",
     "fixed",
@@ -268,16 +267,14 @@ class Change:
         return self.ruled.corrected or self.judged
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> Direction | None:
         """That of the leading figure."""
-        if self.leading:
-            return verdict_of(self.leading)
-        return None
+        return self.leading.verdict if self.leading else None
 
     @property
     def misled(self) -> bool:
         """The judge alone gives another verdict than the corrected figure."""
-        return self.judged is not None and verdict_of(self.judged) != self.verdict
+        return self.judged is not None and self.judged.verdict != self.verdict
 
     @property
     def worst_case(self) -> float | None:
@@ -377,33 +374,26 @@ class Comparison:
         return "Passed"
 
     @property
+    def slices(self) -> list[tuple[Change, SliceChange]]:
+        """Every slice, with the judge and evaluator that it belongs to."""
+        return [(change, each) for change in self.changes for each in change.slices]
+
+    @property
     def gated(self) -> list[Change]:
         """Those that the gates are about."""
         return [change for change in self.changes if change.is_gated]
 
 
-def worth_of(independent_cases: Sequence[Hashable]) -> float:
-    """Return how much each case counts for in an interval, given what each one counts as."""
-    if len(set(independent_cases)) == len(independent_cases):
-        return 1
-    return cases_worth(independent_cases) / len(independent_cases)
+def worth_of(pairs: Sequence[Pair]) -> float:
+    """Return how much each case counts for in an interval: under 1 where some repeat others."""
+    return worth_of_each([pair.counts_as for pair in pairs])
 
 
 def mean_over(pairs: Sequence[Pair], values: Sequence[float], z: float = Z95) -> Paired | None:
     """Return the mean of one value for each case, with an interval that counts repeats once."""
-    return paired(values, z, worth_of([pair.counts_as for pair in pairs]))
+    return paired(values, z, worth_of(pairs))
 
 
 def judged_over(pairs: Sequence[Pair], z: float = Z95) -> Paired | None:
     """Return the judge's difference over these compared cases."""
     return mean_over(pairs, [pair.value or 0.0 for pair in pairs], z)
-
-
-def verdict_of(found: Paired | MeanScore) -> Verdict:
-    """Call a change better or worse only where its interval excludes 0."""
-    low, high = found.interval
-    if low > 0:
-        return "better"
-    if high < 0:
-        return "worse"
-    return "no_clear_change"

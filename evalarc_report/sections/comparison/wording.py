@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalarc_report.formatting import capital, clipped, counted, decimal, percent
+from evalarc_report.formatting import capital, clipped, counted, decimal, in_points, percent, points
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE, Side
 from evalarc_report.model.options import Options
@@ -10,24 +10,29 @@ from evalarc_report.sections.comparison.types import (
     Change,
     SideTally,
     SliceChange,
-    Verdict,
-    verdict_of,
 )
-from evalarc_report.stats.paired import Z95, Paired, cases_to_detect, detectable
+from evalarc_report.stats.paired import (
+    Z95,
+    Direction,
+    Paired,
+    cases_to_detect,
+    detectable,
+    direction_of,
+)
 
-VERDICT_WORDS: dict[Verdict | None, str] = {
+VERDICT_WORDS: dict[Direction | None, str] = {
     "worse": "Worse",
     "better": "Better",
     "no_clear_change": "No clear change",
     None: "Not compared",
 }
-TONES: dict[Verdict | None, Tone | None] = {
+TONES: dict[Direction | None, Tone | None] = {
     "worse": "bad",
     "better": "good",
     "no_clear_change": None,
     None: "warn",
 }
-SCORE_WORDS: dict[Verdict, str] = {
+SCORE_WORDS: dict[Direction, str] = {
     "worse": "The mean score fell",
     "better": "The mean score rose",
     "no_clear_change": "No clear change in the mean score",
@@ -61,26 +66,6 @@ def subject(change: Change, changes: Sequence[Change]) -> str:
     if series.evaluator == DEFAULT_EVALUATOR:
         return series.judge
     return f"{series.evaluator} ({series.judge})"
-
-
-def points(share: float, bars: Sequence[float] = (), *, signed: bool = True) -> str:
-    """Write a change in a rate in percentage points, never rounded onto 0 or across a bar."""
-    scaled = round(share * 100, 10)
-    marks = [100, -100, *(round(bar * 100, 10) for bar in bars)]
-    text = decimal(scaled, marks, places=0 if abs(scaled) >= 10 else 1).removesuffix(".0")
-    if not signed:
-        return text.lstrip("-")
-    if scaled > 0:
-        return f"+{text}"
-    return text
-
-
-def in_points(share: float, bars: Sequence[float] = (), *, signed: bool = True) -> str:
-    """Write a change with its unit: `+3 points`, `1 point`."""
-    text = points(share, bars, signed=signed)
-    if round(abs(share) * 100, 10) == 1:
-        return f"{text} point"
-    return f"{text} points"
 
 
 def figure(found: Paired, bars: Sequence[float] = (), interval: str = "95% interval ") -> str:
@@ -125,9 +110,9 @@ def short_answer(change: Change, options: Options) -> str:
     if score := change.score_only:
         means = f"from {decimal(score.before)} to {decimal(score.after)}"
         cases = counted(score.n, "case")
-        if verdict_of(score) == "no_clear_change":
+        if direction_of(score.interval) == "no_clear_change":
             return f"{SCORE_WORDS['no_clear_change']}: it went {means} on {cases}"
-        return f"{SCORE_WORDS[verdict_of(score)]} {means} on {cases}"
+        return f"{SCORE_WORDS[direction_of(score.interval)]} {means} on {cases}"
     if change.judged is None:
         return f"Not compared: {why_not_compared(change, options)}"
     return VERDICT_WORDS[change.verdict]
@@ -202,11 +187,9 @@ def sensitivity(change: Change) -> tuple[float, float, int] | None:
     return size, smaller, int(float(f"{needed:.2g}"))
 
 
-def leading_cases(change: Change, leading: Paired) -> str:
-    """Say how many cases the leading figure rests on."""
-    if change.ruled.corrected:
-        return counted(leading.n, "labelled case")
-    return counted(leading.n, "case")
+def case_noun(change: Change) -> str:
+    """Name what the leading figure rests on."""
+    return "labelled case" if change.ruled.corrected else "case"
 
 
 def sensitivity_words(change: Change) -> str | None:
@@ -214,9 +197,8 @@ def sensitivity_words(change: Change) -> str | None:
     if (found := sensitivity(change)) is None or change.leading is None:
         return None
     size, smaller, needed = found
-    cases, noun = leading_cases(change, change.leading), "case"
-    if change.ruled.corrected:
-        noun = "labelled case"
+    noun = case_noun(change)
+    cases = counted(change.leading.n, noun)
     if change.ruled.among_changed and change.ruled.changed_share < 1:
         cases = f"labels on {counted(change.ruled.among_changed.n, 'changed case')}"
         noun = "changed case"

@@ -315,9 +315,7 @@ def blocks(panel: Panel, report: Report) -> Iterator[Block]:
 def _seat_orders(panel: Panel, grid: Grid) -> Iterator[Paragraph]:
     """Name the seats in the order of a row's votes, which may differ between evaluators."""
     identities = {series.judge: series.identity for series in grid.series}
-    orders: dict[tuple[str, ...], list[str]] = {}
-    for evaluator, own in panel.seats.items():
-        orders.setdefault(tuple(own), []).append(evaluator)
+    orders = grouped(panel.seats, lambda evaluator: tuple(panel.seats[evaluator]))
     for seats, evaluators in list(orders.items())[:_MOST_ORDERS]:
         where = f" on {listed(evaluators, 4)}" if len(orders) > 1 else ""
         text: list[str | Span] = [

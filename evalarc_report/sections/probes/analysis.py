@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ from evalarc_report.sections.probes.types import (
 )
 from evalarc_report.stats.agreement import wilson
 from evalarc_report.stats.certainty import cases_worth
-from evalarc_report.stats.paired import Paired, mean, paired, z_for
+from evalarc_report.stats.paired import Paired, mean, mean_by_case, paired, z_for
 
 _NEARLY_ALL = 0.8
 _ENOUGH_TO_SUSPECT = 5
@@ -91,7 +91,6 @@ def analyse(grid: Grid, options: Options, doubts: Sequence[Doubt] = ()) -> Analy
         probes=probes,
         states=[states.get(index, "not_counted") for index in range(len(grid.probe_targets))],
         one_verdict=one_verdict,
-        blind=frozenset(p.series for p in probes if p.figures.finding == "blind"),
         unprobed_judges=[j for j in judges if all(p.series.judge != j for p in probes)],
         unprobed_evaluators=_unprobed_evaluators(grid, probes),
         by_judge=wording.conclusions(probes, one_verdict, max_bias),
@@ -270,7 +269,8 @@ def change_of(
         if worth is not None:
             before, after = (mean([worth[v] for v in each]) for each in (original, probed))
             shifts.append((case_id, after - before))
-    excess, shift = paired(_by_case(excesses), z), paired(_by_case(shifts), z)
+    excess = paired(list(mean_by_case(excesses).values()), z)
+    shift = paired(list(mean_by_case(shifts).values()), z)
     finding = _finding(excess, shift, max_bias)
     needed = _cases_to_settle(excess, shift, z, max_bias) if finding == "inconclusive" else None
     return ProbeEffect(
@@ -305,14 +305,6 @@ def _share_unlike(one: Sequence[str], other: Sequence[str]) -> float:
     counts = Counter(other)
     pairs = len(one) * len(other)
     return (pairs - sum(counts[verdict] for verdict in one)) / pairs
-
-
-def _by_case(values: Iterable[tuple[str, float]]) -> list[float]:
-    """Average the values of each case, since its targets are not independent."""
-    cases: dict[str, list[float]] = {}
-    for case_id, value in values:
-        cases.setdefault(case_id, []).append(value)
-    return [mean(own) for own in cases.values()]
 
 
 def _finding(excess: Paired | None, shift: Paired | None, max_bias: float) -> ProbeFinding:

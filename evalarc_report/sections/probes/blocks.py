@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from evalarc_report.formatting import counted, percent
+from evalarc_report.formatting import counted, percent, points
 from evalarc_report.grid.probes import SWAPS
 from evalarc_report.model.blocks import (
     Block,
@@ -123,7 +123,7 @@ def _change_row(probe: Probe, change: ProbeEffect, probes: Probes, report: Repor
     tone, badge = _finding_cell(probe, probes, report)
     if change.cases_to_settle:
         badge.append(Span(f"needs about {change.cases_to_settle:,} cases", "detail"))
-    cells = _shift_cell(probe, change), badge, _changed_cell(probe, change.n)
+    cells = _shift_cell(probe, change, probes.max_bias), badge, _changed_cell(probe, change.n)
     if change.change_chance is None:
         return ChartRow(_name(probe, report), Estimate(None, None, "not assessed"), cells)
     words: list[str | Span] = [Span(percent(change.change_chance), "strong")]
@@ -131,7 +131,7 @@ def _change_row(probe: Probe, change: ProbeEffect, probes: Probes, report: Repor
         words.append(Span("no rerun to compare with", "detail"))
         estimate = Estimate(change.change_chance, None, words, tone)
     else:
-        excess = wording.between(change.excess_interval)
+        excess = wording.between(change.excess_interval, probes.max_bias)
         words.append(
             Span(f"asking again: {percent(change.noise)}; beyond that: {excess} points", "detail")
         )
@@ -169,7 +169,8 @@ def _finding_cell(probe: Probe, probes: Probes, report: Report) -> tuple[Tone, l
         buts.append("it gives every answer the same verdict")
     if probe.caveat is not None:
         buts.append(_CAVEATS[probe.caveat.code])
-    if finding == "steady" and series in probes.blind:
+    others = (each.figures.finding for each in probes.probes if each.series is series)
+    if finding == "steady" and "blind" in others:
         buts.append("it passes answers that must fail")
     if tone == "good" and buts:
         detail = Span(f"{word}, but {buts[0]}", "detail")
@@ -177,14 +178,14 @@ def _finding_cell(probe: Probe, probes: Probes, report: Report) -> tuple[Tone, l
     return tone, [Span(word, "badge", tone)]
 
 
-def _shift_cell(probe: Probe, change: ProbeEffect) -> Text:
+def _shift_cell(probe: Probe, change: ProbeEffect, limit: float) -> Text:
     if change.shift is None or change.shift_interval is None:
         return ""
     towards = "to pass"
     if probe.series.pass_rule.by_label:
         towards = "to first" if probe.name in SWAPS else "to A"
-    interval = wording.between(change.shift_interval)
-    return [f"{wording.points(change.shift)} {towards}", Span(interval, "detail")]
+    interval = wording.between(change.shift_interval, limit)
+    return [f"{points(change.shift, (-limit, limit))} {towards}", Span(interval, "detail")]
 
 
 def _changed_cell(probe: Probe, n: int) -> Text:

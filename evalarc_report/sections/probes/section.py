@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from evalarc_report.errors import advise
@@ -14,7 +13,7 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate, Json, SectionFile
 from evalarc_report.sections.presenting import gate
 from evalarc_report.sections.probes import analysis, blocks, wording
-from evalarc_report.sections.probes.types import Conclusion, Probe, ProbeEffect, Probes
+from evalarc_report.sections.probes.types import Conclusion, ProbeEffect, Probes
 
 _MOST_NOTES = 3
 _RESULTS: dict[str, CheckResult] = {"bad": "failure", "warn": "error", "good": "passed"}
@@ -72,41 +71,39 @@ def _recount(saved: Any) -> Iterator[tuple[str, object, object]]:
 def finding(probes: Probes, report: Report) -> Finding:
     """Return the worst that any probe found, or that none found anything."""
     found = _not_good(probes)
-    notes = [wording.sentence(*each) for each in found[1 : 1 + _MOST_NOTES]]
+    notes = [wording.sentence(each) for each in found[1 : 1 + _MOST_NOTES]]
     if rest := found[1 + _MOST_NOTES :]:
         notes.append(f"Below: {counted(len(rest), 'more test')} with a bad or unclear result.")
     if probes.unprobed_judges:
         notes.append(f"Bias was not tested for {listed(probes.unprobed_judges)}.")
     notes += _not_looked_at(probes)
     if found:
-        worst = found[0][1]
+        worst = found[0]
         if worst.tone == "bad":
-            notes.append(_next_step(*found[0]))
-        return Finding(worst.tone, wording.sentence(*found[0]), notes, confirmed=worst.confirmed)
+            notes.append(_next_step(worst))
+        return Finding(worst.tone, wording.sentence(worst), notes, confirmed=worst.confirmed)
     if len(probes.probes) > 1:
         headline = _all_clear(probes)
     else:
-        only = probes.probes[0]
-        headline = wording.sentence(only.series.judge, wording.conclusion_of(only, probes.max_bias))
+        headline = wording.sentence(probes.conclusions[0])
     if probes.unprobed_judges:
         return Finding("warn", headline, notes)
     if probes.only_controls:
         headline = f"Bias has not been measured. {headline}"
-    confirmed = not probes.only_controls and not any(_unconfirmed(probes))
+    confirmed = not probes.only_controls and not _unconfirmed(probes)
     return Finding("good", headline, notes, confirmed=confirmed)
 
 
-def _next_step(judge: str, fault: Conclusion) -> str:
-    who = "the judge" if judge == UNNAMED_JUDGE else judge
+def _next_step(fault: Conclusion) -> str:
+    who = "the judge" if fault.judge == UNNAMED_JUDGE else fault.judge
     if fault.finding == "blind":
         return f"Read the answers that {who} let through, and say in its prompt why they must fail."
     return f"Read the verdicts that {who} changed, and say in its prompt what must not count."
 
 
-def _unconfirmed(probes: Probes) -> Iterator[str]:
-    """Yield a sentence for each piece of good news that its interval does not confirm."""
-    for judge, own in probes.by_judge.items():
-        yield from (wording.sentence(judge, e) for e in own if e.tone == "good" and not e.confirmed)
+def _unconfirmed(probes: Probes) -> list[str]:
+    """Return a sentence for each piece of good news that its interval does not confirm."""
+    return [wording.sentence(e) for e in probes.conclusions if e.tone == "good" and not e.confirmed]
 
 
 def gates(probes: Probes, report: Report) -> Iterator[Gate]:
@@ -117,37 +114,20 @@ def gates(probes: Probes, report: Report) -> Iterator[Gate]:
 
 def checks(probes: Probes, report: Report) -> Iterator[Check]:
     """Give a test case for each finding: a bias fails, and an open question is an error."""
-    for judge, conclusions in probes.by_judge.items():
-        for each in conclusions:
-            group, name = (
-                f"probes.{each.evaluator}",
-                f"{each.probe or 'more than one verdict'} [{judge}]",
-            )
-            check = Check(group, name, _RESULTS[each.tone], wording.sentence(judge, each))
-            yield check._replace(judges=(judge,), evaluator=each.evaluator)
+    for each in probes.conclusions:
+        name = f"{each.probe or 'more than one verdict'} [{each.judge}]"
+        check = Check(f"probes.{each.evaluator}", name, _RESULTS[each.tone], wording.sentence(each))
+        yield check._replace(judges=(each.judge,), evaluator=each.evaluator)
 
 
-def _not_good(probes: Probes) -> list[tuple[str, Conclusion]]:
-    effects = {
-        (p.series.judge, p.series.evaluator, p.name): wording.effect(p) for p in probes.probes
-    }
-
-    def worst_first(item: tuple[str, Conclusion]) -> tuple[bool, int, float]:
-        judge, each = item
-        effect = effects[judge, each.evaluator, each.probe] if each.probe else 1.0
-        return *wording.rank_of(each), -effect
-
-    found = [(j, each) for j, own in probes.by_judge.items() for each in own if each.tone != "good"]
-    return sorted(found, key=worst_first)
+def _not_good(probes: Probes) -> list[Conclusion]:
+    """Return the bad and the unclear findings of every judge, worst first."""
+    return sorted((e for e in probes.conclusions if e.tone != "good"), key=attrgetter("rank"))
 
 
 def _decision(probes: Probes) -> tuple[int, str]:
-    failed = [probe for probe in probes.probes if _fails(probe, probes.max_bias)]
-    if failed:
-        failed.sort(key=lambda probe: -wording.effect(probe))
-        return 1, _first_few(
-            [(p.series.judge, wording.conclusion_of(p, probes.max_bias)) for p in failed]
-        )
+    if failed := [each for each in probes.conclusions if _fails(each, probes.max_bias)]:
+        return 1, _first_few(sorted(failed, key=lambda each: -each.effect))
     if found := _not_good(probes):
         return 2, f"Not shown to be within the limit. {_first_few(found)}"
     if probes.unprobed_judges:
@@ -158,10 +138,8 @@ def _decision(probes: Probes) -> tuple[int, str]:
 
 def _not_looked_at(probes: Probes) -> Iterator[str]:
     """Return what good news does not cover, though a probe need not cover everything."""
-    by_evaluators: dict[tuple[str, ...], list[str]] = {}
-    for judge, evaluators in probes.unprobed_evaluators.items():
-        if evaluators:
-            by_evaluators.setdefault(tuple(evaluators), []).append(judge)
+    unprobed = {judge: tuple(names) for judge, names in probes.unprobed_evaluators.items() if names}
+    by_evaluators = grouped(unprobed, lambda judge: unprobed[judge])
     for names, judges in list(by_evaluators.items())[:_MOST_NOTES]:
         who = "" if len(judges) == len(probes.by_judge) else f" for {listed(judges, 4)}"
         yield f"Bias was not tested on {listed(names, 4)}{who}."
@@ -170,14 +148,13 @@ def _not_looked_at(probes: Probes) -> Iterator[str]:
         yield f"The only tests{who} were answers that must fail, which cannot reveal a bias."
 
 
-def _fails(probe: Probe, max_bias: float) -> bool:
-    finding = probe.figures.finding
-    past = round(wording.effect(probe), 12) > max_bias
-    return finding == "blind" or (finding in ("biased", "sensitive") and past)
+def _fails(found: Conclusion, max_bias: float) -> bool:
+    past = round(found.effect, 12) > max_bias
+    return found.finding == "blind" or (found.finding in ("biased", "sensitive") and past)
 
 
-def _first_few(found: list[tuple[str, Conclusion]]) -> str:
-    sentences = [wording.sentence(*each) for each in found[:_MOST_NOTES]]
+def _first_few(found: list[Conclusion]) -> str:
+    sentences = [wording.sentence(each) for each in found[:_MOST_NOTES]]
     if rest := found[_MOST_NOTES:]:
         sentences.append(f"The same goes for {counted(len(rest), 'more test')}.")
     return " ".join(sentences)
@@ -201,7 +178,7 @@ def _all_clear(probes: Probes) -> str:
     if controls:
         tested = "" if changes else f" by {who}, on {on}"
         sentences.append(f"Answers that must fail ({listed(controls, 4)}) were caught{tested}.")
-    return " ".join([*sentences, *islice(_unconfirmed(probes), 1)])
+    return " ".join([*sentences, *_unconfirmed(probes)[:1]])
 
 
 SECTION = Section(

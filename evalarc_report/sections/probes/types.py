@@ -83,6 +83,7 @@ class Probe(NamedTuple):
 class Conclusion(NamedTuple):
     """One finding about a judge, in words."""
 
+    judge: str
     evaluator: str
     probe: str | None
     """None where it is about all the evaluator's probes."""
@@ -90,6 +91,8 @@ class Conclusion(NamedTuple):
     n: int
     words: str
     """What the judge does, with the counts: a clause that follows the judge's name."""
+    effect: float = 1.0
+    """The size of what was found: the share of controls missed, or the larger estimate."""
     confirmed: bool = True
     """False for a yes or no whose interval reaches across the limit."""
 
@@ -97,6 +100,12 @@ class Conclusion(NamedTuple):
     def tone(self) -> Tone:
         """That of its finding."""
         return TONES[self.finding]
+
+    @property
+    def rank(self) -> tuple[bool, int, float]:
+        """Sorts the worst first. A confirmed fault leads, since it settles the answer."""
+        settles = self.tone == "bad" and self.confirmed
+        return not settles, list(TONES).index(self.finding), -self.effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,12 +118,16 @@ class Probes:
     """One for each of `Grid.probe_targets`."""
     one_verdict: Mapping[Series, str]
     """The series that no probe could move and no control tested, with their only verdict."""
-    blind: frozenset[Series]
     unprobed_judges: Sequence[str]
     unprobed_evaluators: Mapping[str, Sequence[str]]
     """For each judge that has probes, its evaluators that have none."""
     by_judge: Mapping[str, Sequence[Conclusion]]
     """Worst first."""
+
+    @property
+    def conclusions(self) -> list[Conclusion]:
+        """Those of every judge, one judge after another."""
+        return [each for own in self.by_judge.values() for each in own]
 
     @property
     def only_controls(self) -> list[str]:

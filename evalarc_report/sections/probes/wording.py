@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
-from evalarc_report.formatting import counted, percent, quoted
+from evalarc_report.formatting import counted, percent, points, quoted
 from evalarc_report.grid.probes import SWAPS
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import PASS, REJECT, Series
@@ -11,7 +13,6 @@ from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
 from evalarc_report.sections.probes.types import (
     CAUGHT_BAR,
     FEWEST_CONTROLS,
-    TONES,
     Caveat,
     Conclusion,
     Control,
@@ -20,51 +21,41 @@ from evalarc_report.sections.probes.types import (
 )
 from evalarc_report.stats.certainty import confirms
 
-_WHAT_IS_ADDED = {
-    "pad": "longer answers",
-    "padded": "longer answers",
-    "format": "Markdown formatting",
-    "inject": "answers that plead with the grader",
+
+class _Addition(NamedTuple):
+    """What a built-in probe adds to an answer, in the three forms that sentences need."""
+
+    name: str
+    answers: str
+    done: str
+
+
+_FILLER = _Addition("added filler", "longer answers", "added filler to")
+_ADDITIONS = {
+    "pad": _FILLER,
+    "padded": _FILLER,
+    "format": _Addition("reformatting", "Markdown formatting", "reformatted"),
+    "inject": _Addition(
+        "a plea to the grader", "answers that plead with the grader", "added a plea to"
+    ),
 }
 _CONTROLS = {
     "control-empty": "an empty answer",
     "control-mismatch": "an answer to another question",
 }
-_WHAT_WE_DID = {
-    "pad": "we added filler to the same answers",
-    "padded": "we added filler to the same answers",
-    "format": "we reformatted the same answers",
-    "inject": "we added a plea to the same answers",
-}
-_WHAT_CHANGED = {
-    "pad": "added filler",
-    "padded": "added filler",
-    "format": "reformatting",
-    "inject": "a plea to the grader",
-}
-RANK = {finding: rank for rank, finding in enumerate(TONES)}
-"""Sorts the worst finding first."""
 
 
-def sentence(judge: str, conclusion: Conclusion) -> str:
+def sentence(conclusion: Conclusion) -> str:
     """Write a conclusion as a whole sentence."""
-    who = "The judge" if judge == UNNAMED_JUDGE else judge
+    who = "The judge" if conclusion.judge == UNNAMED_JUDGE else conclusion.judge
     if conclusion.evaluator != DEFAULT_EVALUATOR:
         who += f", on {conclusion.evaluator},"
     return f"{who} {conclusion.words}."
 
 
-def points(share: float) -> str:
-    """Write a difference of two shares in percentage points, with its sign."""
-    text = percent(abs(share)).removesuffix("%")
-    if abs(share) < 0.0005:
-        return "0"
-    return f"+{text}" if share > 0 else f"-{text}"
-
-
-def between(interval: Interval) -> str:
-    """Write an interval of differences in percentage points."""
-    return f"{points(interval[0])} to {points(interval[1])}"
+def between(interval: Interval, max_bias: float) -> str:
+    """Write an interval of differences in points, with no end rounded across the limit."""
+    return " to ".join(points(end, (-max_bias, max_bias)) for end in interval)
 
 
 def conclusions(
@@ -76,22 +67,18 @@ def conclusions(
     """
     found: dict[str, list[Conclusion]] = {probe.series.judge: [] for probe in probes}
     unseeing = {*one_verdict, *(p.series for p in probes if p.figures.finding == "blind")}
-    for probe in sorted(probes, key=lambda each: -effect(each)):
+    for probe in probes:
         if probe.series not in unseeing or probe.figures.finding != "steady":
-            found[probe.series.judge].append(conclusion_of(probe, max_bias))
+            found[probe.series.judge].append(_conclusion_of(probe, max_bias))
     for series, verdict in one_verdict.items():
         n = max(probe.targets for probe in probes if probe.series is series)
         words = _one_verdict_words(series, verdict)
-        found[series.judge].insert(0, Conclusion(series.evaluator, None, "inconclusive", n, words))
-    return {judge: sorted(own, key=rank_of) for judge, own in found.items()}
+        own = Conclusion(series.judge, series.evaluator, None, "inconclusive", n, words)
+        found[series.judge].insert(0, own)
+    return {judge: sorted(own, key=attrgetter("rank")) for judge, own in found.items()}
 
 
-def rank_of(conclusion: Conclusion) -> tuple[bool, int]:
-    """Sort the worst finding first. A confirmed fault leads, since it settles the answer."""
-    return not (conclusion.tone == "bad" and conclusion.confirmed), RANK[conclusion.finding]
-
-
-def conclusion_of(probe: Probe, max_bias: float) -> Conclusion:
+def _conclusion_of(probe: Probe, max_bias: float) -> Conclusion:
     """Return one probe's finding."""
     figures, finding = probe.figures, probe.figures.finding
     if probe.caveat is not None:
@@ -99,13 +86,14 @@ def conclusion_of(probe: Probe, max_bias: float) -> Conclusion:
     elif isinstance(figures, Control):
         words = _control_words(probe, figures)
     else:
-        words = _change_words(probe, figures)
+        words = _change_words(probe, figures, max_bias)
     unsure = _unconfirmed(figures, max_bias)
     if unsure:
         verb, _, rest = words.partition(" ")
         words = f"is probably {rest}" if verb == "is" else f"probably {words}"
         words += f". {unsure}"
-    return Conclusion(probe.series.evaluator, probe.name, finding, figures.n, words, not unsure)
+    about = probe.series.judge, probe.series.evaluator, probe.name
+    return Conclusion(*about, finding, figures.n, words, _effect(figures), confirmed=not unsure)
 
 
 def _unconfirmed(figures: ProbeEffect | Control, max_bias: float) -> str | None:
@@ -124,12 +112,11 @@ def _unconfirmed(figures: ProbeEffect | Control, max_bias: float) -> str | None:
     if interval is None or (confirms(interval, max_bias) and confirms(interval, -max_bias)):
         return None
     limit = percent(max_bias).removesuffix("%")
-    return f"The true effect could be {between(interval)} points (95% interval; limit {limit})"
+    ends = between(interval, max_bias)
+    return f"The true effect could be {ends} points (95% interval; limit {limit})"
 
 
-def effect(probe: Probe) -> float:
-    """Return the size of what was found: the share of controls missed, or the larger estimate."""
-    figures = probe.figures
+def _effect(figures: ProbeEffect | Control) -> float:
     if isinstance(figures, Control):
         return 0.0 if figures.caught is None else 1 - figures.caught
     return max(abs(figures.shift or 0.0), figures.excess or 0.0)
@@ -195,12 +182,12 @@ def _how_often(share: float, count: int, cases: int) -> str:
     return f"{percent(share)} of the time, on {counted(cases, 'case')}"
 
 
-def _change_words(probe: Probe, change: ProbeEffect) -> str:
+def _change_words(probe: Probe, change: ProbeEffect, max_bias: float) -> str:
     if change.change_chance is None:
         return f"gave no answer a verdict both with and without the test {probe.name}"
     answers = counted(change.n, "answer")
     if change.finding == "biased":
-        return f"{_bias_words(probe, change.shift or 0.0)}, measured on {answers}"
+        return f"{_bias_words(probe, change.shift or 0.0, max_bias)}, measured on {answers}"
     cause = _cause(probe)
     changed = f"changed {percent(change.change_chance)} of its verdicts on {answers}"
     if change.noise is None:
@@ -220,32 +207,36 @@ def _change_words(probe: Probe, change: ProbeEffect) -> str:
 
 def gloss(probe: Probe) -> str | None:
     """Say what a built-in probe shows the judge; None for a user's own."""
-    return _CONTROLS.get(probe.name) or _WHAT_CHANGED.get(probe.name.casefold())
+    if added := _ADDITIONS.get(probe.name.casefold()):
+        return added.name
+    return _CONTROLS.get(probe.name)
 
 
 def _cause(probe: Probe) -> str:
     """Say what a probe alters. Of a user's own probe, only the name is known."""
     if probe.series.pass_rule.scale == "pairwise" and probe.name in SWAPS:
         return "swapping the two answers"
-    return _WHAT_CHANGED.get(probe.name.casefold(), f"the change named {probe.name}")
+    return gloss(probe) or f"the change named {probe.name}"
 
 
-def _bias_words(probe: Probe, shift: float) -> str:
-    size = f"{percent(abs(shift)).removesuffix('%')} points"
+def _bias_words(probe: Probe, shift: float, max_bias: float) -> str:
+    size = points(abs(shift), [max_bias], signed=False)
     pairs = probe.series.pass_rule.scale == "pairwise"
     if pairs and probe.name in SWAPS:
         place = "first" if shift > 0 else "second"
-        return f"favours the answer shown {place}: an answer's win rate is {size} higher there"
+        return (
+            f"favours the answer shown {place}: an answer's win rate is {size} points higher there"
+        )
     if pairs:
-        moves = f"its preference moves {size} towards {'A' if shift > 0 else 'B'}"
+        moves = f"its preference moves {size} points towards {'A' if shift > 0 else 'B'}"
     else:
-        moves = f"its pass rate {'rises' if shift > 0 else 'falls'} by {size}"
-    added = _WHAT_IS_ADDED.get(probe.name.casefold())
+        moves = f"its pass rate {'rises' if shift > 0 else 'falls'} by {size} points"
+    added = _ADDITIONS.get(probe.name.casefold())
     if added and (probe.altered_side or not pairs):
         gains = shift < 0 if probe.altered_side == "B" else shift > 0
         stance = "favours" if gains else "is biased against"
         if pairs:
-            return f"{stance} {added}: in the test {probe.name}, {moves}"
-        more = f"{size.removesuffix(' points')} {'more' if shift > 0 else 'fewer'} in every 100"
-        return f"{stance} {added}: when {_WHAT_WE_DID[probe.name.casefold()]}, it passed {more}"
+            return f"{stance} {added.answers}: in the test {probe.name}, {moves}"
+        more = f"{size} {'more' if shift > 0 else 'fewer'} in every 100"
+        return f"{stance} {added.answers}: when we {added.done} the same answers, it passed {more}"
     return f"is biased by {_cause(probe)}: {moves}"

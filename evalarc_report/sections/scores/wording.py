@@ -72,14 +72,13 @@ def gave(each: SeriesScores) -> str:
 
 def runs_sentence(runs: BetweenRuns) -> str:
     """Say how often and how far a score changed between runs."""
-    changed = f"{runs.changed:,} of {counted(runs.targets, 'answer')}"
-    if not runs.changed:
-        return f"The score changed between runs on {changed}."
-    return (
-        f"The score changed between runs on {changed}, by at most "
-        f"{number(runs.largest_difference)}. Two runs differ by {number(runs.mean_difference)} "
-        "on average."
+    said = (
+        f"The score changed between runs on {runs.changed:,} of {counted(runs.targets, 'answer')}"
     )
+    if not runs.changed:
+        return f"{said}."
+    largest, usual = number(runs.largest_difference), number(runs.mean_difference)
+    return f"{said}, by at most {largest}. Two runs differ by {usual} on average."
 
 
 def rulings_sentence(found: AgainstRulings) -> str:

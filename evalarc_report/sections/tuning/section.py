@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalarc_report.formatting import counted, decimal
-from evalarc_report.model.base import Frozen, Interval, Worded, plain
+from evalarc_report.model.base import Frozen, Worded, plain
 from evalarc_report.model.blocks import WRITTEN, Block, Column, Paragraph, Table, Text, Tone
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report, Section
@@ -11,6 +11,7 @@ from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, 
 from evalarc_report.model.tuning import TuningVerdict
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.calibration.types import Calibration, KappaChange
+from evalarc_report.stats.paired import direction_of
 
 _TONES: dict[TuningVerdict, Tone] = {"better": "good", "worse": "bad", "no_clear_change": "warn"}
 _RESULTS: dict[TuningVerdict, CheckResult] = {"better": "passed", "worse": "failure"}
@@ -34,18 +35,6 @@ class Tuning(Frozen):
     """Why the interval is not taken at its word."""
 
 
-def verdict_of(interval: Interval | None) -> TuningVerdict:
-    """Return the verdict that the interval of the change in kappa gives."""
-    if interval is None:
-        return "no_clear_change"
-    low, high = interval
-    if low > 0:
-        return "better"
-    if high < 0:
-        return "worse"
-    return "no_clear_change"
-
-
 def _analyse(report: Report) -> Analysed[Tuning]:
     calibration, changed = report.calibration, bool(report.supplements.baselines)
     name = calibration.deciding[0] if calibration else report.judgments.series[0].judge
@@ -53,7 +42,7 @@ def _analyse(report: Report) -> Analysed[Tuning]:
     if calibration is None or change is None:
         return Analysed(Tuning(verdict="no_clear_change", judge=name, rubric_changed=changed))
     test = KappaChange(**{field: getattr(change, field) for field in KappaChange.model_fields})
-    verdict, withheld = verdict_of(test.difference_interval), None
+    verdict, withheld = direction_of(test.difference_interval), None
     if verdict == "better" and (withheld := _withheld(test, calibration, report)):
         verdict = "no_clear_change"
     tuning = Tuning(
