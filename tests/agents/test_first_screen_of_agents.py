@@ -69,3 +69,23 @@ def test_a_trend_gives_the_whole_fall_and_ranks_nothing(tmp_path):
     summary = (api.write_report(report, tmp_path).parent / "summary.md").read_text()
     assert "3 sides" in summary and "cases of each side" in summary
     assert "rank" not in summary.lower() and "agents" not in summary
+
+
+def test_a_corrected_ranking_says_whose_rank_is_which_and_what_corrected_means():
+    finding = flattered(labels_sampled="random").findings["agents"]
+    assert "windy ranks 3 by your labels, and 1 by the judge alone." in finding.headline
+    assert finding.notes[0].startswith("Go by the corrected figures: they use your labels")
+
+
+def test_close_agents_are_not_each_called_the_best_and_other_leans_say_which_way():
+    rows, ruled = [], []
+    for evaluator in "tone", "facts":
+        rows += [row | {"evaluator": evaluator} for row in agents(ada=40, bob=41, cy=90)]
+        for name, good in {"ada": 80, "bob": 81, "cy": 20}.items():
+            ruled += [row | {"evaluator": evaluator} for row in labels(good, agent=name)]
+    finding = api.audit(rows, labels=ruled).findings["agents"]
+    assert finding.headline.startswith(
+        "No agent is clearly the best: any of bob and ada could be first on both evaluators."
+    )
+    assert finding.headline.endswith("The judge is also too harsh on 2 other agents.")
+    assert finding.notes[-1] == "To tell the leading agents apart, judge and label more cases."

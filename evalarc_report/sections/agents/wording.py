@@ -1,5 +1,6 @@
 """How a ranking and a trend are put into words."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalarc_report.evidence.absence import too_many
@@ -30,6 +31,9 @@ from evalarc_report.stats.paired import direction_of
 from evalarc_report.stats.ranking import Mean
 
 _MOST_NAMED = 4
+_CORRECTED = (
+    "Go by the corrected figures: they use your labels to take out the judge's error on each agent."
+)
 DECLARE_RANDOM = (
     "If you chose the cases to label at random, add --labels-sampled random to correct the "
     "judge's figures."
@@ -124,11 +128,11 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
     if len(best) == total:
         rest = "the agents cannot be told apart on these cases"
     elif len(best) > _MOST_NAMED:
-        rest = f"any of {len(best):,} agents could be first"
+        rest = f"it is not clearly ahead of {len(best) - 1:,} of the others"
     else:
         others = [clipped(each.agent) for each in best[1:]] or ["every other agent"]
         rest = f"it is not clearly ahead of {joined(others)}"
-    return f"{start}{first} leads {agents} with a {measure} of {top}, but {rest}."
+    return f"{start}{first} leads the {agents} with a {measure} of {top}, but {rest}."
 
 
 def _no_best(agents: str) -> str:
@@ -208,6 +212,8 @@ def finding(result: AgentRankings, report: Report) -> Finding:
     else:
         headline, notes = best_agent(rankings), [*_few(answers), *_few(steps)]
     leaning = [lean_words(*each, result) for each in leans(rankings)]
+    if not over_time and all(each.is_corrected for each in rankings):
+        notes = [_CORRECTED, *notes]
     notes += [*_few(leaning[1:]), *_few(list(_cautions(result, report))), *_basis(rankings)]
     return Finding(_tone(rankings, report), " ".join([headline, *leaning[:1]]), notes)
 
@@ -268,9 +274,8 @@ def _of_several(rankings: Sequence[AgentRanking]) -> str:
         return f"{always[0]} comes first on {every}."
     if len(always) == 1:
         return f"{always[0]} is the only agent that could be the best on {every}."
-    if len(always) > _MOST_NAMED:
-        return f"Any of {len(always):,} agents could be the best on {every}."
-    return f"{joined(always)} could each be the best on {every}."
+    which = joined(always) if len(always) <= _MOST_NAMED else counted(len(always), "agent")
+    return f"No agent is clearly the best: any of {which} could be first on {every}."
 
 
 def _earlier_steps(result: AgentRankings) -> Iterator[str]:
@@ -297,9 +302,14 @@ def lean_words(ranking: AgentRanking, own: Standing, result: AgentRankings) -> s
         f"{counted(own.ruled, 'case')} put that at {number(own.by_labels, ranking)}."
     )
     if own.corrected and own.corrected.rank not in (None, own.judged.rank) and not ranking.is_trend:
-        sentence += f" That moves it from rank {own.judged.rank} to {own.corrected.rank}."
-    if others := sum(each.is_misjudged for each in ranking.standings) - 1:
-        sentence += f" The judge is also off for {counted(others, f'other {noun(ranking)}')}."
+        sentence += (
+            f" {clipped(own.agent)} ranks {own.corrected.rank} by your labels, and "
+            f"{own.judged.rank} by the judge alone."
+        )
+    others = Counter(e.judge_leans for e in ranking.standings if e.is_misjudged and e is not own)
+    clauses = [f"too {way} on {counted(n, f'other {noun(ranking)}')}" for way, n in others.items()]
+    if clauses:
+        sentence += f" The judge is also {joined(clauses)}."
     return capital(sentence)
 
 
@@ -331,6 +341,8 @@ def _basis(rankings: Sequence[AgentRanking]) -> Iterator[str]:
         yield "A win rate is the average chance of beating each other agent. A tie is half a win."
     alone = [each for each in rankings if not each.is_corrected]
     if not alone:
+        if not is_trend and any(len(each.could_be_best) > 1 for each in rankings):
+            yield "To tell the leading agents apart, judge and label more cases."
         return
     start = "The ranks are the judge's word only, and a judge can favour one agent."
     if is_trend:
