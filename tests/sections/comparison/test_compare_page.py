@@ -1,8 +1,8 @@
 import pytest
 from browser.driving import Reader
 from browser.ruling_support import Annotator
-from comparison_support import rows_of, rulings_of, run
 from playwright.sync_api import expect
+from sections.comparison.comparison_support import rows_of, rulings_of, run
 from support import axe_violations, cli
 
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from comparison_support import rows_of, rulings_of
+from sections.comparison.comparison_support import rows_of, rulings_of
 
 import evalarc_report as er
 

@@ -3,9 +3,9 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from comparison_support import doubts, figures, is_green, rows_of, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sections.comparison.comparison_support import doubts, figures, is_green, rows_of, run
 from support import cli, write_csv
 
 import evalarc_report as api

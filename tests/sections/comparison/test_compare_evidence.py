@@ -3,7 +3,16 @@
 import random
 
 import pytest
-from comparison_support import doubts, figures, is_green, rows_of, rulings_of, run, scored, summary
+from sections.comparison.comparison_support import (
+    doubts,
+    figures,
+    is_green,
+    rows_of,
+    rulings_of,
+    run,
+    scored,
+    summary,
+)
 from support import cli, write_csv
 
 from evalarc_report.stats import paired

@@ -6,7 +6,7 @@ from random import Random
 from xml.etree import ElementTree
 
 import pytest
-from agents.agents_support import agents, labels, ranking, standings, verdicts, words
+from sections.agents.agents_support import agents, labels, ranking, standings, verdicts, words
 from support import cli, write_csv
 
 import evalarc_report as api

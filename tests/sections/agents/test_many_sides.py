@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from agents.agents_support import labels, ranking, standings, verdicts, words
+from sections.agents.agents_support import labels, ranking, standings, verdicts, words
 from support import cli, write_csv
 
 import evalarc_report as api

@@ -1,7 +1,7 @@
 """What the first screen says when labels contradict the judge, and of a trend."""
 
 import pytest
-from agents.agents_support import agents, labels, ranking, verdicts
+from sections.agents.agents_support import agents, labels, ranking, verdicts
 
 import evalarc_report as api
 

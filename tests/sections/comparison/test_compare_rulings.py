@@ -1,7 +1,16 @@
 import hashlib
 
 import pytest
-from comparison_support import doubts, figures, is_green, rows_of, rulings_of, run, scored, summary
+from sections.comparison.comparison_support import (
+    doubts,
+    figures,
+    is_green,
+    rows_of,
+    rulings_of,
+    run,
+    scored,
+    summary,
+)
 
 from evalarc_report.stats.paired import corrected
 

@@ -3,9 +3,17 @@ import random
 from statistics import pstdev
 
 import pytest
-from comparison_support import figures, is_green, rows_of, rulings_of, run, scored, summary
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sections.comparison.comparison_support import (
+    figures,
+    is_green,
+    rows_of,
+    rulings_of,
+    run,
+    scored,
+    summary,
+)
 from support import cli
 
 import evalarc_report as api

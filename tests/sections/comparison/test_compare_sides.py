@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from comparison_support import figures, rows_of, rulings_of, run, scored
+from sections.comparison.comparison_support import figures, rows_of, rulings_of, run, scored
 from support import CONTROLS, ROOT, cli, write_csv
 
 import evalarc_report as api
