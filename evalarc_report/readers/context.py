@@ -65,6 +65,8 @@ class Context:
         """The unread columns and metadata fields that are worth suggesting for `--by`."""
         self.existing_fields: dict[str, None] = {}
         """Every name that `--by` could take, for the refusal of one that is not there."""
+        self.field_values: dict[str, set[str] | None] = {}
+        """The values of each field in the logs being read; None once they are too many or long."""
         self.rulings: list[Ruling] = []
         """The rulings that stood beside the judgments, in a person's column or rows."""
         self.read_as: list[str] = []

@@ -6,7 +6,6 @@ The table reader is large, so it is imported only where a file may be a table.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
-from itertools import chain
 from typing import NamedTuple, cast
 
 from evalarc_report.errors import CutShortError, InputError, LimitError, NoJudgmentsError, advise
@@ -18,6 +17,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import header_key, records, workbook
 from evalarc_report.readers.files.columns import column_names
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.tools import fields
 
 _READ_TWICE_BYTES = 8 * 1024**2
 _RESULT_SUFFIXES = ("csv", "tsv", "json", "jsonl", "ndjson", "xlsx", "parquet", "eval")
@@ -192,8 +192,7 @@ def read(found: Sequence[tuple[Source, str]], context: Context) -> Columnar:
         other = next(source for source, name in found if name != "trace")
         found_text = f"this is not a trace input, as {by_format['trace'][0].shown} is"
         raise other.error("", found_text, "Trace inputs share one recording; report on them alone.")
-    readers = (FORMATS[name].read(group, context) for name, group in by_format.items())
-    batches = _with_every_field(chain.from_iterable(map(in_batches, readers)), context)
+    batches = _batches(by_format, context)
     return Columnar(map(context.text_ids.hide, batches) if context.options.omit_text else batches)
 
 
@@ -209,25 +208,22 @@ def _suffix(source: Source) -> str:
 def _empty_runs(empty: Sequence[Source], total: int) -> Doubt:
     names = listed(source.name for source in empty)
     verb = "is" if len(empty) == 1 else "are"
-    return Doubt(
-        code="evidence_absent",
-        bears_on=EVERY_QUESTION,
-        count=len(empty),
-        total=total,
-        found=f"{len(empty):,} of {counted(total, 'run file')} {verb} empty ({names})",
-        fix="Repeat the run that wrote nothing, or remove its file.",
-    )
+    found = f"{len(empty):,} of {counted(total, 'run file')} {verb} empty ({names})"
+    fix = "Repeat the run that wrote nothing, or remove its file."
+    return Doubt.of("evidence_absent", EVERY_QUESTION, len(empty), total, found, fix)
 
 
-def _with_every_field(batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
-    """Yield the batches, and then refuse a `--by` field that no input has."""
+def _batches(by_format: dict[str, list[Source]], context: Context) -> Iterator[Batch]:
+    """Read each format's files, and then refuse a `--by` field that no input has."""
     lacking = [name for name in context.options.by if name != "length"]
-    for batch in batches:
-        lacking = [name for name in lacking if name not in context.existing_fields]
-        if lacking:
-            subjects = filter(None, column(batch, "subject"))
-            context.note_fields(name for subject in subjects for name, _ in subject.metadata)
-        yield batch
+    for kind, sources in by_format.items():
+        for batch in in_batches(FORMATS[kind].read(sources, context)):
+            lacking = [name for name in lacking if name not in context.existing_fields]
+            if lacking:
+                subjects = filter(None, column(batch, "subject"))
+                context.note_fields(name for subject in subjects for name, _ in subject.metadata)
+            yield batch
+        fields.offer(context)
     if not context.by_optional:
         refuse_unknown_fields([context])
 

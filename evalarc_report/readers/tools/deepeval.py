@@ -12,7 +12,7 @@ from evalarc_report.readers.jsondata import as_text, checked
 from evalarc_report.readers.signs import DEEPEVAL_WRAPPER
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.schema import CamelShape, Score, inside, no_judgments
 from evalarc_report.readers.tools.texts import (
     Message,
@@ -133,12 +133,11 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     ceilings, unlike = _ceilings(metrics), _names_of_several_metrics(cases)
     counting_tokens = {m.evaluation_model for m in metrics if m.input_token_count is not None}
     clues = [[_clues(case, context) for case in run.cases().values()] for _, _, run in runs]
-    fields = Fields(context)
     for (source, root, run), case_ids in zip(runs, identity.case_ids(clues, context), strict=True):
         judgments = []
         for (at, case), case_id in zip(run.cases().items(), case_ids, strict=True):
-            own = case.metadata or case.additional_metadata
-            metadata = fields.of(metadata=own, tags=case.tags, hyperparameters=run.hyperparameters)
+            own, settings = case.metadata or case.additional_metadata, run.hyperparameters
+            metadata = metadata_of(context, metadata=own, tags=case.tags, hyperparameters=settings)
             subject = _subject(case)._replace(metadata=metadata)
             released = released_digest(subject, _plain_subject(case).output)
             seen: Counter[tuple[str, Judge]] = Counter()
@@ -162,7 +161,6 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
             raise no_judgments(source, "Give the test cases metrics, and let the run finish.")
         _warn(run.cases().values(), source, context)
         yield from identity.in_row_order(judgments)
-    fields.offer()
 
 
 def _runs(sources: Sequence[Source], context: Context) -> list[tuple[Source, str, _TestRun]]:

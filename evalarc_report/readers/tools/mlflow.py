@@ -17,7 +17,7 @@ from evalarc_report.readers.jsondata import as_dict, as_list, as_text, checked
 from evalarc_report.readers.signs import MLFLOW_VALUE
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import frames, identity
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.schema import Shape
 from evalarc_report.readers.tools.texts import passages
 from evalarc_report.readers.tools.verdicts import CODE, failure_text, measures_of, reading_of
@@ -179,7 +179,6 @@ class _TraceReader:
     """Reads the rows, and notes which of the `/value` columns are not a judge's."""
 
     def __init__(self, context: Context) -> None:
-        self.fields = Fields(context)
         self.expectations: set[str] = set()
         self.by_people: set[str] = set()
         self.by_scorers: set[str] = set()
@@ -222,7 +221,8 @@ class _TraceReader:
 
     def _subject(self, row: frames.FrameRow, request: object) -> Subject:
         expected = (frames.structured(row.text(name + MLFLOW_VALUE)) for name in _REFERENCES)
-        metadata = self.fields.of(
+        metadata = metadata_of(
+            self._context,
             tags=_users_own(row.cells.get("tags")),
             metadata=_users_own(row.cells.get("trace_metadata")),
             request=request if isinstance(request, dict) and len(request) > 1 else None,
@@ -249,7 +249,6 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     reader = _TraceReader(context)
     tables = frames.rows_by_file(sources, _KNOWN, ("request", "response"), context)
     files = [[reader.row(row) for row in rows] for rows in tables]
-    reader.fields.offer()
     if reader.by_people:
         message = (
             f"Left out the feedback that people gave under {listed(sorted(reader.by_people))}, "

@@ -19,7 +19,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_dict, as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.schema import Score, Shape
 from evalarc_report.readers.tools.verdicts import CODE, failure_text, reading_of
 
@@ -117,19 +117,17 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     ids = identity.case_ids([[_clues(r.case, context) for r in rows] for rows in files], context)
     _add_task_failures(rows, [case_id for case_ids in ids for case_id in case_ids], context)
     names = _evaluator_names(rows, context)
-    fields = Fields(context)
     for source, file, case_ids in zip(sources, files, ids, strict=True):
         judgments = [
             judgment
             for row, case_id in zip(file, case_ids, strict=True)
-            for judgment in _judgments(row, case_id, names, fields, source)
+            for judgment in _judgments(row, case_id, names, context, source)
         ]
         if judgments and all(judgment.run for judgment in judgments):
             yield from judgments
         else:
             fix = "Give the dataset evaluators, and a task that succeeds."
             yield from identity.as_one_run(judgments, source, context, fix)
-    fields.offer()
 
 
 def _rows(source: Source) -> Iterator[_CaseResults]:
@@ -254,15 +252,16 @@ def _judgments(
     row: _CaseResults,
     case_id: str,
     names: dict[tuple[str, str], str],
-    fields: Fields,
+    context: Context,
     source: Source,
 ) -> Iterator[Judgment]:
     case = row.case
     run = None
     if case.source_case_name is not None and (repetition := _REPETITION.search(case.name)):
         run = int(repetition[1])
-    inputs = as_dict(case.inputs)
-    metadata = fields.of(metadata=case.metadata, attributes=case.attributes, inputs=inputs)
+    metadata = metadata_of(
+        context, metadata=case.metadata, attributes=case.attributes, inputs=as_dict(case.inputs)
+    )
     asked, answer, reference = map(as_text, (case.inputs, case.output, case.expected_output))
     subject = Subject(asked, answer, reference=reference, metadata=metadata)
     copies: Counter[tuple[str, Judge]] = Counter()

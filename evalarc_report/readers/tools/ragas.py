@@ -14,7 +14,7 @@ from evalarc_report.readers.jsondata import as_list, as_text
 from evalarc_report.readers.signs import RAGAS_DATA
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import frames, identity
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.texts import Message, ToolCall, passages, transcript
 from evalarc_report.readers.tools.verdicts import failure_text
 
@@ -39,9 +39,7 @@ _FAILURE_FLAGS = ("parse_error", "judge_failed")
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read each metric cell of each row. An empty cell is a judge that failed."""
     tables = frames.rows_by_file(sources, RAGAS_DATA, (*_INPUT, *_OUTPUT, "case_id"), context)
-    fields = Fields(context)
-    files = [[_row(row, fields, context) for row in rows] for rows in tables]
-    fields.offer()
+    files = [[_row(row, context) for row in rows] for rows in tables]
     cases = [row for rows in files for row in rows]
     ignored = _not_metrics([j for row in cases for j in row.judgments], context.options)
     if failed := sum(any(judgment.error for judgment in row.judgments) for row in cases):
@@ -107,7 +105,7 @@ def _is_failure_column(row: frames.FrameRow, key: str) -> bool:
     return key in _FAILURE_FLAGS or (key in _ERRORS and not cells.is_number(row.text(key)))
 
 
-def _row(row: frames.FrameRow, fields: Fields, context: Context) -> identity.CaseRow:
+def _row(row: frames.FrameRow, context: Context) -> identity.CaseRow:
     question, answer, reference = (
         row.text(new) or row.text(old) for new, old in (_INPUT, _OUTPUT, _REFERENCE)
     )
@@ -136,7 +134,7 @@ def _row(row: frames.FrameRow, fields: Fields, context: Context) -> identity.Cas
             if reading.label and reading.label not in VERDICT_WORDS:
                 described[column] = reading.label
     subject = _subject(row, question, answer, reference)
-    subject = subject._replace(metadata=fields.of(columns=described))
+    subject = subject._replace(metadata=metadata_of(context, columns=described))
     judge_name = row.text("judge") if _is_judge_column(row, "judge") else None
     judge = Judge(judge_name, row.text("judge_model"), row.text("judge_version"))
     error = _failure(row)

@@ -17,7 +17,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.identity import Clues
 from evalarc_report.readers.tools.schema import Score, Shape, documents, inside
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
@@ -54,9 +54,7 @@ class _ParallelLists(Shape):
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read one judgment for each place in the lists."""
-    fields = Fields(context)
-    files = [list(_rows(source, fields, context)) for source in sources]
-    fields.offer()
+    files = [list(_rows(source, context)) for source in sources]
     cases = [list(dict.fromkeys(clues for clues, _ in rows)) for rows in files]
     ids = identity.case_ids(cases, context)
     for source, rows, distinct, case_ids in zip(sources, files, cases, ids, strict=True):
@@ -66,7 +64,7 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
         yield from identity.as_one_run(judgments, source, context, fix)
 
 
-def _rows(source: Source, fields: Fields, context: Context) -> Iterator[tuple[Clues, Judgment]]:
+def _rows(source: Source, context: Context) -> Iterator[tuple[Clues, Judgment]]:
     """Yield each judgment without its case id, and what says which case it is."""
     for at, document in documents(source):
         report = checked(_ParallelLists, document, source, at)
@@ -80,7 +78,7 @@ def _rows(source: Source, fields: Fields, context: Context) -> Iterator[tuple[Cl
                 reason, error = None, failure_text(reason)
             texts = case.input, case.actual_output, case.expected_output, case.expected_assertion
             asked, answer, reference, rubric = map(jsondata.as_text, texts)
-            metadata = fields.of(metadata=case.metadata)
+            metadata = metadata_of(context, metadata=case.metadata)
             subject = Subject(asked, answer, reference=reference, rubric=rubric, metadata=metadata)
             if case.name:
                 clues = Clues(case.name, (asked,))

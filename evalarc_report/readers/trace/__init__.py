@@ -13,7 +13,7 @@ from evalarc_report.model.recording import Json, RecordedRun, Recording
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.trace import recording, schema
 
 _NOT_FIELDS = ("id", "goal", "expected_skills", "metadata")
@@ -111,12 +111,11 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
 
 def _subjects(declared: Sequence[dict[str, Any]], context: Context) -> dict[str, Subject]:
     """Return the `--by` fields of the dataset's cases. The texts stay with the recording."""
-    fields, subjects = Fields(context), {}
+    subjects = {}
     for case in declared:
         own = {key: value for key, value in case.items() if key not in _NOT_FIELDS}
-        if metadata := fields.of(metadata=case.get("metadata"), case=own):
+        if metadata := metadata_of(context, metadata=case.get("metadata"), case=own):
             subjects[case["id"]] = Subject(metadata=metadata)
-    fields.offer()
     return subjects
 
 

@@ -9,7 +9,6 @@ from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
-from evalarc_report.readers.tools.fields import Fields
 from evalarc_report.readers.tools.inspect.log import (
     EvalLog,
     ModelCall,
@@ -46,9 +45,7 @@ class _PartVerdict(NamedTuple):
 
 def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
     """Read every score of every sample. Epochs and appended scorings are repetitions."""
-    fields = Fields(context)
-    logs = [read_log(source, fields, context) for source in sources]
-    fields.offer()
+    logs = [read_log(source, context) for source in sources]
     for log in filter(EvalLog.edits, logs):
         message = (
             f"A person edited or added {counted(log.edits(), 'score')} in {log.source.name}. Only "

@@ -18,7 +18,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_dict, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import streaming
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.inspect import schema
 from evalarc_report.readers.tools.inspect.schema import SavedSample
 from evalarc_report.readers.tools.texts import (
@@ -100,17 +100,19 @@ class EvalLog(NamedTuple):
         return sum(sample.edits for sample in self.samples)
 
 
-def read_log(source: Source, fields: Fields, context: Context) -> EvalLog:
+def read_log(source: Source, context: Context) -> EvalLog:
     """Read a log in either format."""
     zipped = bool(archive.member_names(source))
     if zipped:
-        header, samples = _zipped_log(source, fields, context)
+        header, samples = _zipped_log(source, context)
     else:
-        convert = partial(_sample, fields, source)
+        convert = partial(_sample, context, source)
         outline, samples = streaming.read_rows(source, [("samples",)], convert, ("status", "eval"))
         header = checked(schema.LogHeader, outline, source)
     spec = header.eval
-    common = fields.of(metadata=spec.metadata, tags=spec.tags, model=spec.model, task=spec.task)
+    common = metadata_of(
+        context, metadata=spec.metadata, tags=spec.tags, model=spec.model, task=spec.task
+    )
     if common:
         for index, sample in enumerate(samples):
             subject = sample.subject or Subject()
@@ -119,9 +121,7 @@ def read_log(source: Source, fields: Fields, context: Context) -> EvalLog:
     return EvalLog(source, zipped, header.status, spec, samples)
 
 
-def _zipped_log(
-    source: Source, fields: Fields, context: Context
-) -> tuple[schema.LogHeader, list[Sample]]:
+def _zipped_log(source: Source, context: Context) -> tuple[schema.LogHeader, list[Sample]]:
     members = _header_and_samples(source)
     name, value, _ = next(members)
     header = checked(schema.LogHeader, value, source, name)
@@ -129,7 +129,7 @@ def _zipped_log(
     room = max(_ANY_RATIO_LENGTH, _TEXT_RATIO * source.size)
     for name, value, share in members:
         context.progress(f"Reading {source.name}", int(share * 1000), 1000)
-        samples.append(_sample(fields, source, value, name))
+        samples.append(_sample(context, source, value, name))
         room -= _text_length(samples[-1])
         if room < 0:
             found = f"the text so far passes the limit of {_TEXT_RATIO} times the file's size"
@@ -145,7 +145,7 @@ def _text_length(sample: Sample) -> int:
     return sum(len(str(field)) for field in kept if field is not None)
 
 
-def _sample(fields: Fields, source: Source, value: object, at: str) -> Sample:
+def _sample(context: Context, source: Source, value: object, at: str) -> Sample:
     sample = checked(SavedSample, value, source, at)
     saved = sample.scores or {}
     scores = {
@@ -167,7 +167,7 @@ def _sample(fields: Fields, source: Source, value: object, at: str) -> Sample:
         output = None  # The solver failed, so whatever it left was never judged.
     error = _sample_error(sample.error.message, calls) if sample.error else None
     subject = _subject(sample, output, source, at)
-    if sample.metadata and (metadata := fields.of(metadata=sample.metadata)):
+    if sample.metadata and (metadata := metadata_of(context, metadata=sample.metadata)):
         subject = subject._replace(metadata=metadata)
     edits = sum(bool(score.history) for score in saved.values())
     released = released_digest(subject, output)

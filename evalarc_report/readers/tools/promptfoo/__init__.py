@@ -15,7 +15,7 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_text, checked
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools import identity, streaming
-from evalarc_report.readers.tools.fields import Fields
+from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.tools.identity import Clues
 from evalarc_report.readers.tools.promptfoo import assertions
 from evalarc_report.readers.tools.promptfoo.assertions import (
@@ -124,7 +124,6 @@ class _RowReader:
     """Reads the rows of each file. What they repeat, they share in memory."""
 
     def __init__(self, context: Context) -> None:
-        self.fields = Fields(context)
         self._context = context
         self._checks: dict[str, NamedCheck] = {}
         self._subjects: dict[Subject, Subject] = {}
@@ -163,8 +162,12 @@ class _RowReader:
         prompt = result.prompt or _RowPrompt()
         prompt_name = prompt.label or result.prompt_id or prompt.display or ""
         provider_name = provider.label or assertions.without_folder(provider.id or "")
-        metadata = self.fields.of(
-            metadata=test.metadata, vars=variables, provider=provider_name, model=provider_name
+        metadata = metadata_of(
+            self._context,
+            metadata=test.metadata,
+            vars=variables,
+            provider=provider_name,
+            model=provider_name,
         )
         subject = _subject(result, variables, metadata)
         details = (as_text(variables), as_text(test.provider_output), str(result.prompt_idx))
@@ -236,7 +239,6 @@ def read(sources: Sequence[Source], context: Context) -> Iterator[Judgment]:
         raise source.error("", found, f"Export JSON: {commands}.")
     reader = _RowReader(context)
     files = _counted_once({source: reader.rows(source) for source in sources}, context)
-    reader.fields.offer()
     names_of = cache(partial(_evaluator_names, context=context))
     first: dict[tuple[str, str], str] = {}
     first_of_judge: dict[tuple[str, str, Judge], str] = {}
