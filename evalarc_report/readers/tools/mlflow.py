@@ -79,10 +79,6 @@ class _Assessment(Shape):
         return measures_of(read, written, cost=self.noted(_OWN_KEYS + "judgeCost"))
 
 
-class _Assessments(Shape):
-    assessments: list[_Assessment]
-
-
 class _AssessedPart(NamedTuple):
     """A scorer's assessment of the whole trace, or of a part of what was retrieved."""
 
@@ -105,7 +101,8 @@ def _assessments_of(row: frames.FrameRow, context: Context) -> dict[str, list[_A
             context.warn("assessments_unreadable", message)
         return {}
     by_name = defaultdict(list)
-    for found in checked(_Assessments, {"assessments": value}, row.source, row.number).assessments:
+    named = checked(dict[str, list[_Assessment]], {"assessments": value}, row.source, row.number)
+    for found in named["assessments"]:
         by_name[header_key(found.assessment_name or "")].append(found)
     return by_name
 

@@ -1,7 +1,6 @@
 """What a tool stored for one judgment: its value, the story of its failure, and its cost."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -81,17 +80,6 @@ def measures_of(
     took = _amount(seconds)
     latency = took and took * 1000
     found = Measures(_amount(input_tokens), _amount(output_tokens), latency, _amount(cost))
-    return found if any(found) else None
-
-
-def shared(calls: Sequence[Measures | None], judgments: int) -> Measures | None:
-    """Share these calls' cost among the judgments. An amount that any call lacks is unknown."""
-    if not calls or not judgments:
-        return None
-    if len(calls) == judgments == 1:
-        return calls[0]
-    amounts = zip(*(call or Measures() for call in calls), strict=True)
-    found = Measures(*(None if None in each else sum(each) / judgments for each in amounts))
     return found if any(found) else None
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalarc_report import limits
 from evalarc_report.formatting import counted, listed, quoted
-from evalarc_report.model.judgment import Judge, Judgment, Measures, Reading
+from evalarc_report.model.judgment import Judgment, Measures, Reading
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.inspect.log import (
@@ -21,13 +21,12 @@ from evalarc_report.readers.tools.inspect.scorers import (
     GRADER_FAILED,
     NO_GRADE,
     Scorer,
-    calls_by_seat,
+    by_seat,
     has_votes,
     scorers_of,
-    seat_scores,
 )
 from evalarc_report.readers.tools.schema import no_judgments
-from evalarc_report.readers.tools.verdicts import failure_text, reading_of, shared
+from evalarc_report.readers.tools.verdicts import failure_text, reading_of
 
 _FAILURE_REASONS = (GRADER_FAILED, "scoring_failed")
 _WHOLE = ""
@@ -120,12 +119,16 @@ def _log_judgments(
 def _sample_judgments(
     log: EvalLog, sample: Sample, scorer: Scorer, run: int, split: bool, names: Mapping[str, str]
 ) -> Iterator[Judgment]:
-    cached = any(call.cached for call in sample.calls.get(scorer.key, ()))
+    made = sample.calls.get(scorer.key, [])
+    cached = any(call.cached for call in made)
     at = f"{sample.at}.scores.{scorer.key}" if scorer.key in sample.scores else sample.at
     subject = sample.subject
     if subject and scorer.rubric:
         subject = subject._replace(rubric=scorer.rubric)
-    for judge, score, calls in _scores(scorer, sample, split):
+    scores = [(scorer.judge, sample.scores.get(scorer.key), made)]
+    if split:
+        scores = list(by_seat(scorer, sample))
+    for judge, score, calls in scores:
         verdicts = _verdicts(score, sample, names)
         measures = _measures(calls, len(verdicts))
         for name, (reading, explanation, error) in verdicts:
@@ -138,12 +141,19 @@ def _sample_judgments(
 
 
 def _measures(calls: Sequence[ModelCall], judgments: int) -> Measures | None:
-    """Share the calls' cost among a value's parts. A panel's calls overlap, so have no time."""
-    answered = [call for call in calls if not call.error]
-    measures = shared([call.measures for call in answered], judgments)
-    if measures and len(answered) > 1:
-        return measures._replace(latency_ms=None)
-    return measures
+    """Share the calls' cost among a value's parts. An amount that any call lacks is unknown."""
+    costs = [call.measures for call in calls if not call.error]
+    if not costs or not judgments:
+        return None
+    if len(costs) == judgments == 1:
+        return costs[0]
+    amounts = zip(*(cost or Measures() for cost in costs), strict=True)
+    share = Measures(*(None if None in each else sum(each) / judgments for each in amounts))
+    if not any(share):
+        return None
+    if len(costs) > 1:
+        return share._replace(latency_ms=None)  # A panel's calls overlap.
+    return share
 
 
 def _splits(scorer: Scorer, log: EvalLog, context: Context) -> bool:
@@ -157,19 +167,6 @@ def _splits(scorer: Scorer, log: EvalLog, context: Context) -> bool:
     )
     context.warn("votes_not_recorded", message)
     return False
-
-
-def _scores(
-    scorer: Scorer, sample: Sample, split: bool
-) -> list[tuple[Judge, SampleScore | None, Sequence[ModelCall]]]:
-    score, calls = sample.scores.get(scorer.key), sample.calls.get(scorer.key, ())
-    if not split:
-        return [(scorer.judge, score, calls)]
-    if score is None:
-        return [(seat.judge, None, ()) for seat in scorer.seats]
-    votes, calls_made = seat_scores(scorer, sample), calls_by_seat(scorer.seats, calls)
-    seats = zip(scorer.seats, votes, calls_made, strict=True)
-    return [(seat.judge, vote, [call] if call else []) for seat, vote, call in seats]
 
 
 def _verdicts(

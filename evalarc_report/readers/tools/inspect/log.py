@@ -64,8 +64,8 @@ class SampleScore(NamedTuple):
 
     value: schema.Value
     explanation: str | None
-    reason: str | None
-    panel: schema.PanelVotes | None
+    reason: str | None = None
+    panel: schema.PanelVotes | None = None
 
 
 class Sample(NamedTuple):
@@ -122,13 +122,12 @@ def read_log(source: Source, context: Context) -> EvalLog:
 
 
 def _zipped_log(source: Source, context: Context) -> tuple[schema.LogHeader, list[Sample]]:
-    members = _header_and_samples(source)
-    name, value, _ = next(members)
+    members = _header_and_samples(source, context)
+    name, value = next(members)
     header = checked(schema.LogHeader, value, source, name)
     samples = []
     room = max(_ANY_RATIO_LENGTH, _TEXT_RATIO * source.size)
-    for name, value, share in members:
-        context.progress(f"Reading {source.name}", int(share * 1000), 1000)
+    for name, value in members:
         samples.append(_sample(context, source, value, name))
         room -= _text_length(samples[-1])
         if room < 0:
@@ -311,8 +310,8 @@ def _attached(value: object, sample: SavedSample) -> object:
     return value
 
 
-def _header_and_samples(source: Source) -> Iterator[tuple[str, object, float]]:
-    """Yield a zip's header, then each sample: its name, its value and the share read so far.
+def _header_and_samples(source: Source, context: Context) -> Iterator[tuple[str, object]]:
+    """Yield a zip's header, then each sample, with its name.
 
     Members are unpacked one at a time, and never past their stated size.
     """
@@ -347,7 +346,8 @@ def _header_and_samples(source: Source) -> Iterator[tuple[str, object, float]]:
             except (KeyError, TypeError, ValueError):
                 found = "this sample is stored in chunks, and one is missing or damaged"
                 raise source.error(name, found, "Convert or copy the log again.") from None
-            yield name, sample, done / len(wanted)
+            context.progress(f"Reading {source.name}", done * 1000 // len(wanted), 1000)
+            yield name, sample
 
 
 def _joined(parts: Mapping[str, Any]) -> object:

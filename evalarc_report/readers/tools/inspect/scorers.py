@@ -5,16 +5,16 @@ grader appended or a second grader. Only the options in the header tell which.
 """
 
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from evalarc_report.formatting import listed
 from evalarc_report.model.judgment import Judge
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_dict, as_list, as_text
 from evalarc_report.readers.tools.inspect.log import EvalLog, ModelCall, Sample, SampleScore
-from evalarc_report.readers.tools.inspect.schema import ScorerSpec
+from evalarc_report.readers.tools.inspect.schema import PanelVotes, ScorerSpec
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
 
 _GRADERS = ("model_graded_qa", "model_graded_fact")
@@ -31,6 +31,9 @@ NO_GRADE = "Grade not found in model output"
 
 _GRADE = re.compile(r"(?<![a-z])GRADE[*_` ]{0,9}[:=\uff1a][\s*_`\[(]{0,20}([a-z]+)", re.IGNORECASE)
 _LETTERS = {"c": "C", "correct": "C", "p": "P", "partial": "P", "i": "I", "incorrect": "I"}
+
+JudgeScore: TypeAlias = tuple[Judge, SampleScore | None, list[ModelCall]]
+"""What one judge made of a sample, and the calls that it took."""
 
 
 class PanelSeat(NamedTuple):
@@ -197,41 +200,39 @@ def has_votes(scorer: Scorer, log: EvalLog) -> bool:
     return all(s.scores[scorer.key].panel or (readable and s.calls.get(scorer.key)) for s in scored)
 
 
-def seat_scores(scorer: Scorer, sample: Sample) -> list[SampleScore]:
-    """Return each seat's score. The `mode` reducer keeps none, so its replies are read."""
-    panel = sample.scores[scorer.key].panel
-    calls = calls_by_seat(scorer.seats, sample.calls.get(scorer.key, ()))
-    if panel is None:
-        return [_from_reply(call) for call in calls]
-    failures = {failure.index: failure for failure in panel.failures}
+def by_seat(scorer: Scorer, sample: Sample) -> Iterator[JudgeScore]:
+    """Yield each seat's score and call. The `mode` reducer keeps no votes, so replies are read."""
+    combined = sample.scores.get(scorer.key)
     models = [seat.judge.model for seat in scorer.seats]
-    scores = []
-    for index, call in enumerate(calls):
-        vote = panel.votes[index] if index < len(panel.votes) else None
-        if vote is None:
-            explanation = failures[index].explanation if index in failures else None
-            scores.append(SampleScore(None, explanation, GRADER_FAILED, None))
-        else:
+    # A retry leaves a failed call behind, so answers go first.
+    waiting = sorted(sample.calls.get(scorer.key, ()), key=lambda call: call.error is not None)
+    for index, (judge, _) in enumerate(scorer.seats):
+        if combined is None:
+            yield judge, None, []
+            continue
+        call = next((each for each in waiting if each.model == judge.model), None)
+        reply = None
+        if call:
+            waiting.remove(call)
             # Seats that share a model answer in no fixed order, so their replies stay unassigned.
-            own = call and models.count(call.model) == 1
-            scores.append(SampleScore(vote, call.reply if call and own else None, None, None))
-    return scores
+            if models.count(call.model) == 1:
+                reply = call.reply
+        score = _vote(combined.panel, index, reply) if combined.panel else _from_reply(call)
+        yield judge, score, [call] if call else []
 
 
-def calls_by_seat(seats: Sequence[PanelSeat], calls: Sequence[ModelCall]) -> list[ModelCall | None]:
-    """Return each seat's call. A retry leaves a failed call behind, so answers go first."""
-    waiting: dict[str | None, deque[ModelCall]] = defaultdict(deque)
-    for call in sorted(calls, key=lambda call: call.error is not None):
-        waiting[call.model].append(call)
-    queues = (waiting[seat.judge.model] for seat in seats)
-    return [queue.popleft() if queue else None for queue in queues]
+def _vote(panel: PanelVotes, seat: int, reply: str | None) -> SampleScore:
+    if seat < len(panel.votes) and panel.votes[seat] is not None:
+        return SampleScore(panel.votes[seat], reply)
+    explanations = {failure.index: failure.explanation for failure in panel.failures}
+    return SampleScore(None, explanations.get(seat), GRADER_FAILED)
 
 
 def _from_reply(call: ModelCall | None) -> SampleScore:
     if call is None or call.error:
         explanation = failure_text(call.error) if call else "The log has no reply from this seat."
-        return SampleScore(None, explanation, GRADER_FAILED, None)
+        return SampleScore(None, explanation, GRADER_FAILED)
     words = _GRADE.findall(call.reply or "")
     if words and words[-1].casefold() in _LETTERS:
-        return SampleScore(_LETTERS[words[-1].casefold()], call.reply, None, None)
-    return SampleScore(None, f"{NO_GRADE}: {call.reply or ''}", GRADER_FAILED, None)
+        return SampleScore(_LETTERS[words[-1].casefold()], call.reply)
+    return SampleScore(None, f"{NO_GRADE}: {call.reply or ''}", GRADER_FAILED)

@@ -31,6 +31,7 @@ from evalarc_report.readers.tools.verdicts import failure_text
 _RUNTIME_VARS = ("__", "_conversation")
 # The second is where the summary of the Node API, and the oldest outputs, have their rows.
 _ROW_LISTS = [("results", "results"), ("results",)]
+_Planned = dict[str, list[TestAssertion] | None]
 
 
 class _TestOptions(CamelShape):
@@ -44,12 +45,7 @@ class _Test(CamelShape):
     provider_output: object = None
     options: _TestOptions | None = None
     assertions: object = Field(default=None, alias="assert")
-
-
-class _Planned(CamelShape):
-    """A test's assertions, which are needed only where the row has no results."""
-
-    assertions: list[TestAssertion] | None = Field(default=None, alias="assert")
+    """Checked only where the row has no results, since only there are they needed."""
 
 
 class _RowPrompt(CamelShape):
@@ -207,10 +203,8 @@ class _RowReader:
             if result.error:
                 reading, error = Reading("error"), failure_text(result.error)
             given = checked(_Planned, {"assert": test.assertions}, source, inside(at, "testCase"))
-            planned = assertions.configured(given.assertions)
-            return [
-                CheckOutcome(self._check(each, grader), reading, error=error) for each in planned
-            ]
+            checks = [self._check(each, grader) for each in assertions.configured(given["assert"])]
+            return [CheckOutcome(check, reading, error=error) for check in checks]
         return [
             assertions.outcome(part, part.assertion, self._check(part.assertion, grader))
             for part in parts
