@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from sections.section_support import confusion, judged, repeated, rulings
+from sections.section_support import confusion, judged, repeated, rulings, valued
 from selectolax.lexbor import LexborHTMLParser
 from support import cli
 
@@ -136,6 +136,11 @@ def test_the_next_step_stands_once_and_before_the_table(tmp_path):
     html = page_of(report, tmp_path).css_first("#overview").html
     assert html.count("--labels rulings.csv") == 1
     assert html.index("--labels rulings.csv") < html.index("<table")
+
+
+def test_the_advice_to_give_a_pass_rule_stands_once(tmp_path):
+    report = er.audit(valued("score", [1, 2, 4, 5]), labels=valued("label", [1, 3, 4, 5]))
+    assert page_of(report, tmp_path).css_first("#overview").text().count("say which scores") == 1
 
 
 def test_another_section_can_offer_a_line_and_the_next_step(monkeypatch):

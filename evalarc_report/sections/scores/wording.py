@@ -121,8 +121,6 @@ def overview_sentence(question: str, judge: str, scores: Scores) -> str:
     if not found:
         return "No answer has two scores to compare."
     worst, sentence = _worst(question, found)
-    if worst.series.pass_rule.by_score:
-        sentence += " For a yes or no, say which scores pass."
     if len(found) > 1:
         return f"On {clipped(worst.series.evaluator, 30)}, {sentence[0].lower()}{sentence[1:]}"
     return sentence
