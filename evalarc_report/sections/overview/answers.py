@@ -242,8 +242,8 @@ def _accurate(judge: str, report: Report) -> Answer:
     _, weakest = wording.weakest(score)
     to_read = {**_query(judge, score, weakest), "filter": _commonest_error(weakest)}
     advice = wording.next_step(report, judge) or ""
-    if calibration.has_holdout and verdict == "no" and "test set" not in advice:
-        advice += " Those are outside the test set, whose cases stay hidden."
+    if calibration.has_holdout and verdict == "no":
+        advice += " The page lists only cases outside the test set, whose own cases stay hidden."
     if verdict == "no" and has_judged_text(report) and not standing(report.doubts, "accurate"):
         advice += " The tune command can rewrite the rubric from its mistakes, and test the result."
     counted_rows = {**query, "filter": "held_out"} if calibration.has_holdout else query

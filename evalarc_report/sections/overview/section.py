@@ -81,7 +81,7 @@ def _analyse(report: Report) -> Analysed[Overview]:
     best, step = ranked[0], _next_step(judges, report)
     lines = [notes.pass_rate(best, judges[best], report), *notes.caveats(best, report)]
     for offer in notes.offers(best, report):
-        if not offer.bias and not step.words.endswith(offer.words):
+        if not offer.bias and offer.words != step.advice:
             lines.append(Note(offer.words, offer.link, offer.command))
     return Analysed(Overview(judges, step, [line for line in lines if line is not None]))
 
@@ -114,10 +114,10 @@ def _next_step(judges: Mapping[str, Answers], report: Report) -> NextStep:
     """Choose the one thing to do next, for the judge with the highest kappa, or else the best."""
     judge = max(judges, key=lambda name: _kappa(name, report))
     step = next(_steps(judge, judges[judge], report))._replace(judge=judge)
-    shared = all(any(a.advice == step.words for a in own.values()) for own in judges.values())
+    shared = all(any(a.advice == step.advice for a in own.values()) for own in judges.values())
     if len(judges) == 1 or (shared and step.link is None):
         return step
-    return step._replace(words=f"Work on {name_of(judge)}. {step.words}")
+    return step._replace(opening=f"Work on {name_of(judge)}. ")
 
 
 def _steps(judge: str, own: Answers, report: Report) -> Iterator[NextStep]:
@@ -154,8 +154,9 @@ def _step_of(answer: Answer) -> NextStep:
     link = None
     if answer.answer == "no":
         link = answer.advice_link or answer.link
-    setup, closing = answer.setup_command, answer.closing_command
-    return NextStep(answer.advice, answer.command, link, None, setup, closing)
+    return NextStep(
+        answer.advice, answer.command, link, answer.setup_command, answer.closing_command
+    )
 
 
 def _prose(sentence: str, command: str | None) -> Json:

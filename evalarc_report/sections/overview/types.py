@@ -62,12 +62,19 @@ Answers: TypeAlias = Mapping[Key, Answer]
 class NextStep(NamedTuple):
     """The one thing to do next."""
 
-    words: str
+    advice: str
     command: str | None = None
     link: Link | None = None
-    judge: str | None = None
     setup_command: str | None = None
     closing_command: str | None = None
+    judge: str | None = None
+    opening: str = ""
+    """Says which judge to work on, where the advice is not for all."""
+
+    @property
+    def words(self) -> str:
+        """The step as it is shown."""
+        return self.opening + self.advice
 
 
 class Note(NamedTuple):
