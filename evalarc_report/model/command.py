@@ -23,7 +23,6 @@ REPEATS = 3
 """The fewest runs that have a majority."""
 RULED_REPORT = "ruled-report"
 
-_INPUT_FLAGS = {"labels": "--labels", "counterexamples": "--counterexamples"}
 _FOR_ANY_JUDGE = (
     "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "labels_sampled",
     "missing_values", "holdout", "min_labels", "ship_at", "unsupervised_at", "by", "classes",
@@ -62,8 +61,8 @@ def command_line(
     name = name or COMMANDS[report.lead]
     words = [*_paths(report, "judgments"), *_paths(report, "decisions"), *_sides(report)]
     for each in report.inputs:
-        if each.role in _INPUT_FLAGS:
-            pair = [_INPUT_FLAGS[each.role], argument(each.path)]
+        if each.role in ("labels", "counterexamples"):
+            pair = [f"--{each.role}", argument(each.path)]
             if words[-2:] != pair:  # The files of one folder have one path.
                 words += pair
     if baseline := _paths(report, "baseline"):
@@ -77,11 +76,6 @@ def command_line(
     ]
     words += option_words(report.options, wanted)
     return command(name, *words, *extra, "-o", free_folder(report, output), "--overwrite")
-
-
-def with_new_rulings(report: Report) -> str:
-    """Write the command that adds the rulings which the page saves as `rulings_file(report)`."""
-    return command_line(report, extra=["--labels", rulings_file(report)], output=RULED_REPORT)
 
 
 def rulings_file(report: Report) -> str:
@@ -127,24 +121,23 @@ def judge_cases(
     return command("judge", *words, *option_words(reading, CASE_OPTIONS))
 
 
-def judge_again(report: Report, probed: bool = False) -> str | None:
-    """Write the `judge` command for a report's cases, or None if the inputs lack the judged text.
+def judge_again(report: Report, probed: bool) -> tuple[str | None, str, str]:
+    """Write the `init`, `judge` and `audit` that judge a report's cases again.
 
-    It resumes a folder that `judge` wrote, so that no call is paid for twice. For any other input
-    it needs the config that `init_for` writes.
+    A folder that `judge` wrote is resumed, so that no call is paid for twice, and needs no `init`.
+    The `audit` keeps this report's labels and options.
     """
-    if not has_judged_text(report):
-        return None
+    cases, options = _paths(report, "judgments"), report.options
     repeats = max(REPEATS, *(len(series.runs) for series in report.judgments.series))
-    folder = _folder_that_judge_wrote(report)
-    output = None if folder in (None, _JUDGMENTS) else Path(str(folder))
-    return judge_cases(_paths(report, "judgments"), report.options, repeats, probed, None, output)
+    if folder := _folder_that_judge_wrote(report):
+        output = None if folder == _JUDGMENTS else Path(folder)
+        judge = judge_cases(cases, options, repeats, probed, output=output)
+        return None, judge, command_line(report, "audit")
+    init = command("init", *cases, *option_words(options, CASE_OPTIONS))
+    return init, judge_cases(cases, options, repeats, probed), _audit_of_new_judgments(report)
 
 
-def audit_after_judging(report: Report) -> str:
-    """Write the `audit` of what `judge_again` collects, with this report's labels and options."""
-    if _folder_that_judge_wrote(report) is not None:
-        return command_line(report, "audit")
+def _audit_of_new_judgments(report: Report) -> str:
     earlier = report.inputs_with("judgments")
     judgments = earlier[0]._replace(path=f"{_JUDGMENTS}/{_JUDGMENTS_FILE}")
     labels = report.inputs_with("labels") or [
@@ -153,14 +146,6 @@ def audit_after_judging(report: Report) -> str:
     inputs = [judgments, *labels, *report.inputs_with("counterexamples")]
     less = [key for key, _ in flags() if key not in _FOR_ANY_JUDGE]
     return command_line(replace(report, inputs=inputs), "audit", less=less)
-
-
-def init_for(report: Report) -> str | None:
-    """Write the `init` command for a report's cases, or None if `judge` has already judged them."""
-    if _folder_that_judge_wrote(report) is not None:
-        return None
-    reading = option_words(report.options, CASE_OPTIONS)
-    return command("init", *_paths(report, "judgments"), *reading)
 
 
 def has_judged_text(report: Report) -> bool:

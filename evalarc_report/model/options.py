@@ -147,6 +147,15 @@ class Options(Frozen):
             )
         return self
 
+    def thresholds(self, evaluator: str) -> list[float]:
+        """Return what `--pass-at-least` and `--pass-at-most` give this evaluator."""
+        found = []
+        for given in (self.pass_at_least, self.pass_at_most):
+            by_evaluator = given if isinstance(given, dict) else {EVERY_EVALUATOR: given}
+            if (own := by_evaluator.get(evaluator, by_evaluator.get(EVERY_EVALUATOR))) is not None:
+                found.append(own)
+        return found
+
     @property
     def last_columns(self) -> dict[str, str]:
         """The last header given for each field, for a table in which a field has one column."""

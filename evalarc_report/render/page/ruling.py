@@ -13,7 +13,7 @@ from evalarc_report.model.base import encode, grouped
 from evalarc_report.model.command import RULED_REPORT, command_line, free_folder, rulings_file
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.options import EVERY_EVALUATOR, Options
+from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.ruling import OWNER, Ruling
 from evalarc_report.model.verdict_labels import VERDICT_WORDS, label_key, pair_label
@@ -316,7 +316,8 @@ def _ratings(
     highest = min(int(2 * max(ends, default=_HIGHEST_RATING)), _HIGHEST_RATING)
     if any(series.span and not _can_cut(series) for series in peers):
         return None
-    ends = ends or [1, _USUAL_TOP_RATINGS[0], *_thresholds(peers[0].evaluator, options)]
+    # Before anything is judged, the threshold is the only hint of the scale.
+    ends = ends or [1, _USUAL_TOP_RATINGS[0], *options.thresholds(peers[0].evaluator)]
     if min(ends) < 0 or not 1 < max(ends) <= _HIGHEST_RATING:
         return None
     low, high = int(min(ends)), ceil(max(ends))
@@ -341,13 +342,3 @@ def _can_cut(series: Series) -> bool:
     """Return whether the report can read a rating: `passed` alone does not say which ones pass."""
     rule = series.pass_rule
     return rule.threshold is not None or rule.sources != ("passed",)
-
-
-def _thresholds(evaluator: str, options: Options) -> Iterator[float]:
-    """Yield the pass rule's threshold, the only hint of the scale before anything is judged."""
-    for option in (options.pass_at_least, options.pass_at_most):
-        given = option
-        if isinstance(option, dict):
-            given = option.get(evaluator, option.get(EVERY_EVALUATOR))
-        if isinstance(given, int | float):
-            yield given

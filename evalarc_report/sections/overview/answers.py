@@ -11,16 +11,9 @@ from evalarc_report.formatting import (
     percent,
     value_text,
 )
+from evalarc_report.model import command
 from evalarc_report.model.base import Interval
 from evalarc_report.model.blocks import Link
-from evalarc_report.model.command import (
-    audit_after_judging,
-    has_judged_text,
-    init_for,
-    judge_again,
-    rulings_file,
-    with_new_rulings,
-)
 from evalarc_report.model.doubt import Doubt, can_cause, remedy, standing
 from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
@@ -122,14 +115,13 @@ def _worst(
 
 def _to_judge(sentence: str, purpose: str, report: Report, probed: bool) -> Answer:
     """Answer "not measured", with the commands that would measure it, or what they lack."""
-    command = judge_again(report, probed)
-    if command is None:
+    if not command.has_judged_text(report):
         advice = (
             f"To {purpose} we need the answers that were judged. Add an output column and run "
             "this again."
         )
         return Answer("not_measured", sentence, advice=advice)
-    setup = init_for(report)
+    setup, judge, audit = command.judge_again(report, probed)
     audits = "audits the new verdicts" if setup else "audits all the verdicts"
     if report.supplements.rulings:
         audits += " against your labels"
@@ -140,8 +132,8 @@ def _to_judge(sentence: str, purpose: str, report: Report, probed: bool) -> Answ
             f"file. The second judges each answer several times, and the third {audits}."
         )
     advice = f"To {purpose}, run these commands. {steps}"
-    answer = Answer("not_measured", sentence, command=command, advice=advice)
-    return answer._replace(setup_command=setup, closing_command=audit_after_judging(report))
+    answer = Answer("not_measured", sentence, command=judge, advice=advice)
+    return answer._replace(setup_command=setup, closing_command=audit)
 
 
 def _repeatable(judge: str, report: Report) -> Answer:
@@ -244,7 +236,8 @@ def _accurate(judge: str, report: Report) -> Answer:
     advice = wording.next_step(report, judge) or ""
     if calibration.has_holdout and verdict == "no":
         advice += " The page lists only cases outside the test set, whose own cases stay hidden."
-    if verdict == "no" and has_judged_text(report) and not standing(report.doubts, "accurate"):
+    doubted = standing(report.doubts, "accurate")
+    if verdict == "no" and not doubted and command.has_judged_text(report):
         advice += " The tune command can rewrite the rubric from its mistakes, and test the result."
     counted_rows = {**query, "filter": "held_out"} if calibration.has_holdout else query
     return Answer(
@@ -310,11 +303,13 @@ def _unlabelled(report: Report, has_labels: bool) -> Answer:
     sentence = "You have not labelled any answers yet, so there is nothing to check it against."
     if has_labels:
         sentence = "None of your labels is about an answer that it judged."
+    file = command.rulings_file(report)
     advice = (
         f"Label {report.options.min_labels} or more random cases yourself: press Rule on cases in "
-        f"the page, save {rulings_file(report)}, and then run this command."
+        f"the page, save {file}, and then run this command."
     )
-    return Answer("not_measured", sentence, None, with_new_rulings(report), advice)
+    again = command.command_line(report, extra=["--labels", file], output=command.RULED_REPORT)
+    return Answer("not_measured", sentence, None, again, advice)
 
 
 def _unbiased(judge: str, report: Report) -> Answer:

@@ -10,12 +10,23 @@ from evalarc_report.model.section import Offer
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import CorrectedRate
 from evalarc_report.sections.overview.headline import name_of
-from evalarc_report.sections.overview.types import Answers, Note
+from evalarc_report.sections.overview.types import Answers, NextStep, Note
 from evalarc_report.sections.presenting import joined
 from evalarc_report.sections.slices import wording as slices_wording
 from evalarc_report.sections.stability.types import Stability
 
 _MOST_RATES = 3
+
+
+def lines(judge: str, own: Answers, step: NextStep, report: Report) -> Iterator[Note]:
+    """Yield the lines about the best judge, less an offer that is already the next step."""
+    # Several agents have no one pass rate, and their own section gives each.
+    if len(report.judgments.agents) < 2 and (rate := _pass_rate(judge, own, report)):
+        yield Note(rate)
+    yield from caveats(judge, report)
+    for offer in offers(judge, report):
+        if not offer.bias and offer.words != step.advice:
+            yield Note(offer.words, offer.link, offer.command)
 
 
 def offers(judge: str, report: Report) -> list[Offer]:
@@ -25,13 +36,8 @@ def offers(judge: str, report: Report) -> list[Offer]:
     return [offer for offer in offered if offer.judge in (None, judge)]
 
 
-def pass_rate(judge: str, own: Answers, report: Report) -> Note | None:
-    """Give the true pass rate, or else the judge's own with what would correct it.
-
-    Several agents have no one pass rate, and their own section gives each.
-    """
-    if len(report.judgments.agents) > 1:
-        return None
+def _pass_rate(judge: str, own: Answers, report: Report) -> str:
+    """Give the true pass rate, or else the judge's own with what would correct it."""
     calibration = report.calibration
     score = calibration.judges.get(judge) if calibration else None
     by_evaluator = score.by_evaluator if score else {}
@@ -58,7 +64,7 @@ def pass_rate(judge: str, own: Answers, report: Report) -> Note | None:
         words += " The doubts about the evidence apply to this figure too."
     elif own["accurate"].answer == "no":
         words += " You can use that figure even though the judge does not ship."
-    return Note(words)
+    return words
 
 
 def _subject(judge: str, report: Report) -> str:
@@ -85,7 +91,7 @@ def _by_evaluator(rates: dict[str, CorrectedRate]) -> str:
     return words
 
 
-def _uncorrected(judge: str, report: Report) -> Note | None:
+def _uncorrected(judge: str, report: Report) -> str:
     stability: Stability = report.parts["stability"].result
     own = [summary for series, summary in stability.by_series.items() if series.judge == judge]
     sentences = []
@@ -103,7 +109,7 @@ def _uncorrected(judge: str, report: Report) -> Note | None:
             "If you picked the cases to label at random, add --labels-sampled random to get the "
             "true pass rate."
         )
-    return Note(" ".join(sentences)) if sentences else None
+    return " ".join(sentences)
 
 
 def caveats(judge: str, report: Report) -> Iterator[Note]:

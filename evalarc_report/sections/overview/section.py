@@ -23,15 +23,7 @@ from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.overview import notes
 from evalarc_report.sections.overview.answers import answers, nothing_is_judged
 from evalarc_report.sections.overview.headline import finding, name_of
-from evalarc_report.sections.overview.types import (
-    Answer,
-    Answers,
-    Key,
-    NextStep,
-    Note,
-    Overview,
-    Verdict,
-)
+from evalarc_report.sections.overview.types import Answer, Answers, Key, NextStep, Overview, Verdict
 from evalarc_report.sections.scores import wording as scores_wording
 from evalarc_report.sections.slices.wording import suggestion
 from evalarc_report.sections.stability import rows
@@ -79,11 +71,7 @@ def _analyse(report: Report) -> Analysed[Overview]:
     ranked = sorted(found, key=lambda name: _merit(name, found[name], report), reverse=True)
     judges = {name: found[name] for name in ranked}
     best, step = ranked[0], _next_step(judges, report)
-    lines = [notes.pass_rate(best, judges[best], report), *notes.caveats(best, report)]
-    for offer in notes.offers(best, report):
-        if not offer.bias and offer.words != step.advice:
-            lines.append(Note(offer.words, offer.link, offer.command))
-    return Analysed(Overview(judges, step, [line for line in lines if line is not None]))
+    return Analysed(Overview(judges, step, list(notes.lines(best, judges[best], step, report))))
 
 
 def _kappa(judge: str, report: Report) -> float:
@@ -130,9 +118,8 @@ def _steps(judge: str, own: Answers, report: Report) -> Iterator[NextStep]:
         if own[key].answer != verdict:
             continue
         if (key, verdict) == ("accurate", "no"):
-            yield from (
-                NextStep(c.advice, link=c.link) for c in notes.unclear_rubric(judge, report)
-            )
+            for note in notes.unclear_rubric(judge, report):
+                yield NextStep(note.advice, link=note.link)
             offers = notes.offers(judge, report)
             yield from (NextStep(o.words, o.command, o.link) for o in offers if o.mends)
             yield from causes
@@ -159,20 +146,19 @@ def _step_of(answer: Answer) -> NextStep:
     )
 
 
-def _prose(sentence: str, command: str | None) -> Json:
-    return {"sentence": Sentence(sentence), "command": command and Sentence(command)}
+def _prose(**texts: str | None) -> Json:
+    return {key: text and Sentence(text) for key, text in texts.items()}
 
 
 def _figures(overview: Overview, report: Report) -> Json:
     by_judge: dict[str, Json] = {judge: {} for judge in overview.judges}
     for judge, own in overview.judges.items():
         for key, each in own.items():
-            figures = {"answer": each.answer, "confirmed": each.confirmed}
-            by_judge[judge][key] = {**figures, **_prose(each.sentence, each.command)}
+            words = _prose(sentence=each.sentence, command=each.command)
+            by_judge[judge][key] = {"answer": each.answer, "confirmed": each.confirmed, **words}
     step = overview.next_step
-    setup = step.setup_command and Sentence(step.setup_command)
-    next_step = {"judge": step.judge, **_prose(step.words, step.command), "setup_command": setup}
-    next_step["closing_command"] = step.closing_command and Sentence(step.closing_command)
+    next_step = {"judge": step.judge, **_prose(sentence=step.words, command=step.command)}
+    next_step |= _prose(setup_command=step.setup_command, closing_command=step.closing_command)
     return {"overview": by_judge, "next_step": next_step}
 
 
