@@ -23,22 +23,14 @@ ShortfallCode: TypeAlias = Literal["below", "undetermined", "unassessed", "uncon
 class KappaFigures(Protocol):
     """One judge against the rulings on one evaluator, as computed or as a report stored it."""
 
-    @property
-    def n(self) -> int: ...
-    @property
-    def missing(self) -> int: ...
-    @property
-    def kappa(self) -> float | None: ...
-    @property
-    def kappa_interval(self) -> Interval | None: ...
-    @property
-    def kappa_worst_case(self) -> float | None: ...
-    @property
-    def tier(self) -> Tier: ...
-    @property
-    def worst_case_tier(self) -> Tier: ...
-    @property
-    def undefined(self) -> Mapping[str, str]: ...
+    n: int
+    missing: int
+    kappa: float | None
+    kappa_interval: Interval | None
+    kappa_worst_case: float | None
+    tier: Tier
+    worst_case_tier: Tier
+    undefined: dict[str, str]
 
 
 class Shortfall(NamedTuple):

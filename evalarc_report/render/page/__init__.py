@@ -92,7 +92,6 @@ class _Page:
             bodies=self._bodies(layout.static_text),
             notes=text.notes_html(report.notes) if report.notes else None,
             budget_note=budget_note(layout, report.options),
-            has_lists=bool(self.listings),
             ruling=self.ruling,
             policy=Markup(_POLICY.format(script=scripts, styles=styles)),
             first_script=Markup(first_script()),
@@ -146,7 +145,10 @@ def render(
     if layout is None:
         layout, shell, bulk = _within_budget(page)
     else:
-        shell, bulk = page.shell(layout), _as_laid_out(page, layout)
+        shell = page.shell(layout)
+        _, bulk = _take_turns(page, layout.rows_with_text, math.inf)
+        if layout.embedded_inputs:
+            bulk += packing.embedded_inputs(report.inputs, math.inf)
     pieces = [shell, *bulk, _END]
     digest = hashlib.sha256()
     for piece in pieces:
@@ -201,7 +203,7 @@ def _within_budget(page: _Page) -> tuple[PageLayout, bytes, list[bytes]]:
     if len(shell) + sum(map(len, inputs)) > budget and not options.embed_inputs:
         inputs = []
     room = budget - len(shell) - sum(map(len, inputs))
-    kept, texts = _take_turns(page, room)
+    kept, texts = _take_turns(page, rows, room)
     changes = {"rows_with_text": kept, "over_budget": room < -_ROOM_FOR_NOTES / 2}
     layout = layout.model_copy(update={**changes, "embedded_inputs": bool(inputs)})
     return layout, shell if layout == hoped else page.shell(layout), [*texts, *inputs]
@@ -218,7 +220,9 @@ def _inputs_to_embed(report: Report, room: float) -> list[bytes]:
     return packing.embedded_inputs(report.inputs, min(packing.EMBEDDED_BY_DEFAULT, room / 4))
 
 
-def _take_turns(page: _Page, room: float) -> tuple[dict[str, int], list[bytes]]:
+def _take_turns(
+    page: _Page, most: dict[str, int], room: float
+) -> tuple[dict[str, int], list[bytes]]:
     """Take a chunk from each list in turn, so that every one keeps the text of its worst rows."""
     kept = dict.fromkeys(page.chunks, 0)
     taken: dict[str, list[bytes]] = {section: [] for section in page.chunks}
@@ -226,22 +230,10 @@ def _take_turns(page: _Page, room: float) -> tuple[dict[str, int], list[bytes]]:
     while waiting:
         for section, chunks in list(waiting.items()):
             chunk = next(chunks, None)
-            if chunk is None or len(chunk.html) > room:
+            if chunk is None or kept[section] >= most.get(section, 0) or len(chunk.html) > room:
                 del waiting[section]
             else:
                 room -= len(chunk.html)
                 kept[section] += chunk.rows
                 taken[section].append(chunk.html)
     return kept, list(chain.from_iterable(taken.values()))
-
-
-def _as_laid_out(page: _Page, layout: PageLayout) -> list[bytes]:
-    pieces = []
-    for section, chunks in page.chunks.items():
-        left = layout.rows_with_text.get(section, 0)
-        while left > 0 and (chunk := next(chunks, None)):
-            pieces.append(chunk.html)
-            left -= chunk.rows
-    if layout.embedded_inputs:
-        pieces += packing.embedded_inputs(page.report.inputs, math.inf)
-    return pieces

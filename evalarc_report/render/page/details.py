@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report.formatting import capital
-from evalarc_report.model.base import in_turn
+from evalarc_report.model.base import grouped, in_turn
 from evalarc_report.model.grid import ASSESSED, LABEL, PASS, REJECT, Grid, Target, Unit
 from evalarc_report.model.judgment import TEXT_FIELDS
 from evalarc_report.model.recording import RecordedCase
@@ -103,9 +103,7 @@ def dissent_first(side: ListRow | Beside, grid: Grid) -> Sequence[int]:
 @lru_cache(maxsize=4096)
 def _in_turns(verdicts: Sequence[Sequence[Hashable]]) -> Sequence[int]:
     """Order the places of the verdicts, each a vote's letter or a tuple that starts with it."""
-    places: dict[Hashable, list[int]] = {}
-    for place, verdict in enumerate(verdicts):
-        places.setdefault(verdict, []).append(place)
+    places = grouped(range(len(verdicts)), verdicts.__getitem__)
 
     def rank(own: list[int]) -> tuple[bool, int, bool]:
         vote = verdicts[own[0]][0]
