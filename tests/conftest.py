@@ -7,6 +7,11 @@ from hypothesis import settings
 from samples import Desk
 from support import lacking
 
+import evalarc_report as api
+from evalarc_report import resources
+
+_CELLS = {"P": {"passed": True}, "R": {"passed": False}, "e": {"error": "rate limit"}}
+
 settings.register_profile(
     "seeded", derandomize=not os.environ.get("EVALARC_REPORT_FUZZ"), deadline=None, database=None
 )
@@ -44,3 +49,40 @@ def page(browser):
 @pytest.fixture
 def desk(tmp_path):
     return Desk(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def rows():
+    """Makes a judgment table from each case's votes: `P` pass, `R` reject, `e` error."""
+
+    def make(votes, **columns):
+        return [
+            {
+                "case_id": case,
+                "run_id": f"run-{run}",
+                "explanation": f"reason {run}",
+                **_CELLS[vote],
+                **columns,
+            }
+            for case, letters in votes.items()
+            for run, vote in enumerate(letters, 1)
+        ]
+
+    return make
+
+
+@pytest.fixture
+def written(rows, tmp_path):
+    """Writes a stability report at `NAME/report`, titled NAME, and gives its folder."""
+
+    def write(name, votes=None, **options):
+        table = rows(votes or {"a": "PR", "b": "PP"})
+        report = api.trace_stability(table, api.Options(**{"title": name, **options}))
+        return api.write_report(report, tmp_path / name / "report").parent
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def support_data():
+    return resources.folder("demo_data") / "support"
