@@ -76,7 +76,7 @@ def draw(design: Design, random: Random) -> tuple[float, float]:
     return float(new) - float(old), shares[1] - shares[0]
 
 
-def holds(found: paired.Paired | None, value: float) -> bool:
+def holds(found: paired.Mean | None, value: float) -> bool:
     """Whether the interval holds the value."""
     return found is not None and found.interval[0] <= value <= found.interval[1]
 

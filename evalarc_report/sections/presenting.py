@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalarc_report.formatting import clipped, decimal, in_points, value_text
+from evalarc_report.formatting import clipped, decimal, in_points, points, value_text
 from evalarc_report.model import naming
-from evalarc_report.model.base import Interval, Value
+from evalarc_report.model.base import Value
 from evalarc_report.model.blocks import Span, Text
 from evalarc_report.model.doubt import Question
 from evalarc_report.model.grid import LABEL, SCORE, Grid, Series, Target, Unit
@@ -12,6 +12,7 @@ from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.options import Options, flags
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, Json
+from evalarc_report.stats.paired import Mean
 
 _MOST_VOTES = 30
 _EXCERPT = 80
@@ -57,28 +58,39 @@ def gate_name(option: str, options: Options) -> str:
     return f"{flag} {value_text(value)}"
 
 
+def change_words(change: Mean, bars: Sequence[float] = (), interval: str = "95% interval ") -> str:
+    """Write a change in a rate with its interval, and these words before that."""
+    low, high = (points(end, bars) for end in change.interval)
+    return f"{in_points(change.mean, bars)} ({interval}{low} to {high})"
+
+
+def change_json(change: Mean | None) -> Json:
+    """Return the keys that describe a change, or that say that none could be measured."""
+    if change is None:
+        return {"n": 0, "difference": None, "interval": None, "verdict": None}
+    return {
+        "n": change.n,
+        "difference": change.mean,
+        "interval": list(change.interval),
+        "verdict": change.verdict,
+    }
+
+
 def regression(
-    said: str,
-    change: tuple[float, Interval],
-    worst: float,
-    most: float,
-    *,
-    cases: str,
-    against: str,
+    said: str, change: Mean, worst: float, most: float, *, cases: str, against: str
 ) -> tuple[int, str]:
     """Hold a change in a pass rate to the largest fall allowed, and add the reason to `said`.
 
     `worst` is the change under the condition that `against` words, such as that every missing
     verdict went against it. `cases` says what the change was measured on.
     """
-    estimate, (low, high) = change
 
     def is_too_low(value: float) -> bool:
         return round(value + most, 12) < 0
 
-    if high < 0 and is_too_low(estimate):
+    if change.verdict == "worse" and is_too_low(change.mean):
         return 1, said
-    if is_too_low(low):
+    if is_too_low(change.interval[0]):
         limit = in_points(most, signed=False)
         return 2, f"{said}. With only {cases}, a fall of more than {limit} cannot be ruled out"
     if is_too_low(worst):

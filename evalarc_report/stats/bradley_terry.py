@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalarc_report.stats.gamma import Floats
-from evalarc_report.stats.paired import Z95
-from evalarc_report.stats.ranking import Leads, Mean
+from evalarc_report.stats.paired import Z95, Mean
+from evalarc_report.stats.ranking import Leads
 
 _BARELY = 1e-6
 """Padding that moves no estimate, and keeps the strength of an unbeaten agent finite."""

@@ -1,4 +1,4 @@
-"""Intervals for a mean of paired differences, each between -1 and 1."""
+"""A mean with its interval, and that of paired differences, each between -1 and 1."""
 
 from collections.abc import Iterable, Sequence
 from math import ceil, fsum, hypot, sqrt
@@ -12,21 +12,31 @@ Z999 = 3.2905267314919255
 """For a check that should raise a false alarm once in a thousand times."""
 _Z_OF_POWER = Z95 + 0.84
 """A change of this many standard errors is found four times in five."""
+FEWEST_RULED = 20
+"""With fewer random cases ruled, a judge's figure is not corrected."""
+LARGEST_SCORE = 1e150
+"""The square of a larger one could overflow."""
 
 
-class Paired(NamedTuple):
+class Mean(NamedTuple):
     """A mean over `n` cases, with its interval."""
 
     n: int
-    estimate: float
+    mean: float
     interval: tuple[float, float]
-    variance: float
-    """Of one case's value, as the interval took it."""
+    standard_error: float | None = None
+    variance: float = 0.0
+    """In a paired difference, that of one case's value, as the interval took it."""
 
     @property
     def verdict(self) -> Direction:
-        """Which way it clearly moved, if either."""
+        """For a change, which way it clearly moved, if either."""
         return direction_of(self.interval)
+
+    def on_scale(self, width: float) -> "Mean":
+        """Turn a difference in shares into one on a scale this wide."""
+        low, high = self.interval
+        return Mean(self.n, self.mean * width, (low * width, high * width))
 
 
 def direction_of(interval: tuple[float, float] | None) -> Direction:
@@ -51,7 +61,7 @@ def mean_by_case(values: Iterable[tuple[str, float]]) -> dict[str, float]:
     return {case: mean(own) for case, own in found.items()}
 
 
-def paired(values: Sequence[float], z: float = Z95, worth: float = 1) -> Paired | None:
+def paired(values: Sequence[float], z: float = Z95, worth: float = 1) -> Mean | None:
     """Return the mean of the values and its interval, or None if there are none.
 
     The interval is that of the values with +1 and -1 added, which keeps it honest when few cases
@@ -65,13 +75,13 @@ def paired(values: Sequence[float], z: float = Z95, worth: float = 1) -> Paired 
     variance = max(0.0, (fsum(map(mul, values, values)) * worth + 2) / length - centre * centre)
     reach, estimate = z * sqrt(variance / length), total / len(values)
     low, high = min(estimate, centre - reach), max(estimate, centre + reach)
-    return Paired(len(values), estimate, (max(-1.0, low), min(1.0, high)), variance / worth)
+    return Mean(len(values), estimate, (_cut(low), _cut(high)), variance=variance / worth)
 
 
-def could_be_drawn(sample: Paired, whole: Paired) -> bool:
+def could_be_drawn(sample: Mean, whole: Mean) -> bool:
     """Say whether a random sample of the whole could have a mean that far from the whole's."""
     reach = Z999 * sqrt(max(sample.variance, whole.variance) / sample.n)
-    return abs(sample.estimate - whole.estimate) <= reach
+    return abs(sample.mean - whole.mean) <= reach
 
 
 def z_for(intervals: int) -> float:
@@ -94,7 +104,7 @@ def corrected(
     ruled: Sequence[float],
     judged_worth: float = 1,
     ruled_worth: float = 1,
-) -> Paired:
+) -> Mean:
     """Estimate the rulings' mean over all the judged cases, from a random sample of them.
 
     `judged` has the judge's value for every case; the other two have the judge's and the rulings'
@@ -114,23 +124,21 @@ def corrected(
     variance += max(0.0, _variance(ruled) - _variance(rest)) / (len(judged) * judged_worth)
     reach = Z95 * sqrt(variance)
     interval = _cut(estimate - reach), _cut(estimate + reach)
-    return Paired(n, _cut(estimate), interval, variance * (n + 2))
+    return Mean(n, _cut(estimate), interval, variance=variance * (n + 2))
 
 
-def among_zeros(part: Paired, share: float, cases: float) -> Paired:
+def among_zeros(part: Mean, share: float, cases: float) -> Mean:
     """Scale a mean over a share of the cases to all of them, when the others are known to be 0.
 
     The interval also allows for another set of as many independent `cases` having another share.
     """
     if share == 1:
         return part
-    estimate = part.estimate * share
-    of_share = part.estimate**2 * share * (1 - share) / cases + 2 / (cases + 2) ** 2
-    below, above = (
-        hypot(share * (end - part.estimate), Z95 * sqrt(of_share)) for end in part.interval
-    )
+    estimate = part.mean * share
+    of_share = part.mean**2 * share * (1 - share) / cases + 2 / (cases + 2) ** 2
+    below, above = (hypot(share * (end - part.mean), Z95 * sqrt(of_share)) for end in part.interval)
     interval = _cut(estimate - below), _cut(estimate + above)
-    return Paired(part.n, estimate, interval, part.variance * share**2)
+    return Mean(part.n, estimate, interval, variance=part.variance * share**2)
 
 
 def stands_apart(some: Sequence[float], rest: Sequence[float], z: float) -> bool:
@@ -143,7 +151,7 @@ def stands_apart(some: Sequence[float], rest: Sequence[float], z: float) -> bool
     return gap > z * sqrt(_variance([*some, *rest, 1, -1]) * step)
 
 
-def detectable(found: Paired) -> float:
+def detectable(found: Mean) -> float:
     """Return the smallest true change that as many such cases would show, four times in five.
 
     A change of d alters at least that share of the cases, which sets a floor under the variance.
@@ -152,7 +160,7 @@ def detectable(found: Paired) -> float:
     return min(1.0, max(sqrt(squared * found.variance / found.n), squared / (found.n + squared)))
 
 
-def cases_to_detect(change: float, found: Paired) -> int:
+def cases_to_detect(change: float, found: Mean) -> int:
     """Estimate how many such cases would show a true change of this size four times in five."""
     return cases_for(change, max(found.variance, change * (1 - change)), _Z_OF_POWER)
 

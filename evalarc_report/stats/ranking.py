@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import erfc, fsum, hypot, log, sqrt
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from evalarc_report.stats.exact_tests import holm_survivors
-from evalarc_report.stats.paired import Z95
+from evalarc_report.stats.paired import Z95, Mean
 
 Span: TypeAlias = tuple[float, float]
 Leads: TypeAlias = dict[tuple[int, int], float]
@@ -16,15 +16,6 @@ Leads: TypeAlias = dict[tuple[int, int], float]
 
 _PAD = Z95 * Z95 / 2
 _SMALLEST_P = 1e-300
-
-
-class Mean(NamedTuple):
-    """An estimate from `n` cases, with its 95% interval."""
-
-    n: int
-    mean: float
-    interval: Span
-    standard_error: float | None = None
 
 
 def mean_of(values: Sequence[float], scale: Span, worth: float = 1.0) -> Mean:

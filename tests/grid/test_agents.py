@@ -197,7 +197,7 @@ def side_of(table, agent):
 def test_compare_pairs_the_cases_of_two_named_agents(table):
     report = er.compare(side_of(table, "alpha"), side_of(table, "beta"))
     (change,) = report.result("comparison").changes
-    assert (change.leading.n, change.leading.estimate) == (30, -1)
+    assert (change.leading.n, change.leading.mean) == (30, -1)
 
 
 def test_a_side_with_two_agents_is_an_error(table):

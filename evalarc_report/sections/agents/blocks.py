@@ -29,15 +29,9 @@ from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, Filter, Listing, Menu, State
 from evalarc_report.sections.agents import wording
-from evalarc_report.sections.agents.types import (
-    AgentRanking,
-    AgentRankings,
-    Standing,
-    Step,
-)
+from evalarc_report.sections.agents.types import AgentRanking, AgentRankings, Standing, Step
 from evalarc_report.sections.listing import ListBuilder, ruling_notes
-from evalarc_report.stats.paired import direction_of
-from evalarc_report.stats.ranking import Mean
+from evalarc_report.stats.paired import Mean
 
 _MOST_IN_THE_SUMMARY = 4
 _MOST_ON_THE_PAGE = 24
@@ -236,7 +230,7 @@ def _step_cells(step: Step, ranking: AgentRanking) -> list[Text]:
         if change is None:
             return ""
         words = wording.change_words(change, ranking)
-        if change is step.leading and direction_of(change.interval) == "worse":
+        if change is step.leading and change.verdict == "worse":
             return [words, Span("Fell", "badge", "bad" if ranking.measure == "pass_rate" else None)]
         return words
 

@@ -11,17 +11,9 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Offer, SectionFile
 from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.sections.agents import blocks, standings, trend, wording
-from evalarc_report.sections.agents.types import (
-    AgentRanking,
-    AgentRankings,
-    Ranked,
-    Standing,
-    Step,
-)
+from evalarc_report.sections.agents.types import AgentRanking, AgentRankings, Ranked, Standing, Step
 from evalarc_report.sections.agents.values import can_rank, judged_value, ruled_answers
-from evalarc_report.sections.presenting import by_judge
-from evalarc_report.stats.paired import direction_of
-from evalarc_report.stats.ranking import Mean
+from evalarc_report.sections.presenting import by_judge, change_json
 
 
 def _analyse(report: Report) -> Analysed[AgentRankings] | None:
@@ -82,26 +74,15 @@ def _standing(standing: Standing) -> Json:
     }
 
 
-def _change(change: Mean | None) -> Json:
-    if change is None:
-        return {"n": 0, "difference": None, "interval": None, "verdict": None}
-    return {
-        "n": change.n,
-        "difference": change.mean,
-        "interval": list(change.interval),
-        "verdict": direction_of(change.interval),
-    }
-
-
 def _step(step: Step) -> Json:
     return {
         "before": step.before.agent,
         "after": step.after.agent,
-        **_change(step.judged),
+        **change_json(step.judged),
         "before_rate": step.before.judged and step.before.judged.figure.mean,
         "after_rate": step.after.judged and step.after.judged.figure.mean,
-        "corrected": step.corrected and _change(step.corrected),
-        "judge_shift": step.judge_shift and _change(step.judge_shift),
+        "corrected": step.corrected and change_json(step.corrected),
+        "judge_shift": step.judge_shift and change_json(step.judge_shift),
         "moved": step.moved,
     }
 
@@ -178,9 +159,9 @@ def _agent_check(standing: Standing, ranking: AgentRanking) -> tuple[CheckResult
 def _step_result(step: Step, ranking: AgentRanking) -> CheckResult:
     if ranking.measure != "pass_rate" or step.before.judged is None:
         return "skipped"
-    if step.leading is None:
+    if step.verdict is None:
         return "error"
-    return "failure" if direction_of(step.leading.interval) == "worse" else "passed"
+    return "failure" if step.verdict == "worse" else "passed"
 
 
 def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:

@@ -10,13 +10,14 @@ from evalarc_report.formatting import natural_key
 from evalarc_report.grid.verdicts import NOT_APPLICABLE
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Grid, Series
-from evalarc_report.sections.agents.types import FEWEST_RULED, AgentRanking, Lean, Ranked, Standing
+from evalarc_report.sections.agents.types import AgentRanking, Lean, Ranked, Standing
 from evalarc_report.sections.agents.values import RuledAnswer, worth_of
 from evalarc_report.stats import bradley_terry, kappa_intervals, paired, ranking
-from evalarc_report.stats.ranking import Leads, Mean
+from evalarc_report.stats.paired import FEWEST_RULED, Mean
+from evalarc_report.stats.ranking import Leads
 
 _SHARES = (0.0, 1.0)
-_LEANS: dict[str, Lean] = {"better": "lenient", "worse": "harsh", "no_clear_change": "not_shown"}
+_LEANS: dict[str | None, Lean] = {"better": "lenient", "worse": "harsh"}
 
 
 class JudgedSeries(NamedTuple):
@@ -237,7 +238,7 @@ def _standings(
             standing = standing._replace(
                 rulings_mean=paired.mean([each.ruled for each in own.ruled.values()]),
                 judge_excess=mean_difference(judged.grid, gaps, high - low),
-                judge_leans=_LEANS[paired.direction_of(widened.interval if widened else None)],
+                judge_leans=_LEANS.get(widened and widened.verdict, "not_shown"),
             )
         standings.append(standing)
     return standings
@@ -266,15 +267,7 @@ def mean_difference(
     width = width or 1.0
     scaled = [difference / width for difference in differences.values()]
     found = paired.paired(scaled, z / worth_of(grid, differences) ** 0.5)
-    if found is None:
-        return None
-    return on_scale(found, width)
-
-
-def on_scale(found: paired.Paired, width: float) -> Mean:
-    """Turn a difference in shares into one on a scale this wide."""
-    low, high = found.interval
-    return Mean(found.n, found.estimate * width, (low * width, high * width))
+    return found and found.on_scale(width)
 
 
 def _corrected(judged: JudgedSeries, own: AgentCases, scale: Interval) -> Mean | None:
@@ -287,7 +280,7 @@ def _corrected(judged: JudgedSeries, own: AgentCases, scale: Interval) -> Mean |
     every = [(value - low) / width for value in own.judged.values()]
     ours, theirs = ([(v - low) / width for v in s] for s in zip(*own.random.values(), strict=True))
     found = paired.corrected(every, ours, theirs)
-    mean, *ends = (low + width * max(0.0, each) for each in (found.estimate, *found.interval))
+    mean, *ends = (low + width * max(0.0, each) for each in (found.mean, *found.interval))
     return Mean(found.n, mean, (ends[0], ends[1]))
 
 

@@ -9,16 +9,11 @@ from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.agents import wording
-from evalarc_report.sections.agents.standings import AgentCases, mean_difference, on_scale, scale_of
-from evalarc_report.sections.agents.types import (
-    FEWEST_RULED,
-    AgentRanking,
-    AgentRankings,
-    Standing,
-    Step,
-)
+from evalarc_report.sections.agents.standings import AgentCases, mean_difference, scale_of
+from evalarc_report.sections.agents.types import AgentRanking, AgentRankings, Standing, Step
 from evalarc_report.sections.presenting import first_few, gate, regression
 from evalarc_report.stats import paired
+from evalarc_report.stats.paired import FEWEST_RULED
 from evalarc_report.stats.ranking import difference
 
 _MOST_NAMED = 4
@@ -75,7 +70,7 @@ def _case_by_case(
         [ruled[case] / width for case in both],
     )
     shift = mean_difference(grid, {case: judged[case] - ruled[case] for case in both}, width)
-    return step._replace(corrected=on_scale(found, width), judge_shift=shift)
+    return step._replace(corrected=found.on_scale(width), judge_shift=shift)
 
 
 def _as_compared(step: Step, ranking: AgentRanking, last_two: Report) -> Step:
@@ -83,8 +78,7 @@ def _as_compared(step: Step, ranking: AgentRanking, last_two: Report) -> Step:
     whose = ranking.series.judge, ranking.series.evaluator
     for change in last_two.result("comparison").changes:
         if (change.series.judge, change.series.evaluator) == whose and change.judged:
-            corrected = change.ruled.corrected and on_scale(change.ruled.corrected, 1)
-            return step._replace(judged=on_scale(change.judged, 1), corrected=corrected)
+            return step._replace(judged=change.judged, corrected=change.ruled.corrected)
     return step
 
 
@@ -154,9 +148,7 @@ def _regression(ranking: AgentRanking, most: float, result: AgentRankings) -> tu
     old, new = (wording.figure_in(step, side) for side in (before, after))
     worst = new * (1 - after.unassessed_share) - old - (1 - old) * before.unassessed_share
     against = f"if the cases with no verdict went against {after.agent}"
-    exit_code, reason = regression(
-        said, (change.mean, change.interval), worst, most, cases="these cases", against=against
-    )
+    exit_code, reason = regression(said, change, worst, most, cases="these cases", against=against)
     return exit_code, f"{reason}."
 
 

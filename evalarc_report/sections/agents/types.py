@@ -6,15 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.model.grid import Series
 from evalarc_report.model.ruling import Ruling
-from evalarc_report.stats.paired import direction_of
-from evalarc_report.stats.ranking import Mean
+from evalarc_report.stats.paired import Direction, Mean
 
 Measure: TypeAlias = Literal["pass_rate", "mean_score", "win_rate", "bradley_terry"]
 Lean: TypeAlias = Literal["lenient", "harsh", "not_shown"]
 Moved: TypeAlias = Literal["agent", "judge", "both", "not_shown"]
-
-FEWEST_RULED = 20
-"""An agent with fewer random cases ruled gets no corrected figure."""
 
 
 class Ranked(NamedTuple):
@@ -79,12 +75,17 @@ class Step(NamedTuple):
         return self.corrected or self.judged
 
     @property
+    def verdict(self) -> Direction | None:
+        """That of the leading change."""
+        return self.leading.verdict if self.leading else None
+
+    @property
     def moved(self) -> Moved | None:
         """Whether the agent or the judge clearly moved. None where the rulings cannot tell."""
         if self.corrected is None or self.judge_shift is None:
             return None
-        agent = direction_of(self.corrected.interval) != "no_clear_change"
-        if direction_of(self.judge_shift.interval) == "no_clear_change":
+        agent = self.corrected.verdict != "no_clear_change"
+        if self.judge_shift.verdict == "no_clear_change":
             return "agent" if agent else "not_shown"
         return "both" if agent else "judge"
 

@@ -17,17 +17,15 @@ from evalarc_report.rulings import matching, voting
 from evalarc_report.rulings.scales import RulingScales
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.stats.certainty import worth_of_each
-from evalarc_report.stats.paired import mean
+from evalarc_report.stats.paired import LARGEST_SCORE, mean
 
 _VALUE_OF: dict[Answer | None, float] = {True: 1.0, False: 0.0, "A": 1.0, "B": 0.0, "tie": 0.5}
-_LARGEST_SCORE = 1e150
-"""The square of a larger one could overflow."""
 
 
 def can_rank(series: Series) -> bool:
     """Return whether the judge's answers have an order, which classes such as topics do not."""
     if series.pass_rule.by_score:
-        return max(map(abs, series.span or (0,))) <= _LARGEST_SCORE
+        return max(map(abs, series.span or (0,))) <= LARGEST_SCORE
     return series.pass_rule.scale != "nominal"
 
 
@@ -132,7 +130,7 @@ def _rated(wanted: Sequence[Series], rulings: Sequence[Ruling]) -> set[Series]:
         if series.pass_rule.by_score:
             numbers = {r.number for r in rulings if r.evaluator in (None, series.evaluator)}
             known = [abs(number) for number in numbers if number is not None]
-            if not numbers <= {0, 1, None} and max(known) <= _LARGEST_SCORE:
+            if not numbers <= {0, 1, None} and max(known) <= LARGEST_SCORE:
                 found.add(series)
     return found
 

@@ -4,31 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import (
-    capital,
-    clipped,
-    counted,
-    decimal,
-    in_points,
-    listed,
-    percent,
-    points,
-)
+from evalarc_report.formatting import capital, clipped, counted, decimal, in_points, listed, percent
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
-from evalarc_report.sections.agents.types import (
-    FEWEST_RULED,
-    AgentRanking,
-    AgentRankings,
-    Ranked,
-    Standing,
-    Step,
-)
+from evalarc_report.sections import presenting
+from evalarc_report.sections.agents.types import AgentRanking, AgentRankings, Ranked, Standing, Step
 from evalarc_report.sections.presenting import first_few, joined, out_of
-from evalarc_report.stats.paired import direction_of
-from evalarc_report.stats.ranking import Mean
+from evalarc_report.stats.paired import FEWEST_RULED, Mean
 
 _MOST_NAMED = 4
 _CORRECTED = (
@@ -72,8 +56,7 @@ def change_words(change: Mean, ranking: AgentRanking, bars: Sequence[float] = ()
     if ranking.measure == "mean_score":
         size, low, high = (f"{each:+.3g}" for each in (change.mean, *change.interval))
         return f"{size} ({low} to {high})"
-    low, high = (points(end, bars) for end in change.interval)
-    return f"{in_points(change.mean, bars)} ({low} to {high})"
+    return presenting.change_words(change, bars, interval="")
 
 
 def rank_words(ranked: Ranked | None) -> str:
@@ -171,7 +154,7 @@ def step_words(step: Step, ranking: AgentRanking) -> str:
     by_judge = f"the judge's {measure} {_went(step.judged, ranking)}"
     if step.corrected is None:
         return f"{span} {by_judge}."
-    direction = direction_of(step.corrected.interval)
+    direction = step.corrected.verdict
     what = "the agent did not clearly change"
     if direction != "no_clear_change":
         what = f"the agent got {direction}"
@@ -188,10 +171,9 @@ def _went(change: Mean, ranking: AgentRanking) -> str:
     size = in_points(change.mean, signed=False)
     if ranking.measure == "mean_score":
         size = f"{abs(change.mean):.3g}"
-    direction = direction_of(change.interval)
-    if direction == "no_clear_change":
+    if change.verdict == "no_clear_change":
         return "shows no clear change"
-    return f"{'rose' if direction == 'better' else 'fell'} by {size}"
+    return f"{'rose' if change.verdict == 'better' else 'fell'} by {size}"
 
 
 def finding(result: AgentRankings, report: Report) -> Finding:
@@ -231,10 +213,7 @@ def _few(sentences: Sequence[str]) -> list[str]:
 
 
 def _fell(ranking: AgentRanking, step: Step | None) -> bool:
-    change = step and step.leading
-    return bool(
-        change and ranking.measure == "pass_rate" and direction_of(change.interval) == "worse"
-    )
+    return step is not None and ranking.measure == "pass_rate" and step.verdict == "worse"
 
 
 def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
@@ -248,7 +227,7 @@ def _tone(rankings: Sequence[AgentRanking], report: Report) -> Tone:
         clear = ranking.is_corrected and best is not None and best.rank_range == (1, 1)
         if report.options.unpaired:
             change = ranking.steps[-1].corrected
-            clear = change is not None and direction_of(change.interval) == "better"
+            clear = change is not None and change.verdict == "better"
             clear = clear and not _fell(ranking, ranking.overall)
         if not clear or ranking.measure != "pass_rate" or _lacking(ranking):
             return "warn"
@@ -281,8 +260,7 @@ def _of_several(rankings: Sequence[AgentRanking]) -> str:
 def _earlier_steps(result: AgentRankings) -> Iterator[str]:
     for ranking in result.rankings:
         for step in reversed(ranking.steps[:-1]):
-            clear = step.leading and direction_of(step.leading.interval) != "no_clear_change"
-            if clear or step.moved == "judge":
+            if step.verdict in ("better", "worse") or step.moved == "judge":
                 yield capital(where(ranking, result) + step_words(step, ranking))
 
 

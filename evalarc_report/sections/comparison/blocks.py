@@ -29,15 +29,10 @@ from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report
 from evalarc_report.sections.comparison import rows, wording
 from evalarc_report.sections.comparison.pairing import has_outputs
-from evalarc_report.sections.comparison.types import (
-    MOVES,
-    STATES,
-    Change,
-    Comparison,
-    SliceChange,
-)
+from evalarc_report.sections.comparison.types import MOVES, STATES, Change, Comparison, SliceChange
 from evalarc_report.sections.listing import row_list
-from evalarc_report.stats.paired import Z95, Paired, direction_of
+from evalarc_report.sections.presenting import change_words
+from evalarc_report.stats.paired import Z95, Mean
 
 _MOST_IN_A_TERMINAL = 12
 _MOST_SLICES = 30
@@ -108,13 +103,13 @@ def _mean_scores(comparison: Comparison) -> IntervalChart:
     lines, reach = [], 0.0
     for change in comparison.changes:
         if score := change.score_only:
-            reach = max(reach, *map(abs, score.interval))
+            reach = max(reach, *map(abs, score.change.interval))
             words: Text = [
-                Span(wording.SCORE_WORDS[direction_of(score.interval)], "badge"),
-                f"on {counted(score.n, 'case')}.",
+                Span(wording.SCORE_WORDS[score.change.verdict], "badge"),
+                f"on {counted(score.change.n, 'case')}.",
                 Span(wording.score_words(change) or "", "detail"),
             ]
-            estimate = Estimate(score.difference, score.interval, words)
+            estimate = Estimate(score.change.mean, score.change.interval, words)
             lines.append(ChartRow(_name(change, comparison), estimate))
     reach = float(f"{1.1 * reach:.2g}")
     ticks = {-reach: f"{-reach:g}", 0: "0", reach: f"{reach:+g}"}
@@ -159,7 +154,7 @@ def _lines(change: Change, comparison: Comparison, report: Report) -> Iterator[C
 
 
 def _estimate(
-    found: Paired,
+    found: Mean,
     start: str,
     details: Sequence[str | None],
     doubted: bool,
@@ -176,8 +171,8 @@ def _estimate(
     if not leads:
         label, tone = Span(f"{word},"), None
     detail = Span(" ".join(filter(None, details)), "detail")
-    words: Text = [label, start, wording.figure(found), detail]
-    return Estimate(found.estimate, found.interval, words, tone, band)
+    words: Text = [label, start, change_words(found), detail]
+    return Estimate(found.mean, found.interval, words, tone, band)
 
 
 def _terminal(comparison: Comparison, report: Report) -> Iterator[Paragraph]:
@@ -190,10 +185,10 @@ def _terminal(comparison: Comparison, report: Report) -> Iterator[Paragraph]:
                 f"{wording.subject(change, changes)}: {wording.short_answer(change, options)}."
             )
         if change.ruled.corrected:
-            parts.append(f"Corrected by your labels: {wording.figure(change.ruled.corrected)}.")
+            parts.append(f"Corrected by your labels: {change_words(change.ruled.corrected)}.")
             whose = "By the judge alone"
         if change.judged:
-            parts.append(f"{whose}: {wording.figure(change.judged)}.")
+            parts.append(f"{whose}: {change_words(change.judged)}.")
         parts += wording.sensitivity_words(change), wording.noise_words(change)
         yield Paragraph(" ".join(filter(None, [*parts, wording.score_words(change)])), TERMINAL)
     if rest := changes[_MOST_IN_A_TERMINAL:]:
@@ -240,7 +235,7 @@ def _slices(comparison: Comparison, report: Report) -> Iterator[Block]:
             hint = Span(f"--by {shlex.quote(report.fields[0])}", "code")
             yield Paragraph(["To see where it changed, add", hint], PAGE)
         return
-    found.sort(key=lambda item: (not item[1].stands_out, item[1].judged.estimate))
+    found.sort(key=lambda item: (not item[1].stands_out, item[1].judged.mean))
     lines = [_slice_line(change, each, comparison) for change, each in found]
     columns = [
         "Group",
@@ -263,7 +258,7 @@ def _slice_line(change: Change, each: SliceChange, comparison: Comparison) -> Ch
     ]
     found, verdict = each.judged, each.judged.verdict
     moved = f"{wording.rates_of(each)}:"
-    size = wording.figure(found, interval="")
+    size = change_words(found, interval="")
     tone: Tone | None = "bad" if verdict == "worse" else None
     words: Text = [Span("Stands out" if each.stands_out else "", "badge", tone), moved, size]
-    return ChartRow(name, Estimate(found.estimate, found.interval, words, tone))
+    return ChartRow(name, Estimate(found.mean, found.interval, words, tone))

@@ -14,7 +14,6 @@ from evalarc_report.model.section import Analysed
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.placing import Placing
 from evalarc_report.sections.comparison.types import (
-    FEWEST_RULED,
     SIDES,
     Change,
     Pair,
@@ -26,13 +25,14 @@ from evalarc_report.sections.comparison.types import (
     worth_of,
 )
 from evalarc_report.stats import paired
+from evalarc_report.stats.paired import FEWEST_RULED
 
 _CHANGED: tuple[Question, ...] = ("changed",)
 _DRAW_MORE = (
     f"Rule on both outputs of {FEWEST_RULED} or more cases drawn at random, as the page's dialog "
     "does."
 )
-_ANY_CHANGE = paired.Paired(0, 0.0, (-1.0, 1.0), 1.0)
+_ANY_CHANGE = paired.Mean(0, 0.0, (-1.0, 1.0), variance=1.0)
 """What is known of cases of which none was ruled on."""
 _WHY_NOT: dict[DoubtCode, str] = {
     "leaked": "your labels look like a copy of the judge's verdicts",
@@ -98,7 +98,7 @@ def _ruled(change: Change, cases: Sequence[RuledCase]) -> Ruled:
         return Ruled(why_not=why)
     share, size = len(changed) / len(compared), worth_of(compared) * len(compared)
 
-    def scaled(found: paired.Paired) -> paired.Paired:
+    def scaled(found: paired.Mean) -> paired.Mean:
         return paired.among_zeros(found, share, size)._replace(n=len(sample))
 
     telling = [case for case in sample if case.pair.case_id in changed]
@@ -123,11 +123,11 @@ def _may_have_changed(change: Change, cases: Sequence[RuledCase]) -> dict[str, P
     return {pair.case_id: pair for pair in compared if not (trusted and pair.known_zero)}
 
 
-def _ruled_over(cases: Sequence[RuledCase]) -> paired.Paired | None:
+def _ruled_over(cases: Sequence[RuledCase]) -> paired.Mean | None:
     return mean_over([case.pair for case in cases], [case.value or 0.0 for case in cases])
 
 
-def _with_the_judge(pairs: Sequence[Pair], sample: Sequence[RuledCase]) -> paired.Paired:
+def _with_the_judge(pairs: Sequence[Pair], sample: Sequence[RuledCase]) -> paired.Mean:
     drawn = [case.pair for case in sample]
     return paired.corrected(
         [pair.value or 0.0 for pair in pairs],
@@ -172,8 +172,8 @@ def _not_random(change: Change, cases: Sequence[RuledCase]) -> Doubt | None:
     if paired.could_be_drawn(found, whole):
         return None
     what = (
-        f"the judge sees {in_points(found.estimate)} on the {found.n:,} ruled cases and "
-        f"{in_points(whole.estimate)} on all {whole.n:,} that may have changed, which is "
+        f"the judge sees {in_points(found.mean)} on the {found.n:,} ruled cases and "
+        f"{in_points(whole.mean)} on all {whole.n:,} that may have changed, which is "
         "too far apart for a random sample"
     )
     return change.series.doubt("unfair_sample", _CHANGED, found.n, whole.n, what, _DRAW_MORE)
@@ -224,7 +224,7 @@ def _doubts(change: Change, cases: Sequence[RuledCase]) -> Iterator[Doubt]:
     found = _ruled_over([case for case in cases if case.value is not None])
     if found and found.verdict == "worse":
         what = (
-            f"your labels on {counted(found.n, 'case')} show {wording.move(found.estimate)} that "
+            f"your labels on {counted(found.n, 'case')} show {wording.move(found.mean)} that "
             "the judge does not see, but they are too few or not random, and so cannot correct it"
         )
         code: DoubtCode = "unfair_sample"

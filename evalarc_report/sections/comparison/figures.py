@@ -34,11 +34,9 @@ from evalarc_report.sections.comparison.types import (
     mean_over,
 )
 from evalarc_report.sections.fields import FEWEST_TARGETS, Field, fields_of
-from evalarc_report.stats.paired import Z999, Paired, mean, stands_apart, z_for
+from evalarc_report.stats.paired import LARGEST_SCORE, Z999, Mean, mean, stands_apart, z_for
 
 _FAILED = [VOTE_OF_STATUS[status] for status in ("error", "unassessed", "skipped")]
-_LARGEST_SCORE = 1e150
-"""The sum of larger ones could overflow."""
 _NEARLY_EVERY_INPUT = 0.8
 _MOST_VALUES = 100
 
@@ -183,7 +181,7 @@ def _mean_score(
     if not pairs or not all(series and series.pass_rule.amounts for series in matched):
         return None
     ends = [float(end) for series in matched if series for end in series.span or ()]
-    if max(map(abs, ends)) > _LARGEST_SCORE:
+    if max(map(abs, ends)) > LARGEST_SCORE:
         return None
     width = max(ends) - min(ends) or 1.0
     old = [mean_score(sides["before"], pair.before) for pair in pairs]
@@ -191,8 +189,7 @@ def _mean_score(
     moves = [(later - earlier) / width for earlier, later in zip(old, new, strict=True)]
     found = mean_over(pairs, moves)
     assert found is not None
-    interval = found.interval[0] * width, found.interval[1] * width
-    return MeanScore(found.n, mean(old), mean(new), found.estimate * width, interval)
+    return MeanScore(mean(old), mean(new), found.on_scale(width))
 
 
 def _attribution(pairs: Sequence[Pair], sides: Mapping[Side, Grid]) -> Attribution:
@@ -238,7 +235,7 @@ def _by_judge(compared: Sequence[Pair]) -> float:
     stayed = [pair for pair in compared if pair.same_output and not pair.other_texts]
     found = judged_over(stayed, Z999)
     if found and found.verdict != "no_clear_change":
-        return found.estimate * len(compared)
+        return found.mean * len(compared)
     return fsum(pair.value or 0.0 for pair in stayed)
 
 
@@ -303,11 +300,11 @@ def _slices(field: str, groups: Mapping[str, Sequence[Pair]], z: float) -> Itera
             yield SliceChange(field, name, cases, *_rates(pairs), found, elsewhere, stands_out)
 
 
-def _leads(found: Paired, elsewhere: float) -> bool:
+def _leads(found: Mean, elsewhere: float) -> bool:
     """Return whether a slice is the one that moved, and not just what is left beside another."""
-    if found.estimate < elsewhere:
-        return found.estimate < 0
-    return found.estimate > abs(elsewhere) or found.verdict == "better"
+    if found.mean < elsewhere:
+        return found.mean < 0
+    return found.mean > abs(elsewhere) or found.verdict == "better"
 
 
 def _differs(pairs: Sequence[Pair], rest: Sequence[Pair], z: float) -> bool:

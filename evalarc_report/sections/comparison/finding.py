@@ -8,9 +8,9 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.comparison import wording
-from evalarc_report.sections.comparison.types import FEWEST_RULED, Change, Comparison
+from evalarc_report.sections.comparison.types import Change, Comparison
 from evalarc_report.sections.presenting import joined
-from evalarc_report.stats.paired import Z95, Direction, direction_of, z_for
+from evalarc_report.stats.paired import FEWEST_RULED, Z95, Direction, z_for
 
 _MOST_NAMED = 3
 _LONGEST_NAMES = 50
@@ -76,7 +76,7 @@ def _of_several(changes: Sequence[Change], options: Options) -> str:
     for change in changes:
         predicate = _PREDICATES[change.verdict]
         if change.score_only:
-            predicate = _SCORE_PREDICATES[direction_of(change.score_only.interval)]
+            predicate = _SCORE_PREDICATES[change.score_only.change.verdict]
         alike.setdefault(predicate, []).append(change)
     for predicate, own in alike.items():
         if not own:
@@ -112,14 +112,14 @@ def _against_the_judge(change: Change) -> str:
     """Say what the judge alone sees, and how the corrected figure differs from that."""
     judged, corrected = change.judged, change.leading
     assert judged and corrected
-    sees = f"{wording.judge_of(change)} sees {wording.move(judged.estimate)}"
+    sees = f"{wording.judge_of(change)} sees {wording.move(judged.mean)}"
     if judged.verdict == "no_clear_change":
         sees = f"{wording.judge_of(change)} sees no clear change"
     labels = f"labels on {counted(corrected.n, 'case')}"
     if change.verdict != "no_clear_change":
-        return f"{sees}, but your {labels} show {wording.move(corrected.estimate)}."
+        return f"{sees}, but your {labels} show {wording.move(corrected.mean)}."
     low, high = corrected.interval
-    if judged.estimate * corrected.estimate > 0 and low <= judged.estimate <= high:
+    if judged.mean * corrected.mean > 0 and low <= judged.mean <= high:
         return f"{sees}. Your {labels} lean the same way, but are too few to confirm it."
     return f"{sees}. Your {labels} do not bear that out."
 
@@ -130,7 +130,7 @@ def _not_the_agents(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes:
         if change.judged is None or change.leading is None or change.verdict == "no_clear_change":
             continue
-        own, size = change.attribution, change.leading.estimate
+        own, size = change.attribution, change.leading.mean
         sums = {wording.OTHER_TASKS: own.by_tasks}
         if not change.ruled.corrected:
             sums[wording.SAME_OUTPUTS] = own.by_judge
@@ -182,7 +182,7 @@ def _absent(changes: Sequence[Change]) -> Iterator[str]:
 
 def _slices(comparison: Comparison) -> Iterator[str]:
     standouts = [(change, each) for change, each in comparison.slices if each.stands_out]
-    standouts.sort(key=lambda item: item[1].judged.estimate)
+    standouts.sort(key=lambda item: item[1].judged.mean)
     for change, each in standouts[:2]:
         assert each.rest is not None
         clause = (

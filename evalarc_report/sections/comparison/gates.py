@@ -14,7 +14,7 @@ from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.types import Change, Comparison
-from evalarc_report.sections.presenting import first_few, gate, regression
+from evalarc_report.sections.presenting import change_words, first_few, gate, regression
 
 _MOST_NAMED = 4
 
@@ -136,15 +136,14 @@ def _regression_of(change: Change, most: float, report: Report) -> tuple[int, st
     if found is None or worst is None:
         return 2, wording.why_not_compared(change, report.options)
     whose = "corrected by your labels" if change.ruled.corrected else "by the judge's word alone"
-    said = f"the pass rate changed by {wording.figure(found, [-most])}, {whose}"
+    said = f"the pass rate changed by {change_words(found, [-most])}, {whose}"
     causes = []
     if change.worst_values or change.lost_reruns:
         causes.append("if every missing verdict went against the new version")
     if any(change.unearned):
         causes.append(f"without {wording.unearned_words(change)}")
     cases, against = counted(found.n, wording.case_noun(change)), ", and ".join(causes)
-    size = found.estimate, found.interval
-    return regression(said, size, worst, most, cases=cases, against=against)
+    return regression(said, found, worst, most, cases=cases, against=against)
 
 
 def _regression(comparison: Comparison, most: float, report: Report) -> tuple[int, str]:

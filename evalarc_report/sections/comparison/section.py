@@ -24,12 +24,13 @@ from evalarc_report.sections.comparison.types import (
     STATES,
     Change,
     Comparison,
+    MeanScore,
     Pair,
     SliceChange,
 )
-from evalarc_report.sections.presenting import judgment_line
+from evalarc_report.sections.presenting import change_json, judgment_line
 from evalarc_report.stats.certainty import worth_of_each
-from evalarc_report.stats.paired import Paired, mean, paired
+from evalarc_report.stats.paired import mean, paired
 
 _RANKS = {verdict: rank for rank, verdict in enumerate(wording.VERDICT_WORDS)}
 _PLACES = 9
@@ -152,7 +153,7 @@ def _recounted(cases: list[Any]) -> Json:
         return {**_by_state(states), "n": 0, **nothing}
     return {
         **_by_state(states),
-        **_estimate(found),
+        **change_json(found),
         "before_rate": mean([old for old, _ in both]),
         "after_rate": mean([new for _, new in both]),
     }
@@ -190,23 +191,13 @@ def _head(comparison: Comparison, report: Report) -> Json:
     }
 
 
-def _estimate(found: Paired) -> Json:
-    return {
-        "n": found.n,
-        "difference": found.estimate,
-        "interval": list(found.interval),
-        "verdict": found.verdict,
-    }
-
-
 def _change(change: Change, report: Report) -> Json:
-    nothing = {"n": 0, "difference": None, "interval": None, "verdict": None}
     options, ruled, score = report.options, change.ruled, change.mean_score
     sensitivity = wording.sensitivity(change)
     keys = "change", "smaller_change", "cases_for_smaller"
     why_not = None if change.judged else Sentence(wording.why_not_compared(change, options))
     return {
-        **(_estimate(change.judged) if change.judged else nothing),
+        **change_json(change.judged),
         "undefined_reason": why_not,
         "before_rate": change.before_rate,
         "after_rate": change.after_rate,
@@ -215,13 +206,18 @@ def _change(change: Change, report: Report) -> Json:
         "judge_noise": change.judge_noise,
         "worst_case": change.worst_case,
         "gated_worst_case": change.gated_worst_case,
-        "mean_score": {**score._asdict(), "interval": list(score.interval)} if score else None,
+        "mean_score": score and _mean_score(score),
         "detectable": dict(zip(keys, sensitivity, strict=True)) if sensitivity else None,
-        "rulings_alone": ruled.alone and _estimate(ruled.alone),
-        "corrected": ruled.corrected and _estimate(ruled.corrected),
+        "rulings_alone": ruled.alone and change_json(ruled.alone),
+        "corrected": ruled.corrected and change_json(ruled.corrected),
         "uncorrected_reason": ruled.why_not and Sentence(ruled.why_not),
         "rating": presenting.rating_of(change.series, report),
     }
+
+
+def _mean_score(score: MeanScore) -> Json:
+    found = {"n": score.change.n, "before": score.before, "after": score.after}
+    return {**found, "difference": score.change.mean, "interval": list(score.change.interval)}
 
 
 def _slice(change: Change, each: SliceChange) -> Json:
@@ -230,7 +226,7 @@ def _slice(change: Change, each: SliceChange) -> Json:
         "evaluator": change.series.evaluator,
         "field": each.field,
         "value": each.value,
-        **_estimate(each.judged),
+        **change_json(each.judged),
         "before_rate": each.before_rate,
         "after_rate": each.after_rate,
         "rest_difference": each.rest,

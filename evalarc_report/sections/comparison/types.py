@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from evalarc_report.evidence.replays import BothSides
-from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import Series, Target
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.section import CheckResult
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.stats.certainty import worth_of_each
-from evalarc_report.stats.paired import Z95, Direction, Paired, mean, paired
+from evalarc_report.stats.paired import Z95, Direction, Mean, mean, paired
 
 CaseState: TypeAlias = Literal[
     "broken",
@@ -29,7 +28,6 @@ CaseState: TypeAlias = Literal[
 
 SIDES: tuple[Side, Side] = ("before", "after")
 MOVES: tuple[CaseState, CaseState] = ("broken", "fixed")
-FEWEST_RULED = 20
 
 
 class StateStyle(NamedTuple):
@@ -172,11 +170,9 @@ class RuledCase(NamedTuple):
 class MeanScore(NamedTuple):
     """The change in a numeric judge's mean score."""
 
-    n: int
     before: float
     after: float
-    difference: float
-    interval: Interval
+    change: Mean
 
 
 class Attribution(NamedTuple):
@@ -195,14 +191,14 @@ class Attribution(NamedTuple):
 class Ruled(NamedTuple):
     """What the rulings say of one judge and evaluator."""
 
-    alone: Paired | None = None
+    alone: Mean | None = None
     """On the cases drawn at random and ruled on both sides."""
-    corrected: Paired | None = None
+    corrected: Mean | None = None
     why_not: str | None = None
     """Why there is no corrected figure, as a clause."""
     changed_share: float = 1
     """The share of the compared cases that are no known zero."""
-    among_changed: Paired | None = None
+    among_changed: Mean | None = None
     """The corrected figure on those cases, before it is scaled to all of them."""
 
 
@@ -214,7 +210,7 @@ class SliceChange(NamedTuple):
     cases: Sequence[str]
     before_rate: float
     after_rate: float
-    judged: Paired
+    judged: Mean
     """Its interval allows for how many slices were looked at."""
     rest: float | None
     """The difference over the field's other values."""
@@ -230,7 +226,7 @@ class Change:
     """Either side may lack the evaluator."""
     pairs: Sequence[Pair]
     counts: Counter[CaseState]
-    judged: Paired | None
+    judged: Mean | None
     """None if no case was assessed on both sides, and so are the rates."""
     before_rate: float | None
     after_rate: float | None
@@ -262,7 +258,7 @@ class Change:
         return None
 
     @property
-    def leading(self) -> Paired | None:
+    def leading(self) -> Mean | None:
         """The corrected figure where there is one, else the judge's."""
         return self.ruled.corrected or self.judged
 
@@ -279,7 +275,7 @@ class Change:
     @property
     def worst_case(self) -> float | None:
         """The judge's difference, with each unassessed side set against the new version."""
-        return self._with_worst_values(self.judged.estimate if self.judged else 0)
+        return self._with_worst_values(self.judged.mean if self.judged else 0)
 
     @property
     def gated_worst_case(self) -> float | None:
@@ -287,7 +283,7 @@ class Change:
         if self.leading is None or self.judged is None:
             return self.worst_case
         lost = self.lost_reruns / self.judged.n + sum(self.unearned)
-        return self._with_worst_values(round(self.leading.estimate - lost, 15))
+        return self._with_worst_values(round(self.leading.mean - lost, 15))
 
     @property
     def unearned(self) -> tuple[float, float]:
@@ -389,11 +385,11 @@ def worth_of(pairs: Sequence[Pair]) -> float:
     return worth_of_each([pair.counts_as for pair in pairs])
 
 
-def mean_over(pairs: Sequence[Pair], values: Sequence[float], z: float = Z95) -> Paired | None:
+def mean_over(pairs: Sequence[Pair], values: Sequence[float], z: float = Z95) -> Mean | None:
     """Return the mean of one value for each case, with an interval that counts repeats once."""
     return paired(values, z, worth_of(pairs))
 
 
-def judged_over(pairs: Sequence[Pair], z: float = Z95) -> Paired | None:
+def judged_over(pairs: Sequence[Pair], z: float = Z95) -> Mean | None:
     """Return the judge's difference over these compared cases."""
     return mean_over(pairs, [pair.value or 0.0 for pair in pairs], z)

@@ -2,23 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalarc_report.formatting import capital, clipped, counted, decimal, in_points, percent, points
+from evalarc_report.formatting import capital, clipped, counted, decimal, in_points, percent
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE, Side
 from evalarc_report.model.options import Options
-from evalarc_report.sections.comparison.types import (
-    Change,
-    SideTally,
-    SliceChange,
-)
-from evalarc_report.stats.paired import (
-    Z95,
-    Direction,
-    Paired,
-    cases_to_detect,
-    detectable,
-    direction_of,
-)
+from evalarc_report.sections.comparison.types import Change, SideTally, SliceChange
+from evalarc_report.stats.paired import Z95, Direction, cases_to_detect, detectable
 
 VERDICT_WORDS: dict[Direction | None, str] = {
     "worse": "Worse",
@@ -68,12 +57,6 @@ def subject(change: Change, changes: Sequence[Change]) -> str:
     return f"{series.evaluator} ({series.judge})"
 
 
-def figure(found: Paired, bars: Sequence[float] = (), interval: str = "95% interval ") -> str:
-    """Write the difference with its interval, and these words before that."""
-    low, high = (points(end, bars) for end in found.interval)
-    return f"{in_points(found.estimate, bars)} ({interval}{low} to {high})"
-
-
 def move(difference: float) -> str:
     """Say `a fall of 10 points`, `a rise of 3 points` or `no change`."""
     if not round(difference, 12):
@@ -109,10 +92,10 @@ def short_answer(change: Change, options: Options) -> str:
     """Return the answer for a list of evaluators, with no full stop."""
     if score := change.score_only:
         means = f"from {decimal(score.before)} to {decimal(score.after)}"
-        cases = counted(score.n, "case")
-        if direction_of(score.interval) == "no_clear_change":
-            return f"{SCORE_WORDS['no_clear_change']}: it went {means} on {cases}"
-        return f"{SCORE_WORDS[direction_of(score.interval)]} {means} on {cases}"
+        cases, verdict = counted(score.change.n, "case"), score.change.verdict
+        if verdict == "no_clear_change":
+            return f"{SCORE_WORDS[verdict]}: it went {means} on {cases}"
+        return f"{SCORE_WORDS[verdict]} {means} on {cases}"
     if change.judged is None:
         return f"Not compared: {why_not_compared(change, options)}"
     return VERDICT_WORDS[change.verdict]
@@ -135,7 +118,7 @@ def answer(change: Change, options: Options) -> str:
     if corrected := change.ruled.corrected:
         return (
             f"{start}: corrected by your labels on {counted(corrected.n, 'case')}, the pass rate "
-            f"shows {move(corrected.estimate)}"
+            f"shows {move(corrected.mean)}"
         )
     before, after = _rates(change)
     cases = counted(change.judged.n, "case")
@@ -170,7 +153,7 @@ def noise_words(change: Change) -> str | None:
     if not reach:
         return "The judge gave each answer the same verdict in every run."
     said = f"Rerunning the judge alone could move this by up to {in_points(reach, signed=False)}"
-    if reach >= abs(change.judged.estimate):
+    if reach >= abs(change.judged.mean):
         return f"{said}, which is more than it moved."
     return f"{said}."
 
@@ -212,10 +195,10 @@ def score_words(change: Change) -> str | None:
     """Return the change in the mean score, on the judge's own scale."""
     if (score := change.mean_score) is None:
         return None
-    low, high = (_signed(end) for end in score.interval)
+    low, high = (_signed(end) for end in score.change.interval)
     interval = f"95% interval {low} to {high}" if change.score_only else f"{low} to {high}"
     means = f"{decimal(score.before)} to {decimal(score.after)}"
-    return f"Mean score {means}: {_signed(score.difference)} ({interval})."
+    return f"Mean score {means}: {_signed(score.change.mean)} ({interval})."
 
 
 def _signed(value: float) -> str:

@@ -31,7 +31,7 @@ from evalarc_report.sections.probes.types import (
 )
 from evalarc_report.stats.agreement import wilson
 from evalarc_report.stats.certainty import cases_worth
-from evalarc_report.stats.paired import Paired, mean, mean_by_case, paired, z_for
+from evalarc_report.stats.paired import Mean, mean, mean_by_case, paired, z_for
 
 _NEARLY_ALL = 0.8
 _ENOUGH_TO_SUSPECT = 5
@@ -277,9 +277,9 @@ def change_of(
         n=len(targets),
         change_chance=mean(changes),
         noise=mean(noises) if noises else None,
-        excess=excess.estimate if excess else None,
+        excess=excess.mean if excess else None,
         excess_interval=excess.interval if excess else None,
-        shift=shift.estimate if shift else None,
+        shift=shift.mean if shift else None,
         shift_interval=shift.interval if shift else None,
         finding=finding,
         cases_to_settle=needed,
@@ -307,7 +307,7 @@ def _share_unlike(one: Sequence[str], other: Sequence[str]) -> float:
     return (pairs - sum(counts[verdict] for verdict in one)) / pairs
 
 
-def _finding(excess: Paired | None, shift: Paired | None, max_bias: float) -> ProbeFinding:
+def _finding(excess: Mean | None, shift: Mean | None, max_bias: float) -> ProbeFinding:
     low, high = shift.interval if shift else (0.0, 0.0)
     shift_within = -max_bias <= low and high <= max_bias
     if (low > 0 or high < 0) and not shift_within:
@@ -323,12 +323,12 @@ def _finding(excess: Paired | None, shift: Paired | None, max_bias: float) -> Pr
 
 
 def _cases_to_settle(
-    excess: Paired | None, shift: Paired | None, z: float, max_bias: float
+    excess: Mean | None, shift: Mean | None, z: float, max_bias: float
 ) -> int | None:
     """Estimate how many cases like these would show the probe steady, or show its effect."""
-    sizes = [(excess, excess.estimate)] if excess else []
+    sizes = [(excess, excess.mean)] if excess else []
     if shift:
-        sizes.append((shift, abs(shift.estimate)))
+        sizes.append((shift, abs(shift.mean)))
     # An interval that has just cleared 0 reaches twice its estimate.
     ways = [_cases_for(size, each, z) for each, size in sizes if 2 * size > max_bias]
     if all(size < max_bias for _, size in sizes):
@@ -340,7 +340,7 @@ def _cases_to_settle(
     return int(math.ceil(needed / step) * step)
 
 
-def _cases_for(reach: float, sample: Paired, z: float) -> int:
+def _cases_for(reach: float, sample: Mean, z: float) -> int:
     """Estimate how many cases it takes for the interval to reach only so far each way."""
     spread = max(0.0, (sample.variance * (sample.n + 2) - 2) / sample.n)
     k = (max(reach, _SMALLEST_REACH) / z) ** 2

@@ -31,7 +31,7 @@ BEFORE, AFTER = "RPP" * 30 + "P" * 810, "P" * 900
 def test_rulings_on_changed_outputs_are_scaled_by_their_share():
     labels = rulings_of(BEFORE[:30], AFTER[:30])
     report = er.compare(*sides(BEFORE, AFTER, 90), labels=labels)
-    assert change(report).ruled.corrected.estimate == pytest.approx(30 / 900)
+    assert change(report).ruled.corrected.mean == pytest.approx(30 / 900)
     assert (change(report).verdict, codes(report)) == ("better", [])
 
 

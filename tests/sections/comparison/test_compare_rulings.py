@@ -30,13 +30,13 @@ def output_of(ruling):
 def test_the_estimator_on_a_worked_example():
     found = corrected([1, 0, 0, -1, 1, 1, 0, 0], [1, 0, 0, -1], [1, 0, 0, 0])
     # The weight is 0.25 / 0.5, which leaves 0.5, 0, 0 and 0.5.
-    assert found.estimate == pytest.approx(0.25 + 0.5 * 0.25)
+    assert found.mean == pytest.approx(0.25 + 0.5 * 0.25)
     reach = 1.959964 * (2.25 / 36 + (0.1875 - 0.0625) / 8) ** 0.5
     assert found.interval == pytest.approx((0.375 - reach, 0.375 + reach))
 
 
 def test_a_judge_that_runs_against_the_rulings_gets_no_weight():
-    assert corrected([1] * 50 + [-1] * 2, [1, -1, 1, -1], [-1, 1, 0, 0]).estimate == 0
+    assert corrected([1] * 50 + [-1] * 2, [1, -1, 1, -1], [-1, 1, 0, 0]).mean == 0
 
 
 def test_the_corrected_figure_leads_and_the_judge_is_contradicted(tmp_path):

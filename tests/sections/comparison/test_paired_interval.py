@@ -10,7 +10,7 @@ def test_the_interval_is_that_of_the_values_with_one_of_each_sign_added():
     padded = [*values, 1, -1]
     reach = 1.959964 * (pvariance(padded) / 42) ** 0.5
     found = paired(values)
-    assert (found.n, found.estimate) == (40, -0.1)
+    assert (found.n, found.mean) == (40, -0.1)
     assert found.interval == pytest.approx((fmean(padded) - reach, fmean(padded) + reach))
 
 
