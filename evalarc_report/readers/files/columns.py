@@ -38,16 +38,16 @@ class FieldNames(NamedTuple):
 
     def known(self, chosen: Mapping[str, str]) -> frozenset[str]:
         """Every header that means something, given the user's `FIELD=HEADER` choices."""
-        return self.telling(chosen).union(*map(self.names, self.optional))
+        return self.telling(chosen).union(self.names(*self.optional))
 
     def telling(self, chosen: Mapping[str, str]) -> frozenset[str]:
         """As `known`, less the optional fields, whose names do not show that a row is a header."""
-        names = [self.names(field) for field in self.fields if field not in self.optional]
-        return frozenset().union(*names, *map(paths.roots, chosen.values()))
+        names = self.names(*(field for field in self.fields if field not in self.optional))
+        return frozenset(names).union(*map(paths.roots, chosen.values()))
 
-    def names(self, field: str) -> tuple[str, ...]:
-        """The field's own name, then its usual ones."""
-        return (field, *self.fields[field])
+    def names(self, *fields: str) -> list[str]:
+        """List each field's own name, then its usual ones."""
+        return [name for field in fields for name in (field, *self.fields[field])]
 
     def locate(
         self, block: TableChunk, chosen: Mapping[str, str], context: Context

@@ -23,7 +23,7 @@ from evalarc_report.readers.source import Source
 __all__ = ["JUDGMENT_FIELDS", "known_headers", "note_text_ids"]
 
 _NAMES = JUDGMENT_FIELDS.known({})
-_MAY_BE_LEFT_OUT = _NAMES - {n for f in ("case_id", *VALUES) for n in JUDGMENT_FIELDS.names(f)}
+_MAY_BE_LEFT_OUT = _NAMES.difference(JUDGMENT_FIELDS.names("case_id", *VALUES))
 
 
 def recognizes(source: Source, context: Context) -> bool:
@@ -51,8 +51,7 @@ def is_rulings(source: Source, context: Context, labels: Sequence[Source] = ()) 
     header = header_of(source, context.options)
     has_marks = not header.isdisjoint(("annotator", "queue"))
     is_alike = any(header == header_of(each, context.options) for each in labels)
-    of_judges = (*JUDGMENT_FIELDS.names("judge"), *JUDGMENT_FIELDS.names("run_id"))
-    return (has_marks or is_alike) and header.isdisjoint(of_judges)
+    return (has_marks or is_alike) and header.isdisjoint(JUDGMENT_FIELDS.names("judge", "run_id"))
 
 
 def has_verdicts(source: Source, context: Context) -> bool:
@@ -105,20 +104,17 @@ class _Watched:
     """What the start of a long file cannot show: a column that begins, or begins to vary, later."""
 
     def __init__(self, draft: Draft) -> None:
-        self._tool = draft.tool
-        self._sample = draft.sample
-        self._seen = {name for block in self._sample.blocks for name in block.header}
+        self._draft = draft
+        self._seen = {name for block in draft.sample.blocks for name in block.header}
         self._constant = {}
         if draft.is_open("run_id"):
             for profile in draft.unread("labels", "flag", "rating"):
                 if len(profile.values) == 1 and profile.name in self._seen:
-                    self._constant[profile.name] = set(self._sample.texts(profile.name))
+                    self._constant[profile.name] = set(draft.sample.texts(profile.name))
 
     def has_news(self, block: TableChunk) -> bool:
         """Whether these rows have a new column with a documented name, or a second value."""
-        news = [
-            name for name in block.header if name not in self._seen and header_key(name) in _NAMES
-        ]
+        news = [name for name in set(block.header) - self._seen if header_key(name) in _NAMES]
         self._seen.update(block.header)
         for name, values in list(self._constant.items()):
             if not values.issuperset(block.texts(paths.find(block.header, name))):
@@ -128,9 +124,9 @@ class _Watched:
 
     def decide_again(self, layout: Layout, block: TableChunk, context: Context) -> Layout:
         """Add what these rows show. If that changes what the earlier rows meant, ask."""
-        self._sample = FirstRows([*self._sample.blocks, block], layout.rows, is_whole=False)
-        draft = deciding.start_from(self._sample, context.options, self._tool, True)
-        columns = deciding.finish(draft, context.comparing).columns
+        sample = FirstRows([*self._draft.sample.blocks, block], layout.rows, is_whole=False)
+        self._draft = deciding.start_from(sample, context.options, self._draft.tool, True)
+        columns = deciding.finish(self._draft, context.comparing).columns
         added = [each for each in columns if each not in layout.columns]
         if naming := [each for each in added if each.field in ("case_id", *NAMING_FIELDS)]:
             typed = [each.typed for each in naming]

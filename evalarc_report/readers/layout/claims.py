@@ -7,19 +7,13 @@ from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.layout import NOT_ASKED
 from evalarc_report.model.options import gates_asked
 from evalarc_report.model.verdict_labels import pair_label
-from evalarc_report.readers.files import cells, header_key, paths
-from evalarc_report.readers.layout import headers, names
+from evalarc_report.readers.files import cells, paths
+from evalarc_report.readers.layout import headers, marks, names, verdicts
 from evalarc_report.readers.layout.documented import follows
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import VALUES
-from evalarc_report.readers.layout.profile import (
-    NUMBERS,
-    VERDICT_KINDS,
-    Profile,
-    number_in,
-    side_of,
-)
-from evalarc_report.readers.layout.verdicts import find, is_computed, is_likely, is_possible
+from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile, number_in, side_of
+from evalarc_report.readers.layout.verdicts import is_computed, is_likely, is_possible
 
 _OFTEN_A_PERSONS = ("label", "rating")
 _NUMBERED_SIDES = {1: "A", 2: "B", 1.5: "tie", 0: "tie"}
@@ -99,11 +93,8 @@ def part_lists(draft: Draft) -> None:
 
 def _how_little_it_says(profile: Profile) -> tuple[bool, ...]:
     """Order the spellings of one verdict: a score, then a label, a flag, and the raw reply."""
-    return (
-        names.ends_with(profile.name, names.OUTPUT),
-        profile.kind == "flag",
-        not profile.are_numbers,
-    )
+    is_a_reply = names.ends_with(profile.name, names.OUTPUT)
+    return is_a_reply, profile.kind == "flag", not profile.are_numbers
 
 
 def _ask_if_unsure(draft: Draft, found: Sequence[Profile]) -> None:
@@ -135,10 +126,9 @@ def _is_flag(text: str | None) -> bool:
 
 def _recodes(draft: Draft, main: Profile, other: Profile) -> bool:
     """Whether `other` says again what `main` says, as a pass flag does beside its score."""
-    texts = draft.sample.texts(other.name)
     if other.kind == "flag":
-        return follows(draft, main.name, texts)
-    pairs = {pair for pair in zip(draft.sample.texts(main.name), texts, strict=True) if all(pair)}
+        return follows(draft, main.name, draft.sample.texts(other.name))
+    pairs = set(filter(all, draft.sample.together(main.name, other.name)))
     return main.kind != "pair" and len(pairs) == len({first for first, _ in pairs})
 
 
@@ -176,15 +166,14 @@ def take_with_meanings(draft: Draft, field: str, profile: Profile, roles: dict[s
 
 def _less_the_plain_rival(draft: Draft, found: Sequence[Profile]) -> Sequence[Profile]:
     """Leave out what is not the judge's: `label` beside `judge_label`, and the call's `success`."""
-    others = [each for each in found if header_key(each.name) != "success"]
-    found = others or found
+    found = [each for each in found if each.key != "success"] or found
     # Beside a judge, a prediction is the agent's, and the label is the answer that it should give.
     graded = [each for each in found if names.has(each.name, names.JUDGE - names.PREDICTED)]
     if graded and any(map(_is_a_prediction, draft.unread(*VERDICT_KINDS))):
-        return [p for p in found if not _is_a_prediction(p) and header_key(p.name) != "label"]
+        return [p for p in found if not _is_a_prediction(p) and p.key != "label"]
     judges = [each for each in found if _is_the_judges(each)]
     for plain in found:
-        if judges and header_key(plain.name) in _OFTEN_A_PERSONS:
+        if judges and plain.key in _OFTEN_A_PERSONS:
             _pass_over(draft, plain, judges[0])
             return [each for each in found if each != plain]
     if not any(names.has(each.name, names.JUDGE) for each in judges):
@@ -216,19 +205,18 @@ def settle_rival(draft: Draft) -> None:
     if any(names.has(each.name, names.JUDGE) for each in taken):
         return
     plain = taken[0]
-    key = header_key(plain.name)
     for rival in sorted(draft.unread(*VERDICT_KINDS), key=_is_a_prediction):
         if not is_possible(rival) or names.names_a_person(rival.name) or is_computed(rival):
             continue
-        has_a_claim = _is_the_judges(rival) and (is_likely(rival) or are_on_one_scale(plain, rival))
-        if key == "success" and len(taken) == 1:
+        has_a_claim = _is_the_judges(rival) and (is_likely(rival) or plain.shares_a_scale(rival))
+        if plain.key == "success" and len(taken) == 1:
             has_a_claim = is_likely(rival) and len(rival.values) > 1
         if not has_a_claim:
             continue
         is_the_same = any(_recodes(draft, rival, each) for each in taken) and len(plain.values) > 1
-        if key in _OFTEN_A_PERSONS or not is_the_same:
+        if plain.key in _OFTEN_A_PERSONS or not is_the_same:
             _pass_over(draft, plain, rival)
-            others = [each for each in find(draft) if not _is_a_prediction(each)]
+            others = [each for each in verdicts.find(draft) if not _is_a_prediction(each)]
             draft.drop(*VALUES)
             take(draft, others if rival in others else [rival])
             return
@@ -236,7 +224,7 @@ def settle_rival(draft: Draft) -> None:
 
 def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
     """Take the judge's column and say so. A gate must not rest on that guess, so it asks."""
-    are_rulings = header_key(plain.name) in _OFTEN_A_PERSONS and are_on_one_scale(plain, judges)
+    are_rulings = plain.key in _OFTEN_A_PERSONS and plain.shares_a_scale(judges)
     if not _is_a_prediction(judges) and any(map(_is_a_prediction, draft.unread(*VERDICT_KINDS))):
         are_rulings = False
     own, other = (f"{field_of(each)}={each.name}" for each in (judges, plain))
@@ -257,10 +245,36 @@ def _pass_over(draft: Draft, plain: Profile, judges: Profile) -> None:
     draft.warn("columns_matched", f"The column {message}" + advice)
 
 
-def are_on_one_scale(first: Profile, second: Profile) -> bool:
-    """Whether a person's column could be held against a judge's."""
-    kinds = {first.kind, second.kind}
-    return kinds <= {"flag", *NUMBERS} or kinds == {"pair"} or first.shares_a_value(second)
+def mention_weak_verdict(draft: Draft) -> None:
+    """Warn where a documented name gave the verdict, and the real one may lie unread."""
+    taken = draft.verdict_profiles
+    for name, _ in verdicts.lists_of_judgments(draft, is_the_only_hope=False):
+        draft.mention_unread(
+            "Each row holds more verdicts in {}, which were not read. If those are the "
+            "judgments, lead `--rows` to them.", quoted(name),
+        )  # fmt: skip
+    is_constant = all(len(set(draft.sample.texts(each.name)) - {None}) == 1 for each in taken)
+    others = [p.name for p in draft.unread() if is_possible(p) and len(p.values) > 1]
+    options = draft.options
+    has_bar = options.pass_at_least is not None or options.pass_at_most is not None
+    is_success = len(taken) > 1 and taken[-1].key == "success"
+    if is_constant and others and len(draft.sample.files) > 3:
+        message = advise(
+            "The column {} has the same value on every row. Of the columns that were not read, "
+            "these vary: {}. If one holds the verdict, name it with `--column score=HEADER`.",
+            quoted(taken[0].name), listed(map(quoted, others)),
+        )  # fmt: skip
+        draft.warn("score_constant", message)
+    elif is_success and not (has_bar or options.pass_labels):
+        pairs = set(draft.sample.together(draft.name_of("passed"), taken[0].name))
+        failing = {text for flag, text in pairs if flag and marks.MARKS["parse_ok"](flag)}
+        if failing <= {None, "0", "0.0", "-1"} and len(taken[0].values.keys() - failing) > 1:
+            message = advise(
+                "The column 'success' gives the verdict, and is true wherever {} has a real "
+                "value. If it says only that the call worked, add `--column passed=` "
+                "`--column parse_ok=success`.", quoted(taken[0].name),
+            )  # fmt: skip
+            draft.warn("score_constant", message)
 
 
 def none_found(draft: Draft) -> InputError:

@@ -69,7 +69,7 @@ def _fitting(draft: Draft, field: str) -> list[Profile]:
 
 def _with_keys(draft: Draft, keys: Sequence[str]) -> list[Profile]:
     """List the unread headers that have one of these keys, in the order of the keys."""
-    by_key = {header_key(each.name): each for each in draft.unread()}
+    by_key = {each.key: each for each in draft.unread()}
     return [by_key[key] for key in keys if key in by_key]
 
 
@@ -101,7 +101,7 @@ def _suits(draft: Draft, field: str, profile: Profile) -> bool:
     if field in Agents._fields or (field in NAMING_FIELDS and not draft.is_documented):
         is_filled = all(draft.sample.texts(profile.name)) or field in JUDGE_FIELDS
         return is_filled and profile.kind not in ("prose", "object", "objects", "empty")
-    if draft.is_documented or field == "case_id":
+    if draft.is_documented:
         return True
     if field == "threshold":
         return profile.kind in ("flag", *NUMBERS)
@@ -145,8 +145,7 @@ def _prefer_the_models_output(draft: Draft) -> None:
     taken = draft.name_of("output")
     if taken is not None and header_key(taken) == "output":
         return
-    rivals = [each for each in draft.unread() if header_key(each.name) in MODEL_OUTPUT]
-    rivals = [each for each in rivals if each.kind != "empty"]
+    rivals = [each for each in draft.unread() if each.key in MODEL_OUTPUT and each.kind != "empty"]
     rivals = [each for each in rivals if draft.sample.texts(each.name) != draft.texts("output")]
     if rivals and taken is not None and draft.is_documented:
         _the_one_of(draft, "output", [draft.profile(taken), rivals[0]])
@@ -265,16 +264,10 @@ def _hides(score: Profile, label: Profile) -> bool:
 
 def _drop_for(draft: Draft, field: str, winner: str) -> None:
     name = draft.name_of(field) or ""
-    message = advise(
-        "The column {} was not read: it does not follow {}, which `--column` names.",
-        quoted(name),
-        quoted(winner),
-    )
+    message = "The column {} was not read: it does not follow {}, which `--column` names."
     if header_key(name) == "success":
-        message += advise(
-            " If it is false where the judge failed, add `--column parse_ok=success`."
-        )
-    draft.warn("columns_unused", message)
+        message += " If it is false where the judge failed, add `--column parse_ok=success`."
+    draft.mention_unread(message, quoted(name), quoted(winner))
     draft.drop(field)
 
 

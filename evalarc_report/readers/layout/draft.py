@@ -50,6 +50,10 @@ class Draft:
         """Add a warning, which names columns and never quotes judged text."""
         self.warnings.append(Notice(code=code, message=message))
 
+    def mention_unread(self, template: str, *values: object) -> None:
+        """Warn that something was not read, in words as `advise` takes them."""
+        self.warn("columns_unused", advise(template, *values))
+
     def name_of(self, field: str) -> str | None:
         """Return the first column that is read as this field."""
         return next((column.name for column in self.columns if column.field == field), None)
@@ -87,7 +91,7 @@ class Draft:
         return [
             profile
             for profile in self.sample.profiles.values()
-            if header_key(profile.name) not in used and (not kinds or profile.kind in kinds)
+            if profile.key not in used and (not kinds or profile.kind in kinds)
         ]
 
     def judges_rows(self) -> list[int]:

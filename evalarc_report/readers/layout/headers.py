@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from evalarc_report.errors import Choice, InputError
@@ -12,7 +12,7 @@ from evalarc_report.model.verdict_labels import OTHER_SIDE
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft, choice, columns_named
 from evalarc_report.readers.layout.patterns import Roles
-from evalarc_report.readers.layout.profile import TEXT_KINDS, Profile, side_of
+from evalarc_report.readers.layout.profile import Profile, side_of
 
 Parts: TypeAlias = tuple[str, ...]
 
@@ -46,8 +46,7 @@ def roles_of(draft: Draft, verdicts: Sequence[Profile]) -> Roles:
     if len(firsts) == 1 and swaps and not _less_the_order(firsts[0]):
         roles = {firsts[0].name: {}}
     for name, first in swaps.items():
-        pairs = zip(draft.sample.texts(first.name), draft.sample.texts(name), strict=True)
-        probe = swap_kind(name, list(pairs))
+        probe = swap_kind(name, draft.sample.together(first.name, name))
         if probe is None:
             found = f"{quoted(name)} seems to hold the verdict after the two answers changed places"
             raise draft.question(found, "What do its A and B mean?", _as_a_swap(first.name, name))
@@ -63,7 +62,7 @@ def _as_a_swap(first: str, second: str) -> list[Choice]:
     ]
 
 
-def swap_kind(name: str, pairs: Collection[tuple[str | None, str | None]]) -> str | None:
+def swap_kind(name: str, pairs: Iterable[tuple[str | None, ...]]) -> str | None:
     """Tell from a judge's verdicts in both orders how the second was written. None if unclear.
 
     A judge that nearly always says A may be right, or may favour the first answer it is shown.
@@ -181,10 +180,9 @@ def _as_a_product(parts: Mapping[str, Parts]) -> dict[str, tuple[Parts, Parts]]:
 def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile]) -> str | None:
     """Tell what one part of the names stands for, where the table shows it."""
     distinct = set(values.values())
-    outputs = [each.name for each in draft.unread("prose", "names") if _is_an_output(each)]
-    own = [v for v in distinct if any({*names.words(v)} <= {*names.words(o)} for o in outputs)]
+    has_own_outputs = all(outputs_of(draft, value, "prose", "names") for value in distinct)
     role = role_by_values(distinct)
-    if role != "evaluator" and len(own) == len(distinct) and all(distinct):
+    if role != "evaluator" and has_own_outputs and all(distinct):
         return "agent"
     if role is not None or not _is_unclear(distinct):
         return role
@@ -202,32 +200,33 @@ def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile
     return None
 
 
+def outputs_of(draft: Draft, agent: str, *kinds: str) -> list[str]:
+    """List the unread columns of these kinds that are named as this agent's answers."""
+    own = set(names.words(agent))
+    outputs = [each.name for each in draft.unread(*kinds) if names.has(each.name, names.OUTPUT)]
+    outputs = [name for name in outputs if not names.has(name, names.REFERENCE | names.JUDGE)]
+    return [name for name in outputs if own.issubset(names.words(name))]
+
+
 def role_by_values(values: Collection[str]) -> str | None:
     """Tell what some names stand for, if their own words say so."""
-
-    def most(fits: list[bool]) -> bool:
-        return 2 * sum(fits) >= len(values)
-
     if all(names.has(value, names.RUN) and len(names.words(value)) <= 2 for value in values):
         return "run_id"
-    if most([names.names_a_quality(value) for value in values]):
+    if _most(names.names_a_quality, values):
         return "evaluator"
     is_lettered = {value.casefold() for value in values} == {"a", "b"}
-    if is_lettered or most([names.has(value, names.VERSIONS) for value in values]):
+    if is_lettered or _most(lambda value: names.has(value, names.VERSIONS), values):
         return "agent"
     return None
 
 
-def _is_an_output(profile: Profile) -> bool:
-    name = profile.name
-    return names.has(name, names.OUTPUT) and not names.has(name, names.REFERENCE | names.JUDGE)
-
-
 def _is_unclear(values: Collection[str]) -> bool:
     """Whether these are numbers or models, which may as well have answered as judged."""
-    if all(value.isdecimal() for value in values):
-        return True
-    return 2 * sum(map(names.names_a_model, values)) >= len(values)
+    return all(map(str.isdecimal, values)) or _most(names.names_a_model, values)
+
+
+def _most(fits: Callable[[str], bool], values: Collection[str]) -> bool:
+    return 2 * sum(map(fits, values)) >= len(values)
 
 
 def _question(
@@ -249,21 +248,6 @@ def _question(
     if len(values) == 2 and verdicts[0].kind == "pair":
         choices = [*_as_a_swap(*values), *choices[1:]]
     shown = listed(map(quoted, dict.fromkeys(values.values())), 4)
-    found = (
-        f"there is a column of verdicts for each of {shown}, such as {quoted(next(iter(values)))}"
-    )
+    example = quoted(next(iter(values)))
+    found = f"there is a column of verdicts for each of {shown}, such as {example}"
     return draft.question(found, "How do those columns differ?", choices)
-
-
-def take_outputs(draft: Draft) -> None:
-    """Give each agent that has columns of its own the answer that it wrote."""
-    agents = dict.fromkeys(each.roles["agent"] for each in draft.verdicts if "agent" in each.roles)
-    if not agents or "output" in draft.settled:
-        return
-    # An answer that is the same for every agent is the reference.
-    draft.drop("output")
-    for agent in agents:
-        outputs = [each.name for each in draft.unread(*TEXT_KINDS) if _is_an_output(each)]
-        own = [name for name in outputs if {*names.words(agent)} <= {*names.words(name)}]
-        if own:
-            draft.take("output", min(own, key=len), {"agent": agent})

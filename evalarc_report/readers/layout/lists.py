@@ -45,7 +45,8 @@ def spread_lists(
                 told_apart = told_apart or field in (*_OF_A_TARGET, "run_id")
             elif once:
                 spread[index] = [cell if n == 0 else None for cell, k in pairs for n in range(k)]
-    wide = _repeated(block, sizes, spread)
+    repeated = block.at([offset for offset, size in enumerate(sizes) for _ in range(size)])
+    wide = repeated._replace(column=lambda index: spread.get(index) or repeated.column(index))
     runs = wide.required_texts(at["run_id"]) if "run_id" in at else wide.texts(None)
     if told_apart:
         return wide, fields, runs
@@ -104,13 +105,6 @@ def _padded(cell: object, size: int, once: bool) -> list[object]:
     return [cell, *[None if once else cell] * (size - 1)]
 
 
-def _repeated(
-    block: TableChunk, sizes: Sequence[int], spread: Mapping[int, Sequence[object]]
-) -> TableChunk:
-    wide = block.at([offset for offset, size in enumerate(sizes) for _ in range(size)])
-    return wide._replace(column=lambda index: spread.get(index) or wide.column(index))
-
-
 def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterator[Batch]:
     """The files' batches. Files of one record each, on different cases, are one table.
 
@@ -120,7 +114,8 @@ def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterat
     rest = iter(files)
     for file in rest:
         first = list(islice(file, 2))
-        if len(first) != 1 or not _is_one_record(first[0]):
+        is_one_row = len(first) == 1 and len(set(first[0]["position"])) == 1
+        if not is_one_row or isinstance(first[0]["run"][0], str):
             yield from chain(records, first, file, chain.from_iterable(rest))
             return
         records.append(first[0])
@@ -140,7 +135,3 @@ def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterat
         "read as one table in which a target's nth judgment is run n."
     )
     context.warn("runs_inferred", message)
-
-
-def _is_one_record(batch: Batch) -> bool:
-    return len(set(batch["position"])) == 1 and not isinstance(batch["run"][0], str)

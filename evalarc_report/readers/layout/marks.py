@@ -5,13 +5,7 @@ from collections.abc import Callable, Iterable
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, quoted
-from evalarc_report.model.failure_words import (
-    FAILED,
-    call_failed,
-    is_failure_status,
-    judge_failed,
-    says_failure,
-)
+from evalarc_report.model import failure_words
 from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft
@@ -42,16 +36,16 @@ def _says_no(text: str) -> bool:
 
 
 def _says_failure(text: str) -> bool:
-    return says_failure(text[:200])
+    return failure_words.says_failure(text[:200])
 
 
 MARKS: dict[str, Callable[[str], bool]] = {
     "judge_failed": is_an_error,
     "parse_error": is_an_error,
     "parse_ok": _says_no,
-    "judge_status": judge_failed,
-    "call_status": call_failed,
-    "status": is_failure_status,
+    "judge_status": failure_words.judge_failed,
+    "call_status": failure_words.call_failed,
+    "status": failure_words.is_failure_status,
     "failure_text": _says_failure,
 }
 """For each field of marks, whether a cell says that the judge failed."""
@@ -61,17 +55,9 @@ _POSSIBLE_MARKS = {
     "judge_status": ("status", "reason", "type", "code"),
     "parse_ok": ("valid", "parsed", "parseable", "success", "ok"),
     "judge_failed": (
-        "err",
-        "error",
-        "errors",
-        "errored",
-        "exception",
-        "timed",
-        "fallback",
-        "invalid",
-        "failed",
+        "err", "error", "errors", "errored", "exception", "timed", "fallback", "invalid", "failed",
     ),
-}
+}  # fmt: skip
 
 
 def take_marks(draft: Draft) -> None:
@@ -87,7 +73,7 @@ def take_marks(draft: Draft) -> None:
             roles = {}
         if field == "status" and _is_about_the_call(draft, profile):
             field = "call_status"
-        may_be_a_verdict = field == "call_status" or header_key(profile.name) == "judge_ok"
+        may_be_a_verdict = field == "call_status" or profile.key == "judge_ok"
         if may_be_a_verdict and _is_a_verdict(draft, profile, field):
             field = "status"
         draft.take(field, profile.name, roles)
@@ -126,29 +112,31 @@ def _field_of(draft: Draft, steps: tuple[str, ...]) -> str | None:
 def _is_about_the_call(draft: Draft, profile: Profile) -> bool:
     """Whether a status of `failed` is a failure, as beside `completed`, and not the verdict."""
     texts = {text.casefold() for text in set(draft.sample.texts(profile.name)) if text}
-    known = _WORKED | FAILED | _PASSED
-    unknown = [t for t in texts - known if not cells.is_blank(t) and not call_failed(t)]
+    known = _WORKED | failure_words.FAILED | _PASSED
+    unknown = [
+        t for t in texts - known if not cells.is_blank(t) and not failure_words.call_failed(t)
+    ]
     if unknown and draft.is_open("error"):
-        message = (
-            f"The column {quoted(profile.name)} has values that were not understood. If they "
-            "mark the judge's failures, put those in a column named error."
-        )
-        draft.warn("columns_unused", message)
+        draft.mention_unread(
+            "The column {} has values that were not understood. If they mark the judge's "
+            "failures, put those in a column named error.", quoted(profile.name),
+        )  # fmt: skip
     return bool(texts & _WORKED) and not texts & _PASSED
 
 
 def _is_a_verdict(draft: Draft, profile: Profile, field: str) -> bool:
     """Whether `FAIL` beside `OK` is a verdict. A failed judge leaves no score, or always one."""
-    rows = set(zip(draft.sample.texts(profile.name), draft.texts("score"), strict=True))
-    failed = [score for mark, score in rows if mark and mark.casefold() in FAILED | _NO]
+    rows = set(draft.sample.together(profile.name, draft.name_of("score")))
+    failed = [
+        score for mark, score in rows if mark and mark.casefold() in failure_words.FAILED | _NO
+    ]
     if len({each for each in map(cells.as_number, failed) if each is not None and each >= 0}) < 2:
         return False
-    message = advise(
+    draft.mention_unread(
         "The rows that {} calls failed have scores of their own, so it was taken for a verdict "
         "and not read. If it marks the judge's failures, add `--column {}={}`.",
         quoted(profile.name), field.replace("call_", "judge_"), profile.name,
     )  # fmt: skip
-    draft.warn("columns_unused", message)
     return True
 
 
@@ -156,9 +144,8 @@ def _with_a_verdict(draft: Draft, rows: Iterable[int]) -> list[int]:
     """Keep the rows that have a verdict, and that no column marks as failed."""
     verdicts = [draft.sample.texts(each.name) for each in draft.verdicts]
     tests = {**MARKS, "error": is_an_error}
-    marks = [
-        (tests[c.field], draft.sample.texts(c.name)) for c in draft.columns if c.field in tests
-    ]
+    marking = [column for column in draft.columns if column.field in tests]
+    marks = [(tests[column.field], draft.sample.texts(column.name)) for column in marking]
     return [
         row
         for row in rows
@@ -186,19 +173,18 @@ def _take_failed_replies(draft: Draft) -> None:
 
 def _mention_possible_marks(draft: Draft) -> None:
     """Name the unread columns that look like marks, and could as well be about the agent."""
-    ignored = {name for field in draft.settled - {*VALUES} for name in JUDGMENT_FIELDS.names(field)}
+    ignored = JUDGMENT_FIELDS.names(*draft.settled.difference(VALUES))
     for profile in draft.unread("flag", "labels", "names", "prose", "amount"):
         last = profile.steps[-1]
         fields = [field for field, own in _POSSIBLE_MARKS.items() if names.has(last, own)]
         if not fields or header_key(last) in ignored or header_key(last) == "success":
             continue
-        fails = call_failed if fields[0] == "judge_status" else MARKS[fields[0]]
+        fails = failure_words.call_failed if fields[0] == "judge_status" else MARKS[fields[0]]
         texts = draft.sample.texts(profile.name)
         marking = {text for text in set(texts) if text and not cells.is_blank(text) and fails(text)}
         if rows := _with_a_verdict(draft, (row for row, t in enumerate(texts) if t in marking)):
-            message = advise(
+            draft.mention_unread(
                 "The column {} was not read, and looks like a mark of failure on {} with a "
                 "verdict. If it is about the judge, add `--column {}={}`.",
                 quoted(profile.name), counted(len(rows), "row"), fields[0], profile.name,
             )  # fmt: skip
-            draft.warn("columns_unused", message)

@@ -53,9 +53,8 @@ MEASURE = _set(
     "retries"
 )
 """Numbers and flags about a judgment, which are never its verdict."""
-ATTRIBUTE = _set("level difficulty type version year k metadata meta order position") | (
-    PART_OF_A_CASE | RUN
-)
+ATTRIBUTE = _set("level difficulty type version year k metadata meta order position")
+ATTRIBUTE |= PART_OF_A_CASE | RUN
 """Numbers that describe a case, unless the name also says that they are verdicts."""
 SUMMARY = _set("mean avg average median majority consensus weighted composite")
 """Columns that are worked out from the other verdicts."""
@@ -64,7 +63,11 @@ COMPUTED = _set(
     "recall"
 )
 """Scores that code computes. `f` is what is left of `f1`."""
+OF_THE_CALL = EXPLANATION | JUDGE | RUN | MEASURE | {"raw"}
+"""Columns that belong to the judge's reply, and so may differ between its runs."""
 
+_NO_SUBJECT = VERDICT | JUDGE | PERSON | FILLER | EXPLANATION | {"ground", "true"}
+_GRADING_PEOPLE = RATER | _set("human person expert manual annotation")
 _QUALITY = (
     "accura", "relevan", "coheren", "faithful", "grounded", "helpful", "complete", "correctness",
     "fluen", "consisten", "clarity", "concise", "quality", "safe", "toxic", "harm", "hallucinat",
@@ -111,12 +114,27 @@ def names_a_person(name: str) -> bool:
 
 def subject(name: str) -> frozenset[str]:
     """Return what a column is about: `judge_tone_score` and `human_tone` are both about tone."""
-    return (
-        frozenset(words(name))
-        - VERDICT
-        - JUDGE
-        - PERSON
-        - FILLER
-        - EXPLANATION
-        - {"ground", "true"}
-    )
+    return frozenset(words(name)) - _NO_SUBJECT
+
+
+def is_a_person(grader: str) -> bool:
+    """Whether a grader's name, such as `human_2`, is a person's."""
+    return not _GRADING_PEOPLE.isdisjoint(words(grader)[:1]) and not names_a_model(grader)
+
+
+def role_of(header: str) -> str | None:
+    """Tell what a column names from its header. A bare `model` may be the agent or the judge."""
+    if has(header, MEASURE - RUN) or ends_with(header, VERDICT):
+        return None
+    if has(header, RUN | {"sample", "iteration"}):
+        return "run_id"
+    if has(header, RATER | {"judge", "grader"}):
+        return "judge"
+    named = [word for word in words(header) if word not in ("name", "id", "used", "type")]
+    if named and named[-1] in AGENT | {"version"}:
+        return "judge" if has(header, JUDGE | {"evaluator"}) else "agent"
+    if has(header, EVALUATOR) or ends_with(header, ("key", "name")):
+        return "evaluator"
+    if has(header, PART_OF_A_CASE):
+        return "case_id"
+    return None

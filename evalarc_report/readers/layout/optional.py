@@ -24,13 +24,6 @@ def probe_of(text: str | None) -> str | None:
     return None if cells.is_blank(text) or str(text).casefold() in ("original", "false") else text
 
 
-def confidence_of(text: str | None) -> Number | None:
-    """Return a row's confidence: a number or a percentage. Anything else is no confidence."""
-    if text is None or not cells.is_number(text):
-        return None
-    return cells.number(text, decimal_comma=True)
-
-
 def sides(block: TableChunk, index: int, options: Options) -> list[Side | None]:
     """Each row's side, written as `before` and `after` or as `--names` calls them."""
     return each_distinct(block, [index], partial(_side, side_names(options)))
@@ -104,14 +97,9 @@ def unfinished(source: Source, rows: int, plans: Iterable[int]) -> Doubt | None:
         total *= math.ceil(rows / total)
     if rows >= total:
         return None
-    return Doubt(
-        code="unfinished",
-        bears_on=EVERY_QUESTION,
-        count=total - rows,
-        total=total,
-        found=f"the file {source.name} holds {rows:,} of {counted(total, 'planned judgment')}",
-        fix=(
-            "Run the same judge command again, which resumes where it stopped. To report on part "
-            "of a finished file, give all of it, with --judge or --evaluator."
-        ),
+    found = f"the file {source.name} holds {rows:,} of {counted(total, 'planned judgment')}"
+    fix = (
+        "Run the same judge command again, which resumes where it stopped. To report on part "
+        "of a finished file, give all of it, with --judge or --evaluator."
     )
+    return Doubt.of("unfinished", EVERY_QUESTION, total - rows, total, found, fix)

@@ -56,6 +56,21 @@ class Profile(NamedTuple):
         return ".".join(self.steps)
 
     @property
+    def key(self) -> str:
+        """Its name as `header_key` spells it."""
+        return header_key(self.name)
+
+    @property
+    def role(self) -> str | None:
+        """The field that its header suggests, such as `run_id` for `trial`."""
+        return names.role_of(self.steps[-1])
+
+    @property
+    def names_the_agent(self) -> bool:
+        """Whether it is called `model` or the like, and has several."""
+        return self.role == "agent" and len(self.values) > 1
+
+    @property
     def may_be_verdicts(self) -> bool:
         """Whether the values are of a kind that a judge gives, and the column is no id."""
         return self.kind in VERDICT_KINDS and not names.ends_with(self.name, names.ID)
@@ -81,6 +96,11 @@ class Profile(NamedTuple):
     def shares_a_value(self, other: "Profile") -> bool:
         """Whether the two columns have a value in common, in any spelling."""
         return not set(map(label_key, self.values)).isdisjoint(map(label_key, other.values))
+
+    def shares_a_scale(self, other: "Profile") -> bool:
+        """Whether a person's column could be held against a judge's."""
+        kinds = {self.kind, other.kind}
+        return kinds <= {"flag", *NUMBERS} or kinds == {"pair"} or self.shares_a_value(other)
 
 
 def profiles_of(blocks: Sequence[TableChunk]) -> dict[str, Profile]:
@@ -154,7 +174,7 @@ def _kind(values: Counter[str]) -> Kind:
         return _kind_of_numbers(set(numbers.values()), values.total())
     if sum(count for text, count in short.items() if side_of(text)) >= enough:
         return "pair"
-    if sum(count for text, count in short.items() if is_flag(text)) >= enough:
+    if sum(count for text, count in short.items() if _is_flag(text)) >= enough:
         return "flag"
     if sum(short.values()) < enough:
         return "prose"
@@ -190,7 +210,7 @@ def number_in(text: str) -> float | None:
     return cells.as_number(text)
 
 
-def is_flag(text: str) -> bool:
+def _is_flag(text: str) -> bool:
     """Whether the text is a word for pass or reject."""
     return len(text) > 1 and verdict_of(text) is not None
 

@@ -246,7 +246,7 @@ class TableReader:
         if not at.keys().isdisjoint(Measures._fields):
             batch["measures"] = optional.measures(block, at, context)
         if "confidence" in at:
-            batch["confidence"] = each_distinct(block, [at["confidence"]], optional.confidence_of)
+            batch["confidence"] = each_distinct(block, [at["confidence"]], cells.as_number)
         if "judge_prompt" in at:
             batch["prompt"] = block.sparse_texts(at["judge_prompt"])
         return batch

@@ -15,12 +15,6 @@ from evalarc_report.readers.layout import headers, names
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import JUDGE_FIELDS, TARGET_FIELDS
 from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile, side_of
-from evalarc_report.readers.layout.rows import (
-    is_a_person,
-    is_about_the_call,
-    names_the_agent,
-    role_by_name,
-)
 
 Groups: TypeAlias = list[list[int]]
 """The sample's rows that have the same target, for each target that has several."""
@@ -68,10 +62,9 @@ def _drop_a_run_that_is_none(draft: Draft) -> None:
     name = draft.name_of("run_id")
     if name is None or "run_id" in draft.settled or len(set(draft.texts("run_id"))) < 2:
         return
-    is_ours = (
-        draft.is_documented and "case_id" not in draft.settled and header_key(name) == "run_id"
-    )
-    if draft.sample.is_whole and not is_ours and not _groups(draft, within_a_run=False):
+    if draft.is_documented and "case_id" not in draft.settled and header_key(name) == "run_id":
+        return
+    if draft.sample.is_whole and not _groups(draft, within_a_run=False):
         draft.drop("run_id")
 
 
@@ -82,13 +75,12 @@ def _splitting_column(draft: Draft, decided: set[str]) -> tuple[Profile, Groups]
     if not unread:
         return None
     groups = _groups(draft, within_a_run=True)
-    for profile in sorted(unread, key=lambda each: (role_by_name(each) is None, len(each.values))):
+    for profile in sorted(unread, key=lambda each: (each.role is None, len(each.values))):
         if groups and _is_by_design(draft, profile, groups):
             return profile, groups
     # Runs and files are repeats, unless each has an agent or a judge of its own.
-    models = [
-        p for p in unread if names.ends_with(p.name.removesuffix("_name"), ("model", "agent"))
-    ]
+    kinds = ("model", "agent")
+    models = [each for each in unread if names.ends_with(each.name.removesuffix("_name"), kinds)]
     if not models:
         return None
     groups = _groups(draft, within_a_run=False)
@@ -104,7 +96,7 @@ def _splitting_column(draft: Draft, decided: set[str]) -> tuple[Profile, Groups]
 def _is_by_design(draft: Draft, profile: Profile, groups: Groups) -> bool:
     """Whether every case has a row for each of the column's few values."""
     varying = _share_varying(draft, profile.name, groups)
-    if role_by_name(profile) is not None:
+    if profile.role is not None:
         return varying > 0.5
     if names.has(profile.name, names.VERDICT | names.MEASURE | names.EXPLANATION | names.OUTPUT):
         return False
@@ -123,11 +115,15 @@ def _give_a_role(draft: Draft, profile: Profile, groups: Groups) -> None:
     name, differ = profile.name, _answers_differ(draft, groups)
     if draft.is_open("output") and not draft.is_documented:
         # The answer may have any name, such as `summary` or `code`.
-        texts = [each.name for each in draft.unread("prose") if not is_about_the_call(each)]
+        texts = [
+            each.name
+            for each in draft.unread("prose")
+            if not names.has(each.name, names.OF_THE_CALL)
+        ]
         differ = any(_share_varying(draft, text, groups) > 0.5 for text in texts)
     if draft.verdict_profiles[0].kind == "pair" and _take_order(draft, profile, groups):
         return
-    role = role_by_name(profile)
+    role = profile.role
     if role == "agent" and not differ and names.has(name, ("model",)):
         # With the same answer in each row the models judged it. With none, nothing shows.
         if any(draft.texts("output")):
@@ -157,14 +153,12 @@ def _joined(draft: Draft, field: str, name: str) -> str:
 
 def _roles_for(draft: Draft, profile: Profile) -> list[Choice]:
     meanings = {**headers.MEANINGS, "case_id": "they are different cases, such as turns of a chat"}
-    choices = [
-        choice(m, f"{role}={_joined(draft, role, profile.name)}") for role, m in meanings.items()
-    ]
-    if people := list(filter(is_a_person, profile.values)):
+    choices = []
+    if people := list(filter(names.is_a_person, profile.values)):
         means = [f"{profile.name}:{value}={PERSON}" for value in people]
-        choices.insert(
-            0, choice(f"{listed(map(quoted, people))} marks a person's label", means=means)
-        )
+        choices.append(choice(f"{listed(map(quoted, people))} marks a person's label", means=means))
+    for role, meaning in meanings.items():
+        choices.append(choice(meaning, f"{role}={_joined(draft, role, profile.name)}"))
     return choices
 
 
@@ -203,13 +197,12 @@ def _take_swapped_rows(draft: Draft) -> None:
 def _take_named_columns(draft: Draft) -> None:
     """Take the agent and the judge by their headers, where each case has only one."""
     for profile in draft.unread("labels"):
-        role = role_by_name(profile)
         if None in draft.sample.texts(profile.name) or profile.is_list:
             continue
-        if names_the_agent(profile) and draft.is_open("agent", "agent_a"):
+        if profile.names_the_agent and draft.is_open("agent", "agent_a"):
             draft.take("agent", profile.name)
         are_models = all(map(names.names_a_model, profile.values))
-        if role == "judge" and are_models and draft.is_open(*JUDGE_FIELDS):
+        if profile.role == "judge" and are_models and draft.is_open(*JUDGE_FIELDS):
             draft.take("judge", profile.name)
 
 
@@ -221,7 +214,7 @@ def _take_names_in_lists(draft: Draft) -> None:
     items = paths.structured(next(filter(None, draft.sample.cells(parent))))
     items = [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
     for key in items[0] if items else ():
-        role = role_by_name(Profile((key,), "labels", Counter()))
+        role = names.role_of(key)
         if role == "agent":
             role = "judge"
         differ = len({str(item.get(key)) for item in items}) > 1
@@ -234,7 +227,7 @@ def _part_different_answers(draft: Draft) -> None:
     groups = _groups(draft, within_a_run=False)
     if not groups or draft.options.changed_outputs == "exclude" or "case_id" in draft.settled:
         return
-    numbered = [each.name for each in draft.unread() if role_by_name(each) == "run_id"]
+    numbered = [each.name for each in draft.unread() if each.role == "run_id"]
     numbered = [name for name in numbered if _share_varying(draft, name, groups) == 1]
     run = draft.name_of("run_id") or next(iter(numbered), None)
     if run is None and draft.sample.has_several_files:
@@ -248,10 +241,9 @@ def _part_different_answers(draft: Draft) -> None:
     elif _answers_differ(draft, groups) and len(groups) >= _FEWEST_GROUPS:
         # With every row a case of its own, nothing would show the agents again.
         kept = [each.typed for each in draft.columns if each.field == "agent" and not each.roles]
+        as_cases = (f"case_id={own_case}", "run_id=", *kept)
         choices = [
-            choice(
-                "count each answer as a case of its own", f"case_id={own_case}", "run_id=", *kept
-            ),
+            choice("count each answer as a case of its own", *as_cases),
             choice("that column is not what was judged", "output=", "claim="),
         ]
         if run and not kept:
@@ -266,7 +258,11 @@ def _part_different_answers(draft: Draft) -> None:
 
 def _are_repeats(draft: Draft, groups: Groups) -> bool:
     """Whether the rows of a case are alike in all but the judgment, and every case has as many."""
-    others = [each for each in draft.unread("prose", "labels") if not is_about_the_call(each)]
+    others = [
+        each
+        for each in draft.unread("prose", "labels")
+        if not names.has(each.name, names.OF_THE_CALL)
+    ]
     others = [each for each in others if not names.has(each.name, names.VERDICT)]
     if any(_share_varying(draft, each.name, groups) > 0.5 for each in others):
         return False

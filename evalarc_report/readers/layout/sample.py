@@ -6,12 +6,12 @@ from functools import cached_property
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk, paths
+from evalarc_report.readers.files import TableChunk, paths, replies
 from evalarc_report.readers.files.block import cell_text
 from evalarc_report.readers.files.spelled import cells_of, parts_of
 from evalarc_report.readers.layout import patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS
-from evalarc_report.readers.layout.profile import Profile, profiles_of
+from evalarc_report.readers.layout.profile import Profile, profile_of, profiles_of
 from evalarc_report.readers.source import Source
 
 _ROWS = 4_000
@@ -63,6 +63,20 @@ class FirstRows:
         if name not in self._texts:
             self._texts[name] = list(map(cell_text, self.cells(name)))
         return self._texts[name]
+
+    def final_mark(self, name: str) -> Profile | None:
+        """Add the profile of the mark that ends each reply in a column, if nearly all have one."""
+        texts = [text for text in self.texts(name)[:300] if text]
+        step = replies.form_of(texts)
+        if step is None:
+            return None
+        mark = profile_of((name, step), [paths.value_at(text, [step]) for text in texts])
+        self.profiles[mark.name] = mark
+        return mark
+
+    def together(self, *names: str | None) -> list[tuple[str | None, ...]]:
+        """Return each row's texts in these columns."""
+        return list(zip(*map(self.texts, names), strict=True))
 
 
 def known_headers(options: Options) -> frozenset[str]:

@@ -1,20 +1,13 @@
 """Find the judge's verdicts by their values."""
 
-import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from evalarc_report.readers.files import header_key, paths, replies
+from evalarc_report.readers.files import header_key, paths
 from evalarc_report.readers.files.columns import VERDICT_HEADERS
 from evalarc_report.readers.layout import names
 from evalarc_report.readers.layout.draft import Draft
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
-from evalarc_report.readers.layout.profile import (
-    TEXT_KINDS,
-    VERDICT_KINDS,
-    Profile,
-    profile_of,
-    profiles_in,
-)
+from evalarc_report.readers.layout.profile import TEXT_KINDS, VERDICT_KINDS, Profile, profiles_in
 
 
 def is_possible(profile: Profile) -> bool:
@@ -24,13 +17,10 @@ def is_possible(profile: Profile) -> bool:
         return False
     if names.has(last, names.MEASURE) and not names.ends_with(last, ("verdict", "label")):
         return False
-    if names.has(last, names.VERDICT) or names.names_a_quality(last) or _is_a_run(last):
+    is_a_run = names.has(last, names.RUN) and names.words(last)[-1].isdecimal()
+    if names.has(last, names.VERDICT) or names.names_a_quality(last) or is_a_run:
         return True
     return names.names_a_model(last) or not names.has(profile.name, names.ATTRIBUTE)
-
-
-def _is_a_run(name: str) -> bool:
-    return names.has(name, names.RUN) and names.words(name)[-1].isdecimal()
 
 
 def is_likely(profile: Profile) -> bool:
@@ -53,9 +43,7 @@ def is_likely(profile: Profile) -> bool:
 
 def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
     """List the columns that hold the judge's verdicts, in the table's order."""
-    ignored_keys = {
-        name for field in draft.settled & {*VALUES} for name in JUDGMENT_FIELDS.names(field)
-    }
+    ignored_keys = JUDGMENT_FIELDS.names(*draft.settled.intersection(VALUES))
     inside = tuple(f"{draft.name_of(field)}." for field in ("input", "reference", "context"))
     in_replies = _replies(draft)
     if len(in_replies) == 1:
@@ -67,7 +55,7 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
         and not names.names_a_person(each.name)
         and not each.name.startswith(inside)
         and each.name not in (*ignored, *draft.options.last_label_columns.values())
-        and header_key(each.name) not in ignored_keys
+        and each.key not in ignored_keys
     ]
     judged = [each for each in possible if not is_computed(each)]
     explained = {names.subject(each.name) for each in explanations(draft)} - {frozenset()}
@@ -76,7 +64,7 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
         return _less_the_derived(draft, _with_neighbours(draft, found, judged))
     prose = [each.name for each in draft.unread("prose")]
     prose += filter(None, map(draft.name_of, ("explanation", "output")))
-    if marks := [mark for name in prose if (mark := _final_mark(draft, name))]:
+    if marks := [mark for name in prose if (mark := draft.sample.final_mark(name))]:
         return marks
     if labels := [each for each in judged if _is_the_judges_label(each)]:
         return labels
@@ -87,6 +75,22 @@ def find(draft: Draft, ignored: Collection[str] = ()) -> list[Profile]:
     if len(draft.sample.files) < 2 and not draft.name_of("case_id"):
         unnamed = []  # One object with a number in it is no table.
     return _less_the_derived(draft, unnamed) or [each for each in possible if is_likely(each)]
+
+
+def lists_of_judgments(draft: Draft, is_the_only_hope: bool) -> Iterator[tuple[str, set[str]]]:
+    """Yield each unread column that holds lists of judgments, with the names inside them.
+
+    Retrieved passages have scores too, but no reasons and no such name.
+    """
+    hints = names.VERDICT | names.JUDGE | names.EVALUATOR | names.RUN
+    for outer in draft.unread("objects"):
+        lists = map(paths.opened, draft.sample.cells(outer.name)[:50])
+        items = [item for each in lists if isinstance(each, list) for item in each]
+        _, *inside = profiles_in(("item",), items)
+        is_explained = any(names.has(each.name, names.EXPLANATION) for each in inside)
+        is_named = names.has(outer.steps[-1].removesuffix("s"), hints)
+        if any(map(is_likely, inside)) and (is_the_only_hope or is_explained or is_named):
+            yield outer.name, {each.name.removeprefix("item.") for each in inside}
 
 
 def _is_the_judges_label(profile: Profile) -> bool:
@@ -105,10 +109,8 @@ def _less_the_derived(draft: Draft, found: Sequence[Profile]) -> list[Profile]:
     people = [each for each in draft.unread(*VERDICT_KINDS) if names.names_a_person(each.name)]
     if len(found) != 2 or not people or found[1].kind != "flag" or found[0].kind == "flag":
         return list(found)
-    judges, persons, flags = (
-        draft.sample.texts(each.name) for each in (found[0], people[0], found[1])
-    )
-    outcomes = set(zip(map(operator.eq, judges, persons), flags, strict=True))
+    rows = draft.sample.together(found[0].name, people[0].name, found[1].name)
+    outcomes = {(judges == persons, flag) for judges, persons, flag in rows}
     if len(outcomes) == len({agree for agree, _ in outcomes}):
         return [found[0]]
     return list(found)
@@ -125,17 +127,7 @@ def _replies(draft: Draft) -> list[Profile]:
     if len(found) > 1:
         draft.sample.profiles.update({each.name: each for each in found})
         return found
-    return [_final_mark(draft, name) or found[0]]
-
-
-def _final_mark(draft: Draft, name: str) -> Profile | None:
-    texts = [text for text in draft.sample.texts(name)[:300] if text]
-    step = replies.form_of(texts)
-    if step is None:
-        return None
-    mark = profile_of((name, step), [paths.value_at(text, [step]) for text in texts])
-    draft.sample.profiles[mark.name] = mark
-    return mark
+    return [draft.sample.final_mark(name) or found[0]]
 
 
 def is_computed(profile: Profile) -> bool:
