@@ -27,7 +27,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.readers import case_columns, files, formats, jsondata, layout, sarif, signs
 from evalarc_report.readers.case_columns import JUDGED, LAYOUT
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import TableChunk, cells, header_key, paths, spelled
+from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
@@ -220,7 +220,7 @@ def table_cases(source: Source, context: Context) -> list[Found]:
     # other columns as they are, and lack an input that has no usual name.
     was_read = "output" not in guessed
     rows = []
-    for block in spelled.with_named_columns(blocks, guessed.values()):
+    for block in paths.with_named_columns(blocks, guessed.values()):
         named = case_columns.locate(block, chosen)
         at = dict(named)
         for field, name in guessed.items():

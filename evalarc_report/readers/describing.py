@@ -24,7 +24,7 @@ from evalarc_report.readers import (
 from evalarc_report.readers.context import Context, JudgedInputs
 from evalarc_report.readers.files import TableChunk, cells
 from evalarc_report.readers.files.columns import column_names, headers_at
-from evalarc_report.readers.files.spelled import parts_of
+from evalarc_report.readers.files.paths import parts_of
 from evalarc_report.readers.layout import known_headers
 from evalarc_report.readers.layout.sample import FirstRows
 from evalarc_report.readers.source import Source

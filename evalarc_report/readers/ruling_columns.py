@@ -1,6 +1,6 @@
 """Decide which columns of a rulings table hold a person's verdicts, and which names the case."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report.errors import Choice, InputError
@@ -11,7 +11,7 @@ from evalarc_report.model.verdict_labels import label_key, verdict_of
 from evalarc_report.readers.context import JudgedInputs
 from evalarc_report.readers.files import header_key
 from evalarc_report.readers.files.columns import CASE_ID_NAMES, EVALUATOR_NAMES, FieldNames
-from evalarc_report.readers.files.spelled import ROW
+from evalarc_report.readers.files.paths import ROW
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.patterns import Roles
 from evalarc_report.readers.layout.profile import VERDICT_KINDS, Profile
@@ -89,7 +89,7 @@ class RulingsSheet(NamedTuple):
         if usual:
             others = [n for n in likely if n not in usual and not self._may_be_anothers(n)]
             rivals = usual + [n for n in free if n not in usual and self._rivals(n, usual[0])]
-            likely = [name for name in others if self._share_values(name, usual[0])]
+            likely = [n for n in others if self.profiles[n].shares_a_value(self.profiles[usual[0]])]
             # Beside several people's columns, the usual one is most often their consensus.
             likely = [name for name in likely if not _names_one_of_several_people(name)]
             if len(rivals) > 1 or not (likely and self._is_a_copy(usual[0])):
@@ -127,20 +127,17 @@ class RulingsSheet(NamedTuple):
         if header_key(name) in _OF_PEOPLE:
             return True
         plainly = _surely_a_persons(name) and not names.subject(name)
-        alike = self.profiles[name].kind == "flag" or self._share_values(name, usual)
+        profile = self.profiles[name]
+        alike = profile.kind == "flag" or profile.shares_a_value(self.profiles[usual])
         return alike and (plainly or header_key(name) == "ground_truth")
-
-    def _share_values(self, first: str, second: str) -> bool:
-        return self.profiles[first].shares_a_value(self.profiles[second])
 
     def _is_a_copy(self, name: str) -> bool:
         """Whether the judgments have this column, with every one of its values on the same case."""
         if header_key(name) not in self.shared or names.names_a_person(name):
             return False
         cells = zip(self.case_ids, self.rows.texts(name), strict=True)
-        own = {
-            (case, _meaning(text)) for case, text in cells if text and case in self.judged.case_ids
-        }
+        known = self.judged.case_ids
+        own = {(case, _meaning(text)) for case, text in cells if text and case in known}
         given = (
             (case, _meaning(value) if isinstance(value, str) else value)
             for case, reading in self.judged.verdicts()
@@ -180,18 +177,13 @@ class RulingsSheet(NamedTuple):
         return {role: own for role, known in judged.items() if (own := _named_in(name, known))}
 
     def _question(self, columns: Sequence[str], as_people: bool) -> InputError:
-        omit_text = self.options.omit_text
-        choices = [
-            LAYOUT.choice(
-                "label", name, "holds your rulings", self.profiles[name].examples, omit_text
-            )
-            for name in columns
-        ]
+        profiles = [self.profiles[name] for name in columns]
+        choices = _offers("label", "holds your rulings", profiles, self.options)
         shown = listed(map(quoted, columns))
         if as_people:
             flags = [(LAYOUT.option, f"label={name} as annotator={name}") for name in columns]
             together = Choice(f"Each of {shown} holds one person's rulings", sum(flags, ()))
-            is_likely = len({self.profiles[name].kind for name in columns}) == 1
+            is_likely = len({each.kind for each in profiles}) == 1
             is_likely = is_likely and not any(map(names.names_a_quality, columns))
             choices.insert(0 if is_likely else min(len(choices), 4), together)
         found = f"the columns {shown} could each be the ruling"
@@ -199,6 +191,10 @@ class RulingsSheet(NamedTuple):
             found = f"only the column {shown} could be the ruling, and it may not be a person's"
         question = "Which column holds the rulings that a person made?"
         return InputError(self.rows.source.shown, found, question, choices)
+
+
+def _offers(field: str, meaning: str, columns: Iterable[Profile], options: Options) -> list[Choice]:
+    return [LAYOUT.choice(field, p.name, meaning, p.examples, options.omit_text) for p in columns]
 
 
 def _usual(field: str, columns: Collection[str]) -> list[str]:
@@ -265,16 +261,11 @@ def cases_of(
         own = table.texts(usual[0])
         if id_aliases(judged.case_ids, set(filter(None, own))):
             return usual[0], own
-    candidates: list[CaseIds] = []
     columns = usual
     if not chosen:
-        candidates = _made_from_text(table, options)
         columns = [name for name in theirs if ROW not in name]
         columns += [n for n, each in table.profiles.items() if each.kind != "flag" or n in usual]
-    for name in columns:
-        candidates.append((name, table.texts(name)))
-        candidates.append((name, table.texts(f"#short({name})")))
-    best = _best(candidates, judged) or _best(_by_judged_text(candidates, judged, options), judged)
+    best = _matching(table, columns, not chosen, judged, options)
     if not best and usual:
         return usual[0], table.texts(usual[0])
     if not best:
@@ -286,10 +277,7 @@ def cases_of(
     if len(best) == 1 and not (numbered and (by_row or not names.has(column, names.ID))):
         return column, ids
     rivals = [table.profiles[name] for name, _ in best if name in table.profiles]
-    choices = [
-        LAYOUT.choice("case_id", each.name, "is the case id", each.examples, options.omit_text)
-        for each in rivals
-    ]
+    choices = _offers("case_id", "is the case id", rivals, options)
     found = f"the judged cases' ids are found in {listed(quoted(each.name) for each in rivals)}"
     found += ", perhaps by chance"
     if by_row:
@@ -297,25 +285,30 @@ def cases_of(
     raise InputError(table.source.shown, found, "Which column names the case?", choices)
 
 
-def _made_from_text(table: FirstRows, options: Options) -> list[CaseIds]:
-    """Return the ids that `judge` would make for these rows, if they are a table of cases."""
-    from evalarc_report.readers.cases import ids_from_text
-
-    made: list[str | None] = [name for _, name in ids_from_text(table.source, options)]
-    return [(None, made)] if len(made) == len(table.files) else []
-
-
-def _by_judged_text(
-    candidates: list[CaseIds], judged: JudgedInputs, options: Options
+def _matching(
+    table: FirstRows, columns: list[str], as_cases: bool, judged: JudgedInputs, options: Options
 ) -> list[CaseIds]:
-    """Replace each id that was made from text with that of the judged case which has that text."""
+    """Try each column as the ids, and as a text that ids were made from, and return the best.
+
+    `as_cases` also tries the ids that `judge` would make for these rows.
+    """
     from evalarc_report.readers.cases import ids_from_text
 
+    candidates: list[CaseIds] = []
+    if as_cases:
+        made: list[str | None] = [name for _, name in ids_from_text(table.source, options)]
+        if len(made) == len(table.files):
+            candidates.append((None, made))
+    for name in columns:
+        candidates += [(name, table.texts(name)), (name, table.texts(f"#short({name})"))]
+    if best := _best(candidates, judged):
+        return best
+    # An id that was made from text stands for the judged case which has that text.
     known: dict[str | None, str] = {}
     for source in judged.tables:
         for found, name in ids_from_text(source, options):
             known.setdefault(name, found.case.key.case_id)
-    return [(column, [known.get(name, name) for name in ids]) for column, ids in candidates]
+    return _best([(column, [known.get(n, n) for n in ids]) for column, ids in candidates], judged)
 
 
 def _best(candidates: list[CaseIds], judged: JudgedInputs) -> list[CaseIds]:

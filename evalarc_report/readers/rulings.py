@@ -40,7 +40,7 @@ class RulingsTable(NamedTuple):
     """A table of rulings, and what its columns mean."""
 
     rows: FirstRows
-    case_ids: Sequence[str | None]
+    case_ids: list[str | None]
     columns: Mapping[str, str]
     """The column of each field but the ruling."""
     verdicts: Roles
@@ -234,9 +234,8 @@ def _report_a_copy(source: Source, column: ReadColumn, same_file: bool, context:
 
     A copy may be innocent: a judge that is always right writes the very rows that its owner does.
     """
-    found = (
-        f"the column {quoted(column.name)} is read both as the judge's verdict and as the ruling"
-    )
+    name = quoted(column.name)
+    found = f"the column {name} is read both as the judge's verdict and as the ruling"
     fix = advise(
         "If it is the judge's, name the rulings with `--label-column label=HEADER`; if it holds "
         "the rulings, add `--column {}=` to keep it from the judge.",
@@ -263,7 +262,7 @@ def _marks(table: RulingsTable, label: str) -> list[JudgeMarks]:
         return table.rows.texts(next((name for name in usual if name in keys), None))
 
     runs = column(*JUDGMENT_FIELDS.names("run_id")) if is_alike else column()
-    judges = column(*JUDGMENT_FIELDS.names("judge"), *JUDGMENT_FIELDS.names("judge_model"))
+    judges = column(*JUDGMENT_FIELDS.names("judge", "judge_model"))
     reasons = column(*JUDGMENT_FIELDS.names("explanation"), "note", "notes")
     return [
         JudgeMarks(table.is_copy, run is not None, judge, reason)
@@ -273,9 +272,7 @@ def _marks(table: RulingsTable, label: str) -> list[JudgeMarks]:
 
 def _rulings(table: RulingsTable, file: int, context: Context) -> Iterator[tuple[int, Ruling]]:
     """Yield each ruling, after the offset of its row."""
-    columns: dict[str, Sequence[str | None]] = {
-        f: table.rows.texts(table.columns.get(f)) for f in LAYOUT.fields
-    }
+    columns = {field: table.rows.texts(table.columns.get(field)) for field in LAYOUT.fields}
     places = [(block, offset) for block in table.rows.blocks for offset in range(len(block.rows))]
     context.declare_provenance(columns["provenance"])
     sides, present = _sides(context.options), frozenset(table.columns)

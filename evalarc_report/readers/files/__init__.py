@@ -1,23 +1,20 @@
 """Tables as people save them. Judgments, rulings, decisions and cases all come through here."""
 
 import csv
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import TypeVar
 
 from evalarc_report import limits
 from evalarc_report.errors import LimitError
 from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import delimited, header, paths, records, spelled, workbook
+from evalarc_report.readers.files import delimited, header, paths, records, workbook
 from evalarc_report.readers.files.block import TableChunk, header_key
 from evalarc_report.readers.source import Source
 
 __all__ = ["TableChunk", "header_key", "peek_header", "read_blocks", "rows_found"]
-
-T = TypeVar("T")
 
 
 def peek_header(source: Source, known: Collection[str]) -> list[str]:
@@ -79,7 +76,7 @@ def read_blocks(
     named = [*options.last_columns.values(), *options.last_label_columns.values()]
     named += [*options.run_columns, *options.by]
     expected = [name for name in dict.fromkeys(named) if name and header_key(name) in known]
-    for block in spelled.with_named_columns(blocks, expected):
+    for block in paths.with_named_columns(blocks, expected):
         empty = False
         source.headers.update(name.strip() for name in block.header)
         yield block
@@ -100,14 +97,14 @@ def _has_too_many_rows(source: Source, known: Collection[str]) -> bool:
     jsondata.refuse_long_lines(source)
     with source.open_text() as text:
         if records.is_json(source):
-            return _has_more(text, most, str.strip)
-        return _has_more(delimited.loose_rows(text, source, known), most + header.TITLE_ROWS, any)
+            return _has_more(map(str.strip, text), most)
+        rows = delimited.loose_rows(text, source, known)
+        return _has_more(map(any, rows), most + header.TITLE_ROWS)
 
 
-def _has_more(rows: Iterable[T], most: int, filled: Callable[[T], object]) -> bool:
+def _has_more(filled: Iterator[object], most: int) -> bool:
     """Whether over `most` rows are filled before a damaged one, or a long run of empty ones."""
-    stream = iter(rows)
     with suppress(csv.Error):
-        while most >= 0 and (count := len(list(filter(filled, islice(stream, 2048))))):
+        while most >= 0 and (count := len(list(filter(None, islice(filled, 2048))))):
             most -= count
     return most < 0

@@ -81,21 +81,16 @@ class FieldNames(NamedTuple):
                 located[field] = fitting[0]
         return located
 
-    def _is_obvious(self, field: str, name: str) -> bool:
-        """Whether the header has the field's own name, or a usual one that no one would doubt."""
-        if field in ("case_id", "input", "output"):
-            return header_key(name) in self.names(field)
-        return header_key(name) == field
-
     def mention(
         self, used: Iterable[tuple[str, str]], chosen: Collection[str], context: Context
     ) -> None:
         """Say which fields were read from a column of another name that the user did not give."""
-        matched = [
-            f"{quoted(name)} as {field}"
-            for field, name in used
-            if field not in chosen and not self._is_obvious(field, name)
-        ]
+        matched = []
+        for field, name in used:
+            # No one would doubt the usual names of these three.
+            obvious = self.names(field) if field in ("case_id", "input", "output") else [field]
+            if field not in chosen and header_key(name) not in obvious:
+                matched.append(f"{quoted(name)} as {field}")
         if matched:
             advice = advise(f"`{self.option}` chooses otherwise.")
             context.warn("columns_matched", f"Read the column {', '.join(matched)}. " + advice)
@@ -139,6 +134,6 @@ def headers_at(block: TableChunk, at: Mapping[str, int]) -> dict[str, str]:
 
 
 def column_names(block: TableChunk) -> list[str]:
-    """What the user can name: the headers, then the paths into those that hold objects."""
-    nested = [name for i in range(len(block.header)) for name in paths.nested_names(block, i)]
-    return list(dict.fromkeys(name.strip() for name in (*block.header, *nested) if name.strip()))
+    """List what the user can name: the headers, then the paths into those that hold objects."""
+    names = map(str.strip, (*block.header, *paths.nested_names(block)))
+    return list(dict.fromkeys(filter(None, names)))

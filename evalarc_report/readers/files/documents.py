@@ -116,16 +116,14 @@ def _keys(record: Mapping[str, object]) -> set[str]:
 
 def _descend(value: object, steps: Sequence[str], above: _Above, names: _Names) -> Iterator[object]:
     if not steps:
-        shared = above.fields
+        shared, keys = above.fields, above.keys
         ids = [name for name in shared if header_key(name) in ID_HEADERS]
         for row in _leaf_rows(value, above.by_key, names):
             if isinstance(row, dict):
                 hidden = (name for name in ids if row.get(name, shared[name]) != shared[name])
                 outer = {PARENT + name: shared[name] for name in hidden}
-                own = {
-                    "row." + n: row[n] for n, key in above.keys.items() if row.get(n, key) != key
-                }
-                row = {**above.keys, **shared, **row, **outer, **own, **above.keys}
+                own = {"row." + n: row[n] for n, key in keys.items() if row.get(n, key) != key}
+                row = {**keys, **shared, **row, **outer, **own, **keys}
             yield row
         return
     value = paths.opened(value)
@@ -140,10 +138,8 @@ def _descend(value: object, steps: Sequence[str], above: _Above, names: _Names) 
                 yield from _descend(item, steps, in_list, names)
     elif isinstance(value, dict) and (key := paths.key_at(value, steps, 0)) is not None:
         beside = {name: item for name, item in value.items() if name != key}
-        fields = {**above.fields, **_handed_down(beside, names, above.is_item)}
-        yield from _descend(
-            value[key], steps[key.count(".") + 1 :], _Above(fields, above.keys), names
-        )
+        inside = _Above(above.fields | _handed_down(beside, names, above.is_item), above.keys)
+        yield from _descend(value[key], steps[key.count(".") + 1 :], inside, names)
     elif isinstance(value, dict) and paths.wildcard(steps[0]) is not None:
         yield from _through_keys(value, steps, above, names)
 
@@ -231,37 +227,30 @@ def _bare_rows(items: list[Any]) -> list[object]:
     header, *rest = items or [[]]
     if rest and _are_rows_under(header, rest) and not any(any(map(eq, header, r)) for r in rest):
         return [dict(zip(header, row, strict=True)) for row in rest]
-    if not items or not all(isinstance(item, list) for item in items):
-        return [{"value": item} for item in items]
-    if _is_table(items[0]):
-        return [
-            {"group": n, **jsondata.as_dict(row)} for n, rows in enumerate(items, 1) for row in rows
-        ]
-    if not any(isinstance(cell, str) for item in items for cell in item):
-        return [{"value": item} for item in items]
-    return [{f"column{n}": cell for n, cell in enumerate(item, 1)} for item in items]
+    are_lists = all(isinstance(item, list) for item in items)
+    if are_lists and _is_table(header):
+        groups = enumerate(items, 1)
+        return [{"group": n, **jsondata.as_dict(row)} for n, rows in groups for row in rows]
+    if are_lists and any(isinstance(cell, str) for item in items for cell in item):
+        return [{f"column{n}": cell for n, cell in enumerate(item, 1)} for item in items]
+    return [{"value": item} for item in items]
 
 
 def _zipped(value: dict[str, object], names: _Names) -> list[object] | None:
     """The rows of an object of equally long lists, which may have settings beside them."""
     lists = {key: item for key, item in value.items() if isinstance(item, list)}
     beside = {key: item for key, item in value.items() if key not in lists}
-    if (
-        len(lists) < 2
-        or len(set(map(len, lists.values()))) > 1
-        or all(map(_is_table, lists.values()))
-    ):
+    lengths = set(map(len, lists.values()))
+    if len(lists) < 2 or len(lengths) > 1 or all(map(_is_table, lists.values())):
         return None
     # Totals may stand beside the columns, but nothing that could be the rows itself.
     objects = [item for item in beside.values() if isinstance(item, dict)]
     inside = [cell for item in objects for cell in item.values()]
-    if names.any_in(beside) or any(isinstance(cell, dict | list) for cell in inside):
+    is_nested = any(isinstance(cell, dict | list) for cell in inside)
+    if names.any_in(beside) or len(inside) >= min(lengths) or is_nested:
         return None
-    if len(inside) >= min(map(len, lists.values())):
-        return None
-    if (beside or not names.any_in(lists)) and (
-        shapes.are_ids(lists) or any(map(_is_table, lists.values()))
-    ):
+    are_fields = not beside and names.any_in(lists)
+    if not are_fields and (shapes.are_ids(lists) or any(map(_is_table, lists.values()))):
         return None
     shared = _handed_down(beside, names, False)
     rows = zip(*lists.values(), strict=True)
@@ -279,9 +268,8 @@ def _keyed_rows(value: dict[str, dict[str, Any]], names: _Names) -> list[object]
     """Objects in an object: a column each, as pandas saves by default, or a row each."""
     first = next(iter(value.values()))
     aligned = bool(first) and all(part.keys() == first.keys() for part in value.values())
-    plain = any(
-        not isinstance(cell, dict | list) for part in value.values() for cell in part.values()
-    )
+    cells = (cell for part in value.values() for cell in part.values())
+    plain = any(not isinstance(cell, dict | list) for cell in cells)
     if aligned and (names.any_in(value) or (plain and all(map(str.isdecimal, first)))):
         rows = [{name: column[key] for name, column in value.items()} for key in first]
         return _with_index(rows, list(first), names)
@@ -326,13 +314,13 @@ def _path_of_rows(value: dict[str, object], names: _Names, source: Source) -> Se
         judged = [path for path, keys in lists.items() if _keys(keys) & names.verdicts]
         return judged[0] if len(judged) == 1 and not _keys(value) & names.verdicts else None
     if names.make_a_row(plain) and tables:
-        found = f"the document could be one row, or hold its rows at {_shown(tables)}"
-        choices = [Choice(f"The rows at {_shown([at])}", ("--rows", ".".join(at))) for at in tables]
+        spelled = list(map(".".join, tables))
+        found = f"the document could be one row, or hold its rows at {listed(map(quoted, spelled))}"
+        choices = [Choice(f"The rows at {listed([quoted(at)])}", ("--rows", at)) for at in spelled]
         choices.insert(4, Choice("The document is one row", ("--rows", ".")))
         raise InputError(source.shown, found, "Which should be read?", choices)
-    if _keys(plain) & names.ids and _keys(value) & names.verdicts and not tables:
-        return None
-    if _keys(plain) & _JUDGED and not tables:
+    has_a_verdict = _keys(plain) & names.ids and _keys(value) & names.verdicts
+    if not tables and (has_a_verdict or _keys(plain) & _JUDGED):
         return None
     if len(tables) == 1:
         return tables[0]
@@ -349,7 +337,3 @@ def _path_of_rows(value: dict[str, object], names: _Names, source: Source) -> Se
         places = better
     places = [place for place in places if lists or place.claim >= place.rows / 5]
     return shapes.best(places, source).path.split(".") if places else None
-
-
-def _shown(found: Sequence[Sequence[str]]) -> str:
-    return listed(quoted(".".join(path)) for path in found)

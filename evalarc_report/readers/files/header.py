@@ -52,11 +52,8 @@ def _header_index(top: Sequence[list[str]], known: Collection[str]) -> int:
     if scores[named] > 1:
         # Data may hold several such words, as `success` beside `pass`, but then they recur.
         others = (row for row in top[named + 1 :] if row != top[named])
-        recurs = any(
-            a == b and header_key(a) in known
-            for r in others
-            for a, b in zip(top[named], r, strict=False)
-        )
+        pairs = (pair for row in others for pair in zip(top[named], row, strict=False))
+        recurs = any(a == b and header_key(a) in known for a, b in pairs)
         has_id = not ID_HEADERS.isdisjoint(map(header_key, top[named]))
         return shaped if recurs and not has_id and any(map(_is_mark, top[named])) else named
     # Settings above a table are as wide as it only if it is narrow, or set apart by an empty row.
@@ -93,9 +90,7 @@ def _joined(rows: Sequence[list[str]], known: Collection[str], strict: bool) -> 
     repeated = {name for name in lower if name and lower.count(name) > 1}
     if len(set(upper) - {""}) < 2 or not _are_names(lower) or not _are_names(upper):
         return None
-    if strict and not any(
-        upper.count(upper[i]) > 1 or not upper[i] for i in _headed_marks(rows[1:])
-    ):
+    if strict and all(upper[i] and upper.count(upper[i]) == 1 for i in _headed_marks(rows[1:])):
         return None
     if not strict and not repeated and (all(lower) or known_cells(lower, known) > 1):
         return None

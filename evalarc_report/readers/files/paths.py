@@ -1,4 +1,4 @@
-"""Paths into a cell that holds a list or an object, as such or as text."""
+"""Find the cells that a column's name stands for: a header, a path into one, `a+b` or `a|b`."""
 
 import ast
 import json
@@ -9,9 +9,14 @@ from contextlib import suppress
 from functools import lru_cache
 
 from evalarc_report.readers.files import replies
-from evalarc_report.readers.files.block import TableChunk, header_key
+from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
 from evalarc_report.readers.jsondata import cleaned
+from evalarc_report.readers.text_ids import TextIds
 
+ROW, FILE, ORDER = "#row", "#file", "#order"
+"""Columns that no table has: a row's number, its file's name, and a pair's second showing."""
+
+_SHORTENED = re.compile(r"#short\((.+)\)")
 _POSITION = re.compile(r"\[(-?[0-9]{1,9})\]")
 _OPENING = re.compile(r'(?:\[\s*+)?\{\s*+"')
 _FENCED = re.compile(r"```\w*+\s*+(.*?)```", re.DOTALL)
@@ -148,15 +153,13 @@ def key_at(keys: Collection[str], steps: Sequence[str], at: int) -> str | None:
     return None
 
 
-def nested_names(block: TableChunk, index: int) -> list[str]:
-    """The paths to the plain values inside a column, as its first rows show them."""
-    found: dict[str, None] = {}
-    for cell in block.column(index)[:20]:
-        if isinstance(cell, str) and len(cell) > 10 * _SHORT:
-            continue
-        if isinstance(value := structured(cell), dict):
-            found.update(dict.fromkeys(_leaves(value, block.header[index].strip(), 4)))
-    return list(found)
+def nested_names(block: TableChunk) -> Iterator[str]:
+    """Yield the paths to the plain values inside each column, as its first rows show them."""
+    for index, name in enumerate(block.header):
+        for cell in block.column(index)[:20]:
+            is_long = isinstance(cell, str) and len(cell) > 10 * _SHORT
+            if not is_long and isinstance(value := structured(cell), dict):
+                yield from _leaves(value, name.strip(), 4)
 
 
 def _leaves(value: object, path: str, depth: int) -> Iterator[str]:
@@ -167,7 +170,71 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[str]:
             yield from _leaves(item, f"{path}.{key}", depth - 1)
 
 
-def path_column(block: TableChunk, path: str) -> Sequence[object] | None:
+def with_named_columns(
+    blocks: Iterable[TableChunk], names: Collection[str]
+) -> Iterator[TableChunk]:
+    """The blocks, with one more column for each name that is no header but leads to values."""
+    found: set[str] = set()
+    for block in blocks:
+        added = {}
+        for name in names:
+            if find(block.header, name) is None:
+                cells = cells_of(block, name)
+                if cells is not None or name in found:
+                    found.add(name)
+                    added[name] = cells or [None] * len(block.rows)
+        yield block.with_columns(added) if added else block
+
+
+def cells_of(block: TableChunk, name: str) -> Sequence[object] | None:
+    """Return the cells that a `--column` name stands for, or None if these rows have none.
+
+    Besides a header or a path, it may be `a+b` for both, `a|b` for the first that is filled, or
+    `#short(a)` for a long text cut down to an id.
+    """
+    index = find(block.header, name)
+    if index is not None:
+        return block.column(index)
+    if name in (ROW, ORDER):
+        return block.rows
+    if name == FILE:
+        return [block.source.name] * len(block.rows)
+    if (cells := _path_column(block, name)) is not None:
+        return cells
+    if "+" in name:
+        parts = [cells_of(block, part) for part in name.split("+")]
+        if None in parts:
+            return None
+        return list(map(_joined, zip(*filter(None, parts), strict=True)))
+    if shortened := _SHORTENED.fullmatch(name):
+        texts = list(map(cell_text, cells_of(block, shortened[1]) or ()))
+        ids = {text: TextIds().of(text) for text in set(texts) if text}
+        return [text and ids[text] for text in texts] or None
+    if "|" in name:
+        present = filter(None, [cells_of(block, part) for part in name.split("|")])
+        return list(map(_first_filled, zip(*present, strict=True))) or None
+    return None
+
+
+def parts_of(name: str) -> list[str]:
+    """List the columns that a `--column` name is made of, itself first."""
+    parts = re.split(r"[+|]", name)
+    return [name, *parts, *(match[1] for part in parts if (match := _SHORTENED.fullmatch(part)))]
+
+
+def _joined(cells: Sequence[object]) -> str | None:
+    """A `+` inside a part is escaped, so that different parts never give one id."""
+    texts = [cell_text(cell) or "" for cell in cells]
+    if not any(texts):
+        return None
+    return "+".join(text.replace("\\", "\\\\").replace("+", "\\+") for text in texts)
+
+
+def _first_filled(cells: Sequence[object]) -> object:
+    return next((cell for cell in cells if cell_text(cell)), None)
+
+
+def _path_column(block: TableChunk, path: str) -> Sequence[object] | None:
     """The cells of a column, or of a path into one; None if it leads nowhere in these rows."""
     steps = steps_of(path)
     ends = {min(name.count(".") + 1, len(steps)) for name in block.header}

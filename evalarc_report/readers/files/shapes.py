@@ -47,14 +47,10 @@ def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -
     for row in rows[:SAMPLE]:
         for name, text in _cells(row, "", _DEPTH):
             columns.setdefault(name, []).append(text)
-    claim = count * max(
-        (_marks(columns[name]) for name in columns.keys() - ID_HEADERS), default=0.05
-    )
-    if (
-        keyed
-        or columns.keys() & ID_HEADERS
-        or any(_is_prose(texts[0]) for texts in columns.values())
-    ):
+    marks = [_marks(columns[name]) for name in columns.keys() - ID_HEADERS]
+    claim = count * max(marks, default=0.05)
+    has_prose = any(_is_prose(texts[0]) for texts in columns.values())
+    if keyed or has_prose or columns.keys() & ID_HEADERS:
         claim *= 2
     if columns.keys() & VERDICT_HEADERS - {"value"}:
         claim *= 2
@@ -126,9 +122,9 @@ def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> lis
         found = weighed(_named(steps), rows, scale * sum(map(len, lists)))
         if not isinstance(rows[0], dict):
             return [found._replace(claim=found.claim / 5)]
-        inner = (
-            [] if _is_case(rows[0], ID_HEADERS) else candidates(rows, steps, found.rows / len(rows))
-        )
+        if _is_case(rows[0], ID_HEADERS):
+            return [found]
+        inner = candidates(rows, steps, found.rows / len(rows))
         return [place for place in inner if place.claim > place.rows > found.rows**2] or [found]
     if not objects or len(steps) > _DEPTH:
         return []
@@ -162,10 +158,8 @@ def _under_any_key(
     if _fields(parts[0]) <= {"", "[]"}:
         many = len(keys) >= max(_MANY_KEYS, scale * len(objects))
         many = many and len(set(map(str, parts))) < len(keys) / 2
-        words = len(objects) == 1 and all(
-            type(p) is str and verdict_of(p) is not None for p in parts
-        )
-        is_map = keyed and (are_ids(keys) or many or words)
+        words = (type(part) is str and verdict_of(part) is not None for part in parts)
+        is_map = keyed and (are_ids(keys) or many or (len(objects) == 1 and all(words)))
         return [weighed(_named(steps, "id"), parts, count)] if is_map else []
     if isinstance(parts[0], list):
         longest = max(parts, key=len)

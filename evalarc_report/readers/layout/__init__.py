@@ -11,7 +11,6 @@ from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, header_key, paths
 from evalarc_report.readers.files.columns import column_names
-from evalarc_report.readers.files.spelled import parts_of
 from evalarc_report.readers.layout import deciding
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, NAMING_FIELDS, VALUES
@@ -33,7 +32,9 @@ def recognizes(source: Source, context: Context) -> bool:
 
     def has(field: str) -> bool:
         given = [text for name, text in column_pairs(options.columns) if name == field]
-        named = [root for text in given for part in parts_of(text) for root in paths.roots(part)]
+        named = [
+            root for text in given for part in paths.parts_of(text) for root in paths.roots(part)
+        ]
         return not header.isdisjoint((*JUDGMENT_FIELDS.names(field), *named))
 
     wide = any(header & paths.roots(name) for name in options.run_columns)

@@ -8,7 +8,7 @@ from evalarc_report.errors import advise
 from evalarc_report.formatting import quoted
 from evalarc_report.model.layout import PERSON, SKIP
 from evalarc_report.readers.files import cells, documents, header_key
-from evalarc_report.readers.files.spelled import FILE, ROW
+from evalarc_report.readers.files.paths import FILE, ROW
 from evalarc_report.readers.layout import headers, names
 from evalarc_report.readers.layout.claims import take_with_meanings
 from evalarc_report.readers.layout.draft import Draft, choice

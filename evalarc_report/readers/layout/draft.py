@@ -9,7 +9,7 @@ from evalarc_report.model.layout import PERSON, SKIP, ReadColumn
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.model.verdict_labels import label_key
 from evalarc_report.readers.files import header_key
-from evalarc_report.readers.files.spelled import parts_of
+from evalarc_report.readers.files.paths import parts_of
 from evalarc_report.readers.layout import names, patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS, VALUES
 from evalarc_report.readers.layout.profile import Profile, profile_of

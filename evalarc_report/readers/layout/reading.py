@@ -22,7 +22,7 @@ from evalarc_report.model.verdict_labels import is_missing_value, label_key
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.files.spelled import ORDER, cells_of
+from evalarc_report.readers.files.paths import ORDER, cells_of
 from evalarc_report.readers.layout import names, optional
 from evalarc_report.readers.layout.fields import JUDGE_FIELDS, JUDGMENT_FIELDS, OF_ONE_CALL, VALUES
 from evalarc_report.readers.layout.lists import spread_lists

@@ -10,7 +10,6 @@ from evalarc_report.errors import Choice, advise
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.layout import PERSON
 from evalarc_report.readers.files import header_key, paths
-from evalarc_report.readers.files.spelled import FILE, ORDER, ROW
 from evalarc_report.readers.layout import headers, names
 from evalarc_report.readers.layout.draft import Draft, choice
 from evalarc_report.readers.layout.fields import JUDGE_FIELDS, TARGET_FIELDS
@@ -191,7 +190,7 @@ def _take_swapped_rows(draft: Draft) -> None:
     rows = set(zip(*map(draft.texts, ("case_id", "agent_a", "agent_b")), strict=True))
     turned = sum((case, second, first) in rows for case, first, second in rows if first != second)
     if 2 * turned > len(rows) and any(map(side_of, draft.verdict_profiles[0].values)):
-        draft.take("probe", ORDER)
+        draft.take("probe", paths.ORDER)
 
 
 def _take_named_columns(draft: Draft) -> None:
@@ -231,8 +230,8 @@ def _part_different_answers(draft: Draft) -> None:
     numbered = [name for name in numbered if _share_varying(draft, name, groups) == 1]
     run = draft.name_of("run_id") or next(iter(numbered), None)
     if run is None and draft.sample.has_several_files:
-        run = FILE
-    own_case = _joined(draft, "case_id", run or ROW)
+        run = paths.FILE
+    own_case = _joined(draft, "case_id", run or paths.ROW)
     answer = draft.name_of("output") or draft.name_of("claim")
     if not (draft.is_documented or draft.sample.has_several_files):
         if _share_varying(draft, answer, groups) or not (run or _are_repeats(draft, groups)):

@@ -8,7 +8,6 @@ from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import TableChunk, paths, replies
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.files.spelled import cells_of, parts_of
 from evalarc_report.readers.layout import patterns
 from evalarc_report.readers.layout.fields import JUDGMENT_FIELDS
 from evalarc_report.readers.layout.profile import Profile, profile_of, profiles_of
@@ -47,13 +46,13 @@ class FirstRows:
 
     def has(self, name: str) -> bool:
         """Whether `--column` could name this."""
-        return any(cells_of(block, name) is not None for block in self.blocks)
+        return any(paths.cells_of(block, name) is not None for block in self.blocks)
 
     def cells(self, name: str) -> list[object]:
         """Return a column's cells as they are."""
         found: list[object] = []
         for block in self.blocks:
-            found += cells_of(block, name) or [None] * len(block.rows)
+            found += paths.cells_of(block, name) or [None] * len(block.rows)
         return found
 
     def texts(self, name: str | None) -> list[str | None]:
@@ -82,7 +81,7 @@ class FirstRows:
 def known_headers(options: Options) -> frozenset[str]:
     """Return the headers that show a row to be a judgment table's header."""
     named = [text for _, text in column_pairs(options.columns)]
-    named = [part for text in named for part in parts_of(patterns.split_roles(text)[0])]
+    named = [part for text in named for part in paths.parts_of(patterns.split_roles(text)[0])]
     roots = map(paths.roots, (*named, *options.run_columns, *options.by))
     return JUDGMENT_FIELDS.telling({}).union(*roots)
 
