@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalarc_report.stats import agreement
-from evalarc_report.stats.kappa_intervals import LabelSample, PassSample, Table, kappa_interval
+from evalarc_report.stats.kappa_intervals import Sample, kappa_interval
 
 SIZES = (30, 100, 200)
 SCENARIOS = ((0.5, 0.6), (0.5, 0.8), (0.85, 0.6), (0.85, 0.8))
@@ -61,6 +61,12 @@ def draw_cells(
     return np.where(random.random_sample(cells.shape) < design.repeat_chance, cells[:, :1], cells)
 
 
+def sample_of(cells: NDArray[np.int64], labels: int | None) -> Sample:
+    """The sample whose cases are these rows of cells. `labels` is None for pass and reject."""
+    rows = enumerate(cells.tolist())
+    return Sample.of(((n, divmod(cell, labels or 2)) for n, row in rows for cell in row), labels)
+
+
 def coverage(
     design: Design, n: int, pass_rate: float, kappa: float, trials: int
 ) -> tuple[int, int]:
@@ -74,9 +80,7 @@ def coverage(
         if estimate is None or not (tp + fn and fp + tn):
             continue
         rows = cells if design.grouped else cells.reshape(-1, 1)
-        tables = (rows[:, :, None] == np.arange(4)).sum(axis=1)
-        cases: Counter[Table] = Counter(map(tuple, tables.tolist()))
-        low, high = kappa_interval(PassSample(frozenset(cases.items())), float(estimate))
+        low, high = kappa_interval(sample_of(rows, None), float(estimate))
         held += low <= kappa <= high
         usable += 1
     return held, usable
@@ -91,13 +95,11 @@ def label_coverage(
     held = usable = 0
     for _ in range(trials):
         cells = draw_cells(random, design, n, chances.ravel().tolist())
-        cases = [tuple(sorted(divmod(cell, labels) for cell in case)) for case in cells.tolist()]
-        pairs = Counter(pair for case in cases for pair in case)
+        pairs = Counter(divmod(cell, labels) for cell in cells.ravel().tolist())
         estimate = agreement.kappa_of_pairs(pairs)
         if estimate is None or len({ruled for ruled, _ in pairs}) < 2:
             continue
-        sample = LabelSample(frozenset(Counter(cases).items()), labels)
-        low, high = kappa_interval(sample, float(estimate))
+        low, high = kappa_interval(sample_of(cells, labels), float(estimate))
         held += low <= kappa <= high
         usable += 1
     return held, usable

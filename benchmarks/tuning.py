@@ -6,7 +6,6 @@ It runs the product's own search and verdict in-process. `--gepa` needs that pac
 """
 
 import argparse
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -24,7 +23,7 @@ from evalarc_report.runner.prompt import PromptTemplate
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.rubric import RubricSlot
 from evalarc_report.runner.tuning import OutOfCalls, Replies, Search, Task, kappa_of
-from evalarc_report.stats.kappa_intervals import difference_interval
+from evalarc_report.stats.kappa_intervals import Sample, difference_interval
 from evalarc_report.stats.paired import direction_of
 
 CASES = 120
@@ -168,9 +167,9 @@ def trial(scenario: Scenario, seed: int, limit: int, search: Callable[[Study, in
         return old, new, (kappa_of(new) or 0) - (kappa_of(old) or 0)
 
     old, new, gain = scored(study.test)
-    joint = Counter((was.ruled, was.given, now.given) for was, now in zip(old, new, strict=True))
-    cells = [joint[ruled, was, now] for ruled, was, now in product(("pass", "reject"), repeat=3)]
-    verdict = direction_of(difference_interval(cells, gain))
+    answers = [(was.ruled, was.given, now.given) for was, now in zip(old, new, strict=True)]
+    numbers = [tuple(map(("pass", "reject").index, each)) for each in answers]
+    verdict = direction_of(difference_interval(Sample.of(enumerate(numbers), None), gain))
     return Trial(verdict, gain, scored(study.learning)[2], study.calls)
 
 

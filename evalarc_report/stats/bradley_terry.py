@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalarc_report.stats.gamma import Floats
+from evalarc_report.stats.kappa_intervals import Floats
 from evalarc_report.stats.paired import Z95, Mean
 from evalarc_report.stats.ranking import Leads
 

@@ -5,160 +5,151 @@ rounded, so that another machine or release recomputes the same figures.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, islice, product
-from typing import TypeAlias
+from itertools import combinations, product
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalarc_report.model.base import Interval
-from evalarc_report.stats import gamma
 from evalarc_report.stats.certainty import Z80
-from evalarc_report.stats.gamma import Floats
 from evalarc_report.stats.paired import Z95
 
-Table: TypeAlias = tuple[int, ...]
-"""tp, fn, fp, tn."""
-Pair: TypeAlias = tuple[int, int]
-"""A ruling and a verdict, as the numbers of their labels."""
-Triple: TypeAlias = tuple[int, int, int]
-"""A ruling, the old verdict and the new one, likewise."""
+Floats: TypeAlias = NDArray[np.float64]
+Case: TypeAlias = tuple[tuple[int, ...], ...]
+"""For each target of an independent case, its ruling and one or two verdicts, as numbers."""
 
+PASS, REJECT = 0, 1
 DRAWS = 20_000
-WEIGHTED_DRAWS = 4_000
+FEWER_DRAWS = 4_000
+"""Where each draw costs more, or a search needs many intervals."""
 _BATCH = 1_000
 _SEED = 20_260_601
 _MOST_RULINGS = 100_000
 _PRIOR_WEIGHT = 2
 _FEW_LABELS = 10
+_ATTEMPTS_AT_ONCE = 32_768
 _TAIL = 0.025
+_PASS_CELLS = (PASS, PASS), (PASS, REJECT), (REJECT, PASS), (REJECT, REJECT)
 
 
-@dataclass(frozen=True)
-class PassSample:
-    """Ruled cases whose verdicts are pass or reject."""
+class Sample(NamedTuple):
+    """The ruled cases that an interval is drawn from."""
 
-    cases: frozenset[tuple[Table, int]]
-    """Each table, and how many cases have it. A case with one target has a single 1."""
-
-    def batches(self) -> list[int]:
-        """Return the number of draws in each batch."""
-        if self._is_clustered():
-            return [WEIGHTED_DRAWS]
-        return [_BATCH] * (DRAWS // _BATCH)
-
-    def draw(self, random: np.random.RandomState, scale: float) -> Iterator[Floats]:
-        """Yield batches of likely kappas, for `scale` times as many cases at the same rates."""
-        cases = sorted(self.cases)
-        tables = np.array([table for table, _ in cases], dtype=float)
-        times = np.array([count for _, count in cases]) * scale
-        if not self._is_clustered():
-            shapes = times @ tables + 0.5
-            if shapes.min() >= gamma.LEAST_REPLAYED:
-                yield from map(_kappas, gamma.replayed(_SEED, shapes, self.batches()))
-                return
-            shapes = np.tile(shapes, (_BATCH, 1))
-            for _ in self.batches():
-                yield _kappas(random.standard_gamma(shapes))
-            return
-        per_case = float(times @ tables.sum(axis=1) / times.sum())
-        cells = per_case * random.standard_gamma(0.5, (WEIGHTED_DRAWS, 4))
-        # The Exp(1) weights of k cases with equal tables add up to one Gamma(k) draw.
-        for table, count in zip(tables, times, strict=True):
-            cells += np.outer(random.standard_gamma(count, WEIGHTED_DRAWS), table)
-        yield _kappas(cells)
-
-    def _is_clustered(self) -> bool:
-        return any(sum(table) > 1 for table, _ in self.cases)
-
-
-@dataclass(frozen=True)
-class LabelSample:
-    """Ruled cases whose verdicts are labels."""
-
-    cases: frozenset[tuple[tuple[Pair, ...], int]]
-    """Each set of pairs, one pair for each target, and how many cases have it."""
+    cases: tuple[tuple[Case, int], ...]
+    """Each distinct case and how often it occurs, sorted so that the rows' order has no effect."""
     labels: int
+    by_label: bool
+    """False where the verdicts are `PASS` and `REJECT`."""
 
-    def batches(self) -> list[int]:
-        """Return the number of draws in each batch."""
-        if any(len(pairs) > 1 for pairs, _ in self.cases):
-            return _label_batches(WEIGHTED_DRAWS, self.labels)
-        return _label_batches(DRAWS, self.labels)
+    @classmethod
+    def of(cls, targets: Iterable[tuple[Hashable, tuple[int, ...]]], labels: int | None) -> Self:
+        """Group targets by the case that each comes with. `labels` is None for pass and reject."""
+        by_case = defaultdict(list)
+        for case, numbers in targets:
+            by_case[case].append(numbers)
+        cases = Counter(tuple(sorted(own)) for own in by_case.values())
+        return cls(tuple(sorted(cases.items())), labels or 2, by_label=labels is not None)
 
-    def draw(self, random: np.random.RandomState, scale: float) -> Iterator[Floats]:
-        """Yield batches of likely kappas, for `scale` times as many cases at the same rates."""
-        cases = sorted(self.cases)
-        per_case = sum(len(pairs) * n for pairs, n in cases) / sum(n for _, n in cases)
-        batches = self.batches()
-        table = _DrawnTable(self.labels, batches[0])
-        for size in batches:
-            for pairs, times in cases:
-                weights = random.standard_gamma(times * scale, size)
-                for ruled, given in pairs:
-                    table.add(ruled, given, weights)
-            for (ruled, given), weights in _draw_prior(random, self.labels, size):
-                table.add(ruled, given, per_case * weights)
-            yield table.kappas()
-            table.clear()
-
-
-Sample: TypeAlias = PassSample | LabelSample
+    def targets_per_case(self) -> float:
+        """Return the mean size of a case."""
+        return sum(len(case) * n for case, n in self.cases) / sum(n for _, n in self.cases)
 
 
 @lru_cache(maxsize=256)
-def kappa_interval(sample: Sample, estimate: float) -> Interval:
+def kappa_interval(sample: Sample, estimate: float, draws: int = DRAWS) -> Interval:
     """Return kappa's 95% interval, widened to hold the estimate."""
-    return _interval(np.concatenate(list(sample.draw(_random(), 1))), estimate)
+    if sample.by_label:
+        return _interval(_draw_labels(sample, draws), estimate)
+    return _interval(_draw_passes(sample, draws), estimate)
 
 
-def rough_interval(sample: Sample, estimate: float) -> Interval:
-    """Return `kappa_interval` from a fifth of the draws, for a search that needs many."""
-    batches = islice(sample.draw(_random(), 1), WEIGHTED_DRAWS // _BATCH)
-    return _interval(np.concatenate(list(batches)), estimate)
+def _draw_passes(sample: Sample, draws: int) -> Floats:
+    """Draw likely kappas of a judge that passes or rejects."""
+    random, per_case = _random(), sample.targets_per_case()
+    tables = sorted((tuple(map(case.count, _PASS_CELLS)), n) for case, n in sample.cases)
+    if per_case == 1:
+        counts = sum(n * np.array(table) for table, n in tables)
+        return _kappas(random.standard_gamma(counts + 0.5, (draws, 4)))
+    cells = per_case * random.standard_gamma(0.5, (FEWER_DRAWS, 4))
+    # The Exp(1) weights of k cases with equal tables add up to one Gamma(k) draw.
+    for table, n in tables:
+        cells += np.outer(random.standard_gamma(n, FEWER_DRAWS), table)
+    return _kappas(cells)
 
 
-@lru_cache(maxsize=256)
-def rulings_to_clear(sample: Sample, n: int, bar: float) -> int | None:
-    """Estimate how many more than today's `n` rulings would lift the interval above the bar.
+def _draw_labels(sample: Sample, draws: int) -> Floats:
+    """Draw likely kappas of a judge that gives labels."""
+    random, per_case = _random(), sample.targets_per_case()
+    kappas = []
+    for size in _batches(sample, draws):
+        table = _DrawnTable(sample.labels, size)
+        for case, n in sample.cases:
+            weights = random.standard_gamma(n, size)
+            for ruled, given in case:
+                table.add(ruled, given, weights)
+        table.add_prior(random, per_case)
+        kappas.append(table.kappas())
+    return np.concatenate(kappas)
+
+
+def rulings_to_clear(sample: Sample, bar: float) -> int | None:
+    """Estimate how many more rulings would lift the interval above the bar.
 
     So many are enough four times in five, if the judge goes on at today's rates. Returns None if no
     practical number would do.
     """
-    random = _random()
+    n = sum(len(case) * times for case, times in sample.cases)
+    of_cases, of_prior = _margins(sample, bar)
+
+    def clears(scale: float) -> bool:
+        mean, variance, skew = (scale * a + b for a, b in zip(of_cases, of_prior, strict=True))
+        # The new rulings move the estimate by chance, so the interval needs some room to spare.
+        z = Z95 + Z80 * math.sqrt(1 - 1 / scale)
+        # This is the margin's lower quantile, by the Cornish-Fisher expansion.
+        return mean - z * math.sqrt(variance) + (z * z - 1) / 6 * skew / variance >= 0
+
     low, high = 1.0, _MOST_RULINGS / n
-    if high <= 1 or not _clears(sample, high, bar, random):
+    if high <= 1 or not clears(high):
         return None
-    while high / low > 1.03 and _round_up(n * (low - 1)) != _round_up(n * (high - 1)):
+    while high / low > 1.03:
         middle = math.sqrt(low * high)
-        if _clears(sample, middle, bar, random):
+        if clears(middle):
             high = middle
         else:
             low = middle
     return _round_up(n * (high - 1))
 
 
-def _clears(sample: Sample, scale: float, bar: float, random: np.random.RandomState) -> bool:
-    """Say whether `scale` times the rulings would lift the interval over the bar 4 times in 5.
+def _margins(sample: Sample, bar: float) -> tuple[list[float], list[float]]:
+    """Return the first three cumulants of the margin over the bar: the cases', then the prior's.
 
-    The new rulings move the estimate by chance, so it takes a thinner tail below the bar than the
-    interval's own. Drawing stops once the count so far is four standard deviations from that tail.
+    Kappa reaches the bar where the disagreements are at most (1 - bar) times those expected by
+    chance. Near today's shares of the labels, each case adds a fixed amount to that margin.
     """
-    tail = math.erfc((Z95 + Z80 * math.sqrt(1 - 1 / scale)) / math.sqrt(2)) / 2
-    total = sum(sample.batches())
-    drawn = below = 0
-    random.seed(_SEED)
-    for batch in sample.draw(random, scale):
-        drawn += len(batch)
-        below += int(np.count_nonzero(batch < bar))
-        # This is the count's standard deviation, if the tail is exactly that thin.
-        spread = math.sqrt(tail * (1 - tail) * drawn * (1 - drawn / total))
-        if abs(below - tail * drawn) > 4 * spread + 3:
-            break
-    return below <= tail * drawn
+    pairs = [pair for case, times in sample.cases for pair in case * times]
+    rulings, verdicts = Counter(ruled for ruled, _ in pairs), Counter(given for _, given in pairs)
+    n, per_case = len(pairs), sample.targets_per_case()
+    chance = sum(times * verdicts[label] for label, times in rulings.items()) / n**2
+
+    def margin(ruled: int, given: int) -> float:
+        expected = 1 + chance - (verdicts[ruled] + rulings[given]) / n
+        return (1 - bar) * expected - (ruled != given)
+
+    cases = [(sum(margin(*pair) for pair in case), times) for case, times in sample.cases]
+    prior = [(per_case * margin(*pair), shape) for pair, shape in _prior(sample.labels)]
+    return _cumulants(cases), _cumulants(prior)
+
+
+def _cumulants(terms: Sequence[tuple[float, float]]) -> list[float]:
+    """Return the first three cumulants of a sum of terms, each an amount times Gamma(shape)."""
+    return [
+        math.factorial(power - 1) * math.fsum(shape * amount**power for amount, shape in terms)
+        for power in (1, 2, 3)
+    ]
 
 
 def _round_up(number: float) -> int:
@@ -168,37 +159,38 @@ def _round_up(number: float) -> int:
     return int(math.ceil(whole / step) * step)
 
 
-def difference_interval(joint: Sequence[float], estimate: float) -> Interval:
-    """Return the interval of the new kappa less the old, for verdicts that pass or reject.
+def difference_interval(sample: Sample, estimate: float) -> Interval:
+    """Return the interval of the new kappa less the old.
 
-    `joint` counts the targets by ruling, old verdict and new verdict, with passes first.
+    Each target of the sample has a ruling, the old verdict and the new one.
     """
-    cells = _random().standard_gamma(np.array(joint) + 0.25, (DRAWS, 8)).reshape(DRAWS, 2, 2, 2)
+    if sample.by_label or sample.targets_per_case() > 1:
+        return label_difference_interval(sample, estimate)
+    joint = np.zeros((2, 2, 2))
+    for (target,), n in sample.cases:
+        joint[target] = n
+    cells = _random().standard_gamma(joint + 0.25, (DRAWS, 2, 2, 2))
     old, new = cells.sum(axis=3).reshape(DRAWS, 4), cells.sum(axis=2).reshape(DRAWS, 4)
     return _interval(_kappas(new) - _kappas(old), estimate)
 
 
-def label_difference_interval(
-    cases: Mapping[tuple[Triple, ...], int], labels: int, estimate: float, draws: int = DRAWS
-) -> Interval:
-    """Return the interval of the new kappa less the old, for any verdicts and any size of case.
+def label_difference_interval(sample: Sample, estimate: float, draws: int = DRAWS) -> Interval:
+    """Return `difference_interval` by a slower way, which suits any verdicts and any size of case.
 
-    `cases` counts the cases by their targets' triples. For each ruled label the prior gives equal
-    weight to both, one and neither being right.
+    For each ruled label the prior gives equal weight to both, one and neither being right.
     """
-    per_case = round(sum(len(triples) * n for triples, n in cases.items()) / sum(cases.values()))
-    shapes: dict[tuple[Triple, ...], float] = defaultdict(float, cases)
+    labels, per_case = sample.labels, round(sample.targets_per_case())
+    shapes: dict[Case, float] = defaultdict(float, sample.cases)
     for ruled in range(labels):
         for old, new in product((ruled, (ruled + 1) % labels), repeat=2):
             shapes[((ruled, old, new),) * per_case] += _PRIOR_WEIGHT / (4 * labels)
     random = _random()
     differences = []
-    clustered = any(len(triples) > 1 for triples in cases)
-    for size in _label_batches(WEIGHTED_DRAWS if clustered else draws, labels):
+    for size in _batches(sample, draws):
         before, after = _DrawnTable(labels, size), _DrawnTable(labels, size)
-        for triples, shape in sorted(shapes.items()):
+        for case, shape in sorted(shapes.items()):
             weights = random.standard_gamma(shape, size)
-            for ruled, old, new in triples:
+            for ruled, old, new in case:
                 before.add(ruled, old, weights)
                 after.add(ruled, new, weights)
         differences.append(after.kappas() - before.kappas())
@@ -238,9 +230,20 @@ class _DrawnTable:
         if ruled == given:
             self._agreed += weights
 
-    def clear(self) -> None:
-        for part in self._ruled, self._given, self._agreed:
-            part.fill(0)
+    def add_prior(self, random: np.random.RandomState, per_case: float) -> None:
+        labels, draws = self._ruled.shape
+        if labels <= _FEW_LABELS:
+            for (ruled, given), shape in _prior(labels):
+                self.add(ruled, given, per_case * random.standard_gamma(shape, draws))
+            return
+        # Each of the two stripes has one shape, so its draws are made together.
+        for (_, offset), shape in _prior(labels)[::labels]:
+            for places, gammas in _small_gammas(random, shape, labels * draws):
+                rows, columns = np.divmod(places, draws)
+                self._ruled[rows, columns] += per_case * gammas
+                self._given[(rows + offset) % labels, columns] += per_case * gammas
+                if not offset:
+                    np.add.at(self._agreed, columns, per_case * gammas)
 
     def kappas(self) -> Floats:
         n, chance = self._ruled.sum(axis=0), np.einsum("ij,ij->j", self._ruled, self._given)
@@ -248,31 +251,47 @@ class _DrawnTable:
         return np.asarray((n * self._agreed - chance) / below, dtype=np.float64)
 
 
-def _draw_prior(
-    random: np.random.RandomState, labels: int, size: int
-) -> Iterator[tuple[Pair, Floats]]:
-    """Yield each cell with draws of its share of the prior.
+def _prior(labels: int) -> list[tuple[tuple[int, int], float]]:
+    """List the cells of the table, each with its share of the prior.
 
-    With many labels, one cell of each row takes the weight of all those off the diagonal.
+    With many labels there are two stripes: the diagonal, and beside it one cell of each row, which
+    takes the weight of the rest of that row.
     """
-    each = _PRIOR_WEIGHT / labels**2
+    each, rows = _PRIOR_WEIGHT / labels**2, range(labels)
     if labels <= _FEW_LABELS:
-        for ruled, given in product(range(labels), repeat=2):
-            yield (ruled, given), random.standard_gamma(each, size)
-        return
-    for offset, shape in ((0, each), (1, each * (labels - 1))):
-        for first in range(0, labels, 32):
-            rows = min(32, labels - first)
-            block = gamma.small(random, shape, rows * size).reshape(rows, size)
-            for row in np.flatnonzero(block.any(axis=1)).tolist():
-                yield (first + row, (first + row + offset) % labels), block[row]
+        return [((ruled, given), each) for ruled in rows for given in rows]
+    diagonal = [((ruled, ruled), each) for ruled in rows]
+    return diagonal + [((ruled, (ruled + 1) % labels), each * (labels - 1)) for ruled in rows]
 
 
-def _label_batches(draws: int, labels: int) -> list[int]:
+def _small_gammas(
+    random: np.random.RandomState, shape: float, count: int
+) -> Iterator[tuple[NDArray[np.intp], Floats]]:
+    """Yield the places and values of what `random.standard_gamma` would draw for a shape below 1.
+
+    Values under 1e-17 are left out. With thousands of labels that is nearly all of them, and not
+    working them out is several times as fast. Each attempt takes two uniform numbers, as in numpy.
+    """
+    drawn = 0
+    while drawn < count:
+        first, second = random.random_sample((min(count - drawn, _ATTEMPTS_AT_ONCE), 2)).T
+        large = np.flatnonzero(first > math.exp(-40 * shape))
+        uniform = first[large]
+        tail = np.maximum(0, -np.log((1 - uniform) / shape))
+        values = (np.minimum(uniform, 1 - shape) + shape * tail) ** (1 / shape)
+        refused = values > tail - np.log(1 - second[large])
+        places = drawn + large - np.cumsum(refused)
+        yield places[~refused], values[~refused]
+        drawn += len(first) - int(refused.sum())
+
+
+def _batches(sample: Sample, draws: int) -> list[int]:
     """Split the draws into batches. Many labels get fewer draws, to bound time and memory."""
-    if labels <= _FEW_LABELS:
-        return [draws]
-    return [_BATCH] * (WEIGHTED_DRAWS // _BATCH)
+    if sample.labels > _FEW_LABELS:
+        return [_BATCH] * (FEWER_DRAWS // _BATCH)
+    if sample.targets_per_case() > 1:
+        return [FEWER_DRAWS]
+    return [draws]
 
 
 def _random() -> np.random.RandomState:
@@ -285,14 +304,9 @@ def _kappas(cells: Floats) -> Floats:
     return np.asarray(2 * (tp * tn - fn * fp) / below, dtype=np.float64)
 
 
-def _middle(draws: Floats) -> Interval:
-    # These are `np.percentile`'s figures. Its first call imports `numpy.ma`, which is slow.
-    places = np.array([_TAIL, 1 - _TAIL]) * (len(draws) - 1)
-    low, high = np.interp(places, np.arange(len(draws)), np.sort(draws))
-    return round(float(low), 6), round(float(high), 6)
-
-
 def _interval(draws: Floats, estimate: float) -> Interval:
     """Return the middle 95% of the draws, widened to hold the estimate."""
-    low, high = _middle(draws)
-    return min(low, estimate), max(high, estimate)
+    # These are `np.percentile`'s figures. Its first call imports `numpy.ma`, which is slow.
+    places = np.array([_TAIL, 1 - _TAIL]) * (len(draws) - 1)
+    low, high = np.interp(places, np.arange(len(draws)), np.sort(draws)).tolist()
+    return min(round(low, 6), estimate), max(round(high, 6), estimate)

@@ -261,7 +261,12 @@ def test_pooling_equal_cases_matches_one_weight_for_each_case():
     kappas = 2 * (tp * tn - fn * fp) / ((tp + fn) * (fn + tn) + (tp + fp) * (fp + tn))
     estimate = float(agreement.kappa(*tables.sum(axis=0).tolist()))
     expected = np.percentile(kappas, [2.5, 97.5])
-    sample = kappa_intervals.PassSample(frozenset(cases.items()))
+    targets = [
+        (case, divmod(cell, 2))
+        for case, table in enumerate(cases.elements())
+        for cell in np.repeat(range(4), table).tolist()
+    ]
+    sample = kappa_intervals.Sample.of(targets, None)
     assert kappa_intervals.kappa_interval(sample, estimate) == pytest.approx(expected, abs=0.02)
 
 

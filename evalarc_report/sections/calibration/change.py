@@ -1,8 +1,7 @@
 """One judge's verdicts against another's: the baseline's, or the next best of this report."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from evalarc_report.formatting import counted, listed, natural_key
@@ -183,37 +182,32 @@ def _of_judge(
 
 
 def _change(paired: Iterable[_ThenAndNow]) -> KappaChange:
-    counts: Counter[tuple[Answer | None, Answer | None, Answer | None]] = Counter()
-    by_case: dict[str, list[_Triple]] = defaultdict(list)
+    targets: list[tuple[str, _Triple]] = []
+    lost: Pairs = Counter()
+    left_out = 0
     for each, before in paired:
         ruling, now = each.truth.answer, each.answer
-        counts[ruling, before, now] += 1
-        if ruling is not None and before is not None and now is not None:
-            by_case[each.independent_case].append((ruling, before, now))
-    joint: Counter[_Triple] = Counter()
-    old: Pairs = Counter()
-    new: Pairs = Counter()
-    lost: Pairs = Counter()
-    for (ruling, before, now), times in counts.items():
-        if ruling is None or before is None:
-            continue
-        if now is None:
-            lost[ruling, before] += times
+        assert ruling is not None
+        if before is None:
+            left_out += now is not None
+        elif now is None:
+            lost[ruling, before] += 1
         else:
-            joint[ruling, before, now] += times
-            old[ruling, before] += times
-            new[ruling, now] += times
+            targets.append((each.independent_case, (ruling, before, now)))
+    triples = [triple for _, triple in targets]
+    old = Counter((ruling, before) for ruling, before, _ in triples)
+    new = Counter((ruling, now) for ruling, _, now in triples)
     difference = _difference(old, new)
     return KappaChange(
-        n=joint.total(),
-        fixed=sum(n for (ruling, before, now), n in joint.items() if before != ruling == now),
-        broken=sum(n for (ruling, before, now), n in joint.items() if before == ruling != now),
+        n=len(triples),
+        fixed=sum(before != ruling == now for ruling, before, now in triples),
+        broken=sum(before == ruling != now for ruling, before, now in triples),
         kappa=as_float(agreement.kappa_of_pairs(new)),
         baseline_kappa=as_float(agreement.kappa_of_pairs(old)),
         difference=difference,
-        difference_interval=_interval(joint, by_case.values(), difference),
+        difference_interval=_interval(targets, difference),
         difference_worst_case=_worst_case(old, new, lost),
-        left_out=sum(n for (_, was, now), n in counts.items() if was is None and now is not None),
+        left_out=left_out,
     )
 
 
@@ -239,18 +233,8 @@ def _worst_case(old: Pairs, new: Pairs, lost: Pairs) -> float | None:
     return _difference(old + lost, kappas.with_wrong(new, unassessed, scale))
 
 
-def _interval(
-    joint: Counter[_Triple], cases: Collection[Sequence[_Triple]], difference: float | None
-) -> Interval | None:
+def _interval(targets: Sequence[tuple[str, _Triple]], difference: float | None) -> Interval | None:
     if difference is None:
         return None
-    scale = _scale(answer for triple in joint for answer in triple)
-    if scale == kappas.PASS_OR_REJECT and len(cases) == joint.total():
-        cells = [joint[ruling, old, new] for ruling, old, new in product(scale, repeat=3)]
-        return kappa_intervals.difference_interval(cells, difference)
-    number = {label: index for index, label in enumerate(scale)}
-    numbered = Counter(
-        tuple(sorted((number[r], number[old], number[new]) for r, old, new in case))
-        for case in cases
-    )
-    return kappa_intervals.label_difference_interval(numbered, len(scale), difference)
+    scale = _scale(answer for _, triple in targets for answer in triple)
+    return kappa_intervals.difference_interval(kappas.numbered(targets, scale), difference)

@@ -15,6 +15,7 @@ from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration.types import Scored
 from evalarc_report.stats import agreement, kappa_intervals
 from evalarc_report.stats.certainty import cases_worth
+from evalarc_report.stats.kappa_intervals import Sample
 from evalarc_report.stats.paired import z_for
 
 Pairs: TypeAlias = Counter[tuple[Answer, Answer]]
@@ -22,7 +23,6 @@ Pairs: TypeAlias = Counter[tuple[Answer, Answer]]
 Scale: TypeAlias = tuple[Answer, ...]
 
 PASS_OR_REJECT: Scale = (True, False)
-_CELLS = ((True, True), (True, False), (False, True), (False, False))
 _Patterns: TypeAlias = Counter[tuple[Answer, tuple[Answer | None, ...]]]
 """How often a ruling meets each sequence of the runs' verdicts."""
 
@@ -129,23 +129,21 @@ def reweighted(pairs: Pairs, judged: Mapping[Answer | None, int], cases: float) 
     return None
 
 
-def sample_of(scored: Iterable[Scored], scale: Scale) -> kappa_intervals.Sample:
+def sample_of(scored: Iterable[Scored], scale: Scale) -> Sample:
     """Count the ruled cases in the form that kappa's interval is drawn from."""
-    by_case = defaultdict(list)
-    for each in scored:
-        if each.truth.answer is not None and each.answer is not None:
-            by_case[each.independent_case].append((each.truth.answer, each.answer))
-    cases = Counter(map(tuple, by_case.values()))
-    if scale == PASS_OR_REJECT:
-        tables: Counter[tuple[int, ...]] = Counter()
-        for pairs, times in cases.items():
-            tables[tuple(map(pairs.count, _CELLS))] += times
-        return kappa_intervals.PassSample(frozenset(tables.items()))
+    targets = (
+        (each.independent_case, (each.truth.answer, each.answer))
+        for each in scored
+        if each.truth.answer is not None and each.answer is not None
+    )
+    return numbered(targets, scale)
+
+
+def numbered(targets: Iterable[tuple[str, Sequence[Answer]]], scale: Scale) -> Sample:
+    """Make a sample from each target's independent case, and its ruling and verdicts."""
     number = {label: index for index, label in enumerate(scale)}
-    numbered: Counter[tuple[tuple[int, int], ...]] = Counter()
-    for pairs, times in cases.items():
-        numbered[tuple(sorted((number[ruled], number[given]) for ruled, given in pairs))] += times
-    return kappa_intervals.LabelSample(frozenset(numbered.items()), len(scale))
+    coded = ((case, tuple([number[each] for each in answers])) for case, answers in targets)
+    return Sample.of(coded, None if scale == PASS_OR_REJECT else len(scale))
 
 
 def by_runs(

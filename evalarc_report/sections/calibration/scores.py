@@ -152,7 +152,7 @@ def _kappa_and_tier(
     tier, confirmed = kappas.tier_of(kappa, options), kappas.tier_of(low, options)
 
     def to_confirm(bar: float) -> int | None:
-        needed = kappa_intervals.rulings_to_clear(sample, pairs.total(), bar)
+        needed = kappa_intervals.rulings_to_clear(sample, bar)
         return needed and supply.to_rule(needed)
 
     if RANK[tier] and confirmed != tier:

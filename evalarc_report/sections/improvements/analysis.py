@@ -1,8 +1,8 @@
 """Choose each kind of remedy on some rulings, score it on others, and name the best."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from evalarc_report.model.section import Analysed
 from evalarc_report.sections.calibration.types import Calibration, Score
 from evalarc_report.sections.improvements import remedies
 from evalarc_report.sections.improvements.remedies import Candidates, RemedySearch
-from evalarc_report.sections.improvements.ruled import NONE, PASS, REJECT, Codes, Mask, RuledArrays
+from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Improvements, Option, Remedy, Tried
 from evalarc_report.stats import agreement, kappa_intervals
+from evalarc_report.stats.kappa_intervals import FEWER_DRAWS, Sample
 
-_DRAWS = kappa_intervals.WEIGHTED_DRAWS
 _MOST_SERIES = 48
 _SERIES_AMONG_MANY = 3
 """Past `_MOST_SERIES` judges on evaluators, only this many are searched."""
@@ -152,13 +152,13 @@ def _trial(
     remedy: Remedy, verdicts: Codes, scoring: Mask, search: RemedySearch
 ) -> _ScoredRemedy | None:
     """Score a remedy, or return None if its kappa is undefined."""
-    ruled, truths = search.ruled, search.ruled.truths[search.row]
+    truths = search.ruled.truths[search.row]
     assessed = scoring & (verdicts != NONE)
     kappa = _kappa(truths[assessed], verdicts[assessed])
     if kappa is None:
         return None
-    cases = _by_case(ruled.cases[assessed], truths[assessed], verdicts[assessed])
-    interval = kappa_intervals.rough_interval(_sample(cases, search), kappa)
+    sample = _sample(search, assessed, truths[assessed], verdicts[assessed])
+    interval = kappa_intervals.kappa_interval(sample, kappa, FEWER_DRAWS)
     n = int(assessed.sum())
     option = Option(remedy, kappa, interval, n, int(scoring.sum()) - n)
     return _ScoredRemedy(option, verdicts, _merit(verdicts, search))
@@ -212,28 +212,18 @@ def _clearly_helps(verdicts: Codes, scoring: Mask, search: RemedySearch) -> bool
     before, after = _kappa(truths, old), _kappa(truths, new)
     if before is None or after is None or after <= before:
         return False
-    cases = _by_case(ruled.cases[paired], truths, old, new)
-    low, _ = kappa_intervals.label_difference_interval(cases, ruled.labels, after - before, _DRAWS)
+    sample = _sample(search, paired, truths, old, new)
+    low, _ = kappa_intervals.label_difference_interval(sample, after - before, FEWER_DRAWS)
     return low > 0
 
 
-def _by_case(cases: Codes, *columns: Codes) -> Counter[Any]:
-    """Count the independent cases by what their targets hold in these columns."""
-    by_case = defaultdict(list)
-    for case, *cells in zip(*(each.tolist() for each in (cases, *columns)), strict=True):
-        by_case[case].append(tuple(cells))
-    return Counter(tuple(sorted(own)) for own in by_case.values())
+def _sample(search: RemedySearch, among: Mask, *columns: Codes) -> Sample:
+    """Count the independent cases of some targets by what they hold in these columns."""
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    labels = search.ruled.labels if search.series.pass_rule.by_label else None
+    return Sample.of(zip(search.ruled.cases[among].tolist(), rows, strict=True), labels)
 
 
 def _kappa(truths: Codes, verdicts: Codes) -> float | None:
     kappa = agreement.kappa_of_pairs(Counter(zip(truths.tolist(), verdicts.tolist(), strict=True)))
     return None if kappa is None else float(kappa)
-
-
-def _sample(cases: Counter[Any], search: RemedySearch) -> kappa_intervals.Sample:
-    """Put the cases, counted by their pairs of ruling and verdict, in the form for an interval."""
-    if search.series.pass_rule.by_label:
-        return kappa_intervals.LabelSample(frozenset(cases.items()), search.ruled.labels)
-    cells = (PASS, PASS), (PASS, REJECT), (REJECT, PASS), (REJECT, REJECT)
-    tables = frozenset((tuple(map(pairs.count, cells)), times) for pairs, times in cases.items())
-    return kappa_intervals.PassSample(tables)

@@ -21,9 +21,9 @@ from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report
 from evalarc_report.sections import is_convened
 from evalarc_report.sections.calibration.types import PANEL
-from evalarc_report.sections.improvements.ruled import NONE, PASS, REJECT, Codes, Mask, RuledArrays
+from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Remedy
-from evalarc_report.stats.gamma import Floats
+from evalarc_report.stats.kappa_intervals import PASS, REJECT, Floats
 
 _MOST_THRESHOLDS = 60
 _MOST_PARTNERS = 5

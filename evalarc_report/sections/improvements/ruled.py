@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.grid import Grid
 from evalarc_report.sections.calibration.types import Calibration, Scored
-from evalarc_report.stats.gamma import Floats
+from evalarc_report.stats.kappa_intervals import PASS, REJECT, Floats
 
 Codes: TypeAlias = NDArray[np.int64]
 """Verdicts or rulings as numbers: 0 for pass and 1 for reject, or else the number of a label."""
 Mask: TypeAlias = NDArray[np.bool_]
 
-PASS, REJECT, NONE = 0, 1, -1
+NONE = -1
 FOLDS = 10
 
 
