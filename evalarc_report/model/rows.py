@@ -50,7 +50,7 @@ class Group(NamedTuple):
     """The imported names that search may match."""
     scale: Scale | None = None
     revision: str | None = None
-    rating: object = None
+    rating: Mapping[str, object] | None = None
     labels: Sequence[str] = ()
     """Where verdicts are labels, the order in which an opened row sets them out."""
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from sections.section_support import calibrate, judged, only_judge, rulings, valued, warnings
 
-from evalarc_report import InputError
+from evalarc_report import InputError, write_report
 from evalarc_report.sections.calibration.rows import listing
 from evalarc_report.stats import agreement, kappa_intervals
 
@@ -53,6 +53,14 @@ def test_many_labels_have_an_interval_around_the_estimate():
     sample = kappa_intervals.Sample(tuple(cases.items()), 40, by_label=True)
     low, high = kappa_intervals.kappa_interval(sample, 0.799)
     assert 0.74 < low < 0.78 and 0.82 < high < 0.85
+
+
+def test_a_row_without_scripts_does_not_repeat_hundreds_of_labels(tmp_path):
+    pairs = [(f"intent_{n}", f"intent_{n}") for n in range(300)]
+    write_report(calibrate(*labelled(pairs), scale="nominal"), tmp_path / "report")
+    page = (tmp_path / "report" / "index.html").read_text("utf-8")
+    assert "labels_not_shown&#34;: 250" in page
+    assert page.count("intent_99&#34;") < 5
 
 
 def test_a_pairs_rulings_may_be_spelled_in_any_way_but_must_be_on_the_scale():

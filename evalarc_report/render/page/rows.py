@@ -19,6 +19,7 @@ from evalarc_report.render.page.details import EXCERPT_ORDER, FIELDS, Detail, Ju
 from evalarc_report.render.page.text import plain
 
 _MOST_ITEMS = 12
+_MOST_LABELS = 50
 _LONGEST_TEXT = 1_500
 _EXCERPT = 140
 _NO_TEXT = Detail(None, {}, (), (), 0)
@@ -275,7 +276,7 @@ class StaticRows:
         session_id = gates = None
         if self._report.recording and (case := self._report.recording.cases.get(target.case_id)):
             session_id, gates = case.session_id, self._listing.case_gates(target.case_id)
-        facts = {
+        facts: dict[str, object] = {
             "case_id": target.case_id,
             "evaluator": group.evaluator,
             "judge": group.judge or None,
@@ -290,6 +291,9 @@ class StaticRows:
         }
         if gates and len(gates) > _MOST_ITEMS:
             facts["case_gates_not_shown"] = len(gates) - _MOST_ITEMS
+        if group.rating and len(group.labels) > _MOST_LABELS:
+            facts["rating"] = {**group.rating, "labels": group.labels[:_MOST_LABELS]}
+            facts["labels_not_shown"] = len(group.labels) - _MOST_LABELS
         return encode(facts, indent=True).decode().rstrip()
 
 
