@@ -257,3 +257,15 @@ def test_a_gain_is_only_probable_and_its_two_numbers_are_explained():
     assert finding.headline.endswith("which is probably enough to ship.")
     assert finding.tone == "warn"
     assert "while --pass-at-least still applies" in finding.notes[-1]
+
+
+def test_a_judge_that_ships_as_it_is_comes_before_advice_on_a_worse_one():
+    good = [row | {"score": None} for row in voting(GOOD, 5, 0.03, judge="good")]
+    rows = [row | {"passed": None} for row in scoring(GOOD, judge="cheap")]
+    rows += good + [row | {"score": None} for row in voting(GOOD, 6, 0.4, judge="noisy")]
+    report = calibrate(rows, ruled(GOOD), pass_at_least=0.5)
+    finding = report.findings["improvements"]
+    assert finding.headline.startswith("The kappa of good already reaches the bar to ship")
+    assert finding.notes[0].startswith("To improve ")
+    assert report.calibration.best_first()[0] == "good"
+    assert report.findings["calibration"].tone == "warn"

@@ -151,6 +151,8 @@ class Plot(NamedTuple):
 def blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     """Yield what each judge can decide alone, those that decide the most first."""
     worth = [s for s, own in calibration.alone.items() if _is_news(s, own, calibration)]
+    order = calibration.best_first()
+    worth.sort(key=lambda series: order.index(series.judge))
     worth.sort(key=lambda series: -(calibration.alone[series].figures.share or 0))
     plots = [_plot(series, calibration, report.options) for series in worth[:_MOST_SHOWN]]
     if not plots:

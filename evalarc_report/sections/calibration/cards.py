@@ -72,10 +72,11 @@ class Card(NamedTuple):
 
 def cards(calibration: Calibration, report: Report) -> Template:
     """Present the cards of each judge that has rulings, as far as there is room."""
-    judges = list(calibration.judges.items())[:_MOST_JUDGES]
+    judges = calibration.best_first()[:_MOST_JUDGES]
     most = max(_MOST_CARDS // len(judges), 1)
     folds = []
-    for name, judge in judges:
+    for name in judges:
+        judge = calibration.judges[name]
         evaluators = list(judge.by_evaluator)
         own = [_card(calibration, name, evaluator, report) for evaluator in evaluators[:most]]
         if len(evaluators) > 1 and judge.kappa is not None:

@@ -55,7 +55,8 @@ def chart(calibration: Calibration, report: Report, place: Place) -> IntervalCha
 
 def _lines(calibration: Calibration, most_parts: int) -> Iterator[_KappaLine]:
     each = most_parts // len(calibration.judges)
-    for name, judge in calibration.judges.items():
+    for name in calibration.best_first():
+        judge = calibration.judges[name]
         yield _KappaLine(name, None, judge)
         scores = judge.by_evaluator
         weakest = sorted(scores, key=lambda evaluator: scores[evaluator].kappa or 0)[:each]

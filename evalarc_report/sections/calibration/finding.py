@@ -36,6 +36,9 @@ def finding(calibration: Calibration, report: Report) -> Finding:
     confirmed = all(map(wording.is_confirmed, judges.values()))
     if "blocked" in decisions:
         tone = "bad"
+        # The headline is then about the judge that ships, and no gate holds the rest against it.
+        if any(RANK[decision] for decision in decisions) and report.options.require is None:
+            tone = "warn"
         confirmed = any(
             j.decision == "blocked" and wording.is_confirmed(j) for j in judges.values()
         )

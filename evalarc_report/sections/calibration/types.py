@@ -318,6 +318,16 @@ class Calibration:
     decided_by: Mapping[int, str] = field(default_factory=dict)
     """By index into `Grid.targets`, the dearer judge to which `--escalate` passed it."""
 
+    def best_first(self) -> list[str]:
+        """List the judges as they are shown: a panel, then by decision, and then by kappa."""
+
+        def place(name: str) -> tuple[bool, int, float]:
+            judge = self.judges[name]
+            kappa = -1 if judge.kappa is None else judge.kappa
+            return judge.verdict != PANEL, -RANK[judge.decision], -kappa
+
+        return sorted(self.judges, key=place)
+
     def is_doubted(self, judge: str, evaluator: str) -> bool:
         """Return whether a doubt that was not accepted bears on these rulings or verdicts."""
         return any(hold.doubt.evaluator in (None, evaluator) for hold in self.holds[judge])

@@ -69,6 +69,20 @@ def _helped(improvements: Improvements, report: Report) -> list[tuple[Series, Op
     return sorted(found, key=lambda each: RANK[_score(each[0], report).tier])
 
 
+def _good_as_it_is(improvements: Improvements, report: Report) -> Series | None:
+    """Return the best judge's weakest evaluator, if that judge ships and nothing helps it.
+
+    It then comes before advice about the judges that the reader has less reason to use.
+    """
+    assert report.calibration is not None
+    first = next(iter(improvements.tried))
+    own = [tried for series, tried in improvements.tried.items() if series.judge == first.judge]
+    ships = RANK[report.calibration.judges[first.judge].decision]
+    if ships and not any(tried.best or tried.doubted for tried in own):
+        return first
+    return None
+
+
 def _advice(series: Series, best: Option, report: Report) -> str:
     """Say what to change, what it gains, and how far that goes.
 
@@ -131,7 +145,14 @@ def _finding(improvements: Improvements, report: Report) -> Finding:
         settled = RANK[today.decision] and RANK[today.confirmed_tier] and not best.missing
         notes = [f"To apply it, add {shlex.join(best.remedy.flags)}.", *_two_numbers(best, report)]
         tone: Tone = "good" if settled and not doubted else "warn"
-        return Finding(tone, _advice(series, best, report), notes)
+        headline = _advice(series, best, report)
+        if first := _good_as_it_is(improvements, report):
+            notes.insert(0, headline)
+            headline = (
+                f"The kappa of {clipped(first.judge, 60)} already reaches the bar to ship, and no "
+                "other way to use its saved verdicts clearly improves it."
+            )
+        return Finding(tone, headline, notes)
     if len(doubted) == len(tried):
         return Finding(
             "warn", "No change is recommended while the evidence is in doubt.", quiet=True
@@ -148,7 +169,8 @@ def _finding(improvements: Improvements, report: Report) -> Finding:
 def _blocks(improvements: Improvements, report: Report) -> Iterator[Block]:
     """Yield a chart of the options for each judge. All but the first few are folded away."""
     helped = [series for series, _ in _helped(improvements, report)]
-    order = list(dict.fromkeys([*helped, *improvements.tried]))
+    first = _good_as_it_is(improvements, report)
+    order = list(dict.fromkeys(filter(None, [first, *helped, *improvements.tried])))
     yield Paragraph(_method(report))
     for series in order[:_MOST_OPEN]:
         places = WRITTEN if series in helped else PAGE
