@@ -55,8 +55,7 @@ def _from_inputs(place: Path, manifest: Manifest) -> _Verdicts:
     from evalarc_report.api.verification.recomputed import recompute
     from evalarc_report.sections.calibration.section import every_verdict
 
-    paths = {entry.file: folder.regular_file(place, entry.file) for entry in manifest.inputs}
-    again = recompute(manifest, {name: path for name, path in paths.items() if path is not None})
+    again = recompute(manifest, folder.inputs_in(place, manifest))
     if again.damage or again.report is None or again.report.calibration is None:
         return {}
     return dict(every_verdict(again.report.calibration, again.report, skipped=()))

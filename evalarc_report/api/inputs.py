@@ -1,17 +1,17 @@
-"""From what a caller names (files, rows or earlier reports) to the inputs of a report."""
+"""From what a caller names (files, rows or earlier reports) to a report."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast, runtime_checkable
 
-from evalarc_report.api.many_sides import names_of
-from evalarc_report.api.reading import Given, StrPath, sources_for
-from evalarc_report.api.sides import SIDES
+from evalarc_report.api.pipeline import build, context_for
+from evalarc_report.api.reading import COMPARING, SIDES, Given, StrPath, sources_for
+from evalarc_report.api.report import Report
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
-from evalarc_report.formatting import quoted
-from evalarc_report.model.case import CaseKey
+from evalarc_report.formatting import counted, quoted
+from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.manifest import Recipe
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Role
@@ -36,9 +36,7 @@ Inputs: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Mapping[str, object]]
 class CarriesLabels(Protocol):
     """What `judge` returns."""
 
-    def _labels_of_cases(self) -> Sequence[Source]: ...
-
-    def _reading_of_cases(self) -> Options: ...
+    def _labels_of_cases(self) -> tuple[Sequence[Source], Options]: ...
 
 
 class Extras(NamedTuple):
@@ -50,25 +48,48 @@ class Extras(NamedTuple):
     notes: StrPath | None = None
 
 
+def make(
+    lead: str, inputs: Inputs, extras: Extras, options: Options, progress: Progress = no_progress
+) -> Report:
+    """Build the report that opens on this section, with errors that name flags."""
+    if lead == "comparison":
+        lead = _lead_of(len(cast("Sequence[Inputs]", inputs)), options)
+    context = context_for(lead, options, progress)
+    return build(lead, collect(lead, inputs, extras, context), context)
+
+
+def _lead_of(sides: int, options: Options) -> str:
+    """Return the section that a comparison of this many sides opens on."""
+    names = options.names
+    if names and len(names) != sides:
+        found = f"there are {counted(len(names), 'name')} for {sides:,} sides"
+        raise InputError("--names", found, "Give one name for each side, in the same order.")
+    if sides > 2 or options.unpaired:
+        return "agents"
+    if names and names[0] == names[1]:
+        raise InputError("--names", f"both are {quoted(names[0])}", "Give two names.")
+    return "comparison"
+
+
 def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list[Given]:
     """List every input with its role: the judgments with their formats, then the rest.
 
     For a comparison, `inputs` holds its sides.
     """
-    names = context.options.names
-    if lead == "comparison" and names and names[0] == names[1]:
-        raise InputError("--names", f"both are {quoted(names[0])}", "Give two names.")
     others = _extra_inputs(lead, extras, context.options)
     if extras.labels is None and isinstance(inputs, CarriesLabels):
-        others = [*(Given(source, "labels") for source in inputs._labels_of_cases()), *others]
-        if inputs._labels_of_cases():
-            context.options = for_labels_among_cases(context.options, inputs._reading_of_cases())
+        cases, reading = inputs._labels_of_cases()
+        others = [*(Given(source, "labels") for source in cases), *others]
+        if cases:
+            context.options = for_labels_among_cases(context.options, reading)
     if lead == "failures":
         return [_single(inputs, "decisions"), *others]
     given = []
     sides = list(by_role(lead, inputs))
     called: Sequence[str | None] = [None] * len(sides)
     if lead == "agents":
+        from evalarc_report.api.many_sides import names_of
+
         called = names_of([named for _, named in sides], context.options)
     for (role, named), side in zip(sides, called, strict=True):
         own = inputs_of_report(named, role)
@@ -85,6 +106,8 @@ def collect(lead: str, inputs: Inputs, extras: Extras, context: Context) -> list
 
 def for_labels_among_cases(options: Options, reading: Options) -> Options:
     """Add what it takes to read rulings from a file of cases, which was read with `reading`."""
+    from evalarc_report.model.case import CaseKey
+
     ids = {field: name for field, name in reading.last_columns.items() if field in CaseKey._fields}
     added = {
         "encoding": options.encoding or reading.encoding,
@@ -96,7 +119,7 @@ def for_labels_among_cases(options: Options, reading: Options) -> Options:
 
 def by_role(lead: str, inputs: Inputs) -> Iterable[tuple[Role, Inputs]]:
     """Pair the judgments with their role: all of them together, or each side of a comparison."""
-    if lead not in ("comparison", "agents"):
+    if lead not in COMPARING:
         return [("judgments", inputs)]
     sides = cast("Sequence[Inputs]", inputs)
     if lead == "comparison" and len(sides) == len(SIDES):
@@ -181,11 +204,13 @@ def inputs_of_report(named: Inputs, side: Role) -> list[Given] | None:
         place = path.parent
     manifest = place / folder.MANIFEST
     if manifest.is_file() and ((place / folder.PAGE).exists() or (place / "inputs").is_dir()):
-        recipe: Recipe = folder.read_manifest(place)
-        files = {entry.file: folder.regular_file(place, entry.file) for entry in recipe.inputs}
+        recipe = folder.read_manifest(place)
         record = Source(manifest, folder.MANIFEST, str(manifest))
         record.typed = str(place)
-        return [Given(record, side), *_preserved(recipe, files, place, side)]
+        return [
+            Given(record, side),
+            *_preserved(recipe, folder.inputs_in(place, recipe), place, side),
+        ]
     if path.suffix.lower() in (".html", ".htm") and path.is_file():
         from evalarc_report.bundle.pagefile import PageFile
 
@@ -196,7 +221,7 @@ def inputs_of_report(named: Inputs, side: Role) -> list[Given] | None:
 
 
 def _preserved(
-    recipe: Recipe, contents: Mapping[str, Path | bytes | None], place: Path, side: Role
+    recipe: Recipe, contents: Mapping[str, Path | bytes], place: Path, side: Role
 ) -> list[Given]:
     """Return a report's judgments. Of a comparison, those of its new version."""
     if recipe.options.omit_text:

@@ -55,15 +55,11 @@ class JudgeResult(Frozen):
     """Of the rows of `judgments` that have a cost, earlier runs' included."""
     prompt: str | None = None
     """In a dry run, all that the first seat would be sent about the first case."""
-    _labels: Sequence[Source] = PrivateAttr(default=())
-    _reading: Options = PrivateAttr(default_factory=Options)
+    _labels: tuple[Sequence[Source], Options] = PrivateAttr(default_factory=lambda: ((), Options()))
 
-    def _labels_of_cases(self) -> Sequence[Source]:
-        """Return the cases if they hold a person's labels, which the judgments leave out."""
+    def _labels_of_cases(self) -> tuple[Sequence[Source], Options]:
+        """Return the files of cases that hold a person's labels, and how they were read."""
         return self._labels
-
-    def _reading_of_cases(self) -> Options:
-        return self._reading
 
     def __fspath__(self) -> str:
         """Stand for the file of judgments, so that `audit` takes this result as it is."""
@@ -209,7 +205,7 @@ def _result(
         cost_usd=round(sum(costs), 12) if costs else None,
         prompt=job.seats.redact(job.seats.message(names[0], job.cases[0])) if dry_run else None,
     )
-    result._labels, result._reading = labels, reading
+    result._labels = labels, reading
     return result
 
 

@@ -1,32 +1,27 @@
 """`compare` with more than two sides, or with unpaired ones: each side becomes a named agent."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from evalarc_report.api.reading import Gathered
-from evalarc_report.api.sides import SIDES
+from evalarc_report.api.reading import SIDES, LaidOut
+from evalarc_report.api.report import Report
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.evidence.sameness import Sameness
-from evalarc_report.formatting import counted, listed, printable, quoted
+from evalarc_report.formatting import printable, quoted
+from evalarc_report.grid.joining import joined
 from evalarc_report.model.base import grouped
+from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid
-from evalarc_report.model.judgment import Side, place
+from evalarc_report.model.judgment import Side
 from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Supplements
-
-
-def lead_of(sides: int, options: Options) -> str:
-    """Return the section that a comparison of this many sides opens on."""
-    if options.names and len(options.names) != sides:
-        found = f"there are {counted(len(options.names), 'name')} for {sides:,} sides"
-        raise InputError("--names", found, "Give one name for each side, in the same order.")
-    if sides > 2 or options.unpaired:
-        return "agents"
-    return "comparison"
+from evalarc_report.rulings.matching import with_agents
+from evalarc_report.sections.assembly import assemble
 
 
 def names_of(sides: Sequence[object], options: Options) -> list[str]:
@@ -61,53 +56,69 @@ def _parts(side: object, number: int) -> tuple[str, ...]:
     return path.parts[1:] or (f"side {number}",)
 
 
-def with_named_rulings(given: Supplements, sides: Sequence[Gathered]) -> Supplements:
-    """Give each ruling the name of its side as its agent, where the ruling says which that is."""
-    if given.rulings is None:
-        return given
-    names = {each.name.casefold(): each.name for each in sides}
-    rulings = []
-    for ruling in given.rulings:
-        name = names.get((ruling.agent or "").casefold())
-        writers = [each.name for each in sides if ruling.agent in each.agents]
-        if name is None and ruling.side is not None:
-            if len(sides) > 2:
-                found = f"its side is {ruling.side}, and there are {len(sides):,} sides"
-                fix = f"Write the side's name, one of {listed(names.values())}."
-                raise InputError(place(ruling.shown, ruling.row), found, fix)
-            name = sides[ruling.side == "after"].name
-        elif name is None and len(writers) == 1:
-            name = writers[0]
-        elif name is None and not writers:
-            name = ruling.agent if all(each.agents for each in sides) else None
-        rulings.append(ruling._replace(agent=name, side=None))
-    return given._replace(rulings=rulings)
+def analysed(outline: Report, sides: Sequence[LaidOut], given: Supplements) -> Report:
+    """Analyse the sides as the agents of one grid. Only doubts about the last two stop a gate."""
+    for old, new in pairwise(sides):
+        _require_one_judge(old, new, outline.options.unpaired)
+    grid = joined({each.name: each.grid for each in sides})
+    if given.rulings:
+        given = given._replace(rulings=with_agents(given.rulings, grid))
+
+    def doubts_about(side: LaidOut) -> list[Doubt]:
+        return side.doubts(given._replace(rulings=_rulings_on(given, side) or None))
+
+    *earlier, old, new = sides
+    doubts = [*outline.doubts, *doubts_about(old), *doubts_about(new)]
+    last_two = None
+    if not outline.options.unpaired:
+        last_two = _compared(replace(outline, doubts=doubts), old, new, given)
+        doubts = list(last_two.doubts)
+    for each in earlier:
+        doubts += [doubt.model_copy(update={"bears_on": ()}) for doubt in doubts_about(each)]
+    return assemble(
+        replace(outline, grid=grid, doubts=doubts, supplements=given, last_two=last_two)
+    )
 
 
-def rulings_on(rulings: Sequence[Ruling], sides: Mapping[str, Grid]) -> list[Ruling]:
+def _compared(outline: Report, old: LaidOut, new: LaidOut, given: Supplements) -> Report:
+    """Compare two of the sides as if no other had been given."""
+    rulings, cases = _rulings_on(given, old, new), {*old.grid.case_ids, *new.grid.case_ids}
+    matched = any(ruling.case_id in cases for ruling in rulings)
+    report = replace(
+        outline,
+        lead="comparison",
+        options=outline.options.model_copy(update={"names": [old.name, new.name]}),
+        inputs=[each._replace(side=None) for each in outline.inputs],
+        sides={"before": old.grid, "after": new.grid},
+        supplements=given._replace(rulings=rulings if matched else None),
+    )
+    return assemble(report)
+
+
+def _rulings_on(given: Supplements, *sides: LaidOut) -> list[Ruling]:
     """Return the rulings on one or two sides, as a comparison of two takes them."""
-    side_of: dict[str | None, Side] = dict(zip(sides, SIDES, strict=False))
-    cases = {case for grid in sides.values() for case in grid.case_ids}
+    side_of: dict[str | None, Side] = dict(zip([s.name for s in sides], SIDES, strict=False))
+    cases = {case for each in sides for case in each.grid.case_ids}
     kept = []
-    for ruling in rulings:
+    for ruling in given.rulings or ():
         if ruling.agent in side_of or (ruling.agent is None and ruling.case_id in cases):
             side = side_of.get(ruling.agent) if len(sides) > 1 else None
             kept.append(ruling._replace(agent=None, side=side))
     return kept
 
 
-def require_one_judge(sides: Mapping[str, Grid], unpaired: bool) -> None:
+def _require_one_judge(old: LaidOut, new: LaidOut, unpaired: bool) -> None:
     """Refuse a side whose judge, prompt or pass rule is not that of the side before it."""
-    for (old_name, old), (new_name, new) in pairwise(sides.items()):
-        sameness = Sameness({"before": old, "after": new}, {"before": old_name, "after": new_name})
-        for earlier, later in sameness.matches(paired=not unpaired):
-            if earlier is None or later is None:
-                continue
-            before = [target for target in old.targets if target.series is earlier]
-            after = [target for target in new.targets if target.series is later]
-            if unpaired:
-                sameness.require_one_judge(earlier, later, [], [(before, after)])
-                continue
-            one, other = (grouped(own, lambda target: target.case_id) for own in (before, after))
-            cases = [(one[case], other[case]) for case in one if case in other]
-            sameness.require_one_judge(earlier, later, cases, cases)
+    grids: dict[Side, Grid] = {"before": old.grid, "after": new.grid}
+    sameness = Sameness(grids, {"before": old.name, "after": new.name})
+    for earlier, later in sameness.matches(paired=not unpaired):
+        if earlier is None or later is None:
+            continue
+        before = [target for target in old.grid.targets if target.series is earlier]
+        after = [target for target in new.grid.targets if target.series is later]
+        if unpaired:
+            sameness.require_one_judge(earlier, later, [], [(before, after)])
+            continue
+        one, other = (grouped(own, lambda target: target.case_id) for own in (before, after))
+        cases = [(one[case], other[case]) for case in one if case in other]
+        sameness.require_one_judge(earlier, later, cases, cases)

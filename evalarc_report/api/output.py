@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from evalarc_report import resources
+from evalarc_report.api.keywords import naming_keywords
 from evalarc_report.api.pipeline import without_cycle_collection
 from evalarc_report.api.reading import StrPath
 from evalarc_report.bundle import folder, staging
@@ -20,6 +21,13 @@ from evalarc_report.render import jsonfiles, markdown, page
 from evalarc_report.version import FORMAT_VERSION, RESULTS_VERSION, __version__
 
 READING_WARNINGS = frozenset({"files_skipped"})
+
+
+class WrittenReport(NamedTuple):
+    """Where a report's page is, and what it had to leave out to fit its budget."""
+
+    page: Path
+    warnings: list[Notice]
 
 
 def to_dict(report: Report) -> dict[str, object]:
@@ -46,15 +54,17 @@ def write_report(
 
     `output` is new or empty; `overwrite` replaces only a folder that this program wrote.
     """
-    from evalarc_report.api.keywords import naming_keywords
-
     with naming_keywords():
-        return write(report, Path(output), overwrite, junit, progress)
+        return write(report, Path(output), overwrite, junit, progress).page
 
 
 def write(
-    report: Report, output: Path, overwrite: bool, junit: StrPath | None, progress: Progress
-) -> Path:
+    report: Report,
+    output: Path,
+    overwrite: bool,
+    junit: StrPath | None = None,
+    progress: Progress = no_progress,
+) -> WrittenReport:
     """Do as `write_report` does, with errors that name flags and not keywords."""
     with staging.staged(output, lambda place: check_output(place, overwrite, junit)) as new:
         writer = folder.FolderWriter(new)
@@ -76,7 +86,10 @@ def write(
         from evalarc_report.render.junit import junit_xml
 
         staging.write_file(Path(junit), junit_xml(report), advise("give `--junit` another path"))
-    return Path(output) / folder.PAGE
+    warnings = []
+    if message := page.budget_note(recipe.page, recipe.options):
+        warnings.append(Notice(code="page_budget", message=message))
+    return WrittenReport(output / folder.PAGE, warnings)
 
 
 def check_output(output: Path, overwrite: bool, junit: StrPath | None = None) -> None:
@@ -86,13 +99,6 @@ def check_output(output: Path, overwrite: bool, junit: StrPath | None = None) ->
         folder.require_junit_place(Path(junit), output)
         disposable.append(Path(junit).resolve())
     folder.require_replaceable(output.resolve(), overwrite, disposable)
-
-
-def page_warnings(path: Path) -> Iterator[Notice]:
-    """Warn if the page at this path left text out to fit its budget, or does not fit it."""
-    manifest = folder.read_manifest(path.parent)
-    if message := page.budget_note(manifest.page, manifest.options):
-        yield Notice(code="page_budget", message=message)
 
 
 def text_files(report: Report) -> dict[str, bytes]:

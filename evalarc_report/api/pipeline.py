@@ -7,25 +7,29 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from evalarc_report import evidence, sections
-from evalarc_report.api import many_sides, sides
-from evalarc_report.api.joined_ids import with_agents_as_read
-from evalarc_report.api.reading import Gathered, Given, gather, read_supplements, sources_for
+from evalarc_report import sections
+from evalarc_report.api.reading import (
+    COMPARING,
+    Gathered,
+    Given,
+    LaidOut,
+    gather,
+    read_supplements,
+    sources_for,
+)
 from evalarc_report.api.report import Report
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, printable
-from evalarc_report.grid import File, build_grid
+from evalarc_report.grid import build_grid
 from evalarc_report.grid.aligning import aligned
 from evalarc_report.grid.pass_rules import scales_without_rule
 from evalarc_report.grid.privacy import ids_like_text, public_options, without_headers
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.command import ELSEWHERE
-from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.grid import Grid
 from evalarc_report.model.ids import public_label
-from evalarc_report.model.judgment import Agents, Side
+from evalarc_report.model.judgment import Agents
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Input
 from evalarc_report.model.ruling import Ruling
@@ -40,16 +44,6 @@ _SUFFIX = re.compile(r"(\.[A-Za-z0-9]{1,8})?(\.gz)?$")
 _NOTES_BYTES = 1024**2
 _FIELDS_KEPT_UNASKED = 6
 """More than are used, since only the whole grid shows which of them describe the case."""
-
-
-class _LaidOut(NamedTuple):
-    """A grid, with where it came from. Its rows are gone, to free their memory."""
-
-    grid: Grid
-    sources: Sequence[Source]
-    context: Context
-    side: Side | None
-    name: str
 
 
 def context_for(lead: str, options: Options, progress: Progress = no_progress) -> Context:
@@ -104,7 +98,7 @@ def read_rulings(given: Sequence[Given], context: Context) -> tuple[Grid, Sequen
 def _analysed(
     lead: str,
     given: Sequence[Given],
-    laid_out: Sequence[_LaidOut],
+    laid_out: Sequence[LaidOut],
     supplements: Supplements,
     context: Context,
 ) -> Report:
@@ -112,12 +106,15 @@ def _analysed(
     if supplements.rulings is None:
         given, supplements = _without_rulings(lead, given, supplements)
     supplements = _under_the_grids_ids(supplements, laid_out, context)
+    outline = _outline(lead, given, context)
     if lead == "agents":
-        return _of_many_sides(_outline(lead, given, context), laid_out, supplements)
-    doubts = [doubt for each in laid_out for doubt in _doubts(each, supplements)]
+        from evalarc_report.api import many_sides
+
+        return many_sides.analysed(outline, laid_out, supplements)
+    doubts = [doubt for each in laid_out for doubt in each.doubts(supplements)]
     report = replace(
-        _outline(lead, given, context),
-        doubts=[*context.doubts, *doubts],
+        outline,
+        doubts=[*outline.doubts, *doubts],
         grid=next((each.grid for each in laid_out if each.side is None), None),
         sides={each.side: each.grid for each in laid_out if each.side is not None},
         supplements=supplements,
@@ -141,68 +138,18 @@ def _without_headers(report: Report, given: Sequence[Given]) -> Report:
     return replace(report, warnings=warnings, doubts=doubts)
 
 
-def _of_many_sides(outline: Report, laid_out: Sequence[_LaidOut], given: Supplements) -> Report:
-    """Analyse the sides as the agents of one grid. Only doubts about the last two stop a gate."""
-    from evalarc_report.grid.joining import joined
-    from evalarc_report.rulings.matching import with_agents
-
-    options, grids = outline.options, {each.name: each.grid for each in laid_out}
-    many_sides.require_one_judge(grids, options.unpaired)
-    grid = joined(grids)
-    if given.rulings:
-        given = given._replace(rulings=with_agents(given.rulings, grid))
-    old, new = laid_out[-2:]
-
-    def doubts_about(side: _LaidOut) -> Iterator[Doubt]:
-        own = many_sides.rulings_on(given.rulings or (), {side.name: side.grid})
-        return _doubts(side, given._replace(rulings=own or None))
-
-    doubts = [*outline.doubts, *doubts_about(old), *doubts_about(new)]
-    last_two = None
-    if not options.unpaired:
-        rulings = many_sides.rulings_on(
-            given.rulings or (), {old.name: old.grid, new.name: new.grid}
-        )
-        cases = {*old.grid.case_ids, *new.grid.case_ids}
-        matched = any(ruling.case_id in cases for ruling in rulings)
-        last_two = assemble(
-            replace(
-                outline,
-                lead="comparison",
-                options=options.model_copy(update={"names": [old.name, new.name]}),
-                inputs=[each._replace(side=None) for each in outline.inputs],
-                doubts=doubts,
-                sides={"before": old.grid, "after": new.grid},
-                supplements=given._replace(rulings=rulings if matched else None),
-            )
-        )
-        doubts = list(last_two.doubts)
-    for each in laid_out[:-2]:
-        doubts += [doubt.model_copy(update={"bears_on": ()}) for doubt in doubts_about(each)]
-    return assemble(
-        replace(outline, grid=grid, doubts=doubts, supplements=given, last_two=last_two)
-    )
-
-
 def _read(
     lead: str, given: Sequence[Given], context: Context
 ) -> tuple[list[Gathered], Supplements]:
     """Read every input."""
     spool, gathered = Spool(blank=context.options.omit_text), []
-    if lead == "comparison":
-        gathered = sides.read(given, context, spool)
-        supplements = read_supplements(given, gathered, context)
-        supplements = sides.with_sided_rulings(supplements, gathered, context)
-    elif lead == "agents":
-        gathered = sides.read(given, context, spool)
-        context.side_names = frozenset(each.name.casefold() for each in gathered)
-        supplements = read_supplements(given, gathered, context)
-        supplements = many_sides.with_named_rulings(supplements, gathered)
-    else:
-        if not sources_for(given, "decisions"):
-            gathered = [gather(given, context, spool)]
-        supplements = read_supplements(given, gathered, context)
-    return gathered, supplements
+    if lead in COMPARING:
+        from evalarc_report.api import sides
+
+        return sides.read(given, context, spool)
+    if not sources_for(given, "decisions"):
+        gathered = [gather(given, context, spool)]
+    return gathered, read_supplements(given, gathered, context)
 
 
 def _lay_out(
@@ -211,7 +158,7 @@ def _lay_out(
     everyone: Sequence[Gathered],
     convened: bool,
     rulings: Sequence[Ruling],
-) -> _LaidOut:
+) -> LaidOut:
     """Make one grid. In a comparison, `--evaluator` may name one that only another side has."""
     options, others = own.context.options, [each.rows for each in everyone if each is not own]
     if options.evaluators and others:
@@ -227,10 +174,10 @@ def _lay_out(
         if own.side is None or error.where not in ("--judge", "--evaluator"):
             raise
         raise InputError(error.where, f"in {own.name}, {error.found}", error.fix) from None
-    return _LaidOut(grid, own.sources, own.context, own.side, own.name)
+    return LaidOut(grid, own.sources, own.context, own.side, own.name)
 
 
-def _warnings(laid_out: Sequence[_LaidOut], context: Context) -> list[Notice]:
+def _warnings(laid_out: Sequence[LaidOut], context: Context) -> list[Notice]:
     """List every warning so far. One that not every side has is put under its side's name."""
     found = [[*each.context.notices, *each.grid.warnings] for each in laid_out]
     if len(found) == 1:
@@ -251,7 +198,7 @@ def _warnings(laid_out: Sequence[_LaidOut], context: Context) -> list[Notice]:
 
 
 def _under_the_grids_ids(
-    supplements: Supplements, laid_out: Sequence[_LaidOut], context: Context
+    supplements: Supplements, laid_out: Sequence[LaidOut], context: Context
 ) -> Supplements:
     """Name the cases, evaluators and agents of the supplements as the judgments name them."""
     together = laid_out[-1].grid
@@ -270,6 +217,8 @@ def _under_the_grids_ids(
         context.notices += ids_like_text(together.case_ids)
     for each in laid_out:
         if each.context.joined_ids:
+            from evalarc_report.api.joined_ids import with_agents_as_read
+
             supplements = with_agents_as_read(supplements, each.context)
     supplements = aligned(supplements, together, context.options.omit_text)
     if supplements.rulings and len(laid_out) == 1:
@@ -277,22 +226,6 @@ def _under_the_grids_ids(
 
         return supplements._replace(rulings=with_agents(supplements.rulings, together))
     return supplements
-
-
-def _doubts(own: _LaidOut, supplements: Supplements) -> Iterator[Doubt]:
-    """Check one grid as evidence. A side's doubts, and those of its reader, carry its name."""
-
-    def same_content(one: int, other: int) -> bool:
-        return own.sources[one].has_same_content(own.sources[other])
-
-    files = [File(source.name, source.shown) for source in own.sources]
-    options = own.context.options
-    doubts = evidence.check(own.grid, files, same_content, supplements, options, own.side)
-    if own.side is None:
-        yield from doubts
-        return
-    for doubt in (*own.context.doubts, *doubts):
-        yield doubt.model_copy(update={"found": f"in {own.name}, {doubt.found}"})
 
 
 def _without_rulings(

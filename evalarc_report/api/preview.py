@@ -10,11 +10,11 @@ from evalarc_report.api.inputs import (
     by_role,
     inputs_of_report,
     judgments_among,
+    make,
     sources_of,
 )
 from evalarc_report.api.pipeline import context_for
 from evalarc_report.api.reading import Given, gather, judged_in
-from evalarc_report.api.reports import make
 from evalarc_report.api.sides import options_of, recipes_of
 from evalarc_report.errors import InputError
 from evalarc_report.model.found import found_in, how_it_was_read, values_in

@@ -1,11 +1,14 @@
-"""Read a report's inputs: the judgments into rows, and whatever was given besides them."""
+"""A report's inputs at each stage: as given, read into rows, and laid out as a grid."""
 
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, get_args
 
+from evalarc_report import evidence
 from evalarc_report.grid import File, Rows
 from evalarc_report.grid.rows import names_agents
+from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.grid import Grid
 from evalarc_report.model.judgment import Agents, Batch, Side, in_batches
 from evalarc_report.model.options import with_evaluators_renamed
 from evalarc_report.model.report import Role
@@ -18,6 +21,10 @@ from evalarc_report.readers.spool import Spool
 StrPath: TypeAlias = str | PathLike[str]
 Detected: TypeAlias = Sequence[tuple[Source, str]]
 """Files of judgments, each with its format."""
+
+SIDES: tuple[Side, ...] = get_args(Side)
+COMPARING = ("comparison", "agents")
+"""The sections that a report of `compare` opens on."""
 
 
 class Given(NamedTuple):
@@ -43,6 +50,32 @@ class Gathered(NamedTuple):
     """What messages call the side."""
     agents: frozenset[str] = frozenset()
     """What the side's own rows call its agent."""
+
+
+class LaidOut(NamedTuple):
+    """A grid, with where it came from. Its rows are gone, to free their memory."""
+
+    grid: Grid
+    sources: Sequence[Source]
+    context: Context
+    side: Side | None
+    name: str
+
+    def doubts(self, supplements: Supplements) -> list[Doubt]:
+        """Check the grid as evidence. A side's doubts, and those of its reader, carry its name."""
+
+        def same_content(one: int, other: int) -> bool:
+            return self.sources[one].has_same_content(self.sources[other])
+
+        files = [File(source.name, source.shown) for source in self.sources]
+        options = self.context.options
+        doubts = evidence.check(self.grid, files, same_content, supplements, options, self.side)
+        if self.side is None:
+            return list(doubts)
+        return [
+            doubt.model_copy(update={"found": f"in {self.name}, {doubt.found}"})
+            for doubt in (*self.context.doubts, *doubts)
+        ]
 
 
 def sources_for(given: Sequence[Given], role: Role) -> list[Source]:

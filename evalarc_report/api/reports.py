@@ -1,12 +1,10 @@
 """The report commands as functions. Each takes its options as `Options`, as keywords, or both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Unpack, cast
 
-from evalarc_report.api.inputs import Extras, Inputs, collect
+from evalarc_report.api.inputs import Extras, Inputs, make
 from evalarc_report.api.keywords import naming_keywords, options_from
-from evalarc_report.api.many_sides import lead_of
-from evalarc_report.api.pipeline import build, context_for
 from evalarc_report.api.reading import StrPath
 from evalarc_report.api.report import Report
 from evalarc_report.model.base import Progress, no_progress
@@ -110,16 +108,6 @@ def failures(
 ) -> Report:
     """Which class of failure should be fixed next?"""
     return _for_python("failures", decisions, Extras(notes=notes), options, keywords, no_progress)
-
-
-def make(
-    lead: str, inputs: Inputs, extras: Extras, options: Options, progress: Progress = no_progress
-) -> Report:
-    """Build the report that opens on this section, with errors that name flags."""
-    if lead == "comparison":
-        lead = lead_of(len(cast("Sequence[Inputs]", inputs)), options)
-    context = context_for(lead, options, progress)
-    return build(lead, collect(lead, inputs, extras, context), context)
 
 
 def _for_python(

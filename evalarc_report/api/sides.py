@@ -2,14 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
-from typing import get_args
 
-from evalarc_report.api.reading import Detected, Gathered, Given, batches_of, gather
+from evalarc_report.api.reading import (
+    COMPARING,
+    SIDES,
+    Detected,
+    Gathered,
+    Given,
+    batches_of,
+    gather,
+    read_supplements,
+)
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.evidence.replays import files_on_both_sides
 from evalarc_report.evidence.sameness import require_one_rubric
-from evalarc_report.formatting import counted, quoted
+from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Batch, Judgment, Side, Subject, column, in_batches, place
@@ -22,16 +30,15 @@ from evalarc_report.model.options import (
     flags,
     with_evaluators_renamed,
 )
+from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.spool import Spool
 
-SIDES: tuple[Side, ...] = get_args(Side)
 _RULE = [name for name, flag in flags() if flag.group == PASS_RULE]
 _READING = [name for name, flag in flags() if flag.group == READING and name != "unpaired"]
-_COMPARISONS = ("comparison", "agents")
 _CHOOSING = ("judges", "evaluators")
 _FILLING_IN = ("judge_model", "judge_version", "merge_evaluators", "encoding")
 
@@ -39,7 +46,9 @@ _FILLING_IN = ("judge_model", "judge_version", "merge_evaluators", "encoding")
 class _SideReader:
     """Reads the files of one side, and notes which sides and agents their rows name."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: Side, name: str, given: Sequence[Given]) -> None:
+        self.side, self.name, self.given = side, name, given
+        self.recipes = recipes_of(given)
         self.half: Side | None = None
         """The side whose rows are kept, where the files hold several."""
         self.sides: set[Side | None] = set()
@@ -50,7 +59,25 @@ class _SideReader:
         """Whether a `side` column has named more than one side."""
         return len(self.sides - {None}) > 1
 
-    def read(self, found: Detected, context: Context) -> Iterator[Batch]:
+    def gathered(self, options: Options, whole: Context, spool: Spool) -> Gathered:
+        """Read the side. Files that turn out to hold both sides are read again, for its rows."""
+        if all(each.format is None for each in self.given):
+            raise InputError(self.side.upper(), "there are no judgments", "Give the saved results.")
+        seated = bool(self.recipes) and self.recipes[-1].command == "panel"
+        context = Context(options, split_panels=seated, by_optional=True, progress=whole.progress)
+        context.text_ids, context.comparing = whole.text_ids, True
+        own = gather(self.given, context, spool, self._read)
+        if self.side == "after" and self.sides == {"before"}:
+            found = "it is given as AFTER, and its `side` says before"
+            fix = advise("Give the old version first. To ignore that column, add `--column side=`.")
+            raise InputError(own.sources[0].shown, found, fix)
+        if self.holds_both and self.half is None:
+            self.half = "after" if comparison_among(self.recipes) else self.side
+            return self.gathered(options, whole, spool)
+        agents = frozenset(self.agent_of_case.values())
+        return own._replace(side=self.side, name=self.name, agents=agents)
+
+    def _read(self, found: Detected, context: Context) -> Iterator[Batch]:
         """Yield the judgments. If they turn out to be of both sides and no half is chosen, stop."""
         self.agent_of_case = {}
         for batch in _batches(found, context):
@@ -81,29 +108,14 @@ class _SideReader:
         return {name: values for name, values in batch.items() if name != "agent"}
 
 
-def read(given: Sequence[Given], whole: Context, spool: Spool) -> list[Gathered]:
-    """Read every side, the oldest first. `whole` is the context of the comparison itself."""
-    sides = _sides_among(given, whole.options)
+def read(
+    given: Sequence[Given], whole: Context, spool: Spool
+) -> tuple[list[Gathered], Supplements]:
+    """Read every side, the oldest first, and the rest. `whole` is the comparison's own context."""
+    readers = _sides_among(given, whole.options)
+    sides = _gather(readers, whole, spool)
     named = any(each.side for each in given)
-    recipes = [recipes_of(own) for _, _, own in sides]
-    gathered, readers = [], []
-    for number, (side, name, own) in enumerate(sides):
-        others = [r for at in reversed(range(len(sides))) if at != number for r in recipes[at]]
-        options = options_of(whole.options, recipes[number], others)
-        readers.append(_SideReader())
-        each = _gather(own, side, options, readers[-1], whole, spool)
-        if len(sides) > 2 and readers[-1].holds_both and not comparison_among(recipes[number]):
-            found = "its `side` column holds both before and after, and each side is one agent"
-            raise InputError(each.sources[0].shown, found, "Give each side as a file of its own.")
-        agents = frozenset(readers[-1].agent_of_case.values())
-        gathered.append(each._replace(side=side, name=name, agents=agents))
-        whole.notices += _taken_from_reports(name, recipes[number], options, whole.options)
-    formats.refuse_unknown_fields([each.context for each in gathered])
-    for old, new in pairwise(gathered):
-        if not all(reader.holds_both for reader in readers):
-            whole.doubts += _files_on_both_sides(old, new, whole.options)
-        require_one_rubric(old.context.recording, new.context.recording)
-    for number, (reader, each) in enumerate(zip(readers, gathered, strict=True)):
+    for number, (reader, each) in enumerate(zip(readers, sides, strict=True)):
         whole.provenance |= each.context.provenance
         whole.offer_fields(each.context.fields)
         whole.read_as += [f"{each.name}: {sentence}" for sentence in each.context.read_as]
@@ -115,74 +127,81 @@ def read(given: Sequence[Given], whole: Context, spool: Spool) -> list[Gathered]
                     whole.rulings.append(ruling._replace(side=each.side, file=number))
     if whole.options.omit_text:
         whole.options = with_evaluators_renamed(whole.options, whole.text_ids.hidden)
+    if named:
+        whole.side_names = frozenset(each.name.casefold() for each in sides)
+    found = read_supplements(given, sides, whole)
+    if found.rulings and named:
+        return sides, found._replace(rulings=[_with_name(each, sides) for each in found.rulings])
+    if found.rulings:
+        return sides, found._replace(rulings=_with_sides(found.rulings, sides, whole))
+    return sides, found
+
+
+def _gather(readers: Sequence[_SideReader], whole: Context, spool: Spool) -> list[Gathered]:
+    """Read the judgments of each side, and refuse sides that cannot be compared."""
+    gathered = []
+    for reader in readers:
+        others = [r for other in reversed(readers) if other is not reader for r in other.recipes]
+        options = options_of(whole.options, reader.recipes, others)
+        each = reader.gathered(options, whole, spool)
+        if len(readers) > 2 and reader.holds_both and not comparison_among(reader.recipes):
+            found = "its `side` column holds both before and after, and each side is one agent"
+            raise InputError(each.sources[0].shown, found, "Give each side as a file of its own.")
+        gathered.append(each)
+        whole.notices += _taken_from_reports(reader.name, reader.recipes, options, whole.options)
+    formats.refuse_unknown_fields([each.context for each in gathered])
+    for old, new in pairwise(gathered):
+        if not all(reader.holds_both for reader in readers):
+            whole.doubts += _files_on_both_sides(old, new, whole.options)
+        require_one_rubric(old.context.recording, new.context.recording)
     return gathered
 
 
-def _sides_among(given: Sequence[Given], options: Options) -> list[tuple[Side, str, list[Given]]]:
-    """Return each side with its name and its inputs. Every side but the last is a `before`."""
-    found: list[tuple[Side, str, list[Given]]] = []
-    named = grouped((each for each in given if each.side), lambda each: each.side or "")
-    for number, (name, own) in enumerate(named.items(), 1):
-        found.append(("after" if number == len(named) else "before", name, own))
-    if not named:
-        for side, name in zip(SIDES, options.names or map(str.upper, SIDES), strict=True):
-            found.append((side, name, [each for each in given if each.role == side]))
-    return found
+def _sides_among(given: Sequence[Given], options: Options) -> list[_SideReader]:
+    """Return a reader for each side. Every side but the last is a `before`."""
+    if named := grouped((each for each in given if each.side), lambda each: each.side or ""):
+        readers = [_SideReader("before", name, own) for name, own in named.items()]
+        readers[-1].side = "after"
+        return readers
+    return [
+        _SideReader(side, name, [each for each in given if each.role == side])
+        for side, name in zip(SIDES, options.names or map(str.upper, SIDES), strict=True)
+    ]
 
 
-def _gather(
-    given: Sequence[Given],
-    side: Side,
-    options: Options,
-    reader: _SideReader,
-    whole: Context,
-    spool: Spool,
-) -> Gathered:
-    """Read one side. Files that turn out to hold both sides are read again, for its rows only."""
-    if all(each.format is None for each in given):
-        raise InputError(side.upper(), "there are no judgments", "Give the saved results.")
-    recipes = recipes_of(given)
-    split_panels = bool(recipes) and recipes[-1].command == "panel"
-
-    def afresh() -> Gathered:
-        context = Context(
-            options, split_panels=split_panels, by_optional=True, progress=whole.progress
-        )
-        context.text_ids, context.comparing = whole.text_ids, True
-        return gather(given, context, spool, reader.read)
-
-    gathered = afresh()
-    if side == "after" and reader.sides == {"before"}:
-        found = "it is given as AFTER, and its `side` says before"
-        fix = advise("Give the old version first. To ignore that column, add `--column side=`.")
-        raise InputError(gathered.sources[0].shown, found, fix)
-    if not reader.holds_both:
-        return gathered
-    reader.half = side
-    if comparison_among(recipes):
-        reader.half = "after"
-    return afresh()
-
-
-def with_sided_rulings(
-    given: Supplements, sides: Sequence[Gathered], whole: Context
-) -> Supplements:
+def _with_sides(
+    rulings: Sequence[Ruling], sides: Sequence[Gathered], whole: Context
+) -> list[Ruling]:
     """Give a side to each ruling that names a side's agent, and drop those on any other agent."""
-    if given.rulings is None:
-        return given
-    sided, strangers = [], []
-    for ruling in given.rulings:
+    sided = []
+    for ruling in rulings:
         fitting = [each.side for each in sides if ruling.agent in (*each.agents, each.name)]
         if ruling.side is None and len(fitting) == 1:
             sided.append(ruling._replace(side=fitting[0]))
-        elif ruling.agent and not fitting and all(each.agents for each in sides):
-            strangers.append(ruling)
-        else:
+        elif fitting or not ruling.agent or not all(each.agents for each in sides):
             sided.append(ruling)
-    if strangers:
-        message = f"Left out {counted(len(strangers), 'ruling')} on agents that are on no side."
+    if strangers := len(rulings) - len(sided):
+        message = f"Left out {counted(strangers, 'ruling')} on agents that are on no side."
         whole.warn("rulings_unmatched", message)
-    return given._replace(rulings=sided)
+    return sided
+
+
+def _with_name(ruling: Ruling, sides: Sequence[Gathered]) -> Ruling:
+    """Give the ruling the name of its side as its agent, where it says which that is."""
+    names = {each.name.casefold(): each.name for each in sides}
+    name = names.get((ruling.agent or "").casefold())
+    writers = [each.name for each in sides if ruling.agent in each.agents]
+    if name is None and ruling.side is not None:
+        if len(sides) > 2:
+            found = f"its side is {ruling.side}, and there are {len(sides):,} sides"
+            fix = f"Write the side's name, one of {listed(names.values())}."
+            raise InputError(place(ruling.shown, ruling.row), found, fix)
+        name = sides[ruling.side == "after"].name
+    elif name is None and len(writers) == 1:
+        name = writers[0]
+    elif name is None and not writers and all(each.agents for each in sides):
+        name = ruling.agent
+    return ruling._replace(agent=name, side=None)
 
 
 def _batches(found: Detected, context: Context) -> Iterator[Batch]:
@@ -249,7 +268,7 @@ def _taken_from_reports(
     name: str, recipes: Sequence[Recipe], used: Options, given: Options
 ) -> Iterator[Notice]:
     """Say what was taken from an earlier report, where another choice could have been meant."""
-    if recipes and recipes[0].command in _COMPARISONS:
+    if recipes and recipes[0].command in COMPARING:
         message = f"{name} is itself a comparison, and its new version was taken."
         yield Notice(code="side_from_report", message=message)
     recorded = recorded_rule(recipes)
@@ -297,7 +316,7 @@ def options_of(options: Options, own: Sequence[Recipe], other: Sequence[Recipe])
 
 def comparison_among(recipes: Sequence[Recipe]) -> Recipe | None:
     """Return the comparison that first read a side's files, whose names a `side` column uses."""
-    return next((each for each in reversed(recipes) if each.command in _COMPARISONS), None)
+    return next((each for each in reversed(recipes) if each.command in COMPARING), None)
 
 
 def recorded_rule(recipes: Sequence[Recipe]) -> dict[str, object]:

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from evalarc_report.api import output as report_files
-from evalarc_report.api.inputs import Extras, Inputs, for_labels_among_cases, sources_of
+from evalarc_report.api.inputs import Extras, Inputs, for_labels_among_cases, make, sources_of
 from evalarc_report.api.judging import check_numbers
 from evalarc_report.api.keywords import for_python, options_from
 from evalarc_report.api.reading import StrPath
 from evalarc_report.api.report import Report
-from evalarc_report.api.reports import make
 from evalarc_report.api.tuning_cases import (
     FEWEST_TO_LEARN_FROM,
     SplitCases,
@@ -314,12 +313,12 @@ class _Run:
         rulings, baseline = saved("rulings.jsonl", self._split.ruling_rows()), None
         if found.rubric != self._old:
             old = make("calibration", judgments("old.jsonl", self._old), Extras(rulings), options)
-            baseline = report_files.write(old, output / "old-report", True, None, no_progress)
+            baseline = report_files.write(old, output / "old-report", overwrite=True).page
         notes = output / "rounds.md"
         folder.replace_file(notes, [_rounds_text(found, len(self._setup.learning)).encode()])
         extras = Extras(rulings, None, baseline, notes)
         report = make("tuning", judgments(folder.JUDGMENTS, found.rubric), extras, options)
-        return report, report_files.write(report, output / "report", True, None, no_progress)
+        return report, report_files.write(report, output / "report", overwrite=True).page
 
 
 def _word(answer: Answer) -> str:

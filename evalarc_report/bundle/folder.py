@@ -195,6 +195,12 @@ def regular_file(folder: Path, name: str) -> Path | None:
     return None
 
 
+def inputs_in(folder: Path, recipe: Recipe) -> dict[str, Path]:
+    """Return those of a report's preserved inputs that are there, by their names in the folder."""
+    paths = {entry.file: regular_file(folder, entry.file) for entry in recipe.inputs}
+    return {name: path for name, path in paths.items() if path is not None}
+
+
 def files_in(folder: Path) -> Iterator[str]:
     """Yield each file's path relative to the folder. Clutter is left out, and no link followed."""
     for root, folders, names in os.walk(folder):

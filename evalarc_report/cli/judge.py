@@ -194,6 +194,7 @@ def _judge_summary(result: "JudgeResult") -> list[str]:
         lines.append(
             "      and say what passes: --pass-at-least X, --pass-at-most X or --pass-label L"
         )
-    if not result._labels_of_cases():
+    labelled, _ = result._labels_of_cases()
+    if not labelled:
         lines.append("To check the judge against labels of your own, add --labels FILE to that.")
     return lines

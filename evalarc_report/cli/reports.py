@@ -14,11 +14,11 @@ from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.base import Progress
 from evalarc_report.model.command import with_real_paths
 from evalarc_report.model.options import Options
-from evalarc_report.model.preview import InputPreview, Preview
 from evalarc_report.model.report import COMMANDS
 
 if TYPE_CHECKING:
     from evalarc_report.api.report import Report
+    from evalarc_report.model.preview import InputPreview, Preview
 
 Inputs = Annotated[
     list[Path], typer.Argument(metavar="INPUT", help="Saved judgments: files, .gz or folders.")
@@ -98,8 +98,7 @@ def demo(
 
 def _report(lead: str, inputs: list[Path], typed: Mapping[str, Any]) -> None:
     """Make the report that opens on `lead`, or with --dry-run show how its inputs are read."""
-    from evalarc_report.api.inputs import Extras
-    from evalarc_report.api.reports import make
+    from evalarc_report.api.inputs import Extras, make
 
     flags = with_settings(typed, COMMANDS[lead])
     extras = Extras(*(flags.get(name) or None for name in Extras._fields))
@@ -119,9 +118,9 @@ def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"
     writing.check_output(output, flags["overwrite"], flags["junit"])
     with console.progress_bar() as bar:
         report = build(options, bar)
-        page = writing.write(report, output, flags["overwrite"], flags["junit"], bar)
+        page, left_out = writing.write(report, output, flags["overwrite"], flags["junit"], bar)
     data = {"report": str(page), **_for_this_machine(writing.to_dict(report), report)}
-    warnings = [notice.model_dump() for notice in (*report.warnings, *writing.page_warnings(page))]
+    warnings = [notice.model_dump() for notice in (*report.warnings, *left_out)]
     for warning in warnings:
         console.warn(f"{warning['message']} [{warning['code']}]")
     lines = [] if console.prints_json(flags["json"]) else writing.terminal_lines(report)
@@ -149,7 +148,7 @@ def _for_this_machine(figures: Mapping[str, Any], report: "Report") -> dict[str,
     return filled
 
 
-def show_preview(preview: Preview, force_json: bool) -> int:
+def show_preview(preview: "Preview", force_json: bool) -> int:
     """Print the dry run. The exit code is 2 if the real run would be refused, and else 0."""
     for warning in preview.warnings:
         console.warn(f"{warning.message} [{warning.code}]")
@@ -162,7 +161,7 @@ def show_preview(preview: Preview, force_json: bool) -> int:
     return 2
 
 
-def preview_lines(preview: Preview) -> Iterator[str]:
+def preview_lines(preview: "Preview") -> Iterator[str]:
     """Write the dry run for a person to read."""
     for each in preview.inputs:
         yield from _input(each, refused=preview.refusal is not None)
@@ -180,7 +179,7 @@ def preview_lines(preview: Preview) -> Iterator[str]:
         yield "The report would be built. Nothing was written."
 
 
-def _input(each: InputPreview, refused: bool) -> Iterator[str]:
+def _input(each: "InputPreview", refused: bool) -> Iterator[str]:
     facts = [each.role, each.format or "not read as results", each.encoding]
     yield f"{each.name}: {', '.join(filter(None, facts))}"
     if refused and each.columns:

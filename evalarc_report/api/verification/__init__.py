@@ -104,11 +104,7 @@ def _folder(place: Path) -> Verification:
         if contradictions and not damage:
             _refuse_later_release(saved)
         return _result([*damage, *contradictions], _OMITTED, stated=saved.figures)
-    inputs = {}
-    for entry in manifest.inputs:
-        if path := folder.regular_file(place, entry.file):
-            inputs[entry.file] = path
-    return _against_inputs(saved, inputs, damage)
+    return _against_inputs(saved, folder.inputs_in(place, manifest), damage)
 
 
 def _against_inputs(
