@@ -28,10 +28,9 @@ from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.command import command, option_words
 from evalarc_report.model.keywords import Keywords
-from evalarc_report.model.options import CASE_OPTIONS, Options, changed
+from evalarc_report.model.options import CASE_OPTIONS, SCORING_OPTIONS, Options, changed
 from evalarc_report.model.tuning import (
     OUTCOME_WORDS,
-    SCORING_OPTIONS,
     WHY_DISCARDED,
     Graded,
     TuningRound,

@@ -6,7 +6,7 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,42 +27,36 @@ from typer.core import TyperCommand, TyperGroup
 from evalarc_report.cli import asking, console
 from evalarc_report.cli.options import HELP_ALL, for_typer, left_out_of_help
 from evalarc_report.errors import ReportError
+from evalarc_report.model.base import grouped
 from evalarc_report.version import __version__
 
+_EVERYDAY, _ONE_QUESTION = "Commands", "Ask one question"
+_STORED = "Check and publish saved reports"
 COMMANDS = {
-    "demo": ("reports", "demo"),
-    "audit": ("reports", "audit"),
-    "init": ("judge", "init_command"),
-    "judge": ("judge", "judge_command"),
-    "tune": ("tune", "tune_command"),
-    "compare": ("reports", "compare"),
-    "trace-stability": ("reports", "trace_stability"),
-    "calibrate": ("reports", "calibrate"),
-    "panel": ("reports", "panel"),
-    "failures": ("reports", "failures"),
-    "verify": ("stored", "verify"),
-    "trace-stability-verify": ("stored", "verify"),
-    "site": ("stored", "site_command"),
+    "audit": (_EVERYDAY, "reports"),
+    "compare": (_EVERYDAY, "reports"),
+    "init": (_EVERYDAY, "judge"),
+    "judge": (_EVERYDAY, "judge"),
+    "tune": (_EVERYDAY, "tune"),
+    "demo": ("See an example", "reports"),
+    "trace-stability": (_ONE_QUESTION, "reports"),
+    "calibrate": (_ONE_QUESTION, "reports"),
+    "panel": (_ONE_QUESTION, "reports"),
+    "failures": (_ONE_QUESTION, "reports"),
+    "verify": (_STORED, "stored"),
+    "trace-stability-verify": (_STORED, "stored"),
+    "site": (_STORED, "stored"),
 }
-"""Each command's module and function."""
-
-
-_HEADINGS = {
-    "Commands": ("audit", "compare", "init", "judge", "tune"),
-    "See an example": ("demo",),
-    "Ask one question": ("trace-stability", "calibrate", "panel", "failures"),
-    "Check and publish saved reports": ("verify", "trace-stability-verify", "site"),
-}
+"""Each command's heading in the help, and the module that has a function of its name."""
 
 
 class _Root(TyperGroup):
     """Lists the commands under their headings, the everyday ones first."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for heading, names in _HEADINGS.items():
-            rows = [(n, self.commands[n].short_help or "") for n in names if n in self.commands]
+        for heading, names in grouped(self.commands, lambda name: COMMANDS[name][0]).items():
             with formatter.section(heading):
-                formatter.write_dl(rows)
+                formatter.write_dl([(name, self.commands[name].short_help) for name in names])
 
 
 class _Grouped(TyperCommand):
@@ -84,7 +78,7 @@ class _Grouped(TyperCommand):
 
 def application(words: Sequence[str]) -> typer.Typer:
     """Build the Typer application, with only the command and flags that these words need."""
-    only = next(iter(words), None)
+    names = [name for name in COMMANDS if name in words[:1]] or list(COMMANDS)
     # Rich's help tables cut long flags short on an 80-column terminal.
     app = typer.Typer(
         cls=_Root,
@@ -95,16 +89,16 @@ def application(words: Sequence[str]) -> typer.Typer:
         context_settings={"max_content_width": 110, "help_option_names": ["--help", HELP_ALL]},
     )
     app.callback()(_root)
-    for name, (module, function) in COMMANDS.items():
-        if only not in COMMANDS or only == name:
-            command = for_typer(getattr(import_module(f"{__name__}.{module}"), function), words)
-            epilog = None
-            if HELP_ALL not in words and (more := left_out_of_help(command)):
-                epilog = f"{HELP_ALL} lists {len(more)} more flags."
-            short_help = _first_sentence(command)
-            if name == "trace-stability-verify":
-                short_help = "Another name for verify."
-            app.command(name, cls=_Grouped, short_help=short_help, epilog=epilog)(command)
+    for name in names:
+        module = import_module(f"{__name__}.{COMMANDS[name][1]}")
+        command = for_typer(name, getattr(module, name.replace("-", "_")), words)
+        epilog = None
+        if HELP_ALL not in words and (more := left_out_of_help(name)):
+            epilog = f"{HELP_ALL} lists {len(more)} more flags."
+        short_help = re.split(r"(?<=[.?])\s", (command.__doc__ or "").strip())[0]
+        if name == "trace-stability-verify":
+            short_help = "Another name for verify."
+        app.command(name, cls=_Grouped, short_help=short_help, epilog=epilog)(command)
     return app
 
 
@@ -165,10 +159,6 @@ def _described(words: Sequence[str]) -> asking.Invocation:
             inputs += value if isinstance(value, list | tuple) else [value]
     labels = values.get("labels") or ()
     return asking.Invocation(words, list(map(Path, inputs)), list(map(Path, labels)))
-
-
-def _first_sentence(command: Callable[..., None]) -> str:
-    return re.split(r"(?<=[.?])\s", (command.__doc__ or "").strip())[0]
 
 
 def _show_version(wanted: bool) -> None:

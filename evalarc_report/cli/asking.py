@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from evalarc_report.cli import console, settings
-from evalarc_report.cli.options import every_flag
+from evalarc_report.cli.options import names_by_spelling
 from evalarc_report.errors import Choice, InputError
 from evalarc_report.formatting import listed
 from evalarc_report.model.base import Frozen
@@ -162,13 +162,8 @@ def _offer_to_save(call: Invocation, flags: list[str]) -> None:
 
 def _commands_taking(spellings: set[str], command: str) -> list[str]:
     """List the commands that read a file as this one does, and that take all these flags."""
-    reading = {"--column", "--evaluator", "--format", "--encoding", "--rows"}
-    if command in _READING_CASES and spellings <= reading:
-        return list(_READING_CASES)
-    if command not in READING_JUDGMENTS:
-        return [command]
-    used = [flag for _, flag in every_flag() if not spellings.isdisjoint(flag.spellings)]
-    return [name for name in READING_JUDGMENTS if all(name in flag.commands for flag in used)]
+    alike = next((own for own in (_READING_CASES, READING_JUDGMENTS) if command in own), [command])
+    return [name for name in alike if spellings <= names_by_spelling(name).keys()]
 
 
 def _places(paths: Sequence[str | Path]) -> set[Path]:

@@ -4,13 +4,13 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
 from evalarc_report.errors import writing
 from evalarc_report.formatting import printable
-from evalarc_report.model.base import Progress, no_progress
+from evalarc_report.model.base import Notice, Progress, no_progress
 
 INTERRUPTED = 130
 """The exit code after Ctrl-C."""
@@ -41,6 +41,12 @@ def prints_json(force_json: bool) -> bool:
 def warn(message: str) -> None:
     """Print a warning on standard error."""
     note(f"warning: {message}")
+
+
+def warn_with_codes(warnings: Iterable[Notice]) -> None:
+    """Print each warning, and the code by which the docs list it."""
+    for warning in warnings:
+        warn(f"{warning.message} [{warning.code}]")
 
 
 def note(message: str) -> None:

@@ -1,23 +1,19 @@
 """The `init` and `judge` commands. A flag's name is that of the function's argument."""
 
-# ruff: noqa: E501 - a table of flags reads best with one flag a line
-
 import signal
 import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from evalarc_report.cli import console
-from evalarc_report.cli.options import FlagTable, only_given, options_of, with_flags
+from evalarc_report.cli.options import Engine, only_given, options_of
 from evalarc_report.formatting import counted, quoted
 from evalarc_report.model.flags import fields_and_headers
-from evalarc_report.model.options import Flag
 
 if TYPE_CHECKING:
     from evalarc_report.api.judging import JudgeResult
@@ -25,77 +21,28 @@ if TYPE_CHECKING:
     from evalarc_report.model.seats import Sandbox
 
 
-class Engine(StrEnum):
-    """The engines that run an image."""
-
-    docker = "docker"
-    podman = "podman"
-
-
 Cases = Annotated[
     list[Path],
     typer.Argument(metavar="CASES", help="A table of cases, a tool's log or a SARIF file."),
 ]
 
-_FILES, _JUDGE, _CALLS = "Files", "The judge", "Calls"
-_READING, _CONTAINERS = "Reading the cases", "Counterexamples"
-_JSON = bool, Flag("--json", "Print JSON even on a terminal.", _FILES, "switch")
 
-# fmt: off
-_READING_FLAGS: FlagTable = {
-    "columns": (list[str] | None, Flag("--column FIELD=HEADER", "Map a column.", _READING, "pairs")),
-    "evaluators": (list[str] | None, Flag("--evaluator NAME", "Keep only this one.", _READING, "many")),
-    "format": (str | None, Flag("--format NAME", "Override detection.", _READING)),
-    "encoding": (str | None, Flag("--encoding NAME", "If not UTF-8, UTF-16 or Windows-1252.", _READING)),
-    "rows": (str | None, Flag("--rows PATH", "Where the table lies in a JSON document.", _READING)),
-}
-_INIT_FLAGS: FlagTable = {
-    "rubric": (str | None, Flag("--rubric TEXT", "What a good answer must do.", _JUDGE)),
-    "base_url": (str | None, Flag("--base-url URL", "An OpenAI-compatible server. No default.", _JUDGE)),
-    "model": (str | None, Flag("--model NAME", "The model on that server.", _JUDGE)),
-    "api_key_env": (str | None, Flag("--api-key-env NAME", "The variable that holds its key, if any.", _JUDGE)),
-    "output": (Path | None, Flag("--output -o DIR", "Where to write. Default: the working folder.", _FILES)),
-    "json": _JSON,
-    **_READING_FLAGS,
-}
-_JUDGE_FLAGS: FlagTable = {
-    "config": (Path | None, Flag("--config FILE", "The seats, as TOML. Default: judges.toml.", _FILES)),
-    "output": (Path | None, Flag("--output -o DIR", "Where to write or resume. Default: judgments.", _FILES)),
-    "json": _JSON,
-    "repeats": (int | None, Flag("--repeats N", "Ask each seat N times a case. Default: 1.", _CALLS)),
-    "probes": (list[str] | None, Flag("--probe NAME", "Also show each case another way: swap, pad, format, inject, control-empty, control-mismatch, or all that suit the cases.", _CALLS, "many")),
-    "dry_run": (bool, Flag("--dry-run", "Count the calls, show one prompt, and make none.", _CALLS, "switch")),
-    "retry_errors": (bool, Flag("--retry-errors", "Redo what ended in an error.", _CALLS, "switch")),
-    "concurrency": (int | None, Flag("--concurrency N", "Calls at once, in place of the config's.", _CALLS)),
-    "timeout": (float | None, Flag("--timeout SECONDS", "For a call, in place of each seat's.", _CALLS)),
-    **_READING_FLAGS,
-    "source_root": (Path | None, Flag("--source-root DIR", "The project that a SARIF file describes. Default: the working folder.", _READING)),
-    "run_counterexamples": (bool, Flag("--run-counterexamples", "Run each twice, in a container.", _CONTAINERS, "switch")),
-    "engine": (Engine | None, Flag("--engine", "For those that name an image.", _CONTAINERS)),
-    "seconds": (float | None, Flag("--counterexample-timeout SECONDS", "For each run. Default: 60.", _CONTAINERS)),
-    "memory": (int | None, Flag("--counterexample-memory MIB", "For each run. Default: 1024.", _CONTAINERS)),
-}
-# fmt: on
-
-
-@with_flags(_INIT_FLAGS)
-def init_command(cases: Cases, **flags: Any) -> None:
+def init(cases: Cases, **flags: Any) -> None:
     """Start from a table of answers and a rubric: write a judge's config to fit them.
 
     On a terminal it asks for what is missing. It overwrites nothing and makes no call.
     """
-    from evalarc_report.api.starting import init
+    from evalarc_report.api import starting
 
-    judge = {name: flags[name] for name in ("rubric", "base_url", "model", "api_key_env")}
+    seat = {name: flags[name] for name in ("rubric", "base_url", "model", "api_key_env")}
     ask = _ask if sys.stdin and sys.stdin.isatty() else None
-    result = init(cases, flags["output"] or Path(), options_of(flags), ask=ask, **judge)
+    result = starting.init(cases, flags["output"] or Path(), options_of(flags), ask=ask, **seat)
     for warning in result.warnings:
         console.warn(warning.message)
     console.emit(result.model_dump(mode="json"), _init_summary(result), flags["json"])
 
 
-@with_flags(_JUDGE_FLAGS)
-def judge_command(cases: Cases, **flags: Any) -> None:
+def judge(cases: Cases, **flags: Any) -> None:
     """Collect judgments: ask each seat about each case, blind, and save the answers."""
     from evalarc_report.api.judging import collect
 

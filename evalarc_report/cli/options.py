@@ -4,6 +4,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import StrEnum
 from functools import wraps
 from itertools import permutations
 from pathlib import Path
@@ -17,6 +18,7 @@ from evalarc_report.formatting import advice, quoted, value_text
 from evalarc_report.model import options as declared
 from evalarc_report.model.flags import REPEATABLE, parsed
 from evalarc_report.model.options import (
+    CASE_OPTIONS,
     EVERY_EVALUATOR,
     EVERY_REPORT,
     GATES,
@@ -25,6 +27,7 @@ from evalarc_report.model.options import (
     READING_JUDGMENTS,
     READING_TABLES,
     RULINGS,
+    SCORING_OPTIONS,
     Flag,
     Options,
 )
@@ -32,6 +35,14 @@ from evalarc_report.model.options import (
 Command: TypeAlias = Callable[..., None]
 FlagTable: TypeAlias = dict[str, tuple[Any, Flag]]
 """Flags with their types, by their names in Python."""
+
+
+class Engine(StrEnum):
+    """The engines that run an image."""
+
+    docker = "docker"
+    podman = "podman"
+
 
 ARGUMENTS: FlagTable = {
     "labels": (list[Path] | None, Flag("--labels FILE", "The owner's rulings; a later file wins.", RULINGS, "many", READING_JUDGMENTS)),
@@ -47,6 +58,68 @@ ARGUMENTS: FlagTable = {
     "dry_run": (bool, Flag("--dry-run", "Show how the inputs would be read, and write nothing.", READING, "switch", READING_TABLES)),
 }  # fmt: skip
 """Flags that name files or steer the command, and so are no part of a report's recipe."""
+
+_FILES, _JUDGE, _CALLS = "Files", "The judge", "Calls"
+_READING, _CONTAINERS = "Reading the cases", "Counterexamples"
+_JSON = bool, ARGUMENTS["json"][1]._replace(group=_FILES)
+_PLAIN_JSON = bool, ARGUMENTS["json"][1]._replace(group="Options")
+_READING_FLAGS: FlagTable = {
+    "columns": (list[str] | None, Flag("--column FIELD=HEADER", "Map a column.", _READING, "pairs")),
+    "evaluators": (list[str] | None, Flag("--evaluator NAME", "Keep only this one.", _READING, "many")),
+    "format": (str | None, Flag("--format NAME", "Override detection.", _READING)),
+    "encoding": (str | None, Flag("--encoding NAME", "If not UTF-8, UTF-16 or Windows-1252.", _READING)),
+    "rows": (str | None, Flag("--rows PATH", "Where the table lies in a JSON document.", _READING)),
+}  # fmt: skip
+_OWN_FLAGS: dict[str, FlagTable] = {
+    "init": {
+        "rubric": (str | None, Flag("--rubric TEXT", "What a good answer must do.", _JUDGE)),
+        "base_url": (str | None, Flag("--base-url URL", "An OpenAI-compatible server. No default.", _JUDGE)),
+        "model": (str | None, Flag("--model NAME", "The model on that server.", _JUDGE)),
+        "api_key_env": (str | None, Flag("--api-key-env NAME", "The variable that holds its key, if any.", _JUDGE)),
+        "output": (Path | None, Flag("--output -o DIR", "Where to write. Default: the working folder.", _FILES)),
+        "json": _JSON,
+        **_READING_FLAGS,
+    },
+    "judge": {
+        "config": (Path | None, Flag("--config FILE", "The seats, as TOML. Default: judges.toml.", _FILES)),
+        "output": (Path | None, Flag("--output -o DIR", "Where to write or resume. Default: judgments.", _FILES)),
+        "json": _JSON,
+        "repeats": (int | None, Flag("--repeats N", "Ask each seat N times a case. Default: 1.", _CALLS)),
+        "probes": (list[str] | None, Flag("--probe NAME", "Also show each case another way: swap, pad, format, inject, control-empty, control-mismatch, or all that suit the cases.", _CALLS, "many")),
+        "dry_run": (bool, Flag("--dry-run", "Count the calls, show one prompt, and make none.", _CALLS, "switch")),
+        "retry_errors": (bool, Flag("--retry-errors", "Redo what ended in an error.", _CALLS, "switch")),
+        "concurrency": (int | None, Flag("--concurrency N", "Calls at once, in place of the config's.", _CALLS)),
+        "timeout": (float | None, Flag("--timeout SECONDS", "For a call, in place of each seat's.", _CALLS)),
+        **_READING_FLAGS,
+        "source_root": (Path | None, Flag("--source-root DIR", "The project that a SARIF file describes. Default: the working folder.", _READING)),
+        "run_counterexamples": (bool, Flag("--run-counterexamples", "Run each twice, in a container.", _CONTAINERS, "switch")),
+        "engine": (Engine | None, Flag("--engine", "For those that name an image.", _CONTAINERS)),
+        "seconds": (float | None, Flag("--counterexample-timeout SECONDS", "For each run. Default: 60.", _CONTAINERS)),
+        "memory": (int | None, Flag("--counterexample-memory MIB", "For each run. Default: 1024.", _CONTAINERS)),
+    },
+    "tune": {
+        "labels": (list[Path] | None, Flag("--labels FILE", "Your rulings, unless they are a column of the cases.", _FILES, "many")),
+        "config": (Path | None, Flag("--config FILE", "The judge, which is never changed. Default: judges.toml.", _FILES)),
+        "output": (Path | None, Flag("--output -o DIR", "Where to write or resume. Default: tuning.", _FILES)),
+        "json": _JSON,
+        "writer": (str | None, Flag("--writer MODEL", "The model that writes rubrics, on the judge's server. Default: the judge's.", _CALLS)),
+        "max_calls": (int | None, Flag("--max-calls N", "Never send more, counting the writer, retries and earlier runs.", _CALLS)),
+        "dry_run": (bool, Flag("--dry-run", "Give the most calls and their cost, and make none.", _CALLS, "switch")),
+        "concurrency": (int | None, Flag("--concurrency N", "Calls at once, in place of the config's.", _CALLS)),
+        "timeout": (float | None, Flag("--timeout SECONDS", "For a call, in place of the seat's.", _CALLS)),
+        "judges": (list[str] | None, Flag("--judge NAME", "The seat to tune, if several have a prompt.", _CALLS)),
+    },
+    "site": {
+        "output": (Path | None, Flag("--output -o DIR", "A new folder, or a site to add to. Default: site.", "Options")),
+        "title": (str | None, Flag("--title TEXT", "The index's title. Kept for later runs.", "Options")),
+        "names": (list[str] | None, Flag("--name NAME", "Publish at reports/NAME/. One for each REPORT.", "Options")),
+        "overwrite": (bool, Flag("--overwrite", "Replace the site's report of the same name.", "Options", "switch")),
+        "json": _PLAIN_JSON,
+    },
+    "verify": {"json": _PLAIN_JSON},
+    "trace-stability-verify": {"json": _PLAIN_JSON},
+}  # fmt: skip
+"""The flags of the commands that build no report, by the names of their functions' arguments."""
 
 HELP_ALL = "--help-all"
 _EVERYDAY = ("pass_at_least", "pass_at_most", "pass_labels", "labels", "labels_sampled", "by", "output", "overwrite", "open", "omit_text", "columns", "dry_run")  # fmt: skip
@@ -82,10 +155,11 @@ def help_of(name: str, flag: Flag) -> str:
 
 
 def flags_of(command: str) -> FlagTable:
-    """Return the flags of a report command. `Options` checks its own, so those are plain text."""
-    table: FlagTable = {}
+    """Return a command's flags. `Options` checks its own, so those are plain text."""
+    table = dict(_OWN_FLAGS.get(command, {}))
     for name, flag in every_flag():
-        if command not in flag.commands:
+        tunes = command == "tune" and name in (*CASE_OPTIONS, *SCORING_OPTIONS)
+        if command not in flag.commands and not tunes:
             continue
         if name in ARGUMENTS:
             table[name] = ARGUMENTS[name]
@@ -98,35 +172,28 @@ def flags_of(command: str) -> FlagTable:
     return table
 
 
-def with_flags(flags: str | FlagTable) -> Callable[[Command], Command]:
-    """Mark a function that takes `**flags` as taking these, or those of this report command."""
-
-    def mark(command: Command) -> Command:
-        command.takes_flags = flags  # type: ignore[attr-defined]
-        return command
-
-    return mark
+def names_by_spelling(command: str) -> dict[str, str]:
+    """Map each way to type one of a command's flags to the flag's name in Python."""
+    own = flags_of(command).items()
+    return {s: key for key, (_, flag) in own for s in "/".join(flag.spellings).split("/")}
 
 
-def left_out_of_help(command: Command) -> set[str]:
+def left_out_of_help(name: str) -> set[str]:
     """Return the names of the flags that only `--help-all` lists."""
-    name = command.takes_flags  # type: ignore[attr-defined]
-    if not isinstance(name, str) or name not in _IN_HELP:
+    if name not in _IN_HELP:
         return set()
     return flags_of(name).keys() - {*_EVERYDAY, *_IN_HELP[name]}
 
 
-def for_typer(command: Command, words: Sequence[str]) -> Command:
-    """Give a marked function its flags in the form that Typer reads.
+def for_typer(name: str, command: Command, words: Sequence[str]) -> Command:
+    """Give a command's function, which takes `**flags`, its flags in the form that Typer reads.
 
     Typer builds a validator for every flag, which takes longer than a small report does. So it is
     given only those that were typed, unless --help or an unknown one needs them all.
     """
-    flags: str | FlagTable = command.takes_flags  # type: ignore[attr-defined]
-    own = flags_of(flags) if isinstance(flags, str) else flags
-    keys = {s: key for key, (_, flag) in own.items() for s in "/".join(flag.spellings).split("/")}
+    own, hidden = flags_of(name), left_out_of_help(name)
+    keys = names_by_spelling(name)
     typed = {keys.get(word.partition("=")[0]) for word in words if word.startswith("-")}
-    hidden = left_out_of_help(command)
     absent = {key: False if kind is bool else None for key, (kind, _) in own.items()}
 
     @wraps(command)

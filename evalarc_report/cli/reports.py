@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from evalarc_report.cli import console
-from evalarc_report.cli.options import options_of, with_flags
+from evalarc_report.cli.options import options_of
 from evalarc_report.cli.settings import with_settings
 from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.base import Progress
@@ -29,31 +29,26 @@ _WIDTH = 100
 _CELL = 24
 
 
-@with_flags("audit")
 def audit(inputs: Inputs, **flags: Any) -> None:
     """Can I trust my judge? Answers whatever the judgments and any --labels can."""
     _report("overview", inputs, flags)
 
 
-@with_flags("trace-stability")
 def trace_stability(inputs: Inputs, **flags: Any) -> None:
     """Does the verdict hold when only the judge is rerun?"""
     _report("stability", inputs, flags)
 
 
-@with_flags("calibrate")
 def calibrate(inputs: Inputs, **flags: Any) -> None:
     """Does the judge agree with the owner's rulings?"""
     _report("calibration", inputs, flags)
 
 
-@with_flags("panel")
 def panel(inputs: Inputs, **flags: Any) -> None:
     """Which claims do the seats uphold?"""
     _report("panel", inputs, flags)
 
 
-@with_flags("failures")
 def failures(
     file: Annotated[Path, typer.Argument(help="A table of decision_id and failure_class.")],
     **flags: Any,
@@ -62,7 +57,6 @@ def failures(
     _report("failures", [file], flags)
 
 
-@with_flags("compare")
 def compare(
     before: Annotated[Path, typer.Argument(metavar="BEFORE", help=f"The old version's {_SIDE}")],
     after: Annotated[Path, typer.Argument(metavar="AFTER", help=f"The new version's {_SIDE}")],
@@ -76,7 +70,6 @@ def compare(
     _report("comparison", [before, after, *(later or ())], flags)
 
 
-@with_flags("demo")
 def demo(
     name: Annotated[
         str, typer.Argument(metavar="SET", help="support, pairs, compare, controls or panel.")
@@ -120,13 +113,13 @@ def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"
         report = build(options, bar)
         page, left_out = writing.write(report, output, flags["overwrite"], flags["junit"], bar)
     data = {"report": str(page), **_for_this_machine(writing.to_dict(report), report)}
-    warnings = [notice.model_dump() for notice in (*report.warnings, *left_out)]
-    for warning in warnings:
-        console.warn(f"{warning['message']} [{warning['code']}]")
+    warnings = [*report.warnings, *left_out]
+    data["warnings"] = [notice.model_dump() for notice in warnings]
+    console.warn_with_codes(warnings)
     lines = [] if console.prints_json(flags["json"]) else writing.terminal_lines(report)
     lines = [with_real_paths(line, report) for line in lines]
     lines.append(f"Open {page.resolve().as_uri()}")
-    console.emit({**data, "warnings": warnings}, lines, flags["json"])
+    console.emit(data, lines, flags["json"])
     for gate in report.gates:
         if gate.exit_code:
             console.note(f"not met: {gate.name}: {gate.reason}")
@@ -150,8 +143,7 @@ def _for_this_machine(figures: Mapping[str, Any], report: "Report") -> dict[str,
 
 def show_preview(preview: "Preview", force_json: bool) -> int:
     """Print the dry run. The exit code is 2 if the real run would be refused, and else 0."""
-    for warning in preview.warnings:
-        console.warn(f"{warning.message} [{warning.code}]")
+    console.warn_with_codes(preview.warnings)
     console.emit(
         {"dry_run": True, **preview.model_dump()}, list(preview_lines(preview)), force_json
     )

@@ -22,7 +22,7 @@ _ONLY_AS_FLAGS = ("config", "dry_run")
 def with_settings(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
     """Add what a settings file sets to the flags. Its options go under `settings`."""
     merged: dict[str, Any] = {**flags, "settings": {}}
-    found = _read(flags["config"])
+    found = _read(flags.get("config"))
     if found is None:
         return merged
     where, values = found
@@ -31,7 +31,7 @@ def with_settings(flags: Mapping[str, Any], command: str) -> dict[str, Any]:
         if command not in declared[name].commands:
             unused.append(name)
         elif name in ARGUMENTS:
-            merged[name] = flags[name] or value
+            merged[name] = flags.get(name) or value
         else:
             merged["settings"][name] = value
     aside = f"; {command} does not use {listed(unused)}" if unused else ""

@@ -1,7 +1,5 @@
 """The `tune` command. A flag's name is that of the function's argument."""
 
-# ruff: noqa: E501 - a table of flags reads best with one flag a line
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,36 +7,22 @@ import typer
 
 from evalarc_report.cli import console
 from evalarc_report.cli.judge import resumable
-from evalarc_report.cli.options import FlagTable, flags_of, only_given, options_of, with_flags
+from evalarc_report.cli.options import only_given, options_of
 from evalarc_report.cli.settings import with_settings
 from evalarc_report.formatting import counted
-from evalarc_report.model.options import CASE_OPTIONS, Flag
-from evalarc_report.model.tuning import SCORING_OPTIONS
+from evalarc_report.model.options import SCORING_OPTIONS
 
 if TYPE_CHECKING:
     from evalarc_report.api.tuning import TuneResult
 
-Answers = Annotated[list[Path], typer.Argument(metavar="CASES", help="A table of answers, or a tool's log.")]  # fmt: skip
+Answers = Annotated[
+    list[Path], typer.Argument(metavar="CASES", help="A table of answers, or a tool's log.")
+]
 
-_FILES, _CALLS = "Files", "Calls"
-_OWN_FLAGS: FlagTable = {
-    "labels": (list[Path] | None, Flag("--labels FILE", "Your rulings, unless they are a column of the cases.", _FILES, "many")),
-    "config": (Path | None, Flag("--config FILE", "The judge, which is never changed. Default: judges.toml.", _FILES)),
-    "output": (Path | None, Flag("--output -o DIR", "Where to write or resume. Default: tuning.", _FILES)),
-    "json": (bool, Flag("--json", "Print JSON even on a terminal.", _FILES, "switch")),
-    "writer": (str | None, Flag("--writer MODEL", "The model that writes rubrics, on the judge's server. Default: the judge's.", _CALLS)),
-    "max_calls": (int | None, Flag("--max-calls N", "Never send more, counting the writer, retries and earlier runs.", _CALLS)),
-    "dry_run": (bool, Flag("--dry-run", "Give the most calls and their cost, and make none.", _CALLS, "switch")),
-    "concurrency": (int | None, Flag("--concurrency N", "Calls at once, in place of the config's.", _CALLS)),
-    "timeout": (float | None, Flag("--timeout SECONDS", "For a call, in place of the seat's.", _CALLS)),
-    "judges": (list[str] | None, Flag("--judge NAME", "The seat to tune, if several have a prompt.", _CALLS)),
-}  # fmt: skip
-_SHARED_FLAGS = {name: each for name, each in flags_of("calibrate").items() if name in (*CASE_OPTIONS, *SCORING_OPTIONS)}  # fmt: skip
 _ARGUMENTS = ("config", "output", "writer", "max_calls", "dry_run", "concurrency", "timeout")
 
 
-@with_flags(_OWN_FLAGS | _SHARED_FLAGS)
-def tune_command(cases: Answers, **flags: Any) -> None:
+def tune(cases: Answers, **flags: Any) -> None:
     """Rewrite the judge's rubric from its mistakes, and test whether that helped.
 
     Half of your ruled cases are kept from the writer, and only those decide.
@@ -46,7 +30,7 @@ def tune_command(cases: Answers, **flags: Any) -> None:
     from evalarc_report.api.tuning import run_tuning
 
     # The reports' settings say which cases are the test set, and how a verdict is scored.
-    kept = with_settings({**dict.fromkeys(flags_of("calibrate")), "labels": flags["labels"]}, "calibrate")  # fmt: skip
+    kept = with_settings({"labels": flags["labels"]}, "calibrate")
     settings = {name: value for name, value in kept["settings"].items() if name in SCORING_OPTIONS}
     with resumable(), console.progress_bar() as progress:
         result = run_tuning(
@@ -82,7 +66,8 @@ def _summary(result: "TuneResult") -> list[str]:
         if result.cost_usd is not None:
             cost = f"At the seat's prices, that would cost roughly ${result.cost_usd:,.4f}."
         return [
-            f"The writer would learn from {counted(result.learning_cases, 'ruled case')}, and {result.test_cases:,} others would be the test set.",
+            f"The writer would learn from {counted(result.learning_cases, 'ruled case')}, and "
+            f"{result.test_cases:,} others would be the test set.",
             f"The run would make at most {calls}.",
             cost,
         ]

@@ -31,6 +31,11 @@ EVERY_REPORT = (*READING_TABLES, "demo")
 
 CASE_OPTIONS = ("columns", "evaluators", "format", "encoding", "rows")
 """The options by which `init`, `judge` and `tune` read their cases."""
+SCORING_OPTIONS = (
+    "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "missing_values",
+    "holdout", "min_labels", "ship_at", "unsupervised_at",
+)  # fmt: skip
+"""The options by which `tune` reads the rulings and scores the verdicts."""
 
 PASS_RULE, GATES, OUTPUT, READING = "Pass or reject", "Gates for CI", "Output", "Reading"
 RULINGS, DIAGNOSIS = "Rulings and panels", "Finding the cause"

@@ -17,12 +17,6 @@ RoundOutcome: TypeAlias = Literal[
     "quotes_a_case",
 ]
 
-SCORING_OPTIONS = (
-    "pass_at_least", "pass_at_most", "pass_labels", "scale", "label_columns", "missing_values",
-    "holdout", "min_labels", "ship_at", "unsupervised_at",
-)  # fmt: skip
-"""The options by which it reads the rulings and scores the verdicts."""
-
 WHY_DISCARDED: dict[RoundOutcome, str] = {
     "no_rubric": "the reply held no rubric in a fenced block",
     "repeated": "this rubric had been tried already",
