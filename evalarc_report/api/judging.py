@@ -14,18 +14,18 @@ from evalarc_report.api.inputs import Inputs, for_labels_among_cases, sources_of
 from evalarc_report.api.keywords import for_python, options_from
 from evalarc_report.api.reading import StrPath
 from evalarc_report.errors import InputError
-from evalarc_report.formatting import quoted
 from evalarc_report.model.base import Frozen, Notice, Progress, no_progress
 from evalarc_report.model.case import Case
 from evalarc_report.model.command import command, option_words
 from evalarc_report.model.options import Options
-from evalarc_report.model.seats import MOST_AT_ONCE, Sandbox
+from evalarc_report.model.seats import Sandbox
 from evalarc_report.readers.cases import read_cases
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.runner import folder, function_seat
-from evalarc_report.runner.collection import Collection, Job
+from evalarc_report.runner.collection import Collection
 from evalarc_report.runner.function_seat import JudgeFunction
+from evalarc_report.runner.rows import total_cost
 from evalarc_report.runner.seats import Seats
 from evalarc_report.runner.starter import SETTINGS
 
@@ -105,49 +105,49 @@ def collect(
 
     Give the result to `audit`, which also uses a column of `cases` such as `human` as your labels.
     """
-    check_numbers(repeats, concurrency, timeout)
+    if not 1 <= repeats <= limits.RUNS:
+        raise InputError("--repeats", f"found {repeats}", f"Give 1 to {limits.RUNS:,}.")
     if isinstance(config, str | os.PathLike):
-        seats, default = Seats(Path(config), timeout), Path("judgments")
+        seats, default = Seats(Path(config), None, timeout, concurrency), Path("judgments")
     else:
         functions = function_seat.by_name(config)
         settings = function_seat.config_of(functions)
+        seats = Seats(Path(function_seat.WHERE), settings, timeout, concurrency, functions)
         # A function can change with the variables that it reads, so it resumes only on request.
-        seats, default = (
-            Seats(Path(function_seat.WHERE), timeout, settings, functions),
-            _new_folder("judgments"),
-        )
-    reading = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
-    context = Context(options_from(None, {"columns": dict(columns or {}), **reading}))
+        default = _new_folder("judgments")
+    place = default if output is None else Path(output)
+    keywords = {"evaluators": evaluators, "format": format, "encoding": encoding, "rows": rows}
+    reading = options_from(None, {"columns": dict(columns or {}), **keywords})
     sources = sources_of(cases, "cases")
-    found = read_cases(sources, Path(source_root), context, seats.named_columns())
-    seats.check_cases(found)
-    for notice in context.notices:
+    found, warnings = cases_for(seats, sources, reading, Path(source_root))
+    for notice in warnings:
         on_warning(notice)
     if run_counterexamples is True:
         run_counterexamples = Sandbox()
     sandbox = run_counterexamples or None
     names = [probes] if isinstance(probes, str) else probes
-    job = Job(
-        found,
-        seats,
-        default if output is None else Path(output),
-        repeats,
-        names,
-        sandbox,
-        retry_errors,
-    )
-    with nullcontext() if dry_run else folder.claimed(job.output):
-        collection = Collection(job)
+    with nullcontext() if dry_run else folder.claimed(place):
+        done = Collection(found, seats, place, repeats, names, sandbox, retry_errors)
         if not dry_run:
-            collection.complete(concurrency, progress)
-    later = [] if dry_run else collection.notices()
-    for notice in later:
-        on_warning(notice)
+            done.complete(progress)
+            for notice in done.notices():
+                on_warning(notice)
+                warnings.append(notice)
     labels = sources if _are_labelled(found, len(sources)) else []
-    return _result(job, collection, dry_run, [*context.notices, *later], labels, context.options)
+    return _result(done, repeats, dry_run, warnings, labels, reading)
 
 
 judge = for_python(collect, "judge")
+
+
+def cases_for(
+    seats: Seats, sources: Sequence[Source], reading: Options, source_root: Path = Path()
+) -> tuple[Sequence[Case], list[Notice]]:
+    """Read the cases, and refuse those that a seat cannot be shown. Return any warnings too."""
+    context = Context(reading)
+    cases = read_cases(sources, source_root, context, seats.named_columns())
+    seats.check_cases(cases)
+    return cases, context.notices
 
 
 def _are_labelled(cases: Sequence[Case], files: int) -> bool:
@@ -162,68 +162,56 @@ def _new_folder(name: str) -> Path:
     return next(each for each in folders if not each.exists())
 
 
-def check_numbers(repeats: int, concurrency: int | None, timeout: float | None) -> None:
-    """Refuse a number of repeats, of calls at once or of seconds that is out of range."""
-    if not 1 <= repeats <= limits.RUNS:
-        raise InputError("--repeats", f"found {repeats}", f"Give 1 to {limits.RUNS:,}.")
-    if concurrency is not None and not 1 <= concurrency <= MOST_AT_ONCE:
-        raise InputError("--concurrency", f"found {concurrency}", f"Give 1 to {MOST_AT_ONCE}.")
-    if timeout is not None and not timeout > 0:
-        raise InputError("--timeout", f"found {quoted(timeout)}", "Give seconds above 0.")
-
-
 def _result(
-    job: Job,
     done: Collection,
+    repeats: int,
     dry_run: bool,
     warnings: list[Notice],
     labels: Sequence[Source],
     reading: Options,
 ) -> JudgeResult:
-    names = tuple(seat.name for seat in job.seats.config.seat)
-    judgments = done.judgments.path
+    names = tuple(seat.name for seat in done.seats.config.seat)
     attempts = None
     if done.attempts_due or done.attempts.rows:
         attempts = done.attempts.path
     of_probes = Counter(call.probe.name for call in done.calls_due if call.probe)
-    costs = [row.cost_usd for row in done.judgments.rows if row.cost_usd is not None]
     files = [Path(source.shown) for source in labels if source.typed]
     result = JudgeResult(
         dry_run=dry_run,
-        judgments=judgments,
+        judgments=done.judgments.path,
         counterexamples=attempts,
-        cases=len(job.cases),
+        cases=len(done.cases),
         seats=names,
-        repeats=job.repeats,
+        repeats=repeats,
         calls=len(done.calls_due),
         already_recorded=len(done.plan.calls) - len(done.calls_due),
         errors=sum(row.is_error for row in done.judgments.rows),
         counterexample_runs=len(done.attempts_due),
-        next_command=_next_command(job, judgments, attempts, files, reading),
+        next_command=_next_command(done, attempts, files, reading),
         warnings=tuple(warnings),
         probes={probe.name: of_probes[probe.name] for probe in done.probes},
-        cost_usd=round(sum(costs), 12) if costs else None,
-        prompt=job.seats.redact(job.seats.message(names[0], job.cases[0])) if dry_run else None,
+        cost_usd=total_cost(row.cost_usd for row in done.judgments.rows),
+        prompt=done.seats.redact(done.seats.message(names[0], done.cases[0])) if dry_run else None,
     )
     result._labels = labels, reading
     return result
 
 
 def _next_command(
-    job: Job, judgments: Path, attempts: Path | None, labels: Sequence[Path], reading: Options
+    done: Collection, attempts: Path | None, labels: Sequence[Path], reading: Options
 ) -> str:
     """Return the report command that suits these rows, with any settings beside the config."""
-    words: list[str | Path] = [judgments]
+    words: list[str | Path] = [done.judgments.path]
     for each in labels:
         words += ["--labels", each]
     if labels:
         words += option_words(for_labels_among_cases(Options(), reading), Options.model_fields)
     if attempts is not None:
         words += ["--counterexamples", attempts]
-    settings = job.seats.path.with_name(SETTINGS)
+    settings = done.seats.path.with_name(SETTINGS)
     if settings.is_file() and settings.parent.resolve() != Path.cwd().resolve():
         words += ["--config", settings]
     if (free := _new_folder("report")).name != "report":
         words += ["-o", free]
-    has_claims = any(case.subject.claim is not None for case in job.cases)
+    has_claims = any(case.subject.claim is not None for case in done.cases)
     return command("panel" if has_claims else "audit", *words)

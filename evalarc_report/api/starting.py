@@ -72,8 +72,10 @@ def init(
     kind = _one_kind(cases, paths)
     if kind != "claim" and not all(case.subject.rubric for case in cases):
         rubric = _given("--rubric", rubric, ask)
-    endpoint = _endpoint(base_url, model, api_key_env, ask)
-    texts = {config: starter.config_text(cases, rubric, endpoint)}
+    base_url = _given("--base-url", base_url, ask)
+    api_key_env = _key_variable(base_url, api_key_env)
+    model = printable(_given("--model", model, ask))
+    texts = {config: starter.config_text(cases, rubric, base_url, model, api_key_env)}
     has_settings = settings.exists() or settings.is_symlink() or _in_pyproject(output)
     if not has_settings:
         texts[settings] = starter.settings_text(cases)
@@ -85,7 +87,7 @@ def init(
         settings=None if has_settings else settings,
         cases=len(cases),
         kind=kind,
-        api_key_env=endpoint.api_key_env,
+        api_key_env=api_key_env,
         repeats=REPEATS,
         probes=probes,
         calls=len(cases) * REPEATS + sum(probes.values()),
@@ -123,11 +125,8 @@ def _given(flag: str, value: str | None, ask: Ask | None) -> str:
     return value
 
 
-def _endpoint(
-    base_url: str | None, model: str | None, variable: str | None, ask: Ask | None
-) -> starter.Endpoint:
-    """Check where the judge is. No error quotes a value, since it may be a pasted key."""
-    url = _given("--base-url", base_url, ask)
+def _key_variable(url: str, variable: str | None) -> str | None:
+    """Check the address, and name its key's variable. Either may be a key, so is not quoted."""
     try:
         check_url(url)
     except ValueError as error:
@@ -136,8 +135,8 @@ def _endpoint(
         fix = "Give the name of an environment variable, in capitals, never the key itself."
         raise InputError("--api-key-env", "this cannot be used", fix)
     if variable is None and urlsplit(url)[:2] == ("https", "api.openai.com"):
-        variable = "OPENAI_API_KEY"
-    return starter.Endpoint(url, printable(_given("--model", model, ask)), variable)
+        return "OPENAI_API_KEY"
+    return variable
 
 
 def _create(texts: Mapping[Path, str]) -> None:

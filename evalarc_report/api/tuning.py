@@ -4,14 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from evalarc_report.api import output as report_files
 from evalarc_report.api.inputs import Extras, Inputs, for_labels_among_cases, make, sources_of
-from evalarc_report.api.judging import check_numbers
+from evalarc_report.api.judging import cases_for
 from evalarc_report.api.keywords import for_python, options_from
 from evalarc_report.api.reading import StrPath
 from evalarc_report.api.report import Report
@@ -29,6 +29,7 @@ from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.command import command, option_words
 from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import CASE_OPTIONS, SCORING_OPTIONS, Options, changed
+from evalarc_report.model.seats import JudgeConfig
 from evalarc_report.model.tuning import (
     OUTCOME_WORDS,
     WHY_DISCARDED,
@@ -36,14 +37,11 @@ from evalarc_report.model.tuning import (
     TuningRound,
     TuningVerdict,
 )
-from evalarc_report.readers.cases import read_cases
-from evalarc_report.readers.context import Context
 from evalarc_report.runner import folder
 from evalarc_report.runner.rubric import config_with
 from evalarc_report.runner.seats import Seats, load_config, sha256_of
 from evalarc_report.runner.tuning import OutOfCalls, Replies, Search, SearchResult, Task
-from evalarc_report.runner.tuning_calls import Budget, Setup, TuningCalls, TuningState, saved_state
-from evalarc_report.runner.writer import writer_seat
+from evalarc_report.runner.tuning_calls import Budget, TuningCalls, TuningState, saved_state
 
 _CONFIG = "judges.toml"
 _MOST_TO_LEARN_FROM = 200
@@ -96,11 +94,10 @@ def run_tuning(
     The arguments are the options of the `tune` command. Without `labels`, the rulings are a column
     of `cases`. `config` is never changed, and a run resumes what `output` holds.
     """
-    check_numbers(1, concurrency, timeout)
     options, output = options_from(options, keywords), Path(output)
     if unused := changed(options).keys() - {*CASE_OPTIONS, *SCORING_OPTIONS, "judges"}:
         raise InputError(min(unused), "tune does not use this option", "Leave it out.")
-    seats = _judge_to_tune(Path(config), options.judges, timeout)
+    seats = Seats(Path(config), _judge_to_tune(Path(config), options.judges), timeout, concurrency)
     if seats.path.resolve().is_relative_to(output.resolve()):
         fix = advise("Choose a new folder with `--output`, so that it is not overwritten.")
         raise InputError(str(output), f"this folder holds the config {seats.path}", fix)
@@ -114,12 +111,25 @@ def run_tuning(
         state = saved_state(output, digest) or _new_state(digest, split, max_calls)
         split = split._replace(learning=split.learning[: state.learning_cases])
         learning, test = ([each.case for each in own] for own in (split.learning, split.test))
-        writing = writer_seat(seats.config.seat[0], writer)
-        setup = Setup(seats, writing, learning, test, output, concurrency, timeout)
-        calls = TuningCalls(setup, state, Budget(output, max_calls), progress)
-        run = _Run(setup, calls, split, scoring)
-        next_command = _next_command(cases, output / _CONFIG, options)
-        return run.preview() if dry_run else run.complete(next_command, on_warning)
+        budget = Budget(output, max_calls)
+        calls = TuningCalls(seats, writer, learning, test, state, budget, progress)
+        run = _Run(calls, split, scoring)
+        most, cost = calls.most_calls()
+        planned = TuneResult(
+            dry_run=dry_run,
+            test_cases=len(test),
+            learning_cases=len(learning),
+            calls=most,
+            earlier_calls=budget.spent,
+            cost_usd=cost,
+            warnings=tuple(split.warnings),
+        )
+        if dry_run:
+            return planned
+        result = run.complete(planned, on_warning)
+    if result.verdict == "better":
+        return replace(result, next_command=_next_command(cases, output / _CONFIG, options))
+    return result
 
 
 tune = for_python(run_tuning, "tune")
@@ -129,8 +139,8 @@ def _only(options: Options, names: Iterable[str]) -> Options:
     return Options.model_validate({name: getattr(options, name) for name in names})
 
 
-def _judge_to_tune(path: Path, names: Sequence[str], timeout: float | None) -> Seats:
-    """Return the one seat with a prompt, or the one that `--judge` names."""
+def _judge_to_tune(path: Path, names: Sequence[str]) -> JudgeConfig:
+    """Return the config with only the seat that has a prompt, or the one that `--judge` names."""
     config = load_config(path)
     having = [seat for seat in config.seat if seat.prompt is not None]
     if not having:
@@ -140,24 +150,21 @@ def _judge_to_tune(path: Path, names: Sequence[str], timeout: float | None) -> S
     if len(chosen) != 1 or len(names) > 1:
         found = f"the seats with a prompt are {listed(quoted(seat.name) for seat in having)}"
         raise InputError(str(path), found, advise("Name the one to tune with `--judge NAME`."))
-    return Seats(path, timeout, config.model_copy(update={"seat": chosen, "probe": []}))
+    return config.model_copy(update={"seat": chosen, "probe": []})
 
 
 def _read(
     inputs: Inputs, labels: Inputs | None, seats: Seats, reading: Options, scoring: Options
 ) -> SplitCases:
-    context = Context(reading)
-    cases = read_cases(sources_of(inputs, "cases"), Path(), context, seats.named_columns())
-    seats.check_cases(cases)
+    cases, warnings = cases_for(seats, sources_of(inputs, "cases"), reading)
     if labels is None:
-        header = next((column.header for column in cases[0].columns if column.is_ruling), None)
-        if header is None:
+        if not any(column.is_ruling for column in cases[0].columns):
             fix = advise("Add `--labels FILE`, or a column of your own labels beside the answers.")
             raise InputError("tune", "there are no rulings to tune on", fix)
         labels, scoring = inputs, for_labels_among_cases(scoring, reading)
     shared = {"evaluators": reading.evaluators, "encoding": reading.encoding}
     split = split_cases(cases, labels, seats, scoring.model_copy(update=shared))
-    return split._replace(warnings=[*context.notices, *split.warnings])
+    return split._replace(warnings=[*warnings, *split.warnings])
 
 
 def _digest(split: SplitCases, seats: Seats) -> str:
@@ -178,31 +185,21 @@ def _new_state(digest: str, split: SplitCases, max_calls: int | None) -> TuningS
 class _Run:
     """One run over an output folder. Only `complete` writes or calls."""
 
-    def __init__(
-        self, setup: Setup, calls: TuningCalls, split: SplitCases, options: Options
-    ) -> None:
-        self._setup = setup
+    def __init__(self, calls: TuningCalls, split: SplitCases, options: Options) -> None:
         self._calls = calls
         self._split = split
         # The rulings are written anew, under the usual headers and with their sets named.
         self._options = options.model_copy(update={"label_columns": {}, "holdout": None})
         self._old = calls.slot.rubric
-        self._config = setup.seats.path.read_text("utf-8-sig")
-        self._earlier = calls.budget.spent
-        config_with(self._config, calls.slot.seat_with(f"{self._old}."), setup.seats.path)
-        calls.require_room()
+        self._config = calls.seats.path.read_text("utf-8-sig")
+        config_with(self._config, calls.slot.seat_with(f"{self._old}."), calls.seats.path)
+        if not calls.budget.allows(calls.fewest_calls()):
+            raise calls.short_of_calls()
 
-    def preview(self) -> TuneResult:
-        """Return the most calls that the run would make, and about what they would cost."""
-        calls, cost = self._calls.most_calls()
-        return self._result(dry_run=True, calls=calls, cost_usd=cost)
-
-    def complete(
-        self, next_command: str | None, on_warning: Callable[[Notice], None]
-    ) -> TuneResult:
+    def complete(self, planned: TuneResult, on_warning: Callable[[Notice], None]) -> TuneResult:
         """Search, score the old and the best rubric on the test set, and write the files."""
-        calls, setup = self._calls, self._setup
-        setup.seats.check_ready()
+        calls = self._calls
+        calls.seats.check_ready()
         calls.save()
         try:
             found = calls.state.result or self._search()
@@ -211,61 +208,45 @@ class _Run:
             judged = {}
             for rubric, name in {found.rubric: "new", self._old: "old"}.items():
                 calls.stage = f"Scoring the {name} rubric on the test set"
-                judged[rubric] = calls.judge(rubric, [*setup.learning, *setup.test])
+                judged[rubric] = calls.judge(rubric, [*calls.learning, *calls.test])
         except OutOfCalls:
             raise calls.short_of_calls() from None
-        config = setup.output / _CONFIG
-        text = config_with(self._config, calls.slot.seat_with(found.rubric), setup.seats.path)
+        config = calls.output / _CONFIG
+        text = config_with(self._config, calls.slot.seat_with(found.rubric), calls.seats.path)
         folder.replace_file(config, [text.encode()])
         report, page = self._report(found, judged)
-        later = [*report.warnings, *self._if_finished_before(found)]
+        made, later = calls.budget.spent - planned.earlier_calls, list(report.warnings)
+        if not made and not found.ran_out_of_calls:
+            message = advise(
+                "The run in {} is finished, so this repeats its result and makes no call. To start "
+                "another, choose a new folder with `--output` (-o).",
+                calls.output,
+            )
+            later.append(Notice(code="tuning_finished", message=message))
         for notice in later:
             on_warning(notice)
-        verdict = report.result("tuning").verdict
-        costs = [cost for cost in calls.costs() if cost is not None]
-        return self._result(
-            later,
-            dry_run=False,
-            calls=calls.budget.spent - self._earlier,
-            cost_usd=round(sum(costs), 12) if costs else None,
-            verdict=verdict,
+        return replace(
+            planned,
+            calls=made,
+            cost_usd=calls.cost(),
+            warnings=(*planned.warnings, *later),
+            verdict=report.result("tuning").verdict,
             rubric=found.rubric,
             rounds=found.rounds,
             config=config,
             page=page,
             report=report,
-            next_command=next_command if verdict == "better" else None,
-        )
-
-    def _if_finished_before(self, found: SearchResult) -> list[Notice]:
-        """Say so if this result only repeats the one that the folder held."""
-        if self._calls.budget.spent > self._earlier or found.ran_out_of_calls:
-            return []
-        message = advise(
-            "The run in {} is finished, so this repeats its result and makes no call. To start "
-            "another, choose a new folder with `--output` (-o).",
-            self._setup.output,
-        )
-        return [Notice(code="tuning_finished", message=message)]
-
-    def _result(self, later: Sequence[Notice] = (), **fields: Any) -> TuneResult:
-        return TuneResult(
-            test_cases=len(self._setup.test),
-            learning_cases=len(self._setup.learning),
-            earlier_calls=self._earlier,
-            warnings=(*self._split.warnings, *later),
-            **fields,
         )
 
     def _search(self) -> SearchResult:
         calls, split = self._calls, self._split
         quotes = partial(quotes_a_case, ruled=[*split.learning, *split.test])
-        names = self._setup.seats.endpoints[0].prompt.names
-        calls.budget.reserved = len(calls.due(self._old, self._setup.test)) + len(split.test)
+        names = calls.seats.endpoints[0].prompt.names
+        calls.budget.reserved = len(calls.due(self._old, calls.test)) + len(split.test)
         try:
             # Rulings that do not fit the judge's scale are refused here, before any rewriting.
-            self._graded(calls.judge(self._old, self._setup.learning))
-            task = Task(calls.slot, names, self._setup.learning, self._graded_or_void, quotes)
+            self._graded(calls.judge(self._old, calls.learning))
+            task = Task(calls.slot, names, calls.learning, self._graded_or_void, quotes)
             return Search(task, calls).run()
         finally:
             calls.budget.reserved = 0
@@ -278,7 +259,7 @@ class _Run:
         if calibration is None:
             fix = advise("Add `--pass-at-least X` or `--pass-label L`; the run then resumes.")
             raise InputError("tune", "nothing says which of the judge's replies pass", fix)
-        cases = {case.key: case for case in self._setup.learning}
+        cases = {case.key: case for case in self._calls.learning}
         graded = []
         for each in calibration.scored:
             key, own = key_of(each.unit), each.truth.rulings
@@ -300,7 +281,7 @@ class _Run:
 
     def _report(self, found: SearchResult, judged: Mapping[str, Replies]) -> tuple[Report, Path]:
         """Write the judgments and a report on them, with the old rubric's as its baseline."""
-        output, options = self._setup.output, self._options
+        output, options = self._calls.output, self._options
 
         def saved(name: str, rows: Iterable[Mapping[str, object]]) -> Path:
             folder.replace_file(output / name, (json.dumps(row).encode() + b"\n" for row in rows))
@@ -314,7 +295,7 @@ class _Run:
             old = make("calibration", judgments("old.jsonl", self._old), Extras(rulings), options)
             baseline = report_files.write(old, output / "old-report", overwrite=True).page
         notes = output / "rounds.md"
-        folder.replace_file(notes, [_rounds_text(found, len(self._setup.learning)).encode()])
+        folder.replace_file(notes, [_rounds_text(found, len(self._calls.learning)).encode()])
         extras = Extras(rulings, None, baseline, notes)
         report = make("tuning", judgments(folder.JUDGMENTS, found.rubric), extras, options)
         return report, report_files.write(report, output / "report", overwrite=True).page

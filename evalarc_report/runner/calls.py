@@ -160,74 +160,50 @@ def _calls(
 
 
 class Trial:
-    """The first calls of a run to one seat with one prompt. The first verdict ends it."""
+    """How one seat does with one prompt. It is on trial until its first verdict."""
 
-    def __init__(self, concurrency: int, passed: bool = False) -> None:
+    def __init__(self, concurrency: int, passed: bool) -> None:
         self.passed = passed
-        self.recent = Recent()
+        self.started = 0
         self.errors: list[Reply] = []
+        """Those that came before the first verdict."""
         self._most = max(TRIAL_CALLS, concurrency)
-        self._started = 0
         self._failed_cases: set[CaseKey] = set()
+        self._recent: dict[CaseKey, list[Reply]] = {}
 
     @property
     def is_full(self) -> bool:
         """Whether further calls must wait for those in flight."""
-        return not self.passed and self._started >= self._most
+        return not self.passed and self.started >= self._most
 
     @property
     def has_failed(self) -> bool:
         """Whether ten or more calls were made, and every one ended in an error."""
-        return not self.passed and len(self.errors) == self._started >= TRIAL_CALLS
+        return not self.passed and len(self.errors) == self.started >= TRIAL_CALLS
 
     def would_rather_skip(self, case: CaseKey) -> bool:
         """Whether another case would say more: the repeats of one bad case must not stop a run."""
         return not self.passed and case in self._failed_cases
 
-    def start(self) -> None:
-        """Count a call."""
-        self._started += 1
-
     def note(self, case: CaseKey, reply: Reply) -> None:
         """Record a call's result."""
-        self.recent.note(case, reply)
+        self._recent.setdefault(case, []).append(reply)
+        if len(self._recent) > RECENT_CASES:
+            del self._recent[next(iter(self._recent))]
         if reply.error is None:
             self.passed = True
         elif not self.passed:
             self.errors.append(reply)
             self._failed_cases.add(case)
 
+    def recent_replies(self) -> list[Reply]:
+        """Return the replies on the latest cases, or none until there are enough to tell.
 
-class Recent:
-    """One seat's replies to one prompt on its latest cases.
-
-    Cases are counted, not calls, so that the repeats of a few bad ones do not stop a run.
-    """
-
-    def __init__(self) -> None:
-        self._replies: dict[CaseKey, list[Reply]] = {}
-
-    @property
-    def calls(self) -> int:
-        """How many calls those cases have had."""
-        return sum(map(len, self._replies.values()))
-
-    @property
-    def errors(self) -> list[Reply]:
-        """Those of the calls that failed."""
-        return [r for replies in self._replies.values() for r in replies if r.error is not None]
-
-    @property
-    def is_hopeless(self) -> bool:
-        """Whether nearly all the calls failed, over enough cases to tell."""
-        enough = len(self._replies) == RECENT_CASES
-        return enough and len(self.errors) / self.calls >= _HOPELESS_SHARE
-
-    def note(self, case: CaseKey, reply: Reply) -> None:
-        """Record a call's result."""
-        self._replies.setdefault(case, []).append(reply)
-        if len(self._replies) > RECENT_CASES:
-            del self._replies[next(iter(self._replies))]
+        Cases are counted, not calls, so that the repeats of a few bad ones do not stop a run.
+        """
+        if len(self._recent) < RECENT_CASES:
+            return []
+        return [reply for replies in self._recent.values() for reply in replies]
 
 
 def usual_error(errors: Sequence[Reply]) -> Reply:
@@ -247,13 +223,11 @@ class Caller:
         self,
         calls: Sequence[Call],
         seats: Seats,
-        concurrency: int,
         save: Callable[[Sequence[Answered]], None],
         working: Collection[str],
         retry_errors: bool,
     ) -> None:
         self._seats = seats
-        self._concurrency = concurrency
         self._working = working
         # The calls that are left of a working seat may be just those that it cannot answer.
         self._trusted = working if retry_errors else ()
@@ -271,10 +245,10 @@ class Caller:
         progress(_STAGE, done, total)
         stop = Event()
         running: dict[Future[Reply], Call] = {}
-        with self._seats.connected(), ThreadPoolExecutor(self._concurrency) as pool:
+        with self._seats.connected(), ThreadPoolExecutor(self._seats.concurrency) as pool:
             try:
                 while True:
-                    while len(running) < self._concurrency and (call := self._next()):
+                    while len(running) < self._seats.concurrency and (call := self._next()):
                         running[pool.submit(self._ask, call, stop)] = call
                     if not running:
                         break
@@ -284,15 +258,21 @@ class Caller:
                         progress(_STAGE, done, total)
             finally:
                 stop.set()
-        self._finish()
+        left = [answered for answers in self._held.values() for answered in answers]
+        if self._halt:
+            left = list(filter(self._is_settled, left))
+        if left:
+            self._save(left)
+        if self._halt:
+            raise self._halt
 
     def _ask(self, call: Call, stop: Event) -> Reply:
         return self._seats.ask(call.seat.name, call.shown, call.prompt, stop)
 
     def _trial(self, call: Call) -> Trial:
-        key = (call.seat.name, call.probe.name if call.probe and call.probe.prompt else None)
+        key = (call.seat.name, call.probe_name if call.prompt else None)
         if key not in self._trials:
-            self._trials[key] = Trial(self._concurrency, call.seat.name in self._trusted)
+            self._trials[key] = Trial(self._seats.concurrency, call.seat.name in self._trusted)
         return self._trials[key]
 
     def _next(self) -> Call | None:
@@ -305,7 +285,7 @@ class Caller:
         queue = self._put_off if resume else self._waiting
         if not queue or self._trial(queue[0]).is_full:
             return None
-        self._trial(queue[0]).start()
+        self._trial(queue[0]).started += 1
         return queue.popleft()
 
     def _should_wait(self, call: Call) -> bool:
@@ -330,16 +310,18 @@ class Caller:
                 self._save(self._held.pop(case))
 
     def _stop_if_failing(self, call: Call, trial: Trial) -> None:
-        name, recent = call.seat.name, trial.recent
+        name, recent = call.seat.name, trial.recent_replies()
+        failed = [reply for reply in recent if reply.error is not None]
+        is_hopeless = bool(recent) and len(failed) / len(recent) >= _HOPELESS_SHARE
         if trial.has_failed:
             usual = usual_error(trial.errors)
             found = f"its first {len(trial.errors)} calls failed: {usual.error}"
-            is_proven = name in self._working and not (call.probe and call.probe.prompt)
+            is_proven = name in self._working and not call.prompt
             self._stop(call, found, usual, _RESUME_ANYWAY if is_proven else _RESUME)
-        elif trial.passed and recent.is_hopeless and self._is_worth_stopping(name):
-            usual = usual_error(recent.errors)
+        elif trial.passed and is_hopeless and self._is_worth_stopping(name):
+            usual = usual_error(failed)
             found = (
-                f"{len(recent.errors):,} of its {recent.calls:,} calls on the last "
+                f"{len(failed):,} of its {len(recent):,} calls on the last "
                 f"{RECENT_CASES} cases failed: {usual.error}"
             )
             self._stop(call, found, usual, _RESUME_ANYWAY)
@@ -354,16 +336,7 @@ class Caller:
 
     def _stop(self, call: Call, found: str, reply: Reply, resume: str) -> None:
         where = f"{self._seats.path}, seat {quoted(call.seat.name)}"
-        if call.probe and call.probe.prompt and not reply.final:
-            where += f", probe {quoted(call.probe.name)}"
+        if call.prompt and not reply.final:
+            where += f", probe {quoted(call.probe_name)}"
         fix = (reply.remedy or "Correct the seat.") + " " + resume
         self._halt = self._halt or InputError(where, " ".join(found.split()).rstrip("."), fix)
-
-    def _finish(self) -> None:
-        left = [answered for answers in self._held.values() for answered in answers]
-        if self._halt:
-            left = list(filter(self._is_settled, left))
-        if left:
-            self._save(left)
-        if self._halt:
-            raise self._halt

@@ -3,11 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import clipped, counted, listed, quoted
-from evalarc_report.model.base import Notice, Progress
+from evalarc_report.model.base import Notice, Progress, grouped
 from evalarc_report.model.case import Case
 from evalarc_report.model.seats import Sandbox
 from evalarc_report.model.verdict_labels import GRADES, VERDICT_WORDS
@@ -22,73 +21,70 @@ from evalarc_report.runner.seats import Seats
 _RETRY = "--retry-errors tries them again."
 
 
-class Job(NamedTuple):
-    """The cases, seats and settings of one `judge` run."""
-
-    cases: Sequence[Case]
-    seats: Seats
-    output: Path
-    repeats: int
-    probes: Sequence[str]
-    sandbox: Sandbox | None
-    """None leaves the counterexamples alone."""
-    retry_errors: bool
-
-
 class Collection:
-    """Works out which calls of a job its folder still lacks. Only `complete` writes."""
+    """Works out which calls a folder still lacks. Only `complete` writes.
 
-    def __init__(self, job: Job) -> None:
-        before = folder.saved_state(job.output)
+    Without a `sandbox`, the counterexamples are left alone.
+    """
+
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        seats: Seats,
+        output: Path,
+        repeats: int,
+        probes: Sequence[str],
+        sandbox: Sandbox | None,
+        retry_errors: bool,
+    ) -> None:
+        before = folder.saved_state(output)
         if before:
-            job = job._replace(cases=folder.cases_to_resume(job.output, before, job.cases))
-        self._job = job
-        keys = [case.key for case in job.cases]
-        self.judgments = Ledger(job.output / folder.JUDGMENTS, JudgmentRow, keys)
-        self.attempts = Ledger(job.output / folder.COUNTEREXAMPLES, AttemptRow, keys)
+            cases = folder.cases_to_resume(output, before, cases)
+        self.cases, self.seats, self._output = cases, seats, output
+        self._sandbox, self._retry_errors = sandbox, retry_errors
+        keys = [case.key for case in cases]
+        self.judgments = Ledger(output / folder.JUDGMENTS, JudgmentRow, keys)
+        self.attempts = Ledger(output / folder.COUNTEREXAMPLES, AttemptRow, keys)
         begun = {row.probe for row in self.judgments.rows if row.probe}
-        self.probes = chosen_probes(job.probes, begun, job.seats, job.cases)
-        if job.retry_errors:
+        self.probes = chosen_probes(probes, begun, seats, cases)
+        if retry_errors:
             self.judgments.forget_errors()
-            if job.sandbox:
+            if sandbox:
                 self.attempts.forget_errors()
         self._state = folder.FolderState(
-            cases_sha256=folder.cases_digest(job.cases),
-            config_sha256=job.seats.digest(),
-            repeats=job.repeats,
-            seats=job.seats.digests(job.cases),
+            cases_sha256=folder.cases_digest(cases),
+            config_sha256=seats.digest(),
+            repeats=repeats,
+            seats=seats.digests(cases),
             probes={probe.name: probe.digest for probe in self.probes},
         )
         if before:
-            folder.check_unchanged(job.output, before, self._state, self.judgments.rows)
-        self.plan = Plan(job.cases, job.seats, job.repeats, self.probes)
+            folder.check_unchanged(output, before, self._state, self.judgments.rows)
+        self.plan = Plan(cases, seats, repeats, self.probes)
         self._refuse_unplanned_rows()
         planned = self.plan.calls.items()
         self.calls_due = [call for key, call in planned if not self.judgments.has(*key)]
         self.attempts_due = []
-        if job.sandbox:
-            self.attempts_due = missing_attempts(job.cases, self.attempts)
+        if sandbox:
+            self.attempts_due = missing_attempts(cases, self.attempts)
 
-    def complete(self, concurrency: int | None, progress: Progress) -> None:
+    def complete(self, progress: Progress) -> None:
         """Make what is missing. The caller holds the folder with `folder.claimed`.
 
         Whatever can refuse does so before the first call. Counterexamples run after the last,
         so that no result of theirs exists while a seat votes.
         """
-        job = self._job
-        engines = Engines(self.attempts_due, job.sandbox or Sandbox())
+        engines = Engines(self.attempts_due, self._sandbox or Sandbox())
         if self.calls_due:
-            job.seats.check_ready()
+            self.seats.check_ready()
         # Rows that are to be made again leave the file before the state lets their seat change.
         # And from here on every row gives the new plan's size, so a kill reads as unfinished.
         self._tidy()
-        folder.save_state(job.output, self._state)
+        state = self._state.model_dump_json(indent=2).encode()
+        folder.replace_file(self._output / folder.STATE, [state, b"\n"])
         if self.calls_due:
             working = {row.judge for row in self.judgments.rows if not row.is_error}
-            at_once = concurrency or job.seats.config.concurrency
-            caller = Caller(
-                self.calls_due, job.seats, at_once, self._save, working, job.retry_errors
-            )
+            caller = Caller(self.calls_due, self.seats, self._save, working, self._retry_errors)
             try:
                 caller.run(progress)
             except InputError:
@@ -101,13 +97,9 @@ class Collection:
 
     def notices(self) -> list[Notice]:
         """Return the warnings about everything that the folder now holds."""
-        of_attempts = _attempt_notices(self._job.cases, self.attempts.rows)
         rows = self.judgments.rows
-        return [
-            *_judgment_notices(rows),
-            *_provider_notices(self.plan.recorded(rows)),
-            *of_attempts,
-        ]
+        notices = [*_judgment_notices(rows), *_provider_notices(self.plan.recorded(rows))]
+        return [*notices, *_attempt_notices(self.cases, self.attempts.rows)]
 
     def _save(self, answered: Sequence[Answered]) -> None:
         self.judgments.append(self.plan.new_rows(answered))
@@ -134,9 +126,7 @@ class Collection:
 
 def _judgment_notices(rows: Sequence[JudgmentRow]) -> Iterator[Notice]:
     """Warn of failed calls, a model that changed, and scores that have no pass rule."""
-    by_seat: defaultdict[str, list[JudgmentRow]] = defaultdict(list)
-    for row in rows:
-        by_seat[row.judge].append(row)
+    by_seat = grouped(rows, lambda row: row.judge)
     for name, own in by_seat.items():
         if errors := [row.error for row in own if row.error]:
             message = (

@@ -54,14 +54,10 @@ class Ledger(Generic[R]):
         """Whether this row is recorded."""
         return (self._order[case], slot) in self._rows
 
-    def forget_errors(self) -> None:
-        """Treat the rows that record an error as not yet made."""
-        self.forget(lambda row: row.is_error)
-
-    def forget(self, unwanted: Callable[[R], bool]) -> int:
-        """Treat such rows as not yet made, and return how many there were."""
+    def forget_errors(self, which: Callable[[R], bool] = lambda row: True) -> int:
+        """Treat rows that record an error as not yet made, and return how many there were."""
         before = len(self._rows)
-        self._rows = {key: row for key, row in self._rows.items() if not unwanted(row)}
+        self._rows = {k: row for k, row in self._rows.items() if not (row.is_error and which(row))}
         return before - len(self._rows)
 
     def append(self, rows: Sequence[R]) -> None:
@@ -215,11 +211,6 @@ def _changed(folder: Path, found: str, fix: str) -> InputError:
     return InputError(str(folder), found + " since this run began", fix + ", or " + _NEW_FOLDER)
 
 
-def save_state(folder: Path, state: FolderState) -> None:
-    """Record what the rows that follow are made from."""
-    replace_file(folder / STATE, [state.model_dump_json(indent=2).encode(), b"\n"])
-
-
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Create the folder and hold it against a second run. A kill releases it."""
@@ -229,13 +220,11 @@ def claimed(folder: Path) -> Iterator[None]:
 
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder / ".judge-lock", os.O_WRONLY | os.O_CREAT, 0o644)
-    try:
+        lock = (folder / ".judge-lock").open("ab")
+    with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             message = f"{folder}: another `judge` is writing here. Wait for it, or " + _NEW_FOLDER
             raise OutputError(message) from None
         yield
-    finally:
-        os.close(lock)

@@ -1,5 +1,6 @@
 """The rows of `judgments.jsonl` and `counterexamples.jsonl`."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
@@ -171,3 +172,9 @@ def cost_of(seat: Seat, reply: Reply) -> Number | None:
         return reply.cost_usd
     cost = reply.input_tokens * seat.input_price + reply.output_tokens * seat.output_price
     return round(cost / 1_000_000, 12)
+
+
+def total_cost(costs: Iterable[Number | None]) -> float | None:
+    """Add up the costs that are known. Return None if none is."""
+    known = [cost for cost in costs if cost is not None]
+    return round(sum(known), 12) if known else None

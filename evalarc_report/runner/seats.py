@@ -18,7 +18,7 @@ from pydantic_core import ErrorDetails
 from evalarc_report.errors import InputError, advise, writing_temporary_files
 from evalarc_report.formatting import advice, listed, quoted
 from evalarc_report.model.case import Case
-from evalarc_report.model.seats import JudgeConfig, ProbeSettings, Seat
+from evalarc_report.model.seats import MOST_AT_ONCE, JudgeConfig, ProbeSettings, Seat
 from evalarc_report.runner import process
 from evalarc_report.runner.endpoint_seat import EndpointSeat
 from evalarc_report.runner.function_seat import FunctionSeat, JudgeFunction
@@ -103,7 +103,7 @@ def _is_file(path: Path | str) -> bool:
 
 
 class Seats:
-    """A config file's seats, by name. `timeout` replaces each seat's own.
+    """A config file's seats, by name. `timeout` and `concurrency` replace the config's own.
 
     A `config` takes the place of the file's content. `functions` has the seats that are Python's.
     """
@@ -111,12 +111,18 @@ class Seats:
     def __init__(
         self,
         path: Path,
-        timeout: float | None = None,
         config: JudgeConfig | None = None,
+        timeout: float | None = None,
+        concurrency: int | None = None,
         functions: Mapping[str, JudgeFunction] | None = None,
     ) -> None:
-        self.path = path
+        if concurrency is not None and not 1 <= concurrency <= MOST_AT_ONCE:
+            raise InputError("--concurrency", f"found {concurrency}", f"Give 1 to {MOST_AT_ONCE}.")
+        if timeout is not None and not timeout > 0:
+            raise InputError("--timeout", f"found {quoted(timeout)}", "Give seconds above 0.")
+        self.path, self._timeout = path, timeout
         self.config = config or load_config(path)
+        self.concurrency = concurrency or self.config.concurrency
         self.redact = Redactor(self.config.seat)
         self._callers: dict[str, CommandSeat | EndpointSeat | FunctionSeat] = {}
         for seat in self.config.seat:
@@ -128,6 +134,11 @@ class Seats:
                 self._callers[seat.name] = kind(timed, path, self.redact)
         self._functions = [c for c in self._callers.values() if isinstance(c, FunctionSeat)]
         self.endpoints = [c for c in self._callers.values() if isinstance(c, EndpointSeat)]
+
+    def replaced_by(self, seat: Seat) -> "Seats":
+        """Return the same settings with only this seat."""
+        config = self.config.model_copy(update={"seat": [seat]})
+        return Seats(self.path, config, self._timeout, self.concurrency)
 
     def digest(self) -> str:
         """Hash the seats and the scripts they name. Comments and layout do not count."""

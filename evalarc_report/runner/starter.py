@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from evalarc_report.model.case import Case
 
@@ -85,14 +84,6 @@ _SETTINGS = """\
 """
 
 
-class Endpoint(NamedTuple):
-    """Where the first seat is."""
-
-    base_url: str
-    model: str
-    api_key_env: str | None
-
-
 def kind_of(case: Case) -> str:
     """Say whether the case is an `answer`, a `pair` or a `claim`."""
     if case.subject.claim is not None:
@@ -102,16 +93,18 @@ def kind_of(case: Case) -> str:
     return "answer"
 
 
-def config_text(cases: Sequence[Case], rubric: str | None, endpoint: Endpoint) -> str:
+def config_text(
+    cases: Sequence[Case], rubric: str | None, base_url: str, model: str, api_key_env: str | None
+) -> str:
     """Write a config with one seat. The cases are all of one kind."""
-    key = f"api_key_env = {toml_string(endpoint.api_key_env or 'JUDGE_API_KEY')}"
+    key = f"api_key_env = {toml_string(api_key_env or 'JUDGE_API_KEY')}"
     output, verdict, verdict_type = "output", "passed", '{ type = "boolean" }'
     if cases[0].is_pair:
         output, verdict, verdict_type = "output_a", "label", _SIDE_TYPE
     return _CONFIG.format(
-        model=toml_string(endpoint.model),
-        base_url=toml_string(endpoint.base_url),
-        key=key if endpoint.api_key_env else f"# {key}",
+        model=toml_string(model),
+        base_url=toml_string(base_url),
+        key=key if api_key_env else f"# {key}",
         prompt=toml_lines(_prompt(cases, rubric)),
         output=output,
         verdict=verdict,

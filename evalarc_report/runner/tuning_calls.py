@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Lock
-from typing import NamedTuple
 
 from pydantic import Field, ValidationError
 
@@ -17,7 +16,7 @@ from evalarc_report.runner import folder
 from evalarc_report.runner.calls import Answered, Caller, Plan
 from evalarc_report.runner.folder import Ledger
 from evalarc_report.runner.reply import Reply
-from evalarc_report.runner.rows import JudgmentRow, cost_of
+from evalarc_report.runner.rows import JudgmentRow, cost_of, total_cost
 from evalarc_report.runner.rubric import RubricSlot
 from evalarc_report.runner.seats import Seats, sha256_of
 from evalarc_report.runner.tuning import (
@@ -28,6 +27,7 @@ from evalarc_report.runner.tuning import (
     SearchResult,
     longest_rubric,
 )
+from evalarc_report.runner.writer import writer_seat
 
 CALLS = "calls"
 _STATE = ".tune-state.json"
@@ -79,7 +79,7 @@ class Budget:
     """Counts every request of a folder on the disk before it is sent, so a kill loses none."""
 
     def __init__(self, output: Path, limit: int | None) -> None:
-        self._path = output / _REQUESTS
+        self.folder, self._path = output, output / _REQUESTS
         self._lock = Lock()
         self.limit = limit
         self.spent = self._path.stat().st_size if self._path.exists() else 0
@@ -97,36 +97,31 @@ class Budget:
             if not self.allows(1):
                 self.has_refused = True
                 return False
-            with writing(self._path.parent), self._path.open("ab") as file:
+            with writing(self.folder), self._path.open("ab") as file:
                 file.write(b".")
             self.spent += 1
             return True
-
-
-class Setup(NamedTuple):
-    """The seats, cases and settings of one `tune` run."""
-
-    seats: Seats
-    """The judge alone, with its old rubric."""
-    writer: Seat
-    learning: Sequence[Case]
-    test: Sequence[Case]
-    output: Path
-    concurrency: int | None
-    timeout: float | None
 
 
 class TuningCalls:
     """Asks the judge and the writer for what the folder lacks. Each prompt has a file of rows."""
 
     def __init__(
-        self, setup: Setup, state: TuningState, budget: Budget, progress: Progress
+        self,
+        seats: Seats,
+        writer: str | None,
+        learning: Sequence[Case],
+        test: Sequence[Case],
+        state: TuningState,
+        budget: Budget,
+        progress: Progress,
     ) -> None:
-        self.state = state
-        self.budget = budget
-        self.slot = RubricSlot(setup.seats.config.seat[0])
+        """`seats` holds the judge alone, with its old rubric. `writer` names another model."""
+        self.seats, self.learning, self.test = seats, learning, test
+        self.state, self.budget, self.output = state, budget, budget.folder
+        self.slot = RubricSlot(seats.config.seat[0])
         self.stage = "Judging with the old rubric"
-        self._setup = setup
+        self._writer = writer_seat(seats.config.seat[0], writer)
         self._progress = progress
         self._ledgers: dict[Path, Ledger[JudgmentRow]] = {}
         self._retried: set[Path] = set()
@@ -135,7 +130,7 @@ class TuningCalls:
     def save(self, **changes: object) -> None:
         """Write the state, with these changes."""
         self.state = self.state.model_copy(update=changes)
-        folder.replace_file(self._setup.output / _STATE, [self.state.model_dump_json().encode()])
+        folder.replace_file(self.output / _STATE, [self.state.model_dump_json().encode()])
 
     def due(self, rubric: str, cases: Sequence[Case]) -> list[Case]:
         """Return the cases that this rubric has not judged yet."""
@@ -154,19 +149,19 @@ class TuningCalls:
 
     def rows(self, rubric: str, replies: Replies) -> list[JudgmentRow]:
         """Return the replies as the rows of one finished run of `judge`."""
-        cases = [c for c in (*self._setup.learning, *self._setup.test) if c.key in replies]
+        cases = [c for c in (*self.learning, *self.test) if c.key in replies]
         cases.sort(key=lambda case: natural_key(case.key.case_id))
         plan = Plan(cases, self._seats(self.slot.seat_with(rubric)), 1, ())
         return plan.new_rows((call, replies[call.case.key]) for call in plan.calls.values())
 
     def write(self, number: int, message: str) -> str:
         """Return the writer's reply. It is asked only if its rubric could then be tried in full."""
-        seat = self._setup.writer
+        seat = self._writer
         key = sha256_of([number, seat.model, message])
         self.stage = f"Round {number}: trying a new rubric"
         if key in self.state.written:
             return self.state.written[key].text
-        if not self.budget.allows(1 + len(self._setup.learning)):
+        if not self.budget.allows(1 + len(self.learning)):
             raise OutOfCalls
         self._progress(f"Round {number}: writing a rubric", 0, 1)
         seats = self._seats(seat)
@@ -181,20 +176,15 @@ class TuningCalls:
         self.save(written={**self.state.written, key: written})
         return written.text
 
-    def costs(self) -> list[float | None]:
-        """Return the cost of each saved call; None where it is not known."""
-        paths = sorted((self._setup.output / CALLS).glob("*.jsonl"))
+    def cost(self) -> float | None:
+        """Return the cost of the saved calls, as far as it is known."""
+        paths = sorted((self.output / CALLS).glob("*.jsonl"))
         judged = [row.cost_usd for path in paths for row in self._ledger_at(path).rows]
-        return [*judged, *(each.cost_usd for each in self.state.written.values())]
-
-    def require_room(self) -> None:
-        """Refuse a limit that would stop the run before it has a result."""
-        if not self.budget.allows(self._fewest_calls()):
-            raise self.short_of_calls()
+        return total_cost([*judged, *(each.cost_usd for each in self.state.written.values())])
 
     def short_of_calls(self) -> InputError:
         """Return the error for a limit that leaves no room for the calls that must be made."""
-        spent, needed = self.budget.spent, max(self._fewest_calls(), 1)
+        spent, needed = self.budget.spent, max(self.fewest_calls(), 1)
         found = f"trying one new rubric and testing it takes {counted(needed, 'call')}"
         if spent:
             found = f"{spent:,} are spent, and the run needs at least {needed:,} more"
@@ -202,15 +192,13 @@ class TuningCalls:
 
     def most_calls(self) -> tuple[int, float | None]:
         """Return the most calls that are still to come, and a rough cost at the seat's prices."""
-        setup, rounds = self._setup, 0
-        if self.state.result is None:
-            rounds = MOST_ROUNDS
-        calls = self._unavoidable_calls() + rounds * (1 + len(setup.learning))
+        rounds = MOST_ROUNDS if self.state.result is None else 0
+        calls = self._unavoidable_calls() + rounds * (1 + len(self.learning))
         if self.budget.limit is not None:
             calls = min(calls, self.budget.limit - self.budget.spent)
-            rounds = min(rounds, calls // (1 + len(setup.learning)))
-        seat = setup.seats.config.seat[0]
-        sizes = [len(setup.seats.message(seat.name, case)) for case in setup.test]
+            rounds = min(rounds, calls // (1 + len(self.learning)))
+        seat = self.seats.config.seat[0]
+        sizes = [len(self.seats.message(seat.name, case)) for case in self.test]
         prompt = sum(sizes) / len(sizes) / _CHARACTERS_IN_A_TOKEN
         rubric = longest_rubric(self.slot.rubric) / _CHARACTERS_IN_A_TOKEN
         judging = Reply(input_tokens=prompt + rubric / 2, output_tokens=_TOKENS_IN_A_VERDICT)
@@ -220,25 +208,25 @@ class TuningCalls:
             return calls, None
         return calls, round((calls - rounds) * each + rounds * each_round, 6)
 
-    def _fewest_calls(self) -> int:
+    def fewest_calls(self) -> int:
         """Count the calls without which there is no result. A new run must try one rubric."""
         if self.state.written or self.state.result:
             return self._unavoidable_calls()
-        return self._unavoidable_calls() + 1 + len(self._setup.learning)
+        return self._unavoidable_calls() + 1 + len(self.learning)
 
     def _unavoidable_calls(self) -> int:
         """Count the calls that the old rubric lacks, and those of the best one on the test set."""
-        setup, found = self._setup, self.state.result
-        calls = len(self.due(self.slot.rubric, [*setup.learning, *setup.test]))
+        found = self.state.result
+        calls = len(self.due(self.slot.rubric, [*self.learning, *self.test]))
         if found is None:
-            return calls + len(setup.test)
-        return calls + len(self.due(found.rubric, setup.test))
+            return calls + len(self.test)
+        return calls + len(self.due(found.rubric, self.test))
 
     def _call(self, rubric: str, cases: Sequence[Case], ledger: Ledger[JudgmentRow]) -> None:
         seat = self.slot.seat_with(rubric)
         seats = self._seats(seat)
         plan = Plan(cases, seats, 1, ())
-        with writing(self._setup.output):
+        with writing(self.output):
             ledger.path.parent.mkdir(exist_ok=True)
         ledger.rewrite(ledger.rows)
 
@@ -249,8 +237,7 @@ class TuningCalls:
         on_trial = rubric != self.slot.rubric and self.state.result is None
         may_fail = on_trial or ledger.path in self._retried
         trusted = [seat.name] if may_fail else []
-        at_once = self._setup.concurrency or seats.config.concurrency
-        caller = Caller(list(plan.calls.values()), seats, at_once, save, trusted, may_fail)
+        caller = Caller(list(plan.calls.values()), seats, save, trusted, may_fail)
         with self._within_the_limit():
             caller.run(lambda _, done, total: self._progress(self.stage, done, total))
 
@@ -269,19 +256,18 @@ class TuningCalls:
             raise
 
     def _seats(self, seat: Seat) -> Seats:
-        old = self._setup.seats
-        seats = Seats(old.path, self._setup.timeout, old.config.model_copy(update={"seat": [seat]}))
+        seats = self.seats.replaced_by(seat)
         seats.endpoints[0].may_send = self.budget.take
         return seats
 
     def _ledger(self, rubric: str) -> Ledger[JudgmentRow]:
-        return self._ledger_at(self._setup.output / CALLS / f"{sha256_of(rubric)[:16]}.jsonl")
+        return self._ledger_at(self.output / CALLS / f"{sha256_of(rubric)[:16]}.jsonl")
 
     def _ledger_at(self, path: Path) -> Ledger[JudgmentRow]:
         if path not in self._ledgers:
-            keys = [case.key for case in (*self._setup.learning, *self._setup.test)]
+            keys = [case.key for case in (*self.learning, *self.test)]
             ledger = self._ledgers[path] = Ledger(path, JudgmentRow, keys)
             # An outage must not count against a rubric. An unreadable reply does, and was paid for.
-            if ledger.forget(lambda row: row.is_error and row.latency_ms is None):
+            if ledger.forget_errors(lambda row: row.latency_ms is None):
                 self._retried.add(path)
         return self._ledgers[path]
