@@ -12,7 +12,7 @@ from evalarc_report.version import __version__
 if TYPE_CHECKING:
     from evalarc_report.api.judging import JudgeResult, judge
     from evalarc_report.api.output import to_dict, write_report
-    from evalarc_report.api.report import Report
+    from evalarc_report.api.report import PublicReport as Report
     from evalarc_report.api.reports import (
         audit,
         calibrate,
@@ -88,7 +88,6 @@ __all__ = [
 _HOMES = {
     "api.judging": ("JudgeResult", "judge"),
     "api.output": ("to_dict", "write_report"),
-    "api.report": ("Report",),
     "api.reports": ("audit", "calibrate", "compare", "failures", "panel", "trace_stability"),
     "api.site": ("build_site",),
     "api.tuning": ("TuneResult", "tune"),
@@ -109,6 +108,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "Report":
+            return import_module(f"{__name__}.api.report").PublicReport
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"{__name__}.{module}"), name)

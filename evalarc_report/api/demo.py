@@ -5,7 +5,7 @@ from pathlib import Path
 from evalarc_report import resources
 from evalarc_report.api.inputs import Extras, Inputs, collect
 from evalarc_report.api.pipeline import build, context_for, preserved_as
-from evalarc_report.api.report import Report
+from evalarc_report.api.report import PublicReport
 from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.command import ELSEWHERE
@@ -15,7 +15,9 @@ FOLDER = Path("demo-report")
 SETS = ("support", "pairs", "compare", "controls", "panel")
 
 
-def demo_report(name: str, options: Options, notes: Path | None, output: Path = FOLDER) -> Report:
+def demo_report(
+    name: str, options: Options, notes: Path | None, output: Path = FOLDER
+) -> PublicReport:
     """Build the report of one of the `SETS`. Its commands name the copies in `output`."""
     if name not in SETS:
         raise InputError("demo", f"there is no set {quoted(name)}", f"Use one of {listed(SETS)}.")

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast, runtime_
 
 from evalarc_report.api.pipeline import build, context_for
 from evalarc_report.api.reading import COMPARING, SIDES, Given, StrPath, sources_for
-from evalarc_report.api.report import Report
+from evalarc_report.api.report import PublicReport
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, quoted
@@ -50,7 +50,7 @@ class Extras(NamedTuple):
 
 def make(
     lead: str, inputs: Inputs, extras: Extras, options: Options, progress: Progress = no_progress
-) -> Report:
+) -> PublicReport:
     """Build the report that opens on this section, with errors that name flags."""
     if lead == "comparison":
         lead = _lead_of(len(cast("Sequence[Inputs]", inputs)), options)

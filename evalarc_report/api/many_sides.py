@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from evalarc_report.api.reading import SIDES, LaidOut
-from evalarc_report.api.report import Report
+from evalarc_report.api.report import PublicReport
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
 from evalarc_report.evidence.sameness import Sameness
@@ -56,7 +56,7 @@ def _parts(side: object, number: int) -> tuple[str, ...]:
     return path.parts[1:] or (f"side {number}",)
 
 
-def analysed(outline: Report, sides: Sequence[LaidOut], given: Supplements) -> Report:
+def analysed(outline: PublicReport, sides: Sequence[LaidOut], given: Supplements) -> PublicReport:
     """Analyse the sides as the agents of one grid. Only doubts about the last two stop a gate."""
     for old, new in pairwise(sides):
         _require_one_judge(old, new, outline.options.unpaired)
@@ -80,7 +80,9 @@ def analysed(outline: Report, sides: Sequence[LaidOut], given: Supplements) -> R
     )
 
 
-def _compared(outline: Report, old: LaidOut, new: LaidOut, given: Supplements) -> Report:
+def _compared(
+    outline: PublicReport, old: LaidOut, new: LaidOut, given: Supplements
+) -> PublicReport:
     """Compare two of the sides as if no other had been given."""
     rulings, cases = _rulings_on(given, old, new), {*old.grid.case_ids, *new.grid.case_ids}
     matched = any(ruling.case_id in cases for ruling in rulings)

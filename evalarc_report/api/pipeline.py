@@ -18,7 +18,7 @@ from evalarc_report.api.reading import (
     read_supplements,
     sources_for,
 )
-from evalarc_report.api.report import Report
+from evalarc_report.api.report import PublicReport
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, printable
 from evalarc_report.grid import build_grid
@@ -58,7 +58,7 @@ def context_for(lead: str, options: Options, progress: Progress = no_progress) -
     return context
 
 
-def build(lead: str, given: Sequence[Given], context: Context) -> Report:
+def build(lead: str, given: Sequence[Given], context: Context) -> PublicReport:
     """Build the report that opens on the section `lead`.
 
     Rulings that stand beside the judgments count if no others were given, and if they can be used.
@@ -101,7 +101,7 @@ def _analysed(
     laid_out: Sequence[LaidOut],
     supplements: Supplements,
     context: Context,
-) -> Report:
+) -> PublicReport:
     """Check the evidence, and add every section that applies."""
     if supplements.rulings is None:
         given, supplements = _without_rulings(lead, given, supplements)
@@ -122,7 +122,7 @@ def _analysed(
     return assemble(_without_headers(report, given))
 
 
-def _without_headers(report: Report, given: Sequence[Given]) -> Report:
+def _without_headers(report: PublicReport, given: Sequence[Given]) -> PublicReport:
     """Under `--omit-text`, keep the headers that are prose out of what the readers had to say."""
     if not report.options.omit_text:
         return report
@@ -265,14 +265,14 @@ def _notes(source: Source, options: Options) -> str:
         return text.read()
 
 
-def _outline(lead: str, given: Sequence[Given], context: Context) -> Report:
+def _outline(lead: str, given: Sequence[Given], context: Context) -> PublicReport:
     """Make the report as it is before analysis. One synthetic input makes it all synthetic."""
     inputs = [_input(number, each, context.options) for number, each in enumerate(given, 1)]
     options, recording = context.options, context.recording
     notes = next((_notes(each, options) for each in sources_for(given, "notes")), None)
     entry = sections.entry_of(lead)
     assert entry is not None
-    return Report(
+    return PublicReport(
         lead=lead,
         title=options.title or (recording.name if recording else entry.load().report_title),
         options=public_options(options) if options.omit_text else options,

@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 from evalarc_report.api.keywords import with_keywords
 from evalarc_report.errors import GateError, NamedFlag, advise
-from evalarc_report.model import report as model
 from evalarc_report.model.grid import LABEL
 from evalarc_report.model.naming import VOTE_WORDS
+from evalarc_report.model.report import Report
 
 if TYPE_CHECKING:
     from evalarc_report.sections.agents.types import AgentRankings
     from evalarc_report.sections.overview.types import Overview
 
 
-class Report(model.Report):
+class PublicReport(Report):
     """The result of a report function. A section is None where the data does not support it."""
 
     @property

@@ -6,7 +6,7 @@ from typing import Unpack, cast
 from evalarc_report.api.inputs import Extras, Inputs, make
 from evalarc_report.api.keywords import naming_keywords, options_from
 from evalarc_report.api.reading import StrPath
-from evalarc_report.api.report import Report
+from evalarc_report.api.report import PublicReport
 from evalarc_report.model.base import Progress, no_progress
 from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import Options
@@ -22,7 +22,7 @@ def audit(
     notes: StrPath | None = None,
     progress: Progress = no_progress,
     **keywords: Unpack[Keywords],
-) -> Report:
+) -> PublicReport:
     """Can I trust my judge? Answers whatever the data supports, and opens on the Overview."""
     extras = Extras(labels, counterexamples, baseline, notes)
     return _for_python("overview", inputs, extras, options, keywords, progress)
@@ -37,7 +37,7 @@ def trace_stability(
     notes: StrPath | None = None,
     progress: Progress = no_progress,
     **keywords: Unpack[Keywords],
-) -> Report:
+) -> PublicReport:
     """Does the verdict hold when only the judge is rerun? Needs two or more runs."""
     extras = Extras(labels, None, baseline, notes)
     return _for_python("stability", inputs, extras, options, keywords, progress)
@@ -52,7 +52,7 @@ def calibrate(
     notes: StrPath | None = None,
     progress: Progress = no_progress,
     **keywords: Unpack[Keywords],
-) -> Report:
+) -> PublicReport:
     """Does the judge agree with the owner's rulings, in `labels` or beside the judgments?"""
     extras = Extras(labels, None, baseline, notes)
     return _for_python("calibration", inputs, extras, options, keywords, progress)
@@ -68,7 +68,7 @@ def panel(
     notes: StrPath | None = None,
     progress: Progress = no_progress,
     **keywords: Unpack[Keywords],
-) -> Report:
+) -> PublicReport:
     """Which claims do the seats uphold? With `labels`, the panel is calibrated too."""
     extras = Extras(labels, counterexamples, baseline, notes)
     return _for_python("panel", inputs, extras, options, keywords, progress)
@@ -83,7 +83,7 @@ def compare(
     notes: StrPath | None = None,
     progress: Progress = no_progress,
     **keywords: Unpack[Keywords],
-) -> Report:
+) -> PublicReport:
     """Did the agent get better, or is that the judge?
 
     Each side is judgments in any format, or an earlier report that kept its inputs. `more` holds
@@ -105,7 +105,7 @@ def failures(
     *,
     notes: StrPath | None = None,
     **keywords: Unpack[Keywords],
-) -> Report:
+) -> PublicReport:
     """Which class of failure should be fixed next?"""
     return _for_python("failures", decisions, Extras(notes=notes), options, keywords, no_progress)
 
@@ -117,6 +117,6 @@ def _for_python(
     options: Options | None,
     keywords: Mapping[str, object],
     progress: Progress,
-) -> Report:
+) -> PublicReport:
     with naming_keywords(options, keywords):
         return make(lead, inputs, extras, options_from(options, keywords), progress)

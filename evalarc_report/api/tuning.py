@@ -14,7 +14,7 @@ from evalarc_report.api.inputs import Extras, Inputs, for_labels_among_cases, ma
 from evalarc_report.api.judging import cases_for
 from evalarc_report.api.keywords import for_python, options_from
 from evalarc_report.api.reading import StrPath
-from evalarc_report.api.report import Report
+from evalarc_report.api.report import PublicReport
 from evalarc_report.api.tuning_cases import (
     FEWEST_TO_LEARN_FROM,
     SplitCases,
@@ -68,7 +68,7 @@ class TuneResult:
     rounds: tuple[TuningRound, ...] = ()
     config: Path | None = None
     page: Path | None = None
-    report: Report | None = None
+    report: PublicReport | None = None
     next_command: str | None = None
     """Judges every case with the new rubric, if that is better."""
 
@@ -279,7 +279,9 @@ class _Run:
             return self._graded(replies)
         return []
 
-    def _report(self, found: SearchResult, judged: Mapping[str, Replies]) -> tuple[Report, Path]:
+    def _report(
+        self, found: SearchResult, judged: Mapping[str, Replies]
+    ) -> tuple[PublicReport, Path]:
         """Write the judgments and a report on them, with the old rubric's as its baseline."""
         output, options = self._calls.output, self._options
 

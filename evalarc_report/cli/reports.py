@@ -17,7 +17,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.report import COMMANDS
 
 if TYPE_CHECKING:
-    from evalarc_report.api.report import Report
+    from evalarc_report.api.report import PublicReport
     from evalarc_report.model.preview import InputPreview, Preview
 
 Inputs = Annotated[
@@ -103,7 +103,7 @@ def _report(lead: str, inputs: list[Path], typed: Mapping[str, Any]) -> None:
     _run(flags, partial(make, lead, inputs, extras))
 
 
-def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"]) -> None:
+def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "PublicReport"]) -> None:
     """Build, write and announce a report, then exit with its gates' code."""
     from evalarc_report.api import output as writing
 
@@ -130,7 +130,7 @@ def _run(flags: Mapping[str, Any], build: Callable[[Options, Progress], "Report"
     raise typer.Exit(report.exit_code)
 
 
-def _for_this_machine(figures: Mapping[str, Any], report: "Report") -> dict[str, Any]:
+def _for_this_machine(figures: Mapping[str, Any], report: "PublicReport") -> dict[str, Any]:
     """Put into each `command` of the printed JSON the paths that the report leaves out."""
     filled = dict(figures)
     for key, value in figures.items():

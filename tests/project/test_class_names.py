@@ -6,8 +6,6 @@ from collections import defaultdict
 from support import ROOT
 
 PACKAGE = ROOT / "evalarc_report"
-# The public `Report` is a subclass of the model's, which adds what needs files and sections.
-SHARED_ON_PURPOSE = {"Report": ["api/report.py", "model/report.py"]}
 
 
 def test_no_two_classes_share_a_name():
@@ -17,4 +15,4 @@ def test_no_two_classes_share_a_name():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ClassDef):
                 homes[node.name.lstrip("_")].append(module)
-    assert {name: found for name, found in homes.items() if len(found) > 1} == SHARED_ON_PURPOSE
+    assert {name: found for name, found in homes.items() if len(found) > 1} == {}
