@@ -1,7 +1,7 @@
 """`compare` with more than two sides, or with unpaired ones: each side becomes a named agent."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -21,7 +21,6 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.ruling import Ruling
 from evalarc_report.model.supplements import Supplements
 from evalarc_report.rulings.matching import with_agents
-from evalarc_report.sections.assembly import assemble
 
 
 def names_of(sides: Sequence[object], options: Options) -> list[str]:
@@ -56,7 +55,12 @@ def _parts(side: object, number: int) -> tuple[str, ...]:
     return path.parts[1:] or (f"side {number}",)
 
 
-def analysed(outline: PublicReport, sides: Sequence[LaidOut], given: Supplements) -> PublicReport:
+def analysed(
+    outline: PublicReport,
+    sides: Sequence[LaidOut],
+    given: Supplements,
+    assemble: Callable[[PublicReport], PublicReport],
+) -> PublicReport:
     """Analyse the sides as the agents of one grid. Only doubts about the last two stop a gate."""
     for old, new in pairwise(sides):
         _require_one_judge(old, new, outline.options.unpaired)
@@ -71,7 +75,7 @@ def analysed(outline: PublicReport, sides: Sequence[LaidOut], given: Supplements
     doubts = [*outline.doubts, *doubts_about(old), *doubts_about(new)]
     last_two = None
     if not outline.options.unpaired:
-        last_two = _compared(replace(outline, doubts=doubts), old, new, given)
+        last_two = assemble(_of_two(replace(outline, doubts=doubts), old, new, given))
         doubts = list(last_two.doubts)
     for each in earlier:
         doubts += [doubt.model_copy(update={"bears_on": ()}) for doubt in doubts_about(each)]
@@ -80,13 +84,11 @@ def analysed(outline: PublicReport, sides: Sequence[LaidOut], given: Supplements
     )
 
 
-def _compared(
-    outline: PublicReport, old: LaidOut, new: LaidOut, given: Supplements
-) -> PublicReport:
-    """Compare two of the sides as if no other had been given."""
+def _of_two(outline: PublicReport, old: LaidOut, new: LaidOut, given: Supplements) -> PublicReport:
+    """Outline the comparison of two sides, as if no other had been given."""
     rulings, cases = _rulings_on(given, old, new), {*old.grid.case_ids, *new.grid.case_ids}
     matched = any(ruling.case_id in cases for ruling in rulings)
-    report = replace(
+    return replace(
         outline,
         lead="comparison",
         options=outline.options.model_copy(update={"names": [old.name, new.name]}),
@@ -94,7 +96,6 @@ def _compared(
         sides={"before": old.grid, "after": new.grid},
         supplements=given._replace(rulings=rulings if matched else None),
     )
-    return assemble(report)
 
 
 def _rulings_on(given: Supplements, *sides: LaidOut) -> list[Ruling]:

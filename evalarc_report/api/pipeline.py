@@ -106,11 +106,11 @@ def _analysed(
     if supplements.rulings is None:
         given, supplements = _without_rulings(lead, given, supplements)
     supplements = _under_the_grids_ids(supplements, laid_out, context)
-    outline = _outline(lead, given, context)
+    outline, finish = _outline(lead, given, context), partial(_assembled, given=given)
     if lead == "agents":
         from evalarc_report.api import many_sides
 
-        return many_sides.analysed(outline, laid_out, supplements)
+        return many_sides.analysed(outline, laid_out, supplements, finish)
     doubts = [doubt for each in laid_out for doubt in each.doubts(supplements)]
     report = replace(
         outline,
@@ -119,13 +119,13 @@ def _analysed(
         sides={each.side: each.grid for each in laid_out if each.side is not None},
         supplements=supplements,
     )
-    return assemble(_without_headers(report, given))
+    return finish(report)
 
 
-def _without_headers(report: PublicReport, given: Sequence[Given]) -> PublicReport:
-    """Under `--omit-text`, keep the headers that are prose out of what the readers had to say."""
+def _assembled(report: PublicReport, given: Sequence[Given]) -> PublicReport:
+    """Add the sections. Under `--omit-text`, first hide prose headers in warnings and doubts."""
     if not report.options.omit_text:
-        return report
+        return assemble(report)
     headers = {name for each in given for name in each.source.headers}
     for layout in filter(None, (each.source.layout for each in given)):
         headers.update(column.name for column in layout.columns)
@@ -135,7 +135,7 @@ def _without_headers(report: PublicReport, given: Sequence[Given]) -> PublicRepo
         for doubt in report.doubts
     ]
     warnings = [Notice(code=each.code, message=hide(each.message)) for each in report.warnings]
-    return replace(report, warnings=warnings, doubts=doubts)
+    return assemble(replace(report, warnings=warnings, doubts=doubts))
 
 
 def _read(

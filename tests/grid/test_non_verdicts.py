@@ -208,6 +208,18 @@ def test_omit_text_does_not_suggest_a_header_that_is_prose(desk):
     assert [name for name, data in contents(desk.report).items() if b"Zebra" in data] == []
 
 
+@pytest.mark.parametrize(("sides", "unpaired"), [(2, False), (2, True), (3, False)])
+def test_omit_text_hides_a_header_that_is_prose_in_every_comparison(tmp_path, sides, unpaired):
+    tables = [
+        [{"case_id": n, "passed": True, PROSE: "pass" if n % step else "fail"} for n in range(20)]
+        for step in range(2, 2 + sides)
+    ]
+    report = api.compare(*tables, omit_text=True, unpaired=unpaired)
+    assert "score_constant" in [warning.code for warning in report.warnings]
+    folder = api.write_report(report, tmp_path / "report").parent
+    assert [name for name, data in contents(folder).items() if b"Zebra" in data] == []
+
+
 def own_rubrics(cases=24):
     return [
         {"case_id": f"c{n}", "evaluator": f"rubric {n}", "passed": n % 2 == 0} for n in range(cases)
