@@ -79,7 +79,7 @@ def write(
             for name, data in text_files(report).items():
                 writer.write(name, [data])
             progress("Writing the page", steps - 1, steps)
-            recipe, html = page.render(report, recipe_of(report))
+            recipe, html = page.render(report, _recipe_of(report))
             writer.write(folder.PAGE, html)
         writer.finish(recipe)
     if junit is not None:
@@ -109,7 +109,7 @@ def text_files(report: Report) -> dict[str, bytes]:
     return files
 
 
-def entry_of(given: Input) -> InputEntry:
+def _entry_of(given: Input) -> InputEntry:
     """Return what the manifest records about an input, so that `verify` can read it again."""
     return InputEntry(
         file=given.file,
@@ -124,7 +124,7 @@ def entry_of(given: Input) -> InputEntry:
     )
 
 
-def recipe_of(report: Report) -> Recipe:
+def _recipe_of(report: Report) -> Recipe:
     """Return how the report was made. Rendering the page fills in its layout."""
     return Recipe(
         program="evalarc-report",
@@ -134,7 +134,7 @@ def recipe_of(report: Report) -> Recipe:
         renderer=renderer(),
         command=report.lead,
         options=report.options,
-        inputs=[entry_of(each) for each in report.inputs],
+        inputs=[_entry_of(each) for each in report.inputs],
         reading_warnings=[notice for notice in report.warnings if notice.code in READING_WARNINGS],
         page=PageLayout(),
     )

@@ -300,25 +300,21 @@ def _read_as(given: Sequence[Given], context: Context) -> list[str]:
     return sentences
 
 
-def _relative(typed: str) -> str:
-    """Return how a report's commands name a path. They never show an absolute one."""
-    path = Path(typed)
-    if path.is_relative_to(Path.cwd()):
-        path = path.relative_to(Path.cwd())
-    if path.anchor:
-        return f"{ELSEWHERE}/{path.name}"
-    return path.as_posix()
-
-
 def _path_of(given: Given) -> str:
+    """Return how a report's commands name an input. They never show an absolute path."""
+    source = given.source
     if given.path is not None:
         return given.path
-    if given.source.typed is None:
-        return f"{ELSEWHERE}/{given.source.name}"
-    path = _relative(given.source.typed)
-    if path.startswith(f"{ELSEWHERE}/") and "/" in given.source.name and not given.source.in_folder:
-        return f"{ELSEWHERE}/{given.source.name}"  # Another input has the same file name.
-    return printable(path)
+    if source.typed is None:
+        return f"{ELSEWHERE}/{source.name}"
+    path = Path(source.typed)
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    if not path.anchor:
+        return printable(path.as_posix())
+    if "/" in source.name and not source.in_folder:
+        return f"{ELSEWHERE}/{source.name}"  # Another input has the same file name.
+    return printable(f"{ELSEWHERE}/{path.name}")
 
 
 def preserved_as(number: int, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -58,15 +58,23 @@ def publish(
         reports = [reports]
     paths = list(reports)
     _check_names(names, len(paths))
-    place, warnings = Path(output), list[Notice]()
+    place = Path(output)
     given = [_examine(Path(path), name, place) for path, name in zip_longest(paths, names)]
     with stored.updating(place) as (earlier, writer):
         if earlier is None and not given:
             found = "no report was given, and there is no site here to refresh"
             raise InputError(str(place), found, "Give at least one report folder.")
         earlier = earlier or _NEW_SITE
-        entries = _surviving(earlier, place, warnings)
-        added = [each for each in given if _admit(each, entries, place, overwrite, warnings)]
+        entries, warnings = _surviving(earlier, place)
+        added = []
+        for each in given:
+            if twin := _twin_of(each, entries.values(), overwrite):
+                message = f"{each.source} is in the site already, as {twin.name}."
+                warnings.append(Notice(code="report_already_in_site", message=message))
+                continue
+            _require_place(each.entry.name, entries, place, overwrite)
+            entries[each.entry.name.lower()] = each.entry
+            added.append(each)
         _require_unchanged(entries.values(), added, place)
         upgraded = [_upgraded(entry, place) for entry in entries.values()]
         site = _NEW_SITE.model_copy(update={"title": title or earlier.title, "reports": upgraded})
@@ -154,42 +162,35 @@ def _upgraded(entry: SiteEntry, place: Path) -> SiteEntry:
         return entry
 
 
-def _surviving(earlier: Site, place: Path, warnings: list[Notice]) -> dict[str, SiteEntry]:
+def _surviving(earlier: Site, place: Path) -> tuple[dict[str, SiteEntry], list[Notice]]:
     """Return the entries whose folders remain, by name in lower case: file systems may fold it."""
-    entries = earlier.reports
+    entries, warnings = earlier.reports, []
     if gone := [e.name for e in entries if not os.path.lexists(place / REPORTS / e.name)]:
         message = f"Taken off the index, since the folder is gone: {listed(gone)}."
         warnings.append(Notice(code="report_removed", message=message))
-    return {entry.name.lower(): entry for entry in entries if entry.name not in gone}
+    return {entry.name.lower(): entry for entry in entries if entry.name not in gone}, warnings
 
 
-def _admit(
-    given: _Candidate,
-    entries: dict[str, SiteEntry],
-    place: Path,
-    overwrite: bool,
-    warnings: list[Notice],
-) -> bool:
-    """Add the report to `entries` unless it is there already, and return whether it was added."""
-    entry = given.entry
-    namesake = entries.get(entry.name.lower())
-    target = place / REPORTS / entry.name
-    twins = [e for e in entries.values() if e.manifest_sha256 == entry.manifest_sha256]
+def _twin_of(given: _Candidate, entries: Iterable[SiteEntry], overwrite: bool) -> SiteEntry | None:
+    """Find this report in the site. One that was given a name is looked for only under that."""
+    twins = [each for each in entries if each.manifest_sha256 == given.entry.manifest_sha256]
     if given.named:
-        twins = [e for e in twins if e is namesake and not overwrite]
-    if twins:
-        message = f"{given.source} is in the site already, as {twins[0].name}."
-        warnings.append(Notice(code="report_already_in_site", message=message))
-        return False
-    if namesake and not (overwrite and namesake.name == entry.name):
+        twins = [e for e in twins if e.name.lower() == given.entry.name.lower() and not overwrite]
+    return next(iter(twins), None)
+
+
+def _require_place(
+    name: str, entries: Mapping[str, SiteEntry], place: Path, overwrite: bool
+) -> None:
+    """Refuse a name whose folder holds something that may not be replaced."""
+    namesake, target = entries.get(name.lower()), place / REPORTS / name
+    if namesake and not (overwrite and namesake.name == name):
         found = f"{place / REPORTS / namesake.name}: it holds another report"
         fix = advise("Change `--name`, or give that very name with `--overwrite`.")
         raise OutputError(f"{found}. " + fix)
     if target.is_symlink() or (namesake is None and target.exists()):
         raise OutputError(advise("{}: `site` did not write this. Change `--name`.", target))
     folder.require_replaceable(target, overwrite)
-    entries[entry.name.lower()] = entry
-    return True
 
 
 def _require_unchanged(

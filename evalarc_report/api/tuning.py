@@ -1,9 +1,8 @@
 """`tune`: search for a better rubric, and score it on cases that its writer never saw."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +22,7 @@ from evalarc_report.api.tuning_cases import (
     split_cases,
 )
 from evalarc_report.errors import InputError, advise
-from evalarc_report.formatting import counted, decimal, listed, quoted
+from evalarc_report.formatting import listed, quoted
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Notice, Progress, no_progress
 from evalarc_report.model.command import command, option_words
@@ -31,8 +30,6 @@ from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import CASE_OPTIONS, SCORING_OPTIONS, Options, changed
 from evalarc_report.model.seats import JudgeConfig
 from evalarc_report.model.tuning import (
-    OUTCOME_WORDS,
-    WHY_DISCARDED,
     Graded,
     TuningRound,
     TuningVerdict,
@@ -40,7 +37,14 @@ from evalarc_report.model.tuning import (
 from evalarc_report.runner import folder
 from evalarc_report.runner.rubric import config_with
 from evalarc_report.runner.seats import Seats, load_config, sha256_of
-from evalarc_report.runner.tuning import OutOfCalls, Replies, Search, SearchResult, Task
+from evalarc_report.runner.tuning import (
+    OutOfCalls,
+    Replies,
+    Search,
+    SearchResult,
+    Task,
+    rounds_text,
+)
 from evalarc_report.runner.tuning_calls import Budget, TuningCalls, TuningState, saved_state
 
 _CONFIG = "judges.toml"
@@ -244,9 +248,7 @@ class _Run:
         names = calls.seats.endpoints[0].prompt.names
         calls.budget.reserved = len(calls.due(self._old, calls.test)) + len(split.test)
         try:
-            # Rulings that do not fit the judge's scale are refused here, before any rewriting.
-            self._graded(calls.judge(self._old, calls.learning))
-            task = Task(calls.slot, names, calls.learning, self._graded_or_void, quotes)
+            task = Task(calls.slot, names, calls.learning, self._graded, quotes)
             return Search(task, calls).run()
         finally:
             calls.budget.reserved = 0
@@ -273,12 +275,6 @@ class _Run:
                 )
         return graded
 
-    def _graded_or_void(self, replies: Replies) -> list[Graded]:
-        """Grade nothing if a new rubric made the judge answer on another scale."""
-        with suppress(InputError):
-            return self._graded(replies)
-        return []
-
     def _report(
         self, found: SearchResult, judged: Mapping[str, Replies]
     ) -> tuple[PublicReport, Path]:
@@ -297,7 +293,7 @@ class _Run:
             old = make("calibration", judgments("old.jsonl", self._old), Extras(rulings), options)
             baseline = report_files.write(old, output / "old-report", overwrite=True).page
         notes = output / "rounds.md"
-        folder.replace_file(notes, [_rounds_text(found, len(self._calls.learning)).encode()])
+        folder.replace_file(notes, [rounds_text(found, len(self._calls.learning)).encode()])
         extras = Extras(rulings, None, baseline, notes)
         report = make("tuning", judgments(folder.JUDGMENTS, found.rubric), extras, options)
         return report, report_files.write(report, output / "report", overwrite=True).page
@@ -307,50 +303,6 @@ def _word(answer: Answer) -> str:
     if isinstance(answer, bool):
         return "pass" if answer else "reject"
     return answer
-
-
-def _outcome(found: SearchResult) -> str:
-    """Say what the search came to and what would help. The report's finding quotes this."""
-    outcomes = Counter(each.outcome for each in found.rounds)
-    if outcomes["kept"]:
-        return "The writer found a rubric that does better on the cases that it learned from."
-    if not outcomes and found.ran_out_of_calls:
-        return "No new rubric was tried, because --max-calls left no room for one."
-    if not outcomes:
-        return "The judge made no mistake outside the test set, so the writer was not asked."
-    discarded = {name: count for name, count in outcomes.items() if name in WHY_DISCARDED}
-    reasons = "; ".join(
-        [f"{WHY_DISCARDED[name]} ({counted(n, 'time')})" for name, n in discarded.items()]
-    )
-    if discarded == outcomes:
-        return (
-            f"No new rubric was scored, because every reply of the writer was discarded: "
-            f"{reasons}. Try a model that follows instructions better as --writer."
-        )
-    return (
-        "No rubric that was tried agreed better with your labels. Add notes to your rulings that "
-        "say what the judge missed, or try a stronger model as --writer."
-    )
-
-
-def _rounds_text(found: SearchResult, cases: int) -> str:
-    """Tell in Markdown what became of each rubric that the writer was asked for."""
-
-    def kappa(value: float | None) -> str:
-        return "" if value is None else f" (kappa {decimal(value)})"
-
-    lines = [
-        _outcome(found),
-        "",
-        f"The search began with the old rubric{kappa(found.first_kappa)}. Its kappas are on the "
-        f"{counted(cases, 'case')} that the writer learned from, so they flatter a new rubric.",
-        "",
-    ]
-    for number, each in enumerate(found.rounds, 1):
-        lines.append(f"{number}. {OUTCOME_WORDS[each.outcome]}{kappa(each.kappa)}.")
-    if found.ran_out_of_calls:
-        lines += ["", "The search ended because `--max-calls` left no room for another round."]
-    return "\n".join([*lines, ""])
 
 
 def _next_command(inputs: Inputs, config: Path, options: Options) -> str | None:

@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import jiter
@@ -37,19 +38,12 @@ _HOST_FILES = frozenset(
 )
 # Jekyll would rewrite summary.md, and Git the line ends of inputs. Either breaks `verify`.
 _HOST_SETTINGS = {".nojekyll": b"", f"{REPORTS}/.gitattributes": b"* -text\n"}
-_COMMON = (
-    "title",
-    "finding",
-    "provenance_kind",
-    "gates",
-    "warnings",
-    "doubts",
-    "fixed_record_sha256",
-)
 _FIGURES = {
     "stability.json": ("by_judge", "by_judge_and_evaluator"),
     "calibration.json": ("judges", "bars"),
 }
+_COMMON = ReportHead.model_fields.keys() - {"uncorrected", *chain(*_FIGURES.values())}
+"""What the file of every section has."""
 _COMPARING = ("comparison", "agents")
 _REBUILD = "Build the report again."
 
@@ -121,8 +115,8 @@ def _read_site(folder: Path) -> Site | None:
     """Return the folder's site, or None where a new one may start. Refuse anything else."""
     path = regular_file(folder, CATALOG)
     if path is None:
-        names = sorted(entry.name for entry in folder.iterdir())
-        if foreign := [name for name in names if not _may_precede_site(name)]:
+        names = sorted({entry.name for entry in folder.iterdir()} - _HOST_FILES)
+        if foreign := [n for n in names if not (n.startswith(".") or staging.is_clutter(n))]:
             raise OutputError(
                 f"{folder}: this is not a site: it has no {CATALOG}, and holds {listed(foreign)}. "
                 "Give --output a new folder or a site."
@@ -155,10 +149,6 @@ def _move(new: Path, place: Path, undo: ExitStack) -> None:
         shutil.copy2(place, old, follow_symlinks=False)
         undo.callback(old.replace, place)
     undo.callback(new.replace(place).rename, new)
-
-
-def _may_precede_site(name: str) -> bool:
-    return name.startswith(".") or name in _HOST_FILES or staging.is_clutter(name)
 
 
 def _remove_if_empty(folder: Path) -> None:

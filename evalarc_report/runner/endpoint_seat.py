@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
@@ -18,15 +19,12 @@ from evalarc_report.model.seats import Seat
 from evalarc_report.runner import cut_prompts
 from evalarc_report.runner.process import POLL_SECONDS, Stopped
 from evalarc_report.runner.prompt import PromptTemplate
-from evalarc_report.runner.rate_limit import (
-    RATE_LIMIT_GROWTH,
-    RefusedCalls,
-    sleep,
-    wait_before_retry,
-)
 from evalarc_report.runner.reply import EXCERPT, Redactor, Reply, count_of, read_reply
-from evalarc_report.runner.responses import Response, failure_in, parsed, value_at
+from evalarc_report.runner.responses import LONGEST_WAIT, Response, failure_in, parsed, value_at
 from evalarc_report.version import __version__
+
+RATE_LIMIT_GROWTH = 4
+"""With the default retries and backoff the waits add up to 85 s, past a limit by the minute."""
 
 _FIX_SILENCE = advise(
     "Check that the server is running at base_url; if it is only slow, raise `--timeout`."
@@ -97,6 +95,35 @@ class Connection:
         await asyncio.gather(*requests, return_exceptions=True)
         await self._client.aclose()
         await self._loop.shutdown_asyncgens()
+
+
+class RefusedCalls:
+    """One seat's calls that met a rate limit. They go again one at a time, before any new call.
+
+    If they went together, the same call could lose the race for a free slot every time.
+    """
+
+    def __init__(self) -> None:
+        self._line: list[object] = []
+        self.waiting_helps = True
+        """False from when a call has waited in vain until the next answer."""
+
+    def wait_until_none(self, stop: Event) -> None:
+        """Hold a new call back while any refused one is still trying."""
+        while self._line:
+            _sleep(POLL_SECONDS, stop)
+
+    @contextmanager
+    def turn(self, stop: Event) -> Iterator[None]:
+        """Wait for the calls that were refused earlier, and hold back all others."""
+        place = object()
+        self._line.append(place)
+        try:
+            while self._line[0] is not place:
+                _sleep(POLL_SECONDS, stop)
+            yield
+        finally:
+            self._line.remove(place)
 
 
 class EndpointSeat:
@@ -183,7 +210,7 @@ class EndpointSeat:
             if slows_the_seat and not is_in_line:
                 turn.enter_context(refused.turn(stop))
                 is_in_line = True
-            sleep(due - time.monotonic(), stop)
+            _sleep(due - time.monotonic(), stop)
 
     def _headers(self) -> dict[str, str]:
         seat = self.seat
@@ -212,6 +239,17 @@ class EndpointSeat:
         state = "holds characters that no key has" if key else "is not set"
         found = f"the environment variable {variable} {state}"
         raise InputError(self._where, found, "Set it to the key.")
+
+
+def wait_before_retry(tries: int, backoff: float, asked: float, growth: int = 2) -> float:
+    """Return the seconds to wait: longer with each try, and at least what the server asked."""
+    return min(max(backoff * growth ** (tries - 1) * random.uniform(1, 1.25), asked), LONGEST_WAIT)
+
+
+def _sleep(seconds: float, stop: Event) -> None:
+    """Wait, unless the run is stopped first."""
+    if stop.wait(max(seconds, 0)):
+        raise Stopped
 
 
 def read_completion(body: str, is_pair: bool, redact: Redactor) -> Reply:

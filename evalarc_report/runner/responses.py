@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from evalarc_report.errors import advise
 from evalarc_report.formatting import clipped, counted
-from evalarc_report.runner.rate_limit import LONGEST_WAIT
 from evalarc_report.runner.reply import EXCERPT, Redactor, Reply
+
+LONGEST_WAIT = 120
+"""In seconds, before a retry."""
 
 _BAD_KEY = re.compile(
     r"invalid_api_key|api_key_invalid|api[ _-]key (is )?(not valid|invalid|expired)"

@@ -9,9 +9,17 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol, TypeAlias
 
+from evalarc_report.errors import InputError
+from evalarc_report.formatting import counted, decimal
 from evalarc_report.model.base import Frozen, grouped, in_turn
 from evalarc_report.model.case import Case, CaseKey
-from evalarc_report.model.tuning import Graded, RoundOutcome, TuningRound
+from evalarc_report.model.tuning import (
+    OUTCOME_WORDS,
+    WHY_DISCARDED,
+    Graded,
+    RoundOutcome,
+    TuningRound,
+)
 from evalarc_report.runner import writer
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.rubric import RubricSlot
@@ -48,7 +56,7 @@ class Task(NamedTuple):
     """The fields of a case that the prompt shows."""
     cases: Sequence[Case]
     grade: Callable[[Replies], Sequence[Graded]]
-    """Sets each reply beside its ruling."""
+    """Sets each reply beside its ruling, and raises `InputError` if their scales differ."""
     quotes_a_case: Callable[[str], bool]
 
 
@@ -120,7 +128,9 @@ class Search:
         if not any(_differs(reply, self._replies[key]) for key, reply in tried.items()):
             return TuningRound(rubric=rubric, outcome="fixes_nothing")
         replies = self._models.judge(rubric, task.cases)
-        graded = task.grade(replies)
+        graded: Sequence[Graded] = []
+        with suppress(InputError):  # The new rubric made the judge answer on another scale.
+            graded = task.grade(replies)
         kappa, best = kappa_of(graded), kappa_of(self._graded)
         if kappa is None or (best is not None and kappa <= best):
             return TuningRound(rubric=rubric, outcome="no_gain", kappa=kappa)
@@ -153,3 +163,47 @@ def _differs(new: Reply, old: Reply) -> bool:
     """Whether the new reply holds a verdict, and another than the old one."""
     verdicts = [(reply.passed, reply.score, reply.label) for reply in (new, old)]
     return new.error is None and verdicts[0] != verdicts[1]
+
+
+def _outcome(found: SearchResult) -> str:
+    """Say what the search came to and what would help. The report's finding quotes this."""
+    outcomes = Counter(each.outcome for each in found.rounds)
+    if outcomes["kept"]:
+        return "The writer found a rubric that does better on the cases that it learned from."
+    if not outcomes and found.ran_out_of_calls:
+        return "No new rubric was tried, because --max-calls left no room for one."
+    if not outcomes:
+        return "The judge made no mistake outside the test set, so the writer was not asked."
+    discarded = {name: count for name, count in outcomes.items() if name in WHY_DISCARDED}
+    reasons = "; ".join(
+        [f"{WHY_DISCARDED[name]} ({counted(n, 'time')})" for name, n in discarded.items()]
+    )
+    if discarded == outcomes:
+        return (
+            f"No new rubric was scored, because every reply of the writer was discarded: "
+            f"{reasons}. Try a model that follows instructions better as --writer."
+        )
+    return (
+        "No rubric that was tried agreed better with your labels. Add notes to your rulings that "
+        "say what the judge missed, or try a stronger model as --writer."
+    )
+
+
+def rounds_text(found: SearchResult, cases: int) -> str:
+    """Tell in Markdown what became of each rubric that the writer was asked for."""
+
+    def kappa(value: float | None) -> str:
+        return "" if value is None else f" (kappa {decimal(value)})"
+
+    lines = [
+        _outcome(found),
+        "",
+        f"The search began with the old rubric{kappa(found.first_kappa)}. Its kappas are on the "
+        f"{counted(cases, 'case')} that the writer learned from, so they flatter a new rubric.",
+        "",
+    ]
+    for number, each in enumerate(found.rounds, 1):
+        lines.append(f"{number}. {OUTCOME_WORDS[each.outcome]}{kappa(each.kappa)}.")
+    if found.ran_out_of_calls:
+        lines += ["", "The search ended because `--max-calls` left no room for another round."]
+    return "\n".join([*lines, ""])

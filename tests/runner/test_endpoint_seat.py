@@ -9,7 +9,7 @@ from runner.judge_support import claim, wait_until
 from runner.loopback import KEY, SLOW, completion, failure
 
 from evalarc_report.errors import InputError
-from evalarc_report.runner.rate_limit import LONGEST_WAIT, wait_before_retry
+from evalarc_report.runner.endpoint_seat import LONGEST_WAIT, wait_before_retry
 
 pytest.importorskip("openai")
 

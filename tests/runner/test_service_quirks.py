@@ -12,7 +12,7 @@ from support import cli, write_csv
 
 import evalarc_report as er
 from evalarc_report.model.seats import Seat
-from evalarc_report.runner.rate_limit import RATE_LIMIT_GROWTH, wait_before_retry
+from evalarc_report.runner.endpoint_seat import RATE_LIMIT_GROWTH, wait_before_retry
 from evalarc_report.runner.responses import Failure, Response
 
 

@@ -49,12 +49,13 @@ def _recompute(recipe: Recipe, contents: Mapping[str, Path | bytes]) -> Recomput
         if entry.file not in contents:
             damage.append(f"{entry.file} is missing, or is a link")
             continue
-        each = _as_given(entry, contents[entry.file])
-        if each.source.sha256 != entry.sha256:
+        source = Source(contents[entry.file], entry.name, entry.file)
+        source.layout = entry.layout
+        if source.sha256 != entry.sha256:
             damage.append(f"{entry.file} was changed: its SHA-256 is not the recorded one")
-        elif each.source.size != entry.bytes:
-            damage.append(f"{entry.file} has {each.source.size:,} bytes, not the recorded number")
-        given.append(each)
+        elif source.size != entry.bytes:
+            damage.append(f"{entry.file} has {source.size:,} bytes, not the recorded number")
+        given.append(Given(source, entry.role, entry.format, entry.path or entry.name, entry.side))
     known = {entry.file for entry in recipe.inputs}
     damage += [f"{name} is an extra input" for name in contents if name not in known]
     if len(given) < len(recipe.inputs):
@@ -68,16 +69,6 @@ def _recompute(recipe: Recipe, contents: Mapping[str, Path | bytes]) -> Recomput
         return Recomputed(build(recipe.command, given, context), damage)
     except InputError as error:
         return Recomputed(None, damage, error)
-
-
-def _as_given(entry: InputEntry, content: Path | bytes) -> Given:
-    """Return an input with all that was recorded about how to read it.
-
-    This undoes `output.entry_of`.
-    """
-    source = Source(content, entry.name, entry.file)
-    source.layout = entry.layout
-    return Given(source, entry.role, entry.format, entry.path or entry.name, entry.side)
 
 
 def _fits_its_command(recipe: Recipe) -> bool:
