@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from readers.tools.tool_files import load, read, save
+from readers.tools.tool_files import load, read, save, save_lines
 
 from evalarc_report import InputError
 from evalarc_report.readers.source import Source
@@ -92,6 +92,13 @@ def test_a_streamed_log_gives_the_same_judgments(monkeypatch, name):
     monkeypatch.setattr(streaming, "WHOLE_BYTES", 0)
     monkeypatch.setattr(streaming, "WINDOW", 512)
     assert read(name) == whole
+
+
+def test_a_lone_large_row_of_promptfoo_is_read(monkeypatch, tmp_path):
+    path = save_lines(tmp_path / "a.jsonl", load("promptfoo/single.json")["results"]["results"][:1])
+    small = read(path)
+    monkeypatch.setattr(streaming, "WHOLE_BYTES", 0)
+    assert read(path) == small
 
 
 def test_a_large_log_is_never_in_memory_whole(tmp_path):

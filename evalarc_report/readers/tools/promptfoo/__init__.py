@@ -133,7 +133,8 @@ class _RowReader:
         else:
             outline, rows = streaming.read_rows(source, _ROW_LISTS, partial(self._row, source))
             if not rows and not (isinstance(outline, dict) and outline.get("results") == []):
-                rows = self._rows_in(outline, source, "")
+                # It may be one bare row, whose values a large file's outline lacks.
+                rows = self._rows_in(jsondata.load(source), source, "")
         # Rows are written as they finish; `testIdx` gives the order of a test's repetitions.
         return sorted(rows, key=lambda row: row.order)
 
