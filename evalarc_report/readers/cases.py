@@ -31,6 +31,7 @@ from evalarc_report.readers.files import TableChunk, cells, header_key, paths
 from evalarc_report.readers.files.columns import headers_at
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.text_ids import TextIds
+from evalarc_report.readers.tools.identity import numbered
 from evalarc_report.readers.tools.texts import released_subject
 
 
@@ -120,7 +121,7 @@ def _made_ids(rows: Sequence[Found], text_ids: TextIds) -> list[str]:
         name = f"{stem} #{digest}" if digest and answers[stem] > 1 else stem
         key = found.case.key._replace(case_id=name).ids
         seen[key] += 1
-        ids.append(name if found.from_results or seen[key] == 1 else f"{name} #{seen[key]}")
+        ids.append(name if found.from_results else numbered(name, seen[key]))
     return ids
 
 

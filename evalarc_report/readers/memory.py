@@ -88,8 +88,9 @@ def _widened(values: list[object], dtype: object) -> list[object]:
     def shortest(value: object) -> object:
         if isinstance(value, list):
             return list(map(shortest, value))
-        is_narrow = isinstance(value, float) and float(narrow(value)) == value
-        return float(str(narrow(value))) if isinstance(value, float) and is_narrow else value
+        if isinstance(value, float) and float(narrow(value)) == value:
+            return float(str(narrow(value)))
+        return value
 
     return list(map(shortest, values))
 

@@ -27,6 +27,7 @@ from evalarc_report.readers.sarif.schema import (
     ToolComponent,
 )
 from evalarc_report.readers.source import Source
+from evalarc_report.readers.tools.identity import numbered
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([0-9]{1,4})\}")
 _LINES_AROUND = 5
@@ -44,7 +45,7 @@ class Project:
         """The files that were found only by taking another folder for the project's."""
         self.found = False
         """Whether any file that was asked for is in the project."""
-        self._root = root
+        self.root = root
         self._former_root = self._likeliest_root(log)
 
     def find(self, location: ArtifactLocation, run: SarifRun) -> tuple[str | None, Path | None]:
@@ -61,7 +62,7 @@ class Project:
         if file is None:
             return unquote(spellings[-1]).removeprefix("file://"), None
         self.found = True
-        return file.relative_to(self._root).as_posix(), file
+        return file.relative_to(self.root).as_posix(), file
 
     def _likeliest_root(self, log: SarifLog) -> tuple[str, ...] | None:
         """Find the folder that accounts for most of the absolute paths; of equals, the highest.
@@ -92,8 +93,8 @@ class Project:
 
     def _inside(self, path: str) -> Path | None:
         with suppress(OSError, ValueError, RuntimeError):
-            file = (self._root / path).resolve()
-            if file.is_relative_to(self._root) and file.is_file():
+            file = (self.root / path).resolve()
+            if file.is_relative_to(self.root) and file.is_file():
                 return file
         return None
 
@@ -119,19 +120,18 @@ def read(source: Source, root: Path, context: Context) -> list[tuple[Position, C
     if not claims:
         raise source.error("", "the log has no open results", "There is nothing to judge.")
     if all(case.subject.lines is None for _, case in claims):
-        raise _no_lines(source, root, project, any(case.subject.address for _, case in claims))
+        raise _no_lines(source, project, any(case.subject.address for _, case in claims))
     return claims
 
 
-def _no_lines(source: Source, root: Path, project: Project, names_files: bool) -> InputError:
+def _no_lines(source: Source, project: Project, names_files: bool) -> InputError:
     if not names_files:
         found = "no result names a file or has a snippet, so the seats would see no code"
         return source.error("", found, "Give the claims as a table, with a lines column.")
-    found = f"the log has no snippets, and the lines it names are not under {root.resolve()}"
+    found = f"the log has no snippets, and the lines it names are not under {project.root}"
+    fix: str = advise("Give the checked project's folder with `--source-root`.")
     if project.found:
         fix = "The files are there but do not reach those lines; check out what the tool saw."
-        return source.error("", found, fix)
-    fix = advise("Give the checked project's folder with `--source-root`.")
     return source.error("", found, fix)
 
 
@@ -147,8 +147,7 @@ def _claims(log: SarifLog, source: Source, project: Project) -> Iterator[tuple[P
             except ValueError as error:
                 raise source.error(at, str(error), "Correct it, or remove the result.") from None
             seen[name] += 1
-            case_id = name if seen[name] == 1 else f"{name} #{seen[name]}"
-            yield at, Case(CaseKey(case_id, DEFAULT_EVALUATOR), subject)
+            yield at, Case(CaseKey(numbered(name, seen[name]), DEFAULT_EVALUATOR), subject)
 
 
 def _claim(result: SarifResult, run: SarifRun, project: Project) -> tuple[str, Subject]:
@@ -248,7 +247,7 @@ def _excerpt(place: Physical, data: bytes | None) -> tuple[int | None, int | Non
     if lines and not lines[-1]:
         lines.pop()
     if lines and not snippet and not start and max(region.char_offset, region.byte_offset) < 0:
-        return None, None, _numbered(lines, 1, len(lines))
+        return None, None, _with_line_numbers(lines, 1, len(lines))
     if not start or start > len(lines):
         return start, column, snippet or None
     if snippet:
@@ -256,7 +255,7 @@ def _excerpt(place: Physical, data: bytes | None) -> tuple[int | None, int | Non
         whole = "\n".join(lines[start - 1 : end]).strip()
         if piece == whole or piece not in whole:
             return start, column, snippet
-    return start, column, _numbered(lines, start, end)
+    return start, column, _with_line_numbers(lines, start, end)
 
 
 def _span(region: Region, data: bytes | None) -> tuple[int | None, int | None, int]:
@@ -283,7 +282,7 @@ def _text(data: bytes) -> str:
     return data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
 
 
-def _numbered(lines: list[str], start: int, end: int) -> str:
+def _with_line_numbers(lines: list[str], start: int, end: int) -> str:
     wanted = range(max(start - _LINES_AROUND, 1), min(end + _LINES_AROUND, len(lines)) + 1)
     shown = [f"{n:>{len(str(wanted[-1]))}} | {lines[n - 1]}".rstrip() for n in wanted]
     if len(shown) > _MOST_LINES:

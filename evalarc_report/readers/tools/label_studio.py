@@ -5,6 +5,7 @@ from typing import Any
 
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.readers.files import TableChunk, paths
+from evalarc_report.readers.jsondata import as_dict, as_list
 
 _FLAT = frozenset({"annotation_id", "annotator", "lead_time"})
 """The JSON-MIN and CSV exports have these."""
@@ -36,7 +37,7 @@ def annotations(block: TableChunk, options: Options) -> TableChunk:
 
 def _annotations(task: dict[str, Any]) -> Iterator[dict[str, object]]:
     """Yield each annotation that was not cancelled, or the bare task if it has none."""
-    data = task["data"] if isinstance(task["data"], dict) else {}
+    data = as_dict(task["data"])
     case = {"data": data} | {name: data[name] for name in _CASE_FIELDS if name in data}
     kept = [each for each in _objects(task["annotations"]) if not each.get("was_cancelled")]
     for annotation in kept or [{}]:
@@ -48,7 +49,7 @@ def _annotations(task: dict[str, Any]) -> Iterator[dict[str, object]]:
 
 
 def _objects(value: object) -> list[dict[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return [each for each in as_list(value) if isinstance(each, dict)]
 
 
 def _plain(cell: object) -> object:

@@ -36,9 +36,6 @@ class _EvaluatorSpec(Shape):
     name: str
     arguments: dict[str, object] | list[object] | None = None
 
-    def argument(self, name: str) -> object:
-        return as_dict(self.arguments).get(name)
-
 
 class _SavedResult(Shape):
     name: str | None = None
@@ -147,7 +144,7 @@ def _origin(entry: _SavedResult) -> _EvaluatorKind:
     if isinstance(arguments, dict):
         arguments = {key: value for key, value in arguments.items() if key != "model"}
         rubric = as_text(arguments.get("rubric"))
-    model = spec.argument("model")
+    model = as_dict(spec.arguments).get("model")
     judge = Judge(model=model if isinstance(model, str) else None, version=entry.evaluator_version)
     criterion = as_text([spec.name, arguments]) or ""
     return _EvaluatorKind(criterion, rubric, CODE if spec.name in _CODE_CHECKS else judge)
@@ -155,14 +152,13 @@ def _origin(entry: _SavedResult) -> _EvaluatorKind:
 
 def _results(case: _ReportCase) -> Iterator[_NamedResult]:
     """Yield the case's results. A score and an assertion from one call are one judgment."""
-    pairs: dict[tuple[_EvaluatorKind, str], tuple[list[_ScoreResult], list[_AssertionResult]]]
-    pairs = defaultdict(lambda: ([], []))
+    scores, assertions = defaultdict(list), defaultdict(list)
     for key, scored in case.scores.items():
-        pairs[_origin(scored), _name(scored, key, case)][0].append(scored)
+        scores[_origin(scored), _name(scored, key, case)].append(scored)
     for key, assertion in case.assertions.items():
-        pairs[_origin(assertion), _name(assertion, key, case)][1].append(assertion)
-    for (origin, name), (scores, assertions) in pairs.items():
-        for score, flag in zip_longest(scores, assertions):
+        assertions[_origin(assertion), _name(assertion, key, case)].append(assertion)
+    for origin, name in dict.fromkeys([*scores, *assertions]):
+        for score, flag in zip_longest(scores[origin, name], assertions[origin, name]):
             value, passed = score.value if score else None, flag.value if flag else None
             reading = Reading(score=value, passed=passed)
             if value is None and passed is None:
@@ -175,7 +171,7 @@ def _results(case: _ReportCase) -> Iterator[_NamedResult]:
 
 def _name(entry: _SavedResult, key: str, case: _ReportCase) -> str:
     if entry.source.name == _LLM_JUDGE:
-        for output in map(entry.source.argument, ("assertion", "score")):
+        for output in map(as_dict(entry.source.arguments).get, ("assertion", "score")):
             if isinstance(output, dict) and isinstance(given := output.get("evaluation_name"), str):
                 return given or _LLM_JUDGE
         return _LLM_JUDGE
@@ -210,10 +206,8 @@ def _add_task_failures(
     failed = [(row, i) for row, i in zip(rows, case_ids, strict=True) if row.task_failed]
     for row, case_id in failed:
         error = f"The task failed: {failure_text(row.case.error_message)}"
-        for result in by_case.get(case_id, common):
-            row.results.append(
-                _NamedResult(result.name, result.origin, Reading("error"), error=error)
-            )
+        for name, origin, *_ in by_case.get(case_id, common):
+            row.results.append(_NamedResult(name, origin, Reading("error"), error=error))
     if failed:
         message = f"The task failed {counted(len(failed), 'time')}, leaving nothing to judge."
         context.warn("task_failed", message)

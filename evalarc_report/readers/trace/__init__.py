@@ -16,7 +16,6 @@ from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.fields import metadata_of
 from evalarc_report.readers.trace import recording, schema
 
-_NOT_FIELDS = ("id", "goal", "expected_skills", "metadata")
 _RATING = ("kind", "min", "max", "pass_at_least", "labels", "pass_labels")
 _CONFIGURATION = ("model", "prompt_sha256", "tools_sha256", "skills")
 _ABSENT = object()
@@ -113,7 +112,7 @@ def _subjects(declared: Sequence[dict[str, Any]], context: Context) -> dict[str,
     """Return the `--by` fields of the dataset's cases. The texts stay with the recording."""
     subjects = {}
     for case in declared:
-        own = {key: value for key, value in case.items() if key not in _NOT_FIELDS}
+        own = _without(case, "id", "goal", "expected_skills", "metadata")
         if metadata := metadata_of(context, metadata=case.get("metadata"), case=own):
             subjects[case["id"]] = Subject(metadata=metadata)
     return subjects
