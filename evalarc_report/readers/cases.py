@@ -53,7 +53,7 @@ class Found(NamedTuple):
 def read_cases(
     sources: Sequence[Source], source_root: Path, context: Context, named: Collection[str] = ()
 ) -> list[Case]:
-    """Each case once, in the order found. One whose text differs between runs is refused.
+    """Read each case once, in the order found. One whose text differs between runs is refused.
 
     Of a log's metadata, the cases keep what could slice them and what is `named`.
     """
@@ -203,7 +203,7 @@ def _kind(source: Source, context: Context) -> str | None:
 
 
 def _ragas_metrics(source: Source, context: Context) -> list[str]:
-    """The metrics of a table with Ragas's headers; none if it is a data set not yet scored."""
+    """List the metrics of a table with Ragas's headers; none if it is a data set not yet scored."""
     try:
         judgments = formats.FORMATS["ragas"].read([source], Context(context.options))
         return list(dict.fromkeys(judgment.evaluator for judgment in judgments))
@@ -271,7 +271,7 @@ def _cases(block: TableChunk, at: dict[str, int], columns: Sequence[CaseColumn])
 
 
 def _subject(texts: dict[str, str | None], finder: str | None, vetoable: bool | None) -> Subject:
-    """An empty output is still an answer to judge, unless the row is a claim."""
+    """Return what a row puts to the judge. An empty output counts, unless the row is a claim."""
     filled: dict[str, Any] = {
         field: text for field, text in texts.items() if text and not text.isspace()
     }
@@ -298,7 +298,7 @@ def _counterexample(text: str | None, source: Source, row: int) -> Counterexampl
 
 
 def _merged(first: Found, again: Found) -> Found:
-    """The one case that two rows describe; a field that one of them lacks is the other's."""
+    """Make one case of two rows; a field that one of them lacks is the other's."""
     name = quoted(first.case.key.case_id)
     if not (first.from_results and again.from_results):
         found = f"the case {name} is also at {first.where}"

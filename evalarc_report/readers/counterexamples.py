@@ -25,7 +25,7 @@ class _Row(TypedDict):
 
 
 def read(source: Source, context: Context) -> list[Attempt]:
-    """Every attempt. One that ended in an error may be followed by its retry, which replaces it."""
+    """Read every attempt. A retry replaces an attempt that ended in an error."""
     if not source.head_text.strip():
         return []
     attempts: dict[tuple[str, str | None, int], tuple[int, Attempt]] = {}

@@ -21,7 +21,7 @@ LAYOUT = FieldNames(
 
 
 def read(source: Source, context: Context) -> list[Decision]:
-    """Every decision. A repeated id is an error."""
+    """Read every decision. A repeated id is an error."""
     chosen = context.options.last_columns
     decisions: list[Decision] = []
     rows: dict[str, int] = {}

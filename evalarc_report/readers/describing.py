@@ -139,7 +139,7 @@ def _filled(pairs: Iterable[tuple[str, str | None]]) -> dict[str, str]:
 
 
 def _verdict(reading: Reading, options: Options) -> str:
-    """`0.9`, `good`, or with the tool's own flag `0.9 (passed)`."""
+    """Spell a verdict: `0.9`, `good`, or with the tool's own flag `0.9 (passed)`."""
     if reading.status != "assessed":
         return f"({reading.status.replace('_', ' ')})"
     if any(is_missing_value(v, options.missing_values) for v in (reading.score, reading.label)):
@@ -156,7 +156,7 @@ def _label(label: str | None, options: Options) -> str | None:
 
 
 def _tally(verdicts: Iterable[tuple[str, str]]) -> dict[str, dict[str, int]]:
-    """Past a dozen different values, the commonest, and the rest as one entry."""
+    """Count each evaluator's values: the dozen commonest, and the rest as one entry."""
     counters: dict[str, Counter[str]] = {}
     for evaluator, value in verdicts:
         counters.setdefault(evaluator, Counter())[value] += 1

@@ -17,7 +17,7 @@ _NARROW_FLOATS = ("float16", "float32", "halffloat", "float[pyarrow]")
 
 
 def source_of_frame(frame: Any, name: str) -> Source:
-    """A pandas or polars frame as an input. Neither library is imported.
+    """Make an input of a pandas or polars frame. Neither library is imported.
 
     A pandas index is kept where it says something: under its name, or else as `case_id` if it
     holds text and no column names the cases.
@@ -41,7 +41,7 @@ def source_of_frame(frame: Any, name: str) -> Source:
 
 
 def source_of_rows(rows: Iterable[object], name: str) -> Source:
-    """The rows as an input. NaN and NA become null, and a numpy value its Python one."""
+    """Make an input of the rows. NaN and NA become null, and a numpy value its Python one."""
     lines = []
     for number, row in enumerate(rows, 1):
         try:
@@ -71,13 +71,13 @@ def _pandas_columns(frame: Any) -> list[tuple[str, list[object]]]:
 
 
 def _header(name: object) -> str:
-    """A column of a pivoted frame has several names, which become a dotted path."""
+    """Spell a column's name. The several names of a pivoted frame become a dotted path."""
     parts = name if isinstance(name, tuple) else (name,)
     return ".".join(str(part) for part in parts if part != "")
 
 
 def _widened(values: list[object], dtype: object) -> list[object]:
-    """Widened directly, a float32's 0.7 would fall just short of a threshold of 0.7."""
+    """Widen floats by their shortest spelling, so that a float32's 0.7 meets a threshold of 0.7."""
     kind = str(dtype).lower()
     if not any(narrow in kind for narrow in _NARROW_FLOATS):
         return values

@@ -18,9 +18,9 @@ class TextIds:
         return self._shape(name) is not None
 
     def of(self, text: str) -> str:
-        """An id for something that the tool identifies only by its text, such as a question.
+        """Make an id for something that the tool identifies only by its text, such as a question.
 
-        The text itself, on one line; a long one is cut and ends in a digest of the whole.
+        It is the text itself, on one line; a long one is cut and ends in a digest of the whole.
         """
         name = " ".join(text.split())
         if len(name) > _LONGEST or name != comparable(text):
@@ -34,7 +34,7 @@ class TextIds:
         self._shapes[name] = _TEXT
 
     def joined(self, *parts: str) -> str:
-        """The parts as one id, which holds text if any of them does."""
+        """Join the parts as one id, which holds text if any of them does."""
         name = "".join(parts)
         shape = "".join(self._shapes.get(part, part) for part in parts)
         if shape != name:
@@ -42,19 +42,19 @@ class TextIds:
         return name
 
     def hidden(self, name: str) -> str:
-        """The id with a digest in the place of its text, if it holds any."""
+        """Return the id with a digest in the place of its text, if it holds any."""
         shape = self._shape(name)
         return name if shape is None else shape.replace(_TEXT, hidden_id(name.strip()))
 
     def plain(self, names: set[str]) -> set[str]:
-        """The names as the inputs spell them, where they are hidden."""
+        """Return the names as the inputs spell them, where they are hidden."""
         if not any(map(is_hidden, names)):
             return names
         spelled = {self.hidden(name): name for name in self._shapes}
         return {spelled.get(name, name) for name in names}
 
     def hide(self, batch: Batch) -> Batch:
-        """The judgments with their case ids, evaluators and agents hidden."""
+        """Return the judgments with their case ids, evaluators and agents hidden."""
         changed = dict(batch)
         for field in batch.keys() & {"case_id", "evaluator", "agent"}:
             shown = {name: name and self.hidden(name) for name in set(batch[field])}
@@ -62,7 +62,7 @@ class TextIds:
         return changed
 
     def _shape(self, name: str) -> str | None:
-        """Namesakes are told apart by endings such as ` #2`, which hold no text."""
+        """Find the id's shape, less endings such as ` #2`, which hold no text."""
         stem = name
         while stem not in self._shapes:
             stem, mark, _ = stem.rpartition(" #")

@@ -61,7 +61,7 @@ def _named(fields: Mapping[str, object], context: Context) -> Iterator[tuple[str
 
 
 def _flat(content: Mapping[str, object], prefix: str) -> Iterator[tuple[str, object]]:
-    """Keys that begin with an underscore are the tool's own."""
+    """Yield each value under its dotted key. One that begins with `_` is the tool's own."""
     for key, value in content.items():
         if key.startswith("_"):
             continue
@@ -72,7 +72,7 @@ def _flat(content: Mapping[str, object], prefix: str) -> Iterator[tuple[str, obj
 
 
 def _text(value: object) -> str:
-    """A list of tags is one value, whatever their order."""
+    """Spell a value as text. A list of tags is one value, whatever their order."""
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, list):

@@ -31,11 +31,11 @@ class FrameRow(NamedTuple):
     decimal_comma: bool
 
     def text(self, key: str) -> str | None:
-        """The cell as text; None if it is empty or there is no such column."""
+        """Return the cell as text; None if it is empty or there is no such column."""
         return cell_text(self.cells.get(key))
 
     def reading(self, key: str) -> Reading:
-        """The verdict in a cell. An empty one is not assessed."""
+        """Read the verdict in a cell. An empty one is not assessed."""
         text = self.text(key)
         if text is None or text.casefold() == "none":
             return Reading("unassessed")

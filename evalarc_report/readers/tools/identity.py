@@ -134,7 +134,7 @@ def _tag(ids: list[list[str]], values: list[list[str | None]], shared: set[str])
 
 
 def _several_answers(ids: list[list[str]], outputs: list[list[str | None]]) -> set[str]:
-    """The ids whose differing outputs are different cases rather than an agent rerun.
+    """Find the ids whose differing outputs are different cases rather than an agent rerun.
 
     A file in which every case recurs looks like repetitions. There the outputs are different
     cases only if another file has the very same ones; otherwise the rerun must be refused.

@@ -65,15 +65,15 @@ class _Assessment(Shape):
         return self.expectation is None and bool(self.source and self.source.source_type == "HUMAN")
 
     def noted(self, key: str) -> str | None:
-        """A value of its metadata, as text."""
+        """Return a value of its metadata, as text."""
         return as_text((self.metadata or {}).get(key))
 
     def run(self) -> str | None:
-        """The evaluation that gave it; None if it was logged on the trace in another way."""
+        """Return the evaluation that gave it; None if it was logged on the trace in another way."""
         return self.noted(_OWN_KEYS + "sourceRunId")
 
     def measures(self) -> Measures | None:
-        """What the judge's call cost."""
+        """Return what the judge's call cost."""
         read = self.noted(_OWN_KEYS + "judgeInputTokens")
         written = self.noted(_OWN_KEYS + "judgeOutputTokens")
         return measures_of(read, written, cost=self.noted(_OWN_KEYS + "judgeCost"))

@@ -28,7 +28,7 @@ class CamelShape(Shape):
 
 
 def finite(value: Number) -> Number | None:
-    """The number, or None for NaN, infinity and integers too large for a float."""
+    """Return the number, or None for NaN, infinity and integers too large for a float."""
     try:
         return value if math.isfinite(value) else None
     except OverflowError:
@@ -64,12 +64,12 @@ def documents(source: Source) -> Iterator[tuple[Position, object]]:
 
 
 def inside(at: Position, path: str) -> Position:
-    """The position of something within a document. In JSON Lines it stays the line."""
+    """Return the position of something within a document. In JSON Lines it stays the line."""
     if isinstance(at, int):
         return at
     return f"{at}.{path}".removeprefix(".")
 
 
 def no_judgments(source: Source, fix: str) -> InputError:
-    """The error for a result file in which nothing was judged. Skipping it would drop a run."""
+    """Make the error for a file in which nothing was judged. Skipping it would drop a run."""
     return NoJudgmentsError(source.shown, "the file holds no judgments", fix)

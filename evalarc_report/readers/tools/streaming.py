@@ -92,7 +92,7 @@ class _Cursor:
         """No guess from the indentation has gone wrong so far."""
 
     def peek(self) -> str:
-        """The next character that is not a space; empty at the end of the file."""
+        """Return the next character that is not a space; empty at the end of the file."""
         while True:
             if spaces := _SPACE.match(self._text, self._at):
                 self._at = spaces.end()
@@ -100,7 +100,7 @@ class _Cursor:
                 return self._text[self._at : self._at + 1]
 
     def value(self, steps: Steps) -> object:
-        """The next value, however long it is."""
+        """Read the next value, however long it is."""
         if self.peek() == "{" and self._indented and (found := self._indented_object()):
             return found
         while (end := self._end_of_value()) is None:
@@ -123,7 +123,7 @@ class _Cursor:
                 self.skip((*steps, index))
 
     def keys(self, steps: Steps) -> Iterator[str]:
-        """The keys of the next object. The caller takes each one's value."""
+        """Yield the keys of the next object. The caller takes each one's value."""
         seen = set()
         for _ in self.members("}"):
             if self.peek() != '"':
@@ -137,7 +137,7 @@ class _Cursor:
             yield key
 
     def broken(self, cause: str, at: int | None = None, cut: bool = False) -> InputError:
-        """The error for text that is not JSON, at the cursor or at this place in the window."""
+        """Make the error for text that is not JSON, at the cursor or this place in the window."""
         at = self._at if at is None else at
         spot = "line {}, column {}".format(*self._line_and_column(at))
         if cut or at >= len(self._text):
@@ -147,7 +147,7 @@ class _Cursor:
         return self._source.error("", found, "Correct it, or save the file again.")
 
     def _indented_object(self) -> object:
-        """The next object, if it closes at its own indent; else None. This spares the scan.
+        """Read the next object if it closes at its own indent, which spares the scan; else None.
 
         The end is only a guess, which the parser accepts only if it is right.
         """
@@ -186,7 +186,7 @@ class _Cursor:
         self._at += 1
 
     def _end_of_value(self, last: bool = False) -> int | None:
-        """Where the next value ends; None if it may go on past the window."""
+        """Find where the next value ends; None if it may go on past the window."""
         near_the_end = len(self._text) - _LONGEST_TOKEN
         try:
             end = _SCANNER.raw_decode(self._text, self._at)[1]
@@ -209,7 +209,7 @@ class _Cursor:
         return bool(more)
 
     def _line_and_column(self, at: int) -> tuple[int, int]:
-        """Reads the file again, so that a sound one need not have its lines counted."""
+        """Count lines by reading the file again, so that a sound one need not be counted."""
         line, column, left = 1, 1, self._dropped + at
         with self._source.open_text() as stream:
             while piece := stream.read(min(left, WINDOW)):

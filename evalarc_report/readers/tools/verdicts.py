@@ -67,7 +67,7 @@ def failure_text(message: str | None) -> str:
 
 
 def _exception_line(trace: str) -> str:
-    """Python indents the frames, and not the exception that follows them."""
+    """Find a traceback's exception: Python indents the frames, and not the line after them."""
     return next((line for line in trace.splitlines()[1:] if line[:1].strip()), "")
 
 

@@ -96,7 +96,7 @@ class EvalLog(NamedTuple):
     samples: list[Sample]
 
     def edits(self) -> int:
-        """How many scores a person changed or added."""
+        """Count the scores that a person changed or added."""
         return sum(sample.edits for sample in self.samples)
 
 
@@ -137,7 +137,7 @@ def _zipped_log(source: Source, context: Context) -> tuple[schema.LogHeader, lis
 
 
 def _text_length(sample: Sample) -> int:
-    """How much text the sample keeps in memory."""
+    """Count the characters that the sample keeps in memory."""
     kept: list[object] = [sample.id, *(sample.subject or ()), *sample.stamps.values()]
     kept += [field for score in sample.scores.values() for field in score]
     kept += [field for calls in sample.calls.values() for call in calls for field in call[:3]]
