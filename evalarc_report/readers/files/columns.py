@@ -67,7 +67,16 @@ class FieldNames(NamedTuple):
         self, block: TableChunk, chosen: Mapping[str, str], ignored: Collection[int] = ()
     ) -> dict[str, int]:
         """As `locate`, with no warning and no field required. `ignored` columns are not guessed."""
-        located = self._chosen(block, chosen)
+        located = {}
+        for field, name in chosen.items():
+            if field not in self.fields:
+                found = f"there is no field {quoted(field)}"
+                raise InputError(self.option, found, f"Use one of {listed(self.fields, 50)}.")
+            if name:
+                index = paths.find(block.header, name)
+                if index is None:
+                    raise self.missing(block, field, quoted(name))
+                located[field] = index
         taken = {*located.values(), *ignored}
         free = {i: header_key(name) for i, name in enumerate(block.header) if i not in taken}
         for field, others in self.fields.items():
@@ -113,19 +122,6 @@ class FieldNames(NamedTuple):
         found = f"there is no {what or field} column; the columns are {names}"
         fix = advise(f"Name it with `{self.option} {field}=HEADER`.")
         return block.source.error("", found, fix)
-
-    def _chosen(self, block: TableChunk, chosen: Mapping[str, str]) -> dict[str, int]:
-        located = {}
-        for field, name in chosen.items():
-            if field not in self.fields:
-                found = f"there is no field {quoted(field)}"
-                raise InputError(self.option, found, f"Use one of {listed(self.fields, 50)}.")
-            if name:
-                index = paths.find(block.header, name)
-                if index is None:
-                    raise self.missing(block, field, quoted(name))
-                located[field] = index
-        return located
 
 
 def headers_at(block: TableChunk, at: Mapping[str, int]) -> dict[str, str]:

@@ -29,17 +29,13 @@ def recognizes(source: Source, context: Context) -> bool:
     """Whether flags, documented names or a tool's layout give the case and the verdict."""
     options = context.options
     header = header_of(source, options)
-
-    def has(field: str) -> bool:
-        given = [text for name, text in column_pairs(options.columns) if name == field]
-        named = [
-            root for text in given for part in paths.parts_of(text) for root in paths.roots(part)
-        ]
-        return not header.isdisjoint((*JUDGMENT_FIELDS.names(field), *named))
-
+    fields = {f for f in JUDGMENT_FIELDS.fields if header.intersection(JUDGMENT_FIELDS.names(f))}
+    for field, text in column_pairs(options.columns):
+        if any(header & paths.roots(part) for part in paths.parts_of(text)):
+            fields.add(field)
     wide = any(header & paths.roots(name) for name in options.run_columns)
     # A failed judgment may be the first row of a JSON file, with an error and no verdict.
-    if has("case_id") and (wide or any(map(has, (*VALUES, "error")))):
+    if "case_id" in fields and (wide or fields.intersection((*VALUES, "error"))):
         return True
     return bool(deciding.tools_of(source, options)) and has_verdicts(source, context)
 
@@ -126,7 +122,8 @@ class _Watched:
     def decide_again(self, layout: Layout, block: TableChunk, context: Context) -> Layout:
         """Add what these rows show. If that changes what the earlier rows meant, ask."""
         sample = FirstRows([*self._draft.sample.blocks, block], layout.rows, is_whole=False)
-        self._draft = deciding.start_from(sample, context.options, self._draft.tool, True)
+        self._draft = Draft(sample, context.options, self._draft.tool)
+        deciding.find_verdicts(self._draft, among_others=True)
         columns = deciding.finish(self._draft, context.comparing).columns
         added = [each for each in columns if each not in layout.columns]
         if naming := [each for each in added if each.field in ("case_id", *NAMING_FIELDS)]:

@@ -11,7 +11,7 @@ from evalarc_report.readers.layout.draft import Draft, take_flags, take_tool
 from evalarc_report.readers.layout.fields import VALUES
 from evalarc_report.readers.layout.patterns import ROLES, split_roles, split_rows
 from evalarc_report.readers.layout.profile import VERDICT_KINDS
-from evalarc_report.readers.layout.sample import FirstRows, header_of, known_headers, sample_of
+from evalarc_report.readers.layout.sample import header_of, known_headers, sample_of
 from evalarc_report.readers.layout.tools import ToolLayout, tools_with
 from evalarc_report.readers.source import Source
 
@@ -22,38 +22,32 @@ _BOOKKEEPING = frozenset({"configured_model", "model_source", "index", "unnamed:
 
 def start(sources: Sequence[Source], options: Options, among_others: bool = False) -> Draft:
     """Find the rows of these tables, and look for their verdicts. Nothing else is guessed yet."""
-    for tool in tools_of(sources[0], options):
-        sample = sample_of(sources, tool.rows or _rows(sources[0], options), options)
-        draft = start_from(sample, options, tool, among_others)
-        if draft.verdicts or draft.found:
+    for tool in [*tools_of(sources[0], options), None]:
+        path = tool.rows if tool and tool.rows else _rows(sources[0], options)
+        draft = Draft(sample_of(sources, path, options), options, tool)
+        find_verdicts(draft, among_others)
+        if draft.verdicts or (draft.found and tool):
             return draft
-    sample = sample_of(sources, _rows(sources[0], options), options)
-    draft = start_from(sample, options, None, among_others)
-    if draft.verdicts or options.rows is not None:
+    if options.rows is not None:
         return draft
+    # The judgments may lie one level further in, even where the rows seem to have verdicts.
     for name, inside in verdicts.lists_of_judgments(draft, is_the_only_hope=not draft.found):
-        inner = sample_of(sources, ".".join(filter(None, [sample.rows, name])), options)
-        return start_from(inner, options, None, among_others, sample.profiles.keys() - inside)
+        sample = sample_of(sources, ".".join(filter(None, [path, name])), options)
+        inner = Draft(sample, options, None)
+        find_verdicts(inner, among_others, outer=draft.sample.profiles.keys() - inside)
+        return inner
     return draft
 
 
-def start_from(
-    sample: FirstRows,
-    options: Options,
-    tool: ToolLayout | None,
-    among_others: bool,
-    outer: Collection[str] = (),
-) -> Draft:
-    """Look for the verdicts in these rows. `outer` has the columns of the objects around them."""
-    draft = Draft(sample, options, tool)
+def find_verdicts(draft: Draft, among_others: bool, outer: Collection[str] = ()) -> None:
+    """Look for the verdicts in a new draft. `outer` has the columns of the objects around a row."""
     take_flags(draft)
-    _take_keys(draft, sample.rows or "")
-    if tool is not None:
-        take_tool(draft, tool)
+    _take_keys(draft, draft.sample.rows or "")
+    if draft.tool is not None:
+        take_tool(draft, draft.tool)
     documented.take_columns(draft, among_others)
     if not draft.verdicts:
         draft.found = verdicts.find(draft, outer)
-    return draft
 
 
 def _take_keys(draft: Draft, path: str) -> None:

@@ -273,10 +273,9 @@ def _drop_for(draft: Draft, field: str, winner: str) -> None:
 
 def _has_rule(options: Options, field: str) -> bool:
     """Whether an option gives the pass rule of this field, so that no flag is consulted."""
-    rules: list[object] = [options.pass_at_least, options.pass_at_most]
-    if field == "label":
-        rules.append(options.pass_labels or None)
-    return any(r is not None and (not isinstance(r, dict) or EVERY_EVALUATOR in r) for r in rules)
+    labels = options.pass_labels
+    has_labels = EVERY_EVALUATOR in labels if isinstance(labels, dict) else bool(labels)
+    return bool(options.thresholds(EVERY_EVALUATOR)) or (field == "label" and has_labels)
 
 
 def _reaches(score: str | None, threshold: str | None) -> str | None:

@@ -25,7 +25,7 @@ def probe_of(text: str | None) -> str | None:
 
 
 def sides(block: TableChunk, index: int, options: Options) -> list[Side | None]:
-    """Each row's side, written as `before` and `after` or as `--names` calls them."""
+    """Return each row's side, written as `before` and `after` or as `--names` calls them."""
     return each_distinct(block, [index], partial(_side, side_names(options)))
 
 

@@ -16,6 +16,8 @@ Roles: TypeAlias = dict[str, dict[str, str]]
 
 _ROLE = "|".join(ROLES)
 _HOLE = re.compile(r"\{(\w+)\}|\*")
+# A dot between digits, as in `gpt-4.1`, ends no part.
+_DOT = r"(?<![0-9])\.|\.(?![0-9])"
 _ROLES_START = re.compile(rf" as (?=(?:{_ROLE})=)")
 _NEXT_ROLE = re.compile(rf", ?(?=(?:{_ROLE})=)")
 
@@ -55,36 +57,22 @@ def expand(pattern: str, names: Iterable[str]) -> Roles:
             known = listed(f"{{{role}}}" for role in ROLES)
             fix = f"Use {known}; or {{case_id}} as a whole step of a path."
             raise InputError(quoted(pattern), f"the pattern has {{{hole}}}", fix)
+    form = _form(texts)
     found = {}
-    for name in names:
-        parts = _parts(name, texts)
-        if parts is None:
-            continue
+    for match in filter(None, map(form.fullmatch, names)):
         roles: dict[str, str] = {}
-        pairs = zip(holes, parts, strict=True)
+        pairs = zip(holes, match.groups(), strict=True)
         if all(roles.setdefault(hole, part) == part for hole, part in pairs if hole):
-            found[name] = roles
+            found[match.string] = roles
     return found
 
 
-def _parts(name: str, texts: list[str]) -> list[str] | None:
-    """Return what lies between the fixed texts of a pattern. Each part is as short as can be.
+def _form(texts: list[str]) -> re.Pattern[str]:
+    """Match what lies between the fixed texts of a pattern. Each part is as short as can be.
 
-    A dot between digits, as in `gpt-4.1`, ends no part.
+    A part is never tried again at another length, which keeps the time linear.
     """
-    first, *middle, last = texts
-    if not (name.startswith(first) and name.endswith(last)):
-        return None
-    parts, start, end = [], len(first), len(name) - len(last)
-    for text in middle:
-        fixed = re.escape(text)
-        if text == ".":
-            fixed = r"(?<![0-9])\.|\.(?![0-9])"
-        match = re.compile(fixed).search(name, start + 1, end)
-        if match is None:
-            return None
-        parts.append(name[start : match.start()])
-        start = match.end()
-    if start >= end:
-        return None
-    return [*parts, name[start:end]]
+    first, *middle, last = map(re.escape, texts)
+    ends = [_DOT if text == re.escape(".") else text for text in middle]
+    parts = "".join(f"(?>(.+?)(?:{end}))" for end in ends)
+    return re.compile(f"{first}{parts}(.+){last}", re.DOTALL)
