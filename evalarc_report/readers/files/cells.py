@@ -41,12 +41,12 @@ def is_error(text: str | None) -> bool:
 
 
 def failure_class(text: str | None) -> str | None:
-    """A failure class; None for `-`, `N/A`, `No failure` and other ways to give none."""
+    """Return a failure class; None for `-`, `N/A`, `No failure` and other ways to give none."""
     return None if is_blank(text) or _NO_FAILURE.fullmatch(text or "") else text
 
 
 def number(text: str, decimal_comma: bool = False) -> Number | None:
-    """The number that the text spells, or None if it is a word. Whole numbers become `int`.
+    """Return the number that the text spells, or None for a word. Whole numbers become `int`.
 
     `90%` is 0.9, as it is to a spreadsheet.
     """
@@ -80,7 +80,7 @@ def is_number(text: str | None) -> bool:
 
 
 def flag(text: str | None, column: str) -> bool | None:
-    """A yes-or-no cell; None if it is blank."""
+    """Read a yes-or-no cell; None if it is blank."""
     if text is None or is_blank(text):
         return None
     word = text.casefold()
@@ -98,7 +98,7 @@ def flag(text: str | None, column: str) -> bool | None:
 
 
 def label(text: str | None) -> str | None:
-    """A label; None if it is empty. Words such as `PASS` and `n/a` get one spelling."""
+    """Read a label; None if it is empty. Words such as `PASS` and `n/a` get one spelling."""
     word = (text or "").casefold()
     if word in _NOTHING or is_error(text):
         return None

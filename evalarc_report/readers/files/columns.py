@@ -37,11 +37,11 @@ class FieldNames(NamedTuple):
     """Fields for which two fitting columns are no error: the name listed first is taken."""
 
     def known(self, chosen: Mapping[str, str]) -> frozenset[str]:
-        """Every header that means something, given the user's `FIELD=HEADER` choices."""
+        """Return every header that means something, given the user's `FIELD=HEADER` choices."""
         return self.telling(chosen).union(self.names(*self.optional))
 
     def telling(self, chosen: Mapping[str, str]) -> frozenset[str]:
-        """As `known`, less the optional fields, whose names do not show that a row is a header."""
+        """Return the known headers that show a row to be a header. Optional fields' do not."""
         names = self.names(*(field for field in self.fields if field not in self.optional))
         return frozenset(names).union(*map(paths.roots, chosen.values()))
 
@@ -52,7 +52,7 @@ class FieldNames(NamedTuple):
     def locate(
         self, block: TableChunk, chosen: Mapping[str, str], context: Context
     ) -> dict[str, int]:
-        """Each field's column: the user's choice, else its own name, else its one usual name.
+        """Find each field's column: the user's choice, else its own name, else a usual one.
 
         Choosing the empty header ignores a field. Two columns that fit equally are an error.
         """
@@ -66,7 +66,7 @@ class FieldNames(NamedTuple):
     def match(
         self, block: TableChunk, chosen: Mapping[str, str], ignored: Collection[int] = ()
     ) -> dict[str, int]:
-        """As `locate`, with no warning and no field required. `ignored` columns are not guessed."""
+        """Do as `locate`, but warn of and require nothing. `ignored` columns are not guessed."""
         located = {}
         for field, name in chosen.items():
             if field not in self.fields:
@@ -110,14 +110,14 @@ class FieldNames(NamedTuple):
         return Choice(f"{shown} {meaning}", (self.option, f"{field}={name}"))
 
     def ambiguous(self, block: TableChunk, field: str, indexes: Sequence[int]) -> InputError:
-        """The error for columns that fit a field equally."""
+        """Make the error for columns that fit a field equally."""
         names = listed(quoted(block.header[index]) for index in indexes)
         choices = [self.choice(field, block.header[i], f"is {field}", "", True) for i in indexes]
         found = f"the columns {names} could each be {field}"
         return InputError(block.source.shown, found, "Which one is it?", choices)
 
     def missing(self, block: TableChunk, field: str, what: str | None = None) -> InputError:
-        """The error for a table that lacks this field."""
+        """Make the error for a table that lacks this field."""
         names = listed(map(quoted, column_names(block)), 40)
         found = f"there is no {what or field} column; the columns are {names}"
         fix = advise(f"Name it with `{self.option} {field}=HEADER`.")

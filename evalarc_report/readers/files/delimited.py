@@ -24,14 +24,14 @@ _ROWS_AT_ONCE = 512
 
 
 def peek_header(source: Source, known: Collection[str]) -> list[str]:
-    """The header row, or nothing if the file is not a table."""
+    """Return the header row, or nothing if the file is not a table."""
     if "\0" in source.head_text[:200].partition("\n")[0]:
         return []
     return _sniff(source, known)[1]
 
 
 def blocks(source: Source, known: Collection[str], context: Context) -> Iterator[TableChunk]:
-    """The rows under the header, less the empty ones."""
+    """Yield the rows under the header, less the empty ones."""
     jsondata.refuse_long_lines(source)
     delimiter = _sniff(source, known)[0]
     context.mention_encoding(source)
@@ -45,7 +45,7 @@ def blocks(source: Source, known: Collection[str], context: Context) -> Iterator
 
 
 def loose_rows(text: IO[str], source: Source, known: Collection[str]) -> Iterator[list[str]]:
-    """Every row of a delimited file, unchecked, for counting."""
+    """Split every row of a delimited file, unchecked, for counting."""
     return _reader(text, _sniff(source, known)[0], strict=False)
 
 
@@ -81,7 +81,7 @@ def _tab_separated(line: str) -> list[str]:
 
 
 def _sniff(source: Source, known: Collection[str]) -> tuple[str, list[str]]:
-    """The delimiter that shows the most known headers or splits rows evenly, and the header."""
+    """Find the delimiter that shows the most known headers or even rows, and the header."""
     head = source.head_text.lstrip("\r\n")[:65536]
     declared = _SEP_LINE.match(head)
     delimiters = ",;\t|"
@@ -179,7 +179,7 @@ def _unsplittable(where: str, reason: str) -> InputError:
 def _tidied(
     batch: list[list[str]], first: int, header: list[str], source: Source, short: list[int]
 ) -> tuple[Sequence[int], list[list[str]]]:
-    """The rows that hold data, each as wide as the header, with their numbers."""
+    """Return the rows that hold data, each as wide as the header, with their numbers."""
     width = len(header)
     if set(map(len, batch)) == {width}:
         leading = {row[0].strip("\ufeff \t\xa0") for row in batch}
@@ -204,7 +204,7 @@ def _tidied(
 
 
 def _is_filler(row: list[str]) -> bool:
-    """An empty row, a Markdown fence or rule, or the FALSE that an unticked box leaves in a row."""
+    """Whether a row is empty, a Markdown fence or rule, or only the FALSE of unticked boxes."""
     text = "".join(row).strip()
     if text in ("", "```") or ("---" in text and not text.strip("-: ")):
         return True

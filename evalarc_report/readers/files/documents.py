@@ -105,7 +105,7 @@ def failures_beside(value: object, path: str, options: Options) -> list[str]:
 
 
 def lists_in(value: object) -> list[str]:
-    """The paths that `--rows` could name."""
+    """List the paths that `--rows` could name."""
     first = value[0] if isinstance(value, list) and value else value
     return [".".join(path) for path, _ in _lists(first, ())]
 
@@ -147,7 +147,7 @@ def _descend(value: object, steps: Sequence[str], above: _Above, names: _Names) 
 def _through_keys(
     value: dict[str, object], steps: Sequence[str], above: _Above, names: _Names
 ) -> Iterator[object]:
-    """The rows under every key. A plain value among objects is a row with nothing in it."""
+    """Yield the rows under every key. A plain value among objects is a row with nothing in it."""
     name = paths.wildcard(steps[0])
     plain = {key: item for key, item in value.items() if not isinstance(item, dict | list)}
     tables = {key: item for key, item in value.items() if _is_table(item)}
@@ -173,7 +173,7 @@ def _is_table(value: object) -> bool:
 
 
 def _leaf_rows(value: object, by_key: bool, names: _Names) -> list[object]:
-    """The rows at the end of a path. Under a key, an object or a plain value is one row."""
+    """Return the rows at the end of a path. Under a key, an object or a plain value is one row."""
     if by_key and isinstance(value, dict):
         return _zipped(value, names) or [value]
     if by_key and not _is_table(value):
@@ -195,7 +195,7 @@ def _holds_cases(value: object, names: _Names) -> bool:
 
 
 def _handed_down(beside: dict[str, object], names: _Names, is_item: bool) -> dict[str, object]:
-    """The fields of an object that hold for the rows inside it: most of them, if it is a case."""
+    """Keep an object's fields that hold for the rows inside it: most of them, if it is a case."""
     is_case = is_item or bool(_keys(beside) & (names.ids - {"id", "sample"}))
     return {
         name: item
@@ -207,7 +207,7 @@ def _handed_down(beside: dict[str, object], names: _Names, is_item: bool) -> dic
 
 
 def _rows_of(value: object, names: _Names) -> list[object] | None:
-    """The rows of a list, or of one of the shapes in which pandas saves a frame."""
+    """Return the rows of a list, or of one of the shapes in which pandas saves a frame."""
     if isinstance(value, list):
         return value if any(isinstance(item, dict) for item in value) else _bare_rows(value)
     if not isinstance(value, dict) or not value:
@@ -223,7 +223,7 @@ def _rows_of(value: object, names: _Names) -> list[object] | None:
 
 
 def _bare_rows(items: list[Any]) -> list[object]:
-    """The rows of a list that holds plain values or lists, and no objects."""
+    """Return the rows of a list that holds plain values or lists, and no objects."""
     header, *rest = items or [[]]
     if rest and _are_rows_under(header, rest) and not any(any(map(eq, header, r)) for r in rest):
         return [dict(zip(header, row, strict=True)) for row in rest]
@@ -237,7 +237,7 @@ def _bare_rows(items: list[Any]) -> list[object]:
 
 
 def _zipped(value: dict[str, object], names: _Names) -> list[object] | None:
-    """The rows of an object of equally long lists, which may have settings beside them."""
+    """Return the rows of an object of equally long lists, which may have settings beside them."""
     lists = {key: item for key, item in value.items() if isinstance(item, list)}
     beside = {key: item for key, item in value.items() if key not in lists}
     lengths = set(map(len, lists.values()))
@@ -265,7 +265,7 @@ def _are_rows_under(header: object, rows: object) -> bool:
 
 
 def _keyed_rows(value: dict[str, dict[str, Any]], names: _Names) -> list[object] | None:
-    """Objects in an object: a column each, as pandas saves by default, or a row each."""
+    """Read objects in an object: a column each, as pandas saves by default, or a row each."""
     first = next(iter(value.values()))
     aligned = bool(first) and all(part.keys() == first.keys() for part in value.values())
     cells = (cell for part in value.values() for cell in part.values())
@@ -280,7 +280,7 @@ def _keyed_rows(value: dict[str, dict[str, Any]], names: _Names) -> list[object]
 
 
 def _with_index(rows: list[dict[str, object]], index: object, names: _Names) -> list[object]:
-    """The rows with their keys as `index`, and as the ids if they have none and keys are names."""
+    """Add the rows' keys as `index`, or as the ids if the rows have none and the keys are names."""
     if not rows or not isinstance(index, list) or len(index) != len(rows):
         return list(rows)
     numbered = all(str(key) == str(position) for position, key in enumerate(index))
@@ -293,7 +293,7 @@ def _with_index(rows: list[dict[str, object]], index: object, names: _Names) -> 
 def _lists(
     value: object, path: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], dict[str, object]]]:
-    """Each list of objects that is not inside a list or a conversation, with its first keys."""
+    """Yield each list of objects that is not in a list or a conversation, with its first keys."""
     if isinstance(value, dict) and len(path) < _DEPTH:
         for key, item in value.items():
             yield from _lists(item, (*path, key))
@@ -304,7 +304,7 @@ def _lists(
 
 
 def _path_of_rows(value: dict[str, object], names: _Names, source: Source) -> Sequence[str] | None:
-    """None if the document is itself one row, or holds nothing like rows."""
+    """Find the steps to the rows; None if the document is one row, or holds nothing like rows."""
     if _keys(value) & _OF_A_FRAME:
         return None
     lists = dict(_lists(value, ()))

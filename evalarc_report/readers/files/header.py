@@ -28,7 +28,7 @@ def header_in(top: Sequence[list[str]], known: Collection[str]) -> tuple[list[st
 
 
 def _header_index(top: Sequence[list[str]], known: Collection[str]) -> int:
-    """The first row with the most known names, unless its shape shows it to be a title or data."""
+    """Find the first row with the most known names, unless it is shaped like a title or data."""
     scores = [known_cells(row, known) for row in top]
     filled = [sum(1 for cell in row if cell.strip()) for row in top]
     named, shaped = scores.index(max(scores)), filled.index(max(filled))
@@ -71,7 +71,7 @@ def _is_mark(cell: str) -> bool:
 
 
 def _headed_marks(rows: Sequence[list[str]]) -> list[int]:
-    """The columns in which the first row has a name, and most of the others a number or a flag."""
+    """List the columns in which the first row has a name, and most others a number or a flag."""
     found = []
     for index, (name, *below) in enumerate(zip_longest(*rows, fillvalue="")):
         marks = [_is_mark(cell) for cell in below if cell.strip()]
@@ -81,7 +81,7 @@ def _headed_marks(rows: Sequence[list[str]]) -> list[int]:
 
 
 def _joined(rows: Sequence[list[str]], known: Collection[str], strict: bool) -> list[str] | None:
-    """The names of a header of two rows, such as `gpt.score`; None if these two are not one.
+    """Join a header of two rows into names such as `gpt.score`; None if these two are not one.
 
     `strict` says that the upper row could be the header alone, and the lower one data.
     """

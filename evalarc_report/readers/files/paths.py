@@ -28,7 +28,7 @@ _INTEGER = re.compile(r"-?[0-9]{1,9}")
 
 
 def steps_of(path: str) -> list[str]:
-    """`judge.0` and `judge[0]` are both `judge`, then `0`."""
+    """Split a path: `judge.0` and `judge[0]` are both `judge`, then `0`."""
     return _POSITION.sub(r".\1", path.strip()).removeprefix("$").strip(".").split(".")
 
 
@@ -38,7 +38,7 @@ def wildcard(step: str) -> str | None:
 
 
 def roots(name: str) -> set[str]:
-    """The header keys that a name may stand for or start with."""
+    """Return the header keys that a name may stand for or start with."""
     found = {header_key(name)}
     for part in name.split("+"):
         steps = steps_of(part)
@@ -48,7 +48,7 @@ def roots(name: str) -> set[str]:
 
 
 def find(header: Sequence[str], name: str) -> int | None:
-    """The index of this header: as it is written, else in any letter case and spacing."""
+    """Return the index of this header: as it is written, else in any letter case and spacing."""
     if name in header:
         return header.index(name)
     key = header_key(name)
@@ -56,7 +56,7 @@ def find(header: Sequence[str], name: str) -> int | None:
 
 
 def structured(cell: object) -> object:
-    """The list or object that a cell spells, as JSON or as pandas writes it; else the cell."""
+    """Return the list or object that a cell spells, as JSON or pandas writes it; else the cell."""
     if not isinstance(cell, str) or cell.lstrip()[:1] not in ("[", "{"):
         return cell
     return _remembered(cell) if len(cell) < _SHORT else _parsed(cell)
@@ -76,7 +76,7 @@ _remembered = lru_cache(maxsize=1024)(_parsed)
 
 
 def _python_literal(text: str) -> object:
-    """By way of JSON, so that it has no sets, and only text for keys."""
+    """Parse a literal by way of JSON, so that it has no sets, and only text for keys."""
     with warnings.catch_warnings(action="ignore"):
         value = ast.literal_eval(re.sub(r"(?<=[\[ ])nan(?=[],}])", "None", text))
     return json.loads(json.dumps(value, default=str))
@@ -173,7 +173,7 @@ def _leaves(value: object, path: str, depth: int) -> Iterator[str]:
 def with_named_columns(
     blocks: Iterable[TableChunk], names: Collection[str]
 ) -> Iterator[TableChunk]:
-    """The blocks, with one more column for each name that is no header but leads to values."""
+    """Yield the blocks, with a column added for each name that is no header but has values."""
     found: set[str] = set()
     for block in blocks:
         added = {}
@@ -223,7 +223,7 @@ def parts_of(name: str) -> list[str]:
 
 
 def _joined(cells: Sequence[object]) -> str | None:
-    """A `+` inside a part is escaped, so that different parts never give one id."""
+    """Join cells with `+`. One inside a part is escaped, so different parts never give one id."""
     texts = [cell_text(cell) or "" for cell in cells]
     if not any(texts):
         return None
@@ -235,7 +235,7 @@ def _first_filled(cells: Sequence[object]) -> object:
 
 
 def _path_column(block: TableChunk, path: str) -> Sequence[object] | None:
-    """The cells of a column, or of a path into one; None if it leads nowhere in these rows."""
+    """Return the cells of a column, or of a path into one; None if it leads nowhere here."""
     steps = steps_of(path)
     ends = {min(name.count(".") + 1, len(steps)) for name in block.header}
     for end in sorted(ends, reverse=True):

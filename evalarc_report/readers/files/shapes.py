@@ -60,7 +60,7 @@ def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -
 
 
 def _cells(value: object, name: str, depth: int) -> Iterator[tuple[str, str]]:
-    """The plain values in a row, each with the last key that leads to it."""
+    """Yield the plain values in a row, each with the last key that leads to it."""
     if isinstance(value, dict | list):
         items = value.items() if isinstance(value, dict) else [(name, item) for item in value]
         for key, item in list(items)[: SAMPLE if depth else 0]:
@@ -150,7 +150,7 @@ def _under_any_key(
     steps: Sequence[str],
     scale: float,
 ) -> list[PossibleRows]:
-    """The places to which `*` leads, if the objects' keys are data and not the names of fields."""
+    """List the places to which `*` leads, if the objects' keys are data and not field names."""
     keys, parts, steps = list(dict(alike)), [item for _, item in alike], [*steps, "*"]
     if len(keys) < 2:
         return []
@@ -175,7 +175,7 @@ def _under_any_key(
 
 
 def _most_alike(items: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """The largest set of items with the same fields. Objects may lack a few, as failed ones do."""
+    """Find the most items with the same fields. Objects may lack a few, as failed ones do."""
     fields = [_fields(item) for _, item in items]
     groups = []
     for (_, first), wanted in zip(items[:20], fields, strict=False):
@@ -187,7 +187,7 @@ def _most_alike(items: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
 
 
 def _fields(value: object, depth: int = 3) -> set[str]:
-    """The fields of a row, or of the rows in a list or a keyed object. Nothing if it is empty."""
+    """Return the fields of a row, or of the rows in a list or a keyed object; none if empty."""
     if not isinstance(value, dict | list) or not depth:
         return set() if value is None else {""}
     if isinstance(value, list):

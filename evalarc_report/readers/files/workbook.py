@@ -140,7 +140,7 @@ def _sheet_rows(book: "Workbook", title: str) -> Iterator[list[str]]:
 
 
 def _merged_down(book: "Workbook", title: str) -> dict[int, list[tuple[int, int]]]:
-    """By first row, the column index and last row of each merged cell.
+    """Return the column index and last row of each merged cell, by its first row.
 
     openpyxl gives these only for a workbook that it holds whole in memory.
     """

@@ -21,7 +21,7 @@ _LISTS_IN_EVERY_ROW = (*_OF_A_TARGET, "input", "output", "reference", "threshold
 def spread_lists(
     block: TableChunk, at: Mapping[str, int], chosen: Collection[str]
 ) -> tuple[TableChunk, dict[str, int], Sequence[str | int | None]] | None:
-    """A row for each item of the lists of verdicts, with its fields and runs; None with no lists.
+    """Make a row of each item in lists of verdicts, with its fields and runs; None if no lists.
 
     Another list of the same length, such as one of reasons, is spread with them.
     """
@@ -61,7 +61,7 @@ def _all_lists(block: TableChunk, index: int, sizes: Sequence[int]) -> bool:
 
 
 def _sizes(block: TableChunk, lists: Mapping[str, int]) -> list[int]:
-    """How many judgments each row holds, on which all its lists of verdicts must agree."""
+    """Count the judgments in each row, on which all its lists of verdicts must agree."""
     columns = [[len(_items(cell)) for cell in block.column(index)] for index in lists.values()]
     for offset, sizes in enumerate(zip(*columns, strict=True)):
         if len(set(sizes)) > 1:
@@ -98,7 +98,7 @@ def _fit(pairs: Sequence[tuple[object, int]]) -> bool:
 
 
 def _padded(cell: object, size: int, once: bool) -> list[object]:
-    """A cell for each of a row's judgments. A lone reason stands `once`, or it looks replayed."""
+    """Give each of a row's judgments a cell. A lone reason stands `once`, or it looks replayed."""
     items = _list_in(cell)
     if items is not None:
         return items or [None] * size
@@ -106,7 +106,7 @@ def _padded(cell: object, size: int, once: bool) -> list[object]:
 
 
 def joined_records(files: Iterable[Iterator[Batch]], context: Context) -> Iterator[Batch]:
-    """The files' batches. Files of one record each, on different cases, are one table.
+    """Yield the files' batches. Files of one record each, on different cases, are one table.
 
     Otherwise each would be a run of its own, from which every other case is missing.
     """

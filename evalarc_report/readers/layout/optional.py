@@ -46,7 +46,7 @@ def _side(names: Mapping[str, Side], text: str | None) -> Side | None:
 
 
 def measures(block: TableChunk, at: Mapping[str, int], context: Context) -> list[Measures | None]:
-    """What each judgment cost. A cell that is no amount is left out, with a warning."""
+    """Read what each judgment cost. A cell that is no amount is left out, with a warning."""
     columns = [_amounts(block, at.get(field), field, context) for field in Measures._fields]
     nothing = (None,) * len(columns)
     return [None if row == nothing else Measures._make(row) for row in zip(*columns, strict=True)]
@@ -75,7 +75,7 @@ def _amounts(
 
 
 def _amount(text: str | None, grouping: str) -> Number | None:
-    """`grouping` has the characters that may stand between thousands."""
+    """Read an amount. `grouping` has the characters that may stand between thousands."""
     plain = " ".join((text or "").removesuffix("ms").strip("$ \xa0").split())
     if (grouped := _GROUPED.fullmatch(plain)) and grouped[1] in grouping:
         plain = plain.replace(grouped[1], "")
@@ -84,13 +84,13 @@ def _amount(text: str | None, grouping: str) -> Number | None:
 
 
 def planned(block: TableChunk, index: int) -> set[int]:
-    """The numbers of rows that these rows say their file will have."""
+    """Return the numbers of rows that these rows say their file will have."""
     amounts = (_amount(text, ",. ") for text in set(block.texts(index)))
     return {int(amount) for amount in amounts if amount and amount >= 1}
 
 
 def unfinished(source: Source, rows: int, plans: Iterable[int]) -> Doubt | None:
-    """The doubt about a file with fewer rows than were planned. Files may be joined end to end."""
+    """Doubt a file that has fewer rows than were planned. Files may be joined end to end."""
     sizes = set(plans)
     total = max(sizes, default=0)
     if len(sizes) == 1:
