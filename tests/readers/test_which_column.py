@@ -183,3 +183,17 @@ def test_an_explanation_that_is_an_error_is_pointed_out(desk, reason, warns):
 
 def test_a_markdown_table(desk):
     assert votes(desk, "| id | score |\n|:---|---:|\n| a | 1 |\n| a | 0 |\n") == {"a": "PR"}
+
+
+@pytest.mark.parametrize(
+    ("column", "found"),
+    [
+        ("case_id=", "there is no case_id column"),
+        ("case_id=id as evaluator=tone", "names no case for 'score'"),
+        ("case_id={agent}d", "names no case for 'score'"),
+    ],
+)
+def test_a_flag_that_leaves_verdicts_without_a_case_is_refused(desk, column, found):
+    message = desk.refused(desk.save("t.csv", "id,score\na,1\nb,0\n"), "--column", column)
+    assert found in message
+    assert "--column case_id=HEADER" in message

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from evalarc_report.errors import advise
+from evalarc_report.formatting import quoted
 from evalarc_report.model.layout import Layout
 from evalarc_report.model.options import Options, column_pairs
 from evalarc_report.readers import files, jsondata
@@ -108,9 +110,22 @@ def finish(draft: Draft, comparing: bool) -> Layout:
     beside.drop_totals(draft)
     beside.take_people(draft)
     beside.take_case(draft)
+    if draft.name_of("case_id") is None:
+        raise draft.lacking("case_id", advise("Name it with `--column case_id=HEADER`."))
     marks.take_marks(draft)
     repeats.tell_rows_apart(draft, comparing)
+    _require_a_case_for_each_verdict(draft)
     return _layout(draft)
+
+
+def _require_a_case_for_each_verdict(draft: Draft) -> None:
+    """Refuse a `case_id` whose roles leave some of the verdicts without a case."""
+    cases = [each for each in draft.columns if each.field == "case_id"]
+    for verdict in draft.verdicts:
+        if not any(each.roles.items() <= verdict.roles.items() for each in cases):
+            found = f"{quoted(cases[0].typed)} names no case for {quoted(verdict.name)}"
+            fix = advise("Give just the column, as in `--column case_id=HEADER`.")
+            raise draft.sample.source.error("", found, fix)
 
 
 def _layout(draft: Draft) -> Layout:
