@@ -147,7 +147,7 @@ def test_every_section_is_there_with_the_leading_one_first(support_data):
     first, *others = (heading.text() for heading in rendered(text).css("h3"))
     assert first.endswith(report.finding)
     assert others == ["Stability", "Panel", "Improvements", "Slices", "Failures"]
-    judge = report.calibration.judges["small-judge"]
+    judge = max(report.calibration.judges.values(), key=lambda each: each.kappa)
     assert table_rows(text)[0][3] == f"{judge.fp} of {judge.fp + judge.tn}"
 
 
