@@ -36,22 +36,16 @@ JudgeScore: TypeAlias = tuple[Judge, SampleScore | None, list[ModelCall]]
 """What one judge made of a sample, and the calls that it took."""
 
 
-class PanelSeat(NamedTuple):
-    """A member of a panel."""
-
-    judge: Judge
-    writes_grade: bool
-    """Its reply ends in Inspect's standard `GRADE: C`."""
-
-
 class Scorer(NamedTuple):
     """What one score key stands for."""
 
     key: str
     evaluator: str
     judge: Judge
-    seats: Sequence[PanelSeat]
+    seats: Sequence[Judge]
     """Empty unless it is a panel."""
+    writes_grades: bool
+    """Each seat's reply ends in Inspect's standard `GRADE: C`."""
     settings: str
     """Equal for the keys that repeat one another."""
     rubric: str | None
@@ -165,28 +159,29 @@ def _scorer(key: str, spec: ScorerSpec, kind: _ScorerKind, evaluator: str, log: 
     options = spec.options or {}
     rubric = as_text(options.get("rubric") or options.get("instructions"))
     prompt = as_text(options.get("template"))
-    return Scorer(key, evaluator, judge, _seats(spec, key, log), repr(kind), rubric, prompt)
+    return Scorer(key, evaluator, judge, *_seats(spec, key, log), repr(kind), rubric, prompt)
 
 
-def _seats(spec: ScorerSpec, key: str, log: EvalLog) -> list[PanelSeat]:
-    seats = []
+def _seats(spec: ScorerSpec, key: str, log: EvalLog) -> tuple[list[Judge], bool]:
+    """List a panel's judges, and say whether each one's vote can be read from its reply."""
+    seats, writes_grades = [], True
     for member in _members(spec):
         models = _member_models(member, log)
         judge = Judge(model=" + ".join(models)) if models else Judge(name=member.name)
-        judge = judge._replace(deterministic=member.name in _CODE_CHECKS)
-        seats.append(PanelSeat(judge, len(models) == 1 and _writes_grade(member)))
+        seats.append(judge._replace(deterministic=member.name in _CODE_CHECKS))
+        writes_grades &= len(models) == 1 and _writes_grade(member)
     if not seats and len(models := _declared_models(spec, log)) > 1:
-        seats = [PanelSeat(Judge(model=model), _writes_grade(spec)) for model in models]
+        seats, writes_grades = [Judge(model=model) for model in models], _writes_grade(spec)
     panels = (s.scores[key].panel for s in log.samples if key in s.scores)
     size = max((len(panel.votes) for panel in panels if panel), default=len(seats))
     if size != len(seats):
-        seats = [PanelSeat(Judge(name=f"seat {number}"), False) for number in range(1, size + 1)]
-    judges = [seat.judge for seat in seats]
-    for index, judge in enumerate(judges):
-        if judges.count(judge) > 1:
-            name = f"{judge.name or judge.model} #{judges[: index + 1].count(judge)}"
-            seats[index] = seats[index]._replace(judge=judge._replace(name=name))
-    return seats
+        return [Judge(name=f"seat {number}") for number in range(1, size + 1)], False
+    named = list(seats)
+    for index, judge in enumerate(seats):
+        if seats.count(judge) > 1:
+            name = f"{judge.name or judge.model} #{seats[: index + 1].count(judge)}"
+            named[index] = judge._replace(name=name)
+    return named, writes_grades
 
 
 def _writes_grade(spec: ScorerSpec) -> bool:
@@ -196,17 +191,17 @@ def _writes_grade(spec: ScorerSpec) -> bool:
 def has_votes(scorer: Scorer, log: EvalLog) -> bool:
     """Whether the log shows the seats' votes, as such or as replies with a grade in them."""
     scored = [sample for sample in log.samples if scorer.key in sample.scores]
-    readable = all(seat.writes_grade for seat in scorer.seats)
+    readable = scorer.writes_grades
     return all(s.scores[scorer.key].panel or (readable and s.calls.get(scorer.key)) for s in scored)
 
 
 def by_seat(scorer: Scorer, sample: Sample) -> Iterator[JudgeScore]:
     """Yield each seat's score and call. The `mode` reducer keeps no votes, so replies are read."""
     combined = sample.scores.get(scorer.key)
-    models = [seat.judge.model for seat in scorer.seats]
+    models = [seat.model for seat in scorer.seats]
     # A retry leaves a failed call behind, so answers go first.
     waiting = sorted(sample.calls.get(scorer.key, ()), key=lambda call: call.error is not None)
-    for index, (judge, _) in enumerate(scorer.seats):
+    for index, judge in enumerate(scorer.seats):
         if combined is None:
             yield judge, None, []
             continue
