@@ -1,6 +1,6 @@
 """The signs by which each program's files are recognised.
 
-Every input is checked against all of them, so they stand apart from the readers, which take 50 ms
+Every input is checked against all of them, so they stand apart from the readers, which are slow
 to import. A damaged file must be recognised too, so that its reader can say what is wrong.
 """
 
