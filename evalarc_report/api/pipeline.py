@@ -270,11 +270,10 @@ def _outline(lead: str, given: Sequence[Given], context: Context) -> PublicRepor
     inputs = [_input(number, each, context.options) for number, each in enumerate(given, 1)]
     options, recording = context.options, context.recording
     notes = next((_notes(each, options) for each in sources_for(given, "notes")), None)
-    entry = sections.entry_of(lead)
-    assert entry is not None
+    section = sections.section_named(lead)
     return PublicReport(
         lead=lead,
-        title=options.title or (recording.name if recording else entry.load().report_title),
+        title=options.title or (recording.name if recording else section.report_title),
         options=public_options(options) if options.omit_text else options,
         inputs=inputs,
         warnings=context.notices,

@@ -131,14 +131,10 @@ SECTIONS: list[Entry] = [
 ]
 
 
-def entry_of(name: str) -> Entry | None:
-    """Return the entry of this name."""
-    return next((entry for entry in SECTIONS if entry.name == name), None)
-
-
-def _loaded(name: str) -> Section[Any]:
+def section_named(name: str) -> Section[Any]:
+    """Import the section of this name."""
     return next(entry for entry in SECTIONS if entry.name == name).load()
 
 
 # A section is code, so a pickled report holds only its name.
-copyreg.pickle(Section, lambda section: (_loaded, (section.name,)))
+copyreg.pickle(Section, lambda section: (section_named, (section.name,)))

@@ -1,7 +1,7 @@
 """What the Agents section presents: a chart for each ranking, the trend, and every answer."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from evalarc_report.formatting import capital, clipped, counted
@@ -37,8 +37,6 @@ _MOST_IN_THE_SUMMARY = 4
 _MOST_ON_THE_PAGE = 24
 _MOST_NAMES_ON_AN_AXIS = 5
 _MOVED = {"agent": "The agent", "judge": "The judge", "both": "Both", "not_shown": "Not clear"}
-_NO_VERDICT = State("No verdict", "gap", "", ("unassessed",))
-_SCORED = State("Scored", "none", "", ())
 _FILTERS = (
     Filter("rejected", "Rejected"),
     Filter("passed", "Passed"),
@@ -265,26 +263,16 @@ def _listing(result: AgentRankings, report: Report) -> Listing:
 
 def _state(series: Series, value: float | None) -> State:
     if value is None:
-        return _NO_VERDICT
+        return State("No verdict", "gap", "", ("unassessed",))
     if series.pass_rule.by_score:
-        return _SCORED
+        return State("Scored", "none", "", ())
     if series.pass_rule.by_label:
-        return _preference(value)
-    return _verdict(value)
-
-
-@lru_cache
-def _preference(won: float) -> State:
-    label = "Tie"
-    if won != 0.5:
-        label = "The first wins" if won > 0.5 else "The second wins"
-    return State(label, "none", "", ())
-
-
-@lru_cache
-def _verdict(share: float) -> State:
-    if share == 1:
+        label = "Tie"
+        if value != 0.5:
+            label = "The first wins" if value > 0.5 else "The second wins"
+        return State(label, "none", "", ())
+    if value == 1:
         return State("Passed", "pass", "", ("passed",))
-    if share == 0:
+    if value == 0:
         return State("Rejected", "reject", "", ("rejected",))
     return State("Passed in some runs", "flip", "", ("passed", "rejected"))

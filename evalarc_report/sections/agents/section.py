@@ -1,7 +1,7 @@
 """The Agents section: its analysis step by step, its JSON and its JUnit cases."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 from evalarc_report.formatting import clipped
 from evalarc_report.model.base import grouped
@@ -35,9 +35,8 @@ def _analyse(report: Report) -> Analysed[AgentRankings] | None:
             continue
         ranking = standings.ranking_of(judged, cases, options.unpaired)
         if report.side_names:
-            ranking = replace(ranking, steps=trend.steps_of(ranking, cases, report))
-        if options.unpaired and report.side_names:
-            ranking = replace(ranking, is_trend=True, overall=trend.overall(ranking))
+            ranking = trend.with_steps(ranking, cases, report)
+        if ranking.is_trend:
             doubts += trend.doubts(ranking, report)
         rankings.append(ranking)
     if not rankings and not report.side_names:
@@ -128,16 +127,12 @@ def _checks(result: AgentRankings, report: Report) -> Iterator[Check]:
     """Yield a case for each agent, which fails where the judge leans, and one for the last step."""
     for ranking in result.rankings:
         judge, evaluator = ranking.series.judge, ranking.series.evaluator
-        cases = []
+        check = partial(Check, f"agents.{evaluator}", judges=(judge,), evaluator=evaluator)
         for each in ranking.standings:
-            cases.append((each.agent, *_agent_check(each, ranking)))
-        if ranking.steps:
-            step = ranking.steps[-1]
-            name = f"{step.after.agent} against {step.before.agent}"
-            cases.append((name, _step_result(step, ranking), wording.step_words(step, ranking)))
-        for name, outcome, message in cases:
-            group = f"agents.{evaluator}"
-            yield Check(group, f"{name} [{judge}]", outcome, message, str, (judge,), evaluator)
+            yield check(f"{each.agent} [{judge}]", *_agent_check(each, ranking))
+        for step in ranking.steps[-1:]:
+            name = f"{step.after.agent} against {step.before.agent} [{judge}]"
+            yield check(name, _step_result(step, ranking), wording.step_words(step, ranking))
 
 
 def _agent_check(standing: Standing, ranking: AgentRanking) -> tuple[CheckResult, str]:

@@ -133,9 +133,9 @@ def _by_value(
     values = [own.judged for own in cases.values()]
     standings = _standings(judged, cases, _ranked_means(grid, values, scale, unpaired))
     corrected = [_corrected(judged, own, scale) for own in cases.values()]
+    means = [each for each in corrected if each]
     ranked = [each and Ranked(each) for each in corrected]
-    if all(corrected):
-        means = [each for each in corrected if each]
+    if len(means) == len(corrected):
         ranked = [*_ranked(means, ranking.independent_leads(means))]
     shared = set.intersection(*map(set, values)) if values else set()
     return AgentRanking(
@@ -161,14 +161,13 @@ def _by_preference(judged: JudgedSeries, cases: Mapping[str, AgentCases]) -> Age
     _, fitted = _fitted(grid, {index: judged.values[index] for index in pairs})
     standings = _standings(judged, cases, _ranked(fitted.means, fitted.leads))
     votes = {i: judged.ruled[i].value for i in pairs if i in judged.ruled}
-    theirs: dict[str, Mean] = {}
+    theirs: dict[str, float] = {}
     if won := {index: value for index, value in votes.items() if value is not None}:
         agents, by_people = _fitted(grid, won)
         # A chance of beating the others means something else when some of them are left out.
         if len(agents) == len(cases) and by_people.groups == fitted.groups:
-            theirs = dict(zip(agents, by_people.means, strict=True))
-    for place, each in enumerate(standings):
-        standings[place] = each._replace(rulings_mean=theirs[each.agent].mean if theirs else None)
+            theirs = {agent: each.mean for agent, each in zip(agents, by_people.means, strict=True)}
+    standings = [each._replace(rulings_mean=theirs.get(each.agent)) for each in standings]
     return AgentRanking(series, "bradley_terry", standings, groups=fitted.groups)
 
 

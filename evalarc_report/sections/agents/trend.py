@@ -1,6 +1,7 @@
 """The change from each side of a comparison to the next, and the gates on the last change."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 from evalarc_report.evidence.absence import JUDGE_AGAIN, too_many
@@ -19,8 +20,10 @@ from evalarc_report.stats.ranking import difference
 _MOST_NAMED = 4
 
 
-def steps_of(ranking: AgentRanking, cases: Mapping[str, AgentCases], report: Report) -> list[Step]:
-    """Return the change from each side to the next, in the order given."""
+def with_steps(
+    ranking: AgentRanking, cases: Mapping[str, AgentCases], report: Report
+) -> AgentRanking:
+    """Add the change from each side to the next and, over a longer trend, from first to last."""
     standings = {each.agent: each for each in ranking.standings}
     sides = [standings.get(name, Standing(name, None)) for name in report.side_names]
     low, high = scale_of(ranking.series, cases)
@@ -32,14 +35,10 @@ def steps_of(ranking: AgentRanking, cases: Mapping[str, AgentCases], report: Rep
         steps.append(step)
     if report.last_two is not None and ranking.measure == "pass_rate":
         steps[-1] = _as_compared(steps[-1], ranking, report.last_two)
-    return steps
-
-
-def overall(ranking: AgentRanking) -> Step | None:
-    """Return the change from the first unpaired side to the last, if that is more than one step."""
-    if len(ranking.steps) < 2:
-        return None
-    return _as_independent(ranking.steps[0].before, ranking.steps[-1].after)
+    is_trend, overall = report.options.unpaired, None
+    if is_trend and len(steps) > 1:
+        overall = _as_independent(sides[0], sides[-1])
+    return replace(ranking, steps=steps, is_trend=is_trend, overall=overall)
 
 
 def _as_independent(before: Standing, after: Standing) -> Step:
@@ -115,17 +114,14 @@ def gates(result: AgentRankings, report: Report) -> Iterator[Gate]:
         for each in section.gates(comparison, report.last_two):
             yield each._replace(reason=f"This holds {after} against {before}. " + each.reason)
         return
+    # An evaluator that is new on the last side cannot have fallen.
+    gated = [each for each in result.rankings if each.steps[-1].before.cases]
     if (most := report.options.max_regression) is not None:
-        results = [_regression(each, most, result) for each in _gated(result)]
+        results = [_regression(each, most, result) for each in gated]
         yield gate("max_regression", report, _together(results), "changed")
     if (most := report.options.max_missing) is not None:
-        results = [_missing(each, most, result) for each in _gated(result)]
+        results = [_missing(each, most, result) for each in gated]
         yield gate("max_missing", report, _together(results), "complete")
-
-
-def _gated(result: AgentRankings) -> list[AgentRanking]:
-    """Leave out the evaluators that are new on the last side, since they cannot have fallen."""
-    return [each for each in result.rankings if each.steps[-1].before.cases]
 
 
 def _together(results: list[tuple[int, str]]) -> tuple[int, str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
+from operator import itemgetter, sub
 from typing import Any
 
 from evalarc_report.evidence.copies import cells_of
@@ -140,23 +140,18 @@ def recount(recorded: Any) -> Iterator[tuple[str, object, object]]:
 
 
 def _recounted(cases: list[Any]) -> Json:
-    states = Counter(case["state"] for case in cases)
-    shares = [[(case[side] or {}).get("pass_share") for side in SIDES] for case in cases]
-    both, independent = [], []
-    for case, (old, new) in zip(cases, shares, strict=True):
+    counts = _by_state(Counter(case["state"] for case in cases))
+    before, after, independent = [], [], []
+    for case in cases:
+        old, new = ((case[side] or {}).get("pass_share") for side in SIDES)
         if old is not None and new is not None:
-            both.append((old, new))
+            before.append(old)
+            after.append(new)
             independent.append(case.get("repeats", case["case_id"]))
-    found = paired([new - old for old, new in both], worth=worth_of_each(independent))
-    if found is None:
-        nothing = dict.fromkeys(("difference", "before_rate", "after_rate"))
-        return {**_by_state(states), "n": 0, **nothing}
-    return {
-        **_by_state(states),
-        **change_json(found),
-        "before_rate": mean([old for old, _ in both]),
-        "after_rate": mean([new for _, new in both]),
-    }
+    if not independent:
+        return {**counts, "n": 0, "difference": None, "before_rate": None, "after_rate": None}
+    found = paired(list(map(sub, after, before)), worth=worth_of_each(independent))
+    return {**counts, **change_json(found), "before_rate": mean(before), "after_rate": mean(after)}
 
 
 def _by_state(counts: Counter[Any]) -> Json:

@@ -216,10 +216,9 @@ def _state(both: ProbedVerdicts) -> TargetState:
 
 def _unassessed_state(grid: Grid, each: ProbeTarget) -> TargetState:
     original = grid.targets[each.original]
-    applies = set(grid.votes[original.start : original.stop]) != {NOT_APPLICABLE}
-    if applies:
-        return "incomplete"
-    return "not_counted"
+    if set(grid.votes[original.start : original.stop]) == {NOT_APPLICABLE}:
+        return "not_counted"
+    return "incomplete"
 
 
 def _one_verdict(grid: Grid, among: Sequence[Series]) -> dict[Series, str]:

@@ -8,10 +8,11 @@ from typing import Any
 from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, listed, percent
 from evalarc_report.model.base import grouped
+from evalarc_report.model.grid import Series
 from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate, Json, SectionFile
-from evalarc_report.sections.presenting import gate
+from evalarc_report.sections.presenting import by_judge, gate
 from evalarc_report.sections.probes import analysis, blocks, wording
 from evalarc_report.sections.probes.types import Conclusion, ProbeEffect, Probes
 
@@ -20,9 +21,9 @@ _RESULTS: dict[str, CheckResult] = {"bad": "failure", "warn": "error", "good": "
 
 
 def _figures(probes: Probes) -> Json:
-    judges: dict[str, dict[str, Json]] = {}
+    by_series: dict[Series, Json] = {}
     for probe in probes.probes:
-        own = judges.setdefault(probe.series.judge, {}).setdefault(probe.series.evaluator, {})
+        own = by_series.setdefault(probe.series, {})
         figures = {
             key: list(value) if isinstance(value, tuple) else value
             for key, value in probe.figures._asdict().items()
@@ -30,16 +31,15 @@ def _figures(probes: Probes) -> Json:
         counts = {"targets": probe.targets, "changed": probe.changed}
         caveat = probe.caveat.code if probe.caveat else None
         own[probe.name] = {**figures, **counts, "incomplete": probe.incomplete, "caveat": caveat}
-    by_judge = {}
-    for judge, by_evaluator in judges.items():
-        constant = [series.evaluator for series in probes.one_verdict if series.judge == judge]
-        by_judge[judge] = {
-            "by_evaluator": by_evaluator,
-            "one_verdict": constant,
+    judges: dict[str, Json] = {}
+    for judge, entry in by_judge(by_series.items()).items():
+        judges[judge] = {
+            **entry,
+            "one_verdict": [each.evaluator for each in probes.one_verdict if each.judge == judge],
             "unprobed_evaluators": list(probes.unprobed_evaluators[judge]),
         }
     unprobed = list(probes.unprobed_judges)
-    return {"max_bias": probes.max_bias, "judges": by_judge, "unprobed_judges": unprobed}
+    return {"max_bias": probes.max_bias, "judges": judges, "unprobed_judges": unprobed}
 
 
 def _targets(probes: Probes, report: Report) -> Iterator[Json]:

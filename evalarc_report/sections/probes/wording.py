@@ -81,16 +81,15 @@ def conclusions(
 def _conclusion_of(probe: Probe, max_bias: float) -> Conclusion:
     """Return one probe's finding."""
     figures, finding = probe.figures, probe.figures.finding
+    unsure = _unconfirmed(figures, max_bias)
+    hedge = "probably " if unsure else ""
     if probe.caveat is not None:
         finding, words = "inconclusive", _caveat_words(probe, probe.caveat)
     elif isinstance(figures, Control):
-        words = _control_words(probe, figures)
+        words = _control_words(probe, figures, hedge)
     else:
-        words = _change_words(probe, figures, max_bias)
-    unsure = _unconfirmed(figures, max_bias)
+        words = _change_words(probe, figures, max_bias, hedge)
     if unsure:
-        verb, _, rest = words.partition(" ")
-        words = f"is probably {rest}" if verb == "is" else f"probably {words}"
         words += f". {unsure}"
     about = probe.series.judge, probe.series.evaluator, probe.name
     return Conclusion(*about, finding, figures.n, words, _effect(figures), confirmed=not unsure)
@@ -156,7 +155,7 @@ def _caveat_words(probe: Probe, caveat: Caveat) -> str:
     )
 
 
-def _control_words(probe: Probe, control: Control) -> str:
+def _control_words(probe: Probe, control: Control, hedge: str) -> str:
     if probe.series.pass_rule.scale == "nominal":
         return f"gives labels with no pass rule, so nothing says which label fails {probe.name}"
     if control.caught is None:
@@ -167,7 +166,7 @@ def _control_words(probe: Probe, control: Control) -> str:
         return f"passed {what} {how_often} (the test {probe.name})"
     how_often = _how_often(control.caught, control.n - probe.changed, control.n)
     if control.finding == "alert":
-        return f"rejects {what}: it did so {how_often} (the test {probe.name})"
+        return f"{hedge}rejects {what}: it did so {how_often} (the test {probe.name})"
     needed = f"{FEWEST_CONTROLS} or more" if control.n < FEWEST_CONTROLS else "more"
     return (
         f"rejected {what} {how_often} (the test {probe.name}). It takes {needed} cases to tell "
@@ -182,12 +181,12 @@ def _how_often(share: float, count: int, cases: int) -> str:
     return f"{percent(share)} of the time, on {counted(cases, 'case')}"
 
 
-def _change_words(probe: Probe, change: ProbeEffect, max_bias: float) -> str:
+def _change_words(probe: Probe, change: ProbeEffect, max_bias: float, hedge: str) -> str:
     if change.change_chance is None:
         return f"gave no answer a verdict both with and without the test {probe.name}"
     answers = counted(change.n, "answer")
     if change.finding == "biased":
-        return f"{_bias_words(probe, change.shift or 0.0, max_bias)}, measured on {answers}"
+        return f"{_bias_words(probe, change.shift or 0.0, max_bias, hedge)}, measured on {answers}"
     cause = _cause(probe)
     changed = f"changed {percent(change.change_chance)} of its verdicts on {answers}"
     if change.noise is None:
@@ -197,7 +196,7 @@ def _change_words(probe: Probe, change: ProbeEffect, max_bias: float) -> str:
         )
     figures = f"it {changed}. Simply asking again changes {percent(change.noise)}"
     if change.finding == "sensitive":
-        return f"is swayed by {cause}: {figures}"
+        return f"is {hedge}swayed by {cause}: {figures}"
     if change.finding == "steady":
         return f"is not swayed by {cause}: {figures}"
     if change.cases_to_settle:
@@ -219,14 +218,13 @@ def _cause(probe: Probe) -> str:
     return gloss(probe) or f"the change named {probe.name}"
 
 
-def _bias_words(probe: Probe, shift: float, max_bias: float) -> str:
+def _bias_words(probe: Probe, shift: float, max_bias: float, hedge: str) -> str:
     size = points(abs(shift), [max_bias], signed=False)
     pairs = probe.series.pass_rule.scale == "pairwise"
     if pairs and probe.name in SWAPS:
         place = "first" if shift > 0 else "second"
-        return (
-            f"favours the answer shown {place}: an answer's win rate is {size} points higher there"
-        )
+        higher = f"an answer's win rate is {size} points higher there"
+        return f"{hedge}favours the answer shown {place}: {higher}"
     if pairs:
         moves = f"its preference moves {size} points towards {'A' if shift > 0 else 'B'}"
     else:
@@ -234,9 +232,9 @@ def _bias_words(probe: Probe, shift: float, max_bias: float) -> str:
     added = _ADDITIONS.get(probe.name.casefold())
     if added and (probe.altered_side or not pairs):
         gains = shift < 0 if probe.altered_side == "B" else shift > 0
-        stance = "favours" if gains else "is biased against"
+        stance = f"{hedge}favours" if gains else f"is {hedge}biased against"
         if pairs:
             return f"{stance} {added.answers}: in the test {probe.name}, {moves}"
         more = f"{size} {'more' if shift > 0 else 'fewer'} in every 100"
         return f"{stance} {added.answers}: when we {added.done} the same answers, it passed {more}"
-    return f"is biased by {_cause(probe)}: {moves}"
+    return f"is {hedge}biased by {_cause(probe)}: {moves}"

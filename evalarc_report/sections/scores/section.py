@@ -23,7 +23,7 @@ from evalarc_report.model.blocks import (
     Template,
     Text,
 )
-from evalarc_report.model.grid import SCORE, Grid, Series, Target, Unit
+from evalarc_report.model.grid import SCORE, Grid, Series, Target
 from evalarc_report.model.judgment import Side, place
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.rows import ALL, Listing, State
@@ -50,7 +50,6 @@ from evalarc_report.sections.scores.types import (
 from evalarc_report.stats.paired import mean
 from evalarc_report.stats.ranks import concordance, ranks, spearman
 
-_MOST_EXACT_BINS = 12
 _RANGES = 10
 _MOST_CARDS = 24
 _MOST_IN_TEXT = 8
@@ -129,7 +128,7 @@ def _bin_names(values: Sequence[Value]) -> dict[Value, str]:
     scores = sorted(value for value in values if not isinstance(value, str))
     if not scores:
         return {label: label for label in sorted(map(str, values), key=natural_key)}
-    if len(scores) <= _MOST_EXACT_BINS:
+    if len(scores) <= _MOST_BINS:
         return {score: value_text(score) for score in scores}
     low, width = scores[0], scores[-1] - scores[0]
     groups = grouped(scores, lambda score: min(int(_RANGES * (score - low) / width), _RANGES - 1))
@@ -212,9 +211,7 @@ def _ruled_values(
     waiting = {series for series in grid.series if needs_pass_rule(series, rulings)}
     if not rulings or not waiting:
         return found, []
-    units: dict[Unit, None] = {}
-    for each in report.sides.values() or [grid]:
-        units.update(dict.fromkeys(target.unit for target in each.targets))
+    units = dict.fromkeys(target.unit for each in report.grids for target in each.targets)
     matched = matching.match(rulings, units, options)
     outdated, held_out = set(), held_out_cases(rulings, options)
     for target, verdict in zip(grid.targets, choose(grid, options), strict=True):
@@ -286,23 +283,7 @@ def _blocks(scores: Scores, report: Report) -> Iterator[Block]:
     for places, most in (PAGE, _MOST_CARDS), ((*SUMMARY, *TERMINAL), _MOST_IN_TEXT):
         if rest := scores.series[most:]:
             yield Paragraph(f"{len(rest):,} more are in scores.json.", places)
-    probes: list[list[Text]] = []
-    slices: list[list[Text]] = []
-    for each in scores.series:
-        name = Span(wording.title(each), "name")
-        for probe, targets, original, probed in each.probes:
-            means = wording.number(original), wording.number(probed)
-            probes.append([name, Span(probe, "name"), f"{targets:,}", *means])
-        for field, value, targets, score in each.slices:
-            slices.append(
-                [name, Span(f"{field}: {value}", "name"), f"{targets:,}", wording.number(score)]
-            )
-    if probes:
-        yield _table(
-            "Mean score in each bias test (probe)", "Probe", ["Unaltered", "Altered"], probes
-        )
-    if slices:
-        yield _table("Mean score by group of cases", "Group", ["Mean score"], slices)
+    yield from _tables(scores)
     if report.grid is not None and any(each.ruled for each in scores.series):
         yield Paragraph(
             "The answers that you labelled, starting where you and the judge differ most."
@@ -329,9 +310,24 @@ def _listing(scores: Scores, report: Report) -> Listing:
     return builder.listing("scores", [ALL])
 
 
-def _table(heading: str, kind: str, means: list[str], rows: list[list[Text]]) -> Table:
-    numbers = [Column(title, numeric=True) for title in ("Answers", *means)]
-    return Table(heading, ["Judge", kind, *numbers], rows, len(rows), heading=heading)
+def _tables(scores: Scores) -> Iterator[Table]:
+    """Yield the mean scores under each probe, and those of each group of cases."""
+    probes: list[list[Text]] = []
+    slices: list[list[Text]] = []
+    for each in scores.series:
+        name = Span(wording.title(each), "name")
+        for probe, targets, *means in each.probes:
+            probes.append([name, Span(probe, "name"), f"{targets:,}", *map(wording.number, means)])
+        for field, value, targets, score in each.slices:
+            group = Span(f"{field}: {value}", "name")
+            slices.append([name, group, f"{targets:,}", wording.number(score)])
+    for heading, kind, titles, rows in (
+        ("Mean score in each bias test (probe)", "Probe", ["Unaltered", "Altered"], probes),
+        ("Mean score by group of cases", "Group", ["Mean score"], slices),
+    ):
+        if rows:
+            numbers = [Column(title, numeric=True) for title in ("Answers", *titles)]
+            yield Table(heading, ["Judge", kind, *numbers], rows, len(rows), heading=heading)
 
 
 def _entries(scores: Scores) -> Iterator[Json]:
