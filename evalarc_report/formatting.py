@@ -9,46 +9,46 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def natural_key(text: str) -> tuple[list[tuple[int, str]], str]:
-    """Sort key that puts `run-2` before `run-10`."""
+    """Return a sort key that puts `run-2` before `run-10`."""
     parts = _DIGITS.split(text.casefold())
     digits = [part.lstrip("0") for part in parts]
     return [(len(digits[i]), digits[i]) if i % 2 else (0, p) for i, p in enumerate(parts)], text
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """`1 target`, `1,200 targets`."""
+    """Write `1 target` or `1,200 targets`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def clipped(text: str, length: int = 80) -> str:
-    """The text, cut to `length` characters with an ellipsis."""
+    """Cut the text to `length` characters with an ellipsis."""
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelled out, so that a terminal cannot act on them."""
+    """Spell out the text's control characters, so that a terminal cannot act on them."""
     return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def quoted(value: object) -> str:
-    """An imported value as it is shown inside a message: short, on one line, in quotes."""
+    """Write an imported value for a message: short, on one line, in quotes."""
     return repr(clipped(value)) if isinstance(value, str) else clipped(repr(value))
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:
-    """`a, b, c and 4 more`."""
+    """Write `a, b, c and 4 more`."""
     names = list(items)
     shown = ", ".join(clipped(name, 120) for name in names[:most])
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown or "none"
 
 
 def capital(text: str) -> str:
-    """The text with its first letter in upper case."""
+    """Put the text's first letter in upper case."""
     return text[:1].upper() + text[1:]
 
 
 def value_text(value: float | str | bool | None) -> str:
-    """A score or label exactly as given."""
+    """Write a score or label exactly as given."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
@@ -57,7 +57,7 @@ def value_text(value: float | str | bool | None) -> str:
 
 
 def decimal(value: float, bars: Iterable[float] = (), places: int = 2) -> str:
-    """The value with as many places as it takes not to round onto or across 0, 1 or a bar."""
+    """Write the value with enough places not to round onto or across 0, 1 or a bar."""
     marks = (0, 1, *bars)
     for digits in range(places, 17):
         shown = round(value, digits)
@@ -74,7 +74,7 @@ def interval_text(interval: tuple[float, float], bars: Iterable[float] = ()) -> 
 
 
 def percent(share: float, bars: Iterable[float] = ()) -> str:
-    """A share as a percentage that never rounds onto 0%, 100% or a bar."""
+    """Write a share as a percentage that never rounds onto 0%, 100% or a bar."""
     scaled = [round(bar * 100, 12) for bar in (1, *bars)]
     return decimal(round(share * 100, 12), scaled, places=1).removesuffix(".0") + "%"
 
@@ -100,5 +100,5 @@ def in_points(share: float, bars: Iterable[float] = (), *, signed: bool = True) 
 
 
 def advice(message: str) -> str:
-    """A validator's message as what to do, with no full stop."""
+    """Reword a validator's message as what to do, with no full stop."""
     return message.removeprefix("Value error, ").replace("Input should", "It should")
