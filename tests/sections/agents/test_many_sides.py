@@ -190,3 +190,13 @@ def test_an_evaluator_that_one_side_alone_has_makes_no_winner():
     old = verdicts(10, evaluator="tone"), verdicts(20, evaluator="tone")
     report = api.compare(*old, verdicts(90, evaluator="tone") + verdicts(5, evaluator="facts"))
     assert report.finding.startswith("On tone, side 3 is clearly the best of 3 agents")
+
+
+@pytest.mark.parametrize(("last", "result"), [(200, "failure"), (320, "passed")])
+def test_junit_has_each_side_and_the_last_step(last, result):
+    report = api.compare(*weeks(100, 320, last), names=["w1", "w2", "w3"], unpaired=True)
+    section, rankings, _ = report.parts["agents"]
+    *sides, step = section.checks(rankings, report)
+    assert sorted(each.name for each in sides) == ["w1 [judge]", "w2 [judge]", "w3 [judge]"]
+    assert step[:3] == ("agents.default", "w3 against w2 [judge]", result)
+    assert (step.judges, step.evaluator) == (("judge",), "default")
