@@ -13,7 +13,7 @@ from evalarc_report.model.judgment import Judge, Judgment, Reading
 from evalarc_report.model.options import Options
 from evalarc_report.readers.spool import Spool
 from evalarc_report.sections.probes import analysis as probes
-from evalarc_report.sections.slices.section import standouts_of
+from evalarc_report.sections.slices.analysis import standouts_of, tests_of
 from evalarc_report.sections.slices.types import Counts, Slice
 
 SEED = 7
@@ -66,8 +66,9 @@ def standing_out(cases: int, weak: float, random: Random) -> list[tuple[str, str
         everyone.append(counts)
         for field, value in enumerate(values):
             members.setdefault((str(field), str(value)), []).append(counts)
-    slices = [Slice(SERIES, *key, _total(own), None) for key, own in members.items()]
-    standouts, _ = standouts_of(slices, {SERIES: _total(everyone)}, {})
+    total = _total(everyone)
+    slices = [Slice(SERIES, *key, _total(own), total, {}) for key, own in members.items()]
+    standouts = standouts_of(tests_of(slices))
     return [(each.slice.field, each.slice.value, each.measure) for each in standouts]
 
 

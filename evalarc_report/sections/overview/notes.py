@@ -172,7 +172,7 @@ def _weak_slice(judge: str, report: Report) -> Iterator[Note]:
     if not own:
         return
     standout = min(own, key=lambda each: each.measure == "flip")
-    words = slices_wording.sentence(standout, slices)
+    words = slices_wording.sentence(standout)
     if standout.measure != "flip" and report.calibration and report.calibration.has_holdout:
         words += " That counts the cases outside the test set."
     weak = standout.slice
@@ -181,5 +181,5 @@ def _weak_slice(judge: str, report: Report) -> Iterator[Note]:
         "how to judge them."
     )
     link = slices_wording.link(weak, standout.measure)
-    bias = f"does clearly worse {slices_wording.where_words(weak, slices)}"
+    bias = f"does clearly worse {slices_wording.where_words(weak)}"
     yield Note(words, link, advice=advice, is_caveat=True, bias=bias)

@@ -30,13 +30,13 @@ from evalarc_report.model.rows import ALL, Filter, Listing, Menu, Remark, State
 from evalarc_report.sections.fields import Field
 from evalarc_report.sections.listing import ListBuilder, ruling_notes
 from evalarc_report.sections.presenting import out_of
-from evalarc_report.sections.slices import cases, wording
+from evalarc_report.sections.slices import wording
 from evalarc_report.sections.slices.types import (
     Counts,
     Measure,
     Slice,
     Slices,
-    Standout,
+    SliceTest,
     measures_of,
 )
 from evalarc_report.sections.slices.wording import MEASURE_WORDS, menu_key
@@ -93,17 +93,16 @@ def blocks(slices: Slices, report: Report) -> Iterator[Block]:
 def _standout_chart(slices: Slices, report: Report) -> IntervalChart:
     several = len(report.judgments.series) > 1
 
-    def row(standout: Standout) -> ChartRow:
-        each, measure, count, n, rest_count, rest_n = standout
-        details = wording.range_words(each, slices), each.series.title if several else ""
+    def row(standout: SliceTest) -> ChartRow:
+        each, measure, count, n, rest_count, rest_n, _ = standout
+        details = wording.range_words(each), each.series.title if several else ""
         name: Text = [
             Span(f"{each.field}: {each.value}", "name", link=wording.link(each, measure)),
             Span(", ".join(filter(None, details)), "detail"),
         ]
-        words = Span(f"{count:,} of {n:,}", "strong")
-        rest = wilson(rest_count / rest_n, cases.tested_counts(standout, slices.in_cases)[3])
-        interval = cases.interval_of(each, measure, slices.in_cases)
-        estimate = Estimate(count / n, interval, words, "bad", rest)
+        _, cases, _, other_cases = each.independent(measure)
+        interval, rest = wilson(count / n, cases), wilson(rest_count / rest_n, other_cases)
+        estimate = Estimate(count / n, interval, Span(out_of(count, n), "strong"), "bad", rest)
         return ChartRow(name, estimate, (MEASURE_WORDS[measure], f"{rest_count:,} of {rest_n:,}"))
 
     columns = (
@@ -117,9 +116,9 @@ def _standout_chart(slices: Slices, report: Report) -> IntervalChart:
     return IntervalChart("Slices that stand out", columns, chart_rows, (0, 1), ticks)
 
 
-def _measures(series: Series, slices: Slices) -> list[Measure]:
+def _measures(series: Series, total: Counts) -> list[Measure]:
     """Return the faults that any target of the series could have."""
-    return [measure for measure in measures_of(series) if slices.totals[series].of(measure)[1]]
+    return [measure for measure in measures_of(series) if total.of(measure)[1]]
 
 
 def _titles(series: Series, measures: Sequence[Measure]) -> list[str]:
@@ -131,22 +130,22 @@ def _titles(series: Series, measures: Sequence[Measure]) -> list[str]:
 
 def _every_slice(own: Sequence[Slice], slices: Slices, offered: dict[str, set[str]]) -> Template:
     """Make one series' table. A field with many values shows its largest and any that stand out."""
-    series, measures = own[0].series, _measures(own[0].series, slices)
+    series, measures = own[0].series, _measures(own[0].series, own[0].total)
     standing = {(each.slice, each.measure) for each in slices.standouts}
 
     def line(each: Slice) -> tuple[Span, str, int, list[Estimate]]:
         linked = is_whole(slices) and each.value in offered[each.field]
-        shares = [] if series.pass_rule.by_label else [_pass_rate(each, slices)]
+        shares = [] if series.pass_rule.by_label else [_pass_rate(each)]
         for measure in measures:
             count, n = each.counts.of(measure)
             tone: Tone | None = "bad" if (each, measure) in standing else None
             link = wording.link(each, measure) if count and (linked or tone) else None
             value = interval = None
             if n:
-                value, interval = count / n, cases.interval_of(each, measure, slices.in_cases)
+                value, interval = count / n, wilson(count / n, each.independent(measure)[1])
             shares.append(Estimate(value, interval, Span(out_of(count, n), link=link), tone))
         name = Span(clipped(each.value), link=wording.link(each, None) if linked else None)
-        return name, wording.range_words(each, slices), each.counts.targets, shares
+        return name, wording.range_words(each), each.counts.targets, shares
 
     groups = []
     for field, values in grouped(own, attrgetter("field")).items():
@@ -158,26 +157,26 @@ def _every_slice(own: Sequence[Slice], slices: Slices, offered: dict[str, set[st
     return Template("slices.html.j2", {"label": label, "titles": titles, "groups": groups})
 
 
-def _pass_rate(each: Slice, slices: Slices) -> Estimate:
+def _pass_rate(each: Slice) -> Estimate:
     """Return a slice's pass rate. Its interval counts cases, whose runs are not independent."""
     passed, assessed = each.counts.passed_judgments, each.counts.assessed_judgments
     if not assessed:
         return Estimate(None, None, "not assessed")
     rate = passed / assessed
-    interval = wilson(rate, min(assessed, cases.size_of(each, slices.in_cases)))
+    interval = wilson(rate, min(assessed, each.cases()))
     return Estimate(rate, interval, f"{percent(rate)} of {assessed:,}")
 
 
 def _plain_table(slices: Slices) -> Table:
     series = slices.slices[0].series
-    measures = _measures(series, slices)
+    measures = _measures(series, slices.totals[series])
     passes = not series.pass_rule.by_label
 
     def row(each: Slice) -> Sequence[Text]:
         name = Span(f"{each.field}: {each.value}", "name")
         cells: list[Text] = [name, f"{each.counts.targets:,}"]
         if passes:
-            cells.append(_pass_rate(each, slices).words)
+            cells.append(_pass_rate(each).words)
         return [*cells, *(out_of(*each.counts.of(m)) for m in measures)]
 
     titles = ["Slice", "Answers", *_titles(series, measures)]
@@ -204,7 +203,7 @@ def listing(slices: Slices, report: Report) -> Listing:
         notes = [Remark(f"{name}: {value}", None) for name, value in own if value is not None]
         notes += ruling_notes(ruled.get(index, ()))
         builder.add(grid.targets[index], _state(faults[index]), notes=notes)
-    measured = {m for s, total in slices.totals.items() for m in measures_of(s) if total.of(m)[1]}
+    measured = {m for s, total in slices.totals.items() for m in _measures(s, total)}
     filters = [Filter(m, words) for m, words in MEASURE_WORDS.items() if m in measured]
     menus = []
     for field in slices.fields:

@@ -40,18 +40,45 @@ AMONG: dict[Measure, str] = {
 """The count that each measure is a share of."""
 
 
-class Slice(NamedTuple):
+Compared: TypeAlias = tuple[int, int, int, int]
+"""A slice's faults and how many could have had one, and then the same for the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
     """The targets of one judge and evaluator that share a value."""
 
     series: Series
     field: str
     value: str
     counts: Counts
-    range: tuple[Number, Number] | None
+    total: Counts
+    """Of the whole series."""
+    in_cases: Mapping[Measure, Compared]
+    """The counts in independent cases. Empty where no case has several targets."""
+    range: tuple[Number, Number] | None = None
+    is_length: bool = False
+
+    def in_targets(self, measure: Measure) -> Compared:
+        """Count the targets with one fault, here and elsewhere."""
+        (count, n), (all_count, all_n) = self.counts.of(measure), self.total.of(measure)
+        return count, n, all_count - count, all_n - n
+
+    def independent(self, measure: Measure) -> Compared:
+        """Return the counts that tests and intervals rest on."""
+        return self.in_cases.get(measure) or self.in_targets(measure)
+
+    def cases(self) -> int:
+        """Estimate the independent cases, from those of the ruled or repeated targets."""
+        sizes = [
+            n * self.counts.targets // self.counts.of(measure)[1]
+            for measure, (_, n, _, _) in self.in_cases.items()
+        ]
+        return min(sizes, default=self.counts.targets)
 
 
-class Standout(NamedTuple):
-    """A slice with more of one fault than chance explains."""
+class SliceTest(NamedTuple):
+    """One slice against the rest, on one fault."""
 
     slice: Slice
     measure: Measure
@@ -59,13 +86,7 @@ class Standout(NamedTuple):
     n: int
     rest_count: int
     rest_n: int
-
-
-InCases: TypeAlias = Mapping[tuple[Series, str, str, Measure], tuple[int, int, int, int]]
-"""By series, field, value and measure, a `Standout`'s four counts in independent cases.
-
-It has only the series in which some case has several targets.
-"""
+    log_p: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +95,12 @@ class Slices:
 
     fields: Sequence[Field]
     slices: Sequence[Slice]
-    standouts: Sequence[Standout]
-    """Strongest first."""
-    tests: int
+    tests: Sequence[SliceTest]
+    standouts: Sequence[SliceTest]
+    """The tests that found more faults than chance explains, strongest first."""
     of_target: Sequence[Counts]
     """For each of the grid's targets."""
     totals: Mapping[Series, Counts]
-    in_cases: InCases
 
 
 def measures_of(series: Series) -> tuple[Measure, ...]:

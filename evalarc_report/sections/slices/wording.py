@@ -6,8 +6,8 @@ from evalarc_report.formatting import capital, clipped, counted, listed, value_t
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.report import Report
-from evalarc_report.sections.fields import AGENT, LENGTH
-from evalarc_report.sections.slices.types import Measure, Slice, Slices, Standout
+from evalarc_report.sections.fields import AGENT
+from evalarc_report.sections.slices.types import Measure, Slice, SliceTest
 
 MEASURE_WORDS: dict[Measure, str] = {
     "false_pass": "Wrong passes",
@@ -18,30 +18,30 @@ MEASURE_WORDS: dict[Measure, str] = {
 _MOST_SUGGESTED = 6
 
 
-def range_words(each: Slice, slices: Slices) -> str:
+def range_words(each: Slice) -> str:
     """Return the numbers that a third holds; empty for a slice that is not one."""
     if each.range is None:
         return ""
     ends = dict.fromkeys(value_text(float(f"{end:.10g}")) for end in each.range)
     words = " to ".join(ends)
-    return f"{words} characters" if _is_length(each, slices) else words
+    return f"{words} characters" if each.is_length else words
 
 
-def where_words(each: Slice, slices: Slices) -> str:
+def where_words(each: Slice) -> str:
     """Name a slice: `where topic is billing`, `on long answers` or `on ada's answers`."""
-    if _is_length(each, slices):
+    if each.is_length:
         return f"on {each.value} answers"
     if each.field == AGENT and each.range is None:
         return f"on {clipped(each.value, 60)}'s answers"
     return f"where {each.field} is {clipped(each.value, 60)}"
 
 
-def sentence(standout: Standout, slices: Slices) -> str:
+def sentence(standout: SliceTest) -> str:
     """Say how often the judge has the fault in one slice, and how often elsewhere."""
     each, n = standout.slice, standout.n
-    where = capital(where_words(each, slices))
+    where = capital(where_words(each))
     if each.range is not None:
-        where += f" ({range_words(each, slices)})"
+        where += f" ({range_words(each)})"
     verb, among = {
         "false_pass": ("lets through", counted(n, "bad answer")),
         "false_reject": ("rejects", counted(n, "good answer")),
@@ -76,7 +76,3 @@ def link(each: Slice, measure: Measure | None) -> Link:
     """Return the list, narrowed to a slice's targets or to those of them with one fault."""
     query = {"judge": each.series.judge, "evaluator": each.series.evaluator}
     return Link("slices", {**query, menu_key(each.field): each.value, "filter": measure or "all"})
-
-
-def _is_length(each: Slice, slices: Slices) -> bool:
-    return each.field == LENGTH and slices.fields[-1].built_in
