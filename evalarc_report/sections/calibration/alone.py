@@ -11,6 +11,7 @@ from evalarc_report.grid.verdicts import NOT_APPLICABLE, Verdict
 from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.blocks import Block, Link, Paragraph, Place, Template
 from evalarc_report.model.grid import Grid, Series
+from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Offer
@@ -50,17 +51,16 @@ def added(calibration: Calibration, report: Report, verdicts: Sequence[Verdict])
         for series in grid.series:
             if series in wanted and (own := scored.get((series.judge, series.evaluator))):
                 ruled = unscored.union(each.target for each in own)
-                sample = _random_sample(own, grid, is_everything=ruled.issuperset(targets[series]))
-                doubted = calibration.is_doubted(series.judge, series.evaluator)
+                sample = _random_sample(own, is_everything=ruled.issuperset(targets[series]))
                 found[series] = _alone(
-                    series, sample, targets[series], verdicts, report, doubted=doubted
+                    series, sample, targets[series], verdicts, report, calibration
                 )
     deciders = {i: each.decided_by for i, each in enumerate(verdicts) if each.decided_by}
     judges = _with_figures(calibration.judges, found)
     return replace(calibration, judges=judges, alone=found, decided_by=deciders)
 
 
-def _random_sample(scored: Sequence[Scored], grid: Grid, is_everything: bool) -> list[Scored]:
+def _random_sample(scored: Sequence[Scored], is_everything: bool) -> list[Scored]:
     """Take one target of each independent case that was drawn at random.
 
     Where every target has a ruling, nothing was left out by choice, so all of them serve.
@@ -68,7 +68,7 @@ def _random_sample(scored: Sequence[Scored], grid: Grid, is_everything: bool) ->
     drawn = scored
     if not is_everything or any(each.truth.contested for each in scored):
         drawn = [each for each in scored if each.truth.random]
-    by_case = grouped(drawn, lambda each: grid.independent_case(each.unit.case_id))
+    by_case = grouped(drawn, lambda each: each.independent_case)
     return [own[0] if len(own) == 1 else min(own, key=_lot) for own in by_case.values()]
 
 
@@ -83,7 +83,7 @@ def _alone(
     targets: Sequence[int],
     verdicts: Sequence[Verdict],
     report: Report,
-    doubted: bool,
+    calibration: Calibration,
 ) -> Alone:
     def confidence_of(target: int) -> float | None:
         return confidence_at(report.judgments, series, verdicts[target].cell)
@@ -93,8 +93,8 @@ def _alone(
         if each.target is not None and (confidence := confidence_of(each.target)) is not None:
             cases.append((confidence, each.cell in WRONG))
     max_error, cuts = report.options.max_error, selective.cuts_of(cases)
-    cut = None if doubted else selective.last_passing(cuts, max_error)
-    if cut is None:
+    cut = selective.last_passing(cuts, max_error)
+    if cut is None or calibration.is_doubted(series.judge, series.evaluator):
         return Alone(DecideAlone(max_error=max_error), cuts, len(targets))
     unsure = [index for index in targets if not is_sure(confidence_of(index), cut.confidence)]
     figures = DecideAlone(
@@ -178,7 +178,9 @@ def _link(series: Series) -> Link:
 
 def _who(series: Series) -> str:
     """Name the judge at the start of a sentence. A model's name keeps its spelling."""
-    return series.title if series.title.startswith(series.judge) else capital(series.title)
+    if series.judge == UNNAMED_JUDGE:
+        return capital(series.title)
+    return series.title
 
 
 def _can_decide(series: Series, figures: DecideAlone) -> str:

@@ -33,19 +33,16 @@ from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections import is_convened
 from evalarc_report.sections.calibration import (
-    advice,
     alone,
-    annotator_table,
+    annotators,
     change,
     decision,
     scores,
 )
-from evalarc_report.sections.calibration.annotators import each_against_the_others
-from evalarc_report.sections.calibration.kappas import as_float
+from evalarc_report.sections.calibration.kappas import pairs_of
 from evalarc_report.sections.calibration.types import (
     PANEL,
     RANK,
-    Annotators,
     Calibration,
     Hold,
     JudgeChange,
@@ -53,6 +50,7 @@ from evalarc_report.sections.calibration.types import (
     RulingCounts,
     Score,
     Scored,
+    Supply,
     cell_of,
 )
 from evalarc_report.sections.panel.types import Panel
@@ -156,10 +154,12 @@ def _panel_scored(panel: Panel, seats: Sequence[Scored], grid: Grid) -> Iterator
         if len(found := truths.get(claim.unit, {})) == 1:
             (truth,) = found.values()
             if isinstance(truth.answers[0], bool):
-                answer = PANEL_VERDICT[claim.outcome]
-                cell, seat = cell_of(truth.answer, answer), targets.get(claim.unit)
-                first = grid.repeated_cases.get(claim.unit.case_id)
-                yield Scored(PANEL, claim.unit, None, truth, answer, None, cell, seat, first)
+                answer, seat = PANEL_VERDICT[claim.outcome], targets.get(claim.unit)
+                case, cell = (
+                    grid.independent_case(claim.unit.case_id),
+                    cell_of(truth.answer, answer),
+                )
+                yield Scored(PANEL, claim.unit, case, None, truth, answer, None, cell, seat)
 
 
 def _grouped(
@@ -227,14 +227,16 @@ def _score(name: str, evaluators: Sequence[str], material: _Material) -> Score:
     ruled = [each for evaluator in evaluators for each in material.ruled[name][evaluator]]
     series = [each for each in grid.series if each.judge == name and each.evaluator in evaluators]
     judged = sum((material.judged[name, evaluator] for evaluator in evaluators), Counter())
-    supply = advice.supply_of(ruled, judged, test_cases is not None, options)
+    assessed = judged.total() - judged[None]
+    supply = Supply(assessed - pairs_of(ruled).total(), test_cases is not None, options.holdout)
     score = scores.score(material.deciding(ruled), series, grid, judged, options, supply)
     calls = [call for each in series for call in material.calls.get(each, ())]
     more: dict[str, object] = {"cost": scores.cost_of(calls)}
     if test_cases is not None:
         others = [each for each in ruled if each.unit.case_id not in test_cases]
-        # A threshold that is fitted to the test set would spoil it.
-        more |= {"dev": scores.score(others, series, grid, judged, options), "threshold_sweep": []}
+        supply = Supply(assessed - pairs_of(others).total(), False, options.holdout)
+        more["dev"] = scores.score(others, series, grid, judged, options, supply)
+        more["threshold_sweep"] = []  # A threshold that is fitted to the test set would spoil it.
     return score.model_copy(update=more)
 
 
@@ -248,13 +250,7 @@ def _decided(
     """Return the judges with their decisions, the holds on each, and the doubts to report."""
     options = material.options
     holds = {name: list(_holds(name, judge, material)) for name, judge in judges.items()}
-    leaked = {}
-    for name, groups in material.ruled.items():
-        ruled = chain.from_iterable(groups.values())
-        truths = [(e.truth, material.grid.targets[e.target]) for e in ruled if e.target is not None]
-        if groups:
-            leaked[name] = leaks.leak(material.grid, truths, ())
-    for name, hold in decision.on_every_judge(leaked):
+    for name, hold in _leaks(material):
         holds[name].insert(0, hold)
     if seats:
         of_seats = [hold for name in seats for hold in holds.get(name, ())]
@@ -273,6 +269,20 @@ def _decided(
     return decided, unaccepted, found
 
 
+def _leaks(material: _Material) -> Iterator[tuple[str, Hold]]:
+    """Hold back every judge if the rulings copy one, since they are then no ground truth."""
+    grid, leaked = material.grid, {}
+    for name, groups in material.ruled.items():
+        ruled = chain.from_iterable(groups.values())
+        truths = [(e.truth, grid.targets[e.target]) for e in ruled if e.target is not None]
+        if groups:
+            leaked[name] = leaks.leak(grid, truths, ())
+    if first := next(filter(None, leaked.values()), None):
+        found = f"the rulings look like a copy of the judgments of {first.judge}"
+        for name, own in leaked.items():
+            yield name, Hold(own or first.model_copy(update={"judge": name, "found": found}))
+
+
 def _holds(name: str, judge: JudgeScore, material: _Material) -> Iterator[Hold]:
     grid, groups = material.grid, material.ruled[name]
     series = {each.evaluator: each for each in grid.series if each.judge == name}
@@ -286,22 +296,22 @@ def _holds(name: str, judge: JudgeScore, material: _Material) -> Iterator[Hold]:
         in_prompt = [each for each in told if each.unit.evaluator == evaluator]
         evidence = decision.Evidence(
             name, evaluator, series.get(evaluator), ruled, score, in_prompt,
-            outdated, outdated + len(groups[evaluator]),
+            outdated, outdated + len(groups[evaluator]), grid, material.options,
         )  # fmt: skip
-        yield from decision.holds_on(evidence, grid, material.options)
+        yield from decision.holds_on(evidence)
 
 
 def _unreported(
     holds: Mapping[str, Sequence[Hold]], judges: Mapping[str, JudgeScore], doubts: Sequence[Doubt]
 ) -> Iterator[Notice]:
     """Warn of holds that lower a tier without stopping a gate, since no doubt reports them."""
-    reported = {doubt.sentence for doubt in doubts}
+    reported = {doubt.model_copy(update={"bears_on": ()}) for doubt in doubts}
     sentences = []
     for name, own in holds.items():
         for doubt, _ in own:
             score = judges[name].by_evaluator.get(doubt.evaluator or "", judges[name])
             lowered = score.decision != score.allowed or doubt.code == "too_few_rulings"
-            if lowered and not doubt.bears_on and doubt.sentence not in reported:
+            if lowered and not doubt.bears_on and doubt not in reported:
                 sentences.append(doubt.sentence)
     if sentences:
         message = " ".join(first_few(sentences, 3, "Likewise {} more."))
@@ -360,6 +370,7 @@ def ground_truth(
     usable = [series for series in grid.series if not needs_pass_rule(series, rulings)]
     peers = grouped(usable, attrgetter("evaluator"))
     for unit, own in matched.by_unit.items():
+        case = grid.independent_case(unit.case_id)
         truths: dict[tuple[tuple[Ruling, Answer], ...], Truth] = {}
         indexes = {grid.targets[index].series: index for index in units[unit]}
         for series in peers.get(unit.evaluator, ()):
@@ -378,13 +389,12 @@ def ground_truth(
             truth = truths.get(cast) or truths.setdefault(cast, voting.vote(cast, options))
             answer = answer_of(verdict)
             cell = cell_of(truth.answer, answer)
-            each = Scored(series.judge, unit, index, truth, answer, verdict.value, cell)
-            if unit.case_id in grid.repeated_cases:
-                each = each._replace(repeat_of=grid.repeated_cases[unit.case_id])
-            scored.append(each)
+            scored.append(
+                Scored(series.judge, unit, case, index, truth, answer, verdict.value, cell)
+            )
     counts = _counts(grid, matched, scored, len(stale), options.ship_at)
     warnings = [*matched.warnings, *_about_rulings(scored, stale), *scales.warnings()]
-    warnings += annotator_table.warnings(counts)
+    warnings += annotators.warnings(counts)
     return GroundTruth(scored, outdated, counts, warnings)
 
 
@@ -396,13 +406,14 @@ def _counts(
     bar: float,
 ) -> RulingCounts:
     truths = {each.unit: each.truth for each in reversed(scored)}
+    votes = {unit: truth.votes for unit, truth in truths.items()}
     ties = {each.unit for each in scored if each.cell == "tied"}
-    overall = _among(truths.values())
-    answers = Counter(tuple(truth.votes.values()) for truth in truths.values())
-    shared = grouped((u for u in truths if len(truths[u].votes) > 1), attrgetter("evaluator"))
+    overall = annotators.among(votes.values())
+    answers = Counter(tuple(own.values()) for own in votes.values())
+    shared = grouped((unit for unit in votes if len(votes[unit]) > 1), attrgetter("evaluator"))
     names = sorted(shared, key=natural_key)
-    by_evaluator = {name: _among(truths[unit] for unit in shared[name]) for name in names}
-    votes = [(grid.independent_case(unit.case_id), truth.votes) for unit, truth in truths.items()]
+    by_evaluator = {name: annotators.among(votes[unit] for unit in shared[name]) for name in names}
+    by_case = [(grid.independent_case(unit.case_id), own) for unit, own in votes.items()]
     unruled = {s.evaluator for s in grid.series} - {unit.evaluator for unit in matched.by_unit}
     return RulingCounts(
         rows=len(matched.rulings),
@@ -412,27 +423,13 @@ def _counts(
         annotator_kappa=overall.kappa,
         annotator_kappa_n=overall.n,
         annotators_by_evaluator=by_evaluator,
-        by_annotator=each_against_the_others(votes, bar),
+        by_annotator=annotators.each_against_the_others(by_case, bar),
         ties=len(ties),
         outdated=outdated,
         unmatched=len(matched.unmatched),
         unmatched_cases=sorted({r.case_id for r in matched.unmatched}, key=natural_key),
         unruled_evaluators=sorted(unruled, key=natural_key),
     )
-
-
-def _among(truths: Iterable[Truth]) -> Annotators:
-    """Work out kappa over every ordered pair of annotators' verdicts on one unit."""
-    shared = Counter(tuple(truth.votes.values()) for truth in truths if len(truth.votes) > 1)
-    pairs: Counter[tuple[Answer, Answer]] = Counter()
-    for answers, times in shared.items():
-        counts = Counter(answers)
-        for one, ones in counts.items():
-            for other, others in counts.items():
-                pairs[one, other] += times * ones * (others - 1 if one == other else others)
-    kappa = agreement.kappa_of_pairs(pairs)
-    split = sum(times for answers, times in shared.items() if len(set(answers)) > 1)
-    return Annotators(n=shared.total(), kappa=as_float(kappa), split=split)
 
 
 def _about_rulings(scored: Sequence[Scored], outdated: set[Ruling]) -> Iterator[Notice]:

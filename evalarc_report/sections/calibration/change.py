@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias
 from evalarc_report.formatting import counted, listed, natural_key
 from evalarc_report.grid.pairing import Pairing
 from evalarc_report.grid.verdicts import Answer
-from evalarc_report.model.base import Interval, Notice, grouped
+from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.baseline import Baseline, EarlierTarget
 from evalarc_report.model.grid import Grid, Unit
 from evalarc_report.model.verdict_labels import label_key
 from evalarc_report.sections.calibration import kappas
-from evalarc_report.sections.calibration.kappas import Pairs, as_float
+from evalarc_report.sections.calibration.kappas import Pairs, kappa_of
 from evalarc_report.sections.calibration.types import (
     PANEL,
     JudgeChange,
@@ -197,16 +197,20 @@ def _change(paired: Iterable[_ThenAndNow]) -> KappaChange:
     triples = [triple for _, triple in targets]
     old = Counter((ruling, before) for ruling, before, _ in triples)
     new = Counter((ruling, now) for ruling, _, now in triples)
-    difference = _difference(old, new)
+    difference, interval = _difference(old, new), None
+    if difference is not None:
+        sample = kappas.numbered(targets, _scale(old + new))
+        interval = kappa_intervals.difference_interval(sample, difference)
+    unassessed, scale = Counter(ruling for ruling, _ in lost.elements()), _scale(old + new + lost)
     return KappaChange(
         n=len(triples),
         fixed=sum(before != ruling == now for ruling, before, now in triples),
         broken=sum(before == ruling != now for ruling, before, now in triples),
-        kappa=as_float(agreement.kappa_of_pairs(new)),
-        baseline_kappa=as_float(agreement.kappa_of_pairs(old)),
+        kappa=kappa_of(new),
+        baseline_kappa=kappa_of(old),
         difference=difference,
-        difference_interval=_interval(targets, difference),
-        difference_worst_case=_worst_case(old, new, lost),
+        difference_interval=interval,
+        difference_worst_case=_difference(old + lost, kappas.with_wrong(new, unassessed, scale)),
         left_out=left_out,
     )
 
@@ -220,21 +224,6 @@ def _difference(old: Pairs, new: Pairs) -> float | None:
     return float(now - before)
 
 
-def _scale(answers: Iterable[Answer]) -> kappas.Scale:
-    labels = sorted({answer for answer in answers if isinstance(answer, str)})
+def _scale(pairs: Pairs) -> kappas.Scale:
+    labels = sorted({answer for pair in pairs for answer in pair if isinstance(answer, str)})
     return tuple(labels) or kappas.PASS_OR_REJECT
-
-
-def _worst_case(old: Pairs, new: Pairs, lost: Pairs) -> float | None:
-    unassessed: Counter[Answer] = Counter()
-    for (ruling, _), times in lost.items():
-        unassessed[ruling] += times
-    scale = _scale(answer for pair in old + new + lost for answer in pair)
-    return _difference(old + lost, kappas.with_wrong(new, unassessed, scale))
-
-
-def _interval(targets: Sequence[tuple[str, _Triple]], difference: float | None) -> Interval | None:
-    if difference is None:
-        return None
-    scale = _scale(answer for _, triple in targets for answer in triple)
-    return kappa_intervals.difference_interval(kappas.numbered(targets, scale), difference)

@@ -1,10 +1,9 @@
 """Each kappa and its interval against the two bars, with the annotators' own below them."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evalarc_report.formatting import capital, decimal, interval_text, percent, value_text
+from evalarc_report.formatting import capital, decimal, interval_text, percent
 from evalarc_report.model.blocks import ChartRow, Column, Estimate, IntervalChart, Place, Span, Text
 from evalarc_report.model.report import Report
 from evalarc_report.sections import presenting
@@ -24,41 +23,29 @@ class _KappaLine(NamedTuple):
     score: Score
 
 
-_Cells = tuple[Column, Callable[[_KappaLine], Text]]
-
-
 def chart(calibration: Calibration, report: Report, place: Place) -> IntervalChart:
     """Build the chart, with as much detail as the place has room for."""
-    columns = list(_columns(calibration, report, place))
-    titles = [column for column, _ in columns]
+    lines = list(_lines(calibration, _MOST_PARTS[place]))
+    columns = _columns(lines, calibration, report, place)
     rows = []
-    for line in _lines(calibration, _MOST_PARTS[place]):
+    for line, cells in zip(lines, zip(*columns.values(), strict=True), strict=True):
         score = line.score
         words, tone = _kappa(score, report, place), wording.badge(score)[1]
         estimate = Estimate(score.kappa, score.kappa_interval, words, tone)
-        name, cells = _name(line, calibration, report, place), [cell(line) for _, cell in columns]
+        name = _name(line, calibration, report, place)
         rows.append(ChartRow(name, estimate, cells, indented=line.evaluator is not None))
-    rows += _annotator_rows(calibration, report, titles, place)
-    ends = [(row.estimate.interval or [row.estimate.value or 0])[0] for row in rows]
-    bars = wording.bars_of(report.options)
+    rows += _annotator_rows(calibration, report, list(columns), place)
     kappa = "Kappa in the test set" if calibration.has_holdout else "Kappa (95% interval)"
-    return IntervalChart(
-        "Kappa by judge and evaluator",
-        ["Judge", Column(kappa, numeric=True), *titles],
-        rows,
-        axis=(math.floor(min(0, *ends) * 5) / 5, 1),
-        ticks={mark: value_text(mark) for mark in (0, *bars, 1)},
-        lines=bars,
-        places=(place,),
-    )
+    titles: list[str | Column] = ["Judge", Column(kappa, numeric=True), *columns]
+    drawn = wording.kappa_chart("Kappa by judge and evaluator", titles, rows, report.options)
+    return drawn._replace(places=(place,))
 
 
 def _lines(calibration: Calibration, most_parts: int) -> Iterator[_KappaLine]:
     each = most_parts // len(calibration.judges)
     for name in calibration.best_first():
-        judge = calibration.judges[name]
-        yield _KappaLine(name, None, judge)
-        scores = judge.by_evaluator
+        yield _KappaLine(name, None, calibration.judges[name])
+        scores = calibration.judges[name].by_evaluator
         weakest = sorted(scores, key=lambda evaluator: scores[evaluator].kappa or 0)[:each]
         if len(scores) > 1:
             yield from (_KappaLine(name, e, score) for e, score in scores.items() if e in weakest)
@@ -99,65 +86,61 @@ def _aside(text: str, place: Place) -> Span:
     return Span(text, "detail")
 
 
-def _columns(calibration: Calibration, report: Report, place: Place) -> Iterator[_Cells]:
-    """Yield the decision's column, then each column that says something about these judges."""
-    scores = [s for j in calibration.judges.values() for s in (j, *j.by_evaluator.values())]
-    nouns = wording.nouns_of(report.judgments)
+def _columns(
+    lines: Sequence[_KappaLine], calibration: Calibration, report: Report, place: Place
+) -> dict[Column, Sequence[Text]]:
+    """Return the cells of the decision's column, and of each that says something of these lines."""
+    scores, nouns = [line.score for line in lines], wording.nouns_of(report.judgments)
+    columns: dict[Column, Sequence[Text]] = {}
     if calibration.has_holdout:
-        yield Column("In the other set", True), lambda line: _kappa(line.score.dev, report, place)
-    yield _DECISION, _decision
-    if any(score.tp is not None for score in scores):
-        things = f"{nouns.thing}s"
-        lets, rejects = f"{nouns.bad} {things} let through", f"{nouns.good} {things} rejected"
-        if place == "terminal":
-            lets, rejects = f"{nouns.bad} passed", f"{nouns.good} rejected"
-        yield _minor(capital(lets)), lambda line: _of(line.score.fp, line.score.tn)
-        yield _minor(capital(rejects)), lambda line: _of(line.score.fn, line.score.tp)
+        columns[Column("In the other set", True)] = [_kappa(s.dev, report, place) for s in scores]
+    badges = map(wording.badge, scores)
+    columns[_DECISION] = [Span(words, "badge", tone) for words, tone in badges]
+
+    def add(title: str, cells: Sequence[Text]) -> None:
+        if any(cells):
+            columns[Column(capital(title), numeric=True, minor=True)] = cells
+
+    lets = f"{nouns.bad} {nouns.thing}s let through"
+    rejects = f"{nouns.good} {nouns.thing}s rejected"
+    if place == "terminal":
+        lets, rejects = f"{nouns.bad} passed", f"{nouns.good} rejected"
+    add(lets, [_of(score.fp, score.tn) for score in scores])
+    add(rejects, [_of(score.fn, score.tp) for score in scores])
     if any(score.tp is None for score in scores):
-        yield _minor("Agrees"), lambda line: f"{line.score.agreed:,} of {line.score.n:,}"
+        add("Agrees", [out_of(score.agreed, score.n) for score in scores])
     if any(score.missing for score in scores):
-        yield _minor("Not assessed"), lambda line: _of(line.score.missing, line.score.n)
-    if any(score.mean_offset is not None for score in scores):
-        yield _minor("Mean rating against yours"), _offset
-    if place != "terminal" and any(s.kappa_against_annotators is not None for s in scores):
-        yield _minor("Kappa with each annotator"), lambda line: _against_each(line, report)
-    if any(score.cost and score.cost.usd_per_1000 is not None for score in scores):
-        yield _minor("Cost per 1,000"), _cost
-    if place == "page" and report.stability and report.stability.summary.flip_chance is not None:
-        yield _minor("Flip chance"), lambda line: _flip_chance(line, report)
-
-
-def _minor(title: str) -> Column:
-    return Column(title, numeric=True, minor=True)
-
-
-def _decision(line: _KappaLine) -> Text:
-    words, tone = wording.badge(line.score)
-    return Span(words, "badge", tone)
+        add("Not assessed", [_of(score.missing, score.n) for score in scores])
+    add("Mean rating against yours", [_offset(score) for score in scores])
+    if place != "terminal":
+        add("Kappa with each annotator", [_against_each(score, report) for score in scores])
+    add("Cost per 1,000", [_cost(score) for score in scores])
+    if place == "page" and report.stability:
+        add("Flip chance", [_flip_chance(line, report) for line in lines])
+    return columns
 
 
 def _of(count: int | None, others: int | None) -> str:
     return out_of(count, (count or 0) + (others or 0))
 
 
-def _offset(line: _KappaLine) -> str:
-    if (offset := line.score.mean_offset) is None:
+def _offset(score: Score) -> str:
+    if score.mean_offset is None:
         return ""
-    return f"{round(offset, 2) + 0.0:+.2f}"
+    return f"{round(score.mean_offset, 2) + 0.0:+.2f}"
 
 
-def _against_each(line: _KappaLine, report: Report) -> str:
+def _against_each(score: Score, report: Report) -> str:
     """Write the judge's kappa with each annotator, which compares fairly with their own."""
-    if (kappa := line.score.kappa_against_annotators) is None:
+    if score.kappa_against_annotators is None:
         return ""
-    return wording.kappa_text(kappa, report.options)
+    return wording.kappa_text(score.kappa_against_annotators, report.options)
 
 
-def _cost(line: _KappaLine) -> str:
-    cost = line.score.cost
-    if cost is None or cost.usd_per_1000 is None:
+def _cost(score: Score) -> str:
+    if score.cost is None or score.cost.usd_per_1000 is None:
         return ""
-    return wording.dollars(cost.usd_per_1000)
+    return wording.dollars(score.cost.usd_per_1000)
 
 
 def _flip_chance(line: _KappaLine, report: Report) -> Text:

@@ -5,7 +5,7 @@ in spite of it. It is reported as a doubt only where it could change the answer.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -59,6 +59,8 @@ class Evidence(NamedTuple):
     outdated: int
     all_ruled: int
     """The outdated ones and both sets of a holdout included."""
+    grid: Grid
+    options: Options
 
     def hold(
         self,
@@ -74,27 +76,18 @@ class Evidence(NamedTuple):
         return Hold(Doubt.of(code, (), count, total, found, fix, **whose), ceiling)
 
 
-def holds_on(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+def holds_on(evidence: Evidence) -> Iterator[Hold]:
     """Yield everything that could lower the decision on one evaluator."""
-    yield from _too_few(evidence, options)
+    yield from _too_few(evidence)
     yield from _in_prompt(evidence)
-    yield from _outdated(evidence, options)
+    yield from _outdated(evidence)
     if RANK[evidence.score.tier]:
-        yield from _another_run(evidence, grid, options)
-        yield from _contested(evidence, grid, options)
-        yield from _skewed(evidence, options)
-        yield from _duplicates(evidence, grid, options)
-        yield from _ties(evidence, options)
-
-
-def on_every_judge(leaked: Mapping[str, Doubt | None]) -> Iterator[tuple[str, Hold]]:
-    """Hold back every judge if the rulings copy one, since they are then no ground truth."""
-    first = next(filter(None, leaked.values()), None)
-    if first is None:
-        return
-    found = f"the rulings look like a copy of the judgments of {first.judge}"
-    for name, own in leaked.items():
-        yield name, Hold(own or first.model_copy(update={"judge": name, "found": found}))
+        yield from _another_run(evidence)
+        # Each of these counts the rulings another way, which matters if that gives a lower tier.
+        for recount in _contested, _skewed, _duplicates, _ties:
+            hold = recount(evidence)
+            if hold and RANK[hold.ceiling] < RANK[evidence.score.tier]:
+                yield hold
 
 
 def raised(
@@ -138,8 +131,8 @@ def _lowest(scores: Iterable[Score], holds: Iterable[Hold]) -> Tier:
     return min(tiers, key=_LOWEST_FIRST.index)
 
 
-def _too_few(evidence: Evidence, options: Options) -> Iterator[Hold]:
-    score = evidence.score
+def _too_few(evidence: Evidence) -> Iterator[Hold]:
+    score, options = evidence.score, evidence.options
     rulings = score.independent_rulings
     lifted = "too_few_rulings" in options.accept
     if rulings < options.min_labels <= score.n and (lifted or score.tier == "undetermined"):
@@ -166,37 +159,35 @@ def _in_prompt(evidence: Evidence) -> Iterator[Hold]:
         yield evidence.hold("ruling_in_prompt", count, total, found, fix)
 
 
-def _outdated(evidence: Evidence, options: Options) -> Iterator[Hold]:
+def _outdated(evidence: Evidence) -> Iterator[Hold]:
     """Doubt a tier if too many rulings were made on outputs that have since changed."""
-    count, total = evidence.outdated, evidence.all_ruled
+    count, total, options = evidence.outdated, evidence.all_ruled, evidence.options
     if too_many(count, total, options.max_missing) and evidence.score.tier != "undetermined":
         found = f"{count:,} of {total:,} rulings were made on another output, and are set aside"
         fix = "The rest may be no fair sample. Rule on the new outputs, or remove the old rulings."
         yield evidence.hold("outdated", count, total, found, fix)
 
 
-def _ties(evidence: Evidence, options: Options) -> Iterator[Hold]:
-    score = evidence.score
+def _ties(evidence: Evidence) -> Hold | None:
+    score, total = evidence.score, len(evidence.ruled)
     if not score.ties or score.kappa_with_ties is None:
-        return
-    ceiling = kappas.tier_of(score.kappa_with_ties, options)
-    if RANK[ceiling] < RANK[score.tier]:
-        total = len(evidence.ruled)
-        found = (
-            f"the annotators tie on {score.ties:,} of {counted(total, 'answer')}, and with those "
-            f"counted each way kappa is {_short_of(score.kappa_with_ties, ceiling, options)}"
-        )
-        fix = "Settle the ties with one more annotator; Rule on cases has a queue of them."
-        yield evidence.hold("ties", score.ties, total, found, fix, ceiling)
+        return None
+    ceiling, short = _recounted(score.kappa_with_ties, evidence.options)
+    found = (
+        f"the annotators tie on {score.ties:,} of {counted(total, 'answer')}, and with those "
+        f"counted each way kappa is {short}"
+    )
+    fix = "Settle the ties with one more annotator; Rule on cases has a queue of them."
+    return evidence.hold("ties", score.ties, total, found, fix, ceiling)
 
 
-def _contested(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
-    score = evidence.score
+def _contested(evidence: Evidence) -> Hold | None:
+    score, options = evidence.score, evidence.options
     if not score.contested:
-        return
+        return None
     rest = [each for each in evidence.ruled if not each.truth.contested]
     pairs = kappas.pairs_of(rest)
-    kappa, count = agreement.kappa_of_pairs(pairs), scores.independent(rest, grid)
+    kappa, count = agreement.kappa_of_pairs(pairs), scores.independent(rest, evidence.grid)
     ceiling: Tier = "undetermined"
     if not count:
         alone = "no other ruling shows how it does on ordinary cases"
@@ -205,58 +196,63 @@ def _contested(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hol
     elif kappa is None or len({ruling for ruling, _ in pairs}) < 2:
         alone = f"the other {count:,} are all of one class"
     else:
-        ceiling = kappas.tier_of(kappa, options)
-        alone = f"on the other {count:,} kappa is {_short_of(float(kappa), ceiling, options)}"
-    if RANK[ceiling] < RANK[score.tier]:
-        found = f"{score.contested:,} of {score.n:,} rulings are on contested cases, and {alone}"
-        fix = "Contested cases can overstate a judge or understate it. Rule on a random sample."
-        yield evidence.hold("unfair_sample", score.contested, score.n, found, fix, ceiling)
+        ceiling, short = _recounted(kappa, options)
+        alone = f"on the other {count:,} kappa is {short}"
+    found = f"{score.contested:,} of {score.n:,} rulings are on contested cases, and {alone}"
+    fix = "Contested cases can overstate a judge or understate it. Rule on a random sample."
+    return evidence.hold("unfair_sample", score.contested, score.n, found, fix, ceiling)
 
 
-def _skewed(evidence: Evidence, options: Options) -> Iterator[Hold]:
+def _skewed(evidence: Evidence) -> Hold | None:
     """Doubt a tier that is reached only because the ruled cases favour one of the verdicts."""
     score = evidence.score
     if score.kappa_reweighted is None:
-        return
-    ceiling = kappas.tier_of(score.kappa_reweighted, options)
-    if RANK[ceiling] < RANK[score.tier]:
-        found = (
-            f"the verdicts on the {score.n:,} ruled cases are not typical of those on all cases, "
-            "and weighted back to all of them kappa is "
-            f"{_short_of(score.kappa_reweighted, ceiling, options)}"
-        )
-        fix = "Rule on cases drawn at random, whatever the judge said of them."
-        yield evidence.hold("unfair_sample", score.n, score.n + score.unruled, found, fix, ceiling)
+        return None
+    ceiling, short = _recounted(score.kappa_reweighted, evidence.options)
+    found = (
+        f"the verdicts on the {score.n:,} ruled cases are not typical of those on all cases, "
+        f"and weighted back to all of them kappa is {short}"
+    )
+    fix = "Rule on cases drawn at random, whatever the judge said of them."
+    return evidence.hold("unfair_sample", score.n, score.n + score.unruled, found, fix, ceiling)
 
 
-def _duplicates(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+def _duplicates(evidence: Evidence) -> Hold | None:
     """Doubt a tier that is reached only because some cases are repeated."""
     score = evidence.score
-    if not options.min_labels <= score.independent_rulings < score.n:
-        return
+    if not evidence.options.min_labels <= score.independent_rulings < score.n:
+        return None
     assessed = [each for each in evidence.ruled if each.answer is not None and each.cell != "tied"]
-    contents = scores.contents_of(assessed, grid)
+    contents = scores.contents_of(assessed, evidence.grid)
     times = Counter(contents)
     shares: dict[tuple[object, object], Fraction] = defaultdict(Fraction)
     for each, content in zip(assessed, contents, strict=True):
         shares[each.truth.answer, each.answer] += Fraction(1, times[content])
-    kappa = agreement.kappa_of_pairs(shares)
-    if kappa is not None and RANK[ceiling := kappas.tier_of(kappa, options)] < RANK[score.tier]:
-        repeats = score.n - len(times)
-        found = (
-            f"{repeats:,} of {score.n:,} ruled targets repeat another's input and output, and with "
-            f"each counted once kappa is {_short_of(float(kappa), ceiling, options)}"
-        )
-        fix = "Remove the repeated cases, or rule on more that differ."
-        yield evidence.hold("unfair_sample", repeats, score.n, found, fix, ceiling)
+    if (kappa := agreement.kappa_of_pairs(shares)) is None:
+        return None
+    ceiling, short = _recounted(kappa, evidence.options)
+    repeats = score.n - len(times)
+    found = (
+        f"{repeats:,} of {score.n:,} ruled targets repeat another's input and output, and with "
+        f"each counted once kappa is {short}"
+    )
+    fix = "Remove the repeated cases, or rule on more that differ."
+    return evidence.hold("unfair_sample", repeats, score.n, found, fix, ceiling)
 
 
-def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[Hold]:
+def _recounted(kappa: Fraction | float, options: Options) -> tuple[Tier, str]:
+    """Return a kappa's tier, and the words for how it falls short of the next one."""
+    tier = kappas.tier_of(kappa, options)
+    bar = options.unsupervised_at if RANK[tier] else options.ship_at
+    return tier, f"{decimal(float(kappa), [bar])}, below {value_text(bar)}"
+
+
+def _another_run(evidence: Evidence) -> Iterator[Hold]:
     """Doubt a tier that may come from rulings among the runs.
 
     A majority rightly beats its runs, so there it also takes a run that is nearly perfect.
     """
-    series, score = evidence.series, evidence.score
+    series, score, grid, options = evidence.series, evidence.score, evidence.grid, evidence.options
     by_run = {run: kappa for run, kappa in score.kappa_by_run.items() if kappa is not None}
     bar = kappas.bar_of(options.require or "ships", options)
     if series is None or not by_run or score.kappa is None or score.kappa < bar:
@@ -267,13 +263,12 @@ def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[H
 
     def highest(run: str) -> float:
         # On contested cases the runs differ by definition.
-        other = [
-            each._replace(
-                answer=answers_of(grid, grid.targets[each.target])[series.runs.index(run)]
-            )
-            for each in evidence.ruled
-            if each.target is not None and not each.truth.contested
-        ]
+        other, slot = [], series.runs.index(run)
+        for each in evidence.ruled:
+            if each.target is not None and not each.truth.contested:
+                other.append(
+                    each._replace(answer=answers_of(grid, grid.targets[each.target])[slot])
+                )
         kappa = agreement.kappa_of_pairs(kappas.pairs_of(other))
         if kappa is None:
             return 1.0
@@ -281,13 +276,6 @@ def _another_run(evidence: Evidence, grid: Grid, options: Options) -> Iterator[H
         return kappa_intervals.kappa_interval(sample, float(kappa))[1]
 
     yield from map(Hold, leaks.rulings_as_a_run(grid, targets, score.kappa, by_run, highest, bar))
-
-
-def _short_of(kappa: float, tier: Tier, options: Options) -> str:
-    bar = options.ship_at
-    if RANK[tier]:
-        bar = options.unsupervised_at
-    return f"{decimal(kappa, [bar])}, below {value_text(bar)}"
 
 
 def gates(calibration: Calibration, report: Report) -> Iterator[Gate]:

@@ -70,18 +70,15 @@ def _headline(judge: JudgeScore, name: str, report: Report) -> str:
         claim = "does not agree with you well enough to ship"
     elif judge.decision == "unsupervised" and wording.can_run_alone(judge):
         claim = "agrees with you well enough to run unsupervised"
-    return f"{who}{probably} {claim}:{_set(judge)}{_figures(judge, report)}."
-
-
-def _set(judge: JudgeScore) -> str:
-    return " in the test set" if judge.dev else ""
+    return f"{who}{probably} {claim}:{_figures(judge, report)}."
 
 
 def _figures(judge: JudgeScore, report: Report) -> str:
     """Say what the judge does, on the evaluator that holds it back if one does."""
+    among = " in the test set" if judge.dev else ""
     where, score = wording.weakest(judge)
     does = wording.behaviour(score, wording.nouns_of(report.judgments))
-    return f"{where} it {does}{wording.kappa_words(score, report.options)}"
+    return f"{among}{where} it {does}{wording.kappa_words(score, report.options)}"
 
 
 def _of_one(calibration: Calibration, name: str, report: Report) -> Iterator[str]:
@@ -91,7 +88,7 @@ def _of_one(calibration: Calibration, name: str, report: Report) -> Iterator[str
     if judge.decision != "undetermined":
         yield from _how_sure(judge, name, report)
     elif judge.n:
-        yield f"As the figures stand,{_set(judge)}{_figures(judge, report)}."
+        yield f"As the figures stand,{_figures(judge, report)}."
     blocked = wording.blocked_on(judge)
     if blocked and len(judge.by_evaluator) > 1:
         share = f"{len(blocked):,} of {len(judge.by_evaluator):,} evaluators"
@@ -150,7 +147,7 @@ def _tally(judges: Mapping[str, JudgeScore], report: Report) -> str:
         return f"Undetermined: there is not enough to decide on any of the {total}."
     best = max(sure or shipping or blocked, key=lambda n: wording.weakest(judges[n])[1].kappa or 0)
     probably = "probably " if len(sure) < len(shipping) else ""
-    figures = f"{_set(judges[best])}{_figures(judges[best], report)}"
+    figures = _figures(judges[best], report)
     if len(shipping) == 1:
         only = f"{clipped(best, 60)} is the only one of {total}"
         return f"{only} that {probably}agrees {enough}:{figures}."

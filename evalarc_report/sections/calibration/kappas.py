@@ -14,6 +14,7 @@ from evalarc_report.model.options import Options
 from evalarc_report.model.tier import Tier
 from evalarc_report.sections.calibration.types import Scored
 from evalarc_report.stats import agreement, kappa_intervals
+from evalarc_report.stats.agreement import H
 from evalarc_report.stats.certainty import cases_worth
 from evalarc_report.stats.kappa_intervals import Sample
 from evalarc_report.stats.paired import z_for
@@ -63,6 +64,11 @@ def as_float(value: Fraction | None) -> float | None:
     return float(value)
 
 
+def kappa_of(pairs: Mapping[tuple[H, H], int | Fraction]) -> float | None:
+    """Return kappa as the report gives it. A tier is decided on the exact fraction."""
+    return as_float(agreement.kappa_of_pairs(pairs))
+
+
 def tier_of(kappa: Fraction | float, options: Options) -> Tier:
     """Return the highest tier whose bar the kappa reaches, comparing exact fractions."""
     exact = Fraction(str(kappa))
@@ -92,14 +98,14 @@ def with_wrong(pairs: Pairs, unassessed: Mapping[Answer, int], scale: Scale) -> 
     return worst
 
 
-def kappa_with_ties(pairs: Pairs, tied: Iterable[Scored]) -> Fraction | None:
+def kappa_with_ties(pairs: Pairs, tied: Iterable[Scored]) -> float | None:
     """Work out kappa with each tied target shared equally among its annotators' answers."""
     shares: dict[tuple[Answer, Answer], int | Fraction] = defaultdict(int, pairs)
     for (answers, given), times in Counter((e.truth.answers, e.answer) for e in tied).items():
         if given is not None:
             for answer in answers:
                 shares[answer, given] += Fraction(times, len(answers))
-    return agreement.kappa_of_pairs(shares)
+    return kappa_of(shares)
 
 
 def worth_of(scored: Iterable[Scored]) -> float:
@@ -107,7 +113,7 @@ def worth_of(scored: Iterable[Scored]) -> float:
     return cases_worth(each.independent_case for each in scored if each.answer is not None)
 
 
-def reweighted(pairs: Pairs, judged: Mapping[Answer | None, int], cases: float) -> Fraction | None:
+def reweighted(pairs: Pairs, judged: Mapping[Answer | None, int], cases: float) -> float | None:
     """Work out kappa with each of the judge's verdicts scaled to its share of all judged targets.
 
     Returns None if a random sample of so many `cases` could well have had the ruled ones' verdicts.
@@ -125,7 +131,7 @@ def reweighted(pairs: Pairs, judged: Mapping[Answer | None, int], cases: float) 
         by_chance = z * math.sqrt(share * (1 - share) / cases) + 0.5 / cases
         if abs(sampled[verdict] / n - share) > by_chance:
             scale = {given: Fraction(overall[given], sampled[given]) for given in sampled}
-            return agreement.kappa_of_pairs({p: k * scale[p[1]] for p, k in pairs.items()})
+            return kappa_of({p: k * scale[p[1]] for p, k in pairs.items()})
     return None
 
 
@@ -150,9 +156,8 @@ def by_runs(
     scored: Sequence[Scored], series: Sequence[Series], grid: Grid, options: Options
 ) -> dict[str, Any]:
     """Work out kappa for each run and for majorities of runs, if the judge was repeated."""
-    if not series or len(series[0].runs) < 2:
-        return {}
-    if series[0] in escalations(grid, options):  # Its own runs are not the verdicts that count.
+    # Under --escalate a judge's own runs are not the verdicts that count.
+    if not series or len(series[0].runs) < 2 or series[0] in escalations(grid, options):
         return {}
     runs = series[0].runs
     patterns: _Patterns = Counter(

@@ -16,14 +16,20 @@ from evalarc_report.model.judgment import Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.sections.calibration import kappas
-from evalarc_report.sections.calibration.advice import Supply, supply_of
-from evalarc_report.sections.calibration.kappas import PASS_OR_REJECT, Pairs, Scale, as_float
+from evalarc_report.sections.calibration.kappas import (
+    PASS_OR_REJECT,
+    Pairs,
+    Scale,
+    as_float,
+    kappa_of,
+)
 from evalarc_report.sections.calibration.types import (
     RANK,
     CorrectedRate,
     Cost,
     Score,
     Scored,
+    Supply,
     SweepPoint,
 )
 from evalarc_report.stats import agreement, kappa_intervals
@@ -40,12 +46,11 @@ def score(
     grid: Grid,
     judged: Counter[Answer | None],
     options: Options,
-    supply: Supply | None = None,
+    supply: Supply,
 ) -> Score:
     """Score these ruled targets, ties included. `judged` counts all verdicts, ruled or not."""
     scored = [each for each in ruled if each.cell != "tied"]
     pairs = kappas.pairs_of(scored)
-    supply = supply or supply_of(ruled, judged, False, options)
     counts: dict[str, Any] = {
         "n": pairs.total(),
         "missing": len(scored) - pairs.total(),
@@ -60,9 +65,7 @@ def score(
         why = "the evaluators' scales differ, so they are not pooled"
         return Score(**counts, undefined=dict.fromkeys(("kappa", "kappa_interval", "tier"), why))
     figures = _kappa_and_tier(ruled, pairs, scale, counts["independent_rulings"], supply, options)
-    figures["kappa_reweighted"] = as_float(
-        kappas.reweighted(pairs, judged, kappas.worth_of(scored))
-    )
+    figures["kappa_reweighted"] = kappas.reweighted(pairs, judged, kappas.worth_of(scored))
     figures |= _other_kappas(ruled, pairs) | kappas.by_runs(scored, series, grid, options)
     if scale == PASS_OR_REJECT:
         figures |= _on_passes(scored, pairs, judged, grid) | _on_raw_values(ruled, series)
@@ -176,10 +179,10 @@ def _other_kappas(ruled: Sequence[Scored], pairs: Pairs) -> dict[str, Any]:
         if each.answer is not None and len(votes := each.truth.votes) > 1:
             with_each.update((answer, each.answer) for answer in votes.values())
     return {
-        "kappa_with_ties": as_float(kappas.kappa_with_ties(pairs, tied)),
+        "kappa_with_ties": kappas.kappa_with_ties(pairs, tied),
         "contested": contested.total(),
-        "kappa_uncontested": as_float(agreement.kappa_of_pairs(pairs - contested)),
-        "kappa_against_annotators": as_float(agreement.kappa_of_pairs(with_each)),
+        "kappa_uncontested": kappa_of(pairs - contested),
+        "kappa_against_annotators": kappa_of(with_each),
     }
 
 
@@ -287,7 +290,7 @@ def _on_raw_values(ruled: Sequence[Scored], series: Sequence[Series]) -> dict[st
     scored = [each for each in ruled if each.cell != "tied"]
     pairs, left_out = _raw_pairs(scored, series)
     found: dict[str, Any] = {
-        "score_kappa": as_float(agreement.kappa_of_pairs(pairs)),
+        "score_kappa": kappa_of(pairs),
         "score_kappa_n": pairs.total(),
         "score_kappa_left_out": left_out,
     }
@@ -394,12 +397,11 @@ def cost_of(calls: Sequence[Measures | None]) -> Cost | None:
     known = [each for each in calls if each is not None]
     if not known:
         return None
-    prices = [each.cost_usd for each in known if each.cost_usd is not None]
-    latencies = [each.latency_ms for each in known if each.latency_ms is not None]
-    means = {}
+    recorded = {}
     for name, numbers in zip(Measures._fields, zip(*known, strict=True), strict=True):
-        if (mean := _mean([number for number in numbers if number is not None])) is not None:
-            means[name] = mean
+        recorded[name] = [number for number in numbers if number is not None]
+    means = {name: mean for name, own in recorded.items() if (mean := _mean(own)) is not None}
+    prices, latencies = recorded["cost_usd"], recorded["latency_ms"]
     return Cost(
         means=means,
         judgments=len(calls),

@@ -24,7 +24,7 @@ from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.calibration import (
     alone,
     analysis,
-    annotator_table,
+    annotators,
     cards,
     decision,
     finding,
@@ -53,7 +53,7 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
         yield chart(calibration, report, "terminal")
     yield cards.cards(calibration, report)
     yield from alone.blocks(calibration, report)
-    yield from annotator_table.blocks(calibration.rulings)
+    yield from annotators.blocks(calibration.rulings)
     if report.lead != "tuning":  # That section shows the prompts itself.
         yield from prompts.blocks(report)
     yield from row_list(partial(listing, calibration, report), _disagreements(calibration), report)

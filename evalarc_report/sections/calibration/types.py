@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
 
+from evalarc_report.formatting import counted
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Frozen, Interval, Number, Value, Worded
 from evalarc_report.model.doubt import Doubt
@@ -13,7 +14,7 @@ from evalarc_report.model.grid import Series, Unit
 from evalarc_report.model.tier import RANK as RANK
 from evalarc_report.model.tier import Tier
 from evalarc_report.rulings.voting import Truth
-from evalarc_report.sections.calibration.annotators import AnnotatorAgreement
+from evalarc_report.stats.certainty import draws_for
 from evalarc_report.stats.selective import Cut
 
 Cell: TypeAlias = Literal["tp", "fp", "fn", "tn", "agree", "disagree", "missing", "tied"]
@@ -49,6 +50,8 @@ class Scored(NamedTuple):
 
     judge: str
     unit: Unit
+    independent_case: str
+    """The case under which it counts in an interval. See `Grid.independent_case`."""
     target: int | None
     """Index into `Grid.targets`; None for a panel, or where the judge has no such target."""
     truth: Truth
@@ -58,13 +61,6 @@ class Scored(NamedTuple):
     cell: Cell
     seat_target: int | None = None
     """For a panel, one seat's target, which has what was judged."""
-    repeat_of: str | None = None
-    """The earlier case that has the same input and output."""
-
-    @property
-    def independent_case(self) -> str:
-        """The case under which it counts in an interval. See `Grid.independent_case`."""
-        return self.repeat_of or self.unit.case_id
 
     @property
     def accepted(self) -> bool | None:
@@ -83,6 +79,40 @@ def cell_of(ruled: Answer | None, given: Answer | None) -> Cell:
     if ruled == given:
         return "agree"
     return "disagree"
+
+
+class Supply(NamedTuple):
+    """The cases that could still be ruled on."""
+
+    unruled: int
+    has_test_set: bool = False
+    holdout: float | None = None
+    """The share of new rulings that joins the test set by itself."""
+
+    def to_rule(self, needed: int) -> int:
+        """Return how many to rule on so that `needed` of them count, four times in five."""
+        if self.holdout:
+            return draws_for(needed, self.holdout)
+        return needed
+
+    def words(self, to_rule: int) -> str:
+        """Write `5 more rulings`, with what it takes for them to count."""
+        words = counted(to_rule, "more ruling")
+        if self.holdout:
+            words += ", of which only some will join the test set"
+        elif self.has_test_set:
+            words += " with the split test"
+        return words
+
+    def shortage(self, to_rule: int) -> str:
+        """Return a sentence, without its full stop, if there are not that many answers left."""
+        if to_rule <= self.unruled:
+            return ""
+        left = "Every judged answer already has a ruling"
+        if self.unruled:
+            some = counted(self.unruled, "judged answer has", "judged answers have")
+            left = f"Only {some} no ruling yet"
+        return f". {left}, so run the judge on more cases first"
 
 
 class SweepPoint(Frozen):
@@ -263,6 +293,21 @@ class Annotators(Frozen):
     kappa: float | None
     split: int
     """The units on which they do not all agree."""
+
+
+class AnnotatorAgreement(Frozen):
+    """One annotator against the others."""
+
+    ruled: int
+    shared: int
+    """Those of `ruled` that someone else ruled on too."""
+    comparisons: int
+    """One for each other annotator on each shared unit."""
+    agreed: int
+    """The comparisons in which both gave the same answer."""
+    kappa: float | None
+    stands_out: bool
+    """Their kappa is below the bar, and they differ from the rest more than chance explains."""
 
 
 class RulingCounts(Frozen):

@@ -1,7 +1,8 @@
 """What a judge does and what to do about it, in plain words."""
 
+import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from evalarc_report.formatting import (
@@ -13,22 +14,23 @@ from evalarc_report.formatting import (
     listed,
     value_text,
 )
-from evalarc_report.model.blocks import Tone
+from evalarc_report.model.blocks import ChartRow, Column, IntervalChart, Tone
 from evalarc_report.model.grid import Grid, Series
 from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.tier import TIER_WORDS, Shortfall, ShortfallCode, Tier, shortfalls
-from evalarc_report.sections.calibration.advice import Supply
 from evalarc_report.sections.calibration.kappas import bar_of, tier_of
-from evalarc_report.sections.calibration.types import PANEL, RANK, Calibration, JudgeScore, Score
+from evalarc_report.sections.calibration.types import (
+    PANEL,
+    RANK,
+    Calibration,
+    JudgeScore,
+    Score,
+    Supply,
+)
 
-TONES: dict[Tier, Tone] = {
-    "unsupervised": "good",
-    "ships": "good",
-    "undetermined": "warn",
-    "blocked": "bad",
-}
+_TONES: dict[Tier, Tone] = {"undetermined": "warn", "blocked": "bad"}
 _ENOUGH_SHARED_RULINGS = 10
 _RULE_IN_THE_PAGE = "Use Rule on cases in the page."
 
@@ -60,6 +62,16 @@ def kappa_text(kappa: float | None, options: Options) -> str:
     if kappa is None:
         return "undefined"
     return decimal(kappa, bars_of(options))
+
+
+def kappa_chart(
+    label: str, columns: Sequence[str | Column], rows: Sequence[ChartRow], options: Options
+) -> IntervalChart:
+    """Draw kappas against the two bars, on an axis that reaches below 0 only if one does."""
+    ends = [(row.estimate.interval or [row.estimate.value or 0])[0] for row in rows]
+    axis, bars = (math.floor(min(0, *ends) * 5) / 5, 1), bars_of(options)
+    ticks = {mark: value_text(mark) for mark in (0, *bars, 1)}
+    return IntervalChart(label, columns, rows, axis, ticks, bars)
 
 
 def dollars(amount: float) -> str:
@@ -94,15 +106,12 @@ def is_confirmed(score: Score) -> bool:
 
 def badge(score: Score) -> tuple[str, Tone]:
     """Name a decision in a few words, with its colour. What is not confirmed is amber."""
-    words, tone = TIER_WORDS[score.decision], TONES[score.decision]
     if score.decision != "undetermined" and not is_confirmed(score):
-        return (
-            f"Probably {TIER_WORDS['ships' if RANK[score.decision] else 'blocked'].lower()}",
-            "warn",
-        )
+        likely: Tier = "ships" if RANK[score.decision] else "blocked"
+        return f"Probably {TIER_WORDS[likely].lower()}", "warn"
     if score.decision == "unsupervised" and not can_run_alone(score):
-        return "Ships, probably unsupervised", tone
-    return words, tone
+        return "Ships, probably unsupervised", "good"
+    return TIER_WORDS[score.decision], _TONES.get(score.decision, "good")
 
 
 def can_run_alone(score: Score) -> bool:
@@ -217,8 +226,7 @@ def _fix(found: Shortfall, name: str, where: str, tier: Tier, report: Report) ->
     if found.code == "unassessed":
         return f"Run the judge again on the {counted(score.missing, 'ruled case')} that it missed."
     if found.code == "below":
-        unclear = unclear_evaluators(calibration, options)
-        if found.evaluator in unclear:
+        if found.evaluator in unclear_evaluators(calibration, options):
             return (
                 f"Fix the rubric first: the annotators miss the bar themselves{where}. Read where "
                 "they differ, and write down how to rule there."

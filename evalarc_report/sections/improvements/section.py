@@ -1,6 +1,5 @@
 """The improvements section: what would help each judge, what it costs, and how to apply it."""
 
-import math
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +28,6 @@ from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Finding, Json, Offer, SectionFile
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import RANK, Score
-from evalarc_report.sections.calibration.wording import bars_of
 from evalarc_report.sections.improvements.analysis import analyse
 from evalarc_report.sections.improvements.types import Improvements, Option, Tried
 
@@ -212,8 +210,7 @@ def _of_one(
 def _chart(
     series: Series, tried: Tried, report: Report, places: tuple[Place, ...]
 ) -> IntervalChart:
-    today, bars = _score(series, report), wording.bars_of(report.options)
-
+    today = _score(series, report)
     as_it_is = [_cost(tried.calls, tried.usd_per_1000), ""]
     rows = [ChartRow("As it is", _estimate(today, report), as_it_is)]
     for option in tried.options:
@@ -227,22 +224,10 @@ def _chart(
         rows.append(ChartRow(name, _estimate(option, report), cells))
     title = f"What would help {series.title}, on {counted(today.n + today.missing, 'ruling')}"
     cost = "Cost of a case" if tried.usd_per_1000 is None else "Cost per 1,000"
-    lowest = min((row.estimate.interval or [0])[0] for row in rows)
-    return IntervalChart(
-        title,
-        [
-            "Change",
-            Column("Kappa (95% interval)", True),
-            Column(cost, True),
-            Column("Flags", minor=True),
-        ],
-        rows,
-        axis=(math.floor(min(0, lowest) * 5) / 5, 1),
-        ticks={mark: value_text(mark) for mark in (0, *bars, 1)},
-        lines=bars,
-        heading=title,
-        places=places,
-    )
+    kappa, flags_column = Column("Kappa (95% interval)", True), Column("Flags", minor=True)
+    columns: list[str | Column] = ["Change", kappa, Column(cost, True), flags_column]
+    chart = wording.kappa_chart(title, columns, rows, report.options)
+    return chart._replace(heading=title, places=places)
 
 
 def _cost(calls: float, usd_per_1000: float | None) -> Text:
@@ -254,14 +239,11 @@ def _cost(calls: float, usd_per_1000: float | None) -> Text:
 
 def _estimate(scored: Score | Option, report: Report) -> Estimate:
     interval = scored.kappa_interval
-    detail = interval_text(interval, bars_of(report.options)) if interval else ""
+    detail = interval_text(interval, wording.bars_of(report.options)) if interval else ""
     if scored.missing:
         detail += f"; {scored.missing:,} without a verdict"
-    words: Text = [
-        Span(wording.kappa_text(scored.kappa, report.options), "strong"),
-        Span(detail, "detail"),
-    ]
-    return Estimate(scored.kappa, interval, words)
+    kappa = wording.kappa_text(scored.kappa, report.options)
+    return Estimate(scored.kappa, interval, [Span(kappa, "strong"), Span(detail, "detail")])
 
 
 SECTION = Section(
