@@ -22,6 +22,8 @@ from evalarc_report.sections.panel.rows import attempt_notes, seat_votes, shown_
 CELL_MENU = "cell"
 _TONES: dict[str, str] = {**dict.fromkeys(WRONG, "flip"), "missing": "gap", "tied": "gap"}
 _UNSCORED = {"in_prompt": "In the prompt", "held_out": "Test set", "unruled": "Not ruled"}
+_WHERE_FOUND = {"annotators_differ": "Annotators differ", NEEDS_A_PERSON: "Needs a person"}
+_WHERE_FOUND |= {"tied": CELL_WORDS["tied"], **_UNSCORED}
 _UNRULED = State(_UNSCORED["unruled"], "none", "", ("unruled",))
 
 
@@ -147,13 +149,8 @@ def _filters(calibration: Calibration, grid: Grid, tags: set[str]) -> list[Filte
     filters += [Filter(cell, CELL_WORDS[cell]) for cell in cells]
     if any(judge.baseline for judge in calibration.judges.values()):
         filters += [Filter("fixed", "Fixed"), Filter("broken", "Broken")]
-    if "annotators_differ" in tags:
-        filters.append(Filter("annotators_differ", "Annotators differ"))
-    if NEEDS_A_PERSON in tags:
-        filters.append(Filter(NEEDS_A_PERSON, "Needs a person"))
-    if "tied" in tags:
-        filters.append(Filter("tied", CELL_WORDS["tied"]))
-    filters += [Filter(tag, words) for tag, words in _UNSCORED.items() if tag in {*tags, "unruled"}]
+    offered = {*tags, "unruled"}
+    filters += [Filter(tag, words) for tag, words in _WHERE_FOUND.items() if tag in offered]
     if "disagreement" in tags:
         return [*filters, ALL]
     return [ALL, *filters]

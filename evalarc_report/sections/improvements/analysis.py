@@ -1,7 +1,7 @@
 """Choose each kind of remedy on some rulings, score it on others, and name the best."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,11 @@ from evalarc_report.grid.confidence import escalations
 from evalarc_report.grid.verdicts import choose
 from evalarc_report.model.base import grouped
 from evalarc_report.model.grid import Series
-from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Analysed
 from evalarc_report.sections.calibration.types import Calibration, Score
 from evalarc_report.sections.improvements import remedies
-from evalarc_report.sections.improvements.remedies import Candidates, RemedySearch
+from evalarc_report.sections.improvements.remedies import RemedySearch
 from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Improvements, Option, Remedy, Tried
 from evalarc_report.stats import agreement, kappa_intervals
@@ -53,7 +52,11 @@ def analyse(report: Report) -> Analysed[Improvements] | None:
     for series, score in scores.items():
         if score.cost and score.cost.usd_per_1000 is not None:
             prices[series] = score.cost.usd_per_1000
-    tables = _tables(searched, calibration, report)
+    judges = {series.judge for series in grid.series}
+    scored = (each for each in (*calibration.scored, *calibration.held_out) if each.cell != "tied")
+    groups = grouped((e for e in scored if e.judge in judges), lambda each: each.unit.evaluator)
+    wanted = {series.evaluator for series in searched}
+    tables = {name: RuledArrays(groups[name], calibration, grid) for name in wanted}
     verdicts = choose(grid, report.options) if prices else ()
     tried = {}
     for series in searched:
@@ -93,121 +96,79 @@ def _worth_searching(scores: Mapping[Series, Score], report: Report) -> tuple[li
     return possible[:_SERIES_AMONG_MANY], len(possible) - _SERIES_AMONG_MANY
 
 
-def _tables(
-    searched: Sequence[Series], calibration: Calibration, report: Report
-) -> dict[str, RuledArrays]:
-    wanted = {series.evaluator for series in searched}
-    judges = {series.judge for series in report.judgments.series}
-    scored = (
-        each
-        for each in (*calibration.scored, *calibration.held_out)
-        if each.unit.evaluator in wanted and each.cell != "tied" and each.judge in judges
-    )
-    by_evaluator = grouped(scored, lambda each: each.unit.evaluator)
-    return {
-        name: RuledArrays(own, calibration, report.judgments) for name, own in by_evaluator.items()
-    }
-
-
 def _tried(search: RemedySearch, score: Score, calibration: Calibration) -> Tried | None:
     """Try every remedy for one judge, or return None if none can be tried."""
-    series, ruled, options = search.series, search.ruled, search.report.options
-    if ruled.count_cases(search.choosing) < options.min_labels:
+    series, options = search.series, search.report.options
+    if search.ruled.count_cases(search.choosing) < options.min_labels:
         return None
-    scoring = search.choosing
-    if calibration.has_holdout:
-        scoring = ruled.test & (ruled.truths[search.row] != NONE)
     trials, keeps_threshold = [], False
     for candidates in remedies.candidates(search):
-        remedy, verdicts = _chosen(candidates, search)
+        picks = np.where(candidates.allowed, search.kappas(candidates.verdicts), -np.inf).argmax(0)
+        remedy = candidates.remedy(int(picks[-1]))
         if remedy is None:
             keeps_threshold = True
-        elif trial := _trial(remedy, verdicts, scoring, search):
+        elif trial := _trial(remedy, search.ruled.held_out(candidates.verdicts, picks), search):
             trials.append(trial)
     if not trials and not keeps_threshold:
         return None
-    doubted = calibration.is_doubted(series.judge, series.evaluator) or _is_unfair(score, options)
-    best = None if doubted else _best(trials, scoring, search, calibration.has_holdout)
+    # Rulings that were drawn by the judge's verdict skew any choice.
+    unfair = score.kappa_reweighted is not None and "unfair_sample" not in options.accept
+    doubted = unfair or calibration.is_doubted(series.judge, series.evaluator)
+    best = None if doubted else _best(trials, search, calibration.has_holdout)
     calls = search.calls(series)
     price = search.price({series: calls})
     return Tried(calls, price, [t.option for t in trials], best, doubted, keeps_threshold)
 
 
-def _is_unfair(score: Score, options: Options) -> bool:
-    """Return whether the rulings were drawn by the judge's verdict, which skews any choice."""
-    return score.kappa_reweighted is not None and "unfair_sample" not in options.accept
-
-
-def _chosen(candidates: Candidates, search: RemedySearch) -> tuple[Remedy | None, Codes]:
-    """Return the setting that the rulings choose, and the verdicts by which it is scored."""
-    ruled = search.ruled
-    kappas = ruled.kappas(candidates.verdicts, ruled.truths[search.row], search.choosing)
-    if candidates.allowed is not None:
-        kappas = np.where(candidates.allowed, kappas, -np.inf)
-    picks = kappas.argmax(axis=0)
-    return candidates.remedy(int(picks[-1])), ruled.held_out(candidates.verdicts, picks)
-
-
-def _trial(
-    remedy: Remedy, verdicts: Codes, scoring: Mask, search: RemedySearch
-) -> _ScoredRemedy | None:
+def _trial(remedy: Remedy, verdicts: Codes, search: RemedySearch) -> _ScoredRemedy | None:
     """Score a remedy, or return None if its kappa is undefined."""
-    truths = search.ruled.truths[search.row]
-    assessed = scoring & (verdicts != NONE)
-    kappa = _kappa(truths[assessed], verdicts[assessed])
-    if kappa is None:
+    assessed = search.scoring & (verdicts != NONE)
+    truths, given = search.truths[assessed], verdicts[assessed]
+    if (kappa := _kappa(truths, given)) is None:
         return None
-    sample = _sample(search, assessed, truths[assessed], verdicts[assessed])
+    sample = _sample(search, assessed, truths, given)
     interval = kappa_intervals.kappa_interval(sample, kappa, FEWER_DRAWS)
-    n = int(assessed.sum())
-    option = Option(remedy, kappa, interval, n, int(scoring.sum()) - n)
+    option = Option(remedy, kappa, interval, len(given), int(search.scoring.sum()) - len(given))
     return _ScoredRemedy(option, verdicts, _merit(verdicts, search))
 
 
 def _merit(verdicts: Codes, search: RemedySearch) -> float:
-    truths = search.ruled.truths[search.row]
-    return float(search.ruled.kappas(verdicts[None], truths, search.choosing)[0, -1])
+    return float(search.kappas(verdicts[None])[0, -1])
 
 
 def _best(
-    trials: Sequence[_ScoredRemedy], scoring: Mask, search: RemedySearch, has_holdout: bool
+    trials: Sequence[_ScoredRemedy], search: RemedySearch, has_holdout: bool
 ) -> Option | None:
     """Return the first remedy, in the order of preference, that clearly beats the judge as it is.
 
-    A test set only confirms the first. Going on to the next would let it choose.
+    Those that reach the next bar come cheapest first, and then the rest, best first. A test set
+    only confirms the first. Going on to the next would let it choose.
     """
-    preferred = list(_by_preference(trials, search))
+    today, options = _merit(search.today, search), search.report.options
+    bar = options.ship_at if today < options.ship_at else options.unsupervised_at
+    better = sorted((each for each in trials if each.merit > today), key=lambda each: -each.merit)
+    preferred = [each for each in better if each.merit >= bar]
+    if all(each.option.remedy.usd_per_1000 is not None for each in preferred):
+        preferred.sort(key=lambda each: each.option.remedy.usd_per_1000 or 0)
+    else:
+        preferred.sort(key=lambda each: each.option.remedy.calls)
+    preferred += [each for each in better if each.merit < bar]
     for trial in preferred[:1] if has_holdout else preferred:
-        if _clearly_helps(trial.verdicts, scoring, search):
+        if _clearly_helps(trial.verdicts, search):
             return trial.option
     return None
 
 
-def _by_preference(
-    trials: Sequence[_ScoredRemedy], search: RemedySearch
-) -> Iterator[_ScoredRemedy]:
-    """Yield those that reach the next bar, cheapest first, and then the rest, best first."""
-    today, options = _merit(search.ruled.answers[search.row], search), search.report.options
-    bar = options.ship_at if today < options.ship_at else options.unsupervised_at
-    better = sorted((each for each in trials if each.merit > today), key=lambda each: -each.merit)
-    clearing = [each for each in better if each.merit >= bar]
-    if all(each.option.remedy.usd_per_1000 is not None for each in clearing):
-        yield from sorted(clearing, key=lambda each: each.option.remedy.usd_per_1000 or 0)
-    else:
-        yield from sorted(clearing, key=lambda each: each.option.remedy.calls)
-    yield from (each for each in better if each.merit < bar)
-
-
-def _clearly_helps(verdicts: Codes, scoring: Mask, search: RemedySearch) -> bool:
+def _clearly_helps(verdicts: Codes, search: RemedySearch) -> bool:
     """Return whether the whole interval of the gain in kappa lies above 0.
 
     Rulings on contested cases are left out, since they are no fair sample of the judge's work.
     """
-    ruled, today = search.ruled, search.ruled.answers[search.row]
-    paired = scoring & (today != NONE) & ~ruled.contested
+    ruled, today = search.ruled, search.today
+    paired = search.scoring & (today != NONE) & ~ruled.contested
     if ruled.count_cases(paired) < search.report.options.min_labels:
         return False
-    truths, old = ruled.truths[search.row][paired], today[paired]
+    truths, old = search.truths[paired], today[paired]
     new = ruled.as_wrong(verdicts[paired], truths)
     before, after = _kappa(truths, old), _kappa(truths, new)
     if before is None or after is None or after <= before:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
@@ -38,11 +39,12 @@ class Candidates(NamedTuple):
     """A row for each setting, and a column for each ruled target."""
     remedy: Callable[[int], Remedy | None]
     """Describes the setting in this row; None if it is the judge as it is."""
-    allowed: Mask | None = None
+    allowed: Mask | bool = True
     """For each setting, the folds that may pick it, as `RuledArrays.kappas` orders them."""
 
 
-class RemedySearch(NamedTuple):
+@dataclass
+class RemedySearch:
     """One judge on one evaluator, with all that a remedy for it may use."""
 
     series: Series
@@ -55,16 +57,18 @@ class RemedySearch(NamedTuple):
     """The one that counts, for each target of the grid. Empty if no judge has a price."""
     report: Report
 
-    @property
-    def row(self) -> int:
-        """The judge's row in the arrays of `ruled`."""
-        return self.ruled.judges[self.series.judge]
-
-    @property
-    def choosing(self) -> Mask:
+    def __post_init__(self) -> None:
+        ruled, row = self.ruled, self.ruled.judges[self.series.judge]
+        self.truths, self.targets = ruled.truths[row], ruled.targets[row]
+        self.today: Codes = ruled.answers[row]
+        """The verdicts of the judge as it is."""
+        self.choosing: Mask = ruled.choosing & (self.truths != NONE)
         """The targets whose rulings may choose a setting."""
-        mask: Mask = self.ruled.choosing & (self.ruled.truths[self.row] != NONE)
-        return mask
+        self.scoring: Mask = ruled.scoring & (self.truths != NONE)
+
+    def kappas(self, candidates: Codes) -> Floats:
+        """Return each candidate's kappas by fold, on the rulings that may choose."""
+        return self.ruled.kappas(candidates, self.truths, self.choosing)
 
     @property
     def key(self) -> str:
@@ -97,7 +101,7 @@ def _thresholds(search: RemedySearch) -> Candidates | None:
     series, rule = search.series, search.series.pass_rule
     if not rule.amounts or search.report.recording:
         return None
-    grid, targets = search.report.judgments, search.ruled.targets[search.row].tolist()
+    grid, targets = search.report.judgments, search.targets.tolist()
     run = run_scored(series, search.report.options)
     slots = [slot for slot, name in enumerate(series.runs) if run in (None, name)]
     outcomes = [grid.outcomes[grid.targets[t].start + slot] for t in targets for slot in slots]
@@ -112,11 +116,10 @@ def _thresholds(search: RemedySearch) -> Candidates | None:
     cuts = _cuts_between(scores[search.choosing])
     if len(cuts) < 2:
         return None
-    today = search.ruled.answers[search.row]
     rows = [
         _vote((scores >= cut).sum(axis=1), (scores < cut).sum(axis=1), len(slots)) for cut in cuts
     ]
-    changes = [int((row != today)[search.choosing].sum()) for row in rows]
+    changes = [int((row != search.today)[search.choosing].sum()) for row in rows]
     order = sorted((n for n in range(len(cuts)) if changes[n]), key=changes.__getitem__)
 
     def remedy(row: int) -> Remedy | None:
@@ -133,7 +136,7 @@ def _thresholds(search: RemedySearch) -> Candidates | None:
         flags = "--judge-threshold", value
         return Remedy("threshold", action, flags, calls, search.price({series: calls}))
 
-    return Candidates(np.array([today, *(rows[n] for n in order)]), remedy)
+    return Candidates(np.array([search.today, *(rows[n] for n in order)]), remedy)
 
 
 def _cuts_between(scores: Floats) -> list[float]:
@@ -165,7 +168,7 @@ def _majority(search: RemedySearch) -> Candidates | None:
         return None
     verdicts = [
         None if target == NONE else strict_majority(answers_of(grid, grid.targets[target]))
-        for target in search.ruled.targets[search.row].tolist()
+        for target in search.targets.tolist()
     ]
     action, flags = f"take the majority of its {runs:,} runs", ("--verdict", "majority")
     remedy = Remedy("majority", action, flags, runs, search.price({series: runs}))
@@ -174,16 +177,14 @@ def _majority(search: RemedySearch) -> Candidates | None:
 
 def _shortlists(search: RemedySearch, partners: Sequence[Series]) -> list[list[int]]:
     """List the few best partners as each fold sees them, so that no fold helps to pick its own."""
-    ruled = search.ruled
-    answers = ruled.answers[[ruled.judges[each.judge] for each in partners]]
-    kappas = ruled.kappas(answers, ruled.truths[search.row], search.choosing)
-    best = np.argsort(-kappas, axis=0, kind="stable")[:_MOST_PARTNERS]
+    answers = search.ruled.answers_of(partners)
+    best = np.argsort(-search.kappas(answers), axis=0, kind="stable")[:_MOST_PARTNERS]
     return [sorted(fold) for fold in best.T.tolist()]
 
 
 def _panels(search: RemedySearch) -> Candidates | None:
     """Try the judge with each pair of the best other judges, the cheapest pairs first."""
-    series, ruled = search.series, search.ruled
+    series = search.series
     partners = [each for each in search.partners if share_a_scale(series, each)]
     if len(partners) < 2 or series.pass_rule.by_label or not _can_convene(search):
         return None
@@ -194,7 +195,7 @@ def _panels(search: RemedySearch) -> Candidates | None:
         return {seat: search.calls(seat) for seat in seats}
 
     pairs = sorted(set().union(*folds), key=lambda pair: (search.price(calls_of(pair)) or 0, pair))
-    votes = ruled.answers[[[ruled.judges[seat.judge] for seat in calls_of(p)] for p in pairs]]
+    votes = np.array([search.ruled.answers_of(calls_of(pair)) for pair in pairs])
     verdicts = _vote((votes == PASS).sum(axis=1), (votes == REJECT).sum(axis=1), 3)
 
     def remedy(row: int) -> Remedy:
@@ -214,12 +215,12 @@ def _can_convene(search: RemedySearch) -> bool:
         return False
     if any(subject.has_counterexample for subject in grid.subjects):
         return False
-    return bool(((truths == truths[search.row]) | (truths == NONE)).all())
+    return bool(((truths == search.truths) | (truths == NONE)).all())
 
 
 def _escalations(search: RemedySearch) -> Candidates | None:
     """Try passing up to half of the cases, the least sure first, to each of the dearer judges."""
-    series, ruled, grid = search.series, search.ruled, search.report.judgments
+    series, grid = search.series, search.report.judgments
     if series not in search.prices or not has_confidence(series):
         return None
     dearer = [
@@ -234,17 +235,18 @@ def _escalations(search: RemedySearch) -> Candidates | None:
     def confidence_of(target: int) -> float | None:
         return None if target == NONE else confidence_at(grid, series, search.verdicts[target].cell)
 
-    targets = ruled.targets[search.row]
-    confidences = np.array([confidence_of(target) for target in targets.tolist()], dtype=float)
+    confidences = np.array(
+        [confidence_of(target) for target in search.targets.tolist()], dtype=float
+    )
     cuts = _cuts_of_shares(confidences[search.choosing])
     folds = _shortlists(search, dearer)
     settings = [(cut, other) for cut in cuts for other in sorted(set().union(*folds))]
     if not settings:
         return None
-    own, verdicts = ruled.answers[search.row], []
+    theirs, verdicts = search.ruled.answers_of(dearer), []
     for cut, other in settings:
-        kept = (confidences >= cut) | (targets == NONE)
-        verdicts.append(np.where(kept, own, ruled.answers[ruled.judges[dearer[other].judge]]))
+        kept = (confidences >= cut) | (search.targets == NONE)
+        verdicts.append(np.where(kept, search.today, theirs[other]))
 
     def remedy(row: int) -> Remedy:
         cut, other = settings[row][0], dearer[settings[row][1]]

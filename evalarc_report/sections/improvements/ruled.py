@@ -1,14 +1,14 @@
 """One evaluator's rulings and verdicts as arrays, and the cross-validation that runs on them."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalarc_report.grid.verdicts import Answer
-from evalarc_report.model.grid import Grid
+from evalarc_report.model.grid import Grid, Series
 from evalarc_report.sections.calibration.types import Calibration, Scored
 from evalarc_report.stats.kappa_intervals import PASS, REJECT, Floats
 
@@ -48,10 +48,15 @@ class RuledArrays:
         numbers = {case: number for number, case in enumerate(shuffled)}
         self.cases = np.array([numbers[case] for case in ids])
         """The number of each target's independent case, whose targets share a fold."""
-        self.test = np.array([unit.case_id in calibration.test_cases for unit in units])
-        tested = np.bincount(self.cases[self.test], minlength=len(numbers)) > 0
+        test = np.array([unit.case_id in calibration.test_cases for unit in units])
+        tested = np.bincount(self.cases[test], minlength=len(numbers)) > 0
         self.choosing = ~tested[self.cases]
         """Outside the test set, and no repeat of a case in it."""
+        self.scoring = test if calibration.has_holdout else self.choosing
+
+    def answers_of(self, judges: Iterable[Series]) -> Codes:
+        """Return a row of verdicts for each of these judges."""
+        return np.take(self.answers, [self.judges[each.judge] for each in judges], axis=0)
 
     def coded(self, answers: Sequence[Answer | None]) -> list[int]:
         """Return the number that stands for each verdict or ruling."""

@@ -31,7 +31,7 @@ class Option(NamedTuple):
     kappa_interval: Interval
     n: int
     missing: int
-    """RuledArrays targets on which it gives no verdict, which its kappa leaves out."""
+    """Ruled targets on which it gives no verdict, which its kappa leaves out."""
 
 
 class Tried(NamedTuple):
