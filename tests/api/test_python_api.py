@@ -121,3 +121,5 @@ def test_a_report_loads_only_the_sections_that_it_has():
         "stability"
     }
     assert not {"numpy", "pandas", "polars"} & {name[0] for name in names}
+    wiring = {name[2] for name in names if name[:2] == ["evalarc_report", "api"] and len(name) > 2}
+    assert not {"sides", "many_sides", "judging", "verification"} & wiring
