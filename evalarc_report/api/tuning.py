@@ -1,7 +1,7 @@
 """`tune`: search for a better rubric, and score it on cases that its writer never saw."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -105,6 +105,8 @@ def run_tuning(
     if seats.path.resolve().is_relative_to(output.resolve()):
         fix = advise("Choose a new folder with `--output`, so that it is not overwritten.")
         raise InputError(str(output), f"this folder holds the config {seats.path}", fix)
+    if isinstance(cases, Iterator):
+        cases = list(cases)  # They may be read again, for their rulings.
     scoring = _only(options, SCORING_OPTIONS)
     split = _read(cases, labels, seats, _only(options, CASE_OPTIONS), scoring)
     for notice in split.warnings:

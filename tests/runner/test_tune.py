@@ -461,3 +461,8 @@ def test_the_reading_flags_reach_the_rulings_and_the_next_command(bench, labels)
     result = cli("tune", "a.csv", *labels, "--encoding", "shift_jis", cwd=bench.folder)
     assert result.code == 0, result.stderr
     assert cli(*result.json["next_command"].split()[1:], cwd=bench.folder).json["calls"] == 80
+
+
+def test_cases_that_hold_their_rulings_may_come_from_an_iterator(bench):
+    result = er.tune(iter(bench.rows), None, bench.project.config, bench.output, dry_run=True)
+    assert result.test_cases + result.learning_cases == len(bench.rows)
