@@ -172,7 +172,8 @@ def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
             agent, evaluator = standing.agent, ranking.series.evaluator
             link = Link("agents", {"agent": agent, "judge": judge, "evaluator": evaluator})
             bias = f"is too {standing.judge_leans} on {clipped(agent)}"
-            yield Offer(wording.lean_words(ranking, standing, result), judge, link, bias=bias)
+            words = " ".join(wording.lean_sentences(ranking, standing, result))
+            yield Offer(words, judge, link, bias=bias)
 
 
 SECTION = Section(

@@ -193,11 +193,15 @@ def finding(result: AgentRankings, report: Report) -> Finding:
         headline, notes = answers[0], steps
     else:
         headline, notes = best_agent(rankings), [*_few(answers), *_few(steps)]
-    leaning = [lean_words(*each, result) for each in leans(rankings)]
     if not over_time and all(each.is_corrected for each in rankings):
         notes = [_CORRECTED, *notes]
-    notes += [*_few(leaning[1:]), *_few(list(_cautions(result, report))), *_basis(rankings)]
-    return Finding(_tone(rankings, report), " ".join([headline, *leaning[:1]]), notes)
+    if leaning := leans(rankings):
+        worst, *details = lean_sentences(*leaning[0], result)
+        headline += f" {worst}"
+        others = [_every_lean(each, result) for each, _ in leaning[1:]]
+        notes = [*details, *notes, *_few(others)]
+    notes += [*_few(list(_cautions(result, report))), *_basis(rankings)]
+    return Finding(_tone(rankings, report), headline, notes)
 
 
 def _latest(ranking: AgentRanking) -> str:
@@ -270,25 +274,34 @@ def leans(rankings: Sequence[AgentRanking]) -> list[tuple[AgentRanking, Standing
     return [(each, own) for each in ordered if (own := each.most_misjudged)]
 
 
-def lean_words(ranking: AgentRanking, own: Standing, result: AgentRankings) -> str:
-    """Set the judge's figure for an agent beside the one that the labels give."""
+def lean_sentences(ranking: AgentRanking, own: Standing, result: AgentRankings) -> Iterator[str]:
+    """Set the judge's figure for an agent beside the labels', and then say what else follows."""
     assert own.judged and own.by_labels is not None
-    judged = number(own.judged.figure.mean, ranking)
-    sentence = (
-        f"{where(ranking, result)}the judge is too {own.judge_leans} on {clipped(own.agent)}: it "
-        f"gives a {measure_words(ranking)} of {judged}, and your labels on "
-        f"{counted(own.ruled, 'case')} put that at {number(own.by_labels, ranking)}."
+    start, agent = where(ranking, result), clipped(own.agent)
+    yield capital(
+        f"{start}the judge is too {own.judge_leans} on {agent}: it gives a "
+        f"{measure_words(ranking)} of {number(own.judged.figure.mean, ranking)}, and your labels "
+        f"on {counted(own.ruled, 'case')} put that at {number(own.by_labels, ranking)}."
     )
+    details = []
     if own.corrected and own.corrected.rank not in (None, own.judged.rank) and not ranking.is_trend:
-        sentence += (
-            f" {clipped(own.agent)} ranks {own.corrected.rank} by your labels, and "
-            f"{own.judged.rank} by the judge alone."
-        )
-    others = Counter(e.judge_leans for e in ranking.standings if e.is_misjudged and e is not own)
-    clauses = [f"too {way} on {counted(n, f'other {noun(ranking)}')}" for way, n in others.items()]
-    if clauses:
-        sentence += f" The judge is also {joined(clauses)}."
-    return capital(sentence)
+        ranks = f"{own.corrected.rank} by your labels, and {own.judged.rank} by the judge alone"
+        details.append(f"{agent} ranks {ranks}.")
+    if others := [each for each in ranking.standings if each.is_misjudged and each is not own]:
+        details.append(f"The judge is also {_how_it_leans(others, f'other {noun(ranking)}')}.")
+    if details:
+        yield " ".join(details)
+
+
+def _every_lean(ranking: AgentRanking, result: AgentRankings) -> str:
+    how = _how_it_leans(ranking.standings, noun(ranking))
+    return capital(f"{where(ranking, result)}the judge is {how}.")
+
+
+def _how_it_leans(standings: Sequence[Standing], noun: str) -> str:
+    """Write `too harsh on 3 agents and too lenient on 1 agent`."""
+    ways = Counter(each.judge_leans for each in standings if each.is_misjudged)
+    return joined([f"too {way} on {counted(count, noun)}" for way, count in ways.items()])
 
 
 def _lacking(ranking: AgentRanking) -> list[str]:
@@ -314,7 +327,7 @@ def _basis(rankings: Sequence[AgentRanking]) -> Iterator[str]:
     """Say what the figures rest on, and how to get corrected ones."""
     is_trend = rankings[0].is_trend
     if not is_trend and any(each.measure == "mean_score" for each in rankings):
-        yield "The scores have no pass rule, so the highest mean score is ranked first."
+        yield "Nothing says which scores pass, so the highest mean score is ranked first."
     if any(each.measure == "bradley_terry" for each in rankings):
         yield "A win rate is the average chance of beating each other agent. A tie is half a win."
     alone = [each for each in rankings if not each.is_corrected]

@@ -73,8 +73,8 @@ def test_a_trend_gives_the_whole_fall_and_ranks_nothing(tmp_path):
 
 def test_a_corrected_ranking_says_whose_rank_is_which_and_what_corrected_means():
     finding = flattered(labels_sampled="random").findings["agents"]
-    assert "windy ranks 3 by your labels, and 1 by the judge alone." in finding.headline
-    assert finding.notes[0].startswith("Go by the corrected figures: they use your labels")
+    assert finding.notes[0] == "windy ranks 3 by your labels, and 1 by the judge alone."
+    assert finding.notes[1].startswith("Go by the corrected figures: they use your labels")
 
 
 def test_close_agents_are_not_each_called_the_best_and_other_leans_say_which_way():
@@ -87,5 +87,8 @@ def test_close_agents_are_not_each_called_the_best_and_other_leans_say_which_way
     assert finding.headline.startswith(
         "No agent is clearly the best: any of bob and ada could be first on both evaluators."
     )
-    assert finding.headline.endswith("The judge is also too harsh on 2 other agents.")
+    assert finding.notes[0].endswith("The judge is also too harsh on 2 other agents.")
+    assert (
+        "On tone, the judge is too harsh on 2 agents and too lenient on 1 agent." in finding.notes
+    )
     assert finding.notes[-1] == "To tell the leading agents apart, judge and label more cases."
