@@ -200,3 +200,14 @@ def test_junit_has_each_side_and_the_last_step(last, result):
     assert sorted(each.name for each in sides) == ["w1 [judge]", "w2 [judge]", "w3 [judge]"]
     assert step[:3] == ("agents.default", "w3 against w2 [judge]", result)
     assert (step.judges, step.evaluator) == (("judge",), "default")
+
+
+def test_a_clear_unpaired_fall_fails_though_another_evaluator_has_too_few_cases():
+    sides = [
+        [row | {"evaluator": "tone"} for row in many]
+        + [row | {"evaluator": "facts"} for row in few]
+        for many, few in zip(weeks(320, 240), weeks(8, 8, cases=10), strict=True)
+    ]
+    (gate,) = api.compare(*sides, unpaired=True, max_regression=0.05).gates
+    assert gate.exit_code == 1
+    assert gate.reason.startswith("On tone,") and "cannot be ruled out" in gate.reason
