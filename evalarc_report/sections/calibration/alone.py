@@ -1,7 +1,7 @@
 """Which cases a judge is sure enough of to decide alone, and which need a person."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,23 +40,22 @@ def added(calibration: Calibration, report: Report, verdicts: Sequence[Verdict])
     grid, options = report.judgments, report.options
     passed_on = escalations(grid, options)
     wanted = {series for series in grid.series if has_confidence(series)} - passed_on.keys()
-    found = {}
-    if wanted:
-        targets: dict[Series, list[int]] = {series: [] for series in wanted}
-        for index, target in enumerate(grid.targets):
-            if target.series in wanted and verdicts[index].vote != NOT_APPLICABLE:
-                targets[target.series].append(index)
-        scored = grouped(calibration.scored, lambda each: (each.judge, each.unit.evaluator))
-        unscored = {e.target for e in (*calibration.held_out, *calibration.tied)}
-        for series in grid.series:
-            if series in wanted and (own := scored.get((series.judge, series.evaluator))):
-                ruled = unscored.union(each.target for each in own)
-                sample = _random_sample(own, is_everything=ruled.issuperset(targets[series]))
-                found[series] = _alone(
-                    series, sample, targets[series], verdicts, report, calibration
-                )
     deciders = {i: each.decided_by for i, each in enumerate(verdicts) if each.decided_by}
-    judges = _with_figures(calibration.judges, found)
+    if not wanted:
+        return replace(calibration, decided_by=deciders)
+    targets: dict[Series, list[int]] = {series: [] for series in grid.series if series in wanted}
+    for index, target in enumerate(grid.targets):
+        if target.series in wanted and verdicts[index].vote != NOT_APPLICABLE:
+            targets[target.series].append(index)
+    scored = grouped(calibration.scored, lambda each: (each.judge, each.unit.evaluator))
+    unscored = {each.target for each in (*calibration.held_out, *calibration.tied)}
+    found, judges = {}, dict(calibration.judges)
+    for series, judged in targets.items():
+        if own := scored.get((series.judge, series.evaluator)):
+            ruled = unscored.union(each.target for each in own)
+            sample = _random_sample(own, is_everything=ruled.issuperset(judged))
+            found[series] = _alone(series, sample, judged, verdicts, report, calibration)
+            judges[series.judge] = _with(judges[series.judge], series, found[series].figures)
     return replace(calibration, judges=judges, alone=found, decided_by=deciders)
 
 
@@ -107,19 +106,12 @@ def _alone(
     return Alone(figures, cuts, len(targets), unsure)
 
 
-def _with_figures(
-    judges: Mapping[str, JudgeScore], found: Mapping[Series, Alone]
-) -> dict[str, JudgeScore]:
-    updated = dict(judges)
-    for name, own in grouped(found, lambda series: series.judge).items():
-        scores = dict(judges[name].by_evaluator)
-        for series in own:
-            figures = {"decide_alone": found[series].figures}
-            scores[series.evaluator] = scores[series.evaluator].model_copy(update=figures)
-        whole = found[own[0]].figures if len(scores) == 1 else None
-        update = {"by_evaluator": scores, "decide_alone": whole}
-        updated[name] = judges[name].model_copy(update=update)
-    return updated
+def _with(judge: JudgeScore, series: Series, figures: DecideAlone) -> JudgeScore:
+    """Add the figures to one evaluator's score, and to the judge's own if it has no other."""
+    scores = dict(judge.by_evaluator)
+    scores[series.evaluator] = scores[series.evaluator].model_copy(update={"decide_alone": figures})
+    whole = figures if len(scores) == 1 else None
+    return judge.model_copy(update={"by_evaluator": scores, "decide_alone": whole})
 
 
 def escalation_notices(calibration: Calibration, grid: Grid) -> Iterator[Notice]:

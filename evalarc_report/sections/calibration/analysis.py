@@ -21,7 +21,7 @@ from evalarc_report.grid.verdicts import (
 from evalarc_report.grid.warnings import similar_names
 from evalarc_report.model.base import Notice, grouped
 from evalarc_report.model.doubt import Doubt, standing
-from evalarc_report.model.grid import LABEL, Grid, Series, Unit
+from evalarc_report.model.grid import LABEL, Grid, Series
 from evalarc_report.model.judgment import Judge, Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
@@ -140,26 +140,20 @@ def _less_those_in_a_prompt(
             found = f"a seat is named {PANEL!r}, which is the panel's own name"
             raise InputError("--labels", found, "Rename the seat.")
         told = {each.unit for each in in_prompt}
-        ruled += [each for each in _panel_scored(panel, seats, grid) if each.unit not in told]
+        ruled += [each for each in _panel_scored(panel, seats) if each.unit not in told]
     return ruled, in_prompt
 
 
-def _panel_scored(panel: Panel, seats: Sequence[Scored], grid: Grid) -> Iterator[Scored]:
+def _panel_scored(panel: Panel, seats: Sequence[Scored]) -> Iterator[Scored]:
     """Score the panel on each claim whose ruling means the same on every seat's scale."""
-    truths: dict[Unit, dict[Answer | None, Truth]] = {}
+    by_unit = grouped(seats, attrgetter("unit"))
     targets = {each.unit: each.target for each in seats if each.target is not None}
-    for each in seats:
-        truths.setdefault(each.unit, {}).setdefault(each.truth.answer, each.truth)
     for claim in panel.claims:
-        if len(found := truths.get(claim.unit, {})) == 1:
-            (truth,) = found.values()
-            if isinstance(truth.answers[0], bool):
-                answer, seat = PANEL_VERDICT[claim.outcome], targets.get(claim.unit)
-                case, cell = (
-                    grid.independent_case(claim.unit.case_id),
-                    cell_of(truth.answer, answer),
-                )
-                yield Scored(PANEL, claim.unit, case, None, truth, answer, None, cell, seat)
+        own = by_unit.get(claim.unit, [])
+        if len({e.truth.answer for e in own}) == 1 and isinstance(own[0].truth.answers[0], bool):
+            answer, seat = PANEL_VERDICT[claim.outcome], targets.get(claim.unit)
+            cell, case = cell_of(own[0].truth.answer, answer), own[0].independent_case
+            yield Scored(PANEL, claim.unit, case, None, own[0].truth, answer, None, cell, seat)
 
 
 def _grouped(
@@ -314,10 +308,9 @@ def _unreported(
             if lowered and not doubt.bears_on and doubt not in reported:
                 sentences.append(doubt.sentence)
     if sentences:
-        message = " ".join(first_few(sentences, 3, "Likewise {} more."))
-        yield Notice(
-            code="tier_lowered", message=f"A decision is below the tier of its kappa. {message}"
-        )
+        reasons = " ".join(first_few(sentences, 3, "Likewise {} more."))
+        message = f"A decision is below the tier of its kappa. {reasons}"
+        yield Notice(code="tier_lowered", message=message)
 
 
 def _warnings(calibration: Calibration) -> Iterator[Notice]:

@@ -82,9 +82,8 @@ def cards(calibration: Calibration, report: Report) -> Template:
         if len(evaluators) > 1 and judge.kappa is not None:
             facts = ["Pooling can hide a weak evaluator, so the decision rests on each one."]
             facts += _facts(judge, None, report.options)
-            own.append(
-                Card("All evaluators, pooled", None, _tables(judge, {"judge": name}), None, facts)
-            )
+            tables = _tables(judge, {"judge": name})
+            own.append(Card("All evaluators, pooled", None, tables, None, facts))
         run = judge.verdict if judge.verdict.startswith("run") else f"run {judge.verdict}"
         if own:
             folds.append((name, _SCORED_ON.get(judge.verdict, run), own, len(evaluators[most:])))

@@ -39,9 +39,7 @@ def finding(calibration: Calibration, report: Report) -> Finding:
         # The headline is then about the judge that ships, and no gate holds the rest against it.
         if any(RANK[decision] for decision in decisions) and report.options.require is None:
             tone = "warn"
-        confirmed = any(
-            j.decision == "blocked" and wording.is_confirmed(j) for j in judges.values()
-        )
+        confirmed = any(wording.is_confirmed(j) for j in judges.values() if j.decision == "blocked")
     elif "undetermined" in decisions:
         tone = "warn"
     elif report.options.require == "unsupervised" and decisions == {"unsupervised"}:

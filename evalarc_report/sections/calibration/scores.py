@@ -68,7 +68,8 @@ def score(
     figures["kappa_reweighted"] = kappas.reweighted(pairs, judged, kappas.worth_of(scored))
     figures |= _other_kappas(ruled, pairs) | kappas.by_runs(scored, series, grid, options)
     if scale == PASS_OR_REJECT:
-        figures |= _on_passes(scored, pairs, judged, grid) | _on_raw_values(ruled, series)
+        figures |= _on_passes(pairs) | _on_raw_values(ruled, series)
+        figures["corrected_pass_rate"] = _corrected(scored, judged, grid)
     else:
         figures["table"] = _label_table(pairs, scale)
     if figures.get("tier") == "blocked":
@@ -245,16 +246,13 @@ def _label_table(pairs: Pairs, scale: Scale) -> dict[str, dict[str, int]]:
     return table
 
 
-def _on_passes(
-    scored: Sequence[Scored], pairs: Pairs, judged: Counter[Answer | None], grid: Grid
-) -> dict[str, Any]:
+def _on_passes(pairs: Pairs) -> dict[str, Any]:
     """Work out the figures that need a pass and a reject."""
     tp, fn, fp, tn = kappas.table_of(pairs)
     return {
         "tp": tp, "fn": fn, "fp": fp, "tn": tn,
         "true_pass_rate": as_float(agreement.ratio(tp, tp + fn)),
         "true_reject_rate": as_float(agreement.ratio(tn, tn + fp)),
-        "corrected_pass_rate": _corrected(scored, judged, grid),
     }  # fmt: skip
 
 
