@@ -14,17 +14,19 @@ import numpy as np
 
 from benchmarks.coverage import DESIGNS, SEED, cell_chances, draw_cells, sample_of
 from evalarc_report.stats import agreement
-from evalarc_report.stats.kappa_intervals import Sample, kappa_interval, rulings_to_clear
+from evalarc_report.stats.kappa_intervals import KappaSample, kappa_interval, rulings_to_clear
 
 
-def of_table(table: Sequence[Sequence[int]]) -> Sample:
+def of_table(table: Sequence[Sequence[int]]) -> KappaSample:
     """One case for each count in a table of rulings by verdicts. Two rows are pass and reject."""
     cells = product(range(len(table)), repeat=2)
     cases = tuple((((row, column),), table[row][column]) for row, column in cells)
-    return Sample(tuple(each for each in cases if each[1]), len(table), by_label=len(table) > 2)
+    return KappaSample(
+        tuple(each for each in cases if each[1]), len(table), by_label=len(table) > 2
+    )
 
 
-def clustered(targets: int, pass_rate: float, kappa: float) -> Sample:
+def clustered(targets: int, pass_rate: float, kappa: float) -> KappaSample:
     """Cases of five targets that tend to be alike."""
     random = np.random.RandomState(SEED)
     return sample_of(draw_cells(random, DESIGNS[1], targets, cell_chances(pass_rate, kappa)), None)
@@ -59,13 +61,13 @@ SCENARIOS = {
 """Today's rulings and the bar. Four numbers are tp, fn, fp and tn."""
 
 
-def kappa_of(sample: Sample) -> float:
+def kappa_of(sample: KappaSample) -> float:
     """The sample's own kappa."""
     pairs = Counter((ruled, given) for case, n in sample.cases for ruled, given in case * n)
     return float(agreement.kappa_of_pairs(pairs) or 0)
 
 
-def share_confirmed(sample: Sample, bar: float, more: int, trials: int) -> float:
+def share_confirmed(sample: KappaSample, bar: float, more: int, trials: int) -> float:
     """The share of trials in which so many more rulings lift the interval to the bar."""
     random = np.random.RandomState(SEED)
     cases, times = zip(*sample.cases, strict=True)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalarc_report.stats import agreement
-from evalarc_report.stats.kappa_intervals import Sample, kappa_interval
+from evalarc_report.stats.kappa_intervals import KappaSample, kappa_interval
 
 SIZES = (30, 100, 200)
 SCENARIOS = ((0.5, 0.6), (0.5, 0.8), (0.85, 0.6), (0.85, 0.8))
@@ -61,10 +61,12 @@ def draw_cells(
     return np.where(random.random_sample(cells.shape) < design.repeat_chance, cells[:, :1], cells)
 
 
-def sample_of(cells: NDArray[np.int64], labels: int | None) -> Sample:
+def sample_of(cells: NDArray[np.int64], labels: int | None) -> KappaSample:
     """The sample whose cases are these rows of cells. `labels` is None for pass and reject."""
     rows = enumerate(cells.tolist())
-    return Sample.of(((n, divmod(cell, labels or 2)) for n, row in rows for cell in row), labels)
+    return KappaSample.of(
+        ((n, divmod(cell, labels or 2)) for n, row in rows for cell in row), labels
+    )
 
 
 def coverage(

@@ -23,7 +23,7 @@ from evalarc_report.runner.prompt import PromptTemplate
 from evalarc_report.runner.reply import Reply
 from evalarc_report.runner.rubric import RubricSlot
 from evalarc_report.runner.tuning import OutOfCalls, Replies, Search, Task, kappa_of
-from evalarc_report.stats.kappa_intervals import Sample, difference_interval
+from evalarc_report.stats.kappa_intervals import KappaSample, difference_interval
 from evalarc_report.stats.paired import direction_of
 
 CASES = 120
@@ -169,7 +169,7 @@ def trial(scenario: Scenario, seed: int, limit: int, search: Callable[[Study, in
     old, new, gain = scored(study.test)
     answers = [(was.ruled, was.given, now.given) for was, now in zip(old, new, strict=True)]
     numbers = [tuple(map(("pass", "reject").index, each)) for each in answers]
-    verdict = direction_of(difference_interval(Sample.of(enumerate(numbers), None), gain))
+    verdict = direction_of(difference_interval(KappaSample.of(enumerate(numbers), None), gain))
     return Trial(verdict, gain, scored(study.learning)[2], study.calls)
 
 

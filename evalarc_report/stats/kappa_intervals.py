@@ -36,7 +36,7 @@ _TAIL = 0.025
 _PASS_CELLS = (PASS, PASS), (PASS, REJECT), (REJECT, PASS), (REJECT, REJECT)
 
 
-class Sample(NamedTuple):
+class KappaSample(NamedTuple):
     """The ruled cases that an interval is drawn from."""
 
     cases: tuple[tuple[Case, int], ...]
@@ -60,14 +60,14 @@ class Sample(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def kappa_interval(sample: Sample, estimate: float, draws: int = DRAWS) -> Interval:
+def kappa_interval(sample: KappaSample, estimate: float, draws: int = DRAWS) -> Interval:
     """Return kappa's 95% interval, widened to hold the estimate."""
     if sample.by_label:
         return _interval(_draw_labels(sample, draws), estimate)
     return _interval(_draw_passes(sample, draws), estimate)
 
 
-def _draw_passes(sample: Sample, draws: int) -> Floats:
+def _draw_passes(sample: KappaSample, draws: int) -> Floats:
     """Draw likely kappas of a judge that passes or rejects."""
     random, per_case = _random(), sample.targets_per_case()
     tables = sorted((tuple(map(case.count, _PASS_CELLS)), n) for case, n in sample.cases)
@@ -81,7 +81,7 @@ def _draw_passes(sample: Sample, draws: int) -> Floats:
     return _kappas(cells)
 
 
-def _draw_labels(sample: Sample, draws: int) -> Floats:
+def _draw_labels(sample: KappaSample, draws: int) -> Floats:
     """Draw likely kappas of a judge that gives labels."""
     random, per_case = _random(), sample.targets_per_case()
     kappas = []
@@ -96,7 +96,7 @@ def _draw_labels(sample: Sample, draws: int) -> Floats:
     return np.concatenate(kappas)
 
 
-def rulings_to_clear(sample: Sample, bar: float) -> int | None:
+def rulings_to_clear(sample: KappaSample, bar: float) -> int | None:
     """Estimate how many more rulings would lift the interval above the bar.
 
     So many are enough four times in five, if the judge goes on at today's rates. Returns None if no
@@ -124,7 +124,7 @@ def rulings_to_clear(sample: Sample, bar: float) -> int | None:
     return _round_up(n * (high - 1))
 
 
-def _margins(sample: Sample, bar: float) -> tuple[list[float], list[float]]:
+def _margins(sample: KappaSample, bar: float) -> tuple[list[float], list[float]]:
     """Return the first three cumulants of the margin over the bar: the cases', then the prior's.
 
     Kappa reaches the bar where the disagreements are at most (1 - bar) times those expected by
@@ -159,7 +159,7 @@ def _round_up(number: float) -> int:
     return int(math.ceil(whole / step) * step)
 
 
-def difference_interval(sample: Sample, estimate: float) -> Interval:
+def difference_interval(sample: KappaSample, estimate: float) -> Interval:
     """Return the interval of the new kappa less the old.
 
     Each target of the sample has a ruling, the old verdict and the new one.
@@ -174,7 +174,7 @@ def difference_interval(sample: Sample, estimate: float) -> Interval:
     return _interval(_kappas(new) - _kappas(old), estimate)
 
 
-def label_difference_interval(sample: Sample, estimate: float, draws: int = DRAWS) -> Interval:
+def label_difference_interval(sample: KappaSample, estimate: float, draws: int = DRAWS) -> Interval:
     """Return `difference_interval` by a slower way, which suits any verdicts and any size of case.
 
     For each ruled label the prior gives equal weight to both, one and neither being right.
@@ -285,7 +285,7 @@ def _small_gammas(
         drawn += len(first) - int(refused.sum())
 
 
-def _batches(sample: Sample, draws: int) -> list[int]:
+def _batches(sample: KappaSample, draws: int) -> list[int]:
     """Split the draws into batches. Many labels get fewer draws, to bound time and memory."""
     if sample.labels > _FEW_LABELS:
         return [_BATCH] * (FEWER_DRAWS // _BATCH)

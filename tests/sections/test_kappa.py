@@ -266,7 +266,7 @@ def test_pooling_equal_cases_matches_one_weight_for_each_case():
         for case, table in enumerate(cases.elements())
         for cell in np.repeat(range(4), table).tolist()
     ]
-    sample = kappa_intervals.Sample.of(targets, None)
+    sample = kappa_intervals.KappaSample.of(targets, None)
     assert kappa_intervals.kappa_interval(sample, estimate) == pytest.approx(expected, abs=0.02)
 
 

@@ -50,7 +50,7 @@ def test_two_labels_score_as_pass_and_reject_do():
 
 def test_many_labels_have_an_interval_around_the_estimate():
     cases = Counter({((i, i),): 8 for i in range(40)} | {((i, i - 1),): 2 for i in range(1, 40)})
-    sample = kappa_intervals.Sample(tuple(cases.items()), 40, by_label=True)
+    sample = kappa_intervals.KappaSample(tuple(cases.items()), 40, by_label=True)
     low, high = kappa_intervals.kappa_interval(sample, 0.799)
     assert 0.74 < low < 0.78 and 0.82 < high < 0.85
 

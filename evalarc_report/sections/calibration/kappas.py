@@ -16,7 +16,7 @@ from evalarc_report.sections.calibration.types import Scored
 from evalarc_report.stats import agreement, kappa_intervals
 from evalarc_report.stats.agreement import H
 from evalarc_report.stats.certainty import cases_worth
-from evalarc_report.stats.kappa_intervals import Sample
+from evalarc_report.stats.kappa_intervals import KappaSample
 from evalarc_report.stats.paired import z_for
 
 Pairs: TypeAlias = Counter[tuple[Answer, Answer]]
@@ -135,7 +135,7 @@ def reweighted(pairs: Pairs, judged: Mapping[Answer | None, int], cases: float) 
     return None
 
 
-def sample_of(scored: Iterable[Scored], scale: Scale) -> Sample:
+def sample_of(scored: Iterable[Scored], scale: Scale) -> KappaSample:
     """Count the ruled cases in the form that kappa's interval is drawn from."""
     targets = (
         (each.independent_case, (each.truth.answer, each.answer))
@@ -145,11 +145,11 @@ def sample_of(scored: Iterable[Scored], scale: Scale) -> Sample:
     return numbered(targets, scale)
 
 
-def numbered(targets: Iterable[tuple[str, Sequence[Answer]]], scale: Scale) -> Sample:
+def numbered(targets: Iterable[tuple[str, Sequence[Answer]]], scale: Scale) -> KappaSample:
     """Make a sample from each target's independent case, and its ruling and verdicts."""
     number = {label: index for index, label in enumerate(scale)}
     coded = ((case, tuple([number[each] for each in answers])) for case, answers in targets)
-    return Sample.of(coded, None if scale == PASS_OR_REJECT else len(scale))
+    return KappaSample.of(coded, None if scale == PASS_OR_REJECT else len(scale))
 
 
 def by_runs(

@@ -18,7 +18,7 @@ from evalarc_report.sections.improvements.remedies import RemedySearch
 from evalarc_report.sections.improvements.ruled import NONE, Codes, Mask, RuledArrays
 from evalarc_report.sections.improvements.types import Improvements, Option, Remedy, Tried
 from evalarc_report.stats import agreement, kappa_intervals
-from evalarc_report.stats.kappa_intervals import FEWER_DRAWS, Sample
+from evalarc_report.stats.kappa_intervals import FEWER_DRAWS, KappaSample
 
 _MOST_SERIES = 48
 _SERIES_AMONG_MANY = 3
@@ -178,11 +178,11 @@ def _clearly_helps(verdicts: Codes, search: RemedySearch) -> bool:
     return low > 0
 
 
-def _sample(search: RemedySearch, among: Mask, *columns: Codes) -> Sample:
+def _sample(search: RemedySearch, among: Mask, *columns: Codes) -> KappaSample:
     """Count the independent cases of some targets by what they hold in these columns."""
     rows = zip(*(column.tolist() for column in columns), strict=True)
     labels = search.ruled.labels if search.series.pass_rule.by_label else None
-    return Sample.of(zip(search.ruled.cases[among].tolist(), rows, strict=True), labels)
+    return KappaSample.of(zip(search.ruled.cases[among].tolist(), rows, strict=True), labels)
 
 
 def _kappa(truths: Codes, verdicts: Codes) -> float | None:
