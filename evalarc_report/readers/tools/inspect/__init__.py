@@ -11,8 +11,8 @@ from evalarc_report.readers.context import Context
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.inspect.log import (
     EvalLog,
+    EvalSample,
     ModelCall,
-    Sample,
     SampleScore,
     read_log,
 )
@@ -117,7 +117,12 @@ def _log_judgments(
 
 
 def _sample_judgments(
-    log: EvalLog, sample: Sample, scorer: Scorer, run: int, split: bool, names: Mapping[str, str]
+    log: EvalLog,
+    sample: EvalSample,
+    scorer: Scorer,
+    run: int,
+    split: bool,
+    names: Mapping[str, str],
 ) -> Iterator[Judgment]:
     made = sample.calls.get(scorer.key, [])
     cached = any(call.cached for call in made)
@@ -170,7 +175,7 @@ def _splits(scorer: Scorer, log: EvalLog, context: Context) -> bool:
 
 
 def _verdicts(
-    score: SampleScore | None, sample: Sample, names: Mapping[str, str]
+    score: SampleScore | None, sample: EvalSample, names: Mapping[str, str]
 ) -> list[tuple[str, _PartVerdict]]:
     """Return a verdict for each part of the value. A score that failed fails all its parts."""
     if score is None:
@@ -231,7 +236,7 @@ def _parts(logs: Sequence[EvalLog], scorers: Sequence[Sequence[Scorer]]) -> _Par
     return {name: {p: name_of(name, p) for p in parts or [_WHOLE]} for name, parts in found.items()}
 
 
-def _never_run(log: EvalLog, context: Context) -> list[Sample]:
+def _never_run(log: EvalLog, context: Context) -> list[EvalSample]:
     """List the samples that an unfinished run planned and did not write."""
     if log.status == "success":
         return []
@@ -242,7 +247,7 @@ def _never_run(log: EvalLog, context: Context) -> list[Sample]:
         raise log.source.past_limit("", found, "Split the task.")
     written = {(sample.id, sample.epoch) for sample in log.samples}
     absent = [
-        Sample("eval.dataset.sample_ids", id_, epoch, None, {}, {}, {}, None)
+        EvalSample("eval.dataset.sample_ids", id_, epoch, None, {}, {}, {}, None)
         for epoch in epochs
         for id_ in ids
         if (id_, epoch) not in written

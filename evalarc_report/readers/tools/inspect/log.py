@@ -68,7 +68,7 @@ class SampleScore(NamedTuple):
     panel: schema.PanelVotes | None = None
 
 
-class Sample(NamedTuple):
+class EvalSample(NamedTuple):
     """One case in one epoch. The dicts are keyed as the sample's `scores` is."""
 
     at: str
@@ -93,7 +93,7 @@ class EvalLog(NamedTuple):
     zipped: bool
     status: str
     spec: schema.EvalSpec
-    samples: list[Sample]
+    samples: list[EvalSample]
 
     def edits(self) -> int:
         """Count the scores that a person changed or added."""
@@ -121,7 +121,7 @@ def read_log(source: Source, context: Context) -> EvalLog:
     return EvalLog(source, zipped, header.status, spec, samples)
 
 
-def _zipped_log(source: Source, context: Context) -> tuple[schema.LogHeader, list[Sample]]:
+def _zipped_log(source: Source, context: Context) -> tuple[schema.LogHeader, list[EvalSample]]:
     members = _header_and_samples(source, context)
     name, value = next(members)
     header = checked(schema.LogHeader, value, source, name)
@@ -136,7 +136,7 @@ def _zipped_log(source: Source, context: Context) -> tuple[schema.LogHeader, lis
     return header, samples
 
 
-def _text_length(sample: Sample) -> int:
+def _text_length(sample: EvalSample) -> int:
     """Count the characters that the sample keeps in memory."""
     kept: list[object] = [sample.id, *(sample.subject or ()), *sample.stamps.values()]
     kept += [field for score in sample.scores.values() for field in score]
@@ -144,7 +144,7 @@ def _text_length(sample: Sample) -> int:
     return sum(len(str(field)) for field in kept if field is not None)
 
 
-def _sample(context: Context, source: Source, value: object, at: str) -> Sample:
+def _sample(context: Context, source: Source, value: object, at: str) -> EvalSample:
     sample = checked(SavedSample, value, source, at)
     saved = sample.scores or {}
     scores = {
@@ -170,7 +170,7 @@ def _sample(context: Context, source: Source, value: object, at: str) -> Sample:
         subject = subject._replace(metadata=metadata)
     edits = sum(bool(score.history) for score in saved.values())
     released = released_digest(subject, output)
-    return Sample(
+    return EvalSample(
         at, str(sample.id), sample.epoch, subject, scores, calls, stamps, error, edits, released
     )
 

@@ -13,7 +13,7 @@ from evalarc_report.formatting import listed
 from evalarc_report.model.judgment import Judge
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.jsondata import as_dict, as_list, as_text
-from evalarc_report.readers.tools.inspect.log import EvalLog, ModelCall, Sample, SampleScore
+from evalarc_report.readers.tools.inspect.log import EvalLog, EvalSample, ModelCall, SampleScore
 from evalarc_report.readers.tools.inspect.schema import PanelVotes, ScorerSpec
 from evalarc_report.readers.tools.verdicts import CODE, failure_text
 
@@ -195,7 +195,7 @@ def has_votes(scorer: Scorer, log: EvalLog) -> bool:
     return all(s.scores[scorer.key].panel or (readable and s.calls.get(scorer.key)) for s in scored)
 
 
-def by_seat(scorer: Scorer, sample: Sample) -> Iterator[JudgeScore]:
+def by_seat(scorer: Scorer, sample: EvalSample) -> Iterator[JudgeScore]:
     """Yield each seat's score and call. The `mode` reducer keeps no votes, so replies are read."""
     combined = sample.scores.get(scorer.key)
     models = [seat.model for seat in scorer.seats]
