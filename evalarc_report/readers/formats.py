@@ -120,15 +120,15 @@ def refuse_rulings(
     columns as a file of rulings while other inputs do not.
     """
     options = context.options
-    if len(found) < 2 or options.format or "judge" in options.last_columns:
+    tables = [source for source, name in found if name == "table"]
+    if not tables or len(found) < 2 or options.format or "judge" in options.last_columns:
         return
     from evalarc_report.readers import layout
 
     suspects = [
         source
-        for source, name in found
-        if name == "table"
-        and not (source.is_empty or source.in_folder or any(map(source.is_same_file, labels)))
+        for source in tables
+        if not (source.is_empty or source.in_folder or any(map(source.is_same_file, labels)))
         and layout.is_rulings(source, context, labels)
     ]
     if suspects and len(suspects) < len(found):
