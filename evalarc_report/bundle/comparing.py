@@ -5,9 +5,11 @@ import math
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from orjson import Fragment
+
 from evalarc_report.bundle import releases
 from evalarc_report.formatting import clipped
-from evalarc_report.model.base import Sentence
+from evalarc_report.model.base import Sentence, encode
 
 _Steps: TypeAlias = tuple[str | int, ...]
 
@@ -42,6 +44,8 @@ def _path(steps: _Steps) -> str:
 def _walk(
     was: object, now: object, steps: _Steps, same_code: bool
 ) -> Iterator[tuple[_Steps, str, str]]:
+    if isinstance(now, Fragment):
+        now = _unpacked(now)
     if isinstance(was, dict) and isinstance(now, dict):
         for key in was | now:
             if not same_code and _may_differ(key, was, now, steps):
@@ -81,5 +85,10 @@ def _same(was: object, now: object, steps: _Steps) -> bool:
     return math.isclose(was, now, abs_tol=1e-12)
 
 
+def _unpacked(fragment: Fragment) -> object:
+    """Return the data of a part that its section has already written as JSON."""
+    return json.loads(encode(fragment))
+
+
 def _shown(value: object) -> str:
-    return clipped(json.dumps(value, ensure_ascii=False))
+    return clipped(json.dumps(value, ensure_ascii=False, default=_unpacked))

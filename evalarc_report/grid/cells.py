@@ -9,7 +9,7 @@ from typing import NamedTuple
 from evalarc_report import limits
 from evalarc_report.errors import InputError, LimitError, advise
 from evalarc_report.formatting import quoted
-from evalarc_report.grid.columns import Columns, numbering
+from evalarc_report.grid.columns import Columns, indexes, numbering
 from evalarc_report.grid.probes import SWAPS
 from evalarc_report.model.grid import CellMeasures, ProbeTarget, Series, Target
 from evalarc_report.model.judgment import Measures
@@ -36,7 +36,7 @@ def lay_out_targets(
     keys = rows.target_keys
     cases: dict[str, int] = numbering()
     rank = [cases[key[0]] for key in keys]
-    ordered = sorted(sorted(set(rows.target)), key=lambda number: rank[number])
+    ordered = sorted(sorted(set(rows.target)), key=rank.__getitem__)
     originals = [number for number in ordered if number not in original_of]
     probed = [number for number in ordered if number in original_of]
     placed = []
@@ -82,10 +82,10 @@ def rows_by_cell(
 def by_cell(column: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
     """Return a column's entry for the row in each cell, and 0 where there is no row."""
     if not any(column):
-        return array("i", [0]) * len(cells)
-    padded = array("i", column)
+        return indexes([0]) * len(cells)
+    padded = indexes(column)
     padded.append(0)  # `NO_ROW` is -1, so it picks this.
-    return array("i", [padded[row] for row in cells])
+    return indexes([padded[row] for row in cells])
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,10 @@
 """Find the scores and labels that are, or may be, a judge's failure and not a verdict."""
 
-from array import array
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from evalarc_report.formatting import counted, listed, natural_key, quoted, value_text
-from evalarc_report.grid.columns import Columns, ReadingCounts
+from evalarc_report.grid.columns import Columns, ReadingCounts, indexes
 from evalarc_report.grid.pass_rules import given_to, label_passes, missing_value_flag, numbered
 from evalarc_report.model import failure_words
 from evalarc_report.model.base import Number, Value
@@ -160,7 +159,7 @@ def _with_readings(rows: Columns, changes: Mapping[str, Mapping[int, Reading]]) 
     """Replace these evaluators' readings. A failure's label becomes its error."""
     readings = {reading: number for number, reading in enumerate(rows.readings)}
     of_series = [changes.get(key.evaluator, {}) for key in rows.series_keys]
-    column, errors = array("i", rows.reading), array("i", rows.error)
+    column, errors = indexes(rows.reading), indexes(rows.error)
     for row, (series, number) in enumerate(zip(rows.series, rows.reading, strict=True)):
         if number in of_series[series]:
             reading = of_series[series][number]

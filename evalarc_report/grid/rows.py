@@ -17,6 +17,7 @@ from evalarc_report.grid.columns import (
     RunKey,
     SeriesKey,
     TargetKey,
+    indexes,
     numbering,
 )
 from evalarc_report.model.grid import Place, StoredSubject, Texts
@@ -53,12 +54,14 @@ class Rows:
         self.files = files
         self.texts = texts
         self._measure_values = array("d")
-        self._columns = {name: array("i") for name in PER_ROW}
+        self._columns = {name: indexes() for name in PER_ROW}
+        self._columns["position"] = array("i")
         self._series: dict[tuple[str, Judge, str | None], int] = numbering()
         self._next_target = count().__next__
-        self._targets: list[dict[str | Place, int]] = []
-        """For each series, the number of the target at each place. A case id stands for a place
-        that has nothing else, which is twice as quick to look up."""
+        self._places: dict[str | Place, int] = numbering()
+        """A case id stands for a place that has nothing else, which is twice as quick to find."""
+        self._targets: list[dict[int, int]] = []
+        """For each series, the number of the target by the number of its place."""
         self._runs: dict[RunKey, int] = numbering()
         self._readings: dict[Reading, int] = numbering()
         self._confidences: dict[float | None, int] = defaultdict(count(1).__next__, {None: 0})
@@ -99,7 +102,7 @@ class Rows:
 
     def case_ids(self) -> set[str]:
         """Return the ids of the cases so far."""
-        return {p if isinstance(p, str) else p[0] for places in self._targets for p in places}
+        return {p if isinstance(p, str) else p[0] for p in self._places}
 
     def agents(self) -> set[str]:
         """Return the names of the agents so far."""
@@ -133,11 +136,11 @@ class Rows:
         if "confidence" in batch:
             columns["confidence"].fromlist([self._confidences[x] for x in batch["confidence"]])
         else:
-            columns["confidence"].extend(array("i", [0]) * size)
+            columns["confidence"].extend(indexes([0]) * size)
         self._refuse_long(batch["case_id"], count(first))
         for name in ("explanation", "error", "subject", "measures"):
             if not any(batch.get(name, ())):
-                columns[name].extend(array("i", [0]) * size)
+                columns[name].extend(indexes([0]) * size)
             elif name == "subject":
                 columns[name].fromlist(self._keep_subjects(batch, first))
             elif name == "measures":
@@ -158,12 +161,15 @@ class Rows:
         if names_agents(batch) or not traces.count(None) == spans.count(None) == len(places):
             whole = zip(places, traces, spans, self._agents_of(batch), strict=True)
             places = [place[0] if place[1:] == _ONLY_A_CASE else place for place in whole]
-        return list(map(getitem, map(self._targets.__getitem__, series), places))
+        numbers = map(self._places.__getitem__, places)
+        return list(map(getitem, map(self._targets.__getitem__, series), numbers))
 
     def _target_keys(self) -> list[TargetKey]:
         keys: dict[int, TargetKey] = {}
+        places = list(self._places)
         for series, numbers in enumerate(self._targets):
-            for place, number in numbers.items():
+            for place_number, number in numbers.items():
+                place = places[place_number]
                 if isinstance(place, str):
                     keys[number] = place, series, None, None, NO_AGENTS
                 else:

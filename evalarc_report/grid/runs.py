@@ -1,6 +1,5 @@
 """Which run each judgment belongs to, and which runs each judge has."""
 
-from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from evalarc_report import limits
 from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import counted, listed, natural_key
-from evalarc_report.grid.columns import Columns, File, RunKey, TargetKey, numbering
+from evalarc_report.grid.columns import Columns, File, RunKey, TargetKey, indexes, numbering
 from evalarc_report.grid.rows import too_many_runs
 from evalarc_report.model.base import Notice
 from evalarc_report.model.judgment import Agents, Judge
@@ -54,7 +53,7 @@ def named(rows: Columns) -> NamedRuns:
     if len(names) > limits.RUNS:
         raise too_many_runs(rows.files[-1].shown)
     if len(names) < len(keys):
-        column = array("i", [renumbered[run] for run in column])
+        column = indexes([renumbered[run] for run in column])
     files: dict[str, tuple[int, ...]] = {}
     for name, (source, _) in zip(ids, keys, strict=True):
         if source not in files.setdefault(name, ()):
@@ -89,7 +88,7 @@ def _shared_by_agents(runs: NamedRuns) -> NamedRuns:
         return runs
     names: dict[str, int] = numbering()
     files: dict[str, set[int]] = {}
-    column = array("i")
+    column = indexes()
     for series, run, source in zip(rows.series, rows.run, rows.source, strict=True):
         _, judge, probe = rows.series_keys[series]
         name = new_names.get((judge, probe, run), runs.names[run])
@@ -185,7 +184,7 @@ def _count_repeats(rows: Columns) -> tuple[list[RunKey], Sequence[int], dict[int
     Returns the runs, each row's run, and n for each row in which it is 2 or more.
     """
     keys: dict[RunKey, int] = numbering()
-    column = array("i")
+    column = indexes()
     last_file, times_in_it = [-1] * len(rows.target_keys), [0] * len(rows.target_keys)
     repeats = {}
     for number, target in zip(rows.run, rows.target, strict=True):
@@ -228,7 +227,7 @@ def _as_cases_of_their_own(rows: Columns, strays: Mapping[int, int]) -> Columns:
     """Move each stray to a new case, so that the second row of `c5` is the case `c5 #2`."""
     taken = {key[0] for key in rows.target_keys}
     added: dict[TargetKey, int] = numbering()
-    column = array("i", rows.target)
+    column = indexes(rows.target)
     for row, nth in strays.items():
         key = rows.target_keys[column[row]]
         case_id = f"{key[0]} #{nth}"

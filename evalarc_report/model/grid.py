@@ -1,6 +1,6 @@
 """All the judgments of a report, laid out as targets by runs, with their pass rules applied."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -61,6 +61,9 @@ class Texts(Protocol):
 
     def get(self, numbers: Sequence[int]) -> list[str | None]:
         """Return the texts with these numbers. An empty text comes back as None."""
+
+    def as_json(self, numbers: Sequence[int]) -> Iterator[bytes]:
+        """Yield what `get` returns, one text at a time and written as JSON."""
 
     def private(self, numbers: Sequence[int]) -> list[str | None]:
         """Return the texts even under `--omit-text`. For comparing them, never for showing."""

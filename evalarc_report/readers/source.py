@@ -161,7 +161,7 @@ class Source:
         if isinstance(self.content, bytes):
             return io.BytesIO(self.content)
         try:
-            return self.content.open("rb")
+            return self.content.open("rb", _CHUNK)
         except OSError as error:
             raise _unreadable(self.shown, error) from error
 
@@ -258,10 +258,10 @@ class Source:
                     found = "it unpacks to more than the limit of 8 GiB"
                     raise self.past_limit("", found, "Split it into smaller files.")
                 # A line that lies within one chunk is too short to matter.
-                rest = chunk.partition(b"\n")[0].partition(b"\r")[0]
-                line += len(rest)
+                ends = [at for at in (chunk.find(b"\n"), chunk.find(b"\r")) if at >= 0]
+                line += min(ends, default=len(chunk))
                 longest = max(longest, line)
-                if len(rest) < len(chunk):
+                if ends:
                     line = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
                 # Only a JSON document or a binary file may rightly have so long a line.
                 if longest > limits.LINE_BYTES and not _ONE_PIECE.match(self.head):

@@ -4,20 +4,23 @@ import mmap
 import tempfile
 import weakref
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import IO
+
+import orjson
 
 from evalarc_report.errors import writing_temporary_files
 
 _CHARACTERS_IN_MEMORY = 24 * 1024**2
-_READS_BETWEEN_RELEASES = 128
+_READS_BETWEEN_RELEASES = 1024
 
 
 class Spool:
     """The `Texts` of a report. The first stay in memory, which is all of them in most reports.
 
+    The rest are stored as JSON, since most are only read again to be copied into a JSON file.
     A blank spool shows nothing, which is how `--omit-text` works.
     """
 
@@ -26,9 +29,9 @@ class Spool:
         self._held: list[str | None] = [None]
         self._room = _CHARACTERS_IN_MEMORY
         self._file: IO[bytes] | None = None
-        self._starts = array("q", [0])
-        self._map: mmap.mmap | None = None
-        self._reads = 0
+        self._starts = array("Q", [0])
+        self._map: mmap.mmap | bytes = b""
+        self._reads_left = 0
 
     def extend(self, texts: Sequence[str | None]) -> range:
         """Keep these, and give their numbers."""
@@ -37,13 +40,11 @@ class Spool:
             self._held += [text or None for text in texts]
             self._room -= sum(map(len, filter(None, texts)))
         else:
-            encoded = [text.encode() if text else b"" for text in texts]
+            encoded = [orjson.dumps(text or None) for text in texts]
             self._starts.fromlist(list(accumulate(map(len, encoded), initial=self._starts.pop())))
             with writing_temporary_files():
-                file = self._opened()
-                file.write(b"".join(encoded))
-                file.flush()
-            self._map = None
+                self._opened().write(b"".join(encoded))
+            self._reads_left = 0
         return range(first, first + len(texts))
 
     def get(self, numbers: Sequence[int]) -> list[str | None]:
@@ -52,20 +53,35 @@ class Spool:
 
     def private(self, numbers: Sequence[int]) -> list[str | None]:
         """The texts even of a blank spool, to be compared and never shown."""
-        held = self._held
         if self._file is None:
-            return [held[number] for number in numbers]
-        # Pages that were read count as this process's memory for as long as they are mapped.
-        self._reads += 1
-        if self._map is None or self._reads > _READS_BETWEEN_RELEASES:
-            self._map, self._reads = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), 0
-        data, starts, first = self._map, self._starts, len(held)
-        return [
-            held[n]
-            if n < first
-            else data[starts[n - first] : starts[n - first + 1]].decode() or None
-            for n in numbers
-        ]
+            return [self._held[number] for number in numbers]
+        texts: list[str | None] = orjson.loads(b"[%s]" % b",".join(self._encoded(numbers)))
+        return texts
+
+    def as_json(self, numbers: Sequence[int]) -> Iterator[bytes]:
+        """Yield what `get` returns, one text at a time and written as JSON."""
+        return repeat(b"null", len(numbers)) if self._blank else self._encoded(numbers)
+
+    def _encoded(self, numbers: Sequence[int]) -> Iterator[bytes]:
+        held, starts, first = self._held, self._starts, len(self._held)
+        for number in numbers:
+            if not number:
+                yield b"null"
+            elif number < first:
+                yield orjson.dumps(held[number])
+            else:
+                self._reads_left -= 1
+                if self._reads_left < 0:
+                    self._map_again()
+                yield self._map[starts[number - first] : starts[number - first + 1]]
+
+    def _map_again(self) -> None:
+        """Let go of the pages that were read, which count as this process's memory until then."""
+        file = self._opened()
+        with writing_temporary_files():
+            file.flush()
+        self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._reads_left = _READS_BETWEEN_RELEASES
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle the texts themselves, since the temporary file is this process's own."""
@@ -75,9 +91,6 @@ class Spool:
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the spool
             weakref.finalize(self, _discard, self._file)
-            # An empty file cannot be mapped.
-            self._file.write(b"\0")
-            self._starts = array("q", [start + 1 for start in self._starts])
         return self._file
 
 

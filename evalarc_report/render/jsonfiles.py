@@ -7,7 +7,7 @@ from evalarc_report.model.found import found_in
 from evalarc_report.model.report import SCOPE, Report
 from evalarc_report.model.section import Json, SectionFile
 
-_BUFFER = 1024**2
+_BUFFER = 512 * 1024
 
 
 def headline(report: Report) -> Json:

@@ -73,8 +73,11 @@ class ListBuilder:
 
     def group_of(self, target: Target, grid: Grid, runs: tuple[str, ...]) -> int:
         """Return the number of the group of a target's judge and evaluator, in these runs."""
-        limit = limit_of(target.series.pass_rule, grid, target)
-        return self.series_group(target.series, runs, limit.threshold)
+        rule = target.series.pass_rule
+        threshold = rule.threshold
+        if threshold is None:
+            threshold = limit_of(rule, grid, target).threshold
+        return self.series_group(target.series, runs, threshold)
 
     def group(self, key: Hashable, make: Callable[[], Group]) -> int:
         """Return the number of the group with this key, and make the group if it is new."""
@@ -86,7 +89,10 @@ class ListBuilder:
     def series_group(self, series: Series, runs: tuple[str, ...], threshold: Number | None) -> int:
         """Return the number of the group of one judge and evaluator, in these runs."""
         key = series, runs, threshold
-        return self.group(key, lambda: _series_group(series, runs, threshold, self.report))
+        number = self._group_numbers.get(key)
+        if number is None:
+            number = self.group(key, partial(_series_group, series, runs, threshold, self.report))
+        return number
 
     def tags(self) -> set[str]:
         """Return the tags that any row has."""

@@ -12,6 +12,8 @@ from samples import rows_of
 import evalarc_report as api
 from evalarc_report.readers import formats
 from evalarc_report.readers.context import Context
+from evalarc_report.readers.files import TableChunk
+from evalarc_report.readers.layout.readings import each_distinct
 from evalarc_report.readers.source import Source
 
 ROWS = rows_of({"a": [1, 0], "b": [1, 1]})
@@ -179,3 +181,11 @@ def test_a_data_set_with_no_scores_is_cases_to_rule_on(desk):
 def test_verdicts_inside_a_row_that_has_its_own_are_pointed_out(desk):
     result = desk.built(saved(desk, lines(NESTED * 2)), "--pass-at-least", "1")
     assert "more verdicts in 'runs'" in result.stderr
+
+
+def test_true_is_not_read_as_the_1_of_an_earlier_block():
+    def versions(cell):
+        block = TableChunk(Source(b"", "t.jsonl"), ["version"], [1], lambda _: [cell])
+        return each_distinct(block, [0], str)
+
+    assert [versions(cell) for cell in (1, True, 1.0, [1])] == [["1"], ["true"], ["1"], ["[1]"]]

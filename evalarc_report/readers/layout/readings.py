@@ -1,12 +1,12 @@
 """What the judge answered in each row of a table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import TypeVar
 
 from evalarc_report.formatting import quoted
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, Reading
-from evalarc_report.model.options import EVERY_EVALUATOR, Options
+from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import NOT_AVAILABLE, is_missing_value
 from evalarc_report.readers.files import TableChunk, cells
 from evalarc_report.readers.files.block import cell_text
@@ -14,6 +14,7 @@ from evalarc_report.readers.layout.fields import VALUES
 
 T = TypeVar("T")
 
+_PLAIN_KINDS = {str, int, float, bool, type(None)}
 _CACHED = frozenset({"true", "yes", "y", "t", "1", "1.0", "hit", "cached"})
 
 
@@ -22,8 +23,7 @@ def readings(
 ) -> list[Reading]:
     """Each row's reading."""
     indexes = [at.get(field) for field in (*VALUES, "threshold", "cached")]
-    missing = tuple(options.missing_values)
-    read = partial(reading_of, decimal_comma=block.decimal_comma, missing=missing)
+    read = _reader_for(block.decimal_comma, tuple(options.missing_values))
     found = each_distinct(block, indexes, read, list(map(bool, errors)))
     amounts = [at[field] for field in ("score", "threshold") if field in at]
     if "score" in at and any("%" in "".join(block.words(index)) for index in amounts):
@@ -48,11 +48,7 @@ def _refuse_mixed_units(
         if evaluator not in percentages:
             continue
         share, text = percentages[evaluator]
-        rules = (options.pass_at_least, options.pass_at_most)
-        bars = [
-            r.get(evaluator, r.get(EVERY_EVALUATOR)) if isinstance(r, dict) else r for r in rules
-        ]
-        for number in (*bars, reading.threshold, reading.score):
+        for number in (*options.thresholds(evaluator), reading.threshold, reading.score):
             if number is not None and number > max(1, share):
                 problem = f"{quoted(text)} is read as {share:g}, so {number:g} is on another scale"
                 fix = f"Write {number / 100:g} for {number:g}%, or give scores as plain numbers."
@@ -69,28 +65,41 @@ def each_distinct(
     present = [index for index in indexes if index is not None]
     if not present and not more:
         return [read(*indexes)] * len(block.rows)
-    columns = [_comparable(block, index) for index in present]
-    keys = list(zip(*columns, *more, strict=True)) or [()] * len(block.rows)
-    values = {}
-    for key in dict.fromkeys(keys):
-        texts = dict(zip(present, map(cell_text, key), strict=False))
-        try:
-            values[key] = read(
-                *(None if i is None else texts[i] for i in indexes), *key[len(present) :]
-            )
-        except cells.CellError as error:
-            raise block.error(keys.index(key), error.found, error.fix) from None
-    return list(map(values.__getitem__, keys))
+    read_row = _row_reader(read, tuple(index is not None for index in indexes))
+    found: list[T] = []
+    try:
+        found.extend(map(read_row, *[_hashable(block, index) for index in present], *more))
+    except cells.CellError as error:
+        raise block.error(len(found), error.found, error.fix) from None
+    return found
 
 
-def _comparable(block: TableChunk, index: int) -> Sequence[object]:
-    """The cells, as text unless they are of kinds that tell themselves apart: `True == 1`."""
+@lru_cache(maxsize=16)
+def _row_reader(read: Callable[..., T], has_column: Sequence[bool]) -> Callable[..., T]:
+    """Make `read` take the cells that a row has, and remember its answers from block to block."""
+
+    @lru_cache(maxsize=4096, typed=True)
+    def read_row(*row: object) -> T:
+        given = iter(row)
+        texts = [cell_text(next(given)) if has else None for has in has_column]
+        return read(*texts, *given)
+
+    return read_row
+
+
+def _hashable(block: TableChunk, index: int) -> Sequence[object]:
+    """Return a column's cells, as text if any is a list or an object."""
     column = block.column(index)
-    kinds = set(map(type, column)) - {str, type(None)}
-    return column if kinds <= {int, float} or kinds == {bool} else block.texts(index)
+    if set(map(type, column)) <= _PLAIN_KINDS:
+        return column
+    return block.texts(index)
 
 
-@lru_cache(maxsize=4096)
+@cache
+def _reader_for(decimal_comma: bool, missing: tuple[str, ...]) -> Callable[..., Reading]:
+    return partial(reading_of, decimal_comma=decimal_comma, missing=missing)
+
+
 def reading_of(
     score: str | None,
     label: str | None,

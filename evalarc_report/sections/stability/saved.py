@@ -2,22 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any
 
+from orjson import Fragment
+
 from evalarc_report.model import naming
-from evalarc_report.model.base import plain
-from evalarc_report.model.grid import LABEL, Grid, Series, vote_of
+from evalarc_report.model.base import encode, plain
+from evalarc_report.model.grid import LABEL, Grid, Outcome, Series, vote_of
 from evalarc_report.model.judgment import NO_AGENTS
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Json, SectionFile
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.stability.analysis import tally_of
 from evalarc_report.sections.stability.types import Stability, TargetTally
-
-_CELLS_AT_ONCE = 32
-_NO_ERRORS: list[str | None] = [None] * _CELLS_AT_ONCE
 
 
 def figures(stability: Stability, report: Report) -> Json:
@@ -115,8 +115,8 @@ def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]
     """Write each target. What they share is worked out once, since there may be millions."""
     shared: dict[tuple[Series, TargetTally], Json] = {}
     shifts = stability.change.shifts if stability.change else {}
-    observations, values = chain.from_iterable(_observations(grid)), grid.values
-    for index, (target, tally) in enumerate(zip(grid.targets, stability.tallies, strict=True)):
+    each = zip(grid.targets, stability.tallies, _observations(grid), strict=True)
+    for index, (target, tally, observations) in enumerate(each):
         _, series, trace_id, span_id, start, stop, subject, agents = target
         key = series, tally
         data = (shared.get(key) or shared.setdefault(key, _shared(*key, report))).copy()
@@ -128,31 +128,38 @@ def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]
             data["since_baseline"] = shifts.get(index)
         if agents is not NO_AGENTS:
             data.update(agents.named())
-        data["observed_values"] = naming.observed_values(values[start:stop])
-        data["observations"] = list(islice(observations, stop - start))
+        data["observed_values"] = naming.observed_values(grid.values[start:stop])
+        data["observations"] = observations
         yield data
 
 
-def _observations(grid: Grid) -> Iterator[list[Json]]:
-    """Write the cells a few dozen at a time: fewer cost time, and a text may be 10 MB."""
-    runs = chain.from_iterable(map(attrgetter("series.runs"), grid.targets))
-    for start in range(0, len(grid.outcomes), _CELLS_AT_ONCE):
-        part = slice(start, start + _CELLS_AT_ONCE)
-        explanations = grid.texts.get(grid.explanations[part])
-        errors = grid.texts.get(grid.errors[part]) if any(grid.errors[part]) else _NO_ERRORS
-        cells = zip(grid.outcomes[part], explanations, errors, runs, strict=False)
-        yield [
-            {
-                "run_id": run,
-                "status": status,
-                "value": score,
-                "label": label,
-                "accepted": accepted,
-                "explanation": explanation,
-                "error": error,
-            }
-            for (status, accepted, _, score, label, _, _), explanation, error, run in cells
-        ]
+def _observations(grid: Grid) -> Iterator[Fragment]:
+    """Write each target's list of judgments as JSON.
+
+    It is joined from ready pieces, which takes half the time of encoding an object for each.
+    """
+    run_keys = {s: [b'{"run_id":%s,' % encode(run) for run in s.runs] for s in grid.series}
+    pieces = zip(
+        chain.from_iterable(run_keys[target.series] for target in grid.targets),
+        map(lru_cache(maxsize=4096)(_verdict_keys), grid.outcomes),
+        grid.texts.as_json(grid.explanations),
+        repeat(b',"error":'),
+        grid.texts.as_json(grid.errors),
+    )
+    cells = map(b"".join, pieces)
+    for target in grid.targets:
+        yield Fragment(b"[%s}]" % b"},".join(islice(cells, target.stop - target.start)))
+
+
+def _verdict_keys(outcome: Outcome) -> bytes:
+    """Write the keys of a judgment that stand between its run and its explanation's text."""
+    keys = {
+        "status": outcome.status,
+        "value": outcome.score,
+        "label": outcome.label,
+        "accepted": outcome.accepted,
+    }
+    return encode(keys)[1:-1] + b',"explanation":'
 
 
 def _shared(series: Series, tally: TargetTally, report: Report) -> Json:
