@@ -188,7 +188,7 @@ def test_a_markdown_table(desk):
 @pytest.mark.parametrize(
     ("column", "found"),
     [
-        ("case_id=", "there is no case_id column"),
+        ("case_id=", "no column is left to name the case"),
         ("case_id=id as evaluator=tone", "names no case for 'score'"),
         ("case_id={agent}d", "names no case for 'score'"),
     ],

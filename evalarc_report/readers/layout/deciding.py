@@ -111,7 +111,8 @@ def finish(draft: Draft, comparing: bool) -> Layout:
     beside.take_people(draft)
     beside.take_case(draft)
     if draft.name_of("case_id") is None:
-        raise draft.lacking("case_id", advise("Name it with `--column case_id=HEADER`."))
+        fix = advise("Leave out `--column case_id=`, or name one with `--column case_id=HEADER`.")
+        raise draft.sample.source.error("", "no column is left to name the case", fix)
     marks.take_marks(draft)
     repeats.tell_rows_apart(draft, comparing)
     _require_a_case_for_each_verdict(draft)
