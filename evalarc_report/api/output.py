@@ -150,5 +150,5 @@ def renderer() -> str:
             for name in sorted(names):
                 if name.endswith((".py", ".j2", ".js", ".css")):
                     with open(f"{parent}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
-                        digest.update(file.read().replace(b"\r\n", b"\n"))
+                        digest.update(file.read().replace(b"\r", b""))
     return digest.hexdigest()

@@ -3,7 +3,6 @@
 import math
 from array import array
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from evalarc_report import limits
@@ -88,10 +87,9 @@ def by_cell(column: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
     return indexes([padded[row] for row in cells])
 
 
-@dataclass(frozen=True, slots=True)
 class _MeasuresByCell:
-    values: Sequence[float]
-    numbers: Sequence[int]
+    def __init__(self, values: Sequence[float], numbers: Sequence[int]) -> None:
+        self.values, self.numbers = values, numbers
 
     def __len__(self) -> int:
         return len(self.numbers)

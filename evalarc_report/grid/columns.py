@@ -51,7 +51,7 @@ def indexes(numbers: Iterable[int] = ()) -> "array[int]":
     return array("I", numbers)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Columns:
     """Those named in `PER_ROW` have one entry a judgment, mostly an index into a list here."""
 

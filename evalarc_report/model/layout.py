@@ -45,9 +45,10 @@ class Layout(Frozen):
     """By field or column, what a value stands for. An empty meaning is no value."""
     tool: str | None = None
     """The tool whose known layout this is."""
-    slices: list[str] = Field(default_factory=list)
+    # For `default_factory=list`, pydantic parses the signature of `list`, which takes 5 ms.
+    slices: list[str] = Field(default=[])
     """The unread columns with a few values that recur, which suit `--by`."""
-    warnings: list[Notice] = Field(default_factory=list)
+    warnings: list[Notice] = Field(default=[])
     """What was noticed in deciding, and which flag would read the table otherwise."""
 
     @property

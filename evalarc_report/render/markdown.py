@@ -8,9 +8,10 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from html import escape
 from typing import NamedTuple
 from urllib.parse import quote
+
+from markupsafe import escape
 
 from evalarc_report.formatting import clipped, counted, printable
 from evalarc_report.model import naming

@@ -12,17 +12,15 @@ _NUMBER = r"[+-]?[0-9]{1,4}(?:[.,][0-9]{1,18})?+%?+"
 _OUT_OF = rf"(?: ?(?:/|out of) ?{_NUMBER})?+"
 _NAME = r"(?:score|rating|grade|verdict|judge?ment|decision|winner)"
 _BRACKETED = re.compile(rf"\[\[ ?(?:({_NUMBER}){_OUT_OF} ?|([^\[\]\n]{{1,24}}))\]\]")
-_LABELLED = re.compile(
-    rf"""(?:(?=[\[<])|(?<![a-z])) (?P<final>(?:final|overall|total)[ _])?
+# This stays text until a reply needs it, since compiling it takes 2 ms.
+_LABELLED = rf"""(?imx) (?:(?=[\[<])|(?<![a-z])) (?P<final>(?:final|overall|total)[ _])?
     (?: (?P<name>{_NAME}) (?:[ ]?\([^()\n]{{1,20}}\))? [*_"' ]{{0,4}} [:=\uff1a]
       | ^[*\# ]{{0,6}} result [* ]{{0,3}} : (?![*\s]{{0,12}}[-0-9])
       | [\[<] (?:{_NAME}|result) [\]>] :? )
     [\s*_`"'\[(]{{0,12}}+
     (?: (?P<number>{_NUMBER}) (?![-\u2013]?\w)
       | (?P<words>[^\W\d_][\w/=>-]{{0,19}}+(?:[ ]\w{{1,20}}+){{0,2}}+)
-        (?=[ *`"']{{0,4}}(?:[-\r.,;!<\])(\u2013\u2014]|$)) )""",
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
+        (?=[ *`"']{{0,4}}(?:[-\r.,;!<\])(\u2013\u2014]|$)) )"""
 # The mark is nearly always at the end, so the end is searched first.
 _TAIL = 200
 _FEW_LABELS = 6
@@ -39,8 +37,9 @@ def in_brackets(reply: str) -> str | None:
 
 def after_label(reply: str) -> str | None:
     """Return the last labelled mark: `7` for `**Rating:** 7/10`, `PASS` for `Verdict: PASS`."""
-    marks = list(_LABELLED.finditer(reply, max(len(reply) - _TAIL, 0)))
-    marks = marks or list(_LABELLED.finditer(reply))
+    labelled = re.compile(_LABELLED)
+    marks = list(labelled.finditer(reply, max(len(reply) - _TAIL, 0)))
+    marks = marks or list(labelled.finditer(reply))
     if not marks:
         return None
     return marks[-1]["number"] or marks[-1]["words"]
@@ -71,7 +70,7 @@ def form_of(texts: Iterable[str | None]) -> str | None:
 
 def _marks_only_parts(reply: str) -> bool:
     """Whether the reply scores several criteria and not the whole, so that no mark is final."""
-    marks = list(_LABELLED.finditer(reply))
+    marks = list(re.compile(_LABELLED).finditer(reply))
     if not marks or marks[-1]["final"]:
         return False
     return sum(mark["name"] == marks[-1]["name"] for mark in marks) > 1
