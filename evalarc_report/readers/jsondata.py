@@ -23,6 +23,7 @@ _ESCAPE = re.compile(
     rb"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
 _FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
+_SECOND_LINE = re.compile(r"[\r\n][ \t]*+\S")
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
 _HERE = "\0here"
 # With all that is made of it, a batch of this size fits the processor's cache. One of 256 KiB
@@ -115,6 +116,8 @@ def has_several_lines(source: Source) -> bool:
 
 
 def _has_second_line(source: Source) -> bool:
+    if _SECOND_LINE.search(source.head_text.lstrip()):
+        return True
     with source.open_text() as text:
         started = ended = False
         while piece := text.readline(1024**2):

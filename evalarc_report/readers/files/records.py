@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
-from itertools import chain, dropwhile, islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
@@ -16,14 +15,13 @@ from evalarc_report.readers import jsondata
 from evalarc_report.readers.context import Context
 from evalarc_report.readers.files import documents, paths, workbook
 from evalarc_report.readers.files.block import TableChunk
-from evalarc_report.readers.source import HEAD_BYTES, Source
+from evalarc_report.readers.source import Source
 
 _Batch: TypeAlias = tuple[Sequence[int], list[object], float]
 """Row numbers, rows, and the share of the file that has been read."""
 
 _ARRAY_OF_OBJECTS = re.compile(r"\s*+\[\s*+\{")
 _BEFORE_JSON = re.compile(r"\s*+((?:```|//|#).*\n)\s*+(?:\[\s*+)?\{")
-_SECOND_LINE = re.compile(r"[\r\n][ \t]*+\S")
 _IN_A_STRING = re.compile(r'\s*+"(?:\\[nrt]|[\s\[])*+\{(?:\\[nrt]|\s)*+\\"')
 _BARE_VALUES = re.compile(r'\s*+\[\s*+(?:[-+.0-9eE]++|true|false|null|NaN|"(?:[^"\\]|\\.)*+")\s*+,')
 _headers: WeakKeyDictionary[Source, dict[str | None, list[str]]] = WeakKeyDictionary()
@@ -70,7 +68,7 @@ def require_rows(source: Source) -> None:
         workbook.require_sheet(source, path)
     if not is_json(source):
         return
-    if _has_several_lines(source):
+    if jsondata.has_several_lines(source):
         value: object = next(jsondata.line_batches(source))[1]
     else:
         value = _document(source)
@@ -98,24 +96,12 @@ def _document(source: Source) -> object:
 
 
 def _is_plain_rows(source: Source) -> bool:
-    return bool(_ARRAY_OF_OBJECTS.match(source.head_text)) or _has_several_lines(source)
-
-
-def _has_several_lines(source: Source) -> bool:
-    if not jsondata.is_lines(source):
-        return False
-    if _SECOND_LINE.search(source.head_text.lstrip()) or len(source.head) < HEAD_BYTES:
-        return bool(_SECOND_LINE.search(source.head_text.lstrip()))
-    with source.open_text() as text:
-        pieces = iter(partial(text.readline, HEAD_BYTES), "")
-        started = dropwhile(str.isspace, pieces)
-        rest = dropwhile(lambda piece: not piece.endswith(("\n", "\r")), started)
-        return any(not piece.isspace() for piece in islice(rest, 1, None))
+    return bool(_ARRAY_OF_OBJECTS.match(source.head_text)) or jsondata.has_several_lines(source)
 
 
 def _json_batches(source: Source, path: str | None, context: Context | None) -> Iterator[_Batch]:
     options = source.options or Options()
-    if _has_several_lines(source):
+    if jsondata.has_several_lines(source):
         batches = jsondata.line_batches(source)
         return batches if path is None else _inner_rows(batches, path, options)
     value = _document(source)
