@@ -1,5 +1,8 @@
 """What every part of the model shares."""
 
+import ast
+import json
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -11,6 +14,10 @@ K = TypeVar("K", bound=Hashable)
 Number: TypeAlias = int | float
 Value: TypeAlias = int | float | str | bool
 Interval: TypeAlias = tuple[float, float]
+
+# Python's parser takes a hundred times a literal's size in memory.
+_LONGEST_LITERAL = 2_000_000
+_AS_JSON = json.JSONEncoder(default=str).encode
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called during long work with the stage's name, the units done and the units in all."""
@@ -71,6 +78,39 @@ def _with_long_integers(value: object) -> object:
     if type(value) is int:
         return orjson.Fragment(str(value))
     return value
+
+
+def python_literal(text: str) -> object:
+    """Parse a list or dict that Python printed, as pandas does in a CSV cell, into JSON's types.
+
+    A bare `nan` becomes None. Raises ValueError if the text is no such literal, or is too long.
+    """
+    if len(text) > _LONGEST_LITERAL:
+        raise ValueError("too long to parse")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node = ast.parse(text, mode="eval").body
+        if isinstance(node, ast.Set):
+            raise ValueError("text in braces, such as {1}")
+        return json.loads(_AS_JSON(_evaluated(node)))
+    except (SyntaxError, TypeError, RecursionError, MemoryError) as error:
+        raise ValueError("not a literal") from error
+
+
+def _evaluated(node: ast.expr | None) -> object:
+    """Evaluate as `ast.literal_eval` does, but take `nan`, and keep a set's items in order."""
+    match node:
+        case ast.Constant() if node.value is not Ellipsis:
+            return node.value
+        case ast.Name(id="nan"):
+            return None
+        case ast.List() | ast.Tuple() | ast.Set():
+            return list(map(_evaluated, node.elts))
+        case ast.Dict():
+            return dict(zip(map(_evaluated, node.keys), map(_evaluated, node.values), strict=True))
+        case ast.UnaryOp() | ast.BinOp() | ast.Call():
+            return ast.literal_eval(node)
+    raise ValueError("not a literal")
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

@@ -129,3 +129,8 @@ def test_a_list_of_contexts_is_numbered(text):
 @pytest.mark.parametrize("text", ["[1] A footnote", "[]", "[1, 2]", "[" * 5000, "['\\ud800']"])
 def test_any_other_context_stays_as_it_is(text):
     assert passages_of(text) is None
+
+
+def test_a_context_keeps_the_word_nan():
+    text = "[{'text': 'garlic nan, rice', 'score': nan}]"
+    assert passages_of(text)["turns"] == [("1", "garlic nan, rice", [])]

@@ -1,13 +1,12 @@
 """Find the cells that a column's name stands for: a header, a path into one, `a+b` or `a|b`."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from evalarc_report.model.base import python_literal
 from evalarc_report.readers.files import replies
 from evalarc_report.readers.files.block import TableChunk, cell_text, header_key
 from evalarc_report.readers.jsondata import cleaned
@@ -63,23 +62,16 @@ def structured(cell: object) -> object:
 
 
 def _parsed(text: str) -> object:
-    for parse in (json.loads, _python_literal):
+    for parse in (json.loads, python_literal):
         try:
             return cleaned(parse(text.strip()))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except (ValueError, RecursionError, MemoryError):
             continue
     return text
 
 
 # Each path into a column would otherwise parse its cells again.
 _remembered = lru_cache(maxsize=1024)(_parsed)
-
-
-def _python_literal(text: str) -> object:
-    """Parse a literal by way of JSON, so that it has no sets, and only text for keys."""
-    with warnings.catch_warnings(action="ignore"):
-        value = ast.literal_eval(re.sub(r"(?<=[\[ ])nan(?=[],}])", "None", text))
-    return json.loads(json.dumps(value, default=str))
 
 
 def opened(cell: object) -> object:

@@ -1,8 +1,5 @@
 """Data frames that a tool's user saved: one case a row, one evaluator a column."""
 
-import ast
-import json
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,15 +7,12 @@ from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.judgment import Reading
 from evalarc_report.readers import files
 from evalarc_report.readers.context import Context
-from evalarc_report.readers.files import cells, header_key
+from evalarc_report.readers.files import cells, header_key, paths
 from evalarc_report.readers.files.block import cell_text
-from evalarc_report.readers.jsondata import cleaned, embedded
 from evalarc_report.readers.source import Source
 from evalarc_report.readers.tools.verdicts import text_reading
 
 _NO_CASE = ("", "total", "grand total", "sum", "mean", "average")
-# Python's parser takes a hundred times a literal's size in memory.
-_LITERAL_LENGTH = 2_000_000
 
 
 class FrameRow(NamedTuple):
@@ -60,18 +54,10 @@ def rows_by_file(
 
 
 def structured(cell: object) -> object:
-    """Open a list or dict that pandas wrote into a CSV cell. Any other cell stays as it is."""
-    if not isinstance(cell, str):
-        return cell
-    text = cell.strip()
-    if not text.startswith(("{", "[")) or len(text) > _LITERAL_LENGTH:
-        return text
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return cleaned(json.loads(json.dumps(ast.literal_eval(text))))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        pass
-    return embedded(text)
+    """Open a list or dict that pandas wrote into a CSV cell. Any other text is only stripped."""
+    if isinstance(cell, str):
+        return paths.structured(cell.strip())
+    return cell
 
 
 def _rows(

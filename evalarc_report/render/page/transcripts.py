@@ -1,7 +1,5 @@
 """Conversations and lists of contexts, as turns that the page shows in the place of raw JSON."""
 
-import ast
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypeAlias, TypedDict
@@ -9,7 +7,7 @@ from typing import TypeAlias, TypedDict
 import orjson
 
 from evalarc_report.formatting import counted
-from evalarc_report.model.base import encode
+from evalarc_report.model.base import encode, python_literal
 from evalarc_report.render.page.text import LONGEST_TEXT, plain
 
 Message: TypeAlias = dict[str, object]
@@ -68,11 +66,10 @@ def passages_of(text: str) -> Transcript | None:
     """Return a list of contexts as numbered passages. pandas writes such a list as Python does."""
     if text[0] != "[" or len(text) > 10 * LONGEST_TEXT:
         return None
-    for parse in (orjson.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            with warnings.catch_warnings(action="ignore"):
-                # By way of JSON, so that it holds nothing that the page cannot.
-                items = orjson.loads(orjson.dumps(parse(text)))
+    for parse in (orjson.loads, python_literal):
+        with suppress(ValueError, TypeError, RecursionError, MemoryError):
+            # By way of orjson, so that it holds nothing that the page cannot.
+            items = orjson.loads(orjson.dumps(parse(text)))
             passages = [_as_passage(item, number) for number, item in enumerate(items, 1)]
             if passages and None not in passages:
                 return _within_limits(list(filter(None, passages)))
