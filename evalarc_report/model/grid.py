@@ -254,7 +254,7 @@ class CellMeasures(Protocol):
     def __getitem__(self, cell: int, /) -> Measures | None: ...
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Grid:
     """The targets, grouped by case, and their cells.
 

@@ -73,7 +73,7 @@ def _nothing(*_: object) -> tuple[()]:
     return ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Section(Generic[R]):
     """The functions that answer one question. Each is pure, and takes its result and the report."""
 

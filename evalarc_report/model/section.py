@@ -1,7 +1,6 @@
 """What the functions of a section give back: its result, gates, finding, checks and JSON."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from evalarc_report.model.base import Notice
@@ -13,8 +12,7 @@ Json: TypeAlias = dict[str, object]
 CheckResult: TypeAlias = Literal["passed", "failure", "error", "skipped"]
 
 
-@dataclass(frozen=True)
-class Analysed(Generic[R]):
+class Analysed(NamedTuple, Generic[R]):
     """A section's result, with what it found amiss on the way."""
 
     result: R

@@ -157,5 +157,6 @@ def _bytecode_cache() -> jinja2.BytecodeCache | None:
 
 
 def _joined(names: tuple[str, ...]) -> str:
-    files = [file for name in names for file in sorted(resources.folder("static").glob(name))]
+    static = resources.folder("static")
+    files = [file for name in names for file in sorted(static.glob(name))]
     return "".join(file.read_text("utf-8") for file in files)
