@@ -151,7 +151,7 @@ def take_outputs(draft: Draft) -> None:
     # An answer that is the same for every agent is the reference.
     draft.drop("output")
     for agent in agents:
-        if own := headers.outputs_of(draft, agent, *TEXT_KINDS):
+        if own := headers.named_for(agent, headers.outputs_in(draft, *TEXT_KINDS)):
             draft.take("output", min(own, key=len), {"agent": agent})
 
 

@@ -180,7 +180,8 @@ def _as_a_product(parts: Mapping[str, Parts]) -> dict[str, tuple[Parts, Parts]]:
 def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile]) -> str | None:
     """Tell what one part of the names stands for, where the table shows it."""
     distinct = set(values.values())
-    has_own_outputs = all(outputs_of(draft, value, "prose", "names") for value in distinct)
+    outputs = outputs_in(draft, "prose", "names")
+    has_own_outputs = all(named_for(value, outputs) for value in distinct)
     role = role_by_values(distinct)
     if role != "evaluator" and has_own_outputs and all(distinct):
         return "agent"
@@ -200,12 +201,16 @@ def _role_of(draft: Draft, values: Mapping[str, str], verdicts: Sequence[Profile
     return None
 
 
-def outputs_of(draft: Draft, agent: str, *kinds: str) -> list[str]:
-    """List the unread columns of these kinds that are named as this agent's answers."""
-    own = set(names.words(agent))
+def outputs_in(draft: Draft, *kinds: str) -> list[str]:
+    """List the unread columns of these kinds that are named as an agent's answers."""
     outputs = [each.name for each in draft.unread(*kinds) if names.has(each.name, names.OUTPUT)]
-    outputs = [name for name in outputs if not names.has(name, names.REFERENCE | names.JUDGE)]
-    return [name for name in outputs if own.issubset(names.words(name))]
+    return [name for name in outputs if not names.has(name, names.REFERENCE | names.JUDGE)]
+
+
+def named_for(agent: str, columns: Iterable[str]) -> list[str]:
+    """Keep the columns whose names have every word of the agent's."""
+    own = set(names.words(agent))
+    return [name for name in columns if own.issubset(names.words(name))]
 
 
 def role_by_values(values: Collection[str]) -> str | None:
