@@ -1,7 +1,7 @@
 """How counts, numbers, names and lists are written in messages and on the page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _DIGITS = re.compile(r"([0-9]+)")
 # C0 and C1 controls other than tab and newline, the overrides that reorder text, lone surrogates.
@@ -66,6 +66,13 @@ def decimal(value: float, bars: Iterable[float] = (), places: int = 2) -> str:
     return repr(value)
 
 
+def with_sign(value: float) -> str:
+    """Write a change as `decimal` does, with a plus sign for a rise."""
+    if value > 0:
+        return f"+{decimal(value)}"
+    return decimal(value)
+
+
 def interval_text(interval: tuple[float, float], bars: Iterable[float] = ()) -> str:
     """Write `0.210 to 0.797`: both ends with as many places as either takes in `decimal`."""
     bars = tuple(bars)
@@ -77,6 +84,11 @@ def percent(share: float, bars: Iterable[float] = ()) -> str:
     """Write a share as a percentage that never rounds onto 0%, 100% or a bar."""
     scaled = [round(bar * 100, 12) for bar in (1, *bars)]
     return decimal(round(share * 100, 12), scaled, places=1).removesuffix(".0") + "%"
+
+
+def percent_range(interval: tuple[float, float], bars: Sequence[float] = ()) -> str:
+    """Write `1.2% to 8%`."""
+    return " to ".join(percent(end, bars) for end in interval)
 
 
 def points(share: float, bars: Iterable[float] = (), *, signed: bool = True) -> str:

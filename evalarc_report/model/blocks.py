@@ -16,6 +16,7 @@ PAGE: tuple[Place, ...] = ("page",)
 SUMMARY: tuple[Place, ...] = ("summary",)
 TERMINAL: tuple[Place, ...] = ("terminal",)
 WRITTEN: tuple[Place, ...] = ("page", "summary")
+IN_TEXT: tuple[Place, ...] = ("summary", "terminal")
 EVERYWHERE: tuple[Place, ...] = ("page", "summary", "terminal")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+from evalarc_report.formatting import capital
 from evalarc_report.model.base import Notice, Number, Value
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
 from evalarc_report.model.judgment import (
@@ -158,6 +159,17 @@ class Series:
             return judge
         return f"{judge} on {self.evaluator}"
 
+    @property
+    def opening_title(self) -> str:
+        """The title at the start of a sentence, where a model's name keeps its spelling."""
+        if self.judge == UNNAMED_JUDGE:
+            return capital(self.title)
+        return self.title
+
+    def ids(self) -> dict[str, str]:
+        """Return the keys that name the series in JSON and in a link."""
+        return {"judge": self.judge, "evaluator": self.evaluator}
+
     def doubt(
         self,
         code: DoubtCode,
@@ -169,9 +181,8 @@ class Series:
         warning_code: str | None = None,
     ) -> Doubt:
         """Make a doubt about this judge on this evaluator."""
-        whose = {"judge": self.judge, "evaluator": self.evaluator}
         return Doubt.of(
-            code, bears_on, count, total, found, fix, **whose, warning_code=warning_code
+            code, bears_on, count, total, found, fix, **self.ids(), warning_code=warning_code
         )
 
 
@@ -345,6 +356,13 @@ class Grid:
             if vote in ASSESSED:
                 verdicts.append(str(self.values[cell]) if vote == LABEL else vote)
         return verdicts
+
+    def targets_by_series(self) -> dict[Series, list[int]]:
+        """Return the indexes of the targets of each judge and evaluator."""
+        found: dict[Series, list[int]] = {series: [] for series in self.series}
+        for index, target in enumerate(self.targets):
+            found[target.series].append(index)
+        return found
 
     def targets_by_unit(self) -> dict[Unit, list[int]]:
         """Return the indexes of the targets, one a judge, on each thing judged."""

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from evalarc_report.model.base import Value
 from evalarc_report.model.blocks import Link
 from evalarc_report.model.grid import Unit
-from evalarc_report.model.judgment import Judge
+from evalarc_report.model.judgment import UNNAMED_JUDGE, Judge
 
 VOTE_WORDS = {
     "P": "pass",
@@ -29,6 +29,13 @@ def judge_words(judge: Judge) -> str:
     if judge.model is None and judge.version is None:
         return "model and version not recorded"
     return f"{judge.model or 'model not recorded'}, {judge.version or 'version not recorded'}"
+
+
+def judge_name(judge: str, *, opening: bool = False) -> str:
+    """Return what a sentence calls a judge. A real name keeps its spelling, even in the opening."""
+    if judge != UNNAMED_JUDGE:
+        return judge
+    return "The judge" if opening else "the judge"
 
 
 def row_id(unit: Unit, judge: str) -> str:

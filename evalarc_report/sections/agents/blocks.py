@@ -103,8 +103,7 @@ def _ranking_chart(ranking: AgentRanking, name: str, report: Report) -> Interval
     columns.append(Column("Cases", numeric=True, minor=True))
     lines = []
     for standing in _sides(ranking) if ranking.is_trend else ranking.standings:
-        query = {"agent": standing.agent, "judge": ranking.series.judge}
-        link = Link("agents", {**query, "evaluator": ranking.series.evaluator})
+        link = Link("agents", {"agent": standing.agent, **ranking.series.ids()})
         ranked = ranking.leading(standing)
         estimate, cells = Estimate(None, None, "No verdicts"), list[Text]()
         if ranked:

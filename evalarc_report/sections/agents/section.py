@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from evalarc_report.formatting import clipped
 from evalarc_report.model.base import grouped
 from evalarc_report.model.blocks import Link
-from evalarc_report.model.grid import Series
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Json, Offer, SectionFile
 from evalarc_report.rulings.holdout import held_out_cases
@@ -18,13 +18,11 @@ from evalarc_report.sections.presenting import by_judge, change_json
 
 def _analyse(report: Report) -> Analysed[AgentRankings] | None:
     grid, options = report.judgments, report.options
-    targets: dict[Series, list[int]] = {each: [] for each in grid.series if can_rank(each)}
+    targets = {series: own for series, own in grid.targets_by_series().items() if can_rank(series)}
     values = {}
-    for index, target in enumerate(grid.targets):
-        if target.series in targets:
-            targets[target.series].append(index)
-            if (value := judged_value(grid, target)) is not None:
-                values[index] = value
+    for index in chain.from_iterable(targets.values()):
+        if (value := judged_value(grid, grid.targets[index])) is not None:
+            values[index] = value
     ruled = ruled_answers(report, list(targets))
     rankings, doubts = [], list(ruled.doubts)
     for series, own in targets.items():
@@ -118,9 +116,8 @@ def _figures(result: AgentRankings, report: Report) -> Json:
 
 def _entries(result: AgentRankings) -> Iterator[Json]:
     for ranking in result.rankings:
-        whose = {"judge": ranking.series.judge, "evaluator": ranking.series.evaluator}
         for each in ranking.standings:
-            yield {"agent": each.agent, **whose, **_standing(each)}
+            yield {"agent": each.agent, **ranking.series.ids(), **_standing(each)}
 
 
 def _checks(result: AgentRankings, report: Report) -> Iterator[Check]:
@@ -169,9 +166,8 @@ def _offers(result: AgentRankings, report: Report) -> Iterator[Offer]:
             words += f" {wording.DECLARE_RANDOM}"
         yield Offer(words, judge, Link("agents"))
         for ranking, standing in wording.leans(own)[:1]:
-            agent, evaluator = standing.agent, ranking.series.evaluator
-            link = Link("agents", {"agent": agent, "judge": judge, "evaluator": evaluator})
-            bias = f"is too {standing.judge_leans} on {clipped(agent)}"
+            link = Link("agents", {"agent": standing.agent, **ranking.series.ids()})
+            bias = f"is too {standing.judge_leans} on {clipped(standing.agent)}"
             words = " ".join(wording.lean_sentences(ranking, standing, result))
             yield Offer(words, judge, link, bias=bias)
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalarc_report.formatting import capital, counted, percent, value_text
+from evalarc_report.formatting import counted, percent, value_text
 from evalarc_report.grid.confidence import confidence_at, escalations, has_confidence, is_sure
 from evalarc_report.grid.verdicts import NOT_APPLICABLE, Verdict
 from evalarc_report.model.base import Notice, grouped
-from evalarc_report.model.blocks import Block, Link, Paragraph, Place, Template
+from evalarc_report.model.blocks import IN_TEXT, Block, Link, Paragraph, Template
 from evalarc_report.model.grid import Grid, Series
-from evalarc_report.model.judgment import UNNAMED_JUDGE
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Offer
@@ -29,7 +28,6 @@ from evalarc_report.stats import selective
 
 _MOST_SHOWN = 6
 _MOST_POINTS = 60
-_IN_TEXT: tuple[Place, ...] = ("summary", "terminal")
 
 
 def added(calibration: Calibration, report: Report, verdicts: Sequence[Verdict]) -> Calibration:
@@ -43,15 +41,12 @@ def added(calibration: Calibration, report: Report, verdicts: Sequence[Verdict])
     deciders = {i: each.decided_by for i, each in enumerate(verdicts) if each.decided_by}
     if not wanted:
         return replace(calibration, decided_by=deciders)
-    targets: dict[Series, list[int]] = {series: [] for series in grid.series if series in wanted}
-    for index, target in enumerate(grid.targets):
-        if target.series in wanted and verdicts[index].vote != NOT_APPLICABLE:
-            targets[target.series].append(index)
     scored = grouped(calibration.scored, lambda each: (each.judge, each.unit.evaluator))
     unscored = {each.target for each in (*calibration.held_out, *calibration.tied)}
     found, judges = {}, dict(calibration.judges)
-    for series, judged in targets.items():
-        if own := scored.get((series.judge, series.evaluator)):
+    for series, targets in grid.targets_by_series().items():
+        if series in wanted and (own := scored.get((series.judge, series.evaluator))):
+            judged = [index for index in targets if verdicts[index].vote != NOT_APPLICABLE]
             ruled = unscored.union(each.target for each in own)
             sample = _random_sample(own, is_everything=ruled.issuperset(judged))
             found[series] = _alone(series, sample, judged, verdicts, report, calibration)
@@ -151,7 +146,7 @@ def blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
         return
     yield Template("alone.html.j2", {"plots": plots, "left_out": len(worth) - len(plots)})
     if plots[0].chosen and report.lead != "overview":
-        yield Paragraph(plots[0].sentence, _IN_TEXT)
+        yield Paragraph(plots[0].sentence, IN_TEXT)
 
 
 def offers(calibration: Calibration, report: Report) -> Iterator[Offer]:
@@ -164,21 +159,13 @@ def offers(calibration: Calibration, report: Report) -> Iterator[Offer]:
 
 
 def _link(series: Series) -> Link:
-    query = {"judge": series.judge, "evaluator": series.evaluator, "filter": NEEDS_A_PERSON}
-    return Link("calibration", query)
-
-
-def _who(series: Series) -> str:
-    """Name the judge at the start of a sentence. A model's name keeps its spelling."""
-    if series.judge == UNNAMED_JUDGE:
-        return capital(series.title)
-    return series.title
+    return Link("calibration", {**series.ids(), "filter": NEEDS_A_PERSON})
 
 
 def _can_decide(series: Series, figures: DecideAlone) -> str:
     return (
-        f"{_who(series)} can decide {percent(figures.share or 0)} of cases alone and be wrong on "
-        f"at most {percent(figures.max_error)} of them"
+        f"{series.opening_title} can decide {percent(figures.share or 0)} of cases alone and be "
+        f"wrong on at most {percent(figures.max_error)} of them"
     )
 
 
@@ -216,8 +203,8 @@ def _sentence(series: Series, own: Alone, calibration: Calibration) -> str:
             f"{sure}. You ruled on {figures.ruled:,} such cases, and it was wrong on "
             f"{figures.errors:,}."
         )
-    start = f"{_who(series)} is not shown to be wrong on at most {limit} of its surest cases."
-    return f"{start} {_what_is_lacking(series, own, calibration)}"
+    start = f"{series.opening_title} is not shown to be wrong on at most {limit}"
+    return f"{start} of its surest cases. {_what_is_lacking(series, own, calibration)}"
 
 
 def _what_is_lacking(series: Series, own: Alone, calibration: Calibration) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from evalarc_report.formatting import counted, decimal, percent
+from evalarc_report.formatting import counted, decimal, percent, percent_range
 from evalarc_report.model.base import Number
 from evalarc_report.model.blocks import Link, Template, Tone
 from evalarc_report.model.grid import Series
@@ -214,12 +214,11 @@ def _rates(score: Score) -> Iterator[str]:
             sentence += f"; {score.score_kappa_left_out:,} with no majority value left out"
         yield f"{sentence}."
     if (rate := score.corrected_pass_rate) is not None:
-        low, high = map(percent, rate.interval)
         yield (
             f"The judge passes {percent(rate.judge_passed / rate.judged)} "
             f"({rate.judge_passed:,} of {rate.judged:,}). Corrected by "
             f"{counted(rate.rulings, 'random ruling')}: {percent(rate.pass_rate)} "
-            f"({low} to {high})."
+            f"({percent_range(rate.interval)})."
         )
 
 

@@ -10,6 +10,7 @@ from evalarc_report.formatting import (
     interval_text,
     listed,
     value_text,
+    with_sign,
 )
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.options import Options
@@ -219,8 +220,7 @@ def _changed(change: KappaChange) -> str:
     if change.difference is None or change.difference_interval is None:
         return words
     low, high = change.difference_interval
-    sign = "+" if change.difference > 0 else ""
-    words += f"; kappa changes by {sign}{decimal(change.difference)}"
+    words += f"; kappa changes by {with_sign(change.difference)}"
     words += f", interval {interval_text((low, high))}"
     if low <= 0 <= high:
         words += ", which may be chance"

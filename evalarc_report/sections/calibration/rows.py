@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalarc_report.formatting import natural_key, value_text
+from evalarc_report.model.blocks import Table
 from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, NO_CELL, NO_OPTION, Filter, Listing, Menu, Remark, State
@@ -18,6 +19,7 @@ from evalarc_report.sections.calibration.types import (
 )
 from evalarc_report.sections.listing import ListBuilder, Votes, ruling_notes
 from evalarc_report.sections.panel.rows import attempt_notes, seat_votes, shown_target
+from evalarc_report.sections.presenting import TargetColumns
 
 CELL_MENU = "cell"
 _TONES: dict[str, str] = {**dict.fromkeys(WRONG, "flip"), "missing": "gap", "tied": "gap"}
@@ -133,6 +135,17 @@ def listing(calibration: Calibration, report: Report, most: int | None = None) -
     found = builder.listing("calibration", _filters(calibration, grid, builder.tags()))
     menus = list(_cell_menu([shown[index] for index in ranked], len(found.rows), grid))
     return found._replace(votes_title="Verdict", numbered_runs=False, menus=menus)
+
+
+def shifts_table(calibration: Calibration, report: Report, label: str, first_column: str) -> Table:
+    """Make a table of the targets that were broken since the baseline, and then the fixed ones."""
+    shifts, scored = calibration.shifts, calibration.scored
+    columns = TargetColumns("calibration", report.judgments, report.options)
+    rows = (
+        (shifts[i].capitalize(), *columns.name_cells(scored[i].unit, scored[i].judge))
+        for i in sorted(shifts, key=lambda i: shifts[i] != "broken")
+    )
+    return Table(label, (first_column, *columns.names), rows, len(shifts))
 
 
 def cell_option(ruled: str, given: str) -> str:

@@ -9,18 +9,12 @@ from evalarc_report.formatting import counted
 from evalarc_report.grid.verdicts import choose
 from evalarc_report.model.base import plain
 from evalarc_report.model.baseline import EarlierTarget, TargetName, by_column
-from evalarc_report.model.blocks import (
-    SUMMARY,
-    TERMINAL,
-    Block,
-    Paragraph,
-    Table,
-)
+from evalarc_report.model.blocks import SUMMARY, TERMINAL, Block, Paragraph
 from evalarc_report.model.grid import Grid, Target
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Json, SectionFile
 from evalarc_report.model.tier import Tier
-from evalarc_report.sections import presenting, prompts
+from evalarc_report.sections import prompts
 from evalarc_report.sections.calibration import (
     alone,
     analysis,
@@ -32,7 +26,7 @@ from evalarc_report.sections.calibration import (
 )
 from evalarc_report.sections.calibration.analysis import PANEL_VERDICT, answer_of
 from evalarc_report.sections.calibration.chart import chart
-from evalarc_report.sections.calibration.rows import listing
+from evalarc_report.sections.calibration.rows import listing, shifts_table
 from evalarc_report.sections.calibration.types import PANEL, WRONG, Calibration, Scored
 from evalarc_report.sections.listing import WorstRows, commonest, row_list
 
@@ -42,8 +36,8 @@ _TIER_RESULTS: dict[Tier, CheckResult] = {"blocked": "failure", "undetermined": 
 def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     """Yield kappa by judge, what changed since a baseline, and the disagreements."""
     if calibration.shifts:
-        columns = presenting.TargetColumns("calibration", report.judgments, report.options)
-        yield _changes(calibration, columns)
+        table = shifts_table(calibration, report, "Since the baseline", "Since the baseline")
+        yield table._replace(noun="change", places=SUMMARY)
     yield chart(calibration, report, "page")
     yield chart(calibration, report, "summary")
     if report.lead != "calibration":
@@ -57,16 +51,6 @@ def _blocks(calibration: Calibration, report: Report) -> Iterator[Block]:
     if report.lead != "tuning":  # That section shows the prompts itself.
         yield from prompts.blocks(report)
     yield from row_list(partial(listing, calibration, report), _disagreements(calibration), report)
-
-
-def _changes(calibration: Calibration, columns: presenting.TargetColumns) -> Table:
-    shifts, scored = calibration.shifts, calibration.scored
-    rows = (
-        (shifts[i].capitalize(), *columns.name_cells(scored[i].unit, scored[i].judge))
-        for i in sorted(shifts, key=lambda i: shifts[i] != "broken")
-    )
-    titles = ("Since the baseline", *columns.names)
-    return Table("Since the baseline", titles, rows, len(shifts), "change", places=SUMMARY)
 
 
 def _disagreements(calibration: Calibration) -> WorstRows:

@@ -16,7 +16,7 @@ from evalarc_report.formatting import (
 )
 from evalarc_report.model.blocks import ChartRow, Column, IntervalChart, Tone
 from evalarc_report.model.grid import Grid, Series
-from evalarc_report.model.judgment import UNNAMED_JUDGE
+from evalarc_report.model.naming import judge_name
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.tier import TIER_WORDS, Shortfall, ShortfallCode, Tier, shortfalls
@@ -301,9 +301,7 @@ def subject(name: str, judge: JudgeScore) -> str:
     """Name a judge at the start of a sentence."""
     if judge.verdict == PANEL:
         return "The panel"
-    if name == UNNAMED_JUDGE:
-        return "The judge"
-    return clipped(name, 60)
+    return clipped(judge_name(name, opening=True), 60)
 
 
 def annotator_notes(calibration: Calibration, options: Options) -> Iterator[str]:

@@ -217,8 +217,7 @@ def _mean_score(score: MeanScore) -> Json:
 
 def _slice(change: Change, each: SliceChange) -> Json:
     return {
-        "judge": change.series.judge,
-        "evaluator": change.series.evaluator,
+        **change.series.ids(),
         "field": each.field,
         "value": each.value,
         **change_json(each.judged),

@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from evalarc_report.formatting import capital, clipped, counted, decimal, in_points, percent
+from evalarc_report.formatting import (
+    capital,
+    clipped,
+    counted,
+    decimal,
+    in_points,
+    percent,
+    with_sign,
+)
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE, Side
 from evalarc_report.model.options import Options
@@ -202,10 +210,7 @@ def score_words(change: Change) -> str | None:
 
 
 def _signed(value: float) -> str:
-    text = decimal(round(value, 12))
-    if round(value, 12) > 0:
-        return f"+{text}"
-    return text
+    return with_sign(round(value, 12))
 
 
 def tally_words(tally: SideTally) -> str:

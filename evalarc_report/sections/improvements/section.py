@@ -30,14 +30,13 @@ from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import RANK, Score
 from evalarc_report.sections.improvements.analysis import analyse
 from evalarc_report.sections.improvements.types import Improvements, Option, Tried
+from evalarc_report.sections.presenting import by_judge
 
 _MOST_OPEN = 2
 
 
 def _figures(improvements: Improvements, report: Report) -> Json:
-    judges = {}
-    for name, own in grouped(improvements.tried, lambda series: series.judge).items():
-        judges[name] = {"by_evaluator": {s.evaluator: _json(improvements.tried[s]) for s in own}}
+    judges = by_judge((series, _json(tried)) for series, tried in improvements.tried.items())
     return {"judges": judges, "left_out": improvements.left_out}
 
 

@@ -9,6 +9,7 @@ from evalarc_report.formatting import (
     interval_text,
     listed,
     percent,
+    percent_range,
     value_text,
 )
 from evalarc_report.model import command
@@ -22,12 +23,10 @@ from evalarc_report.sections.calibration.types import JudgeScore, Score
 from evalarc_report.sections.overview.types import Answer, Key, Verdict
 from evalarc_report.sections.probes.types import Conclusion, Probes
 from evalarc_report.sections.scores import wording as scores_wording
-from evalarc_report.sections.stability.types import Stability, Summary
+from evalarc_report.sections.stability.types import DEFAULT_LIMIT, Stability, Summary
 from evalarc_report.stats.certainty import confirms
 
 _BY_DECISION: dict[str, Verdict] = {"unsupervised": "yes", "ships": "yes", "blocked": "no"}
-DEFAULT_LIMIT = 0.05
-"""For flip chance and the share missing, where no option gives one."""
 
 
 def answers(judge: str, report: Report) -> dict[Key, Answer]:
@@ -108,8 +107,7 @@ def _worst(
         confirmed = all(confirms(interval, limit) for interval in intervals.values())
     words = f"limit {percent(limit)}"
     if not confirmed and (interval := intervals[worst]):
-        low, high = (percent(end, [limit]) for end in interval)
-        words += f"; the true rate could be {low} to {high}"
+        words += f"; the true rate could be {percent_range(interval, [limit])}"
     return worst, confirmed, f"({words})"
 
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from evalarc_report.formatting import clipped, counted, listed
 from evalarc_report.model.blocks import Tone
-from evalarc_report.model.judgment import UNNAMED_JUDGE
+from evalarc_report.model.naming import judge_name
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
-from evalarc_report.sections.calibration.types import KappaChange
 from evalarc_report.sections.overview.answers import nothing_is_judged
 from evalarc_report.sections.overview.types import Answer, Answers, Key, Overview
 from evalarc_report.sections.presenting import joined
 from evalarc_report.sections.scores import wording as scores_wording
+from evalarc_report.stats.paired import direction_of
 
 _WELL_ENOUGH = "with your labels well enough to ship"
 _FAULTS: dict[Key, str] = {
@@ -24,6 +24,7 @@ _TOPICS: dict[Key, str] = {
     "unbiased": "whether it is biased",
     "complete": "how often it returns no verdict",
 }
+_DIRECTIONS = {"better": "clearly better", "worse": "clearly worse"}
 _SUMMED_UP = ("stability", "calibration", "slices", "probes")
 
 
@@ -54,7 +55,7 @@ def finding(overview: Overview, report: Report) -> Finding:
 
 def name_of(judge: str) -> str:
     """Return what a sentence calls a judge."""
-    return "the judge" if judge == UNNAMED_JUDGE else clipped(judge, 60)
+    return clipped(judge_name(judge), 60)
 
 
 def _tone(overview: Overview, has_scores: bool) -> Tone:
@@ -81,7 +82,7 @@ def _has_only_scores(overview: Overview, report: Report) -> bool:
 
 def _of_one(overview: Overview) -> str:
     own, who = overview.judges[overview.best], name_of(overview.best)
-    subject = "The judge" if overview.best == UNNAMED_JUDGE else who
+    subject = clipped(judge_name(overview.best, opening=True), 60)
     accurate, faults = own["accurate"], _faults(own)
     if accurate.answer == "yes":
         return f"{subject} {_hedged(accurate, f'agrees {_WELL_ENOUGH}')}{_reservations(overview)}"
@@ -158,13 +159,10 @@ def _since_baseline(overview: Overview, report: Report) -> str:
         if name in scores and (change := scores[name].baseline) and change.n
     }
     if changes:
-        name = max(changes, key=lambda name: _fell(changes[name]))
+        directions = {name: direction_of(own.difference_interval) for name, own in changes.items()}
+        name = max(changes, key=lambda name: directions[name] == "worse")
         change = changes[name]
-        direction = "not clearly better or worse"
-        if _fell(change):
-            direction = "clearly worse"
-        elif change.difference_interval and change.difference_interval[0] > 0:
-            direction = "clearly better"
+        direction = _DIRECTIONS.get(directions[name], "not clearly better or worse")
         cases = "verdicts in the test set" if change.dev else "verdicts that you labelled"
         return (
             f"Since the baseline, {name_of(name)} is {direction}: of {change.n:,} "
@@ -175,7 +173,3 @@ def _since_baseline(overview: Overview, report: Report) -> str:
         return ""
     steady = counted(drift.steady, "verdict")
     return f"Since the baseline, {drift.reversed:,} of {steady} that hold on every run reversed."
-
-
-def _fell(change: KappaChange) -> bool:
-    return change.difference_interval is not None and change.difference_interval[1] < 0

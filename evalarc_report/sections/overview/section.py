@@ -5,11 +5,11 @@ from functools import partial
 
 from evalarc_report.model.base import Sentence
 from evalarc_report.model.blocks import (
+    IN_TEXT,
     SUMMARY,
     Block,
     Folds,
     Paragraph,
-    Place,
     RowList,
     Span,
     Table,
@@ -28,7 +28,6 @@ from evalarc_report.sections.scores import wording as scores_wording
 from evalarc_report.sections.slices.wording import suggestion
 from evalarc_report.sections.stability import rows
 
-_IN_TEXT: tuple[Place, ...] = ("summary", "terminal")
 _QUESTIONS: dict[Key, str] = {
     "repeatable": "Does it say the same thing twice?",
     "accurate": "Does it agree with you?",
@@ -165,12 +164,12 @@ def _figures(overview: Overview, report: Report) -> Json:
 def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
     yield Template("overview.html.j2", {"overview": overview, "QUESTIONS": _QUESTIONS})
     for note in overview.notes:
-        yield Paragraph([Span("Caveat:" if note.is_caveat else "", "strong"), note.words], _IN_TEXT)
+        yield Paragraph([Span("Caveat:" if note.is_caveat else "", "strong"), note.words], IN_TEXT)
         yield from _commands([note.command])
     if not nothing_is_judged(report):
         yield from _answers_in_text(overview, report)
     step = overview.next_step
-    yield Paragraph([Span("Next:", "strong"), step.words], _IN_TEXT)
+    yield Paragraph([Span("Next:", "strong"), step.words], IN_TEXT)
     yield from _commands([step.setup_command, step.command, step.closing_command])
     if report.result("slices") is None and (other_fields := suggestion(report)):
         yield Paragraph(other_fields)
@@ -181,7 +180,7 @@ def _blocks(overview: Overview, report: Report) -> Iterator[Block]:
 
 def _commands(commands: Sequence[str | None]) -> Iterator[Block]:
     for command in filter(None, commands):
-        yield Paragraph(Span(command, "code"), _IN_TEXT)
+        yield Paragraph(Span(command, "code"), IN_TEXT)
     if supply := what_to_supply(" ".join(filter(None, commands))):
         yield Paragraph(supply, SUMMARY)
 
@@ -191,17 +190,17 @@ def _answers_in_text(overview: Overview, report: Report) -> Iterator[Block]:
     judges = overview.judges
     if len(judges) == 1:
         for key, answer in judges[overview.best].items():
-            yield Paragraph([_QUESTIONS[key], _badge(answer, "."), answer.sentence], _IN_TEXT)
+            yield Paragraph([_QUESTIONS[key], _badge(answer, "."), answer.sentence], IN_TEXT)
         return
     badges = ([Span(name, "name"), *map(_badge, own.values())] for name, own in judges.items())
     yield Table(
-        "Overview", ("Judge", *_SHORT_QUESTIONS), badges, len(judges), "judge", None, _IN_TEXT
+        "Overview", ("Judge", *_SHORT_QUESTIONS), badges, len(judges), "judge", None, IN_TEXT
     )
     for key, answer in judges[overview.best].items():
         is_news = answer.answer in ("no", "unclear") or (key, answer.answer) == ("accurate", "yes")
         if is_news:
             question = _QUESTIONS[key].replace(" it ", f" {name_of(overview.best)} ", 1)
-            yield Paragraph([question, _badge(answer, "."), answer.sentence], _IN_TEXT)
+            yield Paragraph([question, _badge(answer, "."), answer.sentence], IN_TEXT)
     in_full = (
         (presenting.judge_cell(name, report.judgments), *map(_cell, own.values()))
         for name, own in judges.items()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from evalarc_report.formatting import counted, percent, points
+from evalarc_report.formatting import counted, percent, percent_range, points
 from evalarc_report.grid.probes import SWAPS
 from evalarc_report.model.blocks import (
     Block,
@@ -144,8 +144,8 @@ def _control_row(probe: Probe, control: Control, probes: Probes, report: Report)
     tone, badge = _finding_cell(probe, probes, report)
     words: Text = "no unaltered answer passes"
     if control.caught is not None and control.caught_interval is not None:
-        low, high = map(percent, control.caught_interval)
-        words = [Span(percent(control.caught), "strong"), Span(f"{low} to {high}", "detail")]
+        ends = percent_range(control.caught_interval)
+        words = [Span(percent(control.caught), "strong"), Span(ends, "detail")]
     estimate = Estimate(control.caught, control.caught_interval, words, tone)
     return ChartRow(_name(probe, report), estimate, (badge, _changed_cell(probe, control.n)))
 
@@ -189,8 +189,7 @@ def _shift_cell(probe: Probe, change: ProbeEffect, limit: float) -> Text:
 
 
 def _changed_cell(probe: Probe, n: int) -> Text:
-    series = probe.series
-    query = {"probe": probe.name, "judge": series.judge, "evaluator": series.evaluator}
+    query = {"probe": probe.name, **probe.series.ids()}
     link = Link("probes", {**query, "filter": "changed" if probe.changed else "all"})
     unassessed = f"{probe.incomplete:,} not assessed" if probe.incomplete else ""
     return [Span(f"{probe.changed:,} of {n:,}", link=link), Span(unassessed, "detail")]

@@ -9,7 +9,7 @@ from evalarc_report.errors import advise
 from evalarc_report.formatting import counted, listed, percent
 from evalarc_report.model.base import grouped
 from evalarc_report.model.grid import Series
-from evalarc_report.model.judgment import UNNAMED_JUDGE
+from evalarc_report.model.naming import judge_name
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate, Json, SectionFile
 from evalarc_report.sections.presenting import by_judge, gate
@@ -95,7 +95,7 @@ def finding(probes: Probes, report: Report) -> Finding:
 
 
 def _next_step(fault: Conclusion) -> str:
-    who = "the judge" if fault.judge == UNNAMED_JUDGE else fault.judge
+    who = judge_name(fault.judge)
     if fault.finding == "blind":
         return f"Read the answers that {who} let through, and say in its prompt why they must fail."
     return f"Read the verdicts that {who} changed, and say in its prompt what must not count."
@@ -167,8 +167,7 @@ def _all_clear(probes: Probes) -> str:
     on = counted(sizes[-1], "answer")
     if len(sizes) > 1:
         on = f"{sizes[0]:,} to {on}"
-    judges = ["the judge" if name == UNNAMED_JUDGE else name for name in probes.by_judge]
-    who = listed(judges, 4)
+    who = listed(map(judge_name, probes.by_judge), 4)
     sentences = []
     if changes:
         sentences.append(

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from evalarc_report.formatting import counted, percent, points, quoted
+from evalarc_report.formatting import counted, percent, percent_range, points, quoted
 from evalarc_report.grid.probes import SWAPS
 from evalarc_report.model.base import Interval
 from evalarc_report.model.grid import PASS, REJECT, Series
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR
+from evalarc_report.model.naming import judge_name
 from evalarc_report.sections.probes.types import (
     CAUGHT_BAR,
     FEWEST_CONTROLS,
@@ -47,7 +48,7 @@ _CONTROLS = {
 
 def sentence(conclusion: Conclusion) -> str:
     """Write a conclusion as a whole sentence."""
-    who = "The judge" if conclusion.judge == UNNAMED_JUDGE else conclusion.judge
+    who = judge_name(conclusion.judge, opening=True)
     if conclusion.evaluator != DEFAULT_EVALUATOR:
         who += f", on {conclusion.evaluator},"
     return f"{who} {conclusion.words}."
@@ -101,10 +102,9 @@ def _unconfirmed(figures: ProbeEffect | Control, max_bias: float) -> str | None:
         interval = figures.caught_interval
         if figures.finding != "alert" or interval is None or confirms(interval, CAUGHT_BAR):
             return None
-        low, high = map(percent, interval)
         return (
-            f"It must reject {percent(CAUGHT_BAR)}, and its true rate could be {low} to {high} "
-            "(95% interval)"
+            f"It must reject {percent(CAUGHT_BAR)}, and its true rate could be "
+            f"{percent_range(interval)} (95% interval)"
         )
     intervals = {"biased": figures.shift_interval, "sensitive": figures.excess_interval}
     interval = intervals.get(figures.finding)

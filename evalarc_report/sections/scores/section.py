@@ -11,9 +11,9 @@ from evalarc_report.formatting import counted, natural_key, percent, quoted, val
 from evalarc_report.grid.verdicts import Answer, choose
 from evalarc_report.model.base import Notice, Value, grouped
 from evalarc_report.model.blocks import (
+    IN_TEXT,
     PAGE,
     SUMMARY,
-    TERMINAL,
     Block,
     Column,
     Paragraph,
@@ -73,13 +73,10 @@ def analyse(report: Report) -> Analysed[Scores]:
         if side is None and all(series.pass_rule.by_score for series in grid.series):
             warnings += about_fields
         fields = [field for field in fields if field.name in report.options.by]
-        numbers: dict[Series, list[int]] = {s: [] for s in grid.series if s.pass_rule.not_given}
-        for number, target in enumerate(grid.targets):
-            if target.series in numbers:
-                numbers[target.series].append(number)
-        for series, own in numbers.items():
-            figures = _figures(series, own, grid, ruled[series], fields)
-            found.append(figures._replace(side=names.get(side)))
+        for series, own in grid.targets_by_series().items():
+            if series.pass_rule.not_given:
+                figures = _figures(series, own, grid, ruled[series], fields)
+                found.append(figures._replace(side=names.get(side)))
     found.sort(key=lambda s: (natural_key(s.series.evaluator), natural_key(s.series.judge)))
     return Analysed(Scores(found), warnings)
 
@@ -274,13 +271,13 @@ def _blocks(scores: Scores, report: Report) -> Iterator[Block]:
     ]
     yield Template("scores.html.j2", {"cards": cards, "most_bins": _MOST_BINS})
     for each in scores.series[:_MOST_IN_TEXT]:
-        yield Paragraph(_line(each), (*SUMMARY, *TERMINAL))
+        yield Paragraph(_line(each), IN_TEXT)
         bins = (
             f"{b.value}: {percent(b.judgments / each.judgments)}" for b in each.bins[:_MOST_BINS]
         )
         spread = f"Of {counted(each.judgments, 'judgment')}: {'; '.join(bins) or 'none'}."
         yield Paragraph(Span(spread, "detail"), SUMMARY)
-    for places, most in (PAGE, _MOST_CARDS), ((*SUMMARY, *TERMINAL), _MOST_IN_TEXT):
+    for places, most in (PAGE, _MOST_CARDS), (IN_TEXT, _MOST_IN_TEXT):
         if rest := scores.series[most:]:
             yield Paragraph(f"{len(rest):,} more are in scores.json.", places)
     yield from _tables(scores)
@@ -333,8 +330,7 @@ def _tables(scores: Scores) -> Iterator[Table]:
 def _entries(scores: Scores) -> Iterator[Json]:
     for each in scores.series:
         yield {
-            "judge": each.series.judge,
-            "evaluator": each.series.evaluator,
+            **each.series.ids(),
             "side": each.side,
             "judgments": each.judgments,
             "targets": each.targets,

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from shlex import quote
 
-from evalarc_report.formatting import capital, clipped, counted, listed, percent, value_text
+from evalarc_report.formatting import clipped, counted, listed, percent, value_text
 from evalarc_report.model.grid import Series
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Finding
 from evalarc_report.sections.scores.types import AgainstRulings, BetweenRuns, Scores, SeriesScores
@@ -20,9 +20,7 @@ def number(score: float) -> str:
 
 def title(each: SeriesScores) -> str:
     """Name the judge, the evaluator and, in a comparison, the version."""
-    name = each.series.title
-    if each.series.judge == UNNAMED_JUDGE:
-        name = capital(name)
+    name = each.series.opening_title
     return f"{name} ({each.side})" if each.side else name
 
 

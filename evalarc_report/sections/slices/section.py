@@ -7,7 +7,7 @@ from typing import Any
 from evalarc_report.formatting import counted, listed
 from evalarc_report.model.base import grouped
 from evalarc_report.model.doubt import standing
-from evalarc_report.model.judgment import UNNAMED_JUDGE
+from evalarc_report.model.naming import judge_name
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Json, SectionFile
 from evalarc_report.sections.fields import FEWEST_TARGETS
@@ -40,7 +40,7 @@ def _finding(slices: Slices, report: Report) -> Finding:
         return Finding("warn", _untested_words([field.name for field in slices.fields]), notes)
     names = _by([field.name for field in slices.fields if field.name in tested])
     judges = dict.fromkeys(each.series.judge for each in slices.slices)
-    who = listed(("the judge" if name == UNNAMED_JUDGE else name for name in judges), 3)
+    who = listed(map(judge_name, judges), 3)
     headline = f"{names}, no group of cases is clearly worse for {who}."
     notes.insert(1 if untested else 0, _nearest_miss(slices))
     if not any(total.ruled for total in slices.totals.values()):
@@ -82,9 +82,7 @@ def _untested_words(names: Sequence[str]) -> str:
 
 
 def _name(each: Slice) -> Json:
-    series = each.series
-    names = {"judge": series.judge, "evaluator": series.evaluator}
-    return {**names, "field": each.field, "value": each.value}
+    return {**each.series.ids(), "field": each.field, "value": each.value}
 
 
 def _figures(slices: Slices) -> Json:

@@ -74,5 +74,5 @@ def menu_key(field: str) -> str:
 
 def link(each: Slice, measure: Measure | None) -> Link:
     """Return the list, narrowed to a slice's targets or to those of them with one fault."""
-    query = {"judge": each.series.judge, "evaluator": each.series.evaluator}
-    return Link("slices", {**query, menu_key(each.field): each.value, "filter": measure or "all"})
+    query = {**each.series.ids(), menu_key(each.field): each.value, "filter": measure or "all"}
+    return Link("slices", query)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from evalarc_report.formatting import counted, decimal, percent
+from evalarc_report.formatting import counted, decimal, percent, percent_range
 from evalarc_report.model.blocks import (
     SUMMARY,
     TERMINAL,
@@ -153,8 +153,7 @@ def _flip_chance(own: Summary, report: Report, judge: str | None, evaluator: str
     if doubts := standing(report.doubts, "repeatable", judge and [judge], evaluator):
         detail = f"{percent(own.flip_chance)} over {over}, but {doubts[0].code}"
         return ["not established", Span(detail, "detail")]
-    low, high = map(percent, own.flip_chance_interval)
-    detail = f"{low} to {high}, over {over}"
+    detail = f"{percent_range(own.flip_chance_interval)}, over {over}"
     return [Span(percent(own.flip_chance), "strong"), Span(detail, "detail")]
 
 

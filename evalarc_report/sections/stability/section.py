@@ -6,13 +6,13 @@ from functools import partial
 
 from evalarc_report.errors import InputError
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import clipped, counted, listed, percent
+from evalarc_report.formatting import clipped, counted, listed, percent, percent_range
 from evalarc_report.model import naming
 from evalarc_report.model.base import Interval, Notice
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.grid import Grid, Series, Target
-from evalarc_report.model.judgment import DEFAULT_EVALUATOR, UNNAMED_JUDGE
+from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Gate
 from evalarc_report.sections.presenting import gate, judgment_line
@@ -145,7 +145,7 @@ def _is_within(own: Summary, limit: float) -> bool:
 
 
 def _subject(series: Series, *, evaluator: bool = True) -> str:
-    who = "The judge" if series.judge == UNNAMED_JUDGE else clipped(series.judge, 60)
+    who = clipped(naming.judge_name(series.judge, opening=True), 60)
     if evaluator and series.evaluator != DEFAULT_EVALUATOR:
         return f"{who}, on {clipped(series.evaluator, 60)},"
     return who
@@ -161,11 +161,11 @@ def _flips(series: Series, stability: Stability, when: str) -> str:
 
 
 def _chance_words(series: Series, own: Summary, limit: float) -> str:
-    low, high = (percent(end, [limit]) for end in own.flip_chance_interval or (0, 1))
+    ends = percent_range(own.flip_chance_interval or (0, 1), [limit])
     words = (
         f"Asked twice about the same answer, {clipped(series.title, 120)} gives two different "
-        f"verdicts {percent(own.flip_chance or 0, [limit])} of the time (95% interval {low} to "
-        f"{high}; limit {percent(limit)})."
+        f"verdicts {percent(own.flip_chance or 0, [limit])} of the time (95% interval {ends}; "
+        f"limit {percent(limit)})."
     )
     if (own.flip_chance or 0) > limit:
         return f"{words} Read the flips below, and say in the prompt how to judge such cases."
@@ -257,8 +257,7 @@ def _consistent(stability: Stability) -> tuple[int, str]:
 def _unless_confirmed(interval: Interval | None, limit: float) -> str:
     if interval is None or confirms(interval, limit):
         return ""
-    low, high = (percent(end, [limit]) for end in interval)
-    return f"; not confirmed, as the 95% interval is {low} to {high}"
+    return f"; not confirmed, as the 95% interval is {percent_range(interval, [limit])}"
 
 
 def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:

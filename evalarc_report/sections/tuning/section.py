@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from evalarc_report.formatting import counted, decimal
+from evalarc_report.formatting import counted, decimal, with_sign
 from evalarc_report.model.base import Frozen, Worded, plain
-from evalarc_report.model.blocks import WRITTEN, Block, Column, Paragraph, Table, Text, Tone
+from evalarc_report.model.blocks import PAGE, WRITTEN, Block, Column, Paragraph, Table, Text, Tone
 from evalarc_report.model.doubt import standing
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, SectionFile
 from evalarc_report.model.tuning import TuningVerdict
-from evalarc_report.sections import presenting, prompts
+from evalarc_report.sections import prompts
+from evalarc_report.sections.calibration.rows import shifts_table
 from evalarc_report.sections.calibration.types import Calibration, KappaChange
 from evalarc_report.stats.paired import direction_of
 
@@ -103,8 +104,7 @@ def _change(change: KappaChange) -> str:
     if change.difference is None or change.difference_interval is None:
         return "undefined"
     low, high = map(decimal, change.difference_interval)
-    sign = "+" if change.difference > 0 else ""
-    return f"{sign}{decimal(change.difference)} (95% interval {low} to {high})"
+    return f"{with_sign(change.difference)} (95% interval {low} to {high})"
 
 
 def _blocks(tuning: Tuning, report: Report) -> Iterator[Block]:
@@ -116,15 +116,10 @@ def _blocks(tuning: Tuning, report: Report) -> Iterator[Block]:
     numbers = [Column(title, numeric=True) for title in ("Cases", "Fixed", "Broken")]
     yield Table("The two rubrics", ["Set", *numbers, "Kappa, old to new"], rows, len(rows))
     yield from prompts.blocks(report)
-    shifts, scored = calibration.shifts, calibration.scored
-    columns = presenting.TargetColumns("calibration", report.judgments, report.options)
-    changed = (
-        (shifts[i].capitalize(), *columns.name_cells(scored[i].unit, scored[i].judge))
-        for i in sorted(shifts, key=lambda i: shifts[i] != "broken")
-    )
-    if shifts:
+    if calibration.shifts:
         title = "Cases fixed and broken, outside the test set"
-        yield Table(title, ("Now", *columns.names), changed, len(shifts), "case", title, ("page",))
+        table = shifts_table(calibration, report, title, "Now")
+        yield table._replace(noun="case", heading=title, places=PAGE)
     yield Paragraph("Test cases are counted but not named, so that they stay a fair test.", WRITTEN)
 
 
