@@ -15,11 +15,10 @@ from evalarc_report.api.reading import (
 )
 from evalarc_report.bundle import folder
 from evalarc_report.errors import InputError, advise
-from evalarc_report.evidence.replays import files_on_both_sides
+from evalarc_report.evidence.replays import HashedFile, files_on_both_sides
 from evalarc_report.evidence.sameness import require_one_rubric
 from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.model.base import Notice, grouped
-from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Batch, Judgment, Side, Subject, column, in_batches, place
 from evalarc_report.model.manifest import Recipe
 from evalarc_report.model.options import (
@@ -152,7 +151,8 @@ def _gather(readers: Sequence[_SideReader], whole: Context, spool: Spool) -> lis
     formats.refuse_unknown_fields([each.context for each in gathered])
     for old, new in pairwise(gathered):
         if not all(reader.holds_both for reader in readers):
-            whole.doubts += _files_on_both_sides(old, new, whole.options)
+            _refuse_one_file(old, new)
+            whole.doubts += files_on_both_sides(_hashed(old), _hashed(new), whole.options)
         require_one_rubric(old.context.recording, new.context.recording)
     return gathered
 
@@ -241,27 +241,19 @@ def _of_side(batch: Batch, side: Side) -> Batch:
     return {name: [values[row] for row in kept] for name, values in batch.items()}
 
 
-def _files_on_both_sides(
-    old_side: Gathered, new_side: Gathered, options: Options
-) -> Iterator[Doubt]:
-    old, new = old_side.sources, new_side.sources
-    for one, other in product(old, new):
+def _refuse_one_file(old: Gathered, new: Gathered) -> None:
+    for one, other in product(old.sources, new.sources):
         if one.is_same_file(other):
-            found = f"the same file is given as {old_side.name} and as {new_side.name}"
+            found = f"the same file is given as {old.name} and as {new.name}"
             found += ", so nothing can have changed"
             raise InputError(other.shown, found, "Give each version of the agent its own results.")
-    earlier = {source.content_sha256: source for source in old if not source.is_empty}
-    copies = [source for source in new if source.content_sha256 in earlier]
-    if len(copies) == len(old) == len(new) and "replayed" not in options.accept:
-        twin = earlier[copies[0].content_sha256].shown
-        found = f"this has the same bytes as {twin}, so the same file is given twice"
-        fix = advise(
-            "Give each version of the agent its own results. If both really gave these, add "
-            "`--accept replayed`."
-        )
-        raise InputError(copies[0].shown, found, fix)
-    if copies and not len(copies) == len(old) == len(new):
-        yield files_on_both_sides([source.name for source in copies], len(new))
+
+
+def _hashed(side: Gathered) -> list[HashedFile]:
+    return [
+        HashedFile(each.name, each.shown, None if each.is_empty else each.content_sha256)
+        for each in side.sources
+    ]
 
 
 def _taken_from_reports(

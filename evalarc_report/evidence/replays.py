@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, islice
 from pathlib import PurePosixPath
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from evalarc_report.errors import advise
+from evalarc_report.errors import InputError, advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.evidence.copies import Fingerprints, Overlap, cells_of, overlap
@@ -18,6 +18,7 @@ from evalarc_report.formatting import counted, listed, quoted
 from evalarc_report.grid import File
 from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import Grid, ProbeTarget, Series, Target
+from evalarc_report.model.options import Options
 
 SameContent: TypeAlias = Callable[[int, int], bool]
 """Whether the files of these indexes hold the same, however each was packed or saved."""
@@ -141,14 +142,36 @@ def one_side_twice(
     return Doubt.of("replayed", ("changed",), count, count, found, fix)
 
 
-def files_on_both_sides(copied: Sequence[str], total: int) -> Doubt:
-    """Make the doubt that these, of the new side's `total` files, are among the old side's too."""
-    files = counted(total, "file")
-    found = f"the old side has a copy of {len(copied):,} of the new side's {files}"
-    fix = "Keep each version's results apart."
-    return Doubt.of(
-        "replayed", ("changed",), len(copied), total, f"{found} ({listed(copied)})", fix
-    )
+class HashedFile(NamedTuple):
+    """An input of judgments, with the digest of its unpacked bytes."""
+
+    name: str
+    shown: str
+    digest: str | None
+    """None if it is empty, since one empty file is no copy of another."""
+
+
+def files_on_both_sides(
+    old: Sequence[HashedFile], new: Sequence[HashedFile], options: Options
+) -> Iterator[Doubt]:
+    """Doubt a new side that has copies of the old side's files, and refuse one with no other."""
+    earlier = {file.digest: file for file in old if file.digest}
+    copied = [file for file in new if file.digest in earlier]
+    if len(copied) == len(old) == len(new):
+        if "replayed" in options.accept:
+            return
+        twin = earlier[copied[0].digest].shown
+        found = f"this has the same bytes as {twin}, so the same file is given twice"
+        fix = advise(
+            "Give each version of the agent its own results. If both really gave these, add "
+            "`--accept replayed`."
+        )
+        raise InputError(copied[0].shown, found, fix)
+    if copied:
+        files, names = counted(len(new), "file"), listed(file.name for file in copied)
+        found = f"the old side has a copy of {len(copied):,} of the new side's {files} ({names})"
+        fix = "Keep each version's results apart."
+        yield Doubt.of("replayed", ("changed",), len(copied), len(new), found, fix)
 
 
 def _is_named_after(run: str, file_name: str) -> bool:

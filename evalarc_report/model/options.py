@@ -15,7 +15,7 @@ from pydantic import ConfigDict, Field, model_validator
 from evalarc_report.errors import advise
 from evalarc_report.formatting import value_text
 from evalarc_report.model.base import Frozen
-from evalarc_report.model.doubt import DoubtCode
+from evalarc_report.model.doubt import Doubt, DoubtCode
 
 EVERY_EVALUATOR = "*"
 
@@ -151,6 +151,14 @@ class Options(Frozen):
                 advise("`--require-confirmed` needs `--require ships` or `--require unsupervised`")
             )
         return self
+
+    def accepts(self, doubt: Doubt) -> bool:
+        """Return whether the owner accepted a doubt, so that it is shown but stops nothing.
+
+        `--allow-identical-runs` does not vouch for a tool's own cache.
+        """
+        vouched = self.allow_identical_runs and doubt.listed_as == "identical_runs"
+        return vouched or doubt.code in self.accept
 
     def thresholds(self, evaluator: str) -> list[float]:
         """Return what `--pass-at-least` and `--pass-at-most` give this evaluator."""

@@ -81,6 +81,21 @@ def agents_fit(named: Agents, judged: Agents) -> bool:
     return True
 
 
+def by_output(rulings: Sequence[Ruling], grid: Grid, target: Target) -> list[list[Ruling]]:
+    """Group a target's rulings by the output that they were made on, the first run's first.
+
+    A target has several outputs where the agent was rerun. Outdated rulings are in no group.
+    """
+    groups = []
+    for subject in dict.fromkeys((target.subject, *grid.cell_subjects[target.start : target.stop])):
+        if subject == target.subject or grid.subjects[subject].digest:
+            shown = target._replace(subject=subject)
+            if current := [ruling for ruling in rulings if not ruling.is_outdated(grid, shown)]:
+                groups.append(current)
+                rulings = [ruling for ruling in rulings if ruling not in current]
+    return groups
+
+
 def with_agents(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
     """Return the rulings with their agents named as the judgments name them.
 
@@ -152,6 +167,12 @@ def about(code: str, rulings: Collection[Ruling], message: str) -> Iterator[Noti
     if rulings:
         cases = listed(sorted({_named(r.case_id, r.agents) for r in rulings}, key=natural_key))
         yield Notice(code=code, message=message.format(counted(len(rulings), "ruling"), cases))
+
+
+def not_on_the_side(outdated: Collection[Ruling]) -> Iterator[Notice]:
+    """Warn of the rulings in a comparison that were made on none of their side's outputs."""
+    message = "Set aside {} made on an output that this side does not have: {}."
+    return about("rulings_outdated", outdated, message)
 
 
 def _named(case: str, agents: Agents) -> str:

@@ -57,13 +57,7 @@ def _ignored_options(report: Report) -> Iterator[Notice]:
 
 
 def _marked(doubts: Sequence[Doubt], options: Options) -> list[Doubt]:
-    """Mark the accepted doubts. --allow-identical-runs does not vouch for a tool's own cache."""
-    marked = []
-    for doubt in doubts:
-        vouched = options.allow_identical_runs and doubt.listed_as == "identical_runs"
-        accepted = vouched or doubt.code in options.accept
-        marked.append(doubt.model_copy(update={"accepted": accepted}))
-    return marked
+    return [doubt.model_copy(update={"accepted": options.accepts(doubt)}) for doubt in doubts]
 
 
 def _warnings(report: Report) -> Iterator[Notice]:

@@ -70,8 +70,8 @@ def ruled_answers(report: Report, wanted: Sequence[Series]) -> Analysed[dict[int
         found = _put_to_a_vote(report, wanted)
     else:
         found = _from_calibration(report, wanted)
-    doubts = [*report.doubts, *found.doubts]
-    if any(doubt.code == "leaked" for doubt in doubts) and "leaked" not in report.options.accept:
+    copied = [doubt for doubt in (*report.doubts, *found.doubts) if doubt.code == "leaked"]
+    if not all(map(report.options.accepts, copied)):
         return Analysed({}, found.warnings, found.doubts)
     ruled = {}
     for index, truth in found.result.items():
@@ -106,7 +106,8 @@ def _put_to_a_vote(report: Report, wanted: Sequence[Series]) -> Analysed[dict[in
     for unit, rulings in matched.by_unit.items():
         for index in units[unit]:
             target = grid.targets[index]
-            current = _on_its_output(rulings, grid, target)
+            # Of an agent's reruns, the first that has any rulings counts.
+            current, *_ = matching.by_output(rulings, grid, target) or [[]]
             outdated.update(ruling for ruling in rulings if ruling not in current)
             votes: Sequence[tuple[Ruling, Answer]] = ()
             if target.series in rated:
@@ -117,9 +118,8 @@ def _put_to_a_vote(report: Report, wanted: Sequence[Series]) -> Analysed[dict[in
                 truths[index] = voting.vote(votes, options)
     if report.lead != "agents":
         return Analysed(truths)  # The other sections give the warnings about these rulings.
-    message = "Set aside {} made on an output that this side does not have: {}."
     warnings = [*matched.warnings, *scales.warnings(), *voting.overruled(truths.values())]
-    warnings += matching.about("rulings_outdated", outdated, message)
+    warnings += matching.not_on_the_side(outdated)
     return Analysed(truths, warnings, _leaks(grid, truths))
 
 
@@ -133,16 +133,6 @@ def _rated(wanted: Sequence[Series], rulings: Sequence[Ruling]) -> set[Series]:
             if not numbers <= {0, 1, None} and max(known) <= LARGEST_SCORE:
                 found.add(series)
     return found
-
-
-def _on_its_output(rulings: Sequence[Ruling], grid: Grid, target: Target) -> list[Ruling]:
-    """Keep the rulings on the target's output. Of an agent's reruns, the first that has any."""
-    for subject in dict.fromkeys((target.subject, *grid.cell_subjects[target.start : target.stop])):
-        if subject == target.subject or grid.subjects[subject].digest:
-            shown = target._replace(subject=subject)
-            if current := [r for r in rulings if not r.is_outdated(grid, shown)]:
-                return current
-    return []
 
 
 def _leaks(grid: Grid, truths: Mapping[int, Truth]) -> list[Doubt]:

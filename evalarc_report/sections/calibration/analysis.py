@@ -258,7 +258,7 @@ def _decided(
     for name, judge in judges.items():
         whose = [name, *seats] if judge.verdict == PANEL else [name]
         stopping = [Hold(doubt) for doubt in standing([*earlier, *found], "accurate", whose)]
-        own = [h for h in (*stopping, *holds[name]) if h.doubt.code not in options.accept]
+        own = [h for h in (*stopping, *holds[name]) if not options.accepts(h.doubt)]
         decided[name], unaccepted[name] = decision.decided(judge, own), own
     return decided, unaccepted, found
 

@@ -63,7 +63,7 @@ def corrected(
         cases = [case for case in every.values() if case.pair.value is not None]
         ruled = replace(change, ruled=_ruled(change, cases))
         flaw = _leak(change, cases, report) or _not_random(ruled, cases)
-        if flaw and flaw.code not in report.options.accept:
+        if flaw and not report.options.accepts(flaw):
             ruled = replace(change, ruled=Ruled(why_not=_WHY_NOT[flaw.code]))
         result.append(ruled)
         doubts += [flaw] if flaw else [*_doubts(ruled, cases), *_one_sided(ruled, cases)]
@@ -99,7 +99,7 @@ class _Placing:
         self._scales = RulingScales(list(_on_shared_scales(series)), self._matched.by_unit)
         self._cases = {unit.case_id for unit in self._matched.by_unit}
         self._used: set[Ruling] = set()
-        self._outdated: set[Ruling] = set()
+        self._offered: set[Ruling] = set()
         self._truths: list[Truth] = []
         self._ties: set[tuple[Side, Unit]] = set()
 
@@ -124,31 +124,23 @@ class _Placing:
     def counts(self) -> SideRulingCounts:
         """Count what became of the rulings, once every pair has been asked for."""
         rows, unmatched = len(self._matched.rulings), len(self._matched.unmatched)
-        return SideRulingCounts(rows, unmatched, len(self._outdated - self._used), len(self._ties))
+        return SideRulingCounts(rows, unmatched, len(self._offered - self._used), len(self._ties))
 
     def warnings(self) -> Iterator[Notice]:
         """Yield the warnings about the rulings."""
         yield from self._matched.warnings
         yield from self._scales.warnings()
-        message = "Set aside {} made on an output that this side does not have: {}."
-        yield from matching.about("rulings_outdated", self._outdated - self._used, message)
+        yield from matching.not_on_the_side(self._offered - self._used)
         yield from voting.overruled(self._truths)
 
     def _side(self, pair: Pair, side: Side) -> Iterator[tuple[Truth, Target]]:
         grid = self._sides[side]
         for target in pair.targets(side):
-            by_output: dict[int, list[Ruling]] = {}
-            outputs = _as_each_run_saw_it(grid, target)
-            for ruling in self._matched.by_unit.get(target.unit, ()):
-                if ruling.side not in (None, side):
-                    continue
-                fitting = [each for each in outputs if not ruling.is_outdated(grid, each)]
-                if fitting:
-                    self._used.add(ruling)
-                    by_output.setdefault(fitting[0].subject, []).append(ruling)
-                else:
-                    self._outdated.add(ruling)
-            for rulings in by_output.values():
+            on_the_unit = self._matched.by_unit.get(target.unit, ())
+            own = [ruling for ruling in on_the_unit if ruling.side in (None, side)]
+            self._offered.update(own)
+            for rulings in matching.by_output(own, grid, target):
+                self._used.update(rulings)
                 cast = self._scales.cast(rulings, target.series, grid, target)
                 truth = voting.vote(cast, self._options)
                 self._truths.append(truth)
@@ -186,15 +178,6 @@ def _on_shared_scales(series: Sequence[Series]) -> Iterator[Series]:
         else:
             seen = ends[each.identity, rule.threshold]
             yield replace(each, span=(min(seen), max(seen)))
-
-
-def _as_each_run_saw_it(grid: Grid, target: Target) -> Sequence[Target]:
-    """Return the target once for each of its distinct outputs, the first run's first."""
-    found = {grid.digest_of(target): target}
-    for cell in range(target.start, target.stop):
-        if (digest := grid.digest_at(cell)) is not None and digest not in found:
-            found[digest] = target._replace(subject=grid.cell_subjects[cell])
-    return list(found.values())
 
 
 def _ruled(change: Change, cases: Sequence[RuledCase]) -> Ruled:
