@@ -155,8 +155,8 @@ def files_on_both_sides(
     old: Sequence[HashedFile], new: Sequence[HashedFile], options: Options
 ) -> Iterator[Doubt]:
     """Doubt a new side that has copies of the old side's files, and refuse one with no other."""
-    earlier = {file.digest: file for file in old if file.digest}
-    copied = [file for file in new if file.digest in earlier]
+    earlier = {file.digest: file for file in old}
+    copied = [file for file in new if file.digest and file.digest in earlier]
     if len(copied) == len(old) == len(new):
         if "replayed" in options.accept:
             return
