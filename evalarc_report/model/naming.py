@@ -1,6 +1,7 @@
 """The words and addresses that the page, the summary and the JUnit file share."""
 
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from evalarc_report.model.base import Value
@@ -66,7 +67,8 @@ def unit_name(unit: Unit) -> str:
 
 def observed_values(values: Iterable[Value | None]) -> list[Value]:
     """Return the distinct values in order, numbers before labels."""
-    distinct = {value for value in values if value is not None}
+    distinct: set[Any] = set(values)
+    distinct.discard(None)
     try:
         return sorted(distinct)
     except TypeError:

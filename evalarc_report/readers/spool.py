@@ -6,7 +6,7 @@ import weakref
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, repeat
+from itertools import accumulate, chain, repeat
 from typing import IO
 
 import orjson
@@ -15,6 +15,7 @@ from evalarc_report.errors import writing_temporary_files
 
 _CHARACTERS_IN_MEMORY = 24 * 1024**2
 _READS_BETWEEN_RELEASES = 1024
+_AT_ONCE = 32
 
 
 class Spool:
@@ -39,7 +40,7 @@ class Spool:
         if self._room > 0:
             self._held += [text or None for text in texts]
             self._room -= sum(map(len, filter(None, texts)))
-        else:
+        elif texts:
             encoded = [orjson.dumps(text or None) for text in texts]
             self._starts.fromlist(list(accumulate(map(len, encoded), initial=self._starts.pop())))
             with writing_temporary_files():
@@ -55,33 +56,42 @@ class Spool:
         """The texts even of a blank spool, to be compared and never shown."""
         if self._file is None:
             return [self._held[number] for number in numbers]
-        texts: list[str | None] = orjson.loads(b"[%s]" % b",".join(self._encoded(numbers)))
+        texts: list[str | None] = []
+        for encoded in self._in_batches(numbers):
+            texts += orjson.loads(b"[%s]" % b",".join(encoded))
         return texts
 
     def as_json(self, numbers: Sequence[int]) -> Iterator[bytes]:
         """Yield what `get` returns, one text at a time and written as JSON."""
-        return repeat(b"null", len(numbers)) if self._blank else self._encoded(numbers)
+        if self._blank:
+            return repeat(b"null", len(numbers))
+        return chain.from_iterable(self._in_batches(numbers))
 
-    def _encoded(self, numbers: Sequence[int]) -> Iterator[bytes]:
+    def _in_batches(self, numbers: Sequence[int]) -> Iterator[list[bytes]]:
+        """Yield the texts as JSON, a few dozen at a time: fewer cost time, and one may be 10 MB."""
         held, starts, first = self._held, self._starts, len(self._held)
-        for number in numbers:
-            if not number:
-                yield b"null"
-            elif number < first:
-                yield orjson.dumps(held[number])
-            else:
-                self._reads_left -= 1
-                if self._reads_left < 0:
-                    self._map_again()
-                yield self._map[starts[number - first] : starts[number - first + 1]]
+        for offset in range(0, len(numbers), _AT_ONCE):
+            batch = numbers[offset : offset + _AT_ONCE]
+            if not any(batch):
+                yield [b"null"] * len(batch)
+                continue
+            data = self._mapped(len(batch))
+            yield [
+                orjson.dumps(held[n])
+                if n < first
+                else data[starts[n - first] : starts[n - first + 1]]
+                for n in batch
+            ]
 
-    def _map_again(self) -> None:
-        """Let go of the pages that were read, which count as this process's memory until then."""
-        file = self._opened()
-        with writing_temporary_files():
-            file.flush()
-        self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._reads_left = _READS_BETWEEN_RELEASES
+    def _mapped(self, reads: int) -> mmap.mmap | bytes:
+        """Return the file's bytes, mapped anew now and then: pages once read count as memory."""
+        self._reads_left -= reads
+        if self._reads_left < 0 and self._file is not None:
+            with writing_temporary_files():
+                self._file.flush()
+            self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._reads_left = _READS_BETWEEN_RELEASES
+        return self._map
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle the texts themselves, since the temporary file is this process's own."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from evalarc_report.model import naming
 from evalarc_report.model.base import Number
@@ -30,12 +30,8 @@ _MOST_THAT_FIT = 2_500
 _LEGEND = "Votes: P pass, R reject, m missing, s skipped, e error, u unassessed, n not applicable."
 
 
-class Votes(NamedTuple):
-    """The judgments that a row shows, under the names that `ListRow` gives them."""
-
-    group: int
-    votes: str
-    cells: Sequence[int]
+Votes: TypeAlias = tuple[int, str, Sequence[int]]
+"""The judgments that a row shows: the `group`, `votes` and `cells` of a `ListRow`."""
 
 
 class ListBuilder:
@@ -69,7 +65,7 @@ class ListBuilder:
         grid = grid or self.grid
         group = self.group_of(target, grid, target.series.runs)
         start, stop = target.start, target.stop
-        return Votes(group, grid.votes[start:stop], range(start, stop))
+        return group, grid.votes[start:stop], range(start, stop)
 
     def group_of(self, target: Target, grid: Grid, runs: tuple[str, ...]) -> int:
         """Return the number of the group of a target's judge and evaluator, in these runs."""

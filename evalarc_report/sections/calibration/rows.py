@@ -17,7 +17,7 @@ from evalarc_report.sections.calibration.types import (
     Cell,
     Scored,
 )
-from evalarc_report.sections.listing import ListBuilder, Votes, ruling_notes
+from evalarc_report.sections.listing import ListBuilder, ruling_notes
 from evalarc_report.sections.panel.rows import attempt_notes, seat_votes, shown_target
 from evalarc_report.sections.presenting import TargetColumns
 
@@ -53,7 +53,7 @@ class _CalibrationRows(ListBuilder):
         elif series := self._series.get((each.judge, each.unit.evaluator)):
             runs = self._runs(series)
             group = self.series_group(series, runs, None)
-            silent = Votes(group, "m" * len(runs), [NO_CELL] * len(runs))
+            silent = (group, "m" * len(runs), [NO_CELL] * len(runs))
             self.add(self._first[each.unit], state, silent, notes)
         elif panel := self.report.panel:
             claim = self._claims[each.unit]
@@ -69,7 +69,7 @@ class _CalibrationRows(ListBuilder):
         series, runs = target.series, self._runs(target.series)
         cells = [target.start + series.runs.index(r) if r in series.runs else NO_CELL for r in runs]
         votes = "".join([self.grid.votes[cell] if cell != NO_CELL else "m" for cell in cells])
-        self.add(target, state, Votes(self.group_of(target, self.grid, runs), votes, cells), notes)
+        self.add(target, state, (self.group_of(target, self.grid, runs), votes, cells), notes)
 
     def _runs(self, series: Series) -> tuple[str, ...]:
         if self.report.options.verdict == "majority":

@@ -88,7 +88,7 @@ def listing(comparison: Comparison, report: Report, most: int | None = None) -> 
         if pair.before:
             builder.add(pair.before[0], state, _votes(pair.before, before, builder), notes, beside)
         elif beside:
-            builder.add(beside.target.unit, state, Votes(beside.group, "", ()), notes, beside)
+            builder.add(beside.target.unit, state, (beside.group, "", ()), notes, beside)
     return builder.listing("comparison", list(_filters(comparison, builder.tags())))._replace(
         noun="case",
         votes_title=" \u2192 ".join(titles),
@@ -112,7 +112,7 @@ def _votes(targets: Sequence[Target], grid: Grid, builder: ListBuilder) -> Votes
                 if grid.votes[cell] != SILENT or grid.cell_subjects[cell]:
                     placed[cell] = f"{run}, part {number}"
         cells, names = list(placed), tuple(placed.values())
-    return Votes(builder.group_of(targets[0], grid, names), votes_in(grid, cells), cells)
+    return builder.group_of(targets[0], grid, names), votes_in(grid, cells), cells
 
 
 @lru_cache(maxsize=4096)

@@ -31,7 +31,7 @@ def seat_votes(claim: Claim, judge: str, panel: Panel, builder: ListBuilder) -> 
         return Group(evaluator, judge, seats, models, searchable(evaluator, list(own.values())))
 
     cells = [NO_CELL if cell is None else cell for cell in claim.cells]
-    return Votes(builder.group(evaluator, make_group), claim.votes, cells)
+    return builder.group(evaluator, make_group), claim.votes, cells
 
 
 def shown_target(claim: Claim, grid: Grid) -> Target | None:

@@ -1,12 +1,12 @@
 """Stability: each target's tally, the figures over targets, and what changed since a baseline."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import chain
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 from evalarc_report.formatting import counted, listed, value_text
 from evalarc_report.grid.pairing import Pairing
@@ -42,8 +42,8 @@ class _SeriesPatterns:
     def __init__(self, series: Series) -> None:
         self.series = series
         self.by_score = series.pass_rule.by_score
-        self.patterns: Counter[_Pattern] = Counter()
-        self.values: Counter[tuple[Value, ...]] = Counter()
+        self.patterns: dict[_Pattern, int] = defaultdict(int)
+        self.values: dict[tuple[Any, ...], int] = defaultdict(int)
         self.required_cases: list[str] = []
         """The independent case of each target that applies."""
         self.comparable_cases: list[str] = []
@@ -56,21 +56,20 @@ def analyse(grid: Grid, recording: Recording | None) -> Stability:
     known: dict[_Pattern, TargetTally] = {}
     tallies = []
     votes, values = grid.votes, grid.values
-    for target in grid.targets:
-        series, start, stop = target.series, target.start, target.stop
+    for case_id, series, _, _, start, stop, _, _ in grid.targets:
         own = counts[series]
-        seen = values[start:stop]
+        seen = tuple(values[start:stop])
         if None in seen:
-            seen = [value for value in seen if value is not None]
+            seen = tuple(value for value in seen if value is not None)
         pattern: _Pattern = votes[start:stop], len(set(seen)) > 1, own.by_score, ()
         if LABEL in pattern[0]:
             pattern = *pattern[:3], tuple(sorted(Counter(seen).values()))
         own.patterns[pattern] += 1
-        own.values[cast("tuple[Value, ...]", tuple(seen))] += 1
+        own.values[seen] += 1
         tally = known.get(pattern) or known.setdefault(pattern, tally_of(*pattern))
         tallies.append(tally)
         if tally.expected:
-            case = grid.independent_case(target.case_id)
+            case = grid.independent_case(case_id)
             own.required_cases.append(case)
             if tally.assessed > 1 and not own.by_score:
                 own.comparable_cases.append(case)
@@ -226,7 +225,7 @@ def _reasons(
 def _score_alpha(group: Sequence[_SeriesPatterns]) -> float | None:
     units = (item for own in group for item in own.values.items())
     if group[0].series.pass_rule.amounts:
-        return agreement.interval_alpha(cast("Iterator[tuple[Sequence[float], int]]", units))
+        return agreement.interval_alpha(units)
     return agreement.nominal_alpha(units)
 
 

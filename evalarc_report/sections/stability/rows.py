@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 
 from evalarc_report.model.report import Report
 from evalarc_report.model.rows import ALL, Filter, Group, Listing, State
-from evalarc_report.sections.listing import ListBuilder, Votes
+from evalarc_report.sections.listing import ListBuilder
 from evalarc_report.sections.stability.saved import case_gates
 from evalarc_report.sections.stability.types import Shift, Stability, TargetTally
 
@@ -57,7 +57,7 @@ def listing(
         for name in change.removed:
             names = name.evaluator, name.judge
             group = builder.group(names, partial(Group, *names, (), (), "\n".join(names)))
-            builder.add(name.unit, _REMOVED, Votes(group, "", ()))
+            builder.add(name.unit, _REMOVED, (group, "", ()))
     gates = partial(case_gates, stability, report)
     return builder.listing(section, filters)._replace(
         tally_title="Assessed", case_gates=gates, gloss=gloss
