@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from evalarc_report.errors import Advice
 from evalarc_report.formatting import clipped, decimal, in_points, points, value_text
 from evalarc_report.model import naming
 from evalarc_report.model.base import Value
@@ -11,9 +12,10 @@ from evalarc_report.model.grid import LABEL, SCORE, Grid, Series, Target, Unit
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.options import Options, flags
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import Gate, Json
+from evalarc_report.model.section import Gate, Json, combined
 from evalarc_report.stats.paired import Mean
 
+_MOST_REASONS = 4
 _MOST_VOTES = 30
 _EXCERPT = 80
 _JUDGMENT_LINE = 300
@@ -56,6 +58,37 @@ def gate_name(option: str, options: Options) -> str:
     if value is True:
         return flag
     return f"{flag} {value_text(value)}"
+
+
+def together(results: Sequence[tuple[int, str]], *, failure_first: bool = True) -> tuple[int, str]:
+    """Combine the parts of one gate, and give the reasons of those not met, or else of all."""
+    if not results:
+        return 2, "No case applies."
+    exit_code, unmet = combined(results, failure_first=failure_first)
+    reasons = unmet or [reason for _, reason in results]
+    first, *others = first_few(reasons, _MOST_REASONS, "And {} more.")
+    return exit_code, Advice.joining([first, *(" " + reason for reason in others)])
+
+
+def held_to(
+    limit: float, shares: Iterable[tuple[float, str]], exit_code: int
+) -> list[tuple[int, str]]:
+    """Give `exit_code` to each share above the limit, or else 0 to the highest.
+
+    Each share comes with its sentence. They are not pooled, so a good one cannot hide a bad one.
+    """
+    ranked = sorted(shares, key=lambda each: -each[0])
+    if above := [(exit_code, words) for share, words in ranked if share > limit]:
+        return above
+    if len(ranked) > 1:
+        return [(0, f"{ranked[0][1]} No other share is higher.")]
+    return [(0, words) for _, words in ranked]
+
+
+def missing_gate(report: Report, shares: Iterable[tuple[float, str]], caveat: str = "") -> Gate:
+    """Answer `--max-missing`. Too much missing is too little evidence, and not a failure."""
+    exit_code, reason = together(held_to(report.options.max_missing or 0, shares, 2))
+    return gate("max_missing", report, (exit_code, reason + caveat), "complete")
 
 
 def change_words(change: Mean, bars: Sequence[float] = (), interval: str = "95% interval ") -> str:

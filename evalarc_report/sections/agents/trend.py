@@ -8,16 +8,14 @@ from evalarc_report.evidence.absence import JUDGE_AGAIN, too_many
 from evalarc_report.formatting import capital, counted, percent
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import Gate, combined
+from evalarc_report.model.section import Gate
 from evalarc_report.sections.agents import wording
 from evalarc_report.sections.agents.standings import AgentCases, mean_difference, scale_of
 from evalarc_report.sections.agents.types import AgentRanking, AgentRankings, Standing, Step
-from evalarc_report.sections.presenting import first_few, gate, regression
+from evalarc_report.sections.presenting import gate, missing_gate, regression, together
 from evalarc_report.stats import paired
 from evalarc_report.stats.paired import FEWEST_RULED
 from evalarc_report.stats.ranking import difference
-
-_MOST_NAMED = 4
 
 
 def with_steps(
@@ -118,18 +116,9 @@ def gates(result: AgentRankings, report: Report) -> Iterator[Gate]:
     gated = [each for each in result.rankings if each.steps[-1].before.cases]
     if (most := report.options.max_regression) is not None:
         results = [_regression(each, most, result) for each in gated]
-        yield gate("max_regression", report, _together(results), "changed")
+        yield gate("max_regression", report, together(results), "changed")
     if (most := report.options.max_missing) is not None:
-        results = [_missing(each, most, result) for each in gated]
-        yield gate("max_missing", report, _together(results), "complete")
-
-
-def _together(results: list[tuple[int, str]]) -> tuple[int, str]:
-    if not results:
-        return 2, "No case applies."
-    exit_code, reasons = combined(results)
-    shown = first_few(reasons or [reason for _, reason in results], _MOST_NAMED, "And {} more.")
-    return exit_code, " ".join(shown)
+        yield missing_gate(report, [_missing(each, most, result) for each in gated])
 
 
 def _regression(ranking: AgentRanking, most: float, result: AgentRankings) -> tuple[int, str]:
@@ -148,11 +137,10 @@ def _regression(ranking: AgentRanking, most: float, result: AgentRankings) -> tu
     return exit_code, f"{reason}."
 
 
-def _missing(ranking: AgentRanking, most: float, result: AgentRankings) -> tuple[int, str]:
+def _missing(ranking: AgentRanking, most: float, result: AgentRankings) -> tuple[float, str]:
+    """Return the share with no verdict on the worse of the last two sides, and say it."""
     step, where = ranking.steps[-1], wording.where(ranking, result)
     side = max(step.before, step.after, key=lambda each: each.unassessed_share)
     share = side.unassessed_share
     said = f"{where}{percent(share, [most])} of the cases of {side.agent} have no verdict."
-    if share > most:
-        return 2, capital(said)
-    return 0, capital(said)
+    return share, capital(said)

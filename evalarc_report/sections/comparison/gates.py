@@ -11,10 +11,16 @@ from evalarc_report.model.base import Notice
 from evalarc_report.model.doubt import Doubt
 from evalarc_report.model.judgment import Side
 from evalarc_report.model.report import Report
-from evalarc_report.model.section import Gate, combined
+from evalarc_report.model.section import Gate
 from evalarc_report.sections.comparison import wording
 from evalarc_report.sections.comparison.types import Change, Comparison
-from evalarc_report.sections.presenting import change_words, first_few, gate, regression
+from evalarc_report.sections.presenting import (
+    change_words,
+    gate,
+    missing_gate,
+    regression,
+    together,
+)
 
 _MOST_NAMED = 4
 
@@ -26,11 +32,6 @@ class Absence(NamedTuple):
     total: int
     words: str
     fix: str
-
-    @property
-    def share(self) -> float:
-        """The share of the total that is missing."""
-        return self.missing / self.total
 
 
 def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
@@ -127,7 +128,7 @@ def gates(comparison: Comparison, report: Report) -> Iterator[Gate]:
     if (most := options.max_regression) is not None:
         yield gate("max_regression", report, _regression(comparison, most, report), "changed")
     if (most := options.max_missing) is not None:
-        yield gate("max_missing", report, _missing(comparison, most, report), "complete")
+        yield missing_gate(report, _missing(comparison, most, report))
 
 
 def _regression_of(change: Change, most: float, report: Report) -> tuple[int, str]:
@@ -148,33 +149,26 @@ def _regression_of(change: Change, most: float, report: Report) -> tuple[int, st
 
 def _regression(comparison: Comparison, most: float, report: Report) -> tuple[int, str]:
     changes = sorted(comparison.gated, key=lambda c: c.leading.interval[0] if c.leading else -2)
-    if not changes:
-        return 2, "No case applies."
     results = []
     for change in changes:
         code, clause = _regression_of(change, most, report)
         results.append((code, _sentence(comparison, change, clause)))
-    exit_code, reasons = combined(results)
-    if not exit_code:
-        limit = in_points(most, signed=False)
-        reason = f"The pass rate did not fall by more than {limit}. {results[0][1]}"
-        if alone := [change for change in changes[1:] if not change.ruled.corrected]:
-            names = listed((wording.subject(c, comparison.changes) for c in alone), _MOST_NAMED)
-            reason += f" On {names} the gate rests on the judge's word alone."
-        return 0, reason
-    return exit_code, " ".join(first_few(reasons, _MOST_NAMED, "It is not met on {} more."))
-
-
-def _missing(comparison: Comparison, most: float, report: Report) -> tuple[int, str]:
-    names = wording.prose_names(report.options)
-    found = [(each, change) for change in comparison.gated for each in absences(change, names)]
-    if not found:
-        return 2, "No case applies."
-    worst, change = max(found, key=lambda item: item[0].share)
-    reason = _sentence(comparison, change, f"{worst.words}, or {percent(worst.share, [most])}")
-    if worst.share > most:
-        return 2, reason
+    exit_code, reason = together(results)
+    if exit_code:
+        return exit_code, reason
+    limit = in_points(most, signed=False)
+    reason = f"The pass rate did not fall by more than {limit}. {results[0][1]}"
+    if alone := [change for change in changes[1:] if not change.ruled.corrected]:
+        names = listed((wording.subject(c, comparison.changes) for c in alone), _MOST_NAMED)
+        reason += f" On {names} the gate rests on the judge's word alone."
     return 0, reason
+
+
+def _missing(comparison: Comparison, most: float, report: Report) -> Iterator[tuple[float, str]]:
+    for change in comparison.gated:
+        for missing, total, words, _ in absences(change, wording.prose_names(report.options)):
+            share = missing / total
+            yield share, _sentence(comparison, change, f"{words}, or {percent(share, [most])}")
 
 
 def _sentence(comparison: Comparison, change: Change, clause: str) -> str:

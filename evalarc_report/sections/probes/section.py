@@ -12,11 +12,12 @@ from evalarc_report.model.grid import Series
 from evalarc_report.model.naming import judge_name
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Check, CheckResult, Finding, Gate, Json, SectionFile
-from evalarc_report.sections.presenting import by_judge, gate
+from evalarc_report.sections.presenting import by_judge, gate, together
 from evalarc_report.sections.probes import analysis, blocks, wording
 from evalarc_report.sections.probes.types import Conclusion, ProbeEffect, Probes
 
 _MOST_NOTES = 3
+_PROBE_EACH = advise("Probe each judge, or keep those that are probed with `--judge`.")
 _RESULTS: dict[str, CheckResult] = {"bad": "failure", "warn": "error", "good": "passed"}
 
 
@@ -126,14 +127,15 @@ def _not_good(probes: Probes) -> list[Conclusion]:
 
 
 def _decision(probes: Probes) -> tuple[int, str]:
+    results = []
     if failed := [each for each in probes.conclusions if _fails(each, probes.max_bias)]:
-        return 1, _first_few(sorted(failed, key=lambda each: -each.effect))
-    if found := _not_good(probes):
-        return 2, f"Not shown to be within the limit. {_first_few(found)}"
+        results.append((1, _first_few(sorted(failed, key=lambda each: -each.effect))))
+    if unsettled := [each for each in _not_good(probes) if each not in failed]:
+        results.append((2, f"Not shown to be within the limit. {_first_few(unsettled)}"))
     if probes.unprobed_judges:
-        fix = advise("Probe each judge, or keep those that are probed with `--judge`.")
-        return 2, f"Bias was not tested for {listed(probes.unprobed_judges)}. " + fix
-    return 0, " ".join([_all_clear(probes), *_not_looked_at(probes)])
+        untested = f"Bias was not tested for {listed(probes.unprobed_judges)}. "
+        results.append((2, untested + _PROBE_EACH))
+    return together(results or [(0, " ".join([_all_clear(probes), *_not_looked_at(probes)]))])
 
 
 def _not_looked_at(probes: Probes) -> Iterator[str]:

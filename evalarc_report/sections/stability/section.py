@@ -1,6 +1,6 @@
 """The stability section: its headline, its gates and its JUnit cases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from evalarc_report.model.grid import Grid, Series, Target
 from evalarc_report.model.judgment import DEFAULT_EVALUATOR
 from evalarc_report.model.report import Report, Section
 from evalarc_report.model.section import Analysed, Check, CheckResult, Finding, Gate
-from evalarc_report.sections.presenting import gate, judgment_line
+from evalarc_report.sections.presenting import gate, held_to, judgment_line, missing_gate, together
 from evalarc_report.sections.stability import analysis, blocks, saved
 from evalarc_report.sections.stability.rows import state_words
 from evalarc_report.sections.stability.types import (
@@ -201,17 +201,14 @@ def _notes(stability: Stability) -> Iterator[str]:
 def gates(stability: Stability, report: Report) -> Iterator[Gate]:
     """Check the stability gates that the options ask for."""
     options = report.options
-    groups = {
-        f"{series.judge} on {series.evaluator}": summary
-        for series, summary in stability.by_series.items()
-        if summary.required_targets
-    }
+    groups = {s: own for s, own in stability.by_series.items() if own.required_targets}
     if options.require_consistent_gates:
         yield gate("require_consistent_gates", report, _consistent(stability), "repeatable")
     if (most := options.max_flip_chance) is not None:
         yield gate("max_flip_chance", report, _flip_chance(groups, most), "repeatable")
     if (most := options.max_missing) is not None:
-        yield gate("max_missing", report, _missing(groups, most), "complete")
+        intervals = {series: own.missing_share_interval for series, own in groups.items()}
+        yield missing_gate(report, _missing(groups, most), _unconfirmed(intervals, most))
     if (most := options.max_drift) is not None and stability.change is not None:
         result = _drift(stability, stability.change, most, options.max_missing)
         yield gate("max_drift", report, result, "repeatable")
@@ -220,88 +217,72 @@ def gates(stability: Stability, report: Report) -> Iterator[Gate]:
 def _drift(
     stability: Stability, change: BaselineChange, most: float, max_missing: float | None
 ) -> tuple[int, str]:
-    """Check each judge and evaluator alone, so that a steady one cannot hide one that drifts."""
     shares, thin = [], []
     for series, (turned, steady, unknown) in change.drift.items():
-        name = f"{series.judge} on {series.evaluator}"
         required = stability.by_series[series].required_targets
         if 2 * steady < required or too_many(unknown, required, max_missing):
-            thin.append(f"{name} ({steady:,} of {counted(required, 'target')})")
+            thin.append(f"{series.title} ({steady:,} of {counted(required, 'target')})")
         if steady:
             share = turned / steady
-            shares.append((share, f"{name} ({turned:,} of {steady:,}, {percent(share, [most])})"))
-    shares.sort(key=lambda item: -item[0])
-    if above := [text for share, text in shares if share > most]:
-        return 1, f"Too many steady verdicts reversed for {listed(above, 6)}."
+            found = f"{turned:,} of {counted(steady, 'steady verdict')} reversed"
+            shares.append((share, f"For {series.title}, {found}, or {percent(share, [most])}."))
+    results = held_to(most, shares, 1)
     if thin or not shares:
         what = "Too few targets are complete and unanimous in both reports, on the same output"
-        return 2, f"{what}, for {listed(thin, 6)}."
-    return 0, f"The highest share reversed is that of {shares[0][1]}."
+        results.append((2, f"{what}, for {listed(thin, 6)}."))
+    return together(results)
 
 
 def _consistent(stability: Stability) -> tuple[int, str]:
     summary = stability.summary
     of_all = f"of {counted(summary.required_targets, 'target')}"
-    flips = f"{summary.flips:,} {of_all} flipped"
+    results = [(0, f"None {of_all} flipped.")]
     if stability.judged_once:
-        return 2, f"There is only one run of {listed(stability.judged_once)}."
+        results.append((2, f"There is only one run of {listed(stability.judged_once)}."))
     if not summary.required_targets:
-        return 2, "No target applies."
+        results.append((2, "No target applies."))
     if summary.incomplete_targets:
-        return 2, f"A judgment is missing for {summary.incomplete_targets:,} {of_all}; {flips}."
+        results.append((2, f"A judgment is missing for {summary.incomplete_targets:,} {of_all}."))
     if summary.flips:
-        return (1, f"{flips}.")
-    return (0, f"None {of_all} flipped.")
+        results.append((1, f"{summary.flips:,} {of_all} flipped."))
+    return together(results, failure_first=False)
 
 
-def _unless_confirmed(interval: Interval | None, limit: float) -> str:
-    if interval is None or confirms(interval, limit):
-        return ""
-    return f"; not confirmed, as the 95% interval is {percent_range(interval, [limit])}"
-
-
-def _flip_chance(groups: dict[str, Summary], most: float) -> tuple[int, str]:
-    undefined = [name for name, summary in groups.items() if summary.flip_chance is None]
-    if not groups:
-        return 2, "No target applies."
+def _flip_chance(groups: Mapping[Series, Summary], most: float) -> tuple[int, str]:
+    shares, undefined = [], []
+    for series, own in groups.items():
+        if own.flip_chance is None:
+            undefined.append(series.title)
+        else:
+            over = counted(own.comparable_targets, "target")
+            found = f"the flip chance is {percent(own.flip_chance, [most])} over {over}"
+            shares.append((own.flip_chance, f"For {series.title}, {found}."))
+    results = held_to(most, shares, 1)
     if undefined:
-        return 2, f"Flip chance is undefined for {listed(undefined)}: no target has two judgments."
-    ranked = sorted(groups.items(), key=lambda item: -(item[1].flip_chance or 0))
-    texts = [
-        f"{name} ({percent(s.flip_chance or 0, [most])} "
-        f"over {counted(s.comparable_targets, 'target')}"
-        f"{_unless_confirmed(s.flip_chance_interval, most)})"
-        for name, s in ranked
+        why = f"Flip chance is undefined for {listed(undefined)}: no target has two judgments."
+        results.append((2, why))
+    exit_code, reason = together(results, failure_first=False)
+    intervals = {series: own.flip_chance_interval for series, own in groups.items()}
+    return exit_code, reason + _unconfirmed(intervals, most)
+
+
+def _missing(groups: Mapping[Series, Summary], most: float) -> Iterator[tuple[float, str]]:
+    for series, own in groups.items():
+        share, total = own.missing_share or 0, own.expected_judgments
+        found = f"{total - own.assessed_judgments:,} of {counted(total, 'judgment')}"
+        yield share, f"For {series.title}, {found} are not assessed, or {percent(share, [most])}."
+
+
+def _unconfirmed(intervals: Mapping[Series, Interval | None], limit: float) -> str:
+    """Name those whose interval reaches across the limit, in a sentence to end a reason with."""
+    found = [
+        f"{series.title} ({percent_range(interval, [limit])})"
+        for series, interval in intervals.items()
+        if interval and not confirms(interval, limit)
     ]
-    if above := sum((summary.flip_chance or 0) > most for _, summary in ranked):
-        return 1, f"Flip chance is above the limit for {listed(texts[:above], 6)}."
-    intervals = {name: summary.flip_chance_interval for name, summary in ranked}
-    return 0, f"The highest flip chance is that of {texts[0]}.{_others_open(intervals, most)}"
-
-
-def _others_open(intervals: dict[str, Interval | None], limit: float) -> str:
-    """Name those past the first whose interval reaches across the limit."""
-    others = [name for name in list(intervals)[1:] if not confirms(intervals[name], limit)]
-    if not others:
+    if not found:
         return ""
-    return f" The limit is not confirmed for {listed(others, 3)}."
-
-
-def _missing(groups: dict[str, Summary], most: float) -> tuple[int, str]:
-    ranked = sorted(groups.items(), key=lambda item: -(item[1].missing_share or 0))
-    texts = [
-        f"{name} ({s.expected_judgments - s.assessed_judgments:,} of {s.expected_judgments:,}, "
-        f"{percent(s.missing_share or 0, [most])}"
-        f"{_unless_confirmed(s.missing_share_interval, most)})"
-        for name, s in ranked
-    ]
-    if above := sum((summary.missing_share or 0) > most for _, summary in ranked):
-        return 2, f"Too many judgments are not assessed for {listed(texts[:above], 6)}."
-    if not texts:
-        return 2, "No target applies."
-    intervals = {name: summary.missing_share_interval for name, summary in ranked}
-    highest = f"The highest share not assessed is that of {texts[0]}."
-    return 0, highest + _others_open(intervals, most)
+    return f" The 95% interval spans the limit for {listed(found, 3)}, so that is not confirmed."
 
 
 def checks(stability: Stability, report: Report) -> Iterator[Check]:
