@@ -108,14 +108,20 @@ def answer(ranking: AgentRanking, start: str = "") -> str:
     if len(best) == 1 and ranked.rank_range == (1, 1):
         word = "the highest scored" if ranking.measure == "mean_score" else "the best"
         return f"{start}{first} is clearly {word} of {agents}, with a {measure} of {top}."
+    tied = [each for each in best if (own := ranking.leading(each)) and own.rank == ranked.rank]
+    lead, it_is, others = f"{first} leads the {agents}", "it is", best[len(tied) :]
+    if len(tied) > 1:
+        names = joined(first_few([clipped(each.agent) for each in tied], _MOST_NAMED, "{} more"))
+        lead, it_is = f"{names} share first place among {agents}", "they are"
+    lead = f"{start}{lead} with a {measure} of {top}"
     if len(best) == total:
-        rest = "the agents cannot be told apart on these cases"
-    elif len(best) > _MOST_NAMED:
-        rest = f"it is not clearly ahead of {len(best) - 1:,} of the others"
-    else:
-        others = [clipped(each.agent) for each in best[1:]] or ["every other agent"]
-        rest = f"it is not clearly ahead of {joined(others)}"
-    return f"{start}{first} leads the {agents} with a {measure} of {top}, but {rest}."
+        return f"{lead}, but the agents cannot be told apart on these cases."
+    rivals = joined([clipped(each.agent) for each in others] or ["every other agent"])
+    if len(best) > _MOST_NAMED and others:
+        rivals = f"{len(others):,} of the others"
+    if len(tied) > 1 and not others:
+        return f"{lead}."
+    return f"{lead}, but {it_is} not clearly ahead of {rivals}."
 
 
 def _no_best(agents: str) -> str:

@@ -36,6 +36,13 @@ def test_equal_agents_share_a_rank_and_cannot_be_told_apart():
     assert "cannot be told apart" in words(report)
 
 
+def test_agents_that_tie_for_first_place_are_all_named():
+    text = words(api.audit(agents(a=90, b=90, low=20)))
+    assert "a and b share first place among 3 agents with a pass rate of 90%." in text
+    text = words(api.audit(agents(a=90, b=90, close=89, low=20)))
+    assert "but they are not clearly ahead of close." in text
+
+
 def test_the_test_of_a_pair_is_the_paired_interval():
     random = Random(1)
     cases = [{str(n): float(random.random() < rate) for n in range(60)} for rate in (0.8, 0.5)]
