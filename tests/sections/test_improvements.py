@@ -1,5 +1,6 @@
 """What would help a judge: each option is scored honestly, and its flags give what it promised."""
 
+import html
 import json
 import random
 import shlex
@@ -198,6 +199,14 @@ def test_the_next_step_is_a_command_that_applies_the_best_option(tmp_path):
     assert "--judge-threshold" in summary
     assert "say in the prompt" not in summary
     assert cli("verify", "calibrated", cwd=tmp_path).code == 0
+
+
+def test_an_offer_that_is_not_the_next_step_has_its_command_on_the_page(tmp_path):
+    report = api.audit(scoring(GOOD), labels=ruled(GOOD), pass_at_least=0.38)
+    (note,) = (each for each in report.result("overview").notes if each.command)
+    page = api.write_report(report, tmp_path).read_text("utf-8")
+    notes = page.partition('<ul class="first-notes">')[2].partition("</ul>")[0]
+    assert f"<code>{note.command}</code>" in html.unescape(notes)
 
 
 def test_a_judge_with_one_run_and_no_scores_has_no_section():
