@@ -127,6 +127,7 @@ SECTIONS: list[Entry] = [
     _own("failures", _wants_failures),
     _own("tuning", lambda report: report.lead == "tuning"),
     _own("agents", _wants_agents),
+    _own("cost", lambda report: any(grid.measures for grid in report.grids)),
     _own("overview", lambda report: report.lead == "overview"),
 ]
 

@@ -53,6 +53,7 @@ from evalarc_report.sections.calibration.types import (
     Supply,
     cell_of,
 )
+from evalarc_report.sections.measures import cost_of, measures_by_series
 from evalarc_report.sections.panel.types import Panel
 from evalarc_report.sections.presenting import first_few
 from evalarc_report.stats import agreement
@@ -91,7 +92,7 @@ def analyse(report: Report) -> Analysed[Calibration]:
     material = _Material(
         grid, options, _grouped(grid, ruled, left_out, panel), in_prompt, truth.outdated,
         _judged(grid, verdicts, panel),
-        scores.measures_by_series(grid), test_cases if has_holdout else None,
+        measures_by_series(grid), test_cases if has_holdout else None,
     )  # fmt: skip
     scored = [each for each in ruled if each.cell != "tied"]
     compared = change.Compared({}, {}, [])
@@ -225,7 +226,7 @@ def _score(name: str, evaluators: Sequence[str], material: _Material) -> Score:
     supply = Supply(assessed - pairs_of(ruled).total(), test_cases is not None, options.holdout)
     score = scores.score(material.deciding(ruled), series, grid, judged, options, supply)
     calls = [call for each in series for call in material.calls.get(each, ())]
-    more: dict[str, object] = {"cost": scores.cost_of(calls)}
+    more: dict[str, object] = {"cost": cost_of(calls)}
     if test_cases is not None:
         others = [each for each in ruled if each.unit.case_id not in test_cases]
         supply = Supply(assessed - pairs_of(others).total(), False, options.holdout)

@@ -21,10 +21,10 @@ from evalarc_report.sections.calibration.types import (
     WRONG,
     Calibration,
     Cell,
-    Cost,
     Score,
     SweepPoint,
 )
+from evalarc_report.sections.measures import cost_words
 
 _MOST_JUDGES = 40
 _MOST_CARDS = 120
@@ -203,7 +203,7 @@ def _facts(score: Score, series: Series | None, options: Options) -> Iterator[st
         yield f"Mean kappa by the number of runs that vote: {', '.join(sizes)}."
     yield from _rates(score)
     if score.cost is not None:
-        yield _cost_words(score.cost)
+        yield f"Cost: {cost_words(score.cost)}."
 
 
 def _rates(score: Score) -> Iterator[str]:
@@ -220,19 +220,3 @@ def _rates(score: Score) -> Iterator[str]:
             f"{counted(rate.rulings, 'random ruling')}: {percent(rate.pass_rate)} "
             f"({percent_range(rate.interval)})."
         )
-
-
-def _cost_words(cost: Cost) -> str:
-    parts = []
-    if cost.usd_per_1000 is not None:
-        priced = f"{cost.priced_judgments:,} of {cost.judgments:,} priced"
-        parts.append(f"{wording.dollars(cost.usd_per_1000)} per 1,000 judgments ({priced})")
-    for tokens, way in ((cost.mean_input_tokens, "in"), (cost.mean_output_tokens, "out")):
-        if tokens is not None:
-            parts.append(f"{tokens:,.0f} tokens {way} on average")
-    if cost.median_latency_ms is not None:
-        parts.append(f"a median of {cost.median_latency_ms:,.0f} ms a call")
-    for name, mean in cost.means.items():
-        if name not in ("cost_usd", "input_tokens", "output_tokens", "latency_ms"):
-            parts.append(f"{mean:,.4g} {name.replace('_', ' ')} on average")
-    return f"Cost: {'; '.join(parts) or 'not recorded'}."

@@ -9,6 +9,7 @@ from evalarc_report.model.report import Report
 from evalarc_report.sections import presenting
 from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import PANEL, Calibration, Score
+from evalarc_report.sections.measures import dollars
 from evalarc_report.sections.presenting import out_of
 
 _DECISION = Column("Decision")
@@ -140,7 +141,7 @@ def _against_each(score: Score, report: Report) -> str:
 def _cost(score: Score) -> str:
     if score.cost is None or score.cost.usd_per_1000 is None:
         return ""
-    return wording.dollars(score.cost.usd_per_1000)
+    return dollars(score.cost.usd_per_1000)
 
 
 def _flip_chance(line: _KappaLine, report: Report) -> Text:

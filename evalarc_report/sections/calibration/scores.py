@@ -1,6 +1,5 @@
-"""One judge's figures: its verdicts and scores against the rulings, and what its calls cost."""
+"""One judge's figures: its verdicts and scores against the rulings."""
 
-import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -12,7 +11,6 @@ from evalarc_report.formatting import counted, value_text
 from evalarc_report.grid.verdicts import Answer
 from evalarc_report.model.base import Number, Value
 from evalarc_report.model.grid import Grid, Series, Target
-from evalarc_report.model.judgment import Measures
 from evalarc_report.model.options import Options
 from evalarc_report.model.verdict_labels import VERDICT_WORDS
 from evalarc_report.sections.calibration import kappas
@@ -26,7 +24,6 @@ from evalarc_report.sections.calibration.kappas import (
 from evalarc_report.sections.calibration.types import (
     RANK,
     CorrectedRate,
-    Cost,
     Score,
     Scored,
     Supply,
@@ -374,45 +371,3 @@ def _sweep(scored: Sequence[Scored], series: Series) -> Iterator[SweepPoint]:
             tp, fp = (len(v) - bisect_left(v, threshold) for v in (passing, rejected))
         kappa = agreement.kappa(tp, len(passing) - tp, fp, len(rejected) - fp)
         yield SweepPoint(threshold=threshold, kappa=as_float(kappa))
-
-
-def measures_by_series(grid: Grid) -> dict[Series, list[Measures | None]]:
-    """List the measures of every call, failed ones included, if any input records them."""
-    found: dict[Series, list[Measures | None]] = {}
-    if not grid.measures:
-        return found
-    for target in grid.targets:
-        own = found.setdefault(target.series, [])
-        for cell in range(target.start, target.stop):
-            measures = grid.measures[cell]
-            if measures is not None or grid.outcomes[cell].status == "assessed":
-                own.append(measures)
-    return found
-
-
-def cost_of(calls: Sequence[Measures | None]) -> Cost | None:
-    """Sum up what the calls cost, or return None if none records anything."""
-    known = [each for each in calls if each is not None]
-    if not known:
-        return None
-    recorded = {}
-    for name, numbers in zip(Measures._fields, zip(*known, strict=True), strict=True):
-        recorded[name] = [number for number in numbers if number is not None]
-    means = {name: mean for name, own in recorded.items() if (mean := _mean(own)) is not None}
-    prices, latencies = recorded["cost_usd"], recorded["latency_ms"]
-    return Cost(
-        means=means,
-        judgments=len(calls),
-        priced_judgments=len(prices),
-        usd_per_1000=_mean([1000 * price for price in prices]),
-        mean_input_tokens=means.get("input_tokens"),
-        mean_output_tokens=means.get("output_tokens"),
-        median_latency_ms=median(latencies) if latencies else None,
-    )
-
-
-def _mean(numbers: Sequence[Number]) -> float | None:
-    mean = math.fsum(number / len(numbers) for number in numbers)
-    if not numbers or not math.isfinite(mean):
-        return None
-    return round(mean, 9)

@@ -14,6 +14,7 @@ from evalarc_report.model.grid import Series, Unit
 from evalarc_report.model.tier import RANK as RANK
 from evalarc_report.model.tier import Tier
 from evalarc_report.rulings.voting import Truth
+from evalarc_report.sections.measures import Cost
 from evalarc_report.stats.certainty import draws_for
 from evalarc_report.stats.selective import Cut
 
@@ -130,19 +131,6 @@ class CorrectedRate(Frozen):
     rulings: int
     pass_rate: float
     interval: Interval
-
-
-class Cost(Frozen):
-    """What a judge's judgments cost, over those that record each figure."""
-
-    judgments: int
-    priced_judgments: int
-    usd_per_1000: float | None
-    mean_input_tokens: float | None
-    mean_output_tokens: float | None
-    median_latency_ms: float | None
-    means: dict[str, float]
-    """The mean of each field of `Measures` that any judgment records."""
 
 
 class DecideAlone(Frozen):

@@ -74,13 +74,6 @@ def kappa_chart(
     return IntervalChart(label, columns, rows, axis, ticks, bars)
 
 
-def dollars(amount: float) -> str:
-    """Write an amount to the cent, or as much finer as it takes not to show it as nothing."""
-    if amount >= 0.01:
-        return f"${amount:,.2f}"
-    return f"${decimal(amount)}"
-
-
 def on(evaluator: str, judge: JudgeScore) -> str:
     """Return ` on tone`, or nothing if that is the judge's only evaluator."""
     if len(judge.by_evaluator) < 2:

@@ -30,6 +30,7 @@ from evalarc_report.sections.calibration import wording
 from evalarc_report.sections.calibration.types import RANK, Score
 from evalarc_report.sections.improvements.analysis import analyse
 from evalarc_report.sections.improvements.types import Improvements, Option, Tried
+from evalarc_report.sections.measures import dollars
 from evalarc_report.sections.presenting import by_judge
 
 _MOST_OPEN = 2
@@ -233,7 +234,7 @@ def _cost(calls: float, usd_per_1000: float | None) -> Text:
     number = "1 call" if calls == 1 else f"{value_text(round(calls, 2))} calls"
     if usd_per_1000 is None:
         return number
-    return [wording.dollars(usd_per_1000), Span(f"{number} each", "detail")]
+    return [dollars(usd_per_1000), Span(f"{number} each", "detail")]
 
 
 def _estimate(scored: Score | Option, report: Report) -> Estimate:

@@ -1,0 +1,1 @@
+"""What do each judge's calls cost?"""
