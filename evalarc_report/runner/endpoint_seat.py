@@ -5,7 +5,6 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
 from contextlib import ExitStack, closing, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.util import find_spec
@@ -17,7 +16,7 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import clipped, quoted
 from evalarc_report.model.seats import Seat
 from evalarc_report.runner import cut_prompts
-from evalarc_report.runner.process import POLL_SECONDS, Stopped
+from evalarc_report.runner.process import POLL_SECONDS, Stopped, result_of
 from evalarc_report.runner.prompt import PromptTemplate
 from evalarc_report.runner.reply import EXCERPT, Redactor, Reply, count_of, read_reply
 from evalarc_report.runner.responses import LONGEST_WAIT, Response, failure_in, parsed, value_at
@@ -62,11 +61,7 @@ class Connection:
     def post(self, body: object, seconds: float, stop: Event) -> Response:
         """Make one request, which is abandoned as soon as `stop` is set."""
         request = asyncio.run_coroutine_threadsafe(self._post(body, seconds), self._loop)
-        while not wait([request], POLL_SECONDS).done:
-            if stop.is_set():
-                request.cancel()
-                raise Stopped
-        return request.result()
+        return result_of(request, stop)
 
     def close(self) -> None:
         """End the requests in flight and the connections."""

@@ -7,7 +7,6 @@ import inspect
 import json
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import wait
 from functools import cache, partial
 from threading import Event, Thread
 from types import CodeType
@@ -19,7 +18,7 @@ from evalarc_report.errors import InputError
 from evalarc_report.formatting import clipped, listed, quoted
 from evalarc_report.model.case import Case, Shown
 from evalarc_report.model.seats import JudgeConfig, Seat
-from evalarc_report.runner.process import POLL_SECONDS, Stopped
+from evalarc_report.runner.process import Stopped, result_of
 from evalarc_report.runner.prompt import names_in, refuse_rulings
 from evalarc_report.runner.reply import EXCERPT, Redactor, Reply, read_reply
 
@@ -174,12 +173,7 @@ def _awaited(
         async with asyncio.timeout(seconds):
             return await result
 
-    call = asyncio.run_coroutine_threadsafe(within_the_limit(), loop)
-    while not wait([call], POLL_SECONDS).done:
-        if stop.is_set():
-            call.cancel()
-            raise Stopped
-    return call.result()
+    return result_of(asyncio.run_coroutine_threadsafe(within_the_limit(), loop), stop)
 
 
 @cache

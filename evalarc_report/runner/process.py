@@ -7,12 +7,15 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from evalarc_report.errors import writing_temporary_files
+
+T = TypeVar("T")
 
 POLL_SECONDS = 0.05
 _CHUNK = 64 * 1024
@@ -41,6 +44,15 @@ class Finished(NamedTuple):
     stderr: str = ""
     problem: str | None = None
     """Why there is no exit code."""
+
+
+def result_of(call: Future[T], stop: Event) -> T:
+    """Wait for a call's result. If `stop` is set first, cancel the call and raise `Stopped`."""
+    while not wait([call], POLL_SECONDS).done:
+        if stop.is_set():
+            call.cancel()
+            raise Stopped
+    return call.result()
 
 
 def run(
