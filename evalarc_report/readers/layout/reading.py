@@ -14,6 +14,7 @@ from evalarc_report.model.judgment import (
     Batch,
     Judge,
     Measures,
+    Side,
     Subject,
 )
 from evalarc_report.model.layout import NOT_ASKED, PERSON, SKIP, Layout, ReadColumn
@@ -135,9 +136,8 @@ class TableReader:
         people = block.at([offset for offset in sorted(aside) if aside[offset] == PERSON])
         if not aside:
             return block, people
-        return block.at(
-            [offset for offset in range(len(block.rows)) if offset not in aside]
-        ), people
+        judged = [offset for offset in range(len(block.rows)) if offset not in aside]
+        return block.at(judged), people
 
     def _asked(self, block: TableChunk, slot: Slot) -> TableChunk:
         """Leave out the rows on which the judge was not asked for this slot's verdict."""
@@ -252,7 +252,7 @@ class TableReader:
         return batch
 
     def _swaps(self, batch: Batch) -> Iterator[str | None]:
-        """The order in which a case first has its two agents is its own, and the other a swap."""
+        """Mark as a swap each row whose two agents are not in the order that its case first had."""
         for case, first, second in zip(
             batch["case_id"], batch["agent_a"], batch["agent_b"], strict=True
         ):
@@ -270,18 +270,11 @@ class TableReader:
             field = key.partition(" ")[0]
             marks = set()
             if field in VALUES:
-                marks = set(
-                    filter(
-                        cells.is_error,
-                        (t.strip() for t in block.words(index) if "#" in t or ":" in t),
-                    )
-                )
+                words = (word.strip() for word in block.words(index) if "#" in word or ":" in word)
+                marks = set(filter(cells.is_error, words))
             elif field in MARKS:
-                marks = {
-                    t
-                    for t in set(block.texts(index))
-                    if t and not cells.is_blank(t) and MARKS[field](t)
-                }
+                distinct = filter(None, set(block.texts(index)))
+                marks = {t for t in distinct if not cells.is_blank(t) and MARKS[field](t)}
             if not marks:
                 continue
             errors = list(errors)
@@ -295,18 +288,14 @@ class TableReader:
     def _take_rulings(self, block: TableChunk, at: dict[str, int], by: dict[str, int]) -> None:
         """Add a ruling for each filled cell. One that a later run's row repeats counts once."""
         options = self._context.options
-        verdict = next(
-            (at[field] for field in ("ruling", "label", "score", "passed") if field in at), None
-        )
+        verdict = next((at[f] for f in ("ruling", "label", "score", "passed") if f in at), None)
         fields = ("case_id", "evaluator", "trace_id", "span_id", "annotator", *Agents._fields)
-        rows = zip(
-            block.texts(verdict), *(block.texts(at.get(field)) for field in fields), strict=True
-        )
-        sides = (
-            optional.sides(block, at["side"], options) if "side" in at else [None] * len(block.rows)
-        )
+        ids = [block.texts(at.get(field)) for field in fields]
+        sides: Sequence[Side | None] = [None] * len(block.rows)
+        if "side" in at:
+            sides = optional.sides(block, at["side"], options)
         probes = block.texts(at.get("probe"))
-        for offset, row in enumerate(rows):
+        for offset, row in enumerate(zip(block.texts(verdict), *ids, strict=True)):
             text, case_id, evaluator, trace_id, span_id, annotator, agent, agent_a, agent_b = row
             label = None if cells.is_blank(text) else cells.label(text)
             is_probe = optional.probe_of(probes[offset]) and block.header[at["probe"]] != ORDER
@@ -327,7 +316,7 @@ class TableReader:
 
 
 def _side_picked(winner: object, first: object, second: object) -> object:
-    """A winner that is given by its agent's name is A or B."""
+    """Turn a winner that is given by its agent's name into A or B."""
     if winner is None or first == second:
         return winner
     return {cell_text(first): "A", cell_text(second): "B"}.get(cell_text(winner), winner)

@@ -21,7 +21,7 @@ _CACHED = frozenset({"true", "yes", "y", "t", "1", "1.0", "hit", "cached"})
 def readings(
     block: TableChunk, at: Mapping[str, int], errors: Sequence[str | None], options: Options
 ) -> list[Reading]:
-    """Each row's reading."""
+    """Return each row's reading."""
     indexes = [at.get(field) for field in (*VALUES, "threshold", "cached")]
     read = _reader_for(block.decimal_comma, tuple(options.missing_values))
     found = each_distinct(block, indexes, read, list(map(bool, errors)))
@@ -34,7 +34,7 @@ def readings(
 def _refuse_mixed_units(
     block: TableChunk, at: Mapping[str, int], found: Sequence[Reading], options: Options
 ) -> None:
-    """`85%` is 0.85, so a bar of 70 or a score of 90 beside it is on another scale."""
+    """Refuse a bar of 70 or a score of 90 beside `85%`, which is 0.85."""
     evaluators = [name or DEFAULT_EVALUATOR for name in block.texts(at.get("evaluator"))]
     texts = zip(block.texts(at["score"]), block.texts(at.get("threshold")), strict=True)
     rows = list(zip(evaluators, texts, found, strict=True))
@@ -61,7 +61,7 @@ def each_distinct(
     read: Callable[..., T],
     *more: Sequence[object],
 ) -> list[T]:
-    """`read` of each row's cells as text. Equal cells are read once, since tables repeat values."""
+    """Call `read` on each row's cells as text, once for equal cells, since tables repeat them."""
     present = [index for index in indexes if index is not None]
     if not present and not more:
         return [read(*indexes)] * len(block.rows)
@@ -110,7 +110,7 @@ def reading_of(
     decimal_comma: bool,
     missing: tuple[str, ...],
 ) -> Reading:
-    """The reading that a row's cells spell. A row with an error is not assessed."""
+    """Return the reading that a row's cells spell. A row with an error is not assessed."""
     if failed:
         rejected = str(passed).casefold() in ("false", "fail", "0")
         return Reading("error", counted_as_reject=rejected)
