@@ -111,6 +111,11 @@ def in_points(share: float, bars: Iterable[float] = (), *, signed: bool = True) 
     return f"{text} points"
 
 
+def json_path(steps: Iterable[str | int]) -> str:
+    """Spell these steps as a path, such as `cases[3].value`."""
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).removeprefix(".")
+
+
 def advice(message: str) -> str:
     """Reword a validator's message as what to do, with no full stop."""
     return message.removeprefix("Value error, ").replace("Input should", "It should")

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from orjson import Fragment
 
 from evalarc_report.bundle import releases
-from evalarc_report.formatting import clipped
+from evalarc_report.formatting import clipped, json_path
 from evalarc_report.model.base import Sentence, encode
 
 _Steps: TypeAlias = tuple[str | int, ...]
@@ -20,7 +20,7 @@ def differences(recorded: object, recomputed: object, same_code: bool) -> Iterat
     Sentences, warnings and newly added keys count only if the same code wrote both.
     """
     for steps, was, now in _walk(recorded, recomputed, (), same_code):
-        yield f"{_path(steps)} is {was}, and the inputs give {now}"
+        yield f"{json_path(steps) or 'the whole'} is {was}, and the inputs give {now}"
 
 
 def disagreements(section: dict[str, object], page: dict[str, object]) -> Iterator[str]:
@@ -28,17 +28,7 @@ def disagreements(section: dict[str, object], page: dict[str, object]) -> Iterat
     for key in section:
         if key in page:
             for steps, in_file, on_page in _walk(section[key], page[key], (key,), True):
-                yield f"{_path(steps)} is {in_file}, and the page has {on_page}"
-
-
-def _path(steps: _Steps) -> str:
-    path = ""
-    for step in steps:
-        if isinstance(step, int):
-            path += f"[{step}]"
-        else:
-            path += f".{step}"
-    return path.lstrip(".") or "the whole"
+                yield f"{json_path(steps)} is {in_file}, and the page has {on_page}"
 
 
 def _walk(

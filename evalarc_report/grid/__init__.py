@@ -25,13 +25,7 @@ from evalarc_report.grid import (
 from evalarc_report.grid.columns import Columns, File, ReadingCounts
 from evalarc_report.grid.privacy import names_like_text
 from evalarc_report.grid.rows import Rows
-from evalarc_report.model.grid import (
-    Grid,
-    Outcome,
-    Series,
-    VerdictScale,
-    vote_of,
-)
+from evalarc_report.model.grid import Grid, Outcome, Series, VerdictScale, vote_of
 from evalarc_report.model.judgment import Judge, Reading
 from evalarc_report.model.options import Options
 from evalarc_report.model.recording import Recording

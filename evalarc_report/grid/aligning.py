@@ -35,14 +35,14 @@ def aligned(given: Supplements, grid: Grid, omit_text: bool) -> Supplements:
         baselines[section] = baseline._replace(targets=targets)
     rulings = given.rulings
     if rulings:
-        rulings = _renamed(_respelled(_without_default(rulings, grid), grid), grid, omit_text)
+        rulings = _renamed(_respelled(rulings, grid), grid, omit_text)
         agents = _agents_renamed({ruling.agents for ruling in rulings}, grid, omit_text)
         if any(old != new for old, new in agents.items()):
             rulings = [r._replace(**agents[r.agents]._asdict()) for r in rulings]
-    if rulings and omit_text:
-        rulings = [public_ruling(ruling) for ruling in rulings]
-    if rulings and grid.merged_evaluators:
-        rulings = [ruling_under_merge(ruling, grid) for ruling in rulings]
+        if omit_text:
+            rulings = [public_ruling(ruling) for ruling in rulings]
+        if grid.merged_evaluators:
+            rulings = [ruling_under_merge(ruling, grid) for ruling in rulings]
     return given._replace(
         rulings=rulings,
         attempts=given.attempts and _renamed(given.attempts, grid, omit_text),
@@ -84,33 +84,21 @@ def _evaluators(grid: Grid) -> set[str]:
     return {*(series.evaluator for series in grid.series), *grid.merged_evaluators}
 
 
-def _without_default(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
-    """Take `default` for no evaluator, unless one has that name.
+def _respelled(rulings: Sequence[Ruling], grid: Grid) -> list[Ruling]:
+    """Correct `Safety` to `safety`. A name that could be either of two is left as it is.
 
-    The page writes it on rulings that are made before any judge has named its evaluator.
+    `default` means no evaluator, unless one has that name. The page writes it on rulings that
+    are made before any judge has named its evaluator.
     """
-    if DEFAULT_EVALUATOR in _evaluators(grid).union(grid.filtered_out):
-        return rulings
-    return [r._replace(evaluator=None) if r.evaluator == DEFAULT_EVALUATOR else r for r in rulings]
-
-
-def _respelled(rulings: Sequence[Ruling], grid: Grid) -> Sequence[Ruling]:
-    """Correct `Safety` to `safety`. A name that could be either of two is left as it is."""
-    known: dict[str, list[str]] = {}
-    for evaluator in _evaluators(grid).union(grid.filtered_out):
-        known.setdefault(_spelling(evaluator), []).append(evaluator)
-    changes: dict[str | None, str] = {}
-    for typed in {ruling.evaluator for ruling in rulings if ruling.evaluator}:
-        fitting = known.get(_spelling(typed), [])
-        if len(fitting) == 1 and fitting[0] != typed:
-            changes[typed] = fitting[0]
-    respelled = []
-    for ruling in rulings:
-        if ruling.evaluator in changes:
-            respelled.append(ruling._replace(evaluator=changes[ruling.evaluator], respelled=True))
-        else:
-            respelled.append(ruling)
-    return respelled
+    evaluators = _evaluators(grid).union(grid.filtered_out)
+    known = grouped(evaluators, _spelling)
+    changes: dict[str | None, dict[str, Any]] = {}
+    for typed in {ruling.evaluator for ruling in rulings if ruling.evaluator} - evaluators:
+        if typed == DEFAULT_EVALUATOR:
+            changes[typed] = {"evaluator": None}
+        elif len(fitting := known.get(_spelling(typed), [])) == 1:
+            changes[typed] = {"evaluator": fitting[0], "respelled": True}
+    return [r._replace(**changes[r.evaluator]) if r.evaluator in changes else r for r in rulings]
 
 
 def _spelling(name: str) -> str:

@@ -92,7 +92,6 @@ def _pairs_named(names: str, every: Sequence[Series]) -> list[tuple[Series, Seri
         for key in option_keys(series.judge, series.identity, series.evaluator):
             if names.startswith(f"{key}="):
                 named = [each for each in every if each.judge == names[len(key) + 1 :]]
-                pairs += [
-                    (series, e) for e in named if e is not series and share_a_scale(series, e)
-                ]
+                others = (each for each in named if each is not series)
+                pairs += [(series, each) for each in others if share_a_scale(series, each)]
     return pairs

@@ -7,7 +7,7 @@ from evalarc_report.formatting import quoted
 from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.judges import option_keys, require_known
 from evalarc_report.grid.pass_rules import numbered, passes
-from evalarc_report.model.base import Number
+from evalarc_report.model.base import Number, whole_if_exact
 from evalarc_report.model.grid import Outcome, PassRule
 from evalarc_report.model.judgment import Judge
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
@@ -36,7 +36,7 @@ def by_series(
             scored.update(keys)
             limit = next((asked[key] for key in keys if key in asked), None)
             if limit is not None:
-                found[series] = int(limit) if limit == int(limit) and abs(limit) < 2**53 else limit
+                found[series] = whole_if_exact(limit)
     require_known(_FLAG, [key for key in asked if key not in known], known - {EVERY_EVALUATOR})
     for key in asked:
         if key not in scored:

@@ -100,9 +100,8 @@ def require_known(option: str, asked: Sequence[str], known: Collection[str]) -> 
     for name in asked:
         if name not in known:
             choices = listed(map(quoted, sorted(known, key=natural_key)), 30)
-            raise InputError(
-                option, f"{quoted(name)} occurs nowhere", f"The inputs have {choices}."
-            )
+            found = f"{quoted(name)} occurs nowhere"
+            raise InputError(option, found, f"The inputs have {choices}.")
 
 
 def refuse_long_names(rows: Columns) -> None:

@@ -1,5 +1,6 @@
 """Find the scores and labels that are, or may be, a judge's failure and not a verdict."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -57,30 +58,23 @@ def marked(
 
 def doubts(rows: Columns, series: Mapping[int, Series], counts: ReadingCounts) -> Iterator[Doubt]:
     """Yield a doubt for each judge and evaluator with doubtful values, its probes included."""
-    found: dict[tuple[str, str], dict[Value, int]] = {}
-    totals: dict[tuple[str, str], int] = {}
+    seen: dict[tuple[str, str], Counter[Value]] = {}
+    totals: Counter[tuple[str, str]] = Counter()
     for number, each in series.items():
-        key = each.judge, each.evaluator
-        totals[key] = totals.get(key, 0) + sum(counts[number].values())
         for reading, times in counts[number].items():
+            totals[each.judge, each.evaluator] += times
             if (value := rows.readings[reading].doubtful) is not None:
-                values = found.setdefault(key, {})
-                values[value] = values.get(value, 0) + times
-    for (judge, evaluator), values in found.items():
+                seen.setdefault((each.judge, each.evaluator), Counter())[value] += times
+    for (judge, evaluator), values in seen.items():
         ordered = sorted(values, key=lambda value: natural_key(value_text(value)))
-        count, total = sum(values.values()), totals[judge, evaluator]
-        flags = " ".join(missing_value_flag(value) for value in ordered)
-        yield Doubt(
-            code="doubtful_value",
-            judge=judge,
-            evaluator=evaluator,
-            bears_on=EVERY_QUESTION,
-            count=count,
-            total=total,
-            found=f"{listed(map(quoted, ordered))} in {count:,} of {counted(total, 'judgment')} "
-            "may mark a failure of the judge, and not a verdict",
-            fix=f"If it does, add {flags}.",
+        count, total = values.total(), totals[judge, evaluator]
+        found = (
+            f"{listed(map(quoted, ordered))} in {count:,} of {counted(total, 'judgment')} "
+            "may mark a failure of the judge, and not a verdict"
         )
+        fix = f"If it does, add {' '.join(map(missing_value_flag, ordered))}."
+        about = {"judge": judge, "evaluator": evaluator}
+        yield Doubt.of("doubtful_value", EVERY_QUESTION, count, total, found, fix, **about)
 
 
 def _unless_missing(reading: Reading, missing_values: Collection[str]) -> Reading:

@@ -1,6 +1,6 @@
 """Pairing this report's judges with those of a baseline."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from evalarc_report.formatting import listed
 from evalarc_report.model.base import Notice
@@ -20,7 +20,13 @@ class Pairing:
         self, baseline: Baseline, grid: Grid, judges: Sequence[str], *, one_to_one: bool
     ) -> None:
         self.judges = _paired(baseline, grid, judges, one_to_one)
-        self.warnings = list(_warnings(self.judges, judges))
+        self.warnings: list[Notice] = []
+        if renamed := [f"{now} with {was}" for now, was in self.judges.items() if now != was]:
+            message = f"Compared with another judge of the baseline: {listed(renamed)}."
+            self.warnings.append(Notice(code="baseline_judges_paired", message=message))
+        if alone := [judge for judge in judges if judge not in self.judges]:
+            message = f"The baseline has no judge to compare with {listed(alone)}."
+            self.warnings.append(Notice(code="baseline_judge_missing", message=message))
 
     def name_of(self, unit: Unit, judge: str) -> TargetName | None:
         """Return the name that this target would have in the baseline."""
@@ -50,15 +56,6 @@ def _paired(
         if len(kin) == 1 and not (one_to_one and len(rivals) > 1):
             paired[judge] = kin[0]
     return paired
-
-
-def _warnings(paired: Mapping[str, str], judges: Sequence[str]) -> Iterator[Notice]:
-    if renamed := [f"{now} with {was}" for now, was in paired.items() if now != was]:
-        message = f"Compared with another judge of the baseline: {listed(renamed)}."
-        yield Notice(code="baseline_judges_paired", message=message)
-    if alone := [judge for judge in judges if judge not in paired]:
-        message = f"The baseline has no judge to compare with {listed(alone)}."
-        yield Notice(code="baseline_judge_missing", message=message)
 
 
 def _versions_of(judge: str, others: Sequence[str]) -> list[str]:

@@ -9,16 +9,11 @@ from evalarc_report.errors import InputError, advise
 from evalarc_report.formatting import listed, natural_key, quoted, value_text
 from evalarc_report.grid.judges import require_known
 from evalarc_report.grid.labels import label_of
-from evalarc_report.model.base import Number, Value
-from evalarc_report.model.doubt import Doubt
+from evalarc_report.model.base import Number, Value, whole_if_exact
+from evalarc_report.model.doubt import Doubt, Question
 from evalarc_report.model.grid import Outcome, PassRule, RuleSource, Series, VerdictScale
 from evalarc_report.model.judgment import Reading
-from evalarc_report.model.options import (
-    EVERY_EVALUATOR,
-    Options,
-    gates_asked,
-)
-from evalarc_report.model.recording import Rubric
+from evalarc_report.model.options import EVERY_EVALUATOR, Options, gates_asked
 from evalarc_report.model.verdict_labels import (
     NOT_AVAILABLE,
     is_among,
@@ -101,15 +96,10 @@ def assumed_directions(series: Iterable[Series]) -> Iterator[Doubt]:
                 "If {} is the good answer, add `--pass-at-most {}`. If {} is, add "
                 "`--pass-at-least {}`."
             )
-        yield Doubt(
-            code="assumed_direction",
-            evaluator=name,
-            bears_on=("accurate", "unbiased", "changed"),
-            count=1,
-            total=1,
-            found=f"{yes} was taken as the pass, but the name suggests that {yes} marks a fault",
-            fix=advise(fix, no, quote(f"{name}={no}"), yes, quote(f"{name}={yes}")),
-        )
+        fix = advise(fix, no, quote(f"{name}={no}"), yes, quote(f"{name}={yes}"))
+        found = f"{yes} was taken as the pass, but the name suggests that {yes} marks a fault"
+        bears_on: tuple[Question, ...] = "accurate", "unbiased", "changed"
+        yield Doubt.of("assumed_direction", bears_on, 1, 1, found, fix, evaluator=name)
 
 
 def _is_named_for_a_fault(evaluator: str) -> bool:
@@ -151,11 +141,6 @@ def check_options(options: Options, readings: Mapping[str, Collection[Reading]])
         require_known("--pass-label", unknown, seen)
 
 
-def rule_of_rubric(rubric: Rubric) -> GivenRule:
-    """Return a trace input's own pass rule."""
-    return GivenRule("trace", rubric.pass_at_least, False, rubric.pass_labels)
-
-
 def rule_of_options(
     options: Options, evaluator: str, readings: Collection[Reading]
 ) -> GivenRule | None:
@@ -169,20 +154,17 @@ def rule_of_options(
         named = key != EVERY_EVALUATOR
         if (floor is not None and ceiling is not None) or (limit is not None and labels and named):
             found = f"two pass rules are given for {quoted(evaluator)}"
-            raise InputError(
-                advise("`--pass-at-least`, `--pass-at-most`, `--pass-label`"), found, "Keep one."
-            )
+            flags = advise("`--pass-at-least`, `--pass-at-most`, `--pass-label`")
+            raise InputError(flags, found, "Keep one.")
         matches = labels and any(label_passes(label_of(r) or "", labels) for r in assessed)
         if limit is not None and numbers and not matches:
-            whole = int(limit) if limit == int(limit) and abs(limit) < 2**53 else limit
-            return GivenRule("option", whole, ceiling is not None, named=named)
+            return GivenRule("option", whole_if_exact(limit), ceiling is not None, named=named)
         if labels and (named or matches or any(map(_needs_labels, assessed))):
             return GivenRule("option", labels=labels, named=named)
         if limit is not None and named and assessed:
             found = f"{quoted(evaluator)} has no numeric scores; {_values_seen(assessed)}"
-            raise InputError(
-                "--pass-at-least", found, advise("Name the labels that pass with `--pass-label`.")
-            )
+            fix = advise("Name the labels that pass with `--pass-label`.")
+            raise InputError("--pass-at-least", found, fix)
     return None
 
 
@@ -236,11 +218,6 @@ def missing_value_flag(value: Value) -> str:
     if text.startswith("-"):
         return advise("`--missing-value={}`", quote(text))
     return advise("`--missing-value {}`", quote(text))
-
-
-def is_zero_one(readings: Collection[Reading]) -> bool:
-    """Return whether an evaluator's scores are 0 and 1 only, both occurring."""
-    return {reading.score for reading in readings if reading.score is not None} == {0, 1}
 
 
 def numbered(reading: Reading) -> Reading:

@@ -108,21 +108,16 @@ def _mostly_left_out(
     cases = {(key.judge, key.evaluator) for key in rows.series_keys if key.probe is None}
     for series, count in sorted(lost.items()):
         evaluator, judge, probe = rows.series_keys[series]
-        if 2 * count > totals[series]:
-            # A probe under a stray judge or evaluator name may have been meant for any.
-            known = (judge, evaluator) in cases
-            of_all = f"{count:,} of {counted(totals[series], 'answer')}"
-            whose = "" if known else f" ({names[judge]} on {evaluator})"
-            yield Doubt(
-                code="evidence_absent",
-                judge=names[judge] if known else None,
-                evaluator=evaluator if known else None,
-                bears_on=("unbiased",),
-                count=count,
-                total=totals[series],
-                found=f"{of_all} under the probe {probe}{whose} have no original",
-                fix="Give a probe's rows the case, evaluator and judge of their originals.",
-            )
+        if 2 * count <= totals[series]:
+            continue
+        # A probe under a stray judge or evaluator name may have been meant for any.
+        about, whose = {}, f" ({names[judge]} on {evaluator})"
+        if (judge, evaluator) in cases:
+            about, whose = {"judge": names[judge], "evaluator": evaluator}, ""
+        of_all = f"{count:,} of {counted(totals[series], 'answer')}"
+        found = f"{of_all} under the probe {probe}{whose} have no original"
+        fix = "Give a probe's rows the case, evaluator and judge of their originals."
+        yield Doubt.of("evidence_absent", ("unbiased",), count, totals[series], found, fix, **about)
 
 
 def _no_original(rows: Columns) -> InputError:

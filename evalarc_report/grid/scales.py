@@ -10,7 +10,7 @@ from evalarc_report.grid.columns import Columns, ReadingCounts
 from evalarc_report.grid.pass_rules import GivenRule, missing_value_flag
 from evalarc_report.grid.probes import SWAP_AS_SHOWN, SWAPS
 from evalarc_report.model.base import Number
-from evalarc_report.model.grid import Outcome, PassRule, RuleSource, VerdictScale
+from evalarc_report.model.grid import Outcome, PassRule, VerdictScale
 from evalarc_report.model.ids import public_label
 from evalarc_report.model.judgment import Judge, Reading
 from evalarc_report.model.options import EVERY_EVALUATOR, Options
@@ -93,16 +93,17 @@ class _Evaluator:
         self._named_scale = pass_rules.given_for(options.scale, name)
         self._asked = pass_rules.given_to(options.scale, name)
         self._pooled = [r for own in readings.values() for r in own.values()] + list(others)
-        self._zero_one = pass_rules.is_zero_one(self._pooled)
+        self._zero_one = {r.score for r in self._pooled if r.score is not None} == {0, 1}
         by_judge: dict[Judge, list[Reading]] = {}
         for series, own in readings.items():
             by_judge.setdefault(rows.series_keys[series].judge, []).extend(own.values())
         self._rules: dict[Judge, GivenRule | None] = {}
         self._answers = {judge: [*group, *others] for judge, group in by_judge.items()}
-        for judge, answers in self._answers.items():
-            if self._rubric:
-                self._rules[judge] = pass_rules.rule_of_rubric(self._rubric)
-            else:
+        if self._rubric:
+            rule = GivenRule("trace", self._rubric.pass_at_least, labels=self._rubric.pass_labels)
+            self._rules = dict.fromkeys(by_judge, rule)
+        else:
+            for judge, answers in self._answers.items():
                 self._rules[judge] = pass_rules.rule_of_options(options, name, answers)
         self._cut_only: set[Judge] = set()
         """The judges that have no pass rule but their `--judge-threshold`."""
@@ -125,20 +126,12 @@ class _Evaluator:
                 found = f"a {SWAP_AS_SHOWN} row can be turned round only if its verdict is A or B"
                 fix = advise("Add `--scale pairwise`, or give the probe another name.")
                 raise self._refusal(series, next(iter(own)), found, fix)
-        sources: tuple[RuleSource, ...] = ()
-        if named:
-            sources = ("none",)
-        elif scale is None:
+        if scale is None and not named:
             scoring = set()
             if "scores" in without_rule:
                 scoring = set(filter(self._has_only_scores, self._rules))
             return {series: self._by_score_or_rule(series, scoring) for series in self._readings}
-        spellings = labels.spellings(
-            (reading, counts[series][number])
-            for series, own in self._readings.items()
-            for number, reading in own.items()
-        )
-        return {series: self._nominal(series, spellings, sources) for series in self._readings}
+        return self._nominal(counts, _LABEL_RULE._replace(sources=("none",) if named else ()))
 
     def _label_scale(self) -> VerdictScale | None:
         """Return the scale if the verdicts are labels, and None if they pass or reject."""
@@ -301,16 +294,22 @@ class _Evaluator:
             outcomes[number] = _labelled(reading, side)
         return Scaled(_LABEL_RULE._replace(scale="pairwise"), None, PAIR_LABELS, outcomes)
 
-    def _nominal(
-        self, series: int, spellings: Mapping[str | float, str], sources: tuple[RuleSource, ...]
-    ) -> Scaled:
-        outcomes = {}
-        for number, reading in self._readings[series].items():
-            label = labels.verdict_label(reading)
-            spelled = None if label is None else spellings[label_key(label)]
-            outcomes[number] = _labelled(reading, spelled)
+    def _nominal(self, counts: ReadingCounts, rule: PassRule) -> dict[int, Scaled]:
+        """Read every series' verdicts as names, with one spelling for each across the judges."""
+        spellings = labels.spellings(
+            (reading, counts[series][number])
+            for series, own in self._readings.items()
+            for number, reading in own.items()
+        )
         names = tuple(sorted(spellings.values(), key=natural_key))
-        return Scaled(_LABEL_RULE._replace(sources=sources), None, names, outcomes)
+        result = {}
+        for series, own in self._readings.items():
+            outcomes = {}
+            for number, reading in own.items():
+                label = labels.verdict_label(reading)
+                outcomes[number] = _labelled(reading, label and spellings[label_key(label)])
+            result[series] = Scaled(rule, None, names, outcomes)
+        return result
 
     def _refusal(self, series: int, reading: int, found: str, fix: str) -> InputError:
         where = self._rows.where(self._rows.first_row({(series, reading)}))

@@ -80,6 +80,13 @@ def _with_long_integers(value: object) -> object:
     return value
 
 
+def whole_if_exact(number: Number) -> Number:
+    """Turn 1.0 into 1, so that they are one value. A float too large to be exact stays one."""
+    if abs(number) < 2**53 and number == int(number):
+        return int(number)
+    return number
+
+
 def python_literal(text: str) -> object:
     """Parse a list or dict that Python printed, as pandas does in a CSV cell, into JSON's types.
 

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from evalarc_report import limits
 from evalarc_report.formatting import printable
 from evalarc_report.readers.source import Source
 
@@ -26,9 +25,7 @@ def member_names(source: Source) -> frozenset[str]:
         return frozenset()
     with source.open() as stream, naming_damage(source, ""):
         members = zipfile.ZipFile(stream).infolist()
-    if sum(member.file_size for member in members) > limits.UNPACKED_BYTES:
-        found = "it unpacks to more than the limit of 8 GiB"
-        raise source.past_limit("", found, "Split it into smaller files.")
+    source.refuse_unpacking_to(sum(member.file_size for member in members))
     return frozenset(member.filename for member in members)
 
 

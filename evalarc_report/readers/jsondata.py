@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from evalarc_report import limits
 from evalarc_report.errors import InputError
-from evalarc_report.formatting import advice, quoted
+from evalarc_report.formatting import advice, json_path, quoted
 from evalarc_report.model.judgment import Position, place
 from evalarc_report.readers.source import Source
 
@@ -29,6 +29,7 @@ _HERE = "\0here"
 # With all that is made of it, a batch of this size fits the processor's cache. One of 256 KiB
 # takes an eighth more time.
 _LINES_AT_ONCE = 96 * 1024
+_adapter = cache(TypeAdapter)
 _parse_quickly = partial(jiter.from_json, catch_duplicate_keys=True, cache_mode="keys")
 
 
@@ -51,7 +52,7 @@ def load(source: Source) -> object:
 
 
 def load_exact(source: Source) -> tuple[object, object]:
-    """As `load`, but NaN is an error. Gives the value as written, and the value as cleaned."""
+    """Parse as `load` does, but refuse NaN. Return the value as written, and as cleaned."""
     with _within_memory(source):
         data = _utf8(source)
         try:
@@ -137,7 +138,7 @@ def opening_keys(source: Source) -> frozenset[str]:
 
 
 def top_keys(source: Source) -> frozenset[str]:
-    """The keys of the file's first object, for recognising a format; empty if it is not JSON.
+    """Return the keys of the file's first object, or none if it is not JSON.
 
     For an array they are the keys of its first element. A file that is cut short gives the keys
     before the cut, so that its reader can say what is wrong. Found once, and kept on the source.
@@ -160,16 +161,6 @@ def checked(shape: type[T], value: object, source: Source, at: Position = "") ->
         if first["type"] in ("model_type", "dict_type"):
             fix = "It should be an object"
         raise _error(source, at, steps, f"found {quoted(first['input'])}", fix + ".") from None
-
-
-@cache
-def _adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
-
-
-def json_path(steps: Sequence[str | int]) -> str:
-    """Spell these steps as a path, such as `cases[3].value`."""
-    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).removeprefix(".")
 
 
 def cleaned(value: object) -> object:
@@ -298,7 +289,7 @@ def _spelled_out(escape: re.Match[bytes]) -> bytes:
 
 
 def _fault(message: str, data: bytes, source: Source, at: Position) -> InputError:
-    """The error for jiter's message, which ends in a line and a column counted in bytes."""
+    """Make the error for jiter's message, which ends in a line and a column counted in bytes."""
     parts = _FAULT.fullmatch(message)
     reason, line, column = (parts[1], int(parts[2]), int(parts[3])) if parts else (message, 1, 1)
     if reason.startswith("recursion limit"):
@@ -329,7 +320,7 @@ def _fault(message: str, data: bytes, source: Source, at: Position) -> InputErro
 
 
 def _steps_to(before: bytes) -> Sequence[str | int]:
-    """The path of the value that follows these bytes: a mark is put there, and looked for."""
+    """Find the path of the value that follows these bytes, by putting a mark there."""
     try:
         value = jiter.from_json(before + json.dumps(_HERE).encode(), partial_mode=True)
     except ValueError:
@@ -340,7 +331,7 @@ def _steps_to(before: bytes) -> Sequence[str | int]:
 def _walk(
     value: object, steps: tuple[str | int, ...] = ()
 ) -> Iterator[tuple[tuple[str | int, ...], object]]:
-    """Each plain value, with its path."""
+    """Yield each plain value, with its path."""
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _walk(item, (*steps, step))
@@ -354,7 +345,7 @@ def _not_finite(word: str, source: Source, at: Position, steps: Sequence[str | i
 
 
 def _real_steps(value: object, loc: Sequence[str | int], missing: bool) -> list[str | int]:
-    """pydantic's location, less the names of union members, which are not part of the data."""
+    """Take the names of union members out of pydantic's location, since the data has none."""
     steps: list[str | int] = []
     for index, step in enumerate(loc):
         if isinstance(value, list) and isinstance(step, int):

@@ -156,6 +156,12 @@ class Source:
         found = "one line is longer than 64 MiB, and the limit for one text field is 10 MB"
         return self.past_limit("", found, "Shorten the text, or put each row on its own line.")
 
+    def refuse_unpacking_to(self, size: int) -> None:
+        """Refuse the file if this many unpacked bytes are past the limit."""
+        if size > limits.UNPACKED_BYTES:
+            found = "it unpacks to more than the limit of 8 GiB"
+            raise self.past_limit("", found, "Split it into smaller files.")
+
     def open_raw(self) -> IO[bytes]:
         """Open the bytes as they are stored."""
         if isinstance(self.content, bytes):
@@ -254,9 +260,7 @@ class Source:
                         bad_at = size + error.start
                         multibyte = multibyte or bool(_MULTIBYTE.search(chunk, 0, error.start))
                 size += len(chunk)
-                if size > limits.UNPACKED_BYTES:
-                    found = "it unpacks to more than the limit of 8 GiB"
-                    raise self.past_limit("", found, "Split it into smaller files.")
+                self.refuse_unpacking_to(size)
                 # A line that lies within one chunk is too short to matter.
                 ends = [at for at in (chunk.find(b"\n"), chunk.find(b"\r")) if at >= 0]
                 line += min(ends, default=len(chunk))
@@ -329,19 +333,17 @@ class Source:
 
 def find_sources(paths: Sequence[Path]) -> list[Source]:
     """Open the files at these paths. A folder gives its files at any depth, in natural order."""
-    files: list[Path] = []
-    typed: list[Path] = []
+    given: list[tuple[Path, Path]] = []
     for path in paths:
-        if listed := _files_in(path) if path.is_dir() else [path]:
-            files += listed
-            typed += [path] * len(listed)
-        else:
+        inside = _files_in(path) if path.is_dir() else [path]
+        if not inside:
             raise InputError(str(path), "the folder holds no files", "Give the saved results.")
+        given += [(file, path) for file in inside]
+    files = [file for file, _ in given]
     _refuse_repeats(files)
     sources = list(map(open_source, files, _names(files)))
-    for source, file, path in zip(sources, files, typed, strict=True):
-        source.in_folder = file != path
-        source.typed = str(path)
+    for source, (file, path) in zip(sources, given, strict=True):
+        source.in_folder, source.typed = file != path, str(path)
     return sources
 
 
@@ -386,7 +388,7 @@ def _refuse_repeats(paths: Sequence[Path]) -> None:
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
-    """Each file's name, with as many parent folders as it takes to tell equal names apart."""
+    """Name each file, with as many parent folders as it takes to tell equal names apart."""
     parts = [path.absolute().parts for path in paths]
     depths = [1] * len(paths)
     while True:
@@ -400,7 +402,7 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def _known_encoding(name: str) -> str:
-    """The usual name of the encoding that `--encoding` gives."""
+    """Return the usual name of the encoding that `--encoding` gives."""
     try:
         "".encode(name)
         return codecs.lookup(name).name
@@ -410,7 +412,7 @@ def _known_encoding(name: str) -> str:
 
 
 def _marked_encoding(head: bytes) -> str | None:
-    """The encoding that a byte order mark declares."""
+    """Return the encoding that a byte order mark declares."""
     return next((name for marks, name in _MARKS if head.startswith(marks)), None)
 
 
@@ -424,7 +426,7 @@ def _starts_as_utf8(head: bytes) -> bool:
 
 
 def _detected_encoding(sample: bytes) -> str | None:
-    """UTF-16 or Windows-1252, if the bytes read as text in one. A wider choice misreads more."""
+    """Choose UTF-16 or Windows-1252, if the bytes read as one. A wider choice misreads more."""
     from charset_normalizer import from_bytes
 
     # A table in UTF-16 has NULs, in its commas if nowhere else.

@@ -16,7 +16,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z])(?=ID$)|[\s_-]+")
 
 @lru_cache(maxsize=4096)
 def header_key(name: str) -> str:
-    """`Case ID`, `case-id` and `caseId` are all `case_id`."""
+    """Spell a header one way: `Case ID`, `case-id` and `caseId` are all `case_id`."""
     return _WORD_BREAK.sub("_", name.strip(" \t\r\n\ufeff\u200b\xa0")).casefold()
 
 
@@ -40,7 +40,7 @@ class TableChunk(NamedTuple):
     """The sheet's title, where the rows come from several sheets."""
 
     def texts(self, index: int | None) -> Sequence[str | None]:
-        """A column as text without the spaces around it; None where empty or not there."""
+        """Return a column as text without the spaces around it; None where empty or not there."""
         if index is None:
             return [None] * len(self.rows)
         cells = self.column(index)
@@ -51,7 +51,7 @@ class TableChunk(NamedTuple):
         return texts if all(texts) else [text or None for text in texts]
 
     def sparse_texts(self, index: int | None) -> Sequence[str | None]:
-        """As `texts`, but quick on JSON in which some rows leave the text out."""
+        """Do as `texts` does, but quickly on JSON in which some rows leave the text out."""
         if index is None:
             return self.texts(None)
         return [
@@ -60,7 +60,7 @@ class TableChunk(NamedTuple):
         ]
 
     def words(self, index: int) -> list[str]:
-        """The distinct cells that are text, as written, with lists and objects as JSON."""
+        """List the distinct cells that are text, as written, with lists and objects as JSON."""
         found = {} if self.found_words is None else self.found_words
         if index not in found:
             try:
@@ -71,7 +71,7 @@ class TableChunk(NamedTuple):
         return found[index]
 
     def required_texts(self, index: int) -> Sequence[str]:
-        """As `texts`, where an empty cell is an error."""
+        """Do as `texts` does, but refuse an empty cell."""
         texts = self.texts(index)
         if not all(texts):
             found = f"{self.header[index].strip()} is empty"
@@ -82,7 +82,7 @@ class TableChunk(NamedTuple):
         return cast("Sequence[str]", texts)
 
     def with_columns(self, added: Mapping[str, Sequence[object]]) -> "TableChunk":
-        """The same rows with these columns at the end."""
+        """Return the same rows with these columns at the end."""
         width, more = len(self.header), list(added.values())
 
         def column(index: int) -> Sequence[object]:
@@ -100,19 +100,19 @@ class TableChunk(NamedTuple):
         return self._replace(rows=rows, column=column, found_words={})
 
     def records(self) -> Iterator[tuple[int, dict[str, object]]]:
-        """Each row's number, and its cells by header as written."""
+        """Yield each row's number, and its cells by header as written."""
         columns = [self.column(index) for index in range(len(self.header))]
         for row, *cells in zip(self.rows, *columns, strict=True):
             yield row, dict(zip(self.header, cells, strict=True))
 
     def error(self, offset: int, found: str, fix: str) -> InputError:
-        """An error at the block's row with this offset."""
+        """Make an error at the block's row with this offset."""
         where = f" in the sheet {quoted(self.sheet)}" if self.sheet else ""
         return self.source.error(self.rows[offset], found + where, fix)
 
 
 def cell_text(cell: object) -> str | None:
-    """Any cell as text. A whole number has no `.0`, which data frames add to ids."""
+    """Write any cell as text. A whole number has no `.0`, which data frames add to ids."""
     if isinstance(cell, float):
         if math.isnan(cell):
             return None

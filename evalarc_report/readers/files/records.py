@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
-from evalarc_report import limits
-from evalarc_report.errors import InputError, LimitError
+from evalarc_report.errors import InputError
 from evalarc_report.formatting import listed, quoted
 from evalarc_report.model.options import Options
 from evalarc_report.readers import jsondata
@@ -48,7 +48,7 @@ def is_parquet(source: Source) -> bool:
 
 
 def json_header(source: Source, path: str | None) -> list[str]:
-    """The keys of the first rows; the document's own where no table can be found in it."""
+    """List the keys of the first rows, or the document's own where no table can be found in it."""
     headers = _headers.setdefault(source, {})
     if path not in headers:
         headers[path] = sorted(jsondata.top_keys(source))
@@ -120,7 +120,7 @@ def _json_batches(source: Source, path: str | None, context: Context | None) -> 
 
 
 def _inner_rows(batches: Iterable[_Batch], path: str, options: Options) -> Iterator[_Batch]:
-    """The rows at `path` in each line. A line with none is a row itself, so no case is lost."""
+    """Yield the rows at `path` in each line. A line with none is a row, so no case is lost."""
     for numbers, lines, read in batches:
         inner = documents.rows_at(lines, path, options, are_lines=True)
         found = [rows or [line] for rows, line in zip(inner, lines, strict=True)]
@@ -140,7 +140,7 @@ def inner_blocks(blocks: Iterator[TableChunk], path: str, options: Options) -> I
 
 
 def json_blocks(source: Source, path: str | None, context: Context) -> Iterator[TableChunk]:
-    """The rows of JSON Lines or of a document, which are numbered from 1."""
+    """Yield the rows of JSON Lines or of a document, which are numbered from 1."""
     context.mention_encoding(source)
     return _blocks(source, _json_batches(source, path, context))
 
@@ -155,41 +155,32 @@ def _blocks(source: Source, batches: Iterator[_Batch]) -> Iterator[TableChunk]:
         rows = cast("list[dict[str, object]]", values)
         if not set().union(*rows) <= header.keys():
             header.update(dict.fromkeys(chain.from_iterable(rows)))
-        yield _json_block(source, list(header), numbers, rows, read)
+        names = list(header)
+        column = partial(_json_column, names, rows)
+        yield TableChunk(source, names, numbers, column, read=read, found_words={})
 
 
-def _json_block(
-    source: Source,
-    header: list[str],
-    numbers: Sequence[int],
-    rows: list[dict[str, object]],
-    read: float,
-) -> TableChunk:
-    def column(index: int) -> list[object]:
-        return list(map(dict.get, rows, repeat(header[index])))
-
-    return TableChunk(source, header, numbers, column, read=read, found_words={})
+def _json_column(header: list[str], rows: list[dict[str, object]], index: int) -> list[object]:
+    return list(map(dict.get, rows, repeat(header[index])))
 
 
 def parquet_header(source: Source) -> list[str]:
-    """The column names of a Parquet file."""
+    """List the column names of a Parquet file."""
     with _parquet(source) as file:
         return list(file.schema_arrow.names)
 
 
 def parquet_rows(source: Source) -> int:
-    """How many rows a Parquet file declares."""
+    """Return the number of rows that a Parquet file declares."""
     with _parquet(source) as file:
         return int(file.metadata.num_rows)
 
 
 def parquet_blocks(source: Source) -> Iterator[TableChunk]:
-    """The rows of a Parquet file, numbered from 1."""
+    """Yield the rows of a Parquet file, numbered from 1."""
     with _parquet(source) as file:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > limits.UNPACKED_BYTES:
-            found = "it unpacks to more than the limit of 8 GiB"
-            raise LimitError(source.shown, found, "Split it into smaller files.")
+        source.refuse_unpacking_to(sum(group.total_byte_size for group in groups))
         done = 0
         for batch in file.iter_batches(batch_size=2048):
             columns = list(map(_cells, batch.columns))

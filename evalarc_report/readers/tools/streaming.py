@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import IO, TypeAlias, TypeVar
 
 from evalarc_report.errors import InputError
-from evalarc_report.formatting import quoted
+from evalarc_report.formatting import json_path, quoted
 from evalarc_report.readers import jsondata
 from evalarc_report.readers.source import Source
 
@@ -45,7 +45,7 @@ def read_rows(
     those on the way to an array keep their values.
     """
     rows: list[T] = []
-    paths = {steps: jsondata.json_path(steps) for steps in lists}
+    paths = {steps: json_path(steps) for steps in lists}
     on_the_way = {steps[:length] for steps in lists for length in range(len(steps))}
 
     def from_value(value: object, steps: Steps) -> object:
@@ -108,7 +108,7 @@ class _Cursor:
                 end = self._end_of_value(last=True)
                 break
         data, self._at = self._text[self._at : end].encode(), end or self._at
-        return jsondata.parse(data, self._source, jsondata.json_path(steps))
+        return jsondata.parse(data, self._source, json_path(steps))
 
     def skip(self, steps: Steps) -> None:
         """Check the next value and drop it, piece by piece if it reaches past the window."""
@@ -131,7 +131,7 @@ class _Cursor:
             key = str(self.value(steps))
             if key in seen:
                 found = f"the key {quoted(key)} is repeated"
-                raise self._source.error(jsondata.json_path((*steps, key)), found, "Keep only one.")
+                raise self._source.error(json_path((*steps, key)), found, "Keep only one.")
             seen.add(key)
             self._take(":")
             yield key

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, cast
 
 import orjson
 
-from evalarc_report.formatting import clipped, counted, quoted
+from evalarc_report.formatting import clipped, counted, json_path, quoted
 from evalarc_report.model.judgment import Judgment, Subject
 from evalarc_report.model.recording import Json, RecordedRun, Recording
 from evalarc_report.readers import jsondata
@@ -61,7 +61,7 @@ class _FirstFile:
             return
         if difference := _first_difference(self.record, record, ()):
             steps, first, here = difference
-            path = jsondata.json_path(steps).removeprefix("input.")
+            path = json_path(steps).removeprefix("input.")
             if steps[0] == "cases" and len(steps) > 2:
                 path += f" (case {self.record['cases'][steps[1]]['case_id']!r})"
             raise source.error(

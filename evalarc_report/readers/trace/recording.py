@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from evalarc_report.formatting import listed, quoted
-from evalarc_report.model.base import Number
+from evalarc_report.model.base import whole_if_exact
 from evalarc_report.model.judgment import Judge, Judgment, Reading, Subject
 from evalarc_report.model.recording import Exchange, RecordedCall, RecordedCase, Rubric
 from evalarc_report.readers.jsondata import as_dict, as_list, as_text, embedded
@@ -75,7 +75,8 @@ def rubric_of(
     rating = evaluator["rating"]
     shared = evaluator["revision"], evaluator["level"], raw["rating"]
     if rating["kind"] == "numeric":
-        low, high, gate = map(_whole, (rating["min"], rating["max"], rating["pass_at_least"]))
+        low, high = whole_if_exact(rating["min"]), whole_if_exact(rating["max"])
+        gate = whole_if_exact(rating["pass_at_least"])
         if not (low <= gate <= high and low < high):
             found = f"the scale is {low} to {high} with pass_at_least {gate}"
             raise source.error(at, found, "It needs min < max, and the gate between them.")
@@ -110,13 +111,6 @@ def cases_of(frozen: schema.FrozenPart, document: dict[str, Any]) -> dict[str, R
             _exchanges_of(spans[declared["id"]]),
         )
     return cases
-
-
-def _whole(value: float) -> Number:
-    """Turn 1.0 into 1, so that they are one value."""
-    if abs(value) < 2**53 and value == int(value):
-        return int(value)
-    return value
 
 
 def _distinct(source: Source, placed: Iterable[tuple[str, Hashable]]) -> None:
@@ -233,7 +227,7 @@ def _reading(result: schema.TraceResult, rubric: Rubric, where: str, source: Sou
     if rubric.bounds and value is not None:
         low, high = rubric.bounds
         if not low <= value <= high:
-            found = f"{_whole(value)} is outside the scale of {low} to {high}"
+            found = f"{whole_if_exact(value)} is outside the scale of {low} to {high}"
             raise source.error(f"{where}.value", found, "Correct the value or the rating.")
         return _assessed(value, label)
     if rubric.bounds or label is None:
@@ -246,7 +240,7 @@ def _reading(result: schema.TraceResult, rubric: Rubric, where: str, source: Sou
 
 @lru_cache(maxsize=4096)
 def _assessed(value: float | None, label: str | None) -> Reading:
-    return Reading("assessed", None if value is None else _whole(value), label)
+    return Reading("assessed", None if value is None else whole_if_exact(value), label)
 
 
 def _exchanges_of(spans: Sequence[Mapping[str, Any]]) -> tuple[Exchange, ...]:
