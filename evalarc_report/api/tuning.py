@@ -29,11 +29,7 @@ from evalarc_report.model.command import command, option_words
 from evalarc_report.model.keywords import Keywords
 from evalarc_report.model.options import CASE_OPTIONS, SCORING_OPTIONS, Options, changed
 from evalarc_report.model.seats import JudgeConfig
-from evalarc_report.model.tuning import (
-    Graded,
-    TuningRound,
-    TuningVerdict,
-)
+from evalarc_report.model.tuning import Graded, TuningRound, TuningVerdict
 from evalarc_report.runner import folder
 from evalarc_report.runner.rubric import config_with
 from evalarc_report.runner.seats import Seats, load_config, sha256_of

@@ -32,13 +32,7 @@ from evalarc_report.rulings.holdout import held_out_cases
 from evalarc_report.rulings.scales import RulingScales, needs_pass_rule
 from evalarc_report.rulings.voting import Truth
 from evalarc_report.sections import is_convened
-from evalarc_report.sections.calibration import (
-    alone,
-    annotators,
-    change,
-    decision,
-    scores,
-)
+from evalarc_report.sections.calibration import alone, annotators, change, decision, scores
 from evalarc_report.sections.calibration.kappas import pairs_of
 from evalarc_report.sections.calibration.types import (
     PANEL,
