@@ -73,7 +73,8 @@ def _in_full(doubts: Sequence[Doubt]) -> str:
     shown = doubts[:_MOST_DOUBTS_OF_A_KIND]
     sentences = [doubt.sentence for doubt in shown]
     if rest := doubts[len(shown) :]:
-        sentences.append(f"Likewise for {listed((d.subject or 'others' for d in rest), 4)}.")
+        subjects = dict.fromkeys(doubt.subject or "others" for doubt in rest)
+        sentences.append(f"Likewise for {listed(subjects, 4)}.")
     return " ".join([*sentences, remedy(shown)])
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from itertools import product
 from xml.etree import ElementTree
 
 import pytest
@@ -350,3 +351,17 @@ def test_damaging_evidence_that_fails_never_makes_it_pass(data):
         labels = [{**row, "label": row["passed"]} for row in first]
         labels = [{k: v for k, v in row.items() if k != "passed"} for row in labels]
     assert er.audit(rows, labels=labels, **gate).exit_code != 0
+
+
+def test_a_warning_names_an_evaluator_with_two_doubts_once():
+    rows, labels = [], []
+    for name, case in product("abcd", range(40)):
+        ids = {"case_id": f"c{case}", "evaluator": name}
+        score = None if case < 15 else case % 2
+        rows += [{**ids, "run_id": run, "score": score} for run in (1, 2)]
+        if 5 <= case < 30:
+            labels.append({**ids, "label": int(case % 3 > 0)})
+    report = er.audit(rows, labels=labels)
+    (message,) = [each.message for each in report.warnings if each.code == "evidence_absent"]
+    assert [doubt.evaluator for doubt in report.doubts].count("d") == 2
+    assert message.count("judge on d") == 1
