@@ -159,6 +159,8 @@ def writing(place: Path | str, elsewhere: str = _ANOTHER_OUTPUT) -> Iterator[Non
         fix = "Check that you may write there"
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             fix = "Free some space on that disk"
+        elif error.errno == errno.EFBIG:
+            fix = "Raise the limit on a file's size there"
         found = f"cannot be written ({error.strerror or error})"
         raise OutputError(f"{place}: {found}. {fix}, or " + elsewhere + ".") from error
 

@@ -160,6 +160,14 @@ def test_a_full_disk_under_standard_output_is_named(tmp_path, unbuffered):
     assert done.stderr.splitlines()[-1].startswith("error: standard output: cannot be written (No")
 
 
+def test_a_file_past_the_size_limit_is_not_blamed_on_permissions(desk, monkeypatch):
+    def too_large(*_):
+        raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+
+    monkeypatch.setattr(folder.FolderWriter, "write", too_large)
+    assert "Raise the limit on a file's size there, or choose" in desk.refused(*CONTROLS)
+
+
 def test_a_full_temporary_folder_is_named_with_what_to_do(desk, monkeypatch):
     monkeypatch.setattr(spool, "_CHARACTERS_IN_MEMORY", 0)
     monkeypatch.setattr(tempfile, "TemporaryFile", disk_full)
