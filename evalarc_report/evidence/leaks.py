@@ -9,12 +9,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from evalarc_report.errors import advise
 from evalarc_report.evidence import copies
 from evalarc_report.evidence.absence import too_many
-from evalarc_report.formatting import decimal, quoted
+from evalarc_report.formatting import counted, decimal, quoted
 from evalarc_report.grid.verdicts import Answer, answers_of, strict_majority
 from evalarc_report.model.base import grouped
 from evalarc_report.model.doubt import Doubt, Question
@@ -37,23 +37,19 @@ _OPENING = 200
 _TELLING_IF_UNIQUE, _TELLING = 16, 60
 
 
+_Truths: TypeAlias = Sequence[tuple[Truth, Target]]
+
+
 class _RulingOnTarget(NamedTuple):
     ruling: Ruling
     answer: Answer
     target: Target
 
 
-def leak(
-    grid: Grid, truths: Iterable[tuple[Truth, Target]], bears_on: tuple[Question, ...]
-) -> Doubt | None:
+def leak(grid: Grid, truths: _Truths, bears_on: tuple[Question, ...]) -> Doubt | None:
     """Return a doubt if the rulings on one judge's targets, or a part of them, copy that judge."""
-    total, assessed = 0, []
-    for truth, target in truths:
-        total += len(truth.rulings)
-        if grid.verdicts_of(target):
-            for ruling, answer in zip(truth.rulings, truth.answers, strict=True):
-                assessed.append(_RulingOnTarget(ruling, answer, target))
-    for own in _parts(assessed):
+    total = sum(len(truth.rulings) for truth, _ in truths)
+    for own in _parts(_on_assessed(grid, truths)):
         if len(own) < _FEW_ENOUGH_TO_AGREE and 2 * len(own) <= total:
             continue
         # The rows may be those of a judge that --judge leaves out, so no verdict need be equal.
@@ -76,24 +72,43 @@ def on_the_judges_sheet(grid: Grid, ruling: Ruling, target: Target) -> bool:
     return marks.beside_verdict or marks.has_run or _has_the_reason(grid, ruling, target)
 
 
-def leak_on_both_sides(
-    series: Series,
-    ruled: Sequence[tuple[float | None, float | None]],
-    judged: Sequence[tuple[float | None, float | None]],
-    total: int,
-) -> Doubt | None:
-    """Return a doubt if rulings on most of a comparison's `total` cases equal every verdict.
+def not_blind(ruled: Iterable[tuple[Grid, Sequence[Ruling], Target]]) -> str | None:
+    """Return the caveat on the rulings of these targets, unless all of them were made blind."""
+    every: set[Ruling] = set()
+    seen: set[Ruling] = set()
+    for grid, rulings, target in ruled:
+        every.update(rulings)
+        seen.update(ruling for ruling in rulings if on_the_judges_sheet(grid, ruling, target))
+    if not seen:
+        return None
+    return not_blind_caveat(len(seen), len(every))
 
-    `ruled` and `judged` hold each ruled case's pass share before and after. People rule on a
-    sample of a comparison, so covering nearly all of it is the second sign here.
+
+def not_blind_caveat(count: int, total: int) -> str:
+    """Say that so many rulings were not made blind, and why that matters."""
+    return (
+        f"{count:,} of {counted(total, 'ruling')} stood beside the judge's own verdict or reason, "
+        "so they were not blind. People tend to go along with a verdict that they can see, which "
+        "can hide the judge's mistakes."
+    )
+
+
+def equal_one_run(grid: Grid, truths: _Truths) -> bool:
+    """Return whether every ruling equals the verdict of one and the same run, or the majority."""
+    ruled = _on_assessed(grid, truths)
+    return _equal_verdicts(grid, ruled) == len(ruled)
+
+
+def leak_on_both_sides(series: Series, equal: int, total: int) -> Doubt | None:
+    """Return a doubt if the rulings, which equal every verdict, cover most of a comparison.
+
+    People rule on a sample of a comparison, so covering nearly all of it is the second sign here.
     """
-    if len(ruled) < _TOO_MANY_TO_ALL_AGREE or too_many(total - len(ruled), total):
+    if equal < _TOO_MANY_TO_ALL_AGREE or too_many(total - equal, total):
         return None
-    if ruled != judged or len({share for shares in ruled for share in shares}) == 1:
-        return None
-    covered = f"{len(ruled):,} of {total:,} cases"
+    covered = f"{equal:,} of {total:,} cases"
     found = f"the rulings cover {covered} and equal every verdict, as a copy would"
-    return series.doubt("leaked", ("changed",), len(ruled), total, found, _FIX)
+    return series.doubt("leaked", ("changed",), equal, total, found, _FIX)
 
 
 def rulings_as_a_run(
@@ -150,6 +165,16 @@ def quoted_in(prompt: str, subjects: Sequence[Subject]) -> list[int]:
         for index, (question, outputs) in enumerate(texts)
         if _is_in(words, question, outputs, unique=uses[outputs] == 1)
     ]
+
+
+def _on_assessed(grid: Grid, truths: _Truths) -> list[_RulingOnTarget]:
+    """List each ruling on a target that has a verdict."""
+    assessed = []
+    for truth, target in truths:
+        if grid.verdicts_of(target):
+            for ruling, answer in zip(truth.rulings, truth.answers, strict=True):
+                assessed.append(_RulingOnTarget(ruling, answer, target))
+    return assessed
 
 
 def _parts(ruled: Sequence[_RulingOnTarget]) -> Iterator[Sequence[_RulingOnTarget]]:

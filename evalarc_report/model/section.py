@@ -63,7 +63,8 @@ class Finding(NamedTuple):
     unsettled: bool = False
     """The headline itself says that the evidence settles nothing."""
     confirmed: bool = True
-    """False where the interval reaches across the bar. The finding is then shown in amber."""
+    """False where the interval reaches across the bar, or the rulings were not blind. The finding
+    is then shown in amber."""
     quiet: bool = False
     """It found nothing, and nobody asked it to look, so the first screen leaves it out."""
     sums_up: Collection[str] = ()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from evalarc_report.evidence import leaks
 from evalarc_report.evidence.absence import too_many
 from evalarc_report.formatting import capital, clipped, counted, decimal, in_points, listed, percent
 from evalarc_report.model.blocks import Tone
@@ -207,7 +208,11 @@ def finding(result: AgentRankings, report: Report) -> Finding:
         others = [_every_lean(each, result) for each, _ in leaning[1:]]
         notes = [*details, *notes, *_few(others)]
     notes += [*_few(list(_cautions(result, report))), *_basis(rankings)]
-    return Finding(_tone(rankings, report), headline, notes)
+    tone, grid = _tone(rankings, report), report.judgments
+    ruled = ((grid, rulings, grid.targets[index]) for index, rulings in result.rulings.items())
+    if caveat := leaks.not_blind(ruled):
+        notes.append(caveat)
+    return Finding(tone, headline, notes, confirmed=tone == "bad" or not caveat)
 
 
 def _latest(ranking: AgentRanking) -> str:

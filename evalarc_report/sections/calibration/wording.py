@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from evalarc_report.evidence.leaks import not_blind_caveat
 from evalarc_report.formatting import (
     capital,
     clipped,
@@ -270,11 +271,7 @@ def caveats(report: Report, name: str, up_to: Tier = "unsupervised") -> Iterator
     assert calibration is not None
     judge = calibration.judges[name]
     if judge.not_blind:
-        yield (
-            f"{judge.not_blind:,} of {counted(judge.n, 'ruling')} stood beside the judge's own "
-            "verdict or reason, so they were not blind. People tend to go along with a verdict "
-            "that they can see, which can make kappa too high."
-        )
+        yield not_blind_caveat(judge.not_blind, judge.n)
     for evaluator, score in judge.by_evaluator.items():
         if score.runs_straddle_bar:
             by_run = [tier_of(k, options) for k in score.kappa_by_run.values() if k is not None]

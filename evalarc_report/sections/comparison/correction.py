@@ -254,15 +254,20 @@ def _only_where_the_output_stayed(cases: Sequence[RuledCase]) -> bool:
 
 
 def _leak(change: Change, cases: Sequence[RuledCase], report: Report) -> Doubt | None:
+    equal_a_run = True
     for side in SIDES:
         truths = [ruled for case in cases for ruled in case.truths[side]]
         if found := leaks.leak(report.sides[side], truths, _CHANGED):
             return found
-    if change.judged is None:
-        return None
+        equal_a_run = equal_a_run and leaks.equal_one_run(report.sides[side], truths)
     ruled = [(case.share("before"), case.share("after")) for case in cases]
-    judged = [(case.pair.old.share, case.pair.new.share) for case in cases]
-    return leaks.leak_on_both_sides(change.series, ruled, judged, change.judged.n)
+    shares = {share for both in ruled for share in both}
+    if change.judged is None or None in shares or len(shares) == 1:
+        return None
+    # Rulings on each of an agent's reruns equal no single run, but they give the same shares.
+    if equal_a_run or ruled == [(case.pair.old.share, case.pair.new.share) for case in cases]:
+        return leaks.leak_on_both_sides(change.series, len(cases), change.judged.n)
+    return None
 
 
 def _not_random(change: Change, cases: Sequence[RuledCase]) -> Doubt | None:
@@ -331,10 +336,12 @@ def _doubts(change: Change, cases: Sequence[RuledCase]) -> Iterator[Doubt]:
             f"your labels on {counted(found.n, 'case')} show {wording.move(found.mean)} that "
             "the judge does not see, but they are too few or not random, and so cannot correct it"
         )
-        code: DoubtCode = "unfair_sample"
-        if len(drawn) >= found.n:
-            code = "too_few_rulings"
-        yield change.series.doubt(code, _CHANGED, found.n, change.judged.n, what, _DRAW_MORE)
+        code: DoubtCode = "too_few_rulings"
+        fix = _DRAW_MORE
+        if len(drawn) < found.n:
+            code = "unfair_sample"
+            fix = advise("If they were drawn at random, add `--labels-sampled random`. ") + fix
+        yield change.series.doubt(code, _CHANGED, found.n, change.judged.n, what, fix)
 
 
 def _none_usable(changes: Sequence[Change], counts: SideRulingCounts) -> Iterator[Doubt]:

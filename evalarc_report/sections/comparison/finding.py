@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from evalarc_report.evidence import leaks
 from evalarc_report.formatting import capital, clipped, counted, in_points, listed
 from evalarc_report.model.blocks import Tone
 from evalarc_report.model.options import Options
@@ -50,9 +51,21 @@ def finding(comparison: Comparison, report: Report) -> Finding:
     notes += [*_absent(changes), *_slices(comparison), *_repeats(changes), *_next_step(comparison)]
     if lucky:
         notes.append(f"With {len(changes):,} things measured, one rise this small could be chance.")
+    if caveat := _not_blind(changes, report):
+        notes.insert(0, caveat)
     if "worse" in verdicts:
-        tone = "bad"
-    return Finding(tone, f"{headline}.", notes)
+        return Finding("bad", f"{headline}.", notes)
+    return Finding(tone, f"{headline}.", notes, confirmed=not caveat)
+
+
+def _not_blind(changes: Sequence[Change], report: Report) -> str | None:
+    """Return the caveat on rulings that correct the judge though they were not made blind."""
+    ruled = []
+    for change in changes:
+        for case in change.ruled_cases.values() if change.ruled.corrected else ():
+            for side, truths in case.truths.items():
+                ruled += [(report.sides[side], truth.rulings, target) for truth, target in truths]
+    return leaks.not_blind(ruled)
 
 
 def _is_fragile(change: Change) -> bool:

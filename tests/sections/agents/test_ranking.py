@@ -144,6 +144,18 @@ def test_a_sample_of_the_judges_rejects_shows_no_lean():
     assert found["a"]["judge_leans"] == "not_shown"
 
 
+def test_a_ranking_on_rulings_that_were_not_blind_is_not_green():
+    rows = agents(a=90, b=30)
+    labels = [{"case_id": r["case_id"], "agent": r["agent"], "label": r["passed"]} for r in rows]
+    sheet = [row | {"judge_verdict": row["label"]} for row in labels]
+    blind, seen = (
+        api.audit(rows, labels=each, labels_sampled="random").findings["agents"]
+        for each in (labels, sheet)
+    )
+    assert (blind.tone, seen.tone) == ("good", "warn")
+    assert any("they were not blind" in note for note in seen.notes)
+
+
 def test_rulings_that_copy_the_judge_correct_nothing(tmp_path):
     rows = [row | {"explanation": f"reason {n}"} for n, row in enumerate(agents(a=90, b=30))]
     path = write_csv(tmp_path / "judged.csv", rows)

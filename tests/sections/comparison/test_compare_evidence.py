@@ -210,6 +210,27 @@ def test_a_copy_of_the_verdicts_less_a_few_cases_is_still_a_copy(tmp_path):
     assert (result.code, doubts(result)) == (2, ["leaked"])
 
 
+def test_a_copy_of_one_of_several_runs_is_a_copy(tmp_path):
+    def three_runs(first):
+        return [vote + ("RR" if case % 7 == 0 else vote * 2) for case, vote in enumerate(first)]
+
+    sides = three_runs(OLD), three_runs(NEW)
+    result = run(tmp_path, *sides, *GATE, labels=rulings_of(OLD, NEW))
+    assert (result.code, doubts(result)) == (2, ["leaked"])
+    assert doubts(run(tmp_path, *sides, *GATE, labels=rulings_of(OLD, "R" + NEW[1:]))) == []
+
+
+@pytest.mark.parametrize("gate", [GATE, ()])
+def test_rulings_beside_the_judges_verdict_give_no_green_answer(tmp_path, gate):
+    labels = rulings_of(OLD[:90], NEW[:90])
+    assert run(tmp_path, OLD, NEW, *gate, labels=labels).code == 0
+    assert is_green(tmp_path)
+    sheet = [row | {"judge_verdict": row["label"]} for row in labels]
+    assert run(tmp_path, OLD, NEW, *gate, labels=sheet).code == 0
+    assert not is_green(tmp_path)
+    assert "180 of 180 rulings stood beside the judge's own verdict" in summary(tmp_path)
+
+
 def test_max_missing_allows_more_outdated_rulings(tmp_path):
     old = [
         {"case_id": row["case_id"], "label": "pass", "output": "gone"} for row in rows_of(OLD, "")

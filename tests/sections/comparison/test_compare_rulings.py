@@ -95,6 +95,7 @@ def test_only_a_random_sample_corrects(tmp_path):
     result = run(tmp_path, *JUDGED, "--max-regression", 0.1, labels=labels)
     assert figures(result)["corrected"] is None
     assert "labels-sampled random" in figures(result)["uncorrected_reason"]
+    assert "add --labels-sampled random" in result.json["doubts"][0]["fix"]
     assert (result.code, doubts(result)) == (2, ["unfair_sample"])
     assert figures(run(tmp_path, *JUDGED, "--labels-sampled", "random", labels=labels))["corrected"]
 
