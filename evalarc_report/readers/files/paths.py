@@ -62,7 +62,9 @@ def structured(cell: object) -> object:
 
 
 def _parsed(text: str) -> object:
-    for parse in (json.loads, python_literal):
+    # Trying JSON in vain takes a fifth of the time for a short literal.
+    is_python = text.startswith(("['", "{'", "[{'"))
+    for parse in (python_literal,) if is_python else (json.loads, python_literal):
         try:
             return cleaned(parse(text.strip()))
         except (ValueError, RecursionError, MemoryError):
