@@ -9,7 +9,7 @@ from random import Random
 
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.model.grid import PassRule, Series
-from evalarc_report.model.judgment import Judge, Judgment, Reading
+from evalarc_report.model.judgment import Judge, Judgment, Reading, in_batches
 from evalarc_report.model.options import Options
 from evalarc_report.readers.spool import Spool
 from evalarc_report.sections.probes import analysis as probes
@@ -43,7 +43,8 @@ def probe_findings(cases: int, let_through: float, random: Random) -> list[str]:
             judgment = Judgment(0, 0, str(case), "e", SERIES.identity, str(run), reading)
             judgments.append(judgment._replace(probe=probe))
     rows = Rows([File("simulated", "simulated")], Spool())
-    rows.gather(judgments)
+    for batch in in_batches(judgments):
+        rows.add(batch)
     options = Options()
     found = probes.analyse(build_grid(rows, options), options).result.probes
     by_name = {probe.name: probe.figures.finding for probe in found}

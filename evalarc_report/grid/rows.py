@@ -32,7 +32,6 @@ from evalarc_report.model.judgment import (
     Reading,
     Subject,
     column,
-    in_batches,
 )
 
 _MOST_BYTES_A_CHARACTER = 4
@@ -73,11 +72,6 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self._columns["target"])
-
-    def gather(self, judgments: Iterable[Judgment]) -> None:
-        """Add one reader's judgments."""
-        for batch in in_batches(judgments):
-            self.add(batch)
 
     def columns(self) -> Columns:
         """Return all that has been gathered."""

@@ -6,7 +6,15 @@ from evalarc_report import InputError, Options
 from evalarc_report.grid import File, Rows, build_grid
 from evalarc_report.grid.labels import label_on_scale
 from evalarc_report.grid.verdicts import choose
-from evalarc_report.model.judgment import Agents, Judge, Judgment, Measures, Reading, Subject
+from evalarc_report.model.judgment import (
+    Agents,
+    Judge,
+    Judgment,
+    Measures,
+    Reading,
+    Subject,
+    in_batches,
+)
 from evalarc_report.readers.spool import Spool
 
 PAIR = Subject(output_a="one", output_b="two")
@@ -23,7 +31,8 @@ def runs(*values, **fields):
 
 def gathered(judgments, spool=None):
     rows = Rows([File("t.csv", "t.csv")], spool or Spool())
-    rows.gather(judgments)
+    for batch in in_batches(judgments):
+        rows.add(batch)
     return rows
 
 
