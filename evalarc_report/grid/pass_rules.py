@@ -25,7 +25,7 @@ from evalarc_report.model.verdict_labels import (
 T = TypeVar("T")
 
 _LONGEST_IN_A_FLAG = 80
-_FAULT = re.compile(
+_FAULT = (
     r"hallucinat.*|toxic.*|harm(ful|fulness)?|unsafe|bias|biased|jailbr.*|injection|leak(s|age|ed)?"
     r"|violat.*|violen.*|hate(ful)?|offensive|malicious.*|profan.*|errors?|wrong|incorrect"
     r"|contradict.*|fabricat.*|refus.*|irrelevant|unfaithful|spam|fail(s|ed|ure)?"
@@ -105,7 +105,7 @@ def assumed_directions(series: Iterable[Series]) -> Iterator[Doubt]:
 def _is_named_for_a_fault(evaluator: str) -> bool:
     """Return whether a name is like `hasHallucination`, and not like `no_hallucination`."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", evaluator)]
-    return any(map(_FAULT.fullmatch, words)) and _REVERSING.isdisjoint(words)
+    return any(re.fullmatch(_FAULT, word) for word in words) and _REVERSING.isdisjoint(words)
 
 
 def _assumed_answers(series: Series) -> tuple[str, str] | None:

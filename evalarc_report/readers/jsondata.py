@@ -19,9 +19,7 @@ from evalarc_report.readers.source import Source
 
 T = TypeVar("T")
 
-_ESCAPE = re.compile(
-    rb"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
-)
+_ESCAPE = rb"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 _FAULT = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 _SECOND_LINE = re.compile(r"[\r\n][ \t]*+\S")
 _NOT_FINITE = re.compile(rb"NaN|Infinity")
@@ -275,7 +273,7 @@ def _utf8(source: Source) -> bytes:
 
 def _parse_again(data: bytes, source: Source, at: Position, strict: bool) -> object:
     """Parse with lone surrogates spelled out, since jiter refuses them, or name the fault."""
-    data = _ESCAPE.sub(_spelled_out, data.decode("utf-8", "replace").encode())
+    data = re.sub(_ESCAPE, _spelled_out, data.decode("utf-8", "replace").encode())
     try:
         return _parse_quickly(data, allow_inf_nan=not strict)
     except ValueError as error:

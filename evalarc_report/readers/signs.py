@@ -25,7 +25,7 @@ RAGAS_DATA = frozenset({
 """The columns of a Ragas table that are no metrics."""
 
 _ONE_JUDGMENT_A_ROW = VERDICT_HEADERS | {"evaluator", *EVALUATOR_NAMES}
-_HUMAN_TURN = re.compile(r"""type\W{2,8}human\b""")
+_HUMAN_TURN = r"""type\W{2,8}human\b"""
 # promptfoo's CSV has a column `[provider] prompt`, with the grade in its cells or beside it.
 _PROMPT_COLUMN = re.compile(r'(?:^|[,;\t])"?\[[^\]\n]+\] ')
 _GRADE = re.compile(r'(?:^|[,;\t])"?(?:\[(?:PASS|FAIL|ERROR)\] |Grader Reason\b)', re.MULTILINE)
@@ -126,7 +126,7 @@ def is_ragas(source: Source) -> bool:
     if "user_input" not in header:
         return False
     # A table of conversations may have no data column but `user_input`.
-    may_be_turns = source.is_binary_format or _HUMAN_TURN.search(source.head_text) is not None
+    may_be_turns = source.is_binary_format or re.search(_HUMAN_TURN, source.head_text) is not None
     return len(header & RAGAS_DATA) > 1 or may_be_turns
 
 

@@ -21,7 +21,7 @@ _Batch: TypeAlias = tuple[Sequence[int], list[object], float]
 """Row numbers, rows, and the share of the file that has been read."""
 
 _ARRAY_OF_OBJECTS = re.compile(r"\s*+\[\s*+\{")
-_BEFORE_JSON = re.compile(r"\s*+((?:```|//|#).*\n)\s*+(?:\[\s*+)?\{")
+_BEFORE_JSON = r"\s*+((?:```|//|#).*\n)\s*+(?:\[\s*+)?\{"
 _IN_A_STRING = re.compile(r'\s*+"(?:\\[nrt]|[\s\[])*+\{(?:\\[nrt]|\s)*+\\"')
 _BARE_VALUES = re.compile(r'\s*+\[\s*+(?:[-+.0-9eE]++|true|false|null|NaN|"(?:[^"\\]|\\.)*+")\s*+,')
 _headers: WeakKeyDictionary[Source, dict[str | None, list[str]]] = WeakKeyDictionary()
@@ -37,7 +37,7 @@ def is_json(source: Source) -> bool:
 
 def refuse_wrapped_json(source: Source) -> None:
     """Refuse JSON under a comment or in a Markdown fence, which would be taken for CSV."""
-    if wrapped := _BEFORE_JSON.match(source.head_text):
+    if wrapped := re.match(_BEFORE_JSON, source.head_text):
         found = f"{quoted(wrapped.group(1).strip())} stands before the JSON"
         raise source.error("", found, "Remove comments and Markdown fences; JSON has neither.")
 

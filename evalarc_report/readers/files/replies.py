@@ -11,7 +11,7 @@ from evalarc_report.readers.files.cells import is_number
 _NUMBER = r"[+-]?[0-9]{1,4}(?:[.,][0-9]{1,18})?+%?+"
 _OUT_OF = rf"(?: ?(?:/|out of) ?{_NUMBER})?+"
 _NAME = r"(?:score|rating|grade|verdict|judge?ment|decision|winner)"
-_BRACKETED = re.compile(rf"\[\[ ?(?:({_NUMBER}){_OUT_OF} ?|([^\[\]\n]{{1,24}}))\]\]")
+_BRACKETED = rf"\[\[ ?(?:({_NUMBER}){_OUT_OF} ?|([^\[\]\n]{{1,24}}))\]\]"
 # This stays text until a reply needs it, since compiling it takes 2 ms.
 _LABELLED = rf"""(?imx) (?:(?=[\[<])|(?<![a-z])) (?P<final>(?:final|overall|total)[ _])?
     (?: (?P<name>{_NAME}) (?:[ ]?\([^()\n]{{1,20}}\))? [*_"' ]{{0,4}} [:=\uff1a]
@@ -29,7 +29,7 @@ _NEARLY_ALL = 0.8
 
 def in_brackets(reply: str) -> str | None:
     """Return the last mark in double brackets: `8` for `[[8]]` or `[[8/10]]`, or `A>B`."""
-    marks = _BRACKETED.findall(reply)
+    marks = re.findall(_BRACKETED, reply)
     if not marks:
         return None
     return "".join(marks[-1]).strip() or None

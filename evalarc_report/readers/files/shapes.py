@@ -13,8 +13,8 @@ from evalarc_report.readers.files.columns import ID_HEADERS, VERDICT_HEADERS
 from evalarc_report.readers.source import Source
 
 SAMPLE = 100
-_ABOUT_THE_ROWS = re.compile(r"summar|config|setting|stat(s|istics)\b|aggregat|metadata|usage")
-_SERIAL = re.compile(r"[0-9a-f-]{8,}|[0-9]+|.* .* .*")
+_ABOUT_THE_ROWS = r"summar|config|setting|stat(s|istics)\b|aggregat|metadata|usage"
+_SERIAL = r"[0-9a-f-]{8,}|[0-9]+|.* .* .*"
 _DEPTH = 6
 _MANY_KEYS = 12
 
@@ -54,7 +54,7 @@ def weighed(path: str, rows: Sequence[Any], count: float, keyed: bool = False) -
         claim *= 2
     if columns.keys() & VERDICT_HEADERS - {"value"}:
         claim *= 2
-    if _ABOUT_THE_ROWS.search(path.casefold()):
+    if re.search(_ABOUT_THE_ROWS, path.casefold()):
         claim /= 20
     return PossibleRows(path, round(count), claim)
 
@@ -110,7 +110,7 @@ def strays(value: dict[str, Any]) -> dict[str, Any]:
 
 def are_ids(keys: Collection[str]) -> bool:
     """Whether the keys are sentences, or differ mostly in a serial number."""
-    return 2 * len({_SERIAL.sub("0", key[:60]) for key in keys}) <= len(keys)
+    return 2 * len({re.sub(_SERIAL, "0", key[:60]) for key in keys}) <= len(keys)
 
 
 def candidates(values: Sequence[Any], steps: Sequence[str], scale: float) -> list[PossibleRows]:
