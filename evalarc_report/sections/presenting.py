@@ -78,8 +78,8 @@ def held_to(
     Each share comes with its sentence. They are not pooled, so a good one cannot hide a bad one.
     """
     ranked = sorted(shares, key=lambda each: -each[0])
-    if above := [(exit_code, words) for share, words in ranked if share > limit]:
-        return above
+    if above := [words for share, words in ranked if share > limit]:
+        return [(exit_code, f"{words} That is above the limit.") for words in above]
     if len(ranked) > 1:
         return [(0, f"{ranked[0][1]} No other share is higher.")]
     return [(0, words) for _, words in ranked]

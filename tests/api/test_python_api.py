@@ -99,8 +99,9 @@ def test_a_notebook_shows_the_overview_with_imported_text_as_text():
 def test_raise_for_gates():
     steady = [row | {"score": 1} for row in ROWS]
     er.audit(steady, pass_at_least=0.6, max_flip_chance=0).raise_for_gates()
+    above = "For the judge, the flip chance is 100% over 1 target. That is above the limit."
     for rows, gates, code, words in [
-        (ROWS[:2], {"max_flip_chance": 0}, 1, "max_flip_chance=0: Flip chance is above"),
+        (ROWS[:2], {"max_flip_chance": 0}, 1, f"max_flip_chance=0: {above}"),
         (ROWS, {"max_flip_chance": 1}, 2, r'accept=\["evidence_absent"\]'),
         (steady, {}, 2, "No gate was asked for"),
     ]:
