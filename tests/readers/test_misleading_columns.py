@@ -163,3 +163,19 @@ def test_records_that_lack_an_id_are_told_so(desk):
     for name in "ab":
         desk.save(f"records/{name}.json", {"score": 9, "reason": "Fine."})
     assert "no column names the case" in desk.refused("records")
+
+
+def test_answers_that_differ_between_files_are_put_down_to_the_files(desk):
+    paths = []
+    for version in ("v1", "v2"):
+        rows = [f"c{case},{run},{version} says {case},pass" for case in range(4) for run in (1, 2)]
+        text = "\n".join(["id,run,answer,verdict", *rows])
+        paths.append(desk.folder / desk.save(f"{version}.csv", text))
+    with pytest.raises(
+        er.InputError, match=r"v1\.csv, .*v2\.csv: .*file to file.*compare"
+    ) as asked:
+        er.audit(paths)
+    assert asked.value.choices[0].flags == ("--column", "agent=#file")
+    for columns in ({"agent": "#file"}, {"case_id": "id+#file"}):
+        rows = er.audit(paths, columns=columns).rows()
+        assert [len(row["verdicts"]) for row in rows] == [2] * 8

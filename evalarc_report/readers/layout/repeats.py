@@ -6,8 +6,9 @@ Rows are repeats of the judge only if nothing else tells them apart.
 from collections import Counter
 from typing import TypeAlias
 
-from evalarc_report.errors import Choice, advise
+from evalarc_report.errors import Choice, InputError, advise
 from evalarc_report.formatting import listed, quoted
+from evalarc_report.model.base import grouped
 from evalarc_report.model.layout import PERSON
 from evalarc_report.readers.files import header_key, paths
 from evalarc_report.readers.layout import headers, names
@@ -238,21 +239,42 @@ def _part_different_answers(draft: Draft) -> None:
             draft.drop("case_id", "run_id")
             draft.take("case_id", own_case)
     elif _answers_differ(draft, groups) and len(groups) >= _FEWEST_GROUPS:
-        # With every row a case of its own, nothing would show the agents again.
-        kept = [each.typed for each in draft.columns if each.field == "agent" and not each.roles]
-        as_cases = (f"case_id={own_case}", "run_id=", *kept)
-        choices = [
-            choice("count each answer as a case of its own", *as_cases),
-            choice("that column is not what was judged", "output=", "claim="),
-        ]
-        if run and not kept:
-            choices.insert(0, choice(headers.MEANINGS["agent"], f"agent={run}", "run_id="))
-        found = (
-            f"{len(groups):,} cases have several rows, and most of them differ in "
-            f"{quoted(answer or '')}: that is an agent rerun, and not a repeat of the judge"
-        )
-        question = advise("`--changed-outputs exclude` leaves those cases out. Or choose:")
-        raise draft.question(found, question, choices)
+        raise _whose_answers(draft, groups, run)
+
+
+def _whose_answers(draft: Draft, groups: Groups, run: str | None) -> InputError:
+    """Make the error that asks why a case's answers differ: from run to run, or between files."""
+    files = list(dict.fromkeys(draft.sample.files))
+    by_file = len(files) > 1 and not _differ_within(draft, groups, paths.FILE)
+    apart, no_runs = run, ["run_id="]
+    if by_file and _differ_within(draft, groups, run):
+        apart, no_runs = paths.FILE, []
+    # With every row a case of its own, nothing would show the agents again.
+    kept = [each.typed for each in draft.columns if each.field == "agent" and not each.roles]
+    as_cases = (f"case_id={_joined(draft, 'case_id', apart or paths.ROW)}", *no_runs, *kept)
+    choices = [
+        choice("count each answer as a case of its own", *as_cases),
+        choice("that column is not what was judged", "output=", "claim="),
+    ]
+    if apart and not kept:
+        choices.insert(0, choice(headers.MEANINGS["agent"], f"agent={apart}", *no_runs))
+    differ = f"differ in {quoted(draft.name_of('output') or draft.name_of('claim') or '')}"
+    question = advise("`--changed-outputs exclude` leaves those cases out. Or choose:")
+    if by_file:
+        differ += " from file to file"
+        question = "To see which of two versions is better, run evalarc-report compare. " + question
+    found = (
+        f"{len(groups):,} cases have several rows, and most of them {differ}: that is an agent "
+        "rerun, and not a repeat of the judge"
+    )
+    return InputError(listed(files, 3), found, question, choices)
+
+
+def _differ_within(draft: Draft, groups: Groups, name: str | None) -> bool:
+    """Return whether a case's answers differ even among its rows with one value of this column."""
+    texts = draft.sample.texts(name)
+    parts = [part for rows in groups for part in grouped(rows, texts.__getitem__).values()]
+    return _answers_differ(draft, [part for part in parts if len(part) > 1])
 
 
 def _are_repeats(draft: Draft, groups: Groups) -> bool:
