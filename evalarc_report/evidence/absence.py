@@ -18,6 +18,7 @@ from evalarc_report.model.grid import (
     ProbeTarget,
     Series,
     Target,
+    title_of,
 )
 from evalarc_report.model.judgment import NO_AGENTS, Agents
 from evalarc_report.model.options import Options
@@ -277,7 +278,7 @@ def _wholly_excluded(grid: Grid, options: Options) -> Iterator[Doubt]:
     left = {(series.judge, series.evaluator) for series in grid.series}
     for (judge, evaluator), count in grid.excluded.items():
         if (judge, evaluator) not in left and too_many(count, count, options.max_missing):
-            targets = f"{counted(count, 'answer')} of {judge} on {evaluator}"
+            targets = f"{counted(count, 'answer')} of {title_of(judge, evaluator)}"
             found = f"nothing is left of the {targets}, which were all agent reruns"
             fix = _KINDS["excluded"][1]
             whose = next((name for name, _ in left if name == judge), None)
@@ -302,7 +303,7 @@ def _wholly_lost(grid: Grid, given: Supplements, options: Options) -> Iterator[D
         gone = [j for j in earlier[evaluator] if j not in now and (j in kept or not kept)]
         count = sum(earlier[evaluator][judge] for judge in gone)
         if too_many(count, count, options.max_missing):
-            lost = f"{counted(count, 'answer')} of {listed(gone, 3)} on {evaluator}"
+            lost = f"{counted(count, 'answer')} of {title_of(listed(gone, 3), evaluator)}"
             fix = advise("Judge them, choose others with `--judge` or `--evaluator`, ")
             fix += "or renew the baseline."
             found = f"the baseline has {lost}, and this report has none"

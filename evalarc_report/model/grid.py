@@ -128,6 +128,15 @@ class PassRule(NamedTuple):
         return self.numeric and not self.nominal
 
 
+def title_of(judge: str, evaluator: str) -> str:
+    """Write `gpt-4o on tone`, less the names that the input did not give."""
+    if judge == UNNAMED_JUDGE:
+        judge = "the judge"
+    if evaluator == DEFAULT_EVALUATOR:
+        return judge
+    return f"{judge} on {evaluator}"
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Series:
     """One judge on one evaluator."""
@@ -152,12 +161,7 @@ class Series:
     @property
     def title(self) -> str:
         """`gpt-4o on tone`, less the names that the input did not give."""
-        judge = self.judge
-        if judge == UNNAMED_JUDGE:
-            judge = "the judge"
-        if self.evaluator == DEFAULT_EVALUATOR:
-            return judge
-        return f"{judge} on {self.evaluator}"
+        return title_of(self.judge, self.evaluator)
 
     @property
     def opening_title(self) -> str:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from evalarc_report.errors import advise
 from evalarc_report.formatting import listed
 from evalarc_report.model.base import Notice, grouped
-from evalarc_report.model.doubt import Doubt, can_cause, remedy, standing
+from evalarc_report.model.doubt import Doubt, Question, can_cause, remedy, standing
 from evalarc_report.model.options import GATE_MODIFIERS, GATES, Options, changed, flags
 from evalarc_report.model.report import COMMANDS, GATE_TONES, GateResult, Part, Report
 from evalarc_report.model.section import Finding, Gate
@@ -19,6 +19,13 @@ R = TypeVar("R", bound=Report)
 
 _MOST_DOUBTS_OF_A_KIND = 3
 _UNANSWERED = "Nothing in this report can answer it."
+_CLAIMS: dict[Question | None, str] = {
+    "repeatable": "Whether the judge repeats its verdicts",
+    "accurate": "Whether the judge agrees with you",
+    "unbiased": "Whether the judge is free of bias",
+    "complete": "Whether the verdicts are complete",
+    "changed": "Which agent or version is better",
+}
 
 
 def assemble(outline: R) -> R:
@@ -115,7 +122,7 @@ def _finding(part: Part, report: Report) -> Finding:
     doubts = question and standing(report.doubts, question, finding.judges)
     if finding.tone != "good" or not doubts:
         return finding if finding.confirmed else finding._replace(tone="warn")
-    headline = f"Not established. {_first_of(doubts)}"
+    headline = f"{_CLAIMS[question]} is not established. {_first_of(doubts)}"
     notes = [f"As the figures stand: {finding.headline}"]
     return finding._replace(tone="warn", headline=headline, notes=notes, unsettled=True)
 

@@ -273,7 +273,7 @@ def test_nothing_says_ships_under_a_doubt(desk, evidence):
     result = desk.run("calibrate", evidence[0], "--labels", evidence[1], "--junit", "junit.xml")
     judge = result.json["calibration"]["judges"]["judge"]
     assert judge["decision"] == judge["by_evaluator"]["default"]["decision"] == "undetermined"
-    assert result.json["finding"].startswith("Not established. ")
+    assert result.json["finding"].startswith("Whether the judge agrees with you is not established")
     assert "✅" not in (desk.folder / "report" / "summary.md").read_text()
     assert 'class="tier good"' not in (desk.folder / "report" / "index.html").read_text()
     assert "<error" in (desk.folder / "junit.xml").read_text()

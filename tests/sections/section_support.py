@@ -75,6 +75,11 @@ def calibrate(judgments, labels, **options):
     return api.calibrate(judgments, labels, Options(**options))
 
 
+def page_of(report, folder):
+    api.write_report(report, folder)
+    return (folder / "index.html").read_text("utf-8")
+
+
 def only_judge(report):
     (judge,) = report.calibration.judges.values()
     return judge

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sections.section_support import calibrate, only_judge, valued
+from sections.section_support import calibrate, only_judge, page_of, valued
 
 import evalarc_report as api
 from evalarc_report.runner.reply import Redactor, read_reply
@@ -47,6 +47,12 @@ def test_the_cut_is_the_last_to_pass_before_one_fails(groups, expected):
 
 
 GROUPS = (0.9, 80, 1), (0.5, 20, 10)
+
+
+def test_a_judge_that_cannot_decide_alone_is_said_so_plainly(tmp_path):
+    report = calibrate(*study((0.9, 40, 8), (0.6, 40, 12)), labels_sampled="random")
+    page = page_of(report, tmp_path / "out")
+    assert "Do not let the judge decide alone yet: it could be wrong on more than 10%" in page
 
 
 def test_max_error_moves_the_cut():

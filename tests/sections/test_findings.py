@@ -9,6 +9,7 @@ from sections.section_support import (
     confusion,
     judged,
     only_judge,
+    page_of,
     repeated,
     rulings,
     seated,
@@ -86,7 +87,7 @@ def test_the_headline_does_not_grow(table, column):
     [
         ((38, 2, 11, 6), "Lets through 11 of 17 bad answers and rejects 2 of 40 good ones (kappa "
          "0.36, ", "Read the 11 bad answers that it lets through, and say in the prompt"),
-        (FAIR, "Lets through 3 of 20", "To be sure, draw cases at random and add about "),
+        (FAIR, "Lets through 3 of 20", "To confirm that the judge can ship, draw cases at"),
         (FEW, "Add 16 more rulings (4 scored, 20 needed). Every", "Add 16 more rulings"),
         ((70, 0, 0, 10, 0, 20), "Counting the 20 not", "Run the judge again on the 20"),
     ],
@@ -114,6 +115,39 @@ def test_require(tables, options, code, reason):
     (gate,) = calibrate(*evaluators(*tables), **{"require": "ships", **options}).gates
     assert gate.exit_code == code
     assert reason in gate.reason
+
+
+def test_the_rulings_asked_for_are_those_of_the_first_tier_not_confirmed(tmp_path):
+    report = calibrate(*confusion(43, 1, 3, 13), require="ships", require_confirmed=True)
+    judge, page = only_judge(report), page_of(report, tmp_path / "low")
+    assert (judge.tier, judge.confirmed_tier) == ("unsupervised", "blocked")
+    advice = f"can ship, draw cases at random and add about {judge.rulings_to_confirm_ships} more"
+    assert advice in report.gates[0].reason
+    assert advice in page
+    assert f"{judge.rulings_to_confirm:,} more" not in page
+    page = page_of(calibrate(*confusion(46, 4, 4, 46)), tmp_path / "high")
+    assert "To confirm that the judge can run unsupervised, draw" in page
+
+
+def test_a_gate_names_no_evaluator_that_the_input_did_not():
+    (gate,) = calibrate(*confusion(*POOR, judge="mini"), require="ships").gates
+    assert gate.reason.startswith("For mini: kappa 0.00")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_said"),
+    [
+        ((18, 2, 2, 18), FAIR, True),
+        ((20, 0, 0, 20), POOR, False),
+        ((11, 9, 9, 11), POOR, False),
+        (GOOD, (49, 1, 0, 50), False),
+    ],
+    ids=["by luck", "clearly ahead", "none ships", "all are sure to ship"],
+)
+def test_being_picked_as_the_best_is_said_to_flatter_a_judge(tmp_path, first, second, is_said):
+    (one, labels), (other, _) = confusion(*first, judge="a"), confusion(*second, judge="b")
+    page = page_of(api.audit(one + other, labels=labels), tmp_path / "out")
+    assert ("a was picked as the best of 2 judges on the same labels" in page) == is_said
 
 
 def test_the_tier_is_pooled_and_the_decision_is_the_lowest():

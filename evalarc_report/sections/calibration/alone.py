@@ -203,8 +203,10 @@ def _sentence(series: Series, own: Alone, calibration: Calibration) -> str:
             f"{sure}. You ruled on {figures.ruled:,} such cases, and it was wrong on "
             f"{figures.errors:,}."
         )
-    start = f"{series.opening_title} is not shown to be wrong on at most {limit}"
-    return f"{start} of its surest cases. {_what_is_lacking(series, own, calibration)}"
+    return (
+        f"Do not let {series.title} decide alone yet: it could be wrong on more than {limit} of "
+        f"even its surest cases. {_what_is_lacking(series, own, calibration)}"
+    )
 
 
 def _what_is_lacking(series: Series, own: Alone, calibration: Calibration) -> str:

@@ -153,8 +153,8 @@ def _labels(
 
 
 def _next_step(report: Report, name: str, evaluator: str, score: Score) -> str | None:
-    """Say what keeps the evaluator from confirming the tier of its kappa, and what to do."""
-    tier = score.tier if RANK[score.tier] else "ships"
+    """Say what keeps the evaluator from confirming its next tier, and what to do."""
+    tier = score.tier if RANK[score.confirmed_tier] else "ships"
     found = wording.explain(report, name, tier, evaluator)
     if found is None or found.code == "below":
         return None

@@ -22,12 +22,12 @@ from evalarc_report.formatting import (
 )
 from evalarc_report.grid.verdicts import answers_of
 from evalarc_report.model.doubt import Doubt, DoubtCode, Question
-from evalarc_report.model.grid import Grid, Series
+from evalarc_report.model.grid import Grid, Series, title_of
 from evalarc_report.model.options import Options
 from evalarc_report.model.report import Report
 from evalarc_report.model.section import Gate, combined
 from evalarc_report.model.tier import Tier, shortfalls
-from evalarc_report.sections.calibration import kappas, scores
+from evalarc_report.sections.calibration import kappas, scores, wording
 from evalarc_report.sections.calibration.types import (
     RANK,
     Calibration,
@@ -283,7 +283,7 @@ def gates(calibration: Calibration, report: Report) -> Iterator[Gate]:
     options, judges = report.options, calibration.judges_behind
     if options.require is not None:
         found = gate(
-            "require", report, _require(calibration, options.require, options), "accurate", judges
+            "require", report, _require(calibration, options.require, report), "accurate", judges
         )
         if options.require_confirmed:
             found = found._replace(name=f"{found.name} --require-confirmed")
@@ -292,18 +292,22 @@ def gates(calibration: Calibration, report: Report) -> Iterator[Gate]:
         yield gate("max_regression", report, _regression(calibration, options), "changed", judges)
 
 
-def _require(calibration: Calibration, tier: Tier, options: Options) -> tuple[int, str]:
+def _require(calibration: Calibration, tier: Tier, report: Report) -> tuple[int, str]:
     """Decide `--require` by the estimate, and say so where the interval does not confirm it."""
+    options = report.options
     bar = kappas.bar_of(tier, options)
-    results, unconfirmed = [], []
+    results, unconfirmed, unsure = [], [], {}
     for judge in calibration.deciding:
         scores = calibration.judges[judge].by_evaluator
         for code, evaluator, why in shortfalls(scores, tier, bar):
-            reason = f"{judge} on {evaluator}: {why}"
+            reason = f"{title_of(judge, evaluator)}: {why}"
             if code == "below":
                 results.append((1, reason + _unless_confirmed(scores[evaluator], bar)))
-            elif code != "unconfirmed" or options.require_confirmed:
+            elif code != "unconfirmed":
                 results.append((2, reason))
+            elif options.require_confirmed:
+                results.append((2, reason))
+                unsure[title_of(judge, evaluator)] = scores[evaluator]
             else:
                 unconfirmed.append(reason)
         if not scores:
@@ -312,7 +316,11 @@ def _require(calibration: Calibration, tier: Tier, options: Options) -> tuple[in
     met = f"{what} reaches {value_text(bar)} on every evaluator scored."
     if unconfirmed:
         met += f" That is not confirmed for {'; '.join(first_few(unconfirmed, 3, 'and {} more'))}."
-    return _with_reason(*combined(results, failure_first=False), met, calibration)
+    exit_code, reason = _with_reason(*combined(results, failure_first=False), met, calibration)
+    if unsure:
+        weakest = min(unsure, key=lambda name: unsure[name].kappa or 0)
+        reason += " " + wording.to_confirm(weakest, unsure[weakest], tier, report)
+    return exit_code, reason
 
 
 def _unless_confirmed(score: Score, bar: float) -> str:
@@ -337,7 +345,7 @@ def _with_reason(
     """Return the exit code with the first few reasons for which the gate is not met."""
     if not code:
         return 0, met
-    sentence = f"{'; '.join(first_few(unmet, _MOST_REASONS, 'and {} more'))}."
+    sentence = f"For {'; '.join(first_few(unmet, _MOST_REASONS, 'and {} more'))}."
     if len(calibration.deciding) > 1:
         sentence += advise(" `--judge` chooses which judges count.")
     return code, sentence
@@ -355,7 +363,7 @@ def _falls(name: str, judge: JudgeScore, options: Options) -> list[tuple[int, st
         change = judge.baseline.by_evaluator.get(evaluator)
         code, reason = _fall(change, options)
         if code:
-            found.append((code, f"{name} on {evaluator}: {reason}"))
+            found.append((code, f"{title_of(name, evaluator)}: {reason}"))
     code, reason = _fall(judge.baseline, options)
     if code == 1 and all(each != 1 for each, _ in found):
         found.append((code, f"{name}: {reason}"))

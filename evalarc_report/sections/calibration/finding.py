@@ -61,7 +61,7 @@ def _headline(judge: JudgeScore, name: str, report: Report) -> str:
     who, found = wording.subject(name, judge), wording.explain(report, name)
     if judge.decision == "undetermined" and found:
         if found.code == "doubt":
-            return f"Not established. {capital(found.why)}."
+            return f"Whether the judge agrees with you is not established. {capital(found.why)}."
         return f"Undetermined: {found.why}."
     probably = "" if wording.is_confirmed(judge) else " probably"
     claim = "agrees with you well enough to ship"
@@ -197,6 +197,7 @@ def _ranking(calibration: Calibration) -> Iterator[str]:
         yield f"The best judge is {ranking.best}, ahead of {ranking.second}: {figures}."
     elif low <= 0:
         yield f"The rulings do not tell {ranking.first} from {ranking.second}: {figures}."
+    yield from wording.flattered(calibration, ranking.first)
 
 
 def _change_notes(name: str, judge: JudgeScore) -> Iterator[str]:

@@ -32,6 +32,7 @@ from evalarc_report.sections.calibration.types import (
 )
 
 _TONES: dict[Tier, Tone] = {"undetermined": "warn", "blocked": "bad"}
+_TIER_VERBS: dict[Tier, str] = {"ships": "ship", "unsupervised": "run unsupervised"}
 _ENOUGH_SHARED_RULINGS = 10
 _RULE_IN_THE_PAGE = "Use Rule on cases in the page."
 
@@ -232,12 +233,19 @@ def _fix(found: Shortfall, name: str, where: str, tier: Tier, report: Report) ->
                 f"{best.remedy.action}: add {shlex.join(best.remedy.flags)}."
             )
         return _read_mistakes(score.dev or score, where, nouns_of(report.judgments))
+    return to_confirm(f"the judge{where}", score, tier, report)
+
+
+def to_confirm(who: str, score: Score, tier: Tier, report: Report) -> str:
+    """Say how many more rulings would confirm this tier."""
+    assert report.calibration is not None
+    claim = f"that {who} can {_TIER_VERBS[tier]}"
     more = score.rulings_to_confirm if score.tier == tier else score.rulings_to_confirm_ships
     if more is None:
-        return f"Kappa{where} is too close to the bar for more rulings to confirm it."
-    supply = Supply(score.unruled, calibration.has_holdout, options.holdout)
+        return f"Kappa is too close to the bar for more rulings to confirm {claim}."
+    supply = Supply(score.unruled, report.calibration.has_holdout, report.options.holdout)
     return (
-        f"To be sure{where}, draw cases at random and add about {supply.words(more)}"
+        f"To confirm {claim}, draw cases at random and add about {supply.words(more)}"
         f"{supply.shortage(more)}."
     )
 
@@ -279,12 +287,29 @@ def caveats(report: Report, name: str, up_to: Tier = "unsupervised") -> Iterator
             if RANK[best] > RANK[up_to]:
                 continue
             reaching = sum(RANK[each] >= RANK[best] for each in by_run)
-            does = "ship" if best == "ships" else "run unsupervised"
+            does = _TIER_VERBS[best]
             yield (
                 f"{subject(name, judge)} would {does}{on(evaluator, judge)} on {reaching:,} of its "
                 f"{len(by_run):,} runs, and not on the other {len(by_run) - reaching:,}."
             )
             break
+
+
+def flattered(calibration: Calibration, name: str) -> Iterator[str]:
+    """Say that being picked as the best flatters a judge that ships, unless luck is ruled out.
+
+    It is ruled out if the judge is clearly ahead, and does not matter if all are sure to ship.
+    """
+    ranking, judges = calibration.ranking, [calibration.judges[n] for n in calibration.deciding]
+    if ranking is None or name != ranking.first or ranking.difference_interval[0] > 0:
+        return
+    all_ship = all(RANK[judge.decision] and is_confirmed(judge) for judge in judges)
+    if RANK[calibration.judges[name].decision] and not all_ship:
+        yield (
+            f"{clipped(name, 60)} was picked as the best of {len(judges):,} judges on the same "
+            "labels that measure it, so it may agree with you less than it seems to. To check, "
+            "label new cases and audit it on those alone."
+        )
 
 
 def subject(name: str, judge: JudgeScore) -> str:

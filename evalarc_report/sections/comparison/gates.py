@@ -50,6 +50,8 @@ def absences(change: Change, names: Mapping[Side, str]) -> Iterator[Absence]:
             words = (
                 f"{missing:,} of {counted(expected, 'judgment')} of {names[side]} are not assessed"
             )
+            if absent:
+                words += f", not counting the {counted(absent, 'case')} that could not be compared"
             yield Absence(missing, expected, words, JUDGE_AGAIN)
 
 

@@ -103,7 +103,7 @@ def _of_several(overview: Overview) -> str:
         agrees = _hedged(own["accurate"], f"agrees {_WELL_ENOUGH}")
         if others := given.count("yes") - 1:
             also = f"{others:,} more of the {judges} also {'reach' if others > 1 else 'reaches'}"
-            return f"{who} {agrees}{_reservations(overview)} {also} that bar."
+            return f"{who} {agrees}{_reservations(overview)} {also} the agreement needed to ship."
         if set(given) == {"yes", "no"}:
             return f"{who} is the only one of {judges} that {agrees}{_reservations(overview)}"
         return f"{who} is the only one of {judges} so far that {agrees}{_reservations(overview)}"

@@ -23,6 +23,8 @@ def lines(judge: str, own: Answers, step: NextStep, report: Report) -> Iterator[
     # Several agents have no one pass rate, and their own section gives each.
     if len(report.judgments.agents) < 2 and (rate := _pass_rate(judge, own, report)):
         yield Note(rate)
+    if report.calibration:
+        yield from map(Note, wording.flattered(report.calibration, judge))
     yield from caveats(judge, report)
     for offer in offers(judge, report):
         if not offer.bias and offer.words != step.advice:

@@ -69,6 +69,12 @@ def test_a_short_old_side_is_a_doubt_too(tmp_path):
     assert doubts(run(tmp_path, "P" * 40, "P" * 40 + "R" * 60)) == ["evidence_absent"]
 
 
+def test_a_count_of_missing_judgments_says_which_cases_it_leaves_out(tmp_path):
+    result = run(tmp_path, ["PP"] * 50, ["ee"] * 5 + ["Pe"] * 45)
+    assert "45 of 90 judgments" in result.stderr
+    assert "not counting the 5 cases that could not be compared" in result.stderr
+
+
 def test_max_missing_is_a_gate(tmp_path):
     sides = ["PP"] * 50, ["Pe"] * 10 + ["PP"] * 40
     assert run(tmp_path, *sides, "--max-missing", 0.1).code == 0
