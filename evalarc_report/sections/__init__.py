@@ -68,6 +68,11 @@ def is_calibrated(report: Report) -> bool:
     return any(None in ruled or series.evaluator in ruled for series in usable)
 
 
+def _wants_cost(report: Report) -> bool:
+    """Return whether the inputs record any cost that calibration does not already show."""
+    return report.calibration is None and any(grid.measures for grid in report.grids)
+
+
 def _wants_scores(report: Report) -> bool:
     return any(series.pass_rule.not_given for grid in report.grids for series in grid.series)
 
@@ -127,7 +132,7 @@ SECTIONS: list[Entry] = [
     _own("failures", _wants_failures),
     _own("tuning", lambda report: report.lead == "tuning"),
     _own("agents", _wants_agents),
-    _own("cost", lambda report: any(grid.measures for grid in report.grids)),
+    _own("cost", _wants_cost),
     _own("overview", lambda report: report.lead == "overview"),
 ]
 

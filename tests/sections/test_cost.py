@@ -24,6 +24,13 @@ def test_a_report_without_rulings_shows_the_measures(command, tmp_path):
     assert api.verify(page.parent).verified
 
 
+def test_calibration_shows_the_cost_in_place_of_a_tab(tmp_path):
+    labels = [{"case_id": f"c{n}", "label": n < 5} for n in range(10)]
+    report = api.audit(rows(latency_ms=300), labels=labels)
+    assert "cost" not in report.sections
+    assert "a median of 300 ms" in api.write_report(report, tmp_path / "report").read_text("utf-8")
+
+
 def test_a_comparison_counts_both_sides():
     report = api.compare(rows(input_tokens=100), rows(7, input_tokens=300))
     assert api.to_dict(report)["cost"]["judges"]["judge"]["mean_input_tokens"] == 200

@@ -27,8 +27,8 @@ def _figures(costs: dict[str, Cost]) -> Json:
 
 
 def _blocks(costs: dict[str, Cost], report: Report) -> Iterator[Block]:
-    rows = [(Span(judge, "name"), cost_words(cost)) for judge, cost in costs.items()]
-    yield Table("Cost by judge", ("Judge", "Cost"), rows, len(rows), "judge")
+    rows = [(Span(judge, "name"), f"{c.judgments:,}", cost_words(c)) for judge, c in costs.items()]
+    yield Table("Cost by judge", ("Judge", "Judgments", "Cost"), rows, len(rows), "judge")
 
 
 SECTION = Section(
