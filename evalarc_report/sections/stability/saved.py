@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any
@@ -18,6 +18,8 @@ from evalarc_report.model.section import Json, SectionFile
 from evalarc_report.sections import presenting, prompts
 from evalarc_report.sections.stability.analysis import tally_of
 from evalarc_report.sections.stability.types import Stability, TargetTally
+
+_TARGET = b'%s,"observed_values":%s,"observations":[%s}]}'
 
 
 def figures(stability: Stability, report: Report) -> Json:
@@ -111,33 +113,35 @@ def _cases(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
         }
 
 
-def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Json]:
-    """Write each target. What they share is worked out once, since there may be millions."""
-    shared: dict[tuple[Series, TargetTally], Json] = {}
+def _targets(report: Report, stability: Stability, grid: Grid) -> Iterator[Fragment]:
+    """Write each target as JSON. There may be millions, so it is joined from ready pieces."""
+
+    @cache
+    def shared(series: Series, tally: TargetTally) -> tuple[Json, bytes]:
+        keys = _shared(series, tally, report)
+        return keys, encode(keys)[:-1]
+
     shifts = stability.change.shifts if stability.change else {}
-    each = zip(grid.targets, stability.tallies, _observations(grid), strict=True)
-    for index, (target, tally, observations) in enumerate(each):
+    judgments = _judgments(grid)
+    for index, (target, tally) in enumerate(zip(grid.targets, stability.tallies, strict=True)):
         _, series, trace_id, span_id, start, stop, subject, agents = target
-        key = series, tally
-        data = (shared.get(key) or shared.setdefault(key, _shared(*key, report))).copy()
-        if trace_id or span_id or subject or shifts:
-            data["trace_id"], data["span_id"] = trace_id, span_id
-            data["output_sha256"] = (
-                grid.subjects[subject].released_digest or grid.subjects[subject].digest
-            )
-            data["since_baseline"] = shifts.get(index)
-        if agents is not NO_AGENTS:
-            data.update(agents.named())
-        data["observed_values"] = naming.observed_values(grid.values[start:stop])
-        data["observations"] = observations
-        yield data
+        keys, opening = shared(series, tally)
+        if trace_id or span_id or subject or shifts or agents is not NO_AGENTS:
+            stored = grid.subjects[subject]
+            own = {
+                "trace_id": trace_id,
+                "span_id": span_id,
+                "output_sha256": stored.released_digest or stored.digest,
+                "since_baseline": shifts.get(index),
+            }
+            opening = encode({**keys, **own, **agents.named()})[:-1]
+        values = encode(naming.observed_values(grid.values[start:stop]))
+        observations = b"},".join(islice(judgments, stop - start))
+        yield Fragment(_TARGET % (opening, values, observations))
 
 
-def _observations(grid: Grid) -> Iterator[Fragment]:
-    """Write each target's list of judgments as JSON.
-
-    It is joined from ready pieces, which takes half the time of encoding an object for each.
-    """
+def _judgments(grid: Grid) -> Iterator[bytes]:
+    """Write each cell of the grid as a JSON object, less its closing brace."""
     run_keys = {s: [b'{"run_id":%s,' % encode(run) for run in s.runs] for s in grid.series}
     pieces = zip(
         chain.from_iterable(run_keys[target.series] for target in grid.targets),
@@ -146,9 +150,7 @@ def _observations(grid: Grid) -> Iterator[Fragment]:
         repeat(b',"error":'),
         grid.texts.as_json(grid.errors),
     )
-    cells = map(b"".join, pieces)
-    for target in grid.targets:
-        yield Fragment(b"[%s}]" % b"},".join(islice(cells, target.stop - target.start)))
+    return map(b"".join, pieces)
 
 
 def _verdict_keys(outcome: Outcome) -> bytes:
@@ -177,8 +179,6 @@ def _shared(series: Series, tally: TargetTally, report: Report) -> Json:
         "assessed": tally.assessed,
         **_verdict_counts(tally),
         "observed_score_disagreement": tally.varied,
-        "observed_values": None,
-        "observations": None,
     }
 
 
