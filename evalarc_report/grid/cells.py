@@ -1,7 +1,6 @@
 """Where each judgment stands: the targets in order, and one cell for each run of each."""
 
 import math
-from array import array
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from evalarc_report.grid.columns import Columns, indexes, numbering
 from evalarc_report.grid.probes import SWAPS
 from evalarc_report.model.grid import CellMeasures, ProbeTarget, Series, Target
 from evalarc_report.model.judgment import Measures
-
-NO_ROW = -1
 
 
 class Placement(NamedTuple):
@@ -65,14 +62,14 @@ def lay_out_targets(
 def rows_by_cell(
     rows: Columns, layout: Placement, runs_of: Mapping[int, Sequence[int]], run_names: Sequence[str]
 ) -> Sequence[int]:
-    """Return the row in each cell, or `NO_ROW`. Two rows for one cell are an error."""
+    """Return the row in each cell, or `len(rows)` for none. Two rows for one cell are an error."""
     slots = {series: {run: i for i, run in enumerate(runs)} for series, runs in runs_of.items()}
-    starts = layout.starts
-    cells = array("i", [NO_ROW]) * layout.size
+    starts, no_row = layout.starts, len(rows)
+    cells = indexes([no_row]) * layout.size
     places = zip(rows.target, rows.series, rows.run, strict=True)
     for row, (target, series, run) in enumerate(places):
         cell = starts[target] + slots[series][run]
-        if cells[cell] != NO_ROW:
+        if cells[cell] != no_row:
             raise _judged_twice(rows, cells[cell], row, run_names)
         cells[cell] = row
     return cells
@@ -83,7 +80,7 @@ def by_cell(column: Sequence[int], cells: Sequence[int]) -> Sequence[int]:
     if not any(column):
         return indexes([0]) * len(cells)
     padded = indexes(column)
-    padded.append(0)  # `NO_ROW` is -1, so it picks this.
+    padded.append(0)
     return indexes([padded[row] for row in cells])
 
 

@@ -193,6 +193,8 @@ class Rows:
 
     def _keep_texts(self, texts: Sequence[str | None], first_row: int) -> list[int]:
         self._refuse_long(texts, count(first_row))
+        if all(texts):
+            return list(self.texts.extend(texts))
         numbers = iter(self.texts.extend(list(filter(None, texts))))
         return [next(numbers) if text else 0 for text in texts]
 

@@ -14,7 +14,6 @@ from evalarc_report.readers.layout.fields import VALUES
 
 T = TypeVar("T")
 
-_PLAIN_KINDS = {str, int, float, bool, type(None)}
 _CACHED = frozenset({"true", "yes", "y", "t", "1", "1.0", "hit", "cached"})
 
 
@@ -65,20 +64,27 @@ def each_distinct(
     present = [index for index in indexes if index is not None]
     if not present and not more:
         return [read(*indexes)] * len(block.rows)
-    read_row = _row_reader(read, tuple(index is not None for index in indexes))
+    columns = [_comparable(block, index) for index in present]
+    has_column = tuple(index is not None for index in indexes)
+    read_row = _row_reader(read, has_column, tuple(are_flags for _, are_flags in columns))
     found: list[T] = []
     try:
-        found.extend(map(read_row, *[_hashable(block, index) for index in present], *more))
+        found.extend(map(read_row, *[column for column, _ in columns], *more))
     except cells.CellError as error:
         raise block.error(len(found), error.found, error.fix) from None
     return found
 
 
 @lru_cache(maxsize=16)
-def _row_reader(read: Callable[..., T], has_column: Sequence[bool]) -> Callable[..., T]:
-    """Make `read` take the cells that a row has, and remember its answers from block to block."""
+def _row_reader(
+    read: Callable[..., T], has_column: Sequence[bool], are_flags: Sequence[bool]
+) -> Callable[..., T]:
+    """Make `read` take the cells that a row has, and remember its answers from block to block.
 
-    @lru_cache(maxsize=4096, typed=True)
+    `are_flags` only keeps the memories apart, since `True == 1`.
+    """
+
+    @lru_cache(maxsize=4096)
     def read_row(*row: object) -> T:
         given = iter(row)
         texts = [cell_text(next(given)) if has else None for has in has_column]
@@ -87,12 +93,13 @@ def _row_reader(read: Callable[..., T], has_column: Sequence[bool]) -> Callable[
     return read_row
 
 
-def _hashable(block: TableChunk, index: int) -> Sequence[object]:
-    """Return a column's cells, as text if any is a list or an object."""
+def _comparable(block: TableChunk, index: int) -> tuple[Sequence[object], bool]:
+    """Return a column's cells, as text unless they tell themselves apart, and if they are flags."""
     column = block.column(index)
-    if set(map(type, column)) <= _PLAIN_KINDS:
-        return column
-    return block.texts(index)
+    kinds = set(map(type, column)) - {str, type(None)}
+    if kinds <= {int, float} or kinds == {bool}:
+        return column, bool in kinds
+    return block.texts(index), False
 
 
 @cache

@@ -144,15 +144,16 @@ def _summary(
         units += own.values.items()
     alpha = agreement.nominal_alpha(units)
     chance = interval = flipped = always_rejected = always_passed = passed = None
+    required = cases_worth(chain.from_iterable(own.required_cases for own in group))
     if n:
-        chance = float(flips / n)
-        cases = cases_worth(chain.from_iterable(own.comparable_cases for own in group))
+        chance, cases = float(flips / n), required
+        if n < total(lambda t: t.expected > 0):
+            cases = cases_worth(chain.from_iterable(own.comparable_cases for own in group))
         interval = agreement.wilson(chance, cases)
     missing = missing_interval = None
     if expected:
         missing = (expected - assessed) / expected
-        cases = cases_worth(chain.from_iterable(own.required_cases for own in group))
-        missing_interval = agreement.wilson(missing, cases)
+        missing_interval = agreement.wilson(missing, required)
     if not all(own.by_score for own in group):
         flipped = total(lambda t: t.flipped)
     if not all(own.by_score or own in by_label for own in group):
